@@ -1,0 +1,1 @@
+"""Done is what the record shows."""

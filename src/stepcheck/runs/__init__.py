@@ -1,0 +1,1 @@
+"""What shell commands ran, and what their output showed. Pure."""
