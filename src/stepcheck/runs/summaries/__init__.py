@@ -1,0 +1,41 @@
+"""Recognises runs of test runners, linters, compilers, git and gh from their output alone.
+
+`scan` finds the lines that the rows in `tables` describe, and `fold` turns each tool's lines
+into runs. `rows` says how to write a row.
+"""
+
+from stepcheck.runs.model import Kind, Summary
+from stepcheck.runs.summaries.fold import fold
+from stepcheck.runs.summaries.rows import Tool
+from stepcheck.runs.summaries.scan import scan
+from stepcheck.runs.summaries.tables import ECOSYSTEMS
+
+__all__ = ["read_summaries", "tools"]
+
+
+def read_summaries(output: str) -> list[Summary]:
+    """One summary for each tool run that `output` shows, in the order the runs ended.
+
+    `output` must be free of ANSI codes and use `\\n` for newlines.
+    """
+    found = [(tool, runs) for tool, hits in scan(output) if (runs := fold(tool, hits))]
+    kept = [
+        run
+        for tool, runs in found
+        if not any(other is not tool and _yields(tool, other) for other, _ in found)
+        for run in runs
+    ]
+    kept.sort(key=lambda run: run[0])
+    return [summary for _, summary in kept]
+
+
+def tools() -> list[tuple[str, str, Kind]]:
+    """Every recognised (ecosystem, tool, kind), in the order of the tables."""
+    rows = ((name, tool.name, tool.kind) for name, table in ECOSYSTEMS.items() for tool in table)
+    return list(dict.fromkeys(rows))
+
+
+def _yields(tool: Tool, other: Tool) -> bool:
+    if tool.generic:
+        return other.kind is tool.kind
+    return other.name in tool.yields_to

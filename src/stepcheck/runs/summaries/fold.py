@@ -1,0 +1,174 @@
+"""Turns one tool's lines into runs.
+
+Lines make blocks: some items and the summary that closes them. A block is a run, except that
+the blocks of a tool that closes each package apart are summed.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from stepcheck.runs.model import Summary
+from stepcheck.runs.summaries.counts import Counts, read_counts, with_passed
+from stepcheck.runs.summaries.rows import EMPTY, FAILED, PASSED, TESTS, Role, Tool
+from stepcheck.runs.summaries.scan import Hit
+
+MAX_FAILURES = 50
+_PRECEDENCE = (FAILED, PASSED, EMPTY)
+_DECORATION = " \t=-─━⎯*!"
+
+
+class _Block(Struct):
+    items: list[Hit] = []
+    closing: list[Hit] = []
+
+
+class _Verdict(Struct):
+    rank: int
+    """The result's place in `_PRECEDENCE`."""
+    partial: bool
+    line: Hit
+    counts: Counts
+    hits: list[Hit]
+
+
+def fold(tool: Tool, hits: list[Hit]) -> list[tuple[int, Summary]]:
+    """The tool's runs, each with the offset of its last line."""
+    runs = []
+    for section in _sections(tool, hits):
+        blocks = _blocks(section)
+        for run in [blocks] if tool.folds else [[block] for block in blocks]:
+            if any(not hit.rule.weak for block in run for hit in block.closing + block.items):
+                runs.append(_summary(tool, [_verdict(tool, block) for block in run]))
+    return runs
+
+
+def _sections(tool: Tool, hits: list[Hit]) -> Iterator[list[Hit]]:
+    """Split at start lines, and where a package is reported for the second time."""
+    section: list[Hit] = []
+    units: set[str] = set()
+    muted = False
+    for hit in hits:
+        if hit.rule.role in (Role.START, Role.MUTE):
+            yield section
+            section, units, muted = [], set(), hit.rule.role is Role.MUTE
+        elif not muted:
+            if tool.folds and hit.rule.role is Role.CLOSE and (unit := _group(hit, "unit")):
+                if unit in units:
+                    cut = _end_of_run(section)
+                    yield section[:cut]
+                    section, units = section[cut:], set()
+                units.add(unit)
+            section.append(hit)
+    yield section
+
+
+def _end_of_run(section: list[Hit]) -> int:
+    """The lines about single tests that follow the last package belong to the next run."""
+    cut = len(section)
+    for index in reversed(range(len(section))):
+        if _group(section[index], "unit"):
+            break
+        if section[index].rule.partial:
+            cut = index
+    return cut
+
+
+def _blocks(hits: list[Hit]) -> list[_Block]:
+    blocks: list[_Block] = []
+    items: list[Hit] = []
+    for hit in hits:
+        if hit.rule.role is Role.ITEM:
+            (blocks[-1].items if hit.rule.trails and blocks else items).append(hit)
+        elif blocks and hit.rule.slot > blocks[-1].closing[-1].rule.slot:
+            blocks[-1].closing.append(hit)
+            blocks[-1].items += items
+            items = []
+        else:
+            blocks.append(_Block(items, [hit]))
+            items = []
+    # Items below the last summary are its own, since stderr is often appended to stdout,
+    # unless they fail where it did not: then they are a further run that was cut short.
+    if blocks and (any(map(_fails, blocks[-1].closing)) or not any(map(_fails, items))):
+        blocks[-1].items += items
+    elif items:
+        blocks.append(_Block(items, []))
+    return blocks
+
+
+def _verdict(tool: Tool, block: _Block) -> _Verdict:
+    deciding = block.closing or block.items
+    counts: Counts = {}
+    for hit in block.closing:
+        if hit.rule.counted:
+            counts |= read_counts(hit.match)
+    if tool.kind is TESTS:
+        counts = with_passed(counts)
+    line = next(filter(_fails, deciding), None)
+    if line is not None:
+        result = FAILED
+    else:
+        ran = [hit for hit in deciding if hit.rule.result is not EMPTY]
+        line = next((hit for hit in ran if hit.rule.counted), (ran or deciding)[0])
+        told_empty = block.closing and len(ran) < len(deciding)
+        result = EMPTY if not ran or told_empty or _none_ran(tool, counts, ran) else PASSED
+        if result is EMPTY:
+            line = next((hit for hit in deciding if hit.rule.result is EMPTY), line)
+    partial = all(hit.rule.partial for hit in deciding)
+    return _Verdict(_PRECEDENCE.index(result), partial, line, counts, block.items + block.closing)
+
+
+def _none_ran(tool: Tool, counts: Counts, lines: list[Hit]) -> bool:
+    if tool.kind is not TESTS or counts.get("other"):
+        return False
+    if "passed" in counts:
+        return not counts["passed"]
+    # A list of counts leaves out the zeros, so one without passes has none.
+    return any(hit.rule.counted and hit.rule.result is None and _listed(hit) for hit in lines)
+
+
+def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
+    best = min(verdicts, key=lambda v: (v.rank, v.partial, -v.counts.get("passed", 0)))
+    result = _PRECEDENCE[best.rank]
+    hits = sorted((hit for v in verdicts for hit in v.hits), key=lambda hit: hit.offset)
+    failing = [hit for v in verdicts if _PRECEDENCE[v.rank] is FAILED for hit in v.hits]
+    failures = _unique(_test_id(hit) for hit in failing if _fails(hit))
+    passes = _unique(_group(hit, "unit") for hit in hits if hit.rule.result is PASSED)
+
+    def total(bucket: str) -> int | None:
+        numbers = [v.counts[bucket] for v in verdicts if bucket in v.counts]
+        return sum(numbers) if numbers else None
+
+    return hits[-1].offset, Summary(
+        tool=tool.name,
+        kind=tool.kind,
+        result=result,
+        text=" ".join(best.line.match.string.split()).lstrip(_DECORATION).rstrip(_DECORATION[:-1]),
+        passed=total("passed"),
+        failed=total("failed"),
+        skipped=total("skipped"),
+        failures=failures[:MAX_FAILURES],
+        passes=passes,
+        partial=best.partial,
+        ref=_group(best.line, "ref") or None,
+    )
+
+
+def _fails(hit: Hit) -> bool:
+    return hit.rule.result is FAILED or bool(read_counts(hit.match).get("failed"))
+
+
+def _listed(hit: Hit) -> bool:
+    return hit.rule.role is Role.CLOSE and bool(_group(hit, "counts"))
+
+
+def _test_id(hit: Hit) -> str:
+    return " > ".join(filter(None, (_group(hit, "unit"), _group(hit, "name"))))
+
+
+def _group(hit: Hit, name: str) -> str:
+    return (hit.match[name] or "") if name in hit.match.re.groupindex else ""
+
+
+def _unique(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, names)))

@@ -1,0 +1,53 @@
+"""Removes what surrounds a tool's own words: runners' prefixes, diffs and commit messages."""
+
+import re
+from functools import cache
+
+MAX_LINE = 500
+"""Patterns see no more of a line than this, which bounds their cost."""
+
+_TASK = r"(?:test|build|lint|check|type|tsc|compile|e2e|ci|verify|format|fmt|unit|validate)[\w:-]*"
+_PREFIXES = (
+    r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)(?:##\[error\])?",  # CI
+    r"\d+(?:→|\t|:(?!\d+:\d)|-(?=\D))",  # file viewers, cat -n, grep -n, ctest -V
+    r"\[[\w@:./ #-]{1,60}\](?: |$)",  # mise, concurrently, task
+    r"(?:@[\w.-]+/)?[\w.-]+[:#][a-z][\w:-]*:(?: |$)",  # turbo
+    rf"[\w@./-]+ {_TASK}:(?: |$)",  # pnpm -r, bun --filter
+    r"@[\w.-]+/[\w.-]+:(?: |$)",  # lerna, nx
+    r"[a-zA-Z][\w.-]*[-_]\d+ +\|(?: |$)",  # docker compose
+    r"#\d+ \d+\.\d+ ",  # docker build
+    r"[│┃] ",  # lefthook
+)
+_QUOTES = (
+    r"^@@ -\d[^\n]*+(?:\n[-+ \\][^\n]*+)++",
+    r"^(?:Commit|Author)?Date: [^\n]*+\n(?:\n {4}[^\n]*+|\n(?=\n {4}))++",
+)
+
+regex = cache(re.compile)
+"""Compiles on first use: most patterns are never needed."""
+
+
+def readings(line: str) -> list[str]:
+    """The line as it stands, then without each prefix in turn.
+
+    All are kept because a tool's own line can look prefixed, as in `[INFO] BUILD SUCCESS`.
+    """
+    found = [line.strip()]
+    prefix = _prefix()
+    while len(found) < 4 and (match := prefix.match(found[-1])):
+        found.append(found[-1][match.end() :].lstrip())
+    return found
+
+
+def without_quotes(output: str) -> str:
+    """Drop the hunks of git diffs and the bodies of logged commits, which only quote runs."""
+    if "diff --git " in output:
+        output = regex(_QUOTES[0], re.MULTILINE).sub("", output)
+    if "Author: " in output:
+        output = regex(_QUOTES[1], re.MULTILINE).sub("", output)
+    return output
+
+
+@cache
+def _prefix() -> re.Pattern[str]:
+    return re.compile("|".join(_PREFIXES))
