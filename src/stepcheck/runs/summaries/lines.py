@@ -8,7 +8,8 @@ MAX_LINE = 500
 
 _TASK = r"(?:test|build|lint|check|type|tsc|compile|e2e|ci|verify|format|fmt|unit|validate)[\w:-]*"
 _PREFIXES = (
-    r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)(?:##\[error\])?",  # CI
+    # GitHub Actions logs: job, step and time
+    r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)(?:##\[error\])?",
     r"\d+(?:→|\t|:(?!\d+:\d)|-(?=\D))",  # file viewers, cat -n, grep -n, ctest -V
     r"\[[\w@:./ #-]{1,60}\](?: |$)",  # mise, concurrently, task
     r"(?:@[\w.-]+/)?[\w.-]+[:#][a-z][\w:-]*:(?: |$)",  # turbo

@@ -1,7 +1,24 @@
 """What each tool prints. Adding a tool takes a row here and a sample under `tests/samples/runs`."""
 
 from stepcheck.runs.summaries.rows import Tool
-from stepcheck.runs.summaries.tables import generic, git, go, js_checks, js_tests, jvm, python, rust
+from stepcheck.runs.summaries.tables import (
+    c,
+    dart,
+    dotnet,
+    elixir,
+    generic,
+    git,
+    go,
+    js_checks,
+    js_tests,
+    jvm,
+    php,
+    python,
+    ruby,
+    rust,
+    shell,
+    swift,
+)
 
 ECOSYSTEMS: dict[str, tuple[Tool, ...]] = {
     "Python": python.TOOLS,
@@ -9,6 +26,14 @@ ECOSYSTEMS: dict[str, tuple[Tool, ...]] = {
     "Go": go.TOOLS,
     "Rust": rust.TOOLS,
     "JVM": jvm.TOOLS,
+    "C and C++": c.TOOLS,
+    ".NET": dotnet.TOOLS,
+    "Ruby": ruby.TOOLS,
+    "PHP": php.TOOLS,
+    "Swift": swift.TOOLS,
+    "Elixir": elixir.TOOLS,
+    "Dart": dart.TOOLS,
+    "Scripts": shell.TOOLS,
     "Git": git.TOOLS,
     "Any": generic.TOOLS,
 }

@@ -3,13 +3,16 @@
 from stepcheck.runs.summaries.rows import EMPTY, FAILED, PASSED, TESTS, close, item, tool
 
 _MARK = r"(?:[=*#✓✔✅✗✘❌🎉-]+ *)?"
-_LABEL = rf"(?i){_MARK}(?:(?:test )?(?:results?|summary|totals?)|tests?|done)?:? *"
+_LABEL = rf"{_MARK}(?:(?:test )?(?:results?|summary|totals?)|tests?|done)?:? *"
 _END = r"[.!]?(?: \([^()]*\)| in [\d.]+ ?m?s)?[ =*!✓✔✅🎉-]*$"
 _GAP = r"(?: ?[,;|/] ?| +)"
 _WORD = r"(?:passed|failed|skipped|errors?|failures?|total|tests?)"
 _COUNT = rf"\d+ (?:tests? (?=[pfs]))?{_WORD}"
 _PAIR = rf"(?:tests? (?=[pfs]))?{_WORD}[:=] *\d+"
 _BOTH = r"(?=.*passed)(?=.*fail)"
+_SHARE = rf"(?=.*(?:test|result)){_LABEL}(?P<passed>\d+)(?:/| of )"
+_PASSES = rf"(?i){_MARK}(?:tests )?passed: +(?P<passed>\d+)$"
+_FAILURES = rf"(?i){_MARK}(?:tests )?failed: +(?P<failed>\d+)$"
 _PASSED = "passed|Passed|PASSED"
 
 TOOLS = (
@@ -27,27 +30,14 @@ TOOLS = (
     tool(
         "tally",
         TESTS,
-        close(_PASSED, rf"{_LABEL}{_BOTH}(?P<counts>{_COUNT}(?:{_GAP}{_COUNT})+){_END}"),
-        close(_PASSED, rf"{_LABEL}{_BOTH}(?P<pairs>{_PAIR}(?:{_GAP}{_PAIR})+){_END}"),
-        close(
-            _PASSED,
-            rf"(?i)(?=.*(?:test|result)){_LABEL[4:]}(?P<passed>\d+)(?:/| of )(?P=passed) (?:tests? )?passed{_END}",
-        ),
-        close(
-            _PASSED,
-            rf"(?i)(?=.*(?:test|result)){_LABEL[4:]}(?P<passed>\d+)(?:/| of )\d+ (?:tests? )?passed{_END}",
-            FAILED,
-        ),
+        close(_PASSED, rf"(?i){_BOTH}{_LABEL}(?P<counts>{_COUNT}(?:{_GAP}{_COUNT})+){_END}"),
+        close(_PASSED, rf"(?i){_BOTH}{_LABEL}(?P<pairs>{_PAIR}(?:{_GAP}{_PAIR})+){_END}"),
+        close(_PASSED, rf"(?i){_SHARE}(?P=passed) (?:tests? )?passed{_END}"),
+        close(_PASSED, rf"(?i){_SHARE}\d+ (?:tests? )?passed{_END}", FAILED),
         close(_PASSED, rf"(?i){_MARK}all (?P<passed>\d+) tests passed{_END}"),
-        close(
-            "Passed|passed", r"(?i)(?:tests )?passed: +(?P<passed>\d+)$", weak=True, partial=True
-        ),
-        close(
-            "Failed|failed",
-            r"(?i)(?:tests )?failed: +(?P<failed>\d+)$",
-            slot=1,
-            after=r"(?i)(?:tests )?passed: +\d+$",
-        ),
+        close("failure|failures", r"(?P<counts>\d+ tests?, \d+ failures?(?:, \d+ [a-z]+)*)$"),
+        close(_PASSED, _PASSES, weak=True, partial=True),
+        close("Failed|failed", _FAILURES, slot=1, after=_PASSES),
         generic=True,
     ),
 )
