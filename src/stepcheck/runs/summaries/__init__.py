@@ -36,6 +36,6 @@ def tools() -> list[tuple[str, str, Kind]]:
 
 
 def _yields(tool: Tool, other: Tool) -> bool:
-    if tool.generic:
-        return other.kind is tool.kind
+    if tool.generic and not other.generic and other.kind is tool.kind:
+        return True
     return other.name in tool.yields_to

@@ -4,16 +4,16 @@ Lines make blocks: some items and the summary that closes them. A block is a run
 the blocks of a tool that closes each package apart are summed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from stepcheck.runs.model import Summary
 from stepcheck.runs.summaries.counts import Counts, read_counts, with_passed
+from stepcheck.runs.summaries.names import failures, passes
 from stepcheck.runs.summaries.rows import EMPTY, FAILED, PASSED, TESTS, Role, Tool
 from stepcheck.runs.summaries.scan import Hit
 
-MAX_FAILURES = 50
 _PRECEDENCE = (FAILED, PASSED, EMPTY)
 _DECORATION = " \t=-─━⎯*!"
 
@@ -53,7 +53,7 @@ def _sections(tool: Tool, hits: list[Hit]) -> Iterator[list[Hit]]:
             yield section
             section, units, muted = [], set(), hit.rule.role is Role.MUTE
         elif not muted:
-            if tool.folds and hit.rule.role is Role.CLOSE and (unit := _group(hit, "unit")):
+            if tool.folds and hit.rule.role is Role.CLOSE and (unit := hit.group("unit")):
                 if unit in units:
                     cut = _end_of_run(section)
                     yield section[:cut]
@@ -67,7 +67,7 @@ def _end_of_run(section: list[Hit]) -> int:
     """The lines about single tests that follow the last package belong to the next run."""
     cut = len(section)
     for index in reversed(range(len(section))):
-        if _group(section[index], "unit"):
+        if section[index].group("unit"):
             break
         if section[index].rule.partial:
             cut = index
@@ -78,7 +78,7 @@ def _blocks(hits: list[Hit]) -> list[_Block]:
     blocks: list[_Block] = []
     items: list[Hit] = []
     for hit in hits:
-        if hit.rule.role is Role.ITEM:
+        if hit.rule.role is not Role.CLOSE:
             (blocks[-1].items if hit.rule.trails and blocks else items).append(hit)
         elif blocks and hit.rule.slot > blocks[-1].closing[-1].rule.slot:
             blocks[-1].closing.append(hit)
@@ -89,7 +89,8 @@ def _blocks(hits: list[Hit]) -> list[_Block]:
             items = []
     # Items below the last summary are its own, since stderr is often appended to stdout,
     # unless they fail where it did not: then they are a further run that was cut short.
-    if blocks and (any(map(_fails, blocks[-1].closing)) or not any(map(_fails, items))):
+    failing = any(hit.fails() for hit in items if not hit.rule.weak)
+    if blocks and (not failing or any(map(Hit.fails, blocks[-1].closing))):
         blocks[-1].items += items
     elif items:
         blocks.append(_Block(items, []))
@@ -97,20 +98,22 @@ def _blocks(hits: list[Hit]) -> list[_Block]:
 
 
 def _verdict(tool: Tool, block: _Block) -> _Verdict:
-    deciding = block.closing or block.items
+    deciding = block.closing
+    if all(hit.rule.partial for hit in deciding):
+        deciding = deciding + [hit for hit in block.items if not hit.rule.weak]
     counts: Counts = {}
     for hit in block.closing:
         if hit.rule.counted:
             counts |= read_counts(hit.match)
     if tool.kind is TESTS:
         counts = with_passed(counts)
-    line = next(filter(_fails, deciding), None)
+    line = next(filter(Hit.fails, deciding), None)
     if line is not None:
         result = FAILED
     else:
         ran = [hit for hit in deciding if hit.rule.result is not EMPTY]
         line = next((hit for hit in ran if hit.rule.counted), (ran or deciding)[0])
-        told_empty = block.closing and len(ran) < len(deciding)
+        told_empty = any(hit.rule.result is EMPTY for hit in block.closing)
         result = EMPTY if not ran or told_empty or _none_ran(tool, counts, ran) else PASSED
         if result is EMPTY:
             line = next((hit for hit in deciding if hit.rule.result is EMPTY), line)
@@ -128,18 +131,16 @@ def _none_ran(tool: Tool, counts: Counts, lines: list[Hit]) -> bool:
 
 
 def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
-    best = min(verdicts, key=lambda v: (v.rank, v.partial, -v.counts.get("passed", 0)))
+    best = min(verdicts, key=lambda v: (v.rank, v.partial, v.line.rule.weak))
     result = _PRECEDENCE[best.rank]
-    hits = sorted((hit for v in verdicts for hit in v.hits), key=lambda hit: hit.offset)
+    hits = [hit for v in verdicts for hit in v.hits]
     failing = [hit for v in verdicts if _PRECEDENCE[v.rank] is FAILED for hit in v.hits]
-    failures = _unique(_test_id(hit) for hit in failing if _fails(hit))
-    passes = _unique(_group(hit, "unit") for hit in hits if hit.rule.result is PASSED)
 
     def total(bucket: str) -> int | None:
         numbers = [v.counts[bucket] for v in verdicts if bucket in v.counts]
         return sum(numbers) if numbers else None
 
-    return hits[-1].offset, Summary(
+    return max(hit.offset for hit in hits), Summary(
         tool=tool.name,
         kind=tool.kind,
         result=result,
@@ -147,28 +148,12 @@ def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
         passed=total("passed"),
         failed=total("failed"),
         skipped=total("skipped"),
-        failures=failures[:MAX_FAILURES],
-        passes=passes,
+        failures=failures(failing),
+        passes=passes(hits),
         partial=best.partial,
-        ref=_group(best.line, "ref") or None,
+        ref=best.line.group("ref") or None,
     )
 
 
-def _fails(hit: Hit) -> bool:
-    return hit.rule.result is FAILED or bool(read_counts(hit.match).get("failed"))
-
-
 def _listed(hit: Hit) -> bool:
-    return hit.rule.role is Role.CLOSE and bool(_group(hit, "counts"))
-
-
-def _test_id(hit: Hit) -> str:
-    return " > ".join(filter(None, (_group(hit, "unit"), _group(hit, "name"))))
-
-
-def _group(hit: Hit, name: str) -> str:
-    return (hit.match[name] or "") if name in hit.match.re.groupindex else ""
-
-
-def _unique(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, names)))
+    return hit.rule.role is Role.CLOSE and bool(hit.group("counts"))

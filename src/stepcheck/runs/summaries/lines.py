@@ -29,15 +29,22 @@ regex = cache(re.compile)
 
 
 def readings(line: str) -> list[str]:
-    """The line as it stands, then without each prefix in turn.
+    """The line without its prefixes, then with each put back in turn.
 
     All are kept because a tool's own line can look prefixed, as in `[INFO] BUILD SUCCESS`.
     """
-    found = [line.strip()]
+    found = [line.lstrip()]
     prefix = _prefix()
     while len(found) < 4 and (match := prefix.match(found[-1])):
         found.append(found[-1][match.end() :].lstrip())
-    return found
+    return [reading.rstrip() for reading in reversed(found)]
+
+
+def clipped(output: str) -> str:
+    """Shorten the lines of a large output, so that searches skip minified files and dumps."""
+    if len(output) < 20 * MAX_LINE:
+        return output
+    return "\n".join([line[:MAX_LINE] for line in output.split("\n")])
 
 
 def without_quotes(output: str) -> str:

@@ -44,6 +44,8 @@ class Rule(Struct, frozen=True):
     """It takes only lines that no other rule took."""
     trails: bool = False
     """The tool prints this item below the summary that it belongs to."""
+    heads: bool = False
+    """Its `unit` is the file of the tests that are named below it."""
     counted: bool = True
     """False if the numbers count files or suites: they decide the result but are not reported."""
     after: str = ""
@@ -63,7 +65,7 @@ class Tool(Struct, frozen=True):
     yields_to: tuple[str, ...] = ()
     """Tools that wrap this one or print the same lines: where they show, this row is dropped."""
     generic: bool = False
-    """It yields to every other tool of its kind."""
+    """It yields to every tool of its kind that is not generic."""
 
 
 class Options(TypedDict, total=False):
@@ -72,6 +74,7 @@ class Options(TypedDict, total=False):
     weak: bool
     fallback: bool
     trails: bool
+    heads: bool
     counted: bool
     after: str
     needs: tuple[str, ...]
@@ -103,6 +106,11 @@ def item(needle: str, pattern: str, result: Result | None = None, **more: Unpack
 def error(needle: str, pattern: str, **more: Unpack[Options]) -> Rule:
     """A diagnostic that fails the whole run, for tools that may print no summary."""
     return Rule(Role.ITEM, needle, pattern, FAILED, **more)
+
+
+def heading(needle: str, pattern: str) -> Rule:
+    """A line that only names the file of the tests below it."""
+    return item(needle, pattern, weak=True, heads=True)
 
 
 def start(needle: str, pattern: str) -> Rule:

@@ -6,8 +6,9 @@ from functools import cache
 
 from msgspec import Struct
 
-from stepcheck.runs.summaries.lines import MAX_LINE, readings, regex, without_quotes
-from stepcheck.runs.summaries.rows import Rule, Tool
+from stepcheck.runs.summaries.counts import read_counts
+from stepcheck.runs.summaries.lines import MAX_LINE, clipped, readings, regex, without_quotes
+from stepcheck.runs.summaries.rows import FAILED, Rule, Tool
 from stepcheck.runs.summaries.tables import ECOSYSTEMS
 
 _TOOLS = [tool for table in ECOSYSTEMS.values() for tool in table]
@@ -21,6 +22,12 @@ class Hit(Struct, frozen=True):
     rule: Rule
     match: re.Match[str]
 
+    def group(self, name: str) -> str:
+        return (self.match[name] or "") if name in self.match.re.groupindex else ""
+
+    def fails(self) -> bool:
+        return self.rule.result is FAILED or bool(read_counts(self.match).get("failed"))
+
 
 class _Needle(Struct):
     text: str
@@ -31,7 +38,7 @@ class _Needle(Struct):
 
 def scan(output: str) -> list[tuple[Tool, list[Hit]]]:
     """Each tool that has a line in `output`, with its lines in order."""
-    output = without_quotes(output)
+    output = without_quotes(clipped(output))
     holds = _Holds(output)
     found: dict[int, dict[int, Hit]] = {}
     taken: set[int] = set()
@@ -49,7 +56,7 @@ def scan(output: str) -> list[tuple[Tool, list[Hit]]]:
                     hits = found.setdefault(index, {})
                     if offset not in hits or rank < hits[offset].rank:
                         hits[offset] = Hit(offset, rank, rule, match)
-                    if not (rule.weak or rule.fallback):
+                    if not (rule.weak or rule.fallback or _TOOLS[index].generic):
                         taken.add(offset)
     shown = []
     for index, hits in sorted(found.items()):
@@ -117,6 +124,6 @@ def _lines_with(needle: str, output: str) -> Iterator[tuple[int, str]]:
 def _follows(pattern: str, output: str, offset: int) -> bool:
     for line in reversed(output[max(offset - MAX_LINE, 0) : offset].split("\n")):
         above = readings(line)
-        if above[-1]:
+        if above[0]:
             return any(map(regex(pattern).match, above))
     return False

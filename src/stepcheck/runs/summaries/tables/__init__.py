@@ -9,6 +9,7 @@ from stepcheck.runs.summaries.tables import (
     generic,
     git,
     go,
+    jobs,
     js_checks,
     js_tests,
     jvm,
@@ -21,7 +22,7 @@ from stepcheck.runs.summaries.tables import (
 )
 
 ECOSYSTEMS: dict[str, tuple[Tool, ...]] = {
-    "Python": python.TOOLS,
+    "Python": python.TOOLS + jobs.TOOLS,
     "JavaScript": js_tests.TOOLS + js_checks.TOOLS,
     "Go": go.TOOLS,
     "Rust": rust.TOOLS,

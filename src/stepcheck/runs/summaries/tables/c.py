@@ -105,7 +105,7 @@ TOOLS = (
             r"test cases: +\d+ \| +(?P<counts>\d.*?)(?: \| +\d+ failed as expected)?$",
         ),
         close("No tests ran", r"No tests ran$", EMPTY),
-        yields_to=("ctest", "meson test"),
+        yields_to=("ctest", "meson test", "doctest"),
     ),
     tool(
         "doctest",

@@ -38,6 +38,7 @@ TOOLS = (
         close("failure|failures", r"(?P<counts>\d+ tests?, \d+ failures?(?:, \d+ [a-z]+)*)$"),
         close(_PASSED, _PASSES, weak=True, partial=True),
         close("Failed|failed", _FAILURES, slot=1, after=_PASSES),
+        yields_to=("tox", "nox"),
         generic=True,
     ),
 )

@@ -16,17 +16,17 @@ _REMOTE = r"(?:\S+[:/]\S*|\.\.?)$"
 # A fetch prints the same ref lines, but its target is the source under a remote's name.
 _REFS = r" +(?P<source>\S+) +-> (?!\S+/(?P=source)(?: |$)|origin/|upstream/|FETCH_HEAD)(?P<ref>\S+)"
 _HASH = r"[0-9a-f]{7,40}"
+_BRANCH = r"\[(?:detached HEAD|[^\s\]]+)(?: \(root-commit\))? "
+_CHANGED = (" file changed", " files changed")
 _NOT_A_PUSH = ("Cloning into", "Fetching ", "could not fetch")
 
 TOOLS = (
     tool(
         "git commit",
         Kind.COMMIT,
-        close(
-            "] ",
-            rf"\[(?:detached HEAD|[^\s\]]+)(?: \(root-commit\))? (?P<ref>{_HASH})\] \S",
-            PASSED,
-        ),
+        close("] ", rf"{_BRANCH}(?=\d*[a-f])(?P<ref>{_HASH})\] \S", PASSED),
+        # A hash of digits alone could be a log's process id.
+        close("] ", rf"{_BRANCH}(?P<ref>{_HASH})\] \S", PASSED, needs=_CHANGED),
         error(
             "husky - ",
             r"husky - (?:pre-commit|commit-msg|prepare-commit-msg) (?:script failed|hook exited)",
@@ -65,15 +65,15 @@ TOOLS = (
             needs=("To ",),
         ),
         close("rejected]", rf"! \[(?:remote )?rejected\]{_REFS}(?!.*would clobber)", FAILED),
-        close("failed to push", r"error: failed to push some refs to ", FAILED),
-        close("Updates were rejected", r"hint: Updates were rejected because ", FAILED),
         folds=True,
     ),
     tool(
         "git push",
         Kind.PUSH,
-        # No "To" line precedes these, so a fetch above them must not mute them.
+        # No "To" line need precede these, so a fetch above them must not mute them.
         close("Everything up-to-date", r"Everything up-to-date$", PASSED, unless=("RPC failed",)),
+        error("failed to push", r"error: failed to push some refs to ", unless=("rejected]",)),
+        error("Updates were rejected", r"hint: Updates were rejected ", unless=("rejected]",)),
         error("no upstream branch", r"fatal: The current branch \S+ has no upstream branch"),
         error("push destination", r"fatal: No configured push destination"),
         error("upstream branch of", r"fatal: The upstream branch of your current branch does not"),

@@ -75,11 +75,8 @@ TOOLS = (
         LINT,
         close("0 issues.", r"0 issues\.$", PASSED),
         close(" issues:", r"(?P<failed>[1-9]\d*) issues:$"),
-        error(
-            ".go:",
-            r"(?P<unit>[^\s:]+\.go):\d+(?::\d+)?: (?!\s).* \([a-z][a-z0-9_]{2,}\)$",
-            unless=("=== RUN", "--- FAIL"),
-        ),
+        # Without a column, the line could be a test's log.
+        error(".go:", r"(?P<unit>[^\s:]+\.go):\d+: .* \([a-z]+\)$", weak=True),
         error(".go:", rf"{_AT}.* \([a-z][a-z0-9_]{{2,}}\)$"),
         error("Running error", r'(?:level=error msg="|ERRO )Running error: '),
     ),

@@ -7,6 +7,7 @@ from stepcheck.runs.summaries.rows import (
     TESTS,
     close,
     error,
+    heading,
     item,
     start,
     tool,
@@ -15,6 +16,7 @@ from stepcheck.runs.summaries.rows import (
 _FILE = r"(?P<unit>\S+\.[cm]?[jt]sx?)"
 _LIST = r"(?P<counts>\d+ [a-z]+(?:(?:, | \| )\d+ [a-z]+(?: fail)?)*)"
 _TIME = r"\(\d[\d.]*(?:ms|s|m|h)\)"
+_FINAL = r" \((?!0 secs)"
 _BROWSER = r"(?:\[[^\]]+\] › )?"
 _PLAYWRIGHT = (" › ", " worker", "playwright")
 
@@ -25,7 +27,7 @@ TOOLS = (
         close("Test Suites:", rf"Test Suites: +{_LIST}(?: \d+ total)?$", counted=False),
         close("Tests:", rf"Tests: +(?=.*\d total$){_LIST}$", slot=1),
         close("No tests found", r"No tests found(?:, exiting with code \d| related to)", EMPTY),
-        item("FAIL ", rf"FAIL (?:\S+ )?{_FILE}(?: \([\d.]+ m?s\))?$", FAILED),
+        item("FAIL ", rf"FAIL (?:\S+ )?{_FILE}(?: \([\d.]+ m?s\))?$", FAILED, heads=True),
         item("PASS ", rf"PASS +(?:\S+ +)?{_FILE}(?: \([\d.]+ m?s\))?$", PASSED),
         item("● ", r"● (?!Console$|Test suite failed|\w+ Warning)(?P<name>.+)", FAILED, weak=True),
     ),
@@ -56,6 +58,8 @@ TOOLS = (
         close("No tests found", r"No tests found!$", EMPTY),
         close("test files matching", r"error: 0 test files matching ", EMPTY),
         close("matched 0 tests", r"error: regex .* matched 0 tests", EMPTY),
+        heading(".test.|.spec.", rf"{_FILE}:$"),
+        heading(" failed:", r"\d+ tests? failed:$"),
         item("(fail) ", r"\(fail\) (?P<name>.+?)(?: \[[\d.]+m?s\])?$", FAILED),
         item("✗ ", r"✗ (?P<name>.+) \[[\d.]+ms\]$", FAILED),
         item("(pass) ", r"\(pass\) ", PASSED),
@@ -68,7 +72,7 @@ TOOLS = (
         close(" failing", r"(?P<failed>[1-9]\d*) failing$", slot=2),
         close("No test files found", r"Error: No test files found", EMPTY),
         close("Exception during run", r"Exception during run: ", FAILED),
-        item(") ", r"\d+\) (?P<name>.+)", FAILED, weak=True, needs=(" failing",)),
+        item(") ", r"\d+\) (?P<name>.*[^:]):?$", FAILED, weak=True, needs=(" failing",)),
         yields_to=("cypress",),
     ),
     tool(
@@ -138,10 +142,17 @@ TOOLS = (
     tool(
         "karma",
         TESTS,
-        # Karma redraws its progress line, so only the one with the last test closes the run.
+        # Karma redraws its progress line, and gives the total time only in the last.
         close("Executed 0 of", r".*\): Executed 0 of 0 (?:SUCCESS|ERROR) \(0\.", EMPTY),
-        close("Executed ", r".*\): Executed (?P<total>[1-9]\d*) of (?P=total) SUCCESS", PASSED),
-        close("Executed ", r".*\): Executed (?P<total>\d+) of (?P=total) \((?P<failed>\d+) FAILED"),
+        close(
+            "Executed ",
+            rf".*\): Executed (?P<total>[1-9]\d*) of (?P=total) SUCCESS{_FINAL}",
+            PASSED,
+        ),
+        close(
+            "Executed ",
+            rf".*\): Executed (?P<total>\d+) of (?P=total) \((?P<failed>\d+) FAILED\){_FINAL}",
+        ),
         close("TOTAL: ", r"TOTAL: (?P<counts>(?:\d+ FAILED, )?\d+ SUCCESS)$", slot=1),
     ),
 )

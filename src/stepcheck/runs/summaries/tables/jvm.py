@@ -79,9 +79,12 @@ TOOLS = (
         TESTS,
         close("completed, ", r"(?P<total>\d+) tests? completed, (?P<counts>\d+ failed.*)"),
         close("No tests found", r"> No tests found for given includes", EMPTY),
-        close("NO-SOURCE|SKIPPED", rf"> Task {_TEST_TASK} (?:NO-SOURCE|SKIPPED)$", EMPTY),
+        close("NO-SOURCE|SKIPPED", rf"(?:> Task |(?=:)){_TEST_TASK} (?:NO-SOURCE|SKIPPED)$", EMPTY),
         close(
-            "> Task ", rf"> Task {_TEST_TASK}(?: UP-TO-DATE| FROM-CACHE)?$", PASSED, needs=_SUCCESS
+            "> Task |:test",
+            rf"(?:> Task |(?=:)){_TEST_TASK}(?: UP-TO-DATE| FROM-CACHE)?$",
+            PASSED,
+            needs=_SUCCESS,
         ),
         error("failing tests", r"> There were failing tests"),
         error("FAILED|failed for task", rf"{_FAILED_TASK}\S*:compileTest\w+(?:'| FAILED)"),

@@ -35,6 +35,11 @@ TOOLS = (
         start("test session starts", r"=+ test session starts"),
         close(_WORDS, rf"(?:=+ )?{_OUTCOMES}{_SECONDS}"),
         close("no tests ran", rf"(?:=+ )?no tests ran{_SECONDS}", EMPTY),
+        close(
+            "no tests collected",
+            rf"(?:=+ )?no tests collected(?: \(\d+ deselected\))?{_SECONDS}",
+            EMPTY,
+        ),
         error("during collection", r"!+ Interrupted: \d+ errors? during collection"),
         error("ERROR collecting", r"_+ ERROR collecting (?P<unit>\S+)"),
         close("ImportError while", r"ImportError while loading conftest '", FAILED),
@@ -50,7 +55,7 @@ TOOLS = (
     tool(
         "unittest",
         TESTS,
-        close("Ran ", r"Ran (?P<total>\d+) tests? in [\d.]+s$", weak=True),
+        close("Ran ", r"Ran (?P<total>\d+) tests? in [\d.]+s$", weak=True, partial=True),
         close("OK", r"OK(?: \((?P<pairs>[a-z =,\d]+)\))?$", PASSED, slot=1, after=_RAN),
         close("OK (skipped", r"OK \((?P<pairs>skipped=\d+)\)$", PASSED, slot=1),
         close("FAILED (", r"FAILED \((?P<pairs>[a-z ]+=\d+[a-z =,\d]*)\)$", FAILED, slot=1),

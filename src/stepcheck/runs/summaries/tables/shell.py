@@ -1,44 +1,18 @@
-"""Checks for shell and Perl scripts, and the hooks that pre-commit runs."""
+"""Checks for shell and Perl scripts."""
 
-from stepcheck.runs.model import Kind
 from stepcheck.runs.summaries.rows import (
-    BUILD,
     EMPTY,
     FAILED,
     LINT,
     PASSED,
     TESTS,
-    TYPECHECK,
-    Tool,
     close,
     error,
     item,
     tool,
 )
 
-_HOOKS = {
-    TESTS: r"pytest|jest|vitest|rspec|unit ?tests?|(?:go|cargo|run)[ -](?:unit-)?tests?|^tests?",
-    TYPECHECK: r"mypy|\w*pyright|pyrefly|ty|tsc|type[ -]?check\w*",
-    BUILD: r"(?:go|cargo)[ -](?:build|check)|^build",
-    LINT: r"\w*lint\w*|ruff|flake8|black|isort|biome|prettier|clippy|rubocop|shellcheck|vet",
-}
-
-
-def _hooks(kind: Kind, names: str) -> Tool:
-    """A hook's kind shows only in its name. Hooks with other names are left out."""
-    line = rf"(?i)(?=.*\b(?:{names})\b)(?P<unit>[^.]++(?:\.[^.]++)*+)\.{{3,}}+"
-    return tool(
-        "pre-commit",
-        kind,
-        close("..Passed", rf"{line}Passed$", PASSED),
-        close("..Failed", rf"{line}Failed$", FAILED),
-        close("check)Skipped", rf"{line}\(no files to check\)Skipped$", EMPTY),
-        folds=True,
-    )
-
-
 TOOLS = (
-    *(_hooks(kind, names) for kind, names in _HOOKS.items()),
     tool(
         "bats",
         TESTS,

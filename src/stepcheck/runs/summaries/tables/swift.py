@@ -2,6 +2,7 @@
 
 from stepcheck.runs.summaries.rows import (
     BUILD,
+    EMPTY,
     FAILED,
     LINT,
     PASSED,
@@ -12,8 +13,12 @@ from stepcheck.runs.summaries.rows import (
     tool,
 )
 
-_EXECUTED = r"Executed (?P<total>\d+) tests?, with (?:(?P<skipped>\d+) tests? skipped and )?(?P<failed>\d+) failures? "
+_EXECUTED = (
+    r"Executed (?P<total>\d+) tests?, with (?:(?P<skipped>\d+) tests? skipped and )?"
+    r"(?P<failed>\d+) failures? "
+)
 _TEST_RUN = r"(?:\S+ +)?Test run with (?P<{}>[1-9]\d*) tests? (?:in \d+ suites? )?"
+_ALL_SUITES = r"Test Suite '(?:All|Selected) tests' "
 _CASE = r"Test [Cc]ase '(?P<name>[^']+)' "
 
 TOOLS = (
@@ -22,7 +27,8 @@ TOOLS = (
         TESTS,
         # XCTest and Swift Testing both report on one run. The one that is not in use reports
         # no tests, and Swift Testing does so last, where a tail would see nothing else.
-        close("Executed ", _EXECUTED, after=r"Test Suite '(?:All|Selected) tests' "),
+        close("Executed 0", r"Executed 0 tests, ", EMPTY, after=_ALL_SUITES),
+        close("Executed ", _EXECUTED, after=_ALL_SUITES),
         close("Test run with", _TEST_RUN.format("passed") + "passed after ", PASSED),
         close("Test run with", _TEST_RUN.format("ran") + "failed after ", FAILED),
         item("Executed ", rf"(?!Executed 0){_EXECUTED}"),
