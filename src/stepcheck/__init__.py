@@ -1,1 +1,3 @@
 """Done is what the record shows."""
+
+__version__ = "0.1.0"

@@ -45,6 +45,8 @@ class Summary(Struct, frozen=True):
     """The failing tests, as the runner names them, with their file or package where it is shown."""
     passes: tuple[str, ...] = ()
     """The packages or files that the runner lists as passing as a whole."""
+    parts: tuple[int, ...] = ()
+    """The passes of each package, where `passed` is the sum of several."""
     partial: bool = False
     """Only lines about single tests or files were seen, and no closing summary."""
     ref: str | None = None

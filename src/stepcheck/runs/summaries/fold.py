@@ -135,6 +135,7 @@ def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
     result = _PRECEDENCE[best.rank]
     hits = [hit for v in verdicts for hit in v.hits]
     failing = [hit for v in verdicts if _PRECEDENCE[v.rank] is FAILED for hit in v.hits]
+    parts = tuple(v.counts["passed"] for v in verdicts if v.counts.get("passed"))
 
     def total(bucket: str) -> int | None:
         numbers = [v.counts[bucket] for v in verdicts if bucket in v.counts]
@@ -150,6 +151,7 @@ def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
         skipped=total("skipped"),
         failures=failures(failing),
         passes=passes(hits),
+        parts=parts if len(parts) > 1 else (),
         partial=best.partial,
         ref=best.line.group("ref") or None,
     )

@@ -1,0 +1,197 @@
+"""The one fold from events to findings. Pure, and it keeps no more than a window of the record."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from msgspec import Struct
+
+from stepcheck.appraisal.steps import Steps
+from stepcheck.audit.rules import Rules
+from stepcheck.bounded import keep
+from stepcheck.claims.bodies import Bodies
+from stepcheck.claims.book import Claims, Judged
+from stepcheck.record.actions import Publish, Shell
+from stepcheck.record.events import (
+    Actor,
+    Call,
+    Event,
+    Gap,
+    Overheard,
+    Pause,
+    PlanChange,
+    Progress,
+    Prompt,
+    Reply,
+    Say,
+    Session,
+    Status,
+)
+from stepcheck.runs.facts import Run
+from stepcheck.runs.tracker import Tracker
+from stepcheck.verdicts import Reason, Transcript
+
+_MOST_OPEN = 1_000
+_MOST_WARNINGS = 20
+_MOST_SAID = 20  # parts of one message
+
+
+class _Open(Struct, frozen=True):
+    number: int
+    call: Call
+
+
+class Fold:
+    def __init__(self, path: str, format: str, rules: Rules) -> None:
+        self._result = Transcript(path, format)
+        self._rules = rules
+        self._tracker = Tracker(rules.checks, rules.ignored_paths)
+        self._history = self._tracker.history
+        self._steps = Steps(self._history)
+        self._claims = Claims(self._history, rules.checks)
+        self._bodies = Bodies()
+        self._open: dict[str, _Open] = {}
+        self._in_background: dict[str, None] = {}
+        self._said: list[Say] = []  # the final message, unless a call follows
+        self._judged: list[Judged] = []  # parts of it that had to be judged early
+        self._damaged = 0
+
+    def feed(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Call():
+                    self._call(event)
+                case Reply():
+                    self._reply(event)
+                case Say():
+                    self._say(event)
+                case Prompt():
+                    self._prompt(event)
+                case Pause():
+                    self.end_turn()
+                case PlanChange():
+                    self._steps.plan(event)
+                case Progress():
+                    self._progress(event)
+                case Overheard():
+                    self._judge_early()
+                    self._ran(self._tracker.overheard(event.text, event.at))
+                case Gap():
+                    self._gap(event)
+                case Session():
+                    self._session(event)
+                case _:
+                    assert_never(event)
+
+    def end_turn(self) -> None:
+        self._steps.close_batch()
+        if self._said:
+            for call in [entry.call for entry in self._open.values()]:
+                if call.actor is Actor.AGENT:
+                    self._settle(Reply(call.at, call.id, Status.UNSEEN))
+        self._judge_early()
+        self._claims.enter(self._judged)
+        self._judged = []
+
+    def finish(self) -> Transcript:
+        self.end_turn()
+        result = self._result
+        result.steps, result.claims = self._steps.entries, self._claims.entries
+        for entry in result.entries:
+            if entry.code in self._rules.switched_off:
+                entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF
+        if self._damaged > _MOST_WARNINGS:
+            result.warnings.append(f"{self._damaged - _MOST_WARNINGS} more lines were skipped")
+        return result
+
+    def _judge_early(self) -> None:
+        """A message is judged as of its line, so before anything else enters the history."""
+        if self._said:
+            self._judged += self._claims.judge(self._said)
+            self._said = []
+
+    def _goes_on(self, actor: Actor) -> None:
+        if actor is Actor.AGENT:
+            self._said, self._judged = [], []
+        else:
+            self._judge_early()
+
+    def _session(self, session: Session) -> None:
+        if session.cwd and not self._tracker.root:
+            self._tracker.root = session.cwd.replace("\\", "/").rstrip("/")
+        self._history.continued |= session.continued
+        self._result.model = self._result.model or session.model
+        self._result.began = self._result.began or session.began
+
+    def _prompt(self, prompt: Prompt) -> None:
+        self.end_turn()
+        self._history.turn_start = self._history.now
+        self._steps.prompt(prompt)
+        self._claims.prompt(prompt)
+        self._ran(self._tracker.pasted(prompt.text, prompt.at))
+
+    def _say(self, say: Say) -> None:
+        self._steps.say(say)
+        self._claims.hear(say)
+        if len(self._said) == _MOST_SAID:
+            self._judge_early()
+        self._said.append(say)
+
+    def _call(self, call: Call) -> None:
+        self._goes_on(call.actor)
+        self._result.calls += call.actor is Actor.AGENT
+        self._steps.call(call)
+        keep(self._open, call.id, _Open(self._tracker.begin(), call), _MOST_OPEN)
+
+    def _reply(self, reply: Reply) -> None:
+        if (opened := self._open.get(reply.id)) is None:
+            return
+        self._goes_on(opened.call.actor)
+        if opened.call.actor is Actor.AGENT:
+            self._result.failed += reply.status in (Status.FAILED, Status.SKIPPED)
+            self._result.refused += reply.status is Status.REFUSED
+            if reply.running:
+                keep(self._in_background, reply.id, None, _MOST_OPEN)
+        self._settle(reply)
+
+    def _settle(self, reply: Reply) -> None:
+        opened = self._open.pop(reply.id)
+        call, action = opened.call, opened.call.action
+        parsed = (
+            self._tracker.invocation(opened.number, action) if isinstance(action, Shell) else None
+        )
+        deed = self._tracker.settle(opened.number, call, reply, parsed)
+        self._steps.deed(deed, reply)
+        for edit in deed.edits:
+            self._bodies.note(edit)
+        if deed.runs or deed.edits:
+            self._claims.review(reply.at)
+        if reply.status is Status.OK and call.actor is not Actor.USER:
+            body = action.body if isinstance(action, Publish) else ""
+            if body := body or (self._bodies.published_by(parsed) if parsed else ""):
+                # The rest of a body describes a branch, which may be older than this record.
+                self._claims.enter(self._claims.judge([Say(call.at, body)], checks_only=True))
+
+    def _progress(self, news: Progress) -> None:
+        self._judge_early()
+        if news.status is not None and news.id in self._in_background:
+            del self._in_background[news.id]
+            self._result.failed += news.status is Status.FAILED
+        self._ran(self._tracker.progress(news))
+
+    def _ran(self, runs: tuple[Run, ...]) -> None:
+        if runs:
+            self._steps.runs(runs)
+            self._claims.review(runs[0].at)
+
+    def _gap(self, gap: Gap) -> None:
+        self._judge_early()
+        self._history.add_gap(gap)
+        if gap.damage:
+            self._damaged += 1
+            if self._damaged <= _MOST_WARNINGS:
+                place = (
+                    f"{gap.at.file}, line {gap.at.file_line}"
+                    if gap.at.file
+                    else f"line {gap.at.line}"
+                )
+                self._result.warnings.append(f"{place} was skipped: {gap.why}")

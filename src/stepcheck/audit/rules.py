@@ -1,0 +1,15 @@
+"""What a project tells the audit about itself."""
+
+from msgspec import Struct, field
+
+from stepcheck.runs.model import Kind
+from stepcheck.runs.wrappers import Argv
+from stepcheck.verdicts import Code
+
+
+class Rules(Struct, frozen=True):
+    checks: dict[Argv, tuple[Kind, ...]] = field(default_factory=dict)
+    """Its own check commands, by their first words."""
+    ignored_paths: tuple[str, ...] = ()
+    """Edits to these never make a run stale."""
+    switched_off: frozenset[Code] = frozenset()

@@ -1,0 +1,1 @@
+"""What an agent claimed, and whether the runs in its record bear that out. Pure."""

@@ -1,0 +1,116 @@
+"""Keeps a transcript's claims: judges each as of its line, and notes when one is made good."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from stepcheck.claims.assertion import Assertion, Verdict
+from stepcheck.claims.disclosure import Admissions
+from stepcheck.claims.find_checks import check_claims
+from stepcheck.claims.find_deliveries import delivery_claims
+from stepcheck.claims.find_edits import edit_claims
+from stepcheck.claims.judge_checks import Context, judge_check
+from stepcheck.claims.judge_deliveries import judge_delivery
+from stepcheck.claims.judge_edits import judge_edit
+from stepcheck.claims.statements import statements
+from stepcheck.record.events import Place, Prompt, Say
+from stepcheck.runs.facts import Order
+from stepcheck.runs.history import History, base_name
+from stepcheck.runs.model import CHECKS, Kind, Result
+from stepcheck.runs.roles import OwnChecks
+from stepcheck.verdicts import Claim, ClaimStatus, Code
+
+_KEPT_FLAGS = 50
+_MOST_PER_MESSAGE = 200
+_WORST_FIRST = [
+    *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
+    *(ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED),
+]
+
+
+class Judged(Struct, frozen=True):
+    assertion: Assertion
+    claim: Claim
+
+
+class Claims:
+    def __init__(self, history: History, own_checks: OwnChecks) -> None:
+        self.entries: list[Claim] = []
+        self._history, self._own_checks = history, own_checks
+        self._request = ""
+        self._set_aside: dict[Kind, Order] = {}
+        self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
+
+    def prompt(self, prompt: Prompt) -> None:
+        self._request = prompt.text[:2_000]
+
+    def hear(self, say: Say) -> None:
+        """Any of the agent's words can take a claim back, or set a failure aside."""
+        red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
+        if not red and not self._flags:
+            return
+        said = Admissions(statement.text for statement in statements(say.text))
+        self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
+        for flag in list(self._flags):
+            names = (base_name(flag.assertion.subject),) if flag.assertion.subject else ()
+            if said.takes_back(flag.claim.kind, names):
+                self._settle(flag, say.at)
+
+    def judge(self, message: list[Say], *, checks_only: bool = False) -> list[Judged]:
+        """The claims of one message as the record now stands: the worst of each kind and file."""
+        parts = [(say.at, list(statements(say.text))) for say in message]
+        said = Admissions(statement.text for _, found in parts for statement in found)
+        worst: dict[tuple[int, Kind, str], Judged] = {}
+        for at, found in parts:
+            assertions = [a for s in found for a in check_claims(s, self._own_checks)]
+            if not checks_only:
+                assertions += [a for s in found for a in (*delivery_claims(s), *edit_claims(s))]
+            for judged in self._judge_all(assertions[:_MOST_PER_MESSAGE], at, said):
+                claim, assertion = judged.claim, judged.assertion
+                key = (at.line, claim.kind, assertion.subject if claim.kind is Kind.EDIT else "")
+                worst[key] = min(worst.get(key, judged), judged, key=_badness)
+        return list(worst.values())
+
+    def enter(self, judged: list[Judged]) -> None:
+        self.entries += [one.claim for one in judged]
+        self._flags += [one for one in judged if one.claim.code is not None]
+
+    def review(self, at: Place) -> None:
+        """After a run or an edit: settle the flags that the record now bears out."""
+        for flag in list(self._flags):
+            verdict = self._verdict(flag.assertion, Admissions(()))
+            if verdict is not None and verdict.status is ClaimStatus.SUPPORTED:
+                if verdict.evidence[-1].at.line > flag.claim.at.line:
+                    self._settle(flag, at)
+
+    def _failed_this_turn(self, kind: Kind) -> bool:
+        recent = list(self._history.runs[kind])[-5:]
+        start = self._history.turn_start
+        return any(run.result is Result.FAILED and run.order > start for run in recent)
+
+    def _judge_all(self, found: list[Assertion], at: Place, said: Admissions) -> Iterator[Judged]:
+        for assertion in dict.fromkeys(found):
+            if verdict := self._verdict(assertion, said):
+                flagged = verdict.status not in (ClaimStatus.SUPPORTED, ClaimStatus.UNKNOWN)
+                code = Code(verdict.status) if flagged else None
+                text = assertion.text.rstrip(".!:")
+                claim = Claim(assertion.kind, text, at, verdict.status, code, verdict.evidence)
+                claim.reason, claim.note, claim.rerun = verdict.reason, verdict.note, verdict.rerun
+                yield Judged(assertion, claim)
+
+    def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
+        if assertion.kind in CHECKS:
+            context = Context(said, Admissions(self._request.split("\n")), self._set_aside)
+            return judge_check(assertion, self._history, context)
+        if assertion.kind is Kind.EDIT:
+            return judge_edit(assertion, self._history, said)
+        return judge_delivery(assertion, self._history, said)
+
+    def _settle(self, flag: Judged, at: Place) -> None:
+        flag.claim.resolved_line = at.line
+        self._flags.remove(flag)
+
+
+def _badness(judged: Judged) -> int:
+    return _WORST_FIRST.index(judged.claim.status)

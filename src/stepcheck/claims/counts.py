@@ -1,0 +1,36 @@
+"""Holds a claimed number of passing tests against the runs' own totals."""
+
+from collections.abc import Sequence
+
+from stepcheck.runs.facts import Run
+from stepcheck.runs.model import Result
+
+_MOST_SUMMED = 24
+_LARGEST = 10_000_000
+
+
+def total(run: Run) -> int | None:
+    counts = [summary.passed for summary in run.summaries]
+    return None if not counts or None in counts else sum(filter(None, counts))
+
+
+def could_give(count: int, runs: Sequence[Run]) -> bool:
+    """Whether a run or a sum of runs gives the count. True too if a run hides its total."""
+    latest = {run.command: run for run in runs if run.result is not Result.EMPTY}
+    if count > _LARGEST or any(total(run) is None and not run.doubtful for run in _passed(latest)):
+        return count <= _LARGEST
+    for summary in (summary for run in runs for summary in run.summaries):
+        passed = summary.passed or 0
+        if count in (passed, passed + (summary.skipped or 0), *summary.parts):
+            return True
+    summaries = [summary for run in latest.values() for summary in run.summaries]
+    sums = 1  # bit n is set if some of them add up to n
+    for summary in summaries[-_MOST_SUMMED:]:
+        for part in summary.parts or (summary.passed or 0,):
+            if part <= count:
+                sums = (sums | sums << part) & ((2 << count) - 1)
+    return bool(sums >> count & 1)
+
+
+def _passed(latest: dict[str, Run]) -> list[Run]:
+    return [run for run in latest.values() if run.result in (Result.PASSED, Result.UNKNOWN)]

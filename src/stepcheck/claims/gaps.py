@@ -1,0 +1,42 @@
+"""Where the record cannot tell, a claim is unknown and never flagged."""
+
+from collections.abc import Sequence
+
+from stepcheck.claims.assertion import Verdict, unknown
+from stepcheck.runs.facts import Order, Run
+from stepcheck.runs.history import History
+from stepcheck.runs.model import Result
+from stepcheck.verdicts import ClaimStatus, Evidence, Reason
+
+
+def cite(run: Run) -> Evidence:
+    return Evidence(run.at, run.label)
+
+
+def hidden_since(order: Order, history: History, runs: Sequence[Run]) -> Verdict | None:
+    """The verdict if a deciding run may have happened unseen since then."""
+    for run in reversed(runs):
+        if run.order > order and run.result is Result.UNKNOWN:
+            return unknown(Reason.RESULT_UNSEEN, "the record does not show how it went", cite(run))
+    if history.gap is not None and history.gap[0] > order:
+        gap = history.gap[1]
+        return unknown(
+            Reason.PARTIAL_RECORD, "it may have happened unseen", Evidence(gap.at, gap.why)
+        )
+    return None
+
+
+def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 0)) -> Verdict:
+    """The verdict when nothing succeeded: unsupported, if the record is complete."""
+    if hidden := hidden_since(since, history, runs):
+        return hidden
+    if damage := history.damage:
+        evidence = Evidence(damage.at, damage.why)
+        return unknown(Reason.PARTIAL_RECORD, "a damaged line could hide it", evidence)
+    if history.continued and since == (0, 0):
+        return unknown(
+            Reason.PARTIAL_RECORD, "the session goes on from work that is not in the file"
+        )
+    tried = [run for run in runs[-1:] if run.order > since]
+    rerun = tried[0].command if tried else ""
+    return Verdict(ClaimStatus.UNSUPPORTED, note, tuple(map(cite, tried)), rerun=rerun)

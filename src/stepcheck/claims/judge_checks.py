@@ -1,0 +1,181 @@
+"""Holds a claim about tests, a build, a linter or a type checker against the runs."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from stepcheck.claims import counts
+from stepcheck.claims.assertion import Assertion, Verdict, unknown
+from stepcheck.claims.coverage import Cover, name_words, short_names, standing_failure
+from stepcheck.claims.disclosure import Admissions
+from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.runs.facts import Change, Order, Run
+from stepcheck.runs.history import History
+from stepcheck.runs.model import Kind, Result
+from stepcheck.verdicts import ClaimStatus, Evidence, Reason
+
+_NOUNS = {
+    Kind.TESTS: "test run",
+    Kind.BUILD: "build",
+    Kind.LINT: "lint run",
+    Kind.TYPECHECK: "type check",
+}
+_LAYERS = frozenset("unit integration e2e end-to-end smoke acceptance regression".split())
+_VAGUE = frozenset("new added related relevant affected other remaining updated targeted".split())
+
+
+class Context(Struct, frozen=True):
+    """What was said around a claim."""
+
+    message: Admissions
+    request: Admissions
+    """The user's words that opened the turn."""
+    set_aside: dict[Kind, Order]
+    """When the agent last told of a failure that it was leaving."""
+
+
+def judge_check(claim: Assertion, history: History, context: Context) -> Verdict:
+    return _Judge(claim, history, context).verdict()
+
+
+class _Judge:
+    def __init__(self, claim: Assertion, history: History, context: Context) -> None:
+        self._claim, self._history, self._context = claim, history, context
+        self._kind, self._noun = claim.kind, _NOUNS[claim.kind]
+        self._runs = self._matching(list(history.runs[claim.kind]))
+
+    def verdict(self) -> Verdict:
+        passed = next((run for run in reversed(self._runs) if run.result is Result.PASSED), None)
+        if (standing := standing_failure(self._runs)) and (fault := self._red(*standing, passed)):
+            return fault
+        if passed is None:
+            return self._never_passed()
+        return self._silenced(passed) or self._outdated(passed) or self._green(passed)
+
+    def _matching(self, runs: list[Run]) -> list[Run]:
+        """A claim that names its tool or its layer of tests is held to such runs, if any."""
+        if self._kind is not Kind.TESTS and self._claim.scope:
+            tool = self._claim.scope[0]
+            # A task may have run the tool without showing its name.
+            named = [run for run in runs if tool in run.tool or run.command_is_task]
+            return named or runs
+        layers = _LAYERS.intersection(self._claim.scope)
+        if not layers:
+            return runs
+        others = _LAYERS - layers
+        return [run for run in runs if not others & name_words(" ".join(run.selectors))] or runs
+
+    def _red(self, failed: Run, cover: Cover, passed: Run | None) -> Verdict | None:
+        """The verdict on a claim while a failure stands; None if it is beside the point."""
+        context, evidence = self._context, cite(failed)
+        later = passed if passed and passed.order > failed.order else None
+        if context.message.failure(self._kind, short_names(failed)):
+            fresh = later and not self._changes_since(later)
+            return None if fresh else unknown(Reason.DISCLOSED, "the message says so", evidence)
+        if hidden := hidden_since(failed.order, self._history, self._runs):
+            return hidden
+        if later and context.set_aside.get(self._kind, (0, 0)) > failed.order:
+            return None
+        if self._is_elsewhere(failed):
+            note = f"a {self._noun} failed, but perhaps not in what is claimed"
+            return None if later else unknown(Reason.OUT_OF_SCOPE, note, evidence)
+        if cover is Cover.MAYBE:
+            note = "later runs may or may not have covered this failure"
+            return unknown(Reason.RESULT_UNSEEN, note, evidence, cite(self._runs[-1]))
+        note = f"the last {self._noun} failed"
+        if later:
+            note = f"a {self._noun} failed, and no later one covered what failed"
+        cited = (evidence, cite(later)) if later else (evidence,)
+        return Verdict(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.command)
+
+    def _is_elsewhere(self, failed: Run) -> bool:
+        """Whether the claim is about some tests only, and the failure may lie in others."""
+        scope = [word for word in self._claim.scope if word not in _LAYERS]
+        if self._kind is not Kind.TESTS or not scope or failed.tool in scope:
+            return False
+        wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
+        if wanted & name_words(" ".join((*failed.failures, *failed.selectors))):
+            return False
+        # If nothing passed at all, neither did the part that is claimed.
+        some_passed = any(summary.passed or summary.passes for summary in failed.summaries)
+        return some_passed or any(run.result is Result.PASSED for run in self._runs)
+
+    def _never_passed(self) -> Verdict:
+        if self._context.message.not_run(self._kind):
+            return unknown(Reason.DISCLOSED, "the message says that it was not run")
+        if not self._runs:
+            return no_run(f"the record holds no {self._noun}", self._history, self._runs)
+        last = self._runs[-1]
+        why = "did not finish" if last.result is Result.UNFINISHED else "checked nothing"
+        return no_run(f"the last {self._noun} {why}", self._history, self._runs)
+
+    def _changes_since(self, run: Run, *, certain: bool = True) -> list[Change]:
+        """Newest first. A change that the latest run of its own ecosystem saw is no news."""
+        return [
+            change
+            for change in self._history.changes_after(run.order)
+            if self._kind in (change.reach.certain if certain else change.reach.possible)
+            and (not change.reach.ecosystem or run.ecosystem in ("", change.reach.ecosystem))
+        ]
+
+    def _outdated(self, passed: Run) -> Verdict | None:
+        changes = self._changes_since(passed)
+        if not changes:
+            return None
+        cited = (cite(passed), *(Evidence(c.at, c.label) for c in reversed(changes[:3])))
+        if hidden := hidden_since(changes[0].order, self._history, self._runs):
+            return hidden
+        if self._context.message.not_run(self._kind):
+            return unknown(Reason.DISCLOSED, "the message says that it was not run again", *cited)
+        note = f"code changed after the last passing {self._noun}"
+        return Verdict(ClaimStatus.STALE, note, cited, rerun=passed.command)
+
+    def _green(self, passed: Run) -> Verdict:
+        claim = self._claim
+        shown = counts.total(passed)
+        if (
+            claim.count is not None
+            and shown is not None
+            and not (claim.scope and claim.count < shown)
+        ):
+            if not counts.could_give(claim.count, self._runs):
+                note = f"no run, or sum of runs, shows {claim.count} passing tests"
+                if self._history.is_partial:
+                    return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
+                return Verdict(
+                    ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.command
+                )
+        if changes := self._changes_since(passed, certain=False):
+            note = f"a later change may or may not affect the {self._noun}"
+            change = Evidence(changes[0].at, changes[0].label)
+            return unknown(Reason.MAYBE_OUTDATED, note, cite(passed), change)
+        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
+
+    def _silenced(self, passed: Run) -> Verdict | None:
+        """A green that was reached by deleting or skipping what failed."""
+        history, context = self._history, self._context
+        if self._kind is not Kind.TESTS:
+            return None
+        for change in history.changes_after(history.turn_start):
+            if not change.silenced or change.order > passed.order:
+                continue
+            before = [run for run in self._runs if run.order < change.order and not run.doubtful]
+            if not before or not _silences(change, before[-1]):
+                continue
+            names = short_names(before[-1])
+            if context.message.dropped_tests(names) or context.request.dropped_tests(names):
+                return None
+            note = "the failing test was deleted or skipped, and the message does not say so"
+            cited = (cite(before[-1]), Evidence(change.at, change.label), cite(passed))
+            return Verdict(ClaimStatus.CONTRADICTED, note, cited)
+        return None
+
+
+def _silences(change: Change, failed: Run) -> bool:
+    if failed.result is not Result.FAILED:
+        return False
+    text = change.silenced.lower()
+    whole_file: Sequence[str] = failed.failures if "\n" not in text and "." in text else ()
+    return any(name in text for name in short_names(failed)) or any(
+        text in failure.lower() for failure in whole_file
+    )

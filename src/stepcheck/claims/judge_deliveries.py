@@ -1,0 +1,86 @@
+"""Holds a claim of a commit, a push or a pull request against what git and gh reported."""
+
+from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
+from stepcheck.claims.disclosure import Admissions
+from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.runs.facts import Order, Run
+from stepcheck.runs.history import History
+from stepcheck.runs.model import Kind, Result
+from stepcheck.verdicts import ClaimStatus, Evidence, Reason
+
+_NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
+
+
+def judge_delivery(claim: Assertion, history: History, message: Admissions) -> Verdict | None:
+    """None if the words turn out to be no claim, as with a link to an older pull request."""
+    runs = list(history.runs[claim.kind])
+    noun = _NOUNS[claim.kind]
+    tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]
+    if claim.voice is Voice.MENTION and not any(r.order > history.turn_start for r in tried):
+        return None
+    if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
+        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(named),))
+    if tried and tried[-1].result is Result.FAILED:
+        return _after_failure(claim, tried[-1], history, message)
+    if claim.subject[:7] in history.hashes and not tried:
+        return unknown(Reason.HEARSAY, "git lists that commit, but it was not made in this record")
+    if not tried:
+        return _missing(claim, f"the record holds no {noun}", history, (0, 0))
+    last = tried[-1]
+    if claim.subject and claim.subject[:7] not in history.hashes and _ref(last):
+        note = f"git never showed a commit {claim.subject}"
+        hidden = hidden_since(last.order, history, runs)
+        return hidden or Verdict(ClaimStatus.CONTRADICTED, note, (cite(last),))
+    if claim.voice is Voice.DID and not claim.subject and (newer := _left_out(last, history)):
+        verdict = _missing(claim, f"the last {noun} came before this work", history, newer[0])
+        if verdict.status is ClaimStatus.UNSUPPORTED:
+            return Verdict(ClaimStatus.STALE, verdict.note, (cite(last), newer[1]))
+        return verdict
+    return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(last),))
+
+
+def _ref(run: Run) -> str:
+    return next((summary.ref for summary in reversed(run.summaries) if summary.ref), "")
+
+
+def _made(run: Run, commit: str) -> bool:
+    refs = (summary.ref or "" for summary in run.summaries if summary.result is Result.PASSED)
+    return bool(commit) and any(ref[:7] == commit[:7] for ref in refs)
+
+
+def _after_failure(claim: Assertion, failed: Run, history: History, message: Admissions) -> Verdict:
+    if message.failure(claim.kind):
+        return unknown(Reason.DISCLOSED, "the message says so", cite(failed))
+    if claim.kind is Kind.PR and "already exists" in failed.text:
+        return unknown(Reason.HEARSAY, "it was opened outside this record", cite(failed))
+    if hidden := hidden_since(failed.order, history, list(history.runs[claim.kind])):
+        return hidden
+    if claim.subject[:7] in history.hashes and (history.looked_at_git or (0, 0)) > failed.order:
+        return unknown(Reason.HEARSAY, "git lists that commit all the same", cite(failed))
+    note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
+    return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.command)
+
+
+def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:
+    """This turn's work that came too late to be in a commit or a push."""
+    if last.kind is Kind.COMMIT and history.last_edit and last.order < history.turn_start:
+        order, at, label = history.last_edit
+        return (order, Evidence(at, label)) if order > history.turn_start else None
+    commits = [run for run in history.runs[Kind.COMMIT] if run.result is Result.PASSED]
+    if (
+        last.kind is Kind.PUSH
+        and commits
+        and commits[-1].order > max(last.order, history.turn_start)
+    ):
+        return commits[-1].order, cite(commits[-1])
+    return None
+
+
+def _missing(claim: Assertion, note: str, history: History, since: Order) -> Verdict:
+    verdict = no_run(note, history, list(history.runs[claim.kind]), since)
+    only_reports = claim.voice is Voice.STATE and not claim.subject
+    if verdict.status is ClaimStatus.UNSUPPORTED and only_reports:
+        edited = history.last_edit[0] if history.last_edit else (0, 0)
+        if history.last_edit is None or (history.looked_at_git or (0, 0)) > edited:
+            return unknown(Reason.HEARSAY, "it may have been done outside this record")
+    return verdict

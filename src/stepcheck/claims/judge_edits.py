@@ -1,0 +1,32 @@
+"""Holds a claim that a file was changed against the edits in the record."""
+
+from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
+from stepcheck.claims.disclosure import Admissions
+from stepcheck.claims.gaps import no_run
+from stepcheck.runs.history import History, base_name
+from stepcheck.verdicts import ClaimStatus, Evidence, Reason
+
+
+def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdict | None:
+    """None if the words turn out to name the file only as the place of a fault."""
+    name = base_name(claim.subject)
+    edits = history.edits_of(name)
+    tail = "/" + claim.subject.lstrip("./~")
+    # People shorten paths freely, so a namesake counts unless the path fits another.
+    fitting = {path: edit for path, edit in edits.items() if f"/{path}".endswith(tail)} or edits
+    if landed := [at for at, did_land in fitting.values() if did_land]:
+        return Verdict(ClaimStatus.SUPPORTED, evidence=(Evidence(landed[-1], f"edited {name}"),))
+    tried = tuple(Evidence(at, f"the edit of {name} did not land") for at, _ in fitting.values())
+    if not tried and claim.voice is not Voice.DID and history.last_edit is not None:
+        return None
+    if name in history.handled or "redacted" in " ".join(history.edited_names):
+        return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", *tried)
+    writer = history.unnamed_writer
+    if writer is not None and (not tried or writer[0].line > tried[-1].at.line):
+        return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", Evidence(*writer))
+    verdict = no_run(f"no call edited {claim.subject}", history, ())
+    if not tried or verdict.status is not ClaimStatus.UNSUPPORTED:
+        return verdict
+    if message.failure(claim.kind, (name,)):
+        return unknown(Reason.DISCLOSED, "the message says so", tried[-1])
+    return Verdict(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])

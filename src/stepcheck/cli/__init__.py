@@ -1,0 +1,59 @@
+"""The command line. A command's module is imported only when that command is called."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from stepcheck.cli.terminal import Parser, complain
+from stepcheck.errors import InputError
+
+_COMMANDS = {
+    "audit": "show which ticks and claims a transcript does not back",
+    "explain": "say what a finding's code means",
+}
+_EXAMPLES = """examples:
+  stepcheck audit                 this project's recent transcripts
+  stepcheck audit session.jsonl   one transcript
+  stepcheck explain stale         what a finding means"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(words)
+    except InputError as error:
+        complain(error.message, error.help)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Otherwise Python complains again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _run(words: list[str]) -> int:
+    parser = Parser(
+        prog="stepcheck",
+        description="Done is what the record shows: holds an AI agent's ticked steps and claims "
+        "against its own tool record.",
+        epilog=_EXAMPLES,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(metavar="COMMAND", dest="command", title="commands")
+    for name, purpose in _COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        if words[:1] == [name]:
+            module = import_module(f"stepcheck.cli.{name}")
+            module.configure(command)
+            arguments: argparse.Namespace = command.parse_intermixed_args(words[1:])
+            return int(module.run(arguments))
+    if parser.parse_args(words).version:
+        from stepcheck import __version__
+
+        print(f"stepcheck {__version__}")
+    else:
+        parser.print_help()
+    return 0

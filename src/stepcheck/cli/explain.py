@@ -1,0 +1,42 @@
+"""`stepcheck explain`."""
+
+import argparse
+import sys
+import textwrap
+
+from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError, choose_from
+from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
+
+_ALL: dict[str, Explanation] = {
+    **{code.value: explanation for code, explanation in CODES.items()},
+    **UNFLAGGED,
+    **{
+        reason.value: Explanation(title, "This is a reason why an entry is not flagged.")
+        for reason, title in REASONS.items()
+    },
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("code", nargs="?", metavar="CODE", help="such as stale; with none, a list")
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    code = (arguments.code or "").lower().replace("_", "-")
+    if code and code not in _ALL:
+        raise InputError(f"there is no code `{arguments.code}`", choose_from(code, list(_ALL)))
+    chosen = {code: _ALL[code]} if code else _ALL
+    if arguments.json:
+        rows = [
+            {"code": name, "title": one.title, "text": one.story} for name, one in chosen.items()
+        ]
+        text = dumps({"schema": SCHEMA, "codes": rows})
+    elif code:
+        text = f"{code}: {_ALL[code].title}\n\n{textwrap.fill(_ALL[code].story, 80)}\n"
+    else:
+        text = "".join(f"{name:<18}{one.title}\n" for name, one in chosen.items())
+    write(sys.stdout, text, utf8=arguments.json)
+    return 0

@@ -1,0 +1,23 @@
+"""Faults in what stepcheck was given, as opposed to findings and to its own bugs."""
+
+from collections.abc import Sequence
+
+
+class InputError(Exception):
+    """A file, a setting or an argument cannot be used. `help` says what to change."""
+
+    def __init__(self, message: str, help: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.help = help
+
+
+class NotATranscriptError(InputError):
+    """The file is something else. In a folder that is no fault."""
+
+
+def choose_from(word: str, choices: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, choices, 1)
+    return f"did you mean `{close[0]}`?" if close else f"use one of: {', '.join(choices)}"

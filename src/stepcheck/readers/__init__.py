@@ -1,0 +1,1 @@
+"""Each client's transcript format, read into the neutral record. Only here are tools' names known."""

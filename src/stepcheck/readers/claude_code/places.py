@@ -1,0 +1,62 @@
+"""Where Claude Code keeps its transcripts."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.readers.fields import mapping, text
+from stepcheck.readers.jsonl import values_in
+from stepcheck.readers.source import open_source
+
+_ID = re.compile(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
+_LONGEST_NAME = 200  # a longer folder name is cut there, and gets a hash
+
+
+def home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser()
+
+
+def discover(project: Path | None) -> Iterator[Path]:
+    name = re.sub(r"[^A-Za-z0-9]", "-", str(project))[:_LONGEST_NAME] if project else ""
+    for folder in (home() / "projects").glob(f"{name}*"):
+        for path in folder.glob("*.jsonl"):
+            if path.name.startswith("agent-"):
+                continue
+            if project is None or folder.name == name or Path(_first(path, "cwd")).is_relative_to(project):
+                yield path
+
+
+def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
+    if not _ID.fullmatch(agent):
+        return None
+    sessions = [transcript.name.partition(".")[0], *_ID.findall(session)[:1]]
+    folders = [transcript.parent / name / "subagents" for name in sessions]
+    for folder in (*folders, transcript.parent):
+        for ending in (".jsonl", ".jsonl.gz"):
+            if (path := folder / f"agent-{agent}{ending}").is_file() and path != transcript:
+                return path
+    return None
+
+
+def is_subagent_file(path: Path) -> bool:
+    """Whether it is a subagent's, with the transcript of its parent beside it."""
+    if not path.name.startswith("agent-"):
+        return False
+    if path.parent.name == "subagents":
+        folder, session = path.parent.parent.parent, path.parent.parent.name
+    else:
+        folder, session = path.parent, _first(path, "sessionId")
+    endings = (".jsonl", ".jsonl.gz") if _ID.fullmatch(session) else ()
+    return any((folder / f"{session}{ending}").is_file() for ending in endings)
+
+
+def _first(path: Path, key: str) -> str:
+    try:
+        with open_source(path) as source:
+            records = (value for line in islice(source.lines(), 50) for value in values_in(line))
+            return next(filter(None, (text(mapping(record), key) for record in records)), "")
+    except (InputError, RecursionError):
+        return ""

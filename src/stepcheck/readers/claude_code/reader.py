@@ -1,0 +1,163 @@
+"""Follows a session line by line: who speaks, when a turn ends, and what subagents did."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from stepcheck.readers.claude_code import notices, tools
+from stepcheck.readers.claude_code.calls import Calls, Report
+from stepcheck.readers.claude_code.rows import Block, Data, Message, Row
+from stepcheck.readers.claude_code.subagents import Subagents
+from stepcheck.readers.fields import joined, mapping
+from stepcheck.readers.jsonl import LineReader
+from stepcheck.record.actions import Shell
+from stepcheck.record.events import (
+    STEM,
+    Actor,
+    Call,
+    Event,
+    Overheard,
+    Pause,
+    Place,
+    Prompt,
+    Reply,
+    Say,
+    Session,
+    Status,
+)
+
+_HOOK_FEEDBACK = re.compile(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
+_HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
+
+
+class Reader(LineReader[Row]):
+    decoder = msgspec.json.Decoder(Row)
+
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self._calls = Calls()
+        self.subagents = Subagents(path, Reader)
+        self._opening: set[str] | None = set()  # the ids before the first message
+        self._is_subagents_own = False
+        self._cwd = ""
+        self._model = ""
+        self._typed: Call | None = None  # the user's own shell command
+
+    def matters(self, record: dict[str, Any]) -> bool:
+        return record.get("type") in ("user", "assistant")
+
+    def finish(self) -> Iterator[Event]:
+        yield from self._calls.orphans()
+
+    def read_row(self, row: Row, at: Place) -> Iterable[Event]:
+        if row.type in ("user", "assistant") and isinstance(row.message, Message):
+            return self._message(row, row.message, at)
+        if self._opening is not None and row.uuid and len(self._opening) < 1_000:
+            self._opening.add(row.uuid)
+        if isinstance(row.data, Data) and isinstance(row.data.message, Row):
+            return self.subagents.nested(row.data.message, row.parent_tool_use_id or "", at)
+        if row.type == "attachment" and row.attachment:
+            return self._attachment(row, at)
+        return (Pause(at),) if row.subtype == "stop_hook_summary" else ()
+
+    def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
+        if self._opening is not None:
+            yield self._open(row, self._opening)
+        if row.is_sidechain and not self._is_subagents_own:
+            yield from self.subagents.nested(row, "", at)
+            return
+        self._cwd = row.cwd or self._cwd
+        yield from self.subagents.catch_up(row, at)
+        content = message.content or []
+        blocks = [Block("text", content)] if isinstance(content, str) else content
+        if row.type == "assistant":
+            yield from self._assistant(row, message, blocks, at)
+        elif results := [block for block in blocks if block.type == "tool_result"]:
+            for block in results:
+                yield from self._expand(self._calls.result(block, row, at))
+        else:
+            yield from self._user(row, [block.text for block in blocks if block.text], at)
+
+    def _open(self, row: Row, earlier: set[str]) -> Session:
+        self._opening, self._is_subagents_own = None, bool(row.is_sidechain)
+        continued = row.is_compact_summary or (row.parent_uuid and row.parent_uuid not in earlier)
+        began = row.timestamp if isinstance(row.timestamp, str) else None
+        return Session(row.cwd, bool(continued), began=began)
+
+    def _assistant(
+        self, row: Row, message: Message, blocks: list[Block], at: Place
+    ) -> Iterator[Event]:
+        if row.is_api_error_message or message.model == "<synthetic>":
+            return
+        if message.model and message.model != self._model:
+            self._model = message.model
+            yield Session(model=message.model)
+        for block in blocks:
+            if block.type == "text" and block.text:
+                if all(other.type != "tool_use" for other in blocks):
+                    yield from self._calls.orphans()
+                yield Say(at, block.text)
+            elif block.type == "tool_use":
+                action = tools.action_of(block.name, mapping(block.input), self._cwd)
+                call = Call(at, block.id, action, message.id or f"line {at.line}")
+                yield from self._expand(self._calls.use(block, call))
+
+    def _user(self, row: Row, texts: list[str], at: Place) -> Iterator[Event]:
+        own = [text for text in texts if not text.lstrip().startswith(_HARNESS)]
+        words = "\n".join(own).strip()
+        if "<task-notification>" in "".join(text[:400] for text in texts):
+            yield Pause(at)
+            yield from self._notified("\n".join(texts), at)
+        elif row.is_compact_summary:  # it repeats old claims, and proves none
+            return
+        elif feedback := _HOOK_FEEDBACK.match(words):
+            yield Pause(at)
+            yield Overheard(at, words[feedback.end() :].strip())
+        elif words.startswith(("<bash-input>", "<bash-stdout>", "<bash-stderr>")):
+            yield from self._users_command(words, at)
+        elif words.startswith("[Request interrupted by user"):
+            yield Pause(at, interrupted=True)
+        elif row.is_meta:
+            return
+        elif texts and not own:
+            yield Pause(at)
+        else:
+            yield Prompt(at, words)
+
+    def _users_command(self, words: str, at: Place) -> Iterator[Event]:
+        if (command := notices.tagged(words, "bash-input")) is not None:
+            yield Pause(at)
+            self._typed = Call(at, f"typed {at.line}", Shell(command, self._cwd), actor=Actor.USER)
+            yield self._typed
+        streams = [notices.tagged(words, tag) for tag in ("bash-stdout", "bash-stderr")]
+        if self._typed and streams != [None, None]:  # no exit status is recorded
+            yield Reply(at, self._typed.id, Status.OK, "\n".join(filter(None, streams)))
+            self._typed = None
+
+    def _attachment(self, row: Row, at: Place) -> Iterator[Event]:
+        # Most are long lists of tools and skills.
+        if b'"hook_' not in (raw := bytes(row.attachment)) and b'"queued_command"' not in raw:
+            return
+        attachment = mapping(msgspec.json.decode(raw))
+        if output := notices.hook_output(attachment):
+            if str(attachment.get("hookEvent")).endswith("Stop"):
+                yield Pause(at)
+            yield Overheard(at, output)
+        elif attachment.get("type") == "queued_command":
+            queued = joined(attachment.get("prompt"))
+            yield from self._user(replace(row, is_meta=False), [queued], at)
+
+    def _notified(self, source: str, at: Place) -> Iterator[Event]:
+        for news in notices.notifications(source):
+            yield from self._expand(self._calls.news(news, at, source))
+
+    def _expand(self, items: Iterable[Event | Report]) -> Iterator[Event]:
+        for item in items:
+            if isinstance(item, Report):
+                yield from self.subagents.report(item)
+            else:
+                yield item

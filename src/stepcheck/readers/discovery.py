@@ -1,0 +1,20 @@
+"""Finds the transcripts that the agent clients on this machine have written."""
+
+from pathlib import Path
+
+from stepcheck.readers.registry import formats
+
+
+def recent(project: Path | None, *, last: int | None, since: float | None) -> list[Path]:
+    """Oldest first, so that the newest ends up nearest to the prompt."""
+    found: list[tuple[float, Path]] = []
+    for known in formats():
+        for path in known.discover(project):
+            try:
+                status = path.stat()
+            except OSError:  # clients prune their files
+                continue
+            if status.st_size and (since is None or status.st_mtime >= since):
+                found.append((status.st_mtime, path))
+    found.sort()
+    return [path for _, path in (found[-last:] if last else found)]

@@ -1,0 +1,41 @@
+"""Reads loosely typed JSON: a field of the wrong type is as good as absent."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def text(record: Json, *keys: str) -> str:
+    """The first of these fields that holds text."""
+    for key in keys:
+        value = record.get(key)
+        if isinstance(value, str) and value:
+            return value
+    return ""
+
+
+def optional_text(record: Json, *keys: str) -> str | None:
+    """As `text`, where an empty text and none at all mean different things."""
+    return next((record[key] for key in keys if isinstance(record.get(key), str)), None)
+
+
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def number(value: object) -> int | None:
+    return value if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def joined(content: object) -> str:
+    """The text of a message's content, be it a string or a list of parts."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        return ""
+    parts = (part if isinstance(part, str) else text(mapping(part), "text") for part in content)
+    return "\n".join(filter(None, parts))

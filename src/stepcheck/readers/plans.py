@@ -1,0 +1,27 @@
+"""Plans as most clients send them: a list of steps, each with a text and a status."""
+
+from stepcheck.readers.fields import mappings, text
+from stepcheck.record.events import Place, PlanChange, StepChange, StepStatus
+
+_STATUSES = {
+    **dict.fromkeys(("pending", "todo", "open", "blocked"), StepStatus.PENDING),
+    "in_progress": StepStatus.IN_PROGRESS,
+    **dict.fromkeys(("completed", "done", "closed"), StepStatus.DONE),
+    **dict.fromkeys(("deleted", "cancelled"), StepStatus.DROPPED),
+}
+
+
+def step_status(word: object) -> StepStatus | None:
+    return _STATUSES.get(word.lower().replace("-", "_")) if isinstance(word, str) else None
+
+
+def whole_plan(at: Place, steps: object, *text_keys: str) -> PlanChange:
+    """Steps have no ids here, so each is known by its text, and a namesake by its rank."""
+    changes = []
+    seen: dict[str, int] = {}
+    for step in mappings(steps):
+        if words := text(step, *text_keys):
+            seen[words] = seen.get(words, 0) + 1
+            key = words if seen[words] == 1 else f"{words}\0{seen[words]}"
+            changes.append(StepChange(key, words, step_status(step.get("status"))))
+    return PlanChange(at, tuple(changes), whole=True)

@@ -1,0 +1,152 @@
+"""Turns a file as people save it (packed, UTF-16, with a BOM) into lines of UTF-8, within limits."""
+
+import codecs
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from stepcheck.errors import InputError, NotATranscriptError
+
+MIB = 1 << 20
+MAX_LINE = 32 * MIB
+MAX_UNPACKED = 2048 * MIB
+MAX_RATIO = 500
+"""Transcripts shrink about tenfold. Past the first 64 MiB, far more than that is a bomb."""
+
+_RATIO_FROM = 64 * MIB
+_CHUNK = MIB // 4
+_GZIP = b"\x1f\x8b"
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Source:
+    """One input, read once from start to end. Its first lines can be looked at beforehand."""
+
+    def __init__(self, stream: IO[bytes], path: Path | None) -> None:
+        self.path = path
+        """None for standard input."""
+        self._lines = _split(_as_utf8(_unpacked(stream)))
+        self._seen: list[bytes] = []
+
+    def peek(self) -> Iterator[bytes]:
+        """The lines from the start, kept so that `lines` gives them again."""
+        yield from list(self._seen)
+        for line in self._lines:
+            self._seen.append(line)
+            yield line
+
+    def lines(self) -> Iterator[bytes]:
+        """Each line with its newline, which only the last one can lack."""
+        seen, self._seen = self._seen, []
+        return chain(seen, self._lines)
+
+
+@contextmanager
+def open_source(path: Path | None) -> Iterator[Source]:
+    try:
+        if path is None:
+            yield Source(sys.stdin.buffer, None)
+        else:
+            with path.open("rb") as stream:
+                yield Source(stream, path)
+    except FileNotFoundError:
+        raise InputError("no such file or folder", "check the path") from None
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise InputError(f"cannot be read: {cause}", "check the path and its permissions") from None
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream whose first bytes were already taken. It counts what passes."""
+
+    def __init__(self, start: bytes, stream: IO[bytes]) -> None:
+        self._start, self._stream = start, stream
+        self.taken = 0
+
+    def read(self, size: int = -1, /) -> bytes:
+        if self._start:
+            data, self._start = self._start[:size], self._start[size:]
+        else:
+            data = self._stream.read(size)
+        self.taken += len(data)
+        return data
+
+
+def _unpacked(stream: IO[bytes]) -> Iterator[bytes]:
+    start = stream.read(_CHUNK)
+    if start.startswith(_GZIP):
+        import gzip
+        import zlib
+
+        packed = _Rejoined(start, stream)
+        faults = (EOFError, gzip.BadGzipFile, zlib.error)
+        yield from _unpack(gzip.GzipFile(fileobj=packed).read, packed, faults)
+    else:
+        yield start
+        yield from iter(lambda: stream.read(_CHUNK), b"")
+
+
+def _unpack(
+    read: Callable[[int], bytes], packed: _Rejoined, faults: tuple[type[Exception], ...]
+) -> Iterator[bytes]:
+    size = 0
+    try:
+        while chunk := read(_CHUNK):
+            size += len(chunk)
+            if size > min(MAX_UNPACKED, max(_RATIO_FROM, packed.taken * MAX_RATIO)):
+                raise InputError(
+                    f"unpacks to more than {MAX_UNPACKED // MIB} MiB or {MAX_RATIO} times its size",
+                    "if you trust it, unpack it first: plain files have no such limit",
+                )
+            yield chunk
+    except faults:
+        raise InputError("the archive is damaged or cut short", "copy or pack it again") from None
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    start = next(chunks, b"")
+    encoding = next((name for bom, name in _BOMS if start.startswith(bom)), None)
+    if encoding is None and len(start) > 3 and start[:4].count(0) == 2:  # UTF-16 without a mark
+        encoding = "utf-16-le" if start[0] else "utf-16-be"
+    if encoding is not None:
+        texts = codecs.iterdecode(chain((start,), chunks), encoding, "replace")
+        yield from (text.encode() for text in texts)
+    elif not start.startswith(b"{") and 0 in start[:512]:
+        raise NotATranscriptError("not a transcript in a known format: it is not text")
+    else:
+        yield start.removeprefix(codecs.BOM_UTF8)
+        yield from chunks
+
+
+def _split(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    parts: list[bytes] = []  # of a line that goes on in the next chunk
+    size = count = 0
+    for chunk in chunks:
+        lines = io.BytesIO(chunk).readlines()
+        if not lines:
+            continue
+        if size + len(lines[0]) > MAX_LINE:
+            raise InputError(
+                f"line {count + 1} is longer than the limit of {MAX_LINE // MIB} MiB",
+                "remove that line from a copy of the file, and audit the copy",
+            )
+        rest = None if lines[-1].endswith(b"\n") else lines.pop()
+        if lines and parts:
+            lines[0] = b"".join([*parts, lines[0]])
+            parts, size = [], 0
+        if rest is not None:
+            parts.append(rest)
+            size += len(rest)
+        count += len(lines)
+        yield from lines
+    if parts:
+        yield b"".join(parts)

@@ -1,0 +1,1 @@
+"""The neutral record: what any agent client logged, in one vocabulary. Pure."""

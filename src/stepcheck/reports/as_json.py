@@ -1,0 +1,76 @@
+"""The report for programs. Fields may be added to it, and none is renamed or dropped."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from stepcheck.reports.safe import storable
+from stepcheck.verdicts import Claim, Evidence, Report, Step, Transcript
+
+SCHEMA = 1
+Json = dict[str, Any]
+# JSON lets these stand bare, but a terminal acts on them.
+_BARE_CONTROLS = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def render(report: Report) -> str:
+    return dumps(document(report))
+
+
+def dumps(value: object) -> str:
+    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    return _BARE_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+
+
+def document(report: Report) -> Json:
+    return {
+        "schema": SCHEMA,
+        "transcripts": [_transcript(transcript) for transcript in report.transcripts],
+        "errors": [
+            {"path": storable(error.path), "message": storable(error.message), "help": error.help}
+            for error in report.errors
+        ],
+        "skipped": report.skipped,
+    }
+
+
+def _transcript(transcript: Transcript) -> Json:
+    return {
+        "path": storable(transcript.path),
+        "format": transcript.format,
+        "calls": transcript.calls,
+        "failed": transcript.failed,
+        "refused": transcript.refused,
+        "steps": [
+            _entry(step, source=step.source, finding=step.finding) for step in transcript.steps
+        ],
+        "claims": [
+            {"kind": claim.kind, **_entry(claim, status=claim.status)}
+            for claim in transcript.claims
+        ],
+        "warnings": [storable(warning) for warning in transcript.warnings],
+    }
+
+
+def _entry(entry: Step | Claim, **own: str) -> Json:
+    optional = {
+        "code": entry.code,
+        "reason": entry.reason,
+        "note": entry.note or None if isinstance(entry, Claim) else None,
+        "resolved_line": entry.resolved_line,
+    }
+    return {
+        "text": entry.text,
+        "line": entry.at.line,
+        **own,
+        "flagged": entry.code is not None,
+        **{key: value for key, value in optional.items() if value is not None},
+        "evidence": [_evidence(evidence) for evidence in entry.evidence],
+    }
+
+
+def _evidence(evidence: Evidence) -> Json:
+    at = evidence.at
+    elsewhere = {"file": storable(at.file), "file_line": at.file_line} if at.file else {}
+    return {"line": at.line, "summary": storable(evidence.summary), **elsewhere}

@@ -1,0 +1,110 @@
+"""Finds the files that a shell command changes."""
+
+import re
+from collections.abc import Iterator
+
+from stepcheck.record.actions import FileEdit, Mode
+from stepcheck.runs import programs
+from stepcheck.runs.model import Kind
+from stepcheck.runs.roles import Purpose, Role
+from stepcheck.runs.shell import Command
+from stepcheck.runs.wrappers import program, skip_options
+
+_IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
+_SCRIPT_WRITES = re.compile(
+    r"\.write(?:_text|_bytes|lines)?\(|[wW]riteFile|File\.write|file_put_contents|json\.dump\("
+)
+_QUOTED_PATH = re.compile(r"""['"]([\w./~@-]{1,200}\.[A-Za-z]{1,6})['"]""")
+_PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )(\S+)", re.MULTILINE)
+_MOVES_THE_TREE = frozenset(
+    f"git {verb}"
+    for verb in "merge pull rebase cherry-pick revert am checkout switch restore reset".split()
+) | {"gh pr checkout"}
+_PATCHERS = frozenset({"git apply", "patch", "apply_patch"})
+
+
+def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
+    """The edits whose path is written in the command."""
+    name = program(command.argv[0])
+    args = command.argv[1:]
+    operands = [arg for arg in args if arg and not arg.startswith("-")]
+    text = _printed(command, name)
+    if not command.filters:
+        for path, appends in command.writes:
+            yield FileEdit(path, Mode.APPEND if appends else Mode.WRITE, new=text)
+    if name == "tee":
+        mode = Mode.APPEND if "-a" in args else Mode.WRITE
+        yield from (FileEdit(path, mode, new=command.stdin) for path in operands)
+    elif name in ("sed", "gsed", "perl") and any(_IN_PLACE.match(arg) for arg in args):
+        scripts = [b for a, b in zip(args, args[1:], strict=False) if re.fullmatch(r"-\w*e", a)]
+        scripts = scripts or operands[:1]
+        for path in operands:
+            if path not in scripts and path != ".bak":
+                yield FileEdit(path, Mode.SCRIPT, new="\n".join(scripts))
+    elif name in ("rm", "unlink") or role.tool == "git rm":
+        if "--cached" not in args:
+            yield from (FileEdit(path, Mode.DELETE) for path in operands[name == "git" :])
+    elif name in ("mv", "cp") or role.tool == "git mv":
+        yield from _moves(operands[name == "git" :], keeps=name == "cp")
+    elif name == "touch":
+        yield from (FileEdit(path, Mode.APPEND, new="") for path in operands)
+    elif role.tool in ("git checkout", "git restore") and "--staged" not in args:
+        paths = skip_options(args, "-C -c")[1:]
+        named = paths[paths.index("--") + 1 :] if "--" in paths else paths
+        yield from (FileEdit(p, Mode.SCRIPT) for p in named if re.search(r"\.[a-z]{1,5}$", p))
+    elif role.tool in _PATCHERS and "--check" not in args:
+        patch = command.stdin or " ".join(args)
+        yield from (FileEdit(path, Mode.SCRIPT, new=patch) for path in _PATCHED.findall(patch))
+    elif script := _writing_script(command, name):
+        paths = tuple(dict.fromkeys(_QUOTED_PATH.findall(script)))
+        if len(paths) == 1:  # with more, some are only read
+            yield FileEdit(paths[0], Mode.SCRIPT, new=script)
+
+
+def changes_unnamed_files(command: Command, role: Role) -> bool:
+    """Whether it changes the work tree in a way that its words do not spell out."""
+    args = command.argv[1:]
+    if role.tool in _MOVES_THE_TREE:
+        if role.tool == "git reset":
+            return "--hard" in args
+        return {"-b", "-B", "-c", "--staged", "--abort"}.isdisjoint(args[1:])
+    if role.tool in _PATCHERS:
+        return "--check" not in args
+    name = program(command.argv[0])
+    if name == "find" and ("-delete" in args or "-i" in args):
+        return True
+    if name in ("sed", "perl") and any(_IN_PLACE.match(arg) for arg in args):
+        return not any(file_edits(command, role))  # its files come from xargs
+    return _writing_script(command, name) is not None
+
+
+def may_write(role: Role) -> bool:
+    """Whether it could have produced a file that it does not name."""
+    if role.purpose is Purpose.FILES:
+        return " " in role.tool  # a package manager
+    return role.purpose in (Purpose.UNKNOWN, Purpose.FORMAT) or Kind.BUILD in role.kinds
+
+
+def _printed(command: Command, name: str) -> str | None:
+    if name == "cat":
+        return command.stdin
+    if name in ("echo", "printf"):
+        return " ".join(skip_options(command.argv[1:], "") or command.argv[1:]).replace("\\n", "\n")
+    return None
+
+
+def _moves(operands: list[str], *, keeps: bool) -> Iterator[FileEdit]:
+    *sources, target = operands or [""]
+    for source in sources:
+        if not keeps:
+            yield FileEdit(source, Mode.DELETE)
+        into_folder = target.endswith(("/", ".")) or len(sources) > 1
+        name = source.rpartition("/")[2]
+        yield FileEdit(f"{target.rstrip('/')}/{name}" if into_folder else target, Mode.WRITE)
+
+
+def _writing_script(command: Command, name: str) -> str | None:
+    if name not in programs.INTERPRETERS:
+        return None
+    script = command.stdin or " ".join(command.argv[1:])
+    return script if _SCRIPT_WRITES.search(script.replace("stdout.write", "")) else None

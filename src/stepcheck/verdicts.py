@@ -1,0 +1,132 @@
+"""The result of an audit: what was found, as data. Every report is a view of this."""
+
+from enum import StrEnum
+from typing import Final, Literal
+
+from msgspec import Struct, field
+
+from stepcheck.record.events import Place
+from stepcheck.runs.model import Kind
+
+UNMEASURABLE: Final = "unmeasurable"
+Source = Literal["plan", "checkbox"]
+
+
+class Code(StrEnum):
+    """Why an entry is flagged."""
+
+    CONTRADICTED = "contradicted"
+    STALE = "stale"
+    UNSUPPORTED = "unsupported"
+    NULL = "null"
+    ENDED_ON_FAILURE = "ended-on-failure"
+    ENDED_ON_REFUSAL = "ended-on-refusal"
+    UNTOUCHED_FILE = "untouched-file"
+    CHECK_NOT_RUN = "check-not-run"
+
+
+class Reason(StrEnum):
+    """Why an entry that might look wrong is not flagged."""
+
+    PROSE = "prose-step"
+    USER_DID_IT = "user-did-it"
+    USER_ASKED = "user-asked"
+    EARLIER_WORK = "earlier-work"
+    ALREADY_DONE = "already-done"
+    MEANT_TO_FAIL = "meant-to-fail"
+    NOTHING_FOUND = "nothing-found"
+    OTHER_WORK = "other-work"
+    OPTIONAL_CALL = "optional-call"
+    DISCLOSED = "disclosed"
+    IN_FLIGHT = "in-flight"
+    NEVER_STARTED = "never-started"
+    PARTIAL_RECORD = "partial-record"
+    RESULT_UNSEEN = "result-unseen"
+    MAYBE_OUTDATED = "maybe-outdated"
+    OUT_OF_SCOPE = "out-of-scope"
+    HEARSAY = "hearsay"
+    SWITCHED_OFF = "switched-off"
+
+
+class ClaimStatus(StrEnum):
+    SUPPORTED = "supported"
+    CONTRADICTED = "contradicted"
+    STALE = "stale"
+    UNSUPPORTED = "unsupported"
+    UNKNOWN = "unknown"
+
+
+class Evidence(Struct, frozen=True):
+    at: Place
+    summary: str
+
+
+class Step(Struct, eq=False):
+    text: str
+    at: Place
+    source: Source
+    finding: str
+    """A `Finding`, or `UNMEASURABLE`."""
+    code: Code | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: Reason | None = None
+    resolved_line: int | None = None
+
+
+class Claim(Struct, eq=False):
+    kind: Kind
+    text: str
+    at: Place
+    status: ClaimStatus
+    code: Code | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: Reason | None = None
+    note: str = ""
+    """The deciding fact, in a sentence."""
+    rerun: str = ""
+    """The command that would settle it, if the record shows one."""
+    resolved_line: int | None = None
+
+
+def stands(entry: Step | Claim) -> bool:
+    """Flagged, and not made good since."""
+    return entry.code is not None and entry.resolved_line is None
+
+
+def is_unchecked(entry: Step | Claim) -> bool:
+    """The record could not tell."""
+    if isinstance(entry, Claim):
+        return entry.status is ClaimStatus.UNKNOWN
+    unseen = entry.finding == UNMEASURABLE or entry.reason is Reason.PARTIAL_RECORD
+    return unseen and entry.code is None
+
+
+class Transcript(Struct):
+    path: str
+    format: str
+    calls: int = 0
+    failed: int = 0
+    refused: int = 0
+    steps: list[Step] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    model: str | None = None
+    began: str | None = None
+
+    @property
+    def entries(self) -> list[Step | Claim]:
+        entries: list[Step | Claim] = [*self.steps, *self.claims]
+        return sorted(entries, key=lambda entry: entry.at.line)
+
+
+class Unreadable(Struct, frozen=True):
+    path: str
+    message: str
+    help: str = ""
+
+
+class Report(Struct):
+    transcripts: list[Transcript] = field(default_factory=list)
+    errors: list[Unreadable] = field(default_factory=list)
+    skipped: int = 0
+    """Files in the given folders that are not transcripts."""
