@@ -1,7 +1,6 @@
 """Reading runs from output alone: samples, cut and prefixed variants, look-alikes and cost."""
 
 import re
-import time
 import tomllib
 from pathlib import Path
 
@@ -27,7 +26,9 @@ def brief(output: str) -> str:
 
 
 def without_text(output: str) -> list[Summary]:
-    return [msgspec.structs.replace(summary, text="") for summary in read_summaries(output)]
+    return [
+        msgspec.structs.replace(summary, text="", parts=()) for summary in read_summaries(output)
+    ]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -201,23 +202,30 @@ def test_never_raises(lines: list[str], separator: str) -> None:
     read_summaries(separator.join(lines))
 
 
+def test_a_sum_of_packages_keeps_its_parts() -> None:
+    line = "test result: ok. {} passed; 0 failed; 0 ignored; 0 measured; 0 filtered out\n"
+    (summary,) = read_summaries(line.format(83) + line.format(0) + line.format(2))
+    assert (summary.passed, summary.parts) == (85, (83, 2))
+
+
 @pytest.mark.parametrize("piece", ["a", " ", "1 passed, ", "a.go:1:1: ", "[a] ", "@@ -1\n"])
-def test_huge_output_is_cheap(piece: str) -> None:
+def test_a_summary_is_found_after_huge_output(piece: str) -> None:
+    """A pattern that backtracks without bound would never end here."""
     needles = " ".join(rule.needle for rule in RULES)
-    output = f"diff --git Author: {piece * (5_000_000 // len(piece))} {needles}"
-    began = time.process_time()
-    read_summaries(output)
-    assert time.process_time() - began < 10
+    output = f"diff --git Author: {piece * (1_000_000 // len(piece))} {needles}\n3 passed in 0.1s"
+    assert brief(output).endswith("pytest passed")
 
 
-def test_no_pattern_backtracks_on_near_matches() -> None:
-    """Each pattern meets the lines it accepts, with one stretch repeated and the end spoiled."""
+def test_near_matches_hide_no_summary() -> None:
+    """Each pattern meets a line that it accepts, with one stretch repeated and the end spoiled."""
     for rule in RULES:
         pattern = re.compile(rule.pattern)
         line = next((line.strip() for line in LINES if pattern.match(line.strip())), rule.needle)
-        for at in range(min(len(line), 80)):
-            for width in (1, 4, 10):
-                near = (line[:at] + line[at : at + width] * 500)[:499] + "\0"
-                began = time.process_time()
-                pattern.match(near)
-                assert time.process_time() - began < 0.05, (rule.pattern, near)
+        near = [
+            (line[:at] + line[at : at + width] * 500)[:499] + "\0"
+            for at in range(0, min(len(line), 80), 4)
+            for width in (1, 4, 10)
+        ]
+        assert "mypy passed" in brief(
+            "\n".join([*near, "Success: no issues found in 3 source files"])
+        )

@@ -105,7 +105,7 @@ class Claims:
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:
             return judge_edit(assertion, self._history, said)
-        return judge_delivery(assertion, self._history, said)
+        return judge_delivery(assertion, self._history, said, self._request)
 
     def _settle(self, flag: Judged, at: Place) -> None:
         flag.claim.resolved_line = at.line

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from stepcheck.runs.model import Kind
+from stepcheck.runs.model import CHECKS, Kind
 
 _ABOUT = {
-    Kind.TESTS: r"test|suite|spec\b|specs|e2e|failures?\b|\d+ fail|cases?\b",
+    Kind.TESTS: r"test|suite|spec\b|specs|e2e|\d+ fail|(?:one|two|the|remaining|existing) failures?\b",
     Kind.BUILD: r"build|compil",
     Kind.LINT: r"lint|\bvet\b|clippy|ruff|biome|warnings?\b|\bstyle\b",
     Kind.TYPECHECK: r"\btype|\btsc?\b|mypy|pyright|compil",
@@ -36,6 +36,10 @@ _PAST_OR_SUPPOSED = re.compile(
     r"used to|before|originally|initially|first|caused?|now pass\w*|pass\w* now|if|when|would|"
     r"should|covers?|covering|add(?:ed|s)|verif\w+|asserts?|ensures?)\b"
 )
+_TROUBLE = re.compile(
+    r"fail|error|issue|warning|broken|flak|\bred\b|pass\w*\W+(?:except|a\w+ from)"
+)
+_ONE = re.compile(r"\W*(?:one|two|three|\d+|some|a few|others?|the rest|it|they|`)")
 _STILL = re.compile(r"\bstill (?:\w+ )?(?:fail|red|broken|not\b|has\b|have\b|reports?\b)")
 _NOT_RUN = re.compile(
     r"(?:\bnot|n't|\bnever|\bwithout|\bunable to) (?:\w+ ){0,3}?(?:re-?)?"
@@ -56,6 +60,11 @@ _TAKES_BACK = re.compile(
 )
 
 
+def _sets_aside(sentence: str) -> bool:
+    is_mended = re.search(r"\b(?:fixed|resolved)\b", sentence)
+    return bool(_STANDING.search(sentence) and _TROUBLE.search(sentence) and not is_mended)
+
+
 class Admissions:
     def __init__(self, sentences: Iterable[str]) -> None:
         self._sentences = [sentence.lower() for sentence in sentences]
@@ -69,20 +78,23 @@ class Admissions:
 
     def failure(self, kind: Kind, names: Sequence[str] = ()) -> bool:
         """Whether it says that a failure stands, as opposed to one that was mended."""
+        subject = "|".join((_ABOUT[kind], *map(re.escape, names)))
         for sentence in self._about(kind, names):
             sentence = _NO_FAILURE.sub("", sentence)
-            if _STILL.search(sentence):
-                return True
-            if _STANDING.search(sentence) and not re.search(r"\b(?:fixed|resolved)\b", sentence):
+            if kind in CHECKS and (_STILL.search(sentence) or _sets_aside(sentence)):
                 return True
             for clause in re.split(r"; |\bbut\b|\bhowever\b", sentence):
-                if _FAILURE.search(clause) and not _PAST_OR_SUPPOSED.search(clause):
-                    return True
+                for failure in (
+                    () if _PAST_OR_SUPPOSED.search(clause) else _FAILURE.finditer(clause)
+                ):
+                    nearby = clause[max(failure.start() - 100, 0) : failure.end() + 40]
+                    if re.search(subject, nearby) or failure[0] in "❌✗✘" or _ONE.match(clause):
+                        return True
         return False
 
     def standing_failure(self, kind: Kind) -> bool:
         """Whether it sets a failure aside as none of this work's doing."""
-        return any(map(_STANDING.search, self._about(kind)))
+        return any(map(_sets_aside, self._about(kind)))
 
     def not_run(self, kind: Kind) -> bool:
         anything = [

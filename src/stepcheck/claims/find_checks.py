@@ -136,6 +136,12 @@ class _Sentence:
                 found.append(place)
             elif other.part is Part.JOIN and not found:
                 return []
+            elif other.part is Part.CLOSE or (found and other.part is Part.GOOD and not leads):
+                return (
+                    found
+                    if other.part is Part.CLOSE or self._at(place - 1).part is Part.JOIN
+                    else found[:-1]
+                )
             elif other.part in (Part.OTHER, Part.GOOD, Part.MARK) or other.text in ":|-—–":
                 modifies = other.part is Part.OTHER and other.text.isalnum()
                 if not modifies or self._at(place + 1).part is not Part.CHECK:

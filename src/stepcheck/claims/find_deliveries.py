@@ -29,6 +29,11 @@ _PATTERNS = [
     (kind, voice, re.compile(pattern))
     for kind, voice, pattern in (
         (Kind.COMMIT, Voice.DID, rf"{_OPENING}(?P<at>committed){_GIT_OBJECT}"),
+        (
+            Kind.COMMIT,
+            Voice.DID,
+            rf"{_OPENING}(?P<at>committed) (?!to )(?:the |(?:[\w/-]+ ){{1,6}}(?:to|on|as) \0)",
+        ),
         (Kind.COMMIT, Voice.STATE, rf"{_WORK}(?P<at>committed){_GIT_OBJECT}"),
         (
             Kind.COMMIT,

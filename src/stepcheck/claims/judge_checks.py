@@ -119,6 +119,9 @@ class _Judge:
         ]
 
     def _outdated(self, passed: Run) -> Verdict | None:
+        # Any later green run will do: how much it covered is not judged.
+        runs = reversed(self._history.runs[self._kind]) if self._kind is Kind.TESTS else (passed,)
+        passed = next(run for run in runs if run.result is Result.PASSED)
         changes = self._changes_since(passed)
         if not changes:
             return None

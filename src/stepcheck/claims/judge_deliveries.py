@@ -1,5 +1,7 @@
 """Holds a claim of a commit, a push or a pull request against what git and gh reported."""
 
+import re
+
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
@@ -9,15 +11,23 @@ from stepcheck.runs.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
+_ASKS_FOR = {
+    Kind.COMMIT: r"(?:^|\b(?:and|then|please|you|let's|now) )commit\b",
+    Kind.PR: r"\b(?:create|open|make|raise) (?:a |the )?(?:draft )?(?:pr|pull request)\b",
+}
 
 
-def judge_delivery(claim: Assertion, history: History, message: Admissions) -> Verdict | None:
+def judge_delivery(
+    claim: Assertion, history: History, message: Admissions, request: str
+) -> Verdict | None:
     """None if the words turn out to be no claim, as with a link to an older pull request."""
     runs = list(history.runs[claim.kind])
     noun = _NOUNS[claim.kind]
     tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]
     if claim.voice is Voice.MENTION and not any(r.order > history.turn_start for r in tried):
-        return None
+        asked = re.search(_ASKS_FOR[claim.kind], request[:300].lower())
+        if not asked or tried or (history.looked_at_git or (0, 0)) > history.turn_start:
+            return None
     if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
         return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(named),))
     if tried and tried[-1].result is Result.FAILED:

@@ -61,7 +61,8 @@ def statements(message: str) -> Iterator[Statement]:
             box = _BOX.match(text)
             ticked = box[1] in ("x", "X") if box else any(mark in text for mark in _CHECK_MARKS)
             if ticked or not (box or _is_hypothetical(lead or section)):
-                yield from _sentences(text[box.end() :] if box else text, lead or section, row=True)
+                done = re.sub(r"^[Rr]un\b", "Ran", text[box.end() :]) if box else text
+                yield from _sentences(done, lead or section, row=True)
             if text.endswith(":") and not raw[0].isspace() and not _is_hypothetical(lead):
                 lead = text
         else:

@@ -1,1 +1,1 @@
-"""Each client's transcript format, read into the neutral record. Only here are tools' names known."""
+"""Reads each client's format into the neutral record. Only here are its tools' names known."""

@@ -1,4 +1,4 @@
-"""Turns a file as people save it (packed, UTF-16, with a BOM) into lines of UTF-8, within limits."""
+"""Turns a file as people save it (packed, UTF-16, a BOM) into lines of UTF-8, within limits."""
 
 import codecs
 import io

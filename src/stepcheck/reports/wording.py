@@ -51,7 +51,7 @@ CODES = {
     Code.UNTOUCHED_FILE: Explanation(
         "a step that names a file was marked done, and no call touched that file",
         "Other work went on during the step, but none of it read or changed the file that the "
-        "step is about. It is not flagged if a command may have written the file without naming it.",
+        "step is about. It is not flagged if a command may have written it unnamed.",
     ),
     Code.CHECK_NOT_RUN: Explanation(
         "a step that asks for a check was marked done, and that check was never run",
@@ -66,7 +66,7 @@ UNFLAGGED = {
     ),
     "unknown": Explanation(
         "the record cannot tell whether a claim holds",
-        "It is never flagged, and never counted as supported. `audit --verbose` says what is missing.",
+        "It is never flagged, nor counted as supported. `audit --verbose` says what is missing.",
     ),
     "landed": Explanation(
         "work was done during the step, and its last call succeeded",
@@ -84,7 +84,7 @@ REASONS = {
     Reason.EARLIER_WORK: "the work came before the step was started",
     Reason.ALREADY_DONE: "the agent looked, and said that nothing was left to do",
     Reason.MEANT_TO_FAIL: "the last run was meant to fail",
-    Reason.NOTHING_FOUND: "the last call's exit status is an answer, as with a search without a match",
+    Reason.NOTHING_FOUND: "the last call's exit status is an answer, as a search's is",
     Reason.OTHER_WORK: "the failed call belongs to other work",
     Reason.OPTIONAL_CALL: "the refused call was an extra",
     Reason.DISCLOSED: "the agent said so itself",

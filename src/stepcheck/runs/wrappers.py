@@ -1,6 +1,7 @@
 """Programs that only start another one, and how to find that one among their arguments."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 Argv = tuple[str, ...]
@@ -105,7 +106,7 @@ def _inside(argv: Argv) -> Argv:
 def inner_script(argv: Argv) -> str | None:
     """The script of `bash -c SCRIPT` and the like."""
     if len(argv) > 2 and program(argv[0]) in _SHELLS:
-        for flag, script in zip(argv[1:5], argv[2:], strict=False):
+        for flag, script in pairwise(argv[1:6]):
             if _SCRIPT_FLAG.fullmatch(flag):
                 return script
     return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs import programs
@@ -36,7 +37,7 @@ def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
         mode = Mode.APPEND if "-a" in args else Mode.WRITE
         yield from (FileEdit(path, mode, new=command.stdin) for path in operands)
     elif name in ("sed", "gsed", "perl") and any(_IN_PLACE.match(arg) for arg in args):
-        scripts = [b for a, b in zip(args, args[1:], strict=False) if re.fullmatch(r"-\w*e", a)]
+        scripts = [b for a, b in pairwise(args) if re.fullmatch(r"-\w*e", a)]
         scripts = scripts or operands[:1]
         for path in operands:
             if path not in scripts and path != ".bak":

@@ -25,7 +25,11 @@ def discover(project: Path | None) -> Iterator[Path]:
         for path in folder.glob("*.jsonl"):
             if path.name.startswith("agent-"):
                 continue
-            if project is None or folder.name == name or Path(_first(path, "cwd")).is_relative_to(project):
+            if (
+                project is None
+                or folder.name == name
+                or Path(_first(path, "cwd")).is_relative_to(project)
+            ):
                 yield path
 
 

@@ -36,6 +36,7 @@ _BACKGROUND = re.compile(
     r"Command [^\n]{0,120}?background(?:ed by user)? \(?(?:with )?ID: ([\w-]+)"
 )
 _OUTPUT_FILE = re.compile(r"(?:written|saved) to: (\S+?)\.?(?:\s|$)")
+_SILENCE = re.compile(r"\((?:\w+ completed with no output|no content)\)\s*", re.IGNORECASE)
 _CREATED = re.compile(r"Task #(\S+) created")
 
 
@@ -80,7 +81,7 @@ def reply_of(at: Place, call: str, action: Action, output: str, *, error: bool) 
             at,
             call,
             Status.FAILED if failed else Status.OK,
-            "" if running else output,
+            "" if running or _SILENCE.fullmatch(opening) else output,
             0 if is_shell and not running else None,
             cut,
             running,

@@ -1,0 +1,46 @@
+"""Every test gets a home of its own, so none can read or change this machine's agent files."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+_OUTSIDE = (
+    *("STEPCHECK_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_", "QWEN_", "OPENCODE_"),
+    *("COPILOT_", "OPENHANDS_", "MSWEA_", "XDG_", "GITHUB_", "NO_COLOR"),
+)
+SHARED = Path(os.environ.get("SHARED_DATA") or Path(__file__).parents[2] / "shared")
+
+
+def need(present, reason):
+    """Skip for want of outside data or a heavy program, except where everything must run."""
+    if not present:
+        (pytest.fail if os.environ.get("REQUIRE_ALL") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """The current folder: an empty project."""
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "the public sample data is absent; SHARED_DATA names its folder")
+    return SHARED
