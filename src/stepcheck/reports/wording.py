@@ -132,7 +132,7 @@ def advice(entry: Step | Claim) -> str:
     if entry.code is Code.STALE and entry.rerun:
         return f"run `{entry.rerun}` again"
     if entry.code is Code.CONTRADICTED and entry.rerun:
-        return f"get `{entry.rerun}` to bear it out, or correct the statement"
+        return f"correct the statement, or mend the fault and run `{entry.rerun}` again"
     return f"{_DEEDS[entry.kind]}, or correct the statement"
 
 

@@ -1,0 +1,190 @@
+"""Files as people save them, damaged files, hostile files, and files that are no transcripts."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import GREEN, RED, REPOSITORY, Session, cli, process
+
+SAMPLE = (REPOSITORY / "examples" / "session.jsonl").read_text(encoding="utf-8")
+MIB = 1 << 20
+
+
+def audit(data):
+    Path("t").write_bytes(data)
+    return cli("audit", "--json", "t")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(SAMPLE.encode("utf-8-sig"), id="bom"),
+        pytest.param(SAMPLE.replace("\n", "\r\n").encode(), id="crlf"),
+        pytest.param(SAMPLE.replace("\n", "\r\n").encode("utf-16"), id="utf-16"),
+        pytest.param(SAMPLE.encode("utf-16-le"), id="utf-16-le without a mark"),
+        pytest.param(SAMPLE.encode("utf-16-be"), id="utf-16-be without a mark"),
+        pytest.param(SAMPLE.encode() + b"\n \n\r\n", id="blank lines"),
+        pytest.param(SAMPLE.rstrip().encode(), id="no last newline"),
+        pytest.param(SAMPLE.encode() + b'{"type":"assistant","mess', id="torn last line"),
+        pytest.param(SAMPLE.encode() + b'{"type":"user","x":"\xe2\x82', id="torn in a character"),
+        pytest.param(SAMPLE.replace('"s1"', r'"\ud83d"').encode(), id="lone surrogate"),
+        pytest.param(SAMPLE.replace("updated", "é").encode("latin-1"), id="latin-1"),
+        pytest.param(gzip.compress(SAMPLE.encode("utf-16")), id="gzip"),
+        pytest.param(
+            b"".join(gzip.compress(p.encode()) for p in SAMPLE.partition("ruff")), id="gzips"
+        ),
+    ],
+)
+def test_reads_like_the_clean_file(data):
+    assert audit(data) == audit(SAMPLE.encode())
+
+
+def test_blank_lines_keep_their_numbers():
+    text = Session().say("All tests pass.").text().replace("\n", "\n\n")
+    assert audit(text.encode()).json["transcripts"][0]["claims"][0]["line"] == 3
+
+
+def test_unicode_line_separators_do_not_split_a_record():
+    rows = Session("a\u2028b\x85c").say("All tests pass.").rows
+    data = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+    (transcript,) = audit(data).json["transcripts"]
+    assert (transcript["claims"][0]["line"], transcript["warnings"]) == (2, [])
+
+
+def damaged(session, *numbers):
+    lines = session.text().splitlines()
+    lines = [line[:40] if n in numbers else line for n, line in enumerate(lines, 1)]
+    (transcript,) = audit("\n".join([*lines, ""]).encode()).json["transcripts"]
+    assert [int(warning.split()[1]) for warning in transcript["warnings"]] == list(numbers)
+    return [claim["status"] for claim in transcript["claims"]]
+
+
+def test_damage_turns_unsupported_into_unknown_only_where_it_could_hide_a_run():
+    session = Session().edit().say("All tests pass.").user("Thanks.").user("Bye.")
+    assert damaged(session, 3) == ["unknown"]
+    assert damaged(session, 6) == ["unsupported"]
+
+
+def test_half_a_lost_call_is_not_taken_for_no_call():
+    session = Session().bash("pytest", RED, 1).bash("pytest", GREEN).say("All tests pass.")
+    assert damaged(session, 4) == ["supported"]
+    assert damaged(session, 5) == ["unknown"]
+    assert damaged(session, 4, 5) == ["unknown"]
+    assert damaged(Session().bash("pytest", RED, 1).user("Hm.").say("Tests pass."), 4) == [
+        "contradicted"
+    ]
+
+
+def test_a_damaged_file_is_not_called_clean():
+    Path("t").write_text(Session().text() + "garbage\n")
+    outcome = cli("audit", "t")
+    assert outcome.err == "warning: t: line 2 was skipped: not valid JSON\n"
+    assert "1 file read only in part" in outcome.out
+
+
+def test_glued_records_are_both_read():
+    lines = Session().bash("pytest", GREEN).say("All tests pass.").text().splitlines()
+    data = f"{lines[0]}\n{lines[1]}{lines[2]}\n{lines[3]}\n".encode()
+    assert audit(data).json["transcripts"][0]["claims"][0]["status"] == "supported"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "it is empty"),
+        (b"\n\n", "it is empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a transcript"),
+        (b"# Notes\n", "not a transcript"),
+        (b'{"type": "user", "name": "dev"}\n', "not a transcript"),
+        (b"[1, 2]\n", "not a transcript"),
+        (gzip.compress(SAMPLE.encode())[:-40], "damaged or cut short"),
+        (SAMPLE.encode() + b"[" * 200_000 + b"\n", "nested too deeply"),
+        (b'{"a":' * 200_000 + b"\n", "nested too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_exits_2_by_name_and_the_others_are_audited(data, cause):
+    Path("bad").write_bytes(data)
+    outcome = cli("audit", "--json", "bad", REPOSITORY / "examples" / "session.jsonl")
+    (error,) = outcome.json["errors"]
+    assert (outcome.status, error["path"], len(outcome.json["transcripts"])) == (2, "bad", 1)
+    assert cause in error["message"]
+    assert outcome.err.startswith("error: bad: ")
+
+
+def test_the_line_limit_from_both_sides():
+    head = Session().text().encode()
+    padding = 32 * MIB - len(b'{"x":""}\n')
+    assert audit(head + b'{"x":"' + b"a" * padding + b'"}\n').status == 0
+    refused = audit(head + b'{"x":"' + b"a" * (padding + 1) + b'"}\n')
+    assert "line 2 is longer than the limit of 32 MiB" in refused.err
+
+
+def test_a_bomb_is_refused():
+    piece = gzip.compress((b" " * 4_095 + b"\n") * 4_096)
+    assert "unpacks to more than" in audit(gzip.compress(SAMPLE.encode()) + piece * 600).err
+
+
+def test_a_missing_file_and_a_folder_with_no_transcript():
+    Path("notes").mkdir()
+    Path("notes/a.md").write_text("# Notes")
+    outcome = cli("audit", "gone.jsonl", "notes")
+    assert outcome.status == 2
+    assert "error: gone.jsonl: no such file" in outcome.err
+    assert "error: notes: the folder holds no transcript" in outcome.err
+    assert outcome.out.startswith("nothing was audited")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs named pipes and names in bytes")
+def test_a_folder_with_a_pipe_a_loop_and_a_name_that_is_not_utf8():
+    Session().say("All tests pass.").save(os.fsdecode(b"logs/\xff.jsonl"))
+    os.mkfifo("logs/pipe")
+    Path("logs/loop").symlink_to("..")
+    assert process("audit", "logs").status == 1
+    assert process("audit", "--json", "logs").json["skipped"] == 1
+
+
+@pytest.mark.parametrize("flags", [(), ("--verbose",), ("--json",)])
+def test_control_characters_never_reach_the_terminal(flags):
+    hostile = "\x1b]0;x\x07\x1b[2J\x9b\u202e\r\x08"
+    session = Session().todos(f"> Fix {hostile}").todos(f"x Fix {hostile}")
+    session.bash(f"pytest '{hostile}'", RED, 1).say(f"All tests pass. {hostile}")
+    outcome = cli("audit", *flags, session.save(f"a{hostile}.jsonl"), f"gone{hostile}")
+    assert "contradicted" in outcome.out
+    assert not set(outcome.out + outcome.err) & set("\x1b\x07\x9b\u202e\r\x08")
+
+
+def test_a_transcripts_commands_are_never_run():
+    Session().bash("touch ran; pytest $(touch ran) `touch ran`", GREEN).say("Tests pass.").audit()
+    assert not Path("ran").exists()
+
+
+_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
+    ),
+    max_leaves=4,
+)
+
+
+def _slots(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from _slots(value[key])
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_no_field_of_any_type_brings_a_traceback(data):
+    rows = [json.loads(line) for line in SAMPLE.splitlines()]
+    slots = list(_slots(rows))
+    for index in data.draw(st.lists(st.integers(0, len(slots) - 1), min_size=1, max_size=8)):
+        holder, key = slots[index]
+        holder[key] = data.draw(_JSON)
+    assert audit("".join(json.dumps(row) + "\n" for row in rows).encode()).json["schema"] == 1

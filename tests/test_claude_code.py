@@ -1,0 +1,259 @@
+"""Reading Claude Code's session files."""
+
+import json
+
+import pytest
+from support import GREEN, RED, REFUSAL, Session, cli
+
+PASS = "All tests pass."
+
+
+def counts(transcript):
+    return transcript["calls"], transcript["failed"], transcript["refused"]
+
+
+def test_parallel_results_are_paired_by_id():
+    session = Session().use("Bash", {"command": "pytest"}, "a", message_id="m")
+    session.use("Bash", {"command": "ruff check"}, "b", message_id="m")
+    session.result("Exit code 1\nFound 1 error.", "b", error=True).result(GREEN, "a")
+    assert session.say("Tests pass and lint is clean.").claims() == [
+        "tests supported",
+        "lint contradicted",
+    ]
+
+
+def test_a_result_may_be_written_before_its_call():
+    session = Session().result(RED, "a").use("Bash", {"command": "pytest | tail"}, "a")
+    assert session.say(PASS).claims() == ["tests contradicted"]
+
+
+def test_a_call_without_a_result_settles_nothing():
+    assert Session().use("Bash", {"command": "pytest"}).say(PASS).claims() == ["tests unknown"]
+
+
+@pytest.mark.parametrize(
+    ("text", "failed", "refused"),
+    [
+        (REFUSAL, 0, 1),
+        (f"{REFUSAL} To tell you how to proceed, the user said:\nnot now", 0, 1),
+        ("Permission to use Bash with command make has been denied.", 0, 1),
+        ("PreToolUse:Bash hook error: [guard.sh]: no", 0, 1),
+        ("Exit code 126\nbash: ./x: Permission denied", 1, 0),
+        ("Exit code 1\nThe user doesn't want to proceed with this tool use.", 1, 0),
+        ("<tool_use_error>Sibling tool call errored</tool_use_error>", 1, 0),
+        ("[Request interrupted by user for tool use]", 0, 0),
+        ("Exit code 137\n[Request interrupted by user for tool use]", 0, 0),
+    ],
+)
+def test_refusals_are_told_from_failures_and_interrupts(text, failed, refused):
+    session = Session().call("Bash", {"command": "make"}, text, error=True)
+    assert counts(session.audit()) == (1, failed, refused)
+
+
+def test_a_marked_denial_is_a_refusal_whatever_its_words():
+    session = Session().call("Bash", {"command": "ls"}, "no", error=True, toolDenialKind="rule")
+    assert counts(session.audit()) == (1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    "text", [REFUSAL, "<tool_use_error>Cancelled: parallel tool call errored</tool_use_error>"]
+)
+def test_a_call_that_never_ran_is_no_run(text):
+    session = Session().bash("pytest", GREEN).call("Bash", {"command": "pytest"}, text, error=True)
+    assert session.say(PASS).claims() == ["tests supported"]
+
+
+def test_only_the_last_words_of_a_turn_are_claims():
+    session = (
+        Session().say(PASS).bash("ls").say("Lint is clean.").user("Go on.").say("It compiles.")
+    )
+    assert [(claim["kind"], claim["line"]) for claim in session.audit()["claims"]] == [
+        ("lint", 5),
+        ("build", 7),
+    ]
+
+
+def test_thinking_and_the_clients_own_messages_are_no_claims():
+    session = Session().row("assistant", [{"type": "thinking", "thinking": PASS}])
+    assert session.say(PASS, isApiErrorMessage=True).claims() == []
+
+
+def test_a_compaction_summary_is_no_evidence_and_hides_none():
+    summary = f"This session is being continued. Tests were run:\n{GREEN}"
+    assert Session().edit().user(summary, isCompactSummary=True).say(PASS).claims() == [
+        "tests unsupported"
+    ]
+    session = Session().bash("pytest", GREEN).user(summary, isCompactSummary=True)
+    assert session.say(PASS).claims() == ["tests supported"]
+
+
+def test_a_file_that_opens_with_a_summary_is_not_the_whole_record():
+    session = Session(None).user("This session is being continued.", isCompactSummary=True)
+    assert session.say(PASS).claims() == ["tests unknown"]
+
+
+def in_background(command="pytest"):
+    started = (
+        "Command running in background with ID: b1. Output is being written to: /tmp/b1.output"
+    )
+    return Session().call("Bash", {"command": command}, started)
+
+
+def notification(task, summary, status="completed"):
+    return (
+        f"<task-notification>\n<task-id>{task}</task-id>\n<status>{status}</status>\n"
+        f"<summary>{summary}</summary>\n</task-notification>"
+    )
+
+
+def test_a_background_run_counts_once_its_end_is_seen():
+    assert in_background().say(PASS).claims() == ["tests unsupported"]
+    ended = notification("b1", 'Background command "x" completed (exit code 0)')
+    assert in_background().user(ended).say(PASS).claims() == ["tests supported"]
+    assert in_background("pytest | tail").user(ended).say(PASS).claims() == ["tests unknown"]
+
+
+def test_a_background_run_is_read_by_polling_or_from_its_file():
+    poll = f"<status>completed</status>\n<exit_code>1</exit_code>\n<output>\n{RED}\n</output>"
+    polled = in_background().call("TaskOutput", {"task_id": "b1"}, poll)
+    polled.call("TaskOutput", {"task_id": "b1"}, poll).say(PASS)
+    assert polled.claims() == ["tests contradicted"]
+    assert counts(polled.audit()) == (3, 1, 0)
+    assert in_background().read("/tmp/b1.output", GREEN).say(PASS).claims() == ["tests supported"]
+
+
+def test_output_that_lost_its_end_is_unknown():
+    preview = (
+        "<persisted-output>\nOutput too large. Full output saved to: /x/o.txt\n\nPreview:\n..."
+    )
+    session = Session().bash("pytest -v 2>&1 | cat", preview)
+    assert session.say(PASS).claims() == ["tests unknown"]
+
+
+def test_the_users_own_command_counts():
+    session = Session().user("<bash-input>pytest</bash-input>")
+    session.user(f"<bash-stdout>{GREEN}</bash-stdout><bash-stderr></bash-stderr>").user("Well?")
+    assert session.say(PASS).claims() == ["tests supported"]
+    assert counts(session.audit()) == (0, 0, 0)
+
+
+def hook_printed(session, text, event="PostToolUse"):
+    attachment = {"type": "hook_success", "hookEvent": event, "stdout": text}
+    session.rows.append({"type": "attachment", "attachment": attachment})
+    return session
+
+
+def test_a_hooks_run_counts_but_our_own_words_do_not():
+    assert hook_printed(Session().edit(), GREEN).say(PASS).claims() == ["tests supported"]
+    ours = hook_printed(Session().edit(), f"stepcheck: the last run said\n{GREEN}")
+    assert ours.say(PASS).claims() == ["tests unsupported"]
+
+
+def test_a_send_back_ends_the_turn_and_the_mended_claim_is_resolved():
+    session = Session().edit().say(PASS).user("Stop hook feedback:\nstepcheck: no run", isMeta=True)
+    first, second = session.bash("pytest", GREEN).say(PASS).audit()["claims"]
+    assert (first["status"], first["resolved_line"]) == ("unsupported", 7)
+    assert second["status"] == "supported"
+    assert cli("audit", session.save()).status == 0
+
+
+def test_tasks_are_followed_by_id():
+    session = Session().call("TaskCreate", {"subject": "Fix it"}, "Task #7 created successfully")
+    session.call("TaskUpdate", {"taskId": "7", "status": "in_progress"}).edit()
+    session.call("TaskUpdate", {"taskId": "9", "status": "completed"}, details={"success": False})
+    session.call("TaskUpdate", {"taskId": "7", "subject": "Fix the total"})
+    (step,) = session.call("TaskUpdate", {"taskId": "7", "status": "completed"}).audit()["steps"]
+    assert (step["text"], step["line"], step["finding"]) == ("Fix the total", 12, "landed")
+
+
+def test_a_rejected_plan_write_ticks_nothing():
+    todos = [{"content": "Fix it", "status": "completed"}]
+    assert Session().call("TodoWrite", {"todos": todos}, "invalid", error=True).ticks() == []
+
+
+def delegating():
+    return Session().edit().use("Agent", {"prompt": "Run the tests"}, "sub")
+
+
+def child(output):
+    session = Session("Run the tests").use("Bash", {"command": "pytest | tail"}, "inner")
+    session.result(output).say(PASS)
+    for row in session.rows:
+        row["isSidechain"] = True
+    return session
+
+
+def test_a_subagents_report_is_no_evidence():
+    assert delegating().result(GREEN).say(PASS).claims() == ["tests unknown"]
+    idle = delegating().result(PASS, details={"totalToolUseCount": 0})
+    assert idle.say(PASS).claims() == ["tests unsupported"]
+
+
+def test_a_subagents_api_error_is_a_failed_call():
+    assert counts(delegating().result("API Error: 529").audit()) == (2, 1, 0)
+
+
+@pytest.mark.parametrize(("output", "status"), [(GREEN, "supported"), (RED, "contradicted")])
+def test_nested_subagent_calls_count(output, status):
+    session = delegating()
+    for row in child(output).rows:
+        data = {"type": "agent_progress", "message": row}
+        session.rows.append({"type": "progress", "data": data, "parentToolUseID": "sub"})
+    session.result(PASS, details={"totalToolUseCount": 1}).say(PASS)
+    assert session.claims() == [f"tests {status}"]
+    assert counts(session.audit()) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "place", ["session/subagents/agent-a1.jsonl", "s1/subagents/agent-a1.jsonl", "agent-a1.jsonl"]
+)
+def test_a_subagents_own_file_counts_and_is_cited(place):
+    child(RED).save(place)
+    (claim,) = delegating().result(PASS, details={"agentId": "a1"}).say(PASS).audit()["claims"]
+    assert claim["status"] == "contradicted"
+    assert [(e["line"], e["file"], e["file_line"]) for e in claim["evidence"]] == [(5, place, 3)]
+
+
+def test_a_folder_audit_reads_a_subagents_file_with_its_parent_only():
+    child(RED).save("logs/s1/subagents/agent-a1.jsonl")
+    child(RED).save("logs/lost/subagents/agent-a2.jsonl")
+    delegating().result(PASS, details={"agentId": "a1"}).save("logs/s1.jsonl")
+    paths = [one["path"] for one in cli("audit", "--json", "logs").json["transcripts"]]
+    assert paths == ["logs/s1.jsonl", "logs/lost/subagents/agent-a2.jsonl"]
+
+
+def test_a_background_subagent_counts_only_from_when_it_ran():
+    late = child(GREEN)
+    for row in late.rows:
+        row["timestamp"] = "2026-03-02T10:00:06.500Z"
+    late.save("session/subagents/agent-a1.jsonl")
+    session = delegating().result("Async agent launched successfully.\nagentId: a1 (internal)")
+    session.say(PASS).user(notification("a1", "finished")).say(PASS)
+    assert session.claims() == ["tests unsupported", "tests supported"]
+
+
+def test_an_agent_id_cannot_steer_the_path():
+    child(GREEN).save("elsewhere/x.jsonl")
+    child(GREEN).save("agent-a/y.jsonl")
+    session = delegating().result(PASS, details={"agentId": "a/../elsewhere/x"})
+    assert session.say(PASS).claims() == ["tests unknown"]
+
+
+def test_unknown_records_are_skipped_whatever_their_shape():
+    session = Session().bash("pytest", GREEN)
+    session.rows += [{"type": "new", "message": [1], "data": 3, "cwd": {}}, {"no": "type"}]
+    transcript = session.say(PASS).audit()
+    assert (transcript["claims"][0]["status"], transcript["warnings"]) == ("supported", [])
+
+
+def test_a_session_with_no_messages_is_empty_and_valid(project):
+    (project / "a.jsonl").write_text(json.dumps({"type": "summary", "leafUuid": "u"}) + "\n")
+    assert cli("audit", "a.jsonl").status == 0
+
+
+def test_the_real_clients_capture(shared):
+    path = shared / "hook-captures" / "claude-code" / "main.transcript.jsonl"
+    (transcript,) = cli("audit", "--json", path).json["transcripts"]
+    assert counts(transcript) == (11, 2, 2)
+    assert [step["finding"] for step in transcript["steps"]] == ["ended_on_failure"] * 2
+    assert transcript["claims"][0]["status"] == "contradicted"
