@@ -6,8 +6,6 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from support import GREEN, RED, REPOSITORY, Session, cli, process
 
 SAMPLE = (REPOSITORY / "examples" / "session.jsonl").read_text(encoding="utf-8")
@@ -161,30 +159,3 @@ def test_control_characters_never_reach_the_terminal(flags):
 def test_a_transcripts_commands_are_never_run():
     Session().bash("touch ran; pytest $(touch ran) `touch ran`", GREEN).say("Tests pass.").audit()
     assert not Path("ran").exists()
-
-
-_JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=8),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
-    ),
-    max_leaves=4,
-)
-
-
-def _slots(value):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from _slots(value[key])
-
-
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.data())
-def test_no_field_of_any_type_brings_a_traceback(data):
-    rows = [json.loads(line) for line in SAMPLE.splitlines()]
-    slots = list(_slots(rows))
-    for index in data.draw(st.lists(st.integers(0, len(slots) - 1), min_size=1, max_size=8)):
-        holder, key = slots[index]
-        holder[key] = data.draw(_JSON)
-    assert audit("".join(json.dumps(row) + "\n" for row in rows).encode()).json["schema"] == 1

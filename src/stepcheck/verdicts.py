@@ -101,6 +101,17 @@ def is_unchecked(entry: Step | Claim) -> bool:
     return unseen and entry.code is None
 
 
+class Mark(Struct, frozen=True):
+    """An edit, a run or a call that went wrong, on a transcript's timeline."""
+
+    at: Place
+    kind: str
+    """A `Kind`, or "call"."""
+    result: str
+    """A `Result`, or "refused"."""
+    text: str
+
+
 class Transcript(Struct):
     path: str
     format: str
@@ -110,6 +121,13 @@ class Transcript(Struct):
     steps: list[Step] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    name: str | None = None
+    """Tells it from the others in its file."""
+    agent: str = ""
+    cannot_show: tuple[str, ...] = ()
+    has_lines: bool = True
+    timeline: list[Mark] = field(default_factory=list)
+    """Kept only where the rules ask for it."""
     model: str | None = None
     began: str | None = None
 

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from stepcheck.appraisal.steps import Steps
 from stepcheck.audit.rules import Rules
+from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
+from stepcheck.audit.understanding import Understanding
 from stepcheck.bounded import keep
 from stepcheck.claims.bodies import Bodies
 from stepcheck.claims.book import Claims, Judged
@@ -25,13 +27,13 @@ from stepcheck.record.events import (
     Say,
     Session,
     Status,
+    Unknown,
 )
 from stepcheck.runs.facts import Run
 from stepcheck.runs.tracker import Tracker
-from stepcheck.verdicts import Reason, Transcript
+from stepcheck.verdicts import Mark, Reason, Transcript
 
 _MOST_OPEN = 1_000
-_MOST_WARNINGS = 20
 _MOST_SAID = 20  # parts of one message
 
 
@@ -41,8 +43,8 @@ class _Open(Struct, frozen=True):
 
 
 class Fold:
-    def __init__(self, path: str, format: str, rules: Rules) -> None:
-        self._result = Transcript(path, format)
+    def __init__(self, result: Transcript, rules: Rules) -> None:
+        self._result = result
         self._rules = rules
         self._tracker = Tracker(rules.checks, rules.ignored_paths)
         self._history = self._tracker.history
@@ -53,7 +55,7 @@ class Fold:
         self._in_background: dict[str, None] = {}
         self._said: list[Say] = []  # the final message, unless a call follows
         self._judged: list[Judged] = []  # parts of it that had to be judged early
-        self._damaged = 0
+        self._understanding = Understanding()
 
     def feed(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -79,6 +81,8 @@ class Fold:
                     self._gap(event)
                 case Session():
                     self._session(event)
+                case Unknown():
+                    self._unknown(event)
                 case _:
                     assert_never(event)
 
@@ -99,8 +103,7 @@ class Fold:
         for entry in result.entries:
             if entry.code in self._rules.switched_off:
                 entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF
-        if self._damaged > _MOST_WARNINGS:
-            result.warnings.append(f"{self._damaged - _MOST_WARNINGS} more lines were skipped")
+        result.warnings = self._understanding.warnings(result.calls)
         return result
 
     def _judge_early(self) -> None:
@@ -130,6 +133,7 @@ class Fold:
         self._ran(self._tracker.pasted(prompt.text, prompt.at))
 
     def _say(self, say: Say) -> None:
+        self._understanding.known += 1
         self._steps.say(say)
         self._claims.hear(say)
         if len(self._said) == _MOST_SAID:
@@ -139,6 +143,7 @@ class Fold:
     def _call(self, call: Call) -> None:
         self._goes_on(call.actor)
         self._result.calls += call.actor is Actor.AGENT
+        self._understanding.known += 1
         self._steps.call(call)
         keep(self._open, call.id, _Open(self._tracker.begin(), call), _MOST_OPEN)
 
@@ -148,6 +153,7 @@ class Fold:
         self._goes_on(opened.call.actor)
         if opened.call.actor is Actor.AGENT:
             self._result.failed += reply.status in (Status.FAILED, Status.SKIPPED)
+            self._understanding.answered += 1
             self._result.refused += reply.status is Status.REFUSED
             if reply.running:
                 keep(self._in_background, reply.id, None, _MOST_OPEN)
@@ -161,6 +167,8 @@ class Fold:
         )
         deed = self._tracker.settle(opened.number, call, reply, parsed)
         self._steps.deed(deed, reply)
+        if self._rules.timeline:
+            self._draw(deed_marks(deed, self._tracker.root))
         for edit in deed.edits:
             self._bodies.note(edit)
         if deed.runs or deed.edits:
@@ -181,17 +189,20 @@ class Fold:
     def _ran(self, runs: tuple[Run, ...]) -> None:
         if runs:
             self._steps.runs(runs)
+            if self._rules.timeline:
+                self._draw(run_marks(runs))
             self._claims.review(runs[0].at)
 
     def _gap(self, gap: Gap) -> None:
         self._judge_early()
         self._history.add_gap(gap)
         if gap.damage:
-            self._damaged += 1
-            if self._damaged <= _MOST_WARNINGS:
-                place = (
-                    f"{gap.at.file}, line {gap.at.file_line}"
-                    if gap.at.file
-                    else f"line {gap.at.line}"
-                )
-                self._result.warnings.append(f"{place} was skipped: {gap.why}")
+            self._understanding.damage(gap)
+
+    def _unknown(self, record: Unknown) -> None:
+        self._understanding.unknown(record)
+        if record.like_work:
+            self._gap(Gap(record.at, "a record of an unknown type seems to hold a call"))
+
+    def _draw(self, marks: list[Mark]) -> None:
+        self._result.timeline += marks[: MOST_MARKS - len(self._result.timeline)]

@@ -13,3 +13,5 @@ class Rules(Struct, frozen=True):
     ignored_paths: tuple[str, ...] = ()
     """Edits to these never make a run stale."""
     switched_off: frozenset[Code] = frozenset()
+    timeline: bool = False
+    """Keep every edit and run, for a report that draws them."""

@@ -11,6 +11,7 @@ from stepcheck.errors import InputError
 
 _COMMANDS = {
     "audit": "show which ticks and claims a transcript does not back",
+    "formats": "list the transcript formats that can be read",
     "explain": "say what a finding's code means",
 }
 _EXAMPLES = """examples:

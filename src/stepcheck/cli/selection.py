@@ -6,8 +6,14 @@ import sys
 import time
 from pathlib import Path
 
-from stepcheck.audit.files import STDIN, audit_paths
+from msgspec.structs import replace
+
+from stepcheck.audit.batch import audit_paths
+from stepcheck.audit.files import STDIN
+from stepcheck.cli.progress import progress_bar
 from stepcheck.errors import InputError
+from stepcheck.readers.discovery import recent
+from stepcheck.readers.source import Wanted
 from stepcheck.settings import load_rules, project_root
 from stepcheck.verdicts import Report
 
@@ -26,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", metavar="FILE", help="use this file, not the project's stepcheck.toml"
     )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive,
+        metavar="N",
+        help="use N processes (default: every core, if there is enough to read)",
+    )
     found = parser.add_argument_group("with no PATH")
     found.add_argument(
         "--last",
@@ -42,8 +55,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     found.add_argument("--all-projects", action="store_true", help="not only this project's")
 
 
-def audit_selected(arguments: argparse.Namespace) -> Report:
-    rules = load_rules(Path.cwd(), arguments.config)
+def audit_selected(
+    arguments: argparse.Namespace,
+    *,
+    timeline: bool = False,
+    default_last: int | None = DEFAULT_LAST,
+) -> Report:
+    rules = replace(load_rules(Path.cwd(), arguments.config), timeline=timeline)
     narrowed = arguments.last or arguments.since is not None or arguments.all_projects
     if arguments.paths and narrowed:
         message = (
@@ -54,22 +72,27 @@ def audit_selected(arguments: argparse.Namespace) -> Report:
         raise InputError(
             "nothing is piped to standard input", "pipe a transcript in, or name a file"
         )
-    return audit_paths(arguments.paths or _found(arguments), rules)
+    paths, wanted = arguments.paths, None
+    if not paths:
+        project = None if arguments.all_projects else project_root(Path.cwd())
+        last = arguments.last or (default_last if arguments.since is None else None)
+        wanted = Wanted(project, arguments.since, last)
+        paths = [str(path) for path in recent(wanted)]
+    with progress_bar() as watcher:
+        report = audit_paths(paths, rules, wanted=wanted, processes=arguments.jobs, watcher=watcher)
+    if wanted and not report.transcripts and not report.errors:
+        raise _none_found(wanted)
+    if wanted and wanted.last:  # a database holds many
+        del report.transcripts[: -wanted.last]
+    return report
 
 
-def _found(arguments: argparse.Namespace) -> list[str]:
-    from stepcheck.readers.discovery import recent
-
-    project = None if arguments.all_projects else project_root(Path.cwd())
-    last = arguments.last or (DEFAULT_LAST if arguments.since is None else None)
-    if paths := recent(project, last=last, since=arguments.since):
-        return [str(path) for path in paths]
-    where = f" of {project}" if project else ""
-    when = "" if arguments.since is None else " from that time"
-    wider = "an earlier --since" if when else "--all-projects" if project else "CLAUDE_CONFIG_DIR"
-    raise InputError(
-        f"found no transcripts{where}{when}", f"name a file or a folder, or try {wider}"
-    )
+def _none_found(wanted: Wanted) -> InputError:
+    where = f" of {wanted.project}" if wanted.project else ""
+    when = "" if wanted.since is None else " from that time"
+    wider = "try an earlier --since" if when else "try --all-projects"
+    wider = wider if where or when else "see where `stepcheck formats` looks"
+    return InputError(f"found no transcripts{where}{when}", f"name a file or a folder, or {wider}")
 
 
 def positive(word: str) -> int:

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from stepcheck.readers.registry import formats
+from stepcheck.readers.source import Wanted
 
 
-def recent(project: Path | None, *, last: int | None, since: float | None) -> list[Path]:
+def recent(wanted: Wanted) -> list[Path]:
     """Oldest first, so that the newest ends up nearest to the prompt."""
+    project, since, last = wanted
     found: list[tuple[float, Path]] = []
     for known in formats():
         for path in known.discover(project):

@@ -1,27 +1,61 @@
 """What a reader tells the rest of stepcheck about its format."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from stepcheck.readers.jsonl import LineReader
 from stepcheck.readers.source import Source
 from stepcheck.record.events import Event
+from stepcheck.record.sight import Blind
 
 
 class Recording(Struct, frozen=True):
     """One transcript. A file may hold several."""
 
     events: Iterable[Event]
+    name: str | None = None
+    """Tells it from the others in its file."""
+    agent: str | None = None
+    """The client that made it, where the format serves many."""
+    blind: frozenset[Blind] = frozenset()
+    """What this one cannot show, beyond what its format cannot."""
 
 
 class Format(Struct, frozen=True, kw_only=True):
     name: str
-    recognises: Callable[[dict[str, Any]], bool]
-    """Whether one of a file's first records shows it to be of this format."""
     read: Callable[[Source], Iterable[Recording]]
+    recognises: Callable[[Any], bool] = lambda value: False
+    """Whether a JSON value shows the file to be of this format: all of it, or an early line."""
+    magic: bytes = b""
+    """How the file opens, if it is not text."""
+    title: str = ""
+    """What people call it."""
+    agent: str = ""
+    """The client that writes it, if that is not its name."""
+    blind: frozenset[Blind] = frozenset()
+    has_lines: bool = True
+    """False if `Place.line` is, or may be, a position in a list instead."""
     discover: Callable[[Path | None], Iterable[Path]] = lambda project: ()
     """The client's transcripts of one project, or of all."""
+    found_in: str = ""
+    """Where `discover` looks, for the manual."""
     is_part: Callable[[Path], bool] = lambda path: False
     """Whether the file is read along with another one in its folder, as a subagent's is."""
+    pieces: Callable[[Path], list[Path]] = lambda folder: []
+    """If the folder is one transcript with a file for each record: those files, in order."""
+
+
+def by_line(
+    new_reader: Callable[[Path | None], LineReader[Any]],
+) -> Callable[[Source], Iterator[Recording]]:
+    """The `read` of a format that has one transcript a file and one record a line."""
+
+    def read(source: Source) -> Iterator[Recording]:
+        reader = new_reader(source.path)
+        yield Recording(chain(reader.read(source.lines()), reader.finish()))
+
+    return read

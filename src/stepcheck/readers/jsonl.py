@@ -8,10 +8,19 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from stepcheck.errors import InputError
-from stepcheck.record.events import Event, Gap, Place
+from stepcheck.record.events import Event, Gap, Place, Unknown
 
 Row = TypeVar("Row")
 _MAX_GLUED = 100
+_CALL_MARKS = (b'call_id":', b'allId":', b'allID":', b'tool_use_id":', b'tool_id":', b'"name":')
+_WORK_MARKS = (
+    b'"arguments":',
+    b'"args":',
+    b'"input":',
+    b'"command":',
+    b'"output":',
+    b'"is_error":',
+)
 
 
 def too_deep(where: str) -> InputError:
@@ -50,6 +59,15 @@ def values_in(line: bytes) -> list[Any]:
         return salvage(line)
 
 
+def unknown(at: Place, kind: object, record: object) -> Unknown:
+    """For a record or a block of a type that is not known, not even as one to pass over."""
+    opening = (record if isinstance(record, bytes) else msgspec.json.encode(record))[:2_000]
+    like_work = any(mark in opening for mark in _WORK_MARKS) and any(
+        mark in opening for mark in _CALL_MARKS
+    )
+    return Unknown(at, kind if isinstance(kind, str) else "", like_work)
+
+
 class LineReader(ABC, Generic[Row]):
     """Reads a format of one record a line. It holds only data, so it can be stored and resumed."""
 
@@ -57,6 +75,8 @@ class LineReader(ABC, Generic[Row]):
 
     def __init__(self) -> None:
         self.line = 0
+        self.raw = b""
+        """The current line."""
         self._last_damaged = -1
 
     @abstractmethod
@@ -73,6 +93,7 @@ class LineReader(ABC, Generic[Row]):
         decode, read_row = self.decoder.decode, self.read_row
         for line in lines:
             self.line += 1
+            self.raw = line
             at = Place(self.line)
             try:
                 try:
@@ -97,6 +118,8 @@ class LineReader(ABC, Generic[Row]):
             except ValueError:
                 if not isinstance(value, dict) or self.matters(value):
                     yield self._damage(at, "a record of an unexpected shape")
+                else:
+                    yield unknown(at, value.get("type"), value)
             else:
                 yield from self.read_row(row, at)
 

@@ -1,38 +1,62 @@
 """The known formats, and the choice among them by a file's content."""
 
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
 from itertools import islice
 
 from stepcheck.errors import InputError, NotATranscriptError
-from stepcheck.readers import claude_code
+from stepcheck.readers.documents import first_values
 from stepcheck.readers.format import Format
-from stepcheck.readers.jsonl import too_deep, values_in
-from stepcheck.readers.source import MAX_LINE, Source
+from stepcheck.readers.source import Source
 
-_FIRST_LINES = 200
-_HELP = "give a transcript that an agent client wrote; `stepcheck audit` alone finds them"
+ENTRY_POINTS = "stepcheck.readers"
+# Each module has `FORMATS`. Those with the surest marks come first.
+_MODULES = ("claude_code",)
+_FIRST_VALUES = 200
+_HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
 
-def formats() -> list[Format]:
-    return [claude_code.FORMAT]
+def built_in() -> Iterator[Format]:
+    """Imported one by one, so that a common format does not pay for the rare ones."""
+    for name in _MODULES:
+        yield from import_module(f"stepcheck.readers.{name}").FORMATS
+
+
+def formats() -> Iterator[Format]:
+    yield from built_in()
+    yield from _plug_ins()
+
+
+@cache
+def _plug_ins() -> list[Format]:
+    from importlib.metadata import entry_points
+
+    found = []
+    for entry in sorted(entry_points(group=ENTRY_POINTS)):
+        help = f"mend or uninstall the package that provides {entry.value}"
+        try:
+            loaded = entry.load()
+        except Exception as error:  # somebody else's code
+            raise InputError(f"the reader `{entry.name}` cannot be loaded: {error}", help) from None
+        if not isinstance(loaded, Format):
+            raise InputError(f"the reader `{entry.name}` is not a `Format`", help)
+        found.append(loaded)
+    return found
 
 
 def format_of(source: Source) -> Format:
-    size, blank = 0, True
-    for number, line in enumerate(islice(source.peek(), _FIRST_LINES), 1):
-        blank = blank and not line.strip()
-        size += len(line)
-        try:
-            records = [value for value in values_in(line) if isinstance(value, dict)]
-        except RecursionError:
-            raise too_deep(f"line {number}") from None
+    if source.is_binary:
         for known in formats():
-            if any(map(known.recognises, records)):
+            if known.magic and source.start.startswith(known.magic):
                 return known
-        if size > MAX_LINE:
-            break
-    raise not_a_transcript(empty=blank)
+        raise not_a_transcript("it is not text")
+    for value in islice(first_values(source), _FIRST_VALUES):
+        for known in formats():
+            if known.recognises(value):
+                return known
+    raise not_a_transcript("" if source.start.strip() else "it is empty")
 
 
-def not_a_transcript(*, empty: bool = False) -> InputError:
-    cause = ": it is empty" if empty else ""
-    return NotATranscriptError(f"not a transcript in a known format{cause}", _HELP)
+def not_a_transcript(cause: str = "") -> InputError:
+    return NotATranscriptError(f"not a transcript in a known format{cause and ': '}{cause}", _HELP)

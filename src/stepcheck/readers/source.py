@@ -3,13 +3,13 @@
 import codecs
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple
 
-from stepcheck.errors import InputError, NotATranscriptError
+from stepcheck.errors import InputError
 
 MIB = 1 << 20
 MAX_LINE = 32 * MIB
@@ -20,6 +20,7 @@ MAX_RATIO = 500
 _RATIO_FROM = 64 * MIB
 _CHUNK = MIB // 4
 _GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd"
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -28,14 +29,45 @@ _BOMS = (
 )
 
 
+class Wanted(NamedTuple):
+    """Which sessions to read from a store that holds those of many projects."""
+
+    project: Path | None
+    since: float | None
+    last: int | None
+
+
 class Source:
     """One input, read once from start to end. Its first lines can be looked at beforehand."""
 
     def __init__(self, stream: IO[bytes], path: Path | None) -> None:
         self.path = path
         """None for standard input."""
-        self._lines = _split(_as_utf8(_unpacked(stream)))
+        opening = stream.read(_CHUNK)
+        self.is_packed = opening.startswith((_GZIP, _ZSTD))
+        self._chunks = _as_utf8(_unpacked(opening, stream))
+        self.start = next(self._chunks, b"")
+        self.is_binary = not self.start.startswith(b"{") and 0 in self.start[:512]
+        self.wanted: Wanted | None = None
+        """None for all of them."""
+        self.document: list[Any] | None = None
+        """Set once the file has been decoded whole."""
+        self._lines = _split(chain((self.start,), self._chunks))
         self._seen: list[bytes] = []
+
+    @contextmanager
+    def as_file(self) -> Iterator[Path]:
+        """The content on disk, for a format that cannot be streamed."""
+        if self.path is not None and not self.is_packed and self.path.is_file():
+            yield self.path
+            return
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(prefix="stepcheck-") as folder:
+            path = Path(folder, "content")
+            with path.open("wb") as file:
+                file.writelines(chain((self.start,), self._chunks))
+            yield path
 
     def peek(self) -> Iterator[bytes]:
         """The lines from the start, kept so that `lines` gives them again."""
@@ -65,6 +97,16 @@ def open_source(path: Path | None) -> Iterator[Source]:
         raise InputError(f"cannot be read: {cause}", "check the path and its permissions") from None
 
 
+def pieced_source(folder: Path, pieces: Iterable[Path]) -> Source:
+    """A folder with one JSON record in each file, as if each were a line."""
+    joined = io.BytesIO()
+    for piece in pieces:
+        with open_source(piece) as source:
+            joined.write(b" ".join(line.strip() for line in source.lines()) + b"\n")
+    joined.seek(0)
+    return Source(joined, folder)
+
+
 class _Rejoined(io.RawIOBase):
     """A stream whose first bytes were already taken. It counts what passes."""
 
@@ -81,15 +123,21 @@ class _Rejoined(io.RawIOBase):
         return data
 
 
-def _unpacked(stream: IO[bytes]) -> Iterator[bytes]:
-    start = stream.read(_CHUNK)
+def _unpacked(start: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    packed = _Rejoined(start, stream)
     if start.startswith(_GZIP):
         import gzip
         import zlib
 
-        packed = _Rejoined(start, stream)
         faults = (EOFError, gzip.BadGzipFile, zlib.error)
         yield from _unpack(gzip.GzipFile(fileobj=packed).read, packed, faults)
+    elif start.startswith(_ZSTD):
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        yield from _unpack(zstd.ZstdFile(packed).read, packed, (EOFError, zstd.ZstdError))
     else:
         yield start
         yield from iter(lambda: stream.read(_CHUNK), b"")
@@ -120,8 +168,6 @@ def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     if encoding is not None:
         texts = codecs.iterdecode(chain((start,), chunks), encoding, "replace")
         yield from (text.encode() for text in texts)
-    elif not start.startswith(b"{") and 0 in start[:512]:
-        raise NotATranscriptError("not a transcript in a known format: it is not text")
     else:
         yield start.removeprefix(codecs.BOM_UTF8)
         yield from chunks

@@ -146,4 +146,25 @@ class Gap(Struct, frozen=True):
     """It could hide a call together with its result."""
 
 
-Event = Session | Prompt | Pause | Say | Overheard | Call | Reply | Progress | PlanChange | Gap
+class Unknown(Struct, frozen=True):
+    """A record of a type that the reader has never met."""
+
+    at: Place
+    type: str
+    like_work: bool = False
+    """It has the fields of a call or a result."""
+
+
+Event = (
+    Session
+    | Prompt
+    | Pause
+    | Say
+    | Overheard
+    | Call
+    | Reply
+    | Progress
+    | PlanChange
+    | Gap
+    | Unknown
+)

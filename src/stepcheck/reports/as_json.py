@@ -39,6 +39,11 @@ def _transcript(transcript: Transcript) -> Json:
     return {
         "path": storable(transcript.path),
         "format": transcript.format,
+        "agent": transcript.agent,
+        "model": transcript.model,
+        "began": transcript.began,
+        "name": transcript.name,
+        "cannot_show": transcript.cannot_show,
         "calls": transcript.calls,
         "failed": transcript.failed,
         "refused": transcript.refused,

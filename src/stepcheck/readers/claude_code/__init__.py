@@ -1,14 +1,11 @@
 """Claude Code's session files."""
 
-from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from stepcheck.readers.claude_code.places import discover, is_subagent_file
 from stepcheck.readers.claude_code.reader import Reader
 from stepcheck.readers.fields import mapping
-from stepcheck.readers.format import Format, Recording
-from stepcheck.readers.source import Source
+from stepcheck.readers.format import Format, by_line
 
 # A session in which nothing was said holds only records such as these.
 _OWN_RECORDS = (
@@ -20,22 +17,22 @@ _OWN_RECORDS = (
 )
 
 
-def _recognises(record: dict[str, Any]) -> bool:
+def _recognises(value: Any) -> bool:
+    record = mapping(value)
     kind = record.get("type")
     if kind in ("user", "assistant"):
         return "content" in mapping(record.get("message"))
     return any(kind == name and key in record for name, key in _OWN_RECORDS)
 
 
-def _read(source: Source) -> Iterator[Recording]:
-    reader = Reader(source.path)
-    yield Recording(chain(reader.read(source.lines()), reader.finish()))
-
-
-FORMAT = Format(
-    name="claude-code",
-    recognises=_recognises,
-    read=_read,
-    discover=discover,
-    is_part=is_subagent_file,
+FORMATS = (
+    Format(
+        name="claude-code",
+        title="Claude Code sessions",
+        recognises=_recognises,
+        read=by_line(Reader),
+        discover=discover,
+        found_in="~/.claude/projects (CLAUDE_CONFIG_DIR)",
+        is_part=is_subagent_file,
+    ),
 )

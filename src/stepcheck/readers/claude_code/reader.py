@@ -13,7 +13,7 @@ from stepcheck.readers.claude_code.calls import Calls, Report
 from stepcheck.readers.claude_code.rows import Block, Data, Message, Row
 from stepcheck.readers.claude_code.subagents import Subagents
 from stepcheck.readers.fields import joined, mapping
-from stepcheck.readers.jsonl import LineReader
+from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.record.actions import Shell
 from stepcheck.record.events import (
     STEM,
@@ -28,10 +28,19 @@ from stepcheck.record.events import (
     Say,
     Session,
     Status,
+    Unknown,
 )
 
 _HOOK_FEEDBACK = re.compile(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
 _HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
+
+_PASSED_OVER = frozenset(
+    "progress system summary attachment file-history-snapshot queue-operation pr-link last-prompt "
+    "mode permission-mode ai-title custom-title agent-name tag atis-latch tools-used cost-state "
+    "call-started declined-call api-request api-request-blob api-request-shape "
+    "api-request-route".split()
+)
+_SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
 
 
 class Reader(LineReader[Row]):
@@ -62,6 +71,8 @@ class Reader(LineReader[Row]):
             return self.subagents.nested(row.data.message, row.parent_tool_use_id or "", at)
         if row.type == "attachment" and row.attachment:
             return self._attachment(row, at)
+        if row.type not in _PASSED_OVER:
+            return (unknown(at, row.type, self.raw),)
         return (Pause(at),) if row.subtype == "stop_hook_summary" else ()
 
     def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
@@ -105,6 +116,10 @@ class Reader(LineReader[Row]):
                 action = tools.action_of(block.name, mapping(block.input), self._cwd)
                 call = Call(at, block.id, action, message.id or f"line {at.line}")
                 yield from self._expand(self._calls.use(block, call))
+            elif block.type not in _SILENT_BLOCKS and not block.type.endswith("_tool_result"):
+                yield Unknown(
+                    at, block.type, block.input is not None and "server" not in block.type
+                )
 
     def _user(self, row: Row, texts: list[str], at: Place) -> Iterator[Event]:
         own = [text for text in texts if not text.lstrip().startswith(_HARNESS)]

@@ -1,0 +1,23 @@
+"""The edits and runs of a transcript in order, for reports that draw them."""
+
+from stepcheck.record.events import Status
+from stepcheck.runs.facts import Activity, Deed, Run
+from stepcheck.runs.reach import relative
+from stepcheck.verdicts import Mark
+
+MOST_MARKS = 20_000
+
+
+def deed_marks(deed: Deed, root: str) -> list[Mark]:
+    paths = dict.fromkeys(relative(edit.path, root) for edit in deed.edits)
+    at = deed.began if deed.activity is Activity.EDIT else deed.at
+    marks = [Mark(at, "edit", "passed", f"edited {path}") for path in paths]
+    marks += run_marks(deed.runs)
+    if not marks and deed.status in (Status.FAILED, Status.REFUSED):
+        marks.append(Mark(deed.at, "call", deed.status.value, deed.label))
+    return marks
+
+
+def run_marks(runs: tuple[Run, ...]) -> list[Mark]:
+    shown = (run for run in runs if not run.doubtful and not run.implied)
+    return [Mark(run.at, run.kind.value, run.result.value, run.label) for run in shown]

@@ -1,0 +1,36 @@
+"""`stepcheck formats`."""
+
+import argparse
+import sys
+
+from stepcheck.cli.terminal import write
+from stepcheck.readers.format import Format
+from stepcheck.readers.registry import formats
+from stepcheck.reports.as_json import SCHEMA, dumps
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.json:
+        rows = [
+            {
+                "name": f.name,
+                "title": f.title,
+                "cannot_show": sorted(f.blind),
+                "found_in": f.found_in,
+            }
+            for f in formats()
+        ]
+        write(sys.stdout, dumps({"schema": SCHEMA, "formats": rows}), utf8=True)
+    else:
+        write(sys.stdout, "".join(map(_described, formats())))
+    return 0
+
+
+def _described(known: Format) -> str:
+    details = {"cannot show": ", ".join(sorted(known.blind)), "found in": known.found_in}
+    lines = (f"  {label}: {text}\n" for label, text in details.items() if text)
+    return f"{known.name}: {known.title or 'a plug-in'}\n{''.join(lines)}"
