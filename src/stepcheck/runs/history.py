@@ -9,11 +9,14 @@ from msgspec.structs import replace
 
 from stepcheck.bounded import keep
 from stepcheck.record.events import Gap, Place
+from stepcheck.runs import programs
 from stepcheck.runs.facts import Change, Order, Run
 from stepcheck.runs.model import CHECKS, Kind, Result
 
 KEPT_RUNS = 200  # of each kind
 KEPT_CHANGES = 1_000
+KEPT_NAMES = 50_000
+KEPT_EDITED = 10_000
 _KEPT_PER_NAME = 50
 _UNDO_WINDOW = 30
 _HASH = re.compile(r"\b[0-9a-f]{7,40}\b")
@@ -22,6 +25,27 @@ _FILE_NAME = re.compile(r"[\w@+-][\w.@+-]{0,120}+")
 
 def base_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2].lower()
+
+
+class Names:
+    """A bounded set. A flag rests on a name's absence, so once full it may hold any name."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names or len(self._names) >= KEPT_NAMES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def saw(self, name: str) -> bool:
+        """Whether it holds the name for certain."""
+        return name in self._names
+
+    def update(self, names: Iterable[str]) -> None:
+        if len(self._names) < KEPT_NAMES:
+            self._names.update(names)
 
 
 class History:
@@ -37,15 +61,15 @@ class History:
         self.continued = False
         self.unnamed_writer: tuple[Place, str] | None = None
         """The latest call that may have changed files without naming them."""
-        self.named: set[str] = set()
+        self.named = Names()
         """The names of the files that any call was given."""
-        self.handled: set[str] = set()
+        self.handled = Names()
         """The names of the files that git lists as changed, or that a program was given."""
-        self.hashes: set[str] = set()
+        self.hashes = Names()
         """The first seven digits of every commit that git has shown."""
         self.looked_at_git: Order | None = None
         self._edited: dict[str, dict[str, tuple[Place, bool]]] = {}
-        self._stashed_at: Order | None = None
+        self._stash: Change | None = None
 
     @property
     def now(self) -> Order:
@@ -70,19 +94,46 @@ class History:
         if late:  # a background run is dated by its start
             self.runs[run.kind] = deque(sorted(runs, key=lambda r: r.order), maxlen=KEPT_RUNS)
 
+    def add_runs(self, runs: Iterable[Run]) -> tuple[Run, ...]:
+        added = tuple(runs)
+        for run in added:
+            self.add_run(run)
+        return added
+
+    def runs_of_call(self, number: int) -> Iterator[Run]:
+        return (run for runs in self.runs.values() for run in runs if run.order[0] == number)
+
+    def has_run(self, kind: Kind) -> bool:
+        return any(run.result in (Result.PASSED, Result.FAILED) for run in self.runs[kind])
+
+    def reformat(self) -> None:
+        """A formatter has run, which most likely mended what a check of the format found."""
+        runs = self.runs[Kind.LINT]
+        for index, run in enumerate(list(runs)):
+            if run.result is Result.FAILED and run.tool in programs.FORMATTERS:
+                runs[index] = replace(run, result=Result.UNKNOWN, text="failed before formatting")
+
     def forget_runs(self, number: int) -> None:
         """Make way for a fuller account of one call."""
-        self._drop(run for runs in self.runs.values() for run in runs if run.order[0] == number)
+        self._drop(self.runs_of_call(number))
 
-    def add_change(self, change: Change) -> None:
-        undone = self._undone_by(change)
-        if undone is None:
+    def add_change(self, change: Change, restores: Order | None = None) -> None:
+        """`restores`: the change makes its file as it was at that time."""
+        if restores is None:
+            undone = self._undone_by(change)
+        else:
+            undone = [c for c in self.changes if c.path == change.path and c.order > restores]
+        if not undone:
+            if restores is not None:  # whatever it takes back is not in the record
+                change = replace(change, reach=replace(change.reach, certain=frozenset()))
             self.changes.append(change)
             return
         # Agents break code on purpose to see a test go red, and then put it back.
-        self.changes.remove(undone)
-        self._drop(run for run in self._checks_since(undone.order) if run.result is Result.FAILED)
-        self.changes.append(replace(change, since=undone.order, fingerprint=None))
+        since = undone[0].order
+        for earlier in undone:
+            self.changes.remove(earlier)
+        self._drop(run for run in self._checks_since(since) if run.result is Result.FAILED)
+        self.changes.append(replace(change, since=since, fingerprint=None))
 
     def remove_scratch_file(self, path: str, created: Order) -> None:
         """A file that was made and removed again leaves the project as it was."""
@@ -95,19 +146,26 @@ class History:
             if run.result is Result.FAILED and name in f"{run.command} {run.failures}".lower()
         )
 
-    def stash(self, order: Order) -> None:
-        self._stashed_at = order
+    def stash(self, change: Change) -> None:
+        self._stash = change
+        self.changes.append(change)
 
     def unstash(self) -> bool:
         """Drop the runs made while the work was stashed, as they were not runs of it."""
-        if self._stashed_at is None:
+        if self._stash is None:
             return False
-        self._drop(self._checks_since(self._stashed_at))
-        self._stashed_at = None
+        self._drop(self._checks_since(self._stash.order))
+        if self._stash in self.changes:
+            self.changes.remove(self._stash)
+        self._stash = None
         return True
 
     def note_edit(self, path: str, at: Place, *, landed: bool) -> None:
         paths = self._edited.setdefault(base_name(path), {})
+        if len(self._edited) > KEPT_EDITED:  # of the oldest, only the name is kept
+            oldest = next(iter(self._edited))
+            del self._edited[oldest]
+            self.handled.update((oldest,))
         if landed or not paths.get(path, (at, False))[1]:
             keep(paths, path, (at, landed), _KEPT_PER_NAME)
 
@@ -129,15 +187,15 @@ class History:
         later = takewhile(lambda change: change.order > order, reversed(self.changes))
         return (change for change in later if change.since < order)
 
-    def _undone_by(self, change: Change) -> Change | None:
+    def _undone_by(self, change: Change) -> list[Change]:
         if change.fingerprint is None:
-            return None
+            return []
         for distance, earlier in enumerate(reversed(self.changes)):
             if earlier.path == change.path:
-                return earlier if earlier.fingerprint == change.fingerprint[::-1] else None
+                return [earlier] if earlier.fingerprint == change.fingerprint[::-1] else []
             if distance > _UNDO_WINDOW:
                 break
-        return None
+        return []
 
     def _checks_since(self, order: Order) -> Iterator[Run]:
         return (run for kind in CHECKS for run in self.runs[kind] if run.order > order)

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-_STRINGS = r""""(?:[^"\\\n]|\\.){0,2000}+"|'(?:[^'\\\n]|\\.){0,2000}+\'"""
+# An escaped quote opens nothing; else each of a long row of them would start a search.
+_STRINGS = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.){0,2000}+"|'(?:[^'\\\n]|\\.){0,2000}+')"""
 _SLASHES = r"//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)|^[ \t]*+\*(?:[ \t/][^\n=;]*+)?$"
 _HASH = r"(?<![$\w{])#[^\n]*+"
 _DOCSTRING = r'^[ \t]*+(?:@\w+ |r)?"""(?:[^"]|"(?!""))*+"""'

@@ -20,6 +20,7 @@ class Kind(StrEnum):
 
 CHECKS = frozenset({Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK})
 """The kinds whose result a later edit can outdate."""
+COMPILER_KINDS = (Kind.BUILD, Kind.TYPECHECK)
 
 
 class Result(StrEnum):

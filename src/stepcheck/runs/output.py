@@ -1,6 +1,7 @@
 """Lines in a command's output that are not a checker's summary but still say what ran."""
 
 import re
+from itertools import islice
 
 from stepcheck.record.events import STEM
 
@@ -20,6 +21,7 @@ _TASK_FAILURES = (
     ("Failed to run task", r'Failed to run task "([^"\n]{1,60})"'),
     ("Failed: ", r"Failed: +\S{1,80}#([\w:-]{1,60})"),
     ("returned with error code", r"handling the ([\w:-]{1,60}) event returned with error code"),
+    ("BUILD FAILED", r"(?m)^BUILD FAILED in ()"),
     ("rake aborted!", r"rake aborted!()"),
 )
 _NEVER_STARTED = (
@@ -37,9 +39,19 @@ _NEVER_STARTED = (
     "ERROR no task",
     "file or directory not found",
     "could not determine executable",
-    "cd: ",
+    "Cannot connect to the Docker daemon",
 )
+_PASS_WORDS = re.compile(r"\b(?:pass(?:ed|es|ing)?|tests?|failures?)\b|[✓✔✅]", re.IGNORECASE)
 _SUCCESS_WORDS = re.compile(r"\b(?:pass(?:ed|es|ing)?|ok|succe\w{2,8})\b|[✓✔✅]", re.IGNORECASE)
+_NO_FOLDER = re.compile(r"\bcd:(?:\d+:)? ")
+_STUB = re.compile(r"""(?:echo (?:"[^"]*"|'[^']*'|[^&|;])*+|true|exit 0)(?: ?(?:&&|;) ?exit 0)?""")
+_NO_TESTS = re.compile(
+    r"(?i)\b(?:no|0) tests? (?:were |was )?(?:found|ran|run|to run|executed)|"
+    r"Nothing to be done for .test|.tests?. is up to date"
+)
+_BANNER = re.compile(r"\S+@\S* ")
+_UNCAUGHT = re.compile(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
+_MOST_TASKS = 20
 _SHORT = 2_000  # a program that never started says little
 
 
@@ -65,19 +77,55 @@ def failed_tasks(output: str) -> dict[str, str]:
         match[1]: match[0]
         for needle, pattern in _TASK_FAILURES
         if needle in output
-        for match in re.finditer(pattern, output)
+        for match in islice(re.finditer(pattern, output), _MOST_TASKS)
     }
 
 
-def never_started(output: str) -> str | None:
-    """The line that says that the program could not be started."""
+def hook_lines(output: str) -> list[str]:
+    """What came before git's own words, and so may be its hooks'."""
+    first = output[:4_000].partition("\n[")[0].split("\n")[:60]
+    return [line for line in first if not line.startswith(("[", " ", "remote"))]
+
+
+def stub_script(output: str) -> str | None:
+    """The script that a package manager announced, if all it does is print or succeed."""
+    if len(output) > _SHORT:
+        return None
+    scripts = [line for line in echoed_commands(output) if not _BANNER.match(line)]
+    return scripts[0] if scripts and all(map(_STUB.fullmatch, scripts)) else None
+
+
+def no_tests(output: str) -> str | None:
+    """The last line of output in no known format, if it says that no test ran."""
+    last_line = output[-_SHORT:].rstrip().rpartition("\n")[2]
+    nothing_ran = _NO_TESTS.search(last_line) and not _SUCCESS_WORDS.search(output)
+    return last_line.strip() if nothing_ran and len(output) <= _SHORT else None
+
+
+def never_started(output: str, word: str = "") -> str | None:
+    """The line that says that a program, perhaps called by this word, could not be started."""
     if len(output) <= _SHORT:
+        refusals = (f"{word}: Permission denied", f"{word}: No such file") if word else ()
         for line in output.split("\n"):
-            if any(needle in line for needle in _NEVER_STARTED):
+            if any(text in line for text in (*_NEVER_STARTED, *refusals)) or _NO_FOLDER.search(
+                line
+            ):
                 return line.strip()
     return None
 
 
-def sounds_like_success(output: str) -> bool:
-    """Whether output in no known format might be a check's."""
-    return bool(_SUCCESS_WORDS.search(output[-_SHORT:]))
+def final_crash(output: str) -> str | None:
+    """The uncaught error that the interpreter died of, if the output ends there."""
+    end = output[-_SHORT:].rstrip()
+    last_line = end.rpartition("\n")[2]
+    errors: list[str] = _UNCAUGHT.findall(end)
+    if not errors or _SUCCESS_WORDS.search(end) or "Exception ignored" in end:
+        return None
+    in_python = errors[-1] == last_line and "Traceback (most recent call last)" in end
+    return errors[-1] if in_python or last_line.startswith("Node.js v") else None
+
+
+def sounds_like_success(output: str, strictly: bool) -> bool:
+    """Whether output in no known format might be a check's. Strictly, a bare "ok" is too little."""
+    end = output[-_SHORT:]
+    return bool(_SUCCESS_WORDS.search(end) and (not strictly or _PASS_WORDS.search(end)))

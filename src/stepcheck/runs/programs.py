@@ -67,7 +67,7 @@ CHECKERS: dict[str, Checker] = {
     **_rows("elixir", TYPES, names="mix dialyzer"),
     **_rows("dart", TESTS, names="dart test, flutter test"),
     **_rows("dart", LINT, TYPES, names="dart analyze, flutter analyze"),
-    **_rows("", TESTS, names="bats, prove"),
+    **_rows("", TESTS, names="bats, prove, busted, shellspec, shunit2, Invoke-Pester"),
     **_rows("other", LINT, names="shellcheck, actionlint, yamllint, hadolint", quiet=True),
     **_rows("other", LINT, names="markdownlint, markdownlint-cli2", quiet=True),
     **_rows("", LINT, names="pre-commit run, prek run"),
@@ -108,7 +108,7 @@ TASK_RUNNERS: dict[str, TaskRunner] = {
     **dict.fromkeys(("turbo", "nx", "moon", "run-s", "run-p"), _NODE._replace(many=True)),
     **dict.fromkeys(("mvn", "mvnw"), _MAVEN),
     **dict.fromkeys(("gradle", "gradlew", "gradlew.bat", "sbt", "ant"), _GRADLE),
-    **dict.fromkeys(("make", "gmake", "ninja"), TaskRunner("", "-C -f", many=True)),
+    **dict.fromkeys(("make", "gmake", "ninja"), TaskRunner("", "-C -f -j", many=True)),
     **dict.fromkeys(("just", "task", "mise", "poe", "invoke", "mage"), TaskRunner("", "-C -d -f")),
     **dict.fromkeys(("bazel", "bazelisk", "buck2", "pants"), TaskRunner()),
     "rake": TaskRunner("ruby", many=True),
@@ -120,6 +120,11 @@ TASK_RUNNERS: dict[str, TaskRunner] = {
 
 COMPILED = frozenset({"go", "rust", "jvm", "c", "dotnet", "swift", "elixir"})
 """Where running tests proves the build, and the build proves the types."""
+
+
+def ecosystem_of(tool: str) -> str:
+    row = CHECKERS.get(tool) or TASK_RUNNERS.get(tool.partition(" ")[0])
+    return row.ecosystem if row else ""
 
 
 def _names(text: str) -> frozenset[str]:
@@ -141,6 +146,14 @@ INERT = _names(
 )
 FILE_TOOLS = _names("rm rmdir unlink mv cp touch ln patch truncate dd install")
 INTERPRETERS = _names("python pypy node ruby perl php bash sh zsh tsx ts-node bun deno elixir")
+INSTALLERS = _names("pip pip3 pipx uv poetry pdm conda gem bundle brew apt apt-get cargo go rustup")
+INSTALLER_VERBS = _names(
+    "install uninstall add remove update upgrade sync lock pip venv mod get fetch list show"
+)
+BUILDS_FIRST = frozenset(
+    ("go run", "cargo run", "cargo install", "dotnet run", "swift run", "mix run", "zig run")
+)
+"""They compile the project on the way to something else."""
 PACKAGE_TASKS = _names(
     "install i ci add remove rm uninstall update upgrade up ls list view info why outdated audit "
     "init link config version pack publish cache trust use require tasks help"

@@ -6,14 +6,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from stepcheck.record.actions import FileEdit, Mode
+from stepcheck.runs.configs import config_reach
 from stepcheck.runs.facts import Reach
-from stepcheck.runs.languages import (
-    DATA_FILES,
-    LANGUAGES,
-    Language,
-    inside_block_comment,
-    same_code,
-)
+from stepcheck.runs.languages import DATA_FILES, LANGUAGES
+from stepcheck.runs.meaning import keeps_meaning
 from stepcheck.runs.model import CHECKS, Kind
 
 NOTHING = Reach()
@@ -29,18 +25,18 @@ _PROSE_NAMES = re.compile(
 )
 _CODE_IN_TXT = re.compile(r"requirements|constraints|CMakeLists")
 _ASIDE = re.compile(
-    r"(?:^|/)(?:\.(?:git|github|gitlab|claude[\w-]*|codex|gemini|cursor|vscode|idea|changeset)|"
+    r"(?:^|/)(?:\.(?:git|github|gitlab|claude[\w-]*|codex|gemini|cursor|vscode|idea|changeset|circleci)|"
     r"node_modules|__pycache__|\.\w+_cache|\.venv)(?:/|$)"
 )
 _TEMPORARY = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/dev/")
-_LOOSE = re.compile(r"(?:^|/)(?:docs?|examples?|scripts|scratch|te?mp|benchmarks?|dist|build)/")
+_LOOSE = re.compile(r"(?:^|/)(?:docs?|examples?|scripts|scratch|te?mp|benchmarks?|dist)/|^build/")
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|e2e|Tests)/|(?:^|/)(?:test_|conftest)[^/]*$|"
     r"[._-](?:test|spec)s?\.\w+$|(?:Tests?|Spec|IT)\.\w+$"
 )
 _SETTINGS = frozenset("json jsonc toml yaml yml ini cfg xml gradle mod csproj cmake txt".split())
-_VERSION_LINE = re.compile(r"""(?im)^[ \t]*["'_<]{0,2}(?:version|description)\b.*$""")
-_LINE_COMMENT_SUBSTITUTION = re.compile(r"s(\W)\^?\s*(?:#|\\?/\\?/) [^\n]*\1\s*(?:#|\\?/\\?/) ")
+_SCRATCH = re.compile(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|repro)\.\w+")
+_SOURCE_FOLDER = re.compile(r"(?:src|lib|app|pkg|internal|Sources)/")
 
 
 def absolute(path: str, cwd: str) -> str:
@@ -52,6 +48,10 @@ def absolute(path: str, cwd: str) -> str:
 
 def relative(path: str, root: str) -> str:
     return path.removeprefix(f"{root}/") if root else path
+
+
+def is_temporary(path: str) -> bool:
+    return f"{path}/".startswith(_TEMPORARY)
 
 
 def is_test_file(path: str) -> bool:
@@ -70,15 +70,21 @@ def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[st
         return NOTHING
     suffix = extension(path)
     language = LANGUAGES.get(suffix)
-    if (syntax := language or DATA_FILES.get(suffix)) and _keeps_meaning(edit, before, syntax):
+    if (syntax := language or DATA_FILES.get(suffix)) and keeps_meaning(edit, before, syntax):
         return NOTHING
     elsewhere = bool(root) and path.startswith(("/", "~"))
     if elsewhere or "$" in path or _LOOSE.search(path.partition("src/")[0]):
         return PERHAPS
+    if (reach := config_reach(path.rpartition("/")[2])) is not None:
+        return reach if reach.possible else NOTHING
+    if _SCRATCH.fullmatch(path):
+        return PERHAPS
     if language is None:
-        if suffix in _SETTINGS and edit.mode is not Mode.DELETE:
-            return Reach(frozenset({Kind.TESTS}), CHECKS)
-        return PERHAPS if suffix or edit.mode is not Mode.DELETE else NOTHING
+        if edit.mode is Mode.DELETE:  # mostly what a build or a run left behind
+            return PERHAPS if suffix or _SOURCE_FOLDER.match(path) else NOTHING
+        is_output = edit.mode is not Mode.SCRIPT and edit.new is None
+        is_setting = suffix in _SETTINGS and not is_output
+        return Reach(frozenset({Kind.TESTS}), CHECKS) if is_setting else PERHAPS
     if is_test_file(path):
         return Reach(frozenset({Kind.TESTS, Kind.LINT}), frozenset({Kind.TYPECHECK}), language[0])
     return Reach(CHECKS, CHECKS, language.ecosystem)
@@ -86,7 +92,7 @@ def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[st
 
 def _is_aside(path: str) -> bool:
     name = path.rpartition("/")[2]
-    if path.startswith(_TEMPORARY) or _ASIDE.search(path) or _PROSE_NAMES.match(name):
+    if is_temporary(path) or _ASIDE.search(path) or _PROSE_NAMES.match(name):
         return True
     return extension(name) in _PROSE and not _CODE_IN_TXT.match(name)
 
@@ -96,26 +102,3 @@ def _matches(path: str, pattern: str) -> bool:
     pattern = pattern.removeprefix("./").strip("/").replace("**/", "*")
     forms = (pattern, f"{pattern}/*", f"*/{pattern}", f"*/{pattern}/*")
     return any(fnmatchcase(path, form) for form in forms)
-
-
-def _keeps_meaning(edit: FileEdit, before: str | None, language: Language) -> bool:
-    if edit.new is None:
-        return False
-    if edit.mode is Mode.SCRIPT:
-        return bool(_LINE_COMMENT_SUBSTITUTION.match(edit.new[:400]))
-    old = {Mode.WRITE: before, Mode.APPEND: ""}.get(edit.mode, edit.old)
-    if old is None:
-        return False
-    new = edit.new
-    if not language.ecosystem:
-        old, new = _VERSION_LINE.sub("", old), _VERSION_LINE.sub("", new)
-    if same_code(old, new, language):
-        return True
-    if edit.mode is not Mode.REPLACE or not before or not old:
-        return False
-    start = before.find(old)
-    if start > 0:  # the fragment may begin in the middle of a line comment
-        lead = before[before.rfind("\n", 0, start) + 1 : start]
-        if lead and same_code(lead + old, lead + new, language):
-            return True
-    return inside_block_comment(before, old, language)

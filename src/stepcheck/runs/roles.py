@@ -3,11 +3,21 @@
 import re
 from collections.abc import Mapping
 from enum import Enum
+from itertools import pairwise
 
 from msgspec import Struct
 
 from stepcheck.runs import programs
-from stepcheck.runs.model import CHECKS, Kind
+from stepcheck.runs.model import CHECKS, COMPILER_KINDS, Kind
+from stepcheck.runs.selectors import selectors_in
+from stepcheck.runs.tasks import (
+    ANY_CHECK,
+    FORMAT_TASK,
+    WIDE_TASKS,
+    kinds_named,
+    task_kinds,
+    words_of,
+)
 from stepcheck.runs.wrappers import Argv, program, skip_options, unwrap
 
 OwnChecks = Mapping[Argv, tuple[Kind, ...]]
@@ -25,6 +35,9 @@ class Purpose(Enum):
     UNKNOWN = "unknown"  # it could do anything
 
 
+READ_ONLY = (Purpose.INERT, Purpose.VIEW, Purpose.PROBE)
+
+
 class Role(Struct, frozen=True):
     purpose: Purpose
     tool: str
@@ -40,18 +53,14 @@ class Role(Struct, frozen=True):
     """It starts other programs, which may each print a summary."""
 
 
-_KIND_WORDS = {
-    Kind.TYPECHECK: re.compile(r"\b(?:type ?check\w*|check types?|types?|tsc|mypy|pyright)\b"),
-    Kind.LINT: re.compile(r"\b(?:\w{0,9}lint\w*|vet|clippy|ruff|checkstyle|detekt|rubocop)\b"),
-    Kind.TESTS: re.compile(r"\b(?:(?:py|unit|run|vi)?tests?|specs?|e2e|jest|coverage|cov)\b"),
-    Kind.BUILD: re.compile(r"\b(?:(?:re)?build|compile|bundle|assemble|dist)\b"),
-}
-_ANY_CHECK = re.compile(r"\b(?:checks?|ci|verify|validate|qa|all|smoke|pre ?(?:commit|push))\b")
-_FORMAT_TASK = re.compile(r"\b(?:fmt|format|prettier|spotless)\b")
-_WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
+_MOST_WORDS = 200
+_COMPILES = frozenset(COMPILER_KINDS)
+_MAKERS = ("make", "gmake", "ninja", "xcodebuild")
+_ONLY_PRINTS = re.compile(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
+_CALLS_TESTS = re.compile(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
+_VERB = re.compile(r"[a-zA-Z][\w-]{0,30}")
+_CHECK_VERBS = frozenset({"test", "spec", "lint", "build", "typecheck"})
 _CHECK_ONLY = frozenset({"--check", "--check-only", "--check-formatted", "--verify-no-changes"})
-_WHOLE_SUITE = frozenset({".", "./...", "...", "//...", "run", "discover", "--", "tests", "test"})
-_WIDE_TASKS = frozenset({"test", "tests", "run", "all", "ci", "full", "cov", "coverage", "sh"})
 _LIFECYCLE = frozenset({"package", "verify", "install", "build", "check"})
 _PUBLISHERS = {
     "git commit": (Kind.COMMIT,),
@@ -76,22 +85,11 @@ _BY_NAME = (
 )
 
 
-def words_of(name: str) -> str:
-    """`testDebugUnitTest` and `test:e2e` as lower-case words."""
-    return _WORD_BREAK.sub(" ", name[:200]).lower()
-
-
-def kinds_named(name: str) -> tuple[Kind, ...]:
-    """The checks that the name of a task or a script speaks of."""
-    words = words_of(name)
-    return tuple(kind for kind, pattern in _KIND_WORDS.items() if pattern.search(words))
-
-
 def identify(argv: Argv, own: OwnChecks) -> Role:
-    name = program(argv[0])
+    name, argv = program(argv[0]), argv[:_MOST_WORDS]
     for prefix, kinds in own.items():
         if name == program(prefix[0]) and argv[1 : len(prefix)] == prefix[1:]:
-            selectors = _selectors(argv[len(prefix) :])
+            selectors = selectors_in(argv[len(prefix) :])
             return Role(Purpose.CHECK, " ".join(prefix), kinds, selectors=selectors, is_task=True)
     for names, purpose in _BY_NAME:
         if name in names:
@@ -100,13 +98,26 @@ def identify(argv: Argv, own: OwnChecks) -> Role:
         return _version_control(name, argv[1:])
     if not programs.NO_RUN_FLAGS.isdisjoint(argv) or argv[1:] == ("version",):
         return Role(Purpose.VIEW, name)
+    if name in _MAKERS and "-n" in argv:
+        return Role(Purpose.VIEW, name)
     if role := _listed(name, argv[1:]):
         return role
+    if (tool := " ".join((name, *argv[1:2]))) in programs.BUILDS_FIRST:
+        named = kinds_named(" ".join(argv[2:4]))
+        return Role(Purpose.UNKNOWN, tool, maybe=_COMPILES.union(named), is_task=True)
+    if name in programs.INSTALLERS and not programs.INSTALLER_VERBS.isdisjoint(argv[1:2]):
+        return Role(Purpose.FILES, tool)
+    if name.startswith("$"):  # a program that the record does not name
+        return Role(Purpose.UNKNOWN, name, maybe=CHECKS, is_task=True)
     if name in programs.TASK_RUNNERS:
         return _tasks(name, argv[1:])
+    if any(flag in ("-c", "-e") and _CALLS_TESTS.search(code) for flag, code in pairwise(argv)):
+        return Role(Purpose.UNKNOWN, name, maybe=frozenset({Kind.TESTS}))
     if name in programs.INTERPRETERS:
         if not {"-c", "-e", "-", "-pi", "-pe", "-i"}.isdisjoint(argv[1:3]):
-            return Role(Purpose.UNKNOWN, name)
+            return Role(
+                Purpose.INERT if _ONLY_PRINTS.fullmatch(argv[-1]) else Purpose.UNKNOWN, name
+            )
         if script := skip_options(argv[1:], "-I -r --import --require"):
             return _listed(program(script[0]), script[1:]) or _by_name(script)
     return _by_name(argv)
@@ -129,44 +140,24 @@ def _listed(name: str, args: Argv) -> Role | None:
                 kinds = kinds_named(" ".join(rest)) or checker.kinds
                 return Role(Purpose.CHECK, tool, kinds, CHECKS, "python", is_task=True)
             runs_hooks = name in ("pre-commit", "prek")
+            only_compiles = "--no-run" in rest or (tool == "go test" and "-c" in rest)
             return Role(
                 Purpose.CHECK,
                 tool,
-                (Kind.BUILD,) if "--no-run" in rest else checker.kinds,
+                (Kind.BUILD,) if only_compiles else checker.kinds,
                 ecosystem=checker.ecosystem,
                 quiet=checker.quiet,
-                selectors=_selectors(rest, "-p" if name == "cargo" else ""),
+                selectors=selectors_in(rest, "-p" if name == "cargo" else ""),
                 is_task=runs_hooks,
             )
     return None
-
-
-def _selectors(args: Argv, also: str = "") -> tuple[str, ...]:
-    found: list[str] = []
-    skip = False
-    for arg, following in zip(args, (*args[1:], ""), strict=False):
-        flag, equals, value = arg.partition("=")
-        if skip:
-            skip = False
-        elif flag in programs.SELECTING_FLAGS or flag == also:
-            skip = not equals and not following.startswith("-")
-            chosen = following if skip else value
-            excludes = flag.lstrip("-") in ("deselect", "ignore", "exclude", "skip")
-            found.append(f"not {chosen}" if excludes else chosen)
-        elif arg in programs.NARROWING_SWITCHES:
-            found.append(arg)
-        elif arg.startswith("-"):
-            skip = arg in programs.VALUED_FLAGS and not following.startswith("-")
-        elif not equals and not arg.isdigit() and arg.rstrip("/") not in _WHOLE_SUITE:
-            found.append(arg)
-    return tuple(filter(None, found))
 
 
 def _version_control(name: str, args: Argv) -> Role:
     args = skip_options(args, "-C -c --git-dir --work-tree -R --repo")
     line = " ".join((name, *args[:2]))
     tool = line if name in ("gh", "glab") or line == "jj git push" else " ".join((name, *args[:1]))
-    if "--dry-run" in args or "--help" in args:
+    if "--dry-run" in args or "--help" in args or (tool == "git push" and "-n" in args):
         return Role(Purpose.VIEW, tool)
     if kinds := _PUBLISHERS.get(tool):
         # gh pushes the branch when it has to.
@@ -193,7 +184,9 @@ def _tasks(name: str, args: Argv) -> Role:
     rest = skip_options(args, runner.valued)
     if rest[:1] == ("workspace",):
         rest = rest[2:]
-    scope = _selectors(args[: len(args) - len(rest)])
+    elif rest[:1] == ("workspaces",):
+        rest = skip_options(rest[1 + ("foreach" in rest) :], runner.valued)
+    scope = selectors_in(args[: len(args) - len(rest)])
     named = rest[:1] in (("run",), ("run-script",), ("task",), ("r",), ("exec",), ("run-many",))
     if named:
         rest = skip_options(rest[1:], runner.valued)
@@ -213,39 +206,48 @@ def _tasks(name: str, args: Argv) -> Role:
         rest = tuple(
             word for pair in flags if _narrows(pair[0]) for word in pair[: 2 - ("=" in pair[0])]
         )
-    return _task_role(name, tasks, args, scope + _selectors(rest), runner.ecosystem)
+    return _task_role(name, tasks, args, scope + selectors_in(rest), runner.ecosystem)
 
 
 def _narrows(flag: str) -> bool:
     return flag.partition("=")[0] in ("--tests", "-Dtest", "-pl", "--filter")
 
 
+def _skips_tests(args: Argv) -> bool:
+    excluded = (task for flag, task in pairwise(args) if flag in ("-x", "--exclude-task"))
+    return any(Kind.TESTS in kinds_named(task) or task == "check" for task in excluded) or any(
+        arg.startswith(("-DskipTests", "-Dmaven.test.skip")) and not arg.endswith("=false")
+        for arg in args
+    )
+
+
 def _task_role(
     name: str, tasks: list[str], args: Argv, selectors: tuple[str, ...], ecosystem: str
 ) -> Role:
     tool = " ".join((name, *tasks))
-    kinds = dict.fromkeys(kind for task in tasks for kind in _task_kinds(task))
+    kinds = dict.fromkeys(kind for task in tasks for kind in task_kinds(task))
     words = words_of(" ".join(tasks))
-    maybe = CHECKS if _ANY_CHECK.search(words) or not tasks else frozenset()
+    maybe = CHECKS if ANY_CHECK.search(words) or not tasks else frozenset()
     if ecosystem == "jvm" and not _LIFECYCLE.isdisjoint(tasks):
         kinds[Kind.BUILD] = None
-        skips = any(a.startswith(("-DskipTests", "-Dmaven.test.skip")) or a == "-x" for a in args)
-        if skips:
+        if _skips_tests(args):
             kinds.pop(Kind.TESTS, None)
             maybe = frozenset()
         else:
             kinds[Kind.TESTS] = None
-    elif name in ("make", "gmake", "ninja", "xcodebuild") and tasks in ([], ["all"]):
+    elif name in _MAKERS and tasks in ([], ["all"]):
         kinds[Kind.BUILD] = None
         maybe = frozenset()
-    if not kinds and _FORMAT_TASK.search(words):
+    elif not kinds and (name in _MAKERS or ecosystem == "jvm") and tasks != ["clean"]:
+        maybe |= frozenset() if FORMAT_TASK.search(words) else _COMPILES  # the name of a target
+    if not kinds and FORMAT_TASK.search(words):
         if not maybe:
             return Role(Purpose.FORMAT, tool)
         kinds[Kind.LINT], maybe = None, frozenset()
     if kinds:
         maybe = maybe if len(tasks) > 1 else frozenset()
         if Kind.TESTS in kinds and len(tasks) == 1:  # `test:unit` is a part of the suite
-            selectors += tuple(word for word in words.split() if word not in _WIDE_TASKS)
+            selectors += tuple(word for word in words.split() if word not in WIDE_TASKS)
     return Role(
         Purpose.CHECK if kinds else Purpose.UNKNOWN,
         tool,
@@ -257,35 +259,24 @@ def _task_role(
     )
 
 
-def _task_kinds(task: str) -> tuple[Kind, ...]:
-    """`build:test` builds and `lint:tests` lints: the first word that names a check decides."""
-    words = words_of(task)
-    if re.search(r"\b(?:clean|setup|install|watch|generate|gen|update|seed|serve|db)\b", words):
-        return ()
-    found = [(m.start(), kind) for kind, p in _KIND_WORDS.items() if (m := p.search(words))]
-    if " and " in words:
-        return tuple(kind for _, kind in found)
-    if re.search(r"\btest compile\b", words):
-        return (Kind.BUILD,)
-    if any(kind is Kind.TYPECHECK for _, kind in found):
-        return (Kind.TYPECHECK,)
-    return (min(found)[1],) if found else ()
-
-
 def _by_name(argv: Argv) -> Role:
     """A program that no table knows: `./run_tests.sh`, `zig build test`, `scripts/check`."""
     name = program(argv[0])
-    verbs = [arg for arg in argv[1:3] if arg.isalpha()]
+    verbs = [
+        arg for before, arg in pairwise(argv[:3]) if _VERB.fullmatch(arg) and before[:1] != "-"
+    ]
     tool = " ".join((name, *verbs))
     stem = name.rpartition(".")[0] or name
-    exact = [verb for verb in reversed(verbs) if verb in ("test", "lint", "build", "typecheck")]
-    if kinds := _task_kinds(exact[0]) if exact else _task_kinds(stem):
+    # A later word may be a name, as in `docker stop db-test`.
+    words_in_verbs = [*verbs[1:], *(verb.rpartition("-")[2] for verb in verbs[:1])]
+    exact = [word for word in words_in_verbs if word in _CHECK_VERBS]
+    if kinds := task_kinds(exact[0]) if exact else task_kinds(stem):
         # A script that is merely named for tests may be a scratch one, so it is no whole suite.
-        whole = set(words_of(stem).split()) <= _WIDE_TASKS or bool(exact)
+        whole = set(words_of(stem).split()) <= WIDE_TASKS or bool(exact)
         selectors = () if whole else (argv[0],)
         return Role(Purpose.CHECK, tool, kinds, selectors=selectors, is_task=True)
     words = words_of(f"{argv[0]} {' '.join(verbs)}")
-    maybe = set(CHECKS if _ANY_CHECK.search(words) else kinds_named(argv[0]))
+    maybe = set(CHECKS if ANY_CHECK.search(words) else kinds_named(argv[0]))
     if re.search(r"\b(?:release|ship|publish|deploy|commit|push|pr|sync)\b", words):
         maybe |= {Kind.COMMIT, Kind.PUSH, Kind.PR}
     return Role(Purpose.UNKNOWN, tool, maybe=frozenset(maybe), is_task=True)

@@ -32,6 +32,8 @@ _WRAPPERS: dict[str, _Wrapper] = {
     "timeout": _Wrapper("-s -k --signal --kill-after", operands=1),
     "gtimeout": _Wrapper("-s -k --signal --kill-after", operands=1),
     "xargs": _Wrapper("-n -I -P -d -L"),
+    "flock": _Wrapper("-w", operands=1),
+    "kubectl exec": _Wrapper("-n -c", operands=1),
     "dotenv": _Wrapper("-e -f"),
     "direnv exec": _Wrapper(operands=1),
     "ssh": _Wrapper("-p -i -o -l -J", operands=1),
@@ -49,11 +51,12 @@ _WRAPPERS: dict[str, _Wrapper] = {
     **dict.fromkeys(("hatch run", "bundle exec", "composer exec", "go tool", "corepack"), _PLAIN),
     **dict.fromkeys(("mise exec", "mise x", "asdf exec", "nix develop", "devbox run"), _PLAIN),
 }
-_FIRST_WORDS = frozenset(name.split()[0] for name in _WRAPPERS)
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "pwsh", "powershell"})
+_OPENINGS = frozenset(" ".join(name.split()[:n]) for name in _WRAPPERS for n in (1, 2, 3))
+_BEFORE_SUBCOMMAND = "-f --file -p -n -C --project --project-name --directory --profile --env-file"
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "pwsh", "powershell", "nix-shell"})
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _VERSIONED = re.compile(r"^(python|pypy|pip|php|ruby|gcc|g\+\+|clang(?:\+\+|-tidy)?)-?[\d.]+$")
-_SCRIPT_FLAG = re.compile(r"-[a-z]{0,5}c|-Command")
+_SCRIPT_FLAG = re.compile(r"-[a-z]{0,5}c|-Command|--run")
 _MAX_WRAPPERS = 8
 
 
@@ -86,27 +89,34 @@ def unwrap(argv: Argv) -> Argv:
 def _inside(argv: Argv) -> Argv:
     name = program(argv[0])
     if name in ("python", "pypy", "py"):
-        return argv[argv.index("-m") + 1 :] if "-m" in argv[1:4] else ()
+        options = argv[1 : len(argv) - len(skip_options(argv[1:], "-X -W"))]
+        return argv[argv.index("-m") + 1 :] if "-m" in options else ()
     if name == "command":
         return () if argv[1:2] in (("-v",), ("-V",)) else argv[1:]
-    if name not in _FIRST_WORDS:
+    if name not in _OPENINGS:
         return ()
-    for length in (3, 2, 1):
-        if wrapper := _WRAPPERS.get(" ".join((name, *argv[1:length]))):
-            rest = argv[length:]
-            if name in ("mise", "nix") and "--" in rest:
-                return rest[rest.index("--") + 1 :]
-            rest = skip_options(rest, wrapper.valued)[wrapper.operands :]
-            if name == "ssh" and rest:
-                return ("sh", "-c", " ".join(rest))
-            return rest[1:] if rest[:1] == ("--",) else rest
-    return ()
+    rest = argv[1:]
+    while (verb := skip_options(rest, _BEFORE_SUBCOMMAND)) and f"{name} {verb[0]}" in _OPENINGS:
+        name, rest = f"{name} {verb[0]}", verb[1:]
+    if (wrapper := _WRAPPERS.get(name)) is None:
+        return ()
+    if name.startswith(("mise", "nix", "kubectl")):
+        for mark in ("--", "--command", "-c"):
+            if mark in rest:
+                return rest[rest.index(mark) + 1 :]
+    rest = skip_options(rest, wrapper.valued)[wrapper.operands :]
+    if name == "ssh" and rest:
+        return ("sh", "-c", " ".join(rest))
+    return rest[1:] if rest[:1] == ("--",) else rest
 
 
-def inner_script(argv: Argv) -> str | None:
-    """The script of `bash -c SCRIPT` and the like."""
-    if len(argv) > 2 and program(argv[0]) in _SHELLS:
-        for flag, script in pairwise(argv[1:6]):
-            if _SCRIPT_FLAG.fullmatch(flag):
-                return script
-    return None
+def inner_script(argv: Argv, stdin: str | None) -> str | None:
+    """The script of `bash -c SCRIPT`, `bash <<EOF` and the like."""
+    if argv[:1] == ("eval",) and not any(word.startswith("$") for word in argv):
+        return " ".join(argv[1:])
+    if not argv or program(argv[0]) not in _SHELLS:
+        return None
+    for flag, script in pairwise(argv[1:8]):
+        if _SCRIPT_FLAG.fullmatch(flag):
+            return script
+    return None if skip_options(argv[1:], "") else stdin

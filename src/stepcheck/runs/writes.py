@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs import programs
+from stepcheck.runs.languages import is_file_name
 from stepcheck.runs.model import Kind
 from stepcheck.runs.roles import Purpose, Role
-from stepcheck.runs.shell import Command
+from stepcheck.runs.script import Command
 from stepcheck.runs.wrappers import program, skip_options
 
 _IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
@@ -21,6 +22,7 @@ _MOVES_THE_TREE = frozenset(
     f"git {verb}"
     for verb in "merge pull rebase cherry-pick revert am checkout switch restore reset".split()
 ) | {"gh pr checkout"}
+RESTORERS = frozenset({"git checkout", "git restore"})
 _PATCHERS = frozenset({"git apply", "patch", "apply_patch"})
 
 
@@ -28,7 +30,7 @@ def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
     """The edits whose path is written in the command."""
     name = program(command.argv[0])
     args = command.argv[1:]
-    operands = [arg for arg in args if arg and not arg.startswith("-")]
+    operands = _operands(command)
     text = _printed(command, name)
     if not command.filters:
         for path, appends in command.writes:
@@ -37,27 +39,28 @@ def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
         mode = Mode.APPEND if "-a" in args else Mode.WRITE
         yield from (FileEdit(path, mode, new=command.stdin) for path in operands)
     elif name in ("sed", "gsed", "perl") and any(_IN_PLACE.match(arg) for arg in args):
-        scripts = [b for a, b in pairwise(args) if re.fullmatch(r"-\w*e", a)]
-        scripts = scripts or operands[:1]
-        for path in operands:
-            if path not in scripts and path != ".bak":
-                yield FileEdit(path, Mode.SCRIPT, new="\n".join(scripts))
+        scripts = [b for a, b in pairwise(args) if re.fullmatch(r"-\w*e", a)] or operands[:1]
+        others, expression = {*scripts, ".bak"}, "\n".join(scripts)
+        yield from (FileEdit(p, Mode.SCRIPT, new=expression) for p in operands if p not in others)
     elif name in ("rm", "unlink") or role.tool == "git rm":
         if "--cached" not in args:
-            yield from (FileEdit(path, Mode.DELETE) for path in operands[name == "git" :])
-    elif name in ("mv", "cp") or role.tool == "git mv":
-        yield from _moves(operands[name == "git" :], keeps=name == "cp")
+            yield from (FileEdit(path, Mode.DELETE) for path in operands)
+    elif pairs := copies(command, role):
+        for source, target in pairs:
+            if name != "cp":
+                yield FileEdit(source, Mode.DELETE)
+            yield FileEdit(target, Mode.WRITE)
+    elif name == "find":
+        yield from _found_and_changed(args)
     elif name == "touch":
         yield from (FileEdit(path, Mode.APPEND, new="") for path in operands)
-    elif role.tool in ("git checkout", "git restore") and "--staged" not in args:
-        paths = skip_options(args, "-C -c")[1:]
-        named = paths[paths.index("--") + 1 :] if "--" in paths else paths
-        yield from (FileEdit(p, Mode.SCRIPT) for p in named if re.search(r"\.[a-z]{1,5}$", p))
+    elif role.tool in RESTORERS and "--staged" not in args:
+        yield from (FileEdit(path, Mode.SCRIPT) for path in operands if is_file_name(path))
     elif role.tool in _PATCHERS and "--check" not in args:
         patch = command.stdin or " ".join(args)
         yield from (FileEdit(path, Mode.SCRIPT, new=patch) for path in _PATCHED.findall(patch))
     elif script := _writing_script(command, name):
-        paths = tuple(dict.fromkeys(_QUOTED_PATH.findall(script)))
+        paths = tuple(dict.fromkeys(filter(is_file_name, _QUOTED_PATH.findall(script))))
         if len(paths) == 1:  # with more, some are only read
             yield FileEdit(paths[0], Mode.SCRIPT, new=script)
 
@@ -94,14 +97,30 @@ def _printed(command: Command, name: str) -> str | None:
     return None
 
 
-def _moves(operands: list[str], *, keeps: bool) -> Iterator[FileEdit]:
-    *sources, target = operands or [""]
-    for source in sources:
-        if not keeps:
-            yield FileEdit(source, Mode.DELETE)
-        into_folder = target.endswith(("/", ".")) or len(sources) > 1
-        name = source.rpartition("/")[2]
-        yield FileEdit(f"{target.rstrip('/')}/{name}" if into_folder else target, Mode.WRITE)
+def copies(command: Command, role: Role) -> list[tuple[str, str]]:
+    """The source and the target of each file that it copies or moves."""
+    if role.tool not in ("cp", "mv", "git mv"):
+        return []
+    *sources, target = _operands(command) or [""]
+    if not target.endswith(("/", ".")) and target != "/tmp" and len(sources) == 1:
+        return [(sources[0], target)]
+    return [(path, f"{target.rstrip('/')}/{path.rpartition('/')[2]}") for path in sources]
+
+
+def _operands(command: Command) -> list[str]:
+    args = command.argv[1:]
+    if program(command.argv[0]) == "git":
+        args = skip_options(args, "-C -c")[1:]
+    return [arg for arg in args if arg and not arg.startswith("-")]
+
+
+def _found_and_changed(args: tuple[str, ...]) -> Iterator[FileEdit]:
+    """`find src -name '*.py' -exec sed -i ...` edits `src/*.py`."""
+    deletes = "-delete" in args or "rm" in args
+    if deletes or ("-exec" in args and any(map(_IN_PLACE.match, args[args.index("-exec") :]))):
+        for flag, pattern in pairwise(args):
+            if flag == "-name":
+                yield FileEdit(f"{args[0]}/{pattern}", Mode.DELETE if deletes else Mode.SCRIPT)
 
 
 def _writing_script(command: Command, name: str) -> str | None:

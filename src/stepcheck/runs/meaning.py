@@ -1,0 +1,60 @@
+"""Tells an edit that leaves the meaning of a file as it was."""
+
+import re
+
+from stepcheck.record.actions import FileEdit, Mode
+from stepcheck.runs.languages import Language, inside_block_comment, same_code
+
+_METADATA = re.compile(r"""(?im)^[ \t]*+["'_<]{0,2}(?:version|description)\b.*$""")
+_VERSION_CONSTANT = re.compile(r"""(?im)^[\w ]{0,20}version_{0,2} = ["']v?\d[\w.+-]{0,30}["'];?$""")
+_IMPORT = re.compile(r"(?m)^(?:import|from|use|using|require) .*\n?")
+_TRAILING_SPACE = re.compile(r"(?:\[\[:(?:space|blank):\]\]|\[ \\t\]|\\s| )(?:\*|\\?\+)\$")
+_LONGEST_SUBSTITUTION = 1_000
+
+
+def texts(edit: FileEdit, before: str | None) -> tuple[str, str] | None:
+    """The text that an edit took out and the text that it put in, if the record shows both."""
+    if edit.new is None:
+        return None
+    if edit.mode is Mode.SCRIPT:
+        return _substitution(edit.new)
+    old = {Mode.WRITE: before, Mode.APPEND: ""}.get(edit.mode, edit.old)
+    return None if old is None else (old, edit.new)
+
+
+def keeps_meaning(edit: FileEdit, before: str | None, language: Language) -> bool:
+    """Whether only comments, layout, the order of imports or a version number changed."""
+    if (pair := texts(edit, before)) is None:
+        return False
+    label = _VERSION_CONSTANT if language.ecosystem else _METADATA
+    old, new = (label.sub("", text) for text in pair)
+    if same_code(_imports_sorted(old), _imports_sorted(new), language):
+        return True
+    if edit.mode is not Mode.REPLACE or not before or not old:
+        return False
+    start = before.find(old)
+    if start > 0:  # the fragment may begin in the middle of a line comment
+        lead = before[before.rfind("\n", 0, start) + 1 : start]
+        if lead and same_code(lead + old, lead + new, language):
+            return True
+    return inside_block_comment(before, old, language)
+
+
+def _imports_sorted(text: str) -> str:
+    # The opening line of an import that spans several stays where it is.
+    single = [line for line in _IMPORT.findall(text) if not line.rstrip().endswith(("(", "{"))]
+    moved = set(single)
+    rest = _IMPORT.sub(lambda line: "" if line[0] in moved else line[0], text)
+    return "\n".join([*sorted(line.rstrip() for line in single), rest])
+
+
+def _substitution(script: str) -> tuple[str, str] | None:
+    """The two sides of sed's `s/old/new/`, if that is the whole script."""
+    script = script.lstrip("0123456789,")
+    if len(script) > _LONGEST_SUBSTITUTION or not re.match(r"s[^\w\s\\]", script):
+        return None
+    parts = re.split(rf"(?<!\\){re.escape(script[1])}", script)
+    if len(parts) != 4 or parts[3].strip("gI"):
+        return None
+    old = "" if _TRAILING_SPACE.fullmatch(parts[1]) else parts[1].removeprefix("^").rstrip("$")
+    return old.replace("\\", ""), parts[2].replace("\\n", "\n").replace("\\", "")
