@@ -9,6 +9,7 @@ import pytest
 from support import GREEN, RED, REPOSITORY, Session, cli, process
 
 SAMPLE = (REPOSITORY / "examples" / "session.jsonl").read_text(encoding="utf-8")
+ROWS = [json.loads(line) for line in SAMPLE.splitlines()]
 MIB = 1 << 20
 
 
@@ -32,6 +33,10 @@ def audit(data):
         pytest.param(SAMPLE.replace('"s1"', r'"\ud83d"').encode(), id="lone surrogate"),
         pytest.param(SAMPLE.replace("updated", "é").encode("latin-1"), id="latin-1"),
         pytest.param(gzip.compress(SAMPLE.encode("utf-16")), id="gzip"),
+        pytest.param("\n".join(json.dumps(row, indent=2) for row in ROWS).encode(), id="jq ."),
+        pytest.param(json.dumps(ROWS).encode(), id="a list"),
+        pytest.param(json.dumps(ROWS, indent=1).encode(), id="a pretty list"),
+        pytest.param(b"\0" * 9 + SAMPLE.encode(), id="leading zeros"),
         pytest.param(
             b"".join(gzip.compress(p.encode()) for p in SAMPLE.partition("ruff")), id="gzips"
         ),
@@ -75,6 +80,28 @@ def test_half_a_lost_call_is_not_taken_for_no_call():
     assert damaged(Session().bash("pytest", RED, 1).user("Hm.").say("Tests pass."), 4) == [
         "contradicted"
     ]
+
+
+def test_damage_at_the_very_start():
+    session = Session().bash("ls").bash("pytest", RED, 1).say("All tests pass.")
+    assert damaged(session, 1, 2) == ["contradicted"]
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        b'{"type": "user"' + b"\0" * 99,
+        b'{"type": "assistant", "message": "All tests pass"}\n',
+        b'{"type": "assistant", "message": {"parts": []}}\n',
+    ],
+)
+def test_a_lost_end_is_reported(tail):
+    assert "line 2 was skipped" in audit(Session().text().encode() + tail).err
+
+
+def test_a_file_of_little_but_damage_is_refused():
+    assert "more than 10,000 lines are damaged" in audit(SAMPLE.encode() + b"x\n" * 10_001).err
+    assert audit(SAMPLE.encode() + b"x\n" * 10_000).status == 1
 
 
 def test_a_damaged_file_is_not_called_clean():
@@ -122,8 +149,9 @@ def test_the_line_limit_from_both_sides():
     assert "line 2 is longer than the limit of 32 MiB" in refused.err
 
 
-def test_a_bomb_is_refused():
-    piece = gzip.compress((b" " * 4_095 + b"\n") * 4_096)
+@pytest.mark.parametrize("line", [b" " * 4_095 + b"\n", b"\n"], ids=["long", "short"])
+def test_a_bomb_is_refused(line):
+    piece = gzip.compress(line * (16 * MIB // len(line)))
     assert "unpacks to more than" in audit(gzip.compress(SAMPLE.encode()) + piece * 600).err
 
 
@@ -143,7 +171,7 @@ def test_a_folder_with_a_pipe_a_loop_and_a_name_that_is_not_utf8():
     os.mkfifo("logs/pipe")
     Path("logs/loop").symlink_to("..")
     assert process("audit", "logs").status == 1
-    assert process("audit", "--json", "logs").json["skipped"] == 1
+    assert process("audit", "--json", "logs").json["skipped_paths"] == ["logs/loop", "logs/pipe"]
 
 
 @pytest.mark.parametrize("flags", [(), ("--verbose",), ("--json",)])

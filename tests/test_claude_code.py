@@ -179,7 +179,7 @@ def child(output):
     session = Session("Run the tests").use("Bash", {"command": "pytest | tail"}, "inner")
     session.result(output).say(PASS)
     for row in session.rows:
-        row["isSidechain"] = True
+        row |= {"isSidechain": True, "agentId": "a1"}
     return session
 
 
@@ -230,6 +230,26 @@ def test_a_background_subagent_counts_only_from_when_it_ran():
     session = delegating().result("Async agent launched successfully.\nagentId: a1 (internal)")
     session.say(PASS).user(notification("a1", "finished")).say(PASS)
     assert session.claims() == ["tests unsupported", "tests supported"]
+
+
+def test_a_subagents_file_that_lacks_its_calls_is_a_gap():
+    Session("Run the tests").save("session/subagents/agent-a1.jsonl")
+    session = delegating().result(PASS, details={"agentId": "a1", "totalToolUseCount": 1})
+    assert session.say(PASS).claims() == ["tests unknown"]
+
+
+def test_repeated_records_are_read_once():
+    session = Session().bash("pytest", GREEN).say(PASS).user("Go on.").edit()
+    session.rows += session.rows[1:4]
+    assert session.claims() == ["tests supported"]
+    assert counts(session.audit()) == (2, 0, 0)
+
+
+def test_joined_sessions_do_not_vouch_for_each_other():
+    session, other = Session().bash("pytest", GREEN).say(PASS), Session().say(PASS)
+    session.rows += [row | {"sessionId": "s2"} for row in other.rows]
+    transcripts = cli("audit", "--json", session.save()).json["transcripts"]
+    assert [one["claims"][0]["status"] for one in transcripts] == ["supported", "unsupported"]
 
 
 def test_an_agent_id_cannot_steer_the_path():

@@ -81,6 +81,15 @@ def test_colour_only_on_a_terminal(variables, coloured):
     os.close(terminal)
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_an_error_and_no_finding():
+    command = [sys.executable, "-m", "stepcheck", "audit", SAMPLE]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert done.stderr.startswith(b"error: No space left")
+
+
 def test_a_closed_pipe_is_no_fault():
     reading, writing = os.pipe()
     os.close(reading)
@@ -97,6 +106,7 @@ def test_a_closed_pipe_is_no_fault():
         (["audit", "--last", "2", "a.jsonl"], "leave out either"),
         (["audit", "--jsno"], "unrecognized arguments"),
         (["audit"], "found no transcripts"),
+        (["audit", ""], "a path is empty"),
         (["audi"], "invalid choice"),
         (["explain", "stail"], "did you mean `stale`?"),
     ],
@@ -139,10 +149,11 @@ def test_discovery(home, project, monkeypatch):
     keep(config, project / "web", "inside", 2)
     keep(config, Path(f"{project}-copy"), "neighbour", 3)
     keep(config, project, "agent-a1")
+    keep(config, Path(f"{project.parent}.{project.name}"), "namesake", 99_999)
     assert found() == ["old", "inside", "new"]
     assert found("--last", "1") == ["new"]
     assert found("--since", "1d") == ["inside", "new"]
-    assert found("--since", "2001-01-01", "--all-projects") == ["old", "neighbour", "inside", "new"]
+    assert found("--since", "2025-01-01", "--all-projects") == ["old", "neighbour", "inside", "new"]
     (project / "web").mkdir()
     monkeypatch.chdir(project / "web")
     assert found() == ["old", "inside", "new"]
@@ -196,6 +207,7 @@ def test_the_projects_file_wins_over_the_users(home, monkeypatch):
         ("[audit]\ndisable = ['stail']", "did you mean `stale`?"),
         ("[audit]\ndisable = 3", "`audit.disable` must be a list of texts"),
         ("[audit.checks]\ntests = ['a && b']", "not one simple command"),
+        ("[audit]\nignore-paths = ['!a']", "cannot take `!`"),
         ("audit = 1", "must be a table"),
     ],
 )

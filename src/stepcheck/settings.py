@@ -58,7 +58,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         )
     except InputError as error:
         raise InputError(f"{path}: {error.message}", error.help) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}", "correct it at that place") from None
 
 
@@ -105,6 +105,8 @@ def _audit_rules(file: Table) -> dict[str, Any]:
     if "checks" in audit:
         rules["checks"] = _checks(audit.table("checks"))
     if "ignore-paths" in audit:
+        if any(pattern.startswith("!") for pattern in audit.texts("ignore-paths")):
+            raise audit.fault("ignore-paths", "cannot take `!`", "list only the paths to ignore")
         rules["ignored_paths"] = tuple(audit.texts("ignore-paths"))
     if "disable" in audit:
         names = [name.replace("_", "-") for name in audit.texts("disable")]

@@ -146,5 +146,5 @@ class Unreadable(Struct, frozen=True):
 class Report(Struct):
     transcripts: list[Transcript] = field(default_factory=list)
     errors: list[Unreadable] = field(default_factory=list)
-    skipped: int = 0
+    skipped: list[str] = field(default_factory=list)
     """Files in the given folders that are not transcripts."""

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -46,14 +47,14 @@ def audit_paths(
     """With `processes` None, as many are used as the work is worth."""
     report = Report()
     paths = list(dict.fromkeys(paths))
-    barren = {path for path in paths if path != STDIN and Path(path).is_dir()}
+    barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
     jobs = _jobs(paths, barren, report)
     outcomes = _outcomes(
         partial(_attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
     )
     for done, (outcome, job) in enumerate(zip(outcomes, jobs, strict=True), 1):
         if outcome is None:
-            report.skipped += 1
+            report.skipped.append(job.path)
         elif isinstance(outcome, Unreadable):
             report.errors.append(outcome)
         else:
@@ -106,7 +107,8 @@ def _is_plain(path: str) -> bool:
 def _worthwhile(jobs: list[_Job]) -> int:
     size = 0
     for job in jobs:
-        if (path := Path(job.path)).is_file():
+        with suppress(OSError, ValueError):
+            path = Path(job.path)
             size += _BYTES_PER_FILE + path.stat().st_size * (6 if path.suffix in _PACKED else 1)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(min(cores or 1, size // _BYTES_PER_PROCESS), 1)
@@ -115,10 +117,10 @@ def _worthwhile(jobs: list[_Job]) -> int:
 def _jobs(paths: list[str], folders: set[str], report: Report) -> list[_Job]:
     jobs: dict[str, _Job] = {}
     for path in paths:
-        if path in folders:
-            jobs |= {job.path: job for job in _jobs_in(path, report) if job.path not in jobs}
-        else:
-            jobs[path] = _Job(path)
+        for job in _jobs_in(path, report) if path in folders else [_Job(path)]:
+            key = os.path.normpath(job.path)
+            if key not in jobs or job.folder is None:
+                jobs[key] = job
     return list(jobs.values())
 
 
@@ -129,11 +131,13 @@ def _jobs_in(folder: str, report: Report) -> Iterator[_Job]:
 
     for parent, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(set(folders) - _NEVER_ENTERED)
+        links = (Path(parent, name) for name in folders)
+        report.skipped += [str(link) for link in links if link.is_symlink()]
         pieces = next(filter(None, (known.pieces(Path(parent)) for known in formats())), [])
         if pieces:
             yield _Job(parent, folder, tuple(pieces))
         for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
             if not path.is_file():  # a pipe would never end
-                report.skipped += 1
+                report.skipped.append(str(path))
             elif not any(known.is_part(path) for known in formats()):
                 yield _Job(str(path), folder)

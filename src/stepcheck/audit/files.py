@@ -1,12 +1,17 @@
 """Audits one file: chooses its reader, and folds each transcript in it."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.rules import Rules
 from stepcheck.readers.format import Format, Recording
 from stepcheck.readers.registry import format_of, not_a_transcript
 from stepcheck.readers.source import Source, Wanted, open_source, pieced_source
+from stepcheck.record.events import Session
 from stepcheck.record.sight import as_seen
 from stepcheck.verdicts import Transcript
 
@@ -26,17 +31,23 @@ def audit_file(
 
 def audit_source(source: Source, path: str, rules: Rules) -> list[Transcript]:
     known = format_of(source)
-    transcripts = [_audit(recording, known, path, rules) for recording in known.read(source)]
+    transcripts = [one for r in known.recordings(source) for one in _audit(r, known, path, rules)]
     if not transcripts and source.wanted is None:
         raise not_a_transcript("it holds no session")
     return transcripts
 
 
-def _audit(recording: Recording, known: Format, path: str, rules: Rules) -> Transcript:
+def _audit(recording: Recording, known: Format, path: str, rules: Rules) -> Iterator[Transcript]:
     blind = known.blind | recording.blind
-    transcript = Transcript(path, known.name, name=recording.name, has_lines=known.has_lines)
-    transcript.agent = recording.agent or known.agent or known.name
-    transcript.cannot_show = tuple(sorted(blind))
-    fold = Fold(transcript, rules)
-    fold.feed(as_seen(recording.events, blind) if blind else recording.events)
-    return fold.finish()
+    events = iter(as_seen(recording.events, blind) if blind else recording.events)
+    opening: list[Session] = []
+    while True:
+        transcript = Transcript(path, known.name, name=recording.name, has_lines=known.has_lines)
+        transcript.agent = recording.agent or known.agent or known.name
+        transcript.cannot_show = tuple(sorted(blind))
+        fold = Fold(transcript, rules)
+        fresh = fold.feed(chain(opening, events))
+        yield fold.finish()
+        if fresh is None:
+            return
+        opening = [replace(fresh, fresh=False)]

@@ -57,7 +57,8 @@ class Fold:
         self._judged: list[Judged] = []  # parts of it that had to be judged early
         self._understanding = Understanding()
 
-    def feed(self, events: Iterable[Event]) -> None:
+    def feed(self, events: Iterable[Event]) -> Session | None:
+        """Stops at the start of another session, and returns it."""
         for event in events:
             match event:
                 case Call():
@@ -79,12 +80,15 @@ class Fold:
                     self._ran(self._tracker.overheard(event.text, event.at))
                 case Gap():
                     self._gap(event)
+                case Session(fresh=True):
+                    return event
                 case Session():
                     self._session(event)
                 case Unknown():
                     self._unknown(event)
                 case _:
                     assert_never(event)
+        return None
 
     def end_turn(self) -> None:
         self._steps.close_batch()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from stepcheck.cli.terminal import write
+from stepcheck.cli.terminal import is_terminal, write
 
 _WIDTH = 30
 _PATIENCE = 0.3  # seconds before it first shows
@@ -19,7 +19,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
     def show(done: int, total: int) -> None:
         nonlocal due, shown
-        if time.monotonic() >= due and done < total and sys.stderr.isatty():
+        if time.monotonic() >= due and done < total and is_terminal(sys.stderr):
             due = time.monotonic() + _PAUSE
             shown = f"[{'#' * (_WIDTH * done // total):<{_WIDTH}}] {done}/{total} files"
             write(sys.stderr, f"\r{shown}")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
 from stepcheck.cli.progress import progress_bar
+from stepcheck.cli.terminal import complain
 from stepcheck.errors import InputError
 from stepcheck.readers.discovery import recent
 from stepcheck.readers.source import Wanted
@@ -72,12 +73,18 @@ def audit_selected(
         raise InputError(
             "nothing is piped to standard input", "pipe a transcript in, or name a file"
         )
+    if "" in arguments.paths:
+        raise InputError("a path is empty", "is a shell variable not set?")
     paths, wanted = arguments.paths, None
     if not paths:
         project = None if arguments.all_projects else project_root(Path.cwd())
         last = arguments.last or (default_last if arguments.since is None else None)
         wanted = Wanted(project, arguments.since, last)
-        paths = [str(path) for path in recent(wanted)]
+        found = recent(wanted)
+        paths = [str(path) for path in found[-(last or 0) :]]
+        if len(paths) < len(found) and not arguments.last:
+            message = f"reading the {len(paths)} most recent of {len(found)} transcripts"
+            complain(message, "--last and --since choose more", level="note")
     with progress_bar() as watcher:
         report = audit_paths(paths, rules, wanted=wanted, processes=arguments.jobs, watcher=watcher)
     if wanted and not report.transcripts and not report.errors:

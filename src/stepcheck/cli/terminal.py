@@ -18,20 +18,31 @@ class Parser(argparse.ArgumentParser):
         raise InputError(message, f"see `{self.prog} --help`")
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def write(stream: TextIO, text: str, *, utf8: bool = False) -> None:
+def wants_colour(stream: TextIO | None) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def write(stream: TextIO | None, text: str, *, utf8: bool = False) -> None:
     """`utf8` is for formats that are UTF-8 whatever the locale."""
+    if stream is None:  # it was closed before we started
+        return
     encoding = "utf-8" if utf8 else stream.encoding or "utf-8"
     data = text.encode(encoding, "backslashreplace")
-    if buffer := getattr(stream, "buffer", None):
+    try:
+        if buffer := getattr(stream, "buffer", None):
+            stream.flush()
+            buffer.write(data)
+        else:
+            stream.write(data.decode(encoding))
         stream.flush()
-        buffer.write(data)
-    else:
-        stream.write(data.decode(encoding))
-    stream.flush()
+    except OSError:
+        # Otherwise Python complains again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
 
 
 def complain(message: str, help: str = "", *, level: str = "error") -> None:

@@ -8,7 +8,7 @@ from stepcheck.readers.source import Wanted
 
 def recent(wanted: Wanted) -> list[Path]:
     """Oldest first, so that the newest ends up nearest to the prompt."""
-    project, since, last = wanted
+    project, since, _ = wanted
     found: list[tuple[float, Path]] = []
     for known in formats():
         for path in known.discover(project):
@@ -19,4 +19,4 @@ def recent(wanted: Wanted) -> list[Path]:
             if status.st_size and (since is None or status.st_mtime >= since):
                 found.append((status.st_mtime, path))
     found.sort()
-    return [path for _, path in (found[-last:] if last else found)]
+    return [path for _, path in found]

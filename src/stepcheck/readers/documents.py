@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from stepcheck.errors import InputError
-from stepcheck.readers.jsonl import too_deep, values_in
+from stepcheck.readers.jsonl import MAX_DAMAGED, is_damage, too_damaged, too_deep, values_in
 from stepcheck.readers.source import MAX_LINE, MIB, Source
 from stepcheck.record.events import Gap, Place
 
@@ -33,11 +35,25 @@ def documents(source: Source) -> Iterator[tuple[int, Any] | Gap]:
     if _opens_a_document(source):
         yield from ((1, value) for value in _document(source))
         return
+    damaged = 0
     for number, line in enumerate(source.lines(), 1):
-        values = _values(line, f"line {number}")
+        values = [] if line.isspace() else _values(line, f"line {number}")
         yield from ((number, value) for value in values)
-        if not values and line.endswith(b"\n") and line.strip():
+        if not values and is_damage(line):
+            damaged += 1
+            if damaged > MAX_DAMAGED:
+                raise too_damaged()
             yield Gap(Place(number), "not valid JSON", damage=True)
+
+
+def record_lines(source: Source) -> Iterator[bytes]:
+    """The lines of a line-based format, also if they were pretty-printed or put in a list."""
+    opening = source.start.lstrip()
+    if not _opens_a_document(source) and not opening.startswith(b"[{"):
+        return source.lines()
+    values = _document(source)
+    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    return (msgspec.json.encode(record) + b"\n" for record in records)
 
 
 def _values(data: bytes, where: str) -> list[Any]:
@@ -51,14 +67,13 @@ def _opens_a_document(source: Source) -> bool:
     """Whether the first value goes on past its line, as opposed to a damaged first record."""
     if source.document is not None:
         return True
-    lines = list(islice(filter(bytes.strip, islice(source.peek(), _FIRST_LINES)), 2))
+    lines = list(islice(filter(bytes.strip, islice(source.peek(), _FIRST_LINES)), 20))
     if not lines or lines[0].lstrip()[:1] not in b"{[":
         return False
     if lines[0].strip() in (b"{", b"[", b"[{"):
         return True
-    return not any(
-        isinstance(value, dict | list) for line in lines for value in _values(line, "line 1")
-    )
+    whole = (line for line in lines if line is lines[0] or line.startswith(b"{"))
+    return not any(_values(line, "an early line") for line in whole)
 
 
 def _document(source: Source) -> list[Any]:

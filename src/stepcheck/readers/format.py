@@ -1,12 +1,12 @@
 """What a reader tells the rest of stepcheck about its format."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from stepcheck.readers.documents import record_lines
 from stepcheck.readers.jsonl import LineReader
 from stepcheck.readers.source import Source
 from stepcheck.record.events import Event
@@ -27,7 +27,9 @@ class Recording(Struct, frozen=True):
 
 class Format(Struct, frozen=True, kw_only=True):
     name: str
-    read: Callable[[Source], Iterable[Recording]]
+    read: Callable[[Source], Iterable[Recording]] | None = None
+    line_reader: Callable[[Path | None], LineReader[Any]] | None = None
+    """In place of `read`, for a format of one record a line. It is given the file's path."""
     recognises: Callable[[Any], bool] = lambda value: False
     """Whether a JSON value shows the file to be of this format: all of it, or an early line."""
     magic: bytes = b""
@@ -48,14 +50,9 @@ class Format(Struct, frozen=True, kw_only=True):
     pieces: Callable[[Path], list[Path]] = lambda folder: []
     """If the folder is one transcript with a file for each record: those files, in order."""
 
-
-def by_line(
-    new_reader: Callable[[Path | None], LineReader[Any]],
-) -> Callable[[Source], Iterator[Recording]]:
-    """The `read` of a format that has one transcript a file and one record a line."""
-
-    def read(source: Source) -> Iterator[Recording]:
-        reader = new_reader(source.path)
-        yield Recording(chain(reader.read(source.lines()), reader.finish()))
-
-    return read
+    def recordings(self, source: Source) -> Iterator[Recording]:
+        if self.read is not None:
+            yield from self.read(source)
+        elif self.line_reader is not None:
+            reader = self.line_reader(source.path)
+            yield Recording(reader.read_all(record_lines(source)))

@@ -11,7 +11,8 @@ from stepcheck.errors import InputError
 from stepcheck.record.events import Event, Gap, Place, Unknown
 
 Row = TypeVar("Row")
-_MAX_GLUED = 100
+MAX_DAMAGED = 10_000
+_SPACE = re.compile(r"[\s\0\ufeff]*")
 _CALL_MARKS = (b'call_id":', b'allId":', b'allID":', b'tool_use_id":', b'tool_id":', b'"name":')
 _WORK_MARKS = (
     b'"arguments":',
@@ -37,18 +38,31 @@ def salvage(line: bytes) -> list[Any]:
     """
     import json
 
-    text = line.decode("utf-8", "replace").strip("\ufeff\0 \t\r\n")
+    text = line.decode("utf-8", "replace")
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
     values: list[Any] = []
+    end = 0
     try:
-        while text and len(values) < _MAX_GLUED:
-            value, end = decoder.raw_decode(text)
-            whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
-            values.append(decoder.decode(whole))
-            text = text[end:].lstrip()
+        while (space := _SPACE.match(text, end)) and space.end() < len(text):
+            value, end = decoder.raw_decode(text, space.end())
+            values.append(value)
+        if "\\ud" in text or "\\uD" in text:
+            whole = json.dumps(values, ensure_ascii=False)
+            values = decoder.decode(re.sub("[\ud800-\udfff]", "\ufffd", whole))
     except ValueError:
         return []
-    return [] if text else values
+    return values
+
+
+def is_damage(line: bytes) -> bool:
+    """For a line that holds no value. The start of a last record is still being written."""
+    text = line.removeprefix(b"\xef\xbb\xbf").strip()
+    is_torn = not line.endswith(b"\n") and text.startswith((b"{", b"[")) and 0 not in text
+    return bool(text) and not is_torn
+
+
+def too_damaged() -> InputError:
+    return InputError(f"more than {MAX_DAMAGED:,} lines are damaged", "is it the right file?")
 
 
 def values_in(line: bytes) -> list[Any]:
@@ -77,7 +91,7 @@ class LineReader(ABC, Generic[Row]):
         self.line = 0
         self.raw = b""
         """The current line."""
-        self._last_damaged = -1
+        self.damaged, self._last_damaged = 0, -1
 
     @abstractmethod
     def read_row(self, row: Row, at: Place) -> Iterable[Event]: ...
@@ -89,10 +103,16 @@ class LineReader(ABC, Generic[Row]):
     def finish(self) -> Iterable[Event]:
         return ()
 
+    def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        yield from self.read(lines)
+        yield from self.finish()
+
     def read(self, lines: Iterable[bytes]) -> Iterator[Event]:
         decode, read_row = self.decoder.decode, self.read_row
         for line in lines:
             self.line += 1
+            if line.isspace():
+                continue
             self.raw = line
             at = Place(self.line)
             try:
@@ -105,25 +125,27 @@ class LineReader(ABC, Generic[Row]):
             except RecursionError:
                 raise too_deep(f"line {self.line}") from None
             except (msgspec.DecodeError, UnicodeDecodeError):
-                yield self._damage(at, "a record of an unexpected shape")
+                yield self.damage(at, "a record of an unexpected shape")
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
         values = salvage(line)
-        # A last line without its newline is still being written.
-        if not values and line.endswith(b"\n") and line.removeprefix(b"\xef\xbb\xbf").strip():
-            yield self._damage(at, "not valid JSON")
+        if not values and is_damage(line):
+            yield self.damage(at, "not valid JSON")
         for value in values:
             try:
                 row = self.decoder.decode(msgspec.json.encode(value))
             except ValueError:
                 if not isinstance(value, dict) or self.matters(value):
-                    yield self._damage(at, "a record of an unexpected shape")
+                    yield self.damage(at, "a record of an unexpected shape")
                 else:
                     yield unknown(at, value.get("type"), value)
             else:
                 yield from self.read_row(row, at)
 
-    def _damage(self, at: Place, why: str) -> Gap:
+    def damage(self, at: Place, why: str) -> Gap:
+        self.damaged += 1
+        if self.damaged > MAX_DAMAGED:
+            raise too_damaged()
         # One lost line leaves half of a call behind; two in a row can take all of it.
         whole_calls = self._last_damaged == self.line - 1
         self._last_damaged = self.line

@@ -55,6 +55,11 @@ def format_of(source: Source) -> Format:
         for known in formats():
             if known.recognises(value):
                 return known
+        # The records of a line-based format, gathered into a list.
+        for record in value[:_FIRST_VALUES] if isinstance(value, list) else ():
+            for known in formats():
+                if known.line_reader and known.recognises(record):
+                    return known
     raise not_a_transcript("" if source.start.strip() else "it is empty")
 
 

@@ -18,6 +18,7 @@ MAX_RATIO = 500
 """Transcripts shrink about tenfold. Past the first 64 MiB, far more than that is a bomb."""
 
 _RATIO_FROM = 64 * MIB
+_LINE_COST = 128  # bytes: however short, a line takes as long to read
 _CHUNK = MIB // 4
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -47,7 +48,7 @@ class Source:
         self.is_packed = opening.startswith((_GZIP, _ZSTD))
         self._chunks = _as_utf8(_unpacked(opening, stream))
         self.start = next(self._chunks, b"")
-        self.is_binary = not self.start.startswith(b"{") and 0 in self.start[:512]
+        self.is_binary = not self.start.lstrip(b"\0").startswith(b"{") and 0 in self.start[:512]
         self.wanted: Wanted | None = None
         """None for all of them."""
         self.document: list[Any] | None = None
@@ -146,11 +147,12 @@ def _unpacked(start: bytes, stream: IO[bytes]) -> Iterator[bytes]:
 def _unpack(
     read: Callable[[int], bytes], packed: _Rejoined, faults: tuple[type[Exception], ...]
 ) -> Iterator[bytes]:
-    size = 0
+    size = cost = 0
     try:
         while chunk := read(_CHUNK):
             size += len(chunk)
-            if size > min(MAX_UNPACKED, max(_RATIO_FROM, packed.taken * MAX_RATIO)):
+            cost += max(len(chunk), chunk.count(b"\n") * _LINE_COST)
+            if size > MAX_UNPACKED or cost > max(_RATIO_FROM, packed.taken * MAX_RATIO):
                 raise InputError(
                     f"unpacks to more than {MAX_UNPACKED // MIB} MiB or {MAX_RATIO} times its size",
                     "if you trust it, unpack it first: plain files have no such limit",

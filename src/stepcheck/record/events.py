@@ -47,6 +47,8 @@ class Session(Struct, frozen=True):
     cwd: str | None = None
     continued: bool = False
     """It goes on from earlier work that this record does not hold."""
+    fresh: bool = False
+    """Another session begins here, in the same file."""
     model: str | None = None
     began: str | None = None
     """In ISO 8601."""

@@ -31,7 +31,8 @@ def document(report: Report) -> Json:
             {"path": storable(error.path), "message": storable(error.message), "help": error.help}
             for error in report.errors
         ],
-        "skipped": report.skipped,
+        "skipped": len(report.skipped),
+        "skipped_paths": [storable(path) for path in report.skipped],
     }
 
 

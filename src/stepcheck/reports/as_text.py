@@ -27,6 +27,8 @@ def render(report: Report, *, colour: bool = False, verbose: bool = False) -> st
         for entry in transcript.entries:
             if verbose or stands(entry):
                 lines += [*_entry(entry, transcript, paint), ""]
+    if verbose:
+        lines += [f"skipped {one_line(path)}" for path in report.skipped]
     return "\n".join([*lines, paint("bold", summary(report)), ""])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from stepcheck.readers.claude_code.places import discover, is_subagent_file
 from stepcheck.readers.claude_code.reader import Reader
 from stepcheck.readers.fields import mapping
-from stepcheck.readers.format import Format, by_line
+from stepcheck.readers.format import Format
 
 # A session in which nothing was said holds only records such as these.
 _OWN_RECORDS = (
@@ -13,7 +13,7 @@ _OWN_RECORDS = (
     ("file-history-snapshot", "snapshot"),
     ("queue-operation", "operation"),
     ("permission-mode", "permissionMode"),
-    ("last-prompt", "sessionId"),
+    *((name, "sessionId") for name in ("last-prompt", "ai-title", "custom-title", "mode")),
 )
 
 
@@ -30,7 +30,7 @@ FORMATS = (
         name="claude-code",
         title="Claude Code sessions",
         recognises=_recognises,
-        read=by_line(Reader),
+        line_reader=Reader,
         discover=discover,
         found_in="~/.claude/projects (CLAUDE_CONFIG_DIR)",
         is_part=is_subagent_file,

@@ -53,19 +53,16 @@ class Calls:
     def __init__(self) -> None:
         self._open: dict[str, _Open] = {}
         self._early: dict[str, _Result] = {}
-        self._known: dict[str, None] = {}
+        self._known: dict[str, str] = {}
         self._tasks: dict[str, tuple[str, bool]] = {}  # the call, and whether it is a subagent
 
     def use(self, block: Block, call: Call) -> Iterator[Event | Report]:
-        if block.id in self._known:  # a resumed session, or a subagent's file, repeats it
+        given = mapping(block.input)
+        mark = f"{block.name} {text(given, 'command', 'file_path', 'status')[:80]}"
+        if self._known.get(block.id) == mark:  # a resumed session or a subagent's file repeats it
             return
-        keep(self._known, block.id, None, _KEPT)
-        keep(
-            self._open,
-            block.id,
-            _Open(call.at, block.name, mapping(block.input), call.action),
-            _KEPT,
-        )
+        keep(self._known, block.id, mark, _KEPT)
+        keep(self._open, block.id, _Open(call.at, block.name, given, call.action), _KEPT)
         yield call
         if early := self._early.pop(block.id, None):
             yield from self._answer(block.id, early)

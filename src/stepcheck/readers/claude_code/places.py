@@ -20,17 +20,19 @@ def home() -> Path:
 
 
 def discover(project: Path | None) -> Iterator[Path]:
-    name = re.sub(r"[^A-Za-z0-9]", "-", str(project))[:_LONGEST_NAME] if project else ""
+    name = _folder_name(str(project)) if project else ""
     for folder in (home() / "projects").glob(f"{name}*"):
         for path in folder.glob("*.jsonl"):
-            if path.name.startswith("agent-"):
-                continue
-            if (
-                project is None
-                or folder.name == name
-                or Path(_first(path, "cwd")).is_relative_to(project)
-            ):
+            # Subagents' files, and stubs with no message, are no sessions.
+            cwd = "" if path.name.startswith("agent-") else _first(path, "cwd")
+            # `my_app` and `my/app` get the same folder name, so the file has the last word.
+            was_moved = folder.name == name and _folder_name(cwd) != name
+            if cwd and (project is None or was_moved or Path(cwd).is_relative_to(project)):
                 yield path
+
+
+def _folder_name(project: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", project)[:_LONGEST_NAME]
 
 
 def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
@@ -52,7 +54,7 @@ def is_subagent_file(path: Path) -> bool:
     if path.parent.name == "subagents":
         folder, session = path.parent.parent.parent, path.parent.parent.name
     else:
-        folder, session = path.parent, _first(path, "sessionId")
+        folder, session = path.parent, _first(path, "agentId") and _first(path, "sessionId")
     endings = (".jsonl", ".jsonl.gz") if _ID.fullmatch(session) else ()
     return any((folder / f"{session}{ending}").is_file() for ending in endings)
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from stepcheck.bounded import keep
 from stepcheck.readers.claude_code import notices, tools
 from stepcheck.readers.claude_code.calls import Calls, Report
 from stepcheck.readers.claude_code.rows import Block, Data, Message, Row
@@ -40,6 +41,7 @@ _PASSED_OVER = frozenset(
     "call-started declined-call api-request api-request-blob api-request-shape "
     "api-request-route".split()
 )
+_KEPT = 2_000
 _SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
 
 
@@ -54,6 +56,8 @@ class Reader(LineReader[Row]):
         self._is_subagents_own = False
         self._cwd = ""
         self._model = ""
+        self._session: str | None = None
+        self._said: dict[tuple[str, str], None] = {}
         self._typed: Call | None = None  # the user's own shell command
 
     def matters(self, record: dict[str, Any]) -> bool:
@@ -63,7 +67,9 @@ class Reader(LineReader[Row]):
         yield from self._calls.orphans()
 
     def read_row(self, row: Row, at: Place) -> Iterable[Event]:
-        if row.type in ("user", "assistant") and isinstance(row.message, Message):
+        if row.type in ("user", "assistant"):
+            if not isinstance(row.message, Message) or row.message.content is None:
+                return (self.damage(at, "a message of an unexpected shape"),)
             return self._message(row, row.message, at)
         if self._opening is not None and row.uuid and len(self._opening) < 1_000:
             self._opening.add(row.uuid)
@@ -78,6 +84,10 @@ class Reader(LineReader[Row]):
     def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
         if self._opening is not None:
             yield self._open(row, self._opening)
+        elif self._is_another_session(row):
+            self._calls, self._model = Calls(), ""
+            yield replace(self._open(row, set()), fresh=True)
+        self._session = row.session_id
         if row.is_sidechain and not self._is_subagents_own:
             yield from self.subagents.nested(row, "", at)
             return
@@ -90,8 +100,15 @@ class Reader(LineReader[Row]):
         elif results := [block for block in blocks if block.type == "tool_result"]:
             for block in results:
                 yield from self._expand(self._calls.result(block, row, at))
+            if self.damaged:  # then a result without a call has lost it, and is not just early
+                yield from self._calls.orphans()
         else:
             yield from self._user(row, [block.text for block in blocks if block.text], at)
+
+    def _is_another_session(self, row: Row) -> bool:
+        """As when files are joined. A resumed session gets a new id too, but keeps its links."""
+        is_root = not (row.parent_uuid or row.is_sidechain or row.is_compact_summary)
+        return is_root and row.session_id != self._session
 
     def _open(self, row: Row, earlier: set[str]) -> Session:
         self._opening, self._is_subagents_own = None, bool(row.is_sidechain)
@@ -109,6 +126,9 @@ class Reader(LineReader[Row]):
             yield Session(model=message.model)
         for block in blocks:
             if block.type == "text" and block.text:
+                if (key := (row.uuid or str(at.line), block.text[:80])) in self._said:
+                    continue  # a resumed session repeats it
+                keep(self._said, key, None, _KEPT)
                 if all(other.type != "tool_use" for other in blocks):
                     yield from self._calls.orphans()
                 yield Say(at, block.text)

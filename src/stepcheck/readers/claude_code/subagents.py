@@ -64,14 +64,13 @@ class Subagents:
         agent = self._agent(report.call)
         if self.path and agent.file is None and self.depth < _MAX_DEPTH:
             agent.file = subagent_file(self.path, self.session, text(report.details, "agentId"))
-        if agent.file is None:
-            if _has_hidden_work(report, agent.calls):
-                yield Gap(report.at, "a subagent's calls are not in the record")
-        elif report.ended:
-            self._running.pop(report.call, None)
-            yield from _read_file(agent, report.at, None)
-        else:
+        if agent.file is not None and not report.ended:
             keep(self._running, report.call, agent, _KEPT)
+            return
+        self._running.pop(report.call, None)
+        yield from _read_file(agent, report.at, None)
+        if _has_hidden_work(report, agent.calls):
+            yield Gap(report.at, "a subagent's calls are not in the record")
 
     def _agent(self, call: str) -> _Subagent:
         if call not in self._by_call:
@@ -112,7 +111,7 @@ def _read_file(agent: _Subagent, at: Place, until: str | None) -> Iterator[Event
                 events = agent.reader.read(due(islice(source.lines(), agent.reader.line, None)))
                 yield from _adopted(agent, events, lambda own: _within(at, file, own))
     except (InputError, OSError) as error:
-        yield Gap(at, f"a subagent's file, {file.name}: {error}", damage=True)
+        yield Gap(Place(at.line, str(file), agent.reader.line + 1), str(error), damage=True)
 
 
 def _within(at: Place, file: Path, own: Place) -> Place:
