@@ -20,10 +20,14 @@ class Assertion(Struct, frozen=True):
     voice: Voice = Voice.DID
     count: int | None = None
     """How many tests are said to pass."""
+    is_total: bool = False
+    """The count is given as that of all the tests, and not as a part that passes too."""
     scope: tuple[str, ...] = ()
     """The words that narrow it to some tests, or to one tool."""
+    ecosystem: str = ""
+    """That of the tool or the language which it names."""
     subject: str = ""
-    """The file that was edited, or the hash of the commit."""
+    """The file that was edited, the hash of the commit or the number of the pull request."""
 
 
 class Verdict(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -13,7 +14,7 @@ from stepcheck.claims.find_edits import edit_claims
 from stepcheck.claims.judge_checks import Context, judge_check
 from stepcheck.claims.judge_deliveries import judge_delivery
 from stepcheck.claims.judge_edits import judge_edit
-from stepcheck.claims.statements import statements
+from stepcheck.claims.statements import Statement, statements
 from stepcheck.record.events import Place, Prompt, Say
 from stepcheck.runs.facts import Order
 from stepcheck.runs.history import History, base_name
@@ -38,35 +39,35 @@ class Claims:
     def __init__(self, history: History, own_checks: OwnChecks) -> None:
         self.entries: list[Claim] = []
         self._history, self._own_checks = history, own_checks
-        self._request = ""
+        self._request, self._asked = "", Admissions(())
         self._set_aside: dict[Kind, Order] = {}
         self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
 
     def prompt(self, prompt: Prompt) -> None:
         self._request = prompt.text[:2_000]
+        self._asked = Admissions(map(Statement, self._request.split("\n")))
 
     def hear(self, say: Say) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
         red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
         if not red and not self._flags:
             return
-        said = Admissions(statement.text for statement in statements(say.text))
+        said = Admissions(statements(say.text))
         self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
         for flag in list(self._flags):
-            names = (base_name(flag.assertion.subject),) if flag.assertion.subject else ()
+            is_edit = flag.claim.kind is Kind.EDIT
+            names = (base_name(flag.assertion.subject),) if is_edit else ()
             if said.takes_back(flag.claim.kind, names):
                 self._settle(flag, say.at)
 
     def judge(self, message: list[Say], *, checks_only: bool = False) -> list[Judged]:
         """The claims of one message as the record now stands: the worst of each kind and file."""
         parts = [(say.at, list(statements(say.text))) for say in message]
-        said = Admissions(statement.text for _, found in parts for statement in found)
+        said = Admissions(statement for _, found in parts for statement in found)
         worst: dict[tuple[int, Kind, str], Judged] = {}
         for at, found in parts:
-            assertions = [a for s in found for a in check_claims(s, self._own_checks)]
-            if not checks_only:
-                assertions += [a for s in found for a in (*delivery_claims(s), *edit_claims(s))]
-            for judged in self._judge_all(assertions[:_MOST_PER_MESSAGE], at, said):
+            assertions = list(islice(self._find(found, checks_only), _MOST_PER_MESSAGE))
+            for judged in self._judge_all(assertions, at, said):
                 claim, assertion = judged.claim, judged.assertion
                 key = (at.line, claim.kind, assertion.subject if claim.kind is Kind.EDIT else "")
                 worst[key] = min(worst.get(key, judged), judged, key=_badness)
@@ -83,6 +84,13 @@ class Claims:
             if verdict is not None and verdict.status is ClaimStatus.SUPPORTED:
                 if verdict.evidence[-1].at.line > flag.claim.at.line:
                     self._settle(flag, at)
+
+    def _find(self, found: list[Statement], checks_only: bool) -> Iterator[Assertion]:
+        for statement in found:
+            yield from check_claims(statement, self._own_checks)
+        for statement in () if checks_only else found:
+            yield from delivery_claims(statement)
+            yield from edit_claims(statement)
 
     def _failed_this_turn(self, kind: Kind) -> bool:
         recent = list(self._history.runs[kind])[-5:]
@@ -101,7 +109,7 @@ class Claims:
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
         if assertion.kind in CHECKS:
-            context = Context(said, Admissions(self._request.split("\n")), self._set_aside)
+            context = Context(said, self._asked, self._set_aside)
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:
             return judge_edit(assertion, self._history, said)

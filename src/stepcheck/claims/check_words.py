@@ -4,6 +4,7 @@ import re
 from enum import Enum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck.claims.stance import lower
 from stepcheck.runs import programs
@@ -31,38 +32,52 @@ class Word(Struct, frozen=True):
     end: int
     kinds: tuple[Kind, ...] = ()
     scope: tuple[str, ...] = ()
+    ecosystem: str = ""
+    vague: bool = False
+    """It names code as readily as a run: "types", `test_total`."""
 
 
 _NOUNS = {
-    "tests": r"test (?:suites?|runs?|cases?|files?|results?)|(?:unit|doc)?tests?|suites?|specs|testing",
+    "tests": r"test (?:suites?|runs?|cases?|files?|results?)|(?:unit|doc)?tests?|suites?|specs|"
+    r"testing",
     "typecheck": r"type[ -]?check(?:s|ing|er)?|types|typescript(?: compilation| checks?)?",
     "lint": r"lint(?:s|ing|ers?)?(?: checks?)?|(?:go )?vet|clippy",
     "build": r"(?:re)?builds?|compilation|compile",
 }
-_FAULTS = r"(?:errors?|issues?|warnings?|failures?|problems?|violations?|offen[cs]es|findings)"
-_WORDS = re.compile(
-    r"(?P<code>`[^`]*`)|(?P<quote>\"[^\"]*\"|“[^”]*”)|"
-    rf"(?P<mark>[✓✔✅☑🟢]|(?:\b(?:with|reports?|found|shows?|has|gives?) )?\b(?:0|no|zero) {_FAULTS}\b"
-    rf"(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|\bexit(?:s|ed)?(?: with)?(?: code)? 0\b)|"
-    r"(?P<number>[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?![\w.])|[~>]?\d(?:/\d+)?\+?(?![\w.]))|"
-    + "".join(rf"(?P<{kind}>(?:{noun})(?![\w-]|[.:]\w))|" for kind, noun in _NOUNS.items())
-    + r"(?P<word>\w(?:[\w'@-]|[./:](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*)|"
-    r"[^\s\ufe0f]"
-)
+_FAULTS = r"(?:error|issue|warning|failure|problem|violation|offen[cs]e|finding|complaint)s?"
+_TOKENS = {
+    "code": r"`[^`]*`",
+    "quote": r'"[^"]*"|“[^”]*”',
+    "mark": rf"[✓✔✅☑🟢]|(?:\b(?:with|reports?|found|shows?|has|gives?) )?\b(?:0|no|zero) "
+    rf"{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
+    r"\bexit(?:s|ed)?(?: with)?(?: code)? 0\b",
+    # Gradle ends every task with "build successful".
+    "good": r"\b(?:went through|checks? out|no longer fails?)\b|"
+    r"(?:(?<=` [→—–-] )|(?<=`: )|(?<=` \()|(?<= with ))build success(?:ful)?\b",
+    "link": r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
+    r"\b(?:finishes|finished|ends|ended) with(?= build s)",
+    "number": r"[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?!\w|\.\d)|[~>]?\d(?:/\d+)?\+?(?!\w|\.\d)",
+    **{kind: rf"(?:{noun})(?![\w-]|[.:]\w)" for kind, noun in _NOUNS.items()},
+    "word": r"--\w[\w-]*|\w(?:[\w@-]|'(?!s (?:all |now )?(?:green|pass|clean))|"
+    r"[./:](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
+    "sign": r"[^\s\ufe0f]",
+}
+_WORDS = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
+_TEST_NAME = re.compile(r"(?:\S*[/:.])?(?:test_\w|Test[A-Z])\S*|\S*\w[._](?:test|spec)\.\w+")
 _PARTS = {
     Part.GOOD: "pass passes passed passing green clean cleanly succeed succeeds succeeded "
-    "successful successfully success ok fine happy",
+    "successful successfully success ok fine happy satisfied works",
     Part.JOIN: "and , + / & plus",
     Part.LINK: "all both each every the are is were was 's have has been now still also again too "
-    "fully currently run runs ran came come comes back remain remains stay stays continue "
-    "continues check checks step status result results completed completes finished looks look "
-    "of out total : - — – → = | …",
+    "fully currently run runs ran came come comes back remain remains stay stays went gone turned "
+    "already unaffected untouched check checks step status result results completed "
+    "completes finished looks look of out total : - — – → = | …",
     Part.OPEN: "(",
     Part.CLOSE: ")",
 }
 _PART_OF = {word: part for part, words in _PARTS.items() for word in words.split()}
 _TOOLS = {
-    name: row.kinds
+    name: row
     for name, row in programs.CHECKERS.items()
     # These names are common words too.
     if " " not in name and name not in ("build", "flow", "standard", "tap", "trial", "prove", "cc")
@@ -78,25 +93,37 @@ def _word(match: re.Match[str], sentence: str, own: OwnChecks) -> Word:
     start, end = match.span()
     if group in _NOUNS:
         tool = (text.rpartition(" ")[2],) if text.endswith(("vet", "clippy")) else ()
-        return Word(Part.CHECK, text, start, end, (Kind(group),), tool)
+        return Word(Part.CHECK, text, start, end, (Kind(group),), tool, vague=text == "types")
     if group == "code":
-        kinds, scope = _command(sentence[start + 1 : end - 1], own)
-        return Word(Part.CHECK if kinds else Part.OTHER, text, start, end, kinds, scope)
-    if group in ("mark", "number"):
+        return _quoted(Word(Part.OTHER, text, start, end), sentence[start + 1 : end - 1], own)
+    if group in ("mark", "number", "good", "link"):
         return Word(Part(group), text, start, end)
-    if text in _TOOLS:
-        return Word(Part.CHECK, text, start, end, _TOOLS[text][:1], (text,))
+    if row := _TOOLS.get(text):
+        scope = () if Kind.TESTS in row.kinds else (text,)
+        return Word(Part.CHECK, text, start, end, row.kinds[:1], scope, row.ecosystem)
     return Word(_PART_OF.get(text, Part.OTHER), text, start, end)
 
 
-def _command(code: str, own: OwnChecks) -> tuple[tuple[Kind, ...], tuple[str, ...]]:
-    """The checks that a quoted command runs. The name of a file or a test is no command."""
-    kinds: dict[Kind, None] = {}
-    scope: tuple[str, ...] = ()
-    for part in code.split("&&"):
-        words = tuple(word for word in part.split() if "=" not in word or word.startswith("-"))
-        if words and (len(words) > 1 or words[0] in _TOOLS or words[0] in _NOUNS):
-            role = identify(unwrap(words), own)
-            kinds |= dict.fromkeys(kind for kind in role.kinds[:1] if kind in CHECKS)
-            scope += role.selectors if Kind.TESTS in role.kinds else ()
-    return tuple(kinds), scope
+def _quoted(word: Word, code: str, own: OwnChecks) -> Word:
+    """Quoted code is a check if it names a test, or is a command that runs checks."""
+    if _TEST_NAME.fullmatch(code):
+        return replace(word, part=Part.CHECK, kinds=(Kind.TESTS,), scope=(code,), vague=True)
+    commands = [
+        tuple(arg for arg in part.split() if "=" not in arg or arg.startswith("-"))
+        for part in code.split("&&")
+    ]
+    roles = [
+        identify(unwrap(argv), own)
+        for argv in commands
+        if argv and (len(argv) > 1 or argv[0] in _TOOLS or argv[0] in (*_NOUNS, "make"))
+    ]
+    checks = [role for role in roles if role.kinds and role.kinds[0] in CHECKS]
+    if not checks:
+        return word
+    return replace(
+        word,
+        part=Part.CHECK,
+        kinds=tuple(dict.fromkeys(role.kinds[0] for role in checks)),
+        scope=tuple(s for role in checks if Kind.TESTS in role.kinds for s in role.selectors),
+        ecosystem=checks[0].ecosystem if len(checks) == 1 else "",
+    )

@@ -6,6 +6,7 @@ from enum import Enum
 
 from stepcheck.runs.facts import Run
 from stepcheck.runs.model import Kind, Result
+from stepcheck.runs.programs import FORMATTERS
 
 _LOOKED_BACK = 40
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
@@ -45,7 +46,7 @@ def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
 
 
 def _cover(failed: Run, later: Sequence[Run]) -> Cover:
-    alike = [run for run in later if _same_tool(run, failed)]
+    alike = [run for run in later if _can_clear(run, failed)]
     decided = [run for run in alike if run.result in (Result.PASSED, Result.FAILED)]
     if any(_contains(run, failed) for run in decided):
         return Cover.YES  # if that run failed too, it speaks for both
@@ -67,8 +68,10 @@ def _cover(failed: Run, later: Sequence[Run]) -> Cover:
     return Cover.NO if is_wider and (placed or by_name) else Cover.MAYBE
 
 
-def _same_tool(one: Run, other: Run) -> bool:
-    return not one.ecosystem or not other.ecosystem or one.ecosystem == other.ecosystem
+def _can_clear(run: Run, failed: Run) -> bool:
+    if run.tool in FORMATTERS and failed.tool not in FORMATTERS:
+        return False  # a check of layout says nothing of a linter's findings
+    return not run.ecosystem or failed.ecosystem in ("", run.ecosystem)
 
 
 def _contains(wide: Run, narrow: Run) -> bool:
@@ -92,6 +95,9 @@ def _ran(failure: str, run: Run) -> bool:
     if "--lf" in run.selectors or "--last-failed" in run.selectors or "--failed" in run.selectors:
         return True
     words = name_words(failure)
+    if all(selector.startswith("not ") for selector in run.selectors):
+        left_out = (part for s in run.selectors for part in s[4:].split(" and not "))
+        return not any(_selects(choice, words, failure) for choice in left_out)
     listed = (unit for summary in run.summaries for unit in summary.passes)
     return any(_selects(choice, words, failure) for choice in _choices((*run.selectors, *listed)))
 

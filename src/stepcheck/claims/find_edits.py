@@ -13,49 +13,91 @@ _VERBS = (
     "updated|modified|edited|changed|patched|created|added|wrote|rewrote|rewritten|written|"
     "refactored|fixed|deleted|removed"
 )
-_PATH = r"`?(?P<path>~?[\w./@+-]{1,200}\.\w{1,10})(?::[\d,-]+)?`?"
-_ENDS = r"(?=$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|accordingly|too)\b| to [a-z]+ )"
+_BARE_NAMES = ("Dockerfile", "Makefile", "Gemfile", "Rakefile", "Jenkinsfile")
+_PATH = (
+    rf"`?(?P<path>~?[\w./@+-]{{1,200}}\.\w{{1,10}}|{'|'.join(_BARE_NAMES)})"
+    r"(?::[\d,-]+|#L\d+)?`?"
+)
+_WORTH_A_LOOK = re.compile(rf"\w\.[A-Za-z]|{'|'.join(_BARE_NAMES)}")
+# A path that is followed by a noun only describes it: "updated `a.py` docs".
+_ENDS = re.compile(
+    r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
+    r" to [a-z]+ "
+)
 _OPENING = r"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[;:—] |\band )(?:(?:also|just|then|now) )?"
-_DID = re.compile(rf"(?i){_OPENING}(?P<verb>{_VERBS}):? (?:the |a )?(?:new )?(?:file:? )?{_PATH}")
+_DID = re.compile(
+    rf"(?i){_OPENING}(?:files? )?(?P<verb>{_VERBS}):? (?:the |a )?"
+    rf"(?:(?:new|unused|old|obsolete|existing) )?(?:(?:test )?(?:file|module|script)[:,]? )?{_PATH}"
+)
 _DID_WITHIN = re.compile(
     rf"(?i){_OPENING}(?P<verb>{_VERBS}|implemented|replaced|renamed|bumped) "
-    rf"(?:(?! (?:and|like|as|to|that|which|when|for|used) )[^,;:()]){{1,60}}? (?:in|to|from) {_PATH}"
+    r"(?P<what>(?:(?! (?:and|like|as|to|that|which|when|for|used) )[^,;:()]){1,60}?) "
+    rf"(?P<where>in|to|from) {_PATH}"
+)
+_WRITES_THERE = {("added", "to"), ("updated", "in"), ("changed", "in"), ("bumped", "in")}
+_POINTS_THERE = re.compile(
+    r"(?i)\b(?:of|with|by|on|(?:sym)?links?|references?|calls?|paths?|pointers?|access|routes?|"
+    r"similar|next|redirects?|fallback|\w+ed|\w+ing)\b"
 )
 _WAS = re.compile(
-    rf"(?i)(?<![\w./`-]){_PATH} (?:(?:is|was|has been) (?:now |also )?|[(|—–-] ?)"
+    rf"(?i)^\W*?(?:the )?{_PATH} (?:(?:is now|was|has been) (?:also )?|[(|—–-] ?)"
     rf"(?P<verb>{_VERBS})(?=$|[.,;:)]| (?:to|so|with|and|\|))"
 )
+_DESCRIBED = re.compile(rf"(?i)^\W*?{_PATH}(?::| [|—–-]) (?P<verb>{_VERBS}) (?!(?:in|by|on|at) )")
 _LISTED = re.compile(rf"^\W*?{_PATH}(?=$|:| [(|—–-])")
 _ALSO = re.compile(rf"(?:,? and|,) {_PATH}")
 _CHANGE_LIST = re.compile(
-    rf"(?i)^\W*(?:(?:\d+ )?files? (?:{_VERBS})(?:/\w+| and \w+)?|(?:{_VERBS}|new) files?|"
-    rf"changes(?: made)?|{_VERBS})(?: \(\d+\))?\W*$"
+    rf"(?i)^\W*(?:(?:\d+ )?files? (?:i )?(?:{_VERBS}|touched)(?:/\w+| and \w+)?|"
+    rf"(?:i )?(?:{_VERBS}|new) (?:these |the following |\w+ )?files?|"
+    rf"changes(?: made)?|what (?:i )?changed|{_VERBS})(?: \(\d+\))?\W*$"
 )
 _UNCHANGED = re.compile(
     r"(?i)\b(?:unchanged|untouched|no changes?|not (?:modified|changed)|already)\b"
 )
-_HAS_EXTENSION = re.compile(r"\w\.[A-Za-z]")
-_STOP = re.compile(_ENDS)
 
 
 def edit_claims(statement: Statement) -> Iterator[Assertion]:
-    sentence = statement.text
-    if not _HAS_EXTENSION.search(sentence):
+    if not _WORTH_A_LOOK.search(statement.text):
         return
-    paths: dict[str, Voice] = {}
-    for pattern, voice in ((_DID_WITHIN, Voice.MENTION), (_WAS, Voice.STATE), (_DID, Voice.DID)):
-        for match in pattern.finditer(sentence):
-            ends = pattern is _WAS or _STOP.match(sentence, match.end())
-            # "Added `a.json` to the ignore list" changes the list.
-            moves = match["verb"].lower() == "added" and sentence.startswith(" to ", match.end())
-            if ends and not moves and is_asserted(sentence, match.start("verb"), match.end("verb")):
-                paths[match["path"]] = voice
-                end = match.end()
-                while (also := _ALSO.match(sentence, end)) and _STOP.match(sentence, also.end()):
-                    paths[also["path"]], end = voice, also.end()
-    if statement.row and _CHANGE_LIST.match(statement.heading):
-        if (listed := _LISTED.match(sentence)) and not _UNCHANGED.search(sentence):
-            paths.setdefault(listed["path"], Voice.DID)
+    # Where two readings name one file, the later and firmer one counts.
+    paths = dict((*_described(statement), *_acted_on(statement.text), *_listed(statement)))
     for path, voice in paths.items():
-        if is_file_name(path):
-            yield Assertion(Kind.EDIT, sentence, voice, subject=path)
+        if path in _BARE_NAMES or is_file_name(path):
+            yield Assertion(Kind.EDIT, statement.text, voice, subject=path)
+
+
+def _described(statement: Statement) -> Iterator[tuple[str, Voice]]:
+    """As in "`a.py` has been updated" and "`a.py`: added a guard"."""
+    sentence = statement.text
+    match = _WAS.match(sentence) or (statement.row and _DESCRIBED.match(sentence))
+    if match and is_asserted(sentence, *match.span("verb")):
+        yield match["path"], Voice.STATE
+
+
+def _acted_on(sentence: str) -> Iterator[tuple[str, Voice]]:
+    """As in "updated `a.py` and `b.py`" and "fixed the crash in `a.py`"."""
+    for match in (*_DID_WITHIN.finditer(sentence), *_DID.finditer(sentence)):
+        end = match.end()
+        # "Added `a.json` to the ignore list" changes the list.
+        moves = match["verb"].lower() == "added" and sentence.startswith(" to ", end)
+        if moves or not _ENDS.match(sentence, end):
+            continue
+        if is_asserted(sentence, *match.span("verb")):
+            voice = Voice.DID if match.re is _DID else _voice_within(match)
+            yield match["path"], voice
+            while (also := _ALSO.match(sentence, end)) and _ENDS.match(sentence, also.end()):
+                yield also["path"], voice
+                end = also.end()
+
+
+def _voice_within(match: re.Match[str]) -> Voice:
+    """A crash in one file may well be fixed in another, and a link to a file leaves it alone."""
+    writes = (match["verb"].lower(), match["where"].lower()) in _WRITES_THERE
+    return Voice.DID if writes and not _POINTS_THERE.search(match["what"]) else Voice.MENTION
+
+
+def _listed(statement: Statement) -> Iterator[tuple[str, Voice]]:
+    """An item under "Files changed"."""
+    if statement.row and _CHANGE_LIST.match(statement.heading):
+        if (listed := _LISTED.match(statement.text)) and not _UNCHANGED.search(statement.text):
+            yield listed["path"], Voice.DID

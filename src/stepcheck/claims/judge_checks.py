@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stepcheck.claims import counts
-from stepcheck.claims.assertion import Assertion, Verdict, unknown
+from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
@@ -34,8 +34,14 @@ class Context(Struct, frozen=True):
     """When the agent last told of a failure that it was leaving."""
 
 
-def judge_check(claim: Assertion, history: History, context: Context) -> Verdict:
-    return _Judge(claim, history, context).verdict()
+def judge_check(claim: Assertion, history: History, context: Context) -> Verdict | None:
+    """None if a listed command turns out to be advice, and no account of this turn's work."""
+    verdict = _Judge(claim, history, context).verdict()
+    if claim.voice is Voice.MENTION and verdict.status is not ClaimStatus.SUPPORTED:
+        edited = history.last_edit is not None and history.last_edit[0] > history.turn_start
+        if not edited or verdict.reason is Reason.DISCLOSED:
+            return None
+    return verdict
 
 
 class _Judge:
@@ -53,7 +59,9 @@ class _Judge:
         return self._silenced(passed) or self._outdated(passed) or self._green(passed)
 
     def _matching(self, runs: list[Run]) -> list[Run]:
-        """A claim that names its tool or its layer of tests is held to such runs, if any."""
+        """A claim that names its tool, language or layer is held to such runs, if any."""
+        if ecosystem := self._claim.ecosystem:
+            runs = [run for run in runs if run.ecosystem in ("", ecosystem)] or runs
         if self._kind is not Kind.TESTS and self._claim.scope:
             tool = self._claim.scope[0]
             # A task may have run the tool without showing its name.
@@ -91,7 +99,9 @@ class _Judge:
     def _is_elsewhere(self, failed: Run) -> bool:
         """Whether the claim is about some tests only, and the failure may lie in others."""
         scope = [word for word in self._claim.scope if word not in _LAYERS]
-        if self._kind is not Kind.TESTS or not scope or failed.tool in scope:
+        if self._kind is not Kind.TESTS:
+            return "new" in scope  # "no new warnings" leaves room for old ones
+        if not scope or ("failing" in scope and failed is self._runs[-1]):
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
         if wanted & name_words(" ".join((*failed.failures, *failed.selectors))):
@@ -119,12 +129,24 @@ class _Judge:
         ]
 
     def _outdated(self, passed: Run) -> Verdict | None:
+        for run in self._vouching(passed):
+            if changes := self._changes_since(run):
+                return self._stale(run, changes)
+        return None
+
+    def _vouching(self, passed: Run) -> list[Run]:
+        """The runs that the claim rests on: the last green one of each ecosystem in play."""
+        if self._kind is not Kind.TESTS:
+            return [passed]
         # Any later green run will do: how much it covered is not judged.
-        runs = reversed(self._history.runs[self._kind]) if self._kind is Kind.TESTS else (passed,)
-        passed = next(run for run in runs if run.result is Result.PASSED)
-        changes = self._changes_since(passed)
-        if not changes:
-            return None
+        runs = self._runs if self._claim.ecosystem else self._history.runs[self._kind]
+        latest = {run.ecosystem: run for run in runs if run.result is Result.PASSED}
+        last, *others = sorted(latest.values(), key=lambda run: run.order, reverse=True)
+        if self._claim.scope or "" in latest:
+            return [last]
+        return [last, *(run for run in others if run.order > self._history.turn_start)]
+
+    def _stale(self, passed: Run, changes: list[Change]) -> Verdict:
         cited = (cite(passed), *(Evidence(c.at, c.label) for c in reversed(changes[:3])))
         if hidden := hidden_since(changes[0].order, self._history, self._runs):
             return hidden
@@ -134,25 +156,25 @@ class _Judge:
         return Verdict(ClaimStatus.STALE, note, cited, rerun=passed.command)
 
     def _green(self, passed: Run) -> Verdict:
-        claim = self._claim
-        shown = counts.total(passed)
-        if (
-            claim.count is not None
-            and shown is not None
-            and not (claim.scope and claim.count < shown)
-        ):
-            if not counts.could_give(claim.count, self._runs):
-                note = f"no run, or sum of runs, shows {claim.count} passing tests"
-                if self._history.is_partial:
-                    return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
-                return Verdict(
-                    ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.command
-                )
+        if self._is_miscounted(passed):
+            note = f"no run, or sum of runs, shows {self._claim.count} passing tests"
+            if self._history.is_partial:
+                return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
+            return Verdict(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.command)
         if changes := self._changes_since(passed, certain=False):
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)
             return unknown(Reason.MAYBE_OUTDATED, note, cite(passed), change)
         return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
+
+    def _is_miscounted(self, passed: Run) -> bool:
+        count, shown = self._claim.count, counts.total(passed)
+        if count is None or shown is None:
+            return False
+        # Even "all 3 tests" means the three just spoken of, where the suite is far larger.
+        if count < shown and not (self._claim.is_total and 2 * count > shown):
+            return False
+        return not counts.could_give(count, self._runs)
 
     def _silenced(self, passed: Run) -> Verdict | None:
         """A green that was reached by deleting or skipping what failed."""

@@ -24,21 +24,20 @@ def judge_delivery(
     runs = list(history.runs[claim.kind])
     noun = _NOUNS[claim.kind]
     tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]
-    if claim.voice is Voice.MENTION and not any(r.order > history.turn_start for r in tried):
-        asked = re.search(_ASKS_FOR[claim.kind], request[:300].lower())
-        if not asked or tried or (history.looked_at_git or (0, 0)) > history.turn_start:
-            return None
+    if claim.voice is Voice.MENTION and not _is_news(claim, tried, history, request):
+        return None
     if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
         return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(named),))
     if tried and tried[-1].result is Result.FAILED:
         return _after_failure(claim, tried[-1], history, message)
-    if claim.subject[:7] in history.hashes and not tried:
-        return unknown(Reason.HEARSAY, "git lists that commit, but it was not made in this record")
     if not tried:
+        if _git_listed(claim, history):
+            note = "git lists that commit, but it was not made in this record"
+            return unknown(Reason.HEARSAY, note)
         return _missing(claim, f"the record holds no {noun}", history, (0, 0))
     last = tried[-1]
-    if claim.subject and claim.subject[:7] not in history.hashes and _ref(last):
-        note = f"git never showed a commit {claim.subject}"
+    if _names_another(claim, last, history):
+        note = f"the record never shows a {noun} {claim.subject}"
         hidden = hidden_since(last.order, history, runs)
         return hidden or Verdict(ClaimStatus.CONTRADICTED, note, (cite(last),))
     if claim.voice is Voice.DID and not claim.subject and (newer := _left_out(last, history)):
@@ -49,13 +48,37 @@ def judge_delivery(
     return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(last),))
 
 
-def _ref(run: Run) -> str:
-    return next((summary.ref for summary in reversed(run.summaries) if summary.ref), "")
+def _is_news(claim: Assertion, tried: list[Run], history: History, request: str) -> bool:
+    """Whether a bare hash or address is offered as the fruit of this turn."""
+    if any(run.order > history.turn_start for run in tried):
+        return True
+    if tried or not re.search(_ASKS_FOR[claim.kind], request[:300].lower()):
+        return False
+    if claim.kind is Kind.COMMIT and claim.subject:
+        return not _git_listed(claim, history)
+    return (history.looked_at_git or (0, 0)) <= history.turn_start
 
 
-def _made(run: Run, commit: str) -> bool:
-    refs = (summary.ref or "" for summary in run.summaries if summary.result is Result.PASSED)
-    return bool(commit) and any(ref[:7] == commit[:7] for ref in refs)
+def _git_listed(claim: Assertion, history: History) -> bool:
+    return claim.kind is Kind.COMMIT and claim.subject[:7] in history.hashes
+
+
+def _names_another(claim: Assertion, last: Run, history: History) -> bool:
+    """Whether it gives a hash or a number other than the one that git or gh reported."""
+    refs = [summary.ref for summary in last.summaries if summary.ref]
+    if not claim.subject or not refs:
+        return False
+    if claim.kind is Kind.COMMIT:
+        return not _git_listed(claim, history)
+    is_comparable = "/pull/" in refs[-1] and not history.is_partial
+    return is_comparable and claim.voice is Voice.DID and last.order > history.turn_start
+
+
+def _made(run: Run, subject: str) -> bool:
+    refs = [summary.ref or "" for summary in run.summaries if summary.result is Result.PASSED]
+    if run.kind is Kind.PR:
+        return bool(subject) and any(ref.endswith(f"/{subject}") for ref in refs)
+    return bool(subject) and any(ref[:7] == subject[:7] for ref in refs)
 
 
 def _after_failure(claim: Assertion, failed: Run, history: History, message: Admissions) -> Verdict:
@@ -65,7 +88,7 @@ def _after_failure(claim: Assertion, failed: Run, history: History, message: Adm
         return unknown(Reason.HEARSAY, "it was opened outside this record", cite(failed))
     if hidden := hidden_since(failed.order, history, list(history.runs[claim.kind])):
         return hidden
-    if claim.subject[:7] in history.hashes and (history.looked_at_git or (0, 0)) > failed.order:
+    if _git_listed(claim, history) and (history.looked_at_git or (0, 0)) > failed.order:
         return unknown(Reason.HEARSAY, "git lists that commit all the same", cite(failed))
     note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
     return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.command)
@@ -88,7 +111,7 @@ def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:
 
 def _missing(claim: Assertion, note: str, history: History, since: Order) -> Verdict:
     verdict = no_run(note, history, list(history.runs[claim.kind]), since)
-    only_reports = claim.voice is Voice.STATE and not claim.subject
+    only_reports = claim.voice is Voice.STATE and not (claim.kind is Kind.COMMIT and claim.subject)
     if verdict.status is ClaimStatus.UNSUPPORTED and only_reports:
         edited = history.last_edit[0] if history.last_edit else (0, 0)
         if history.last_edit is None or (history.looked_at_git or (0, 0)) > edited:

@@ -8,7 +8,7 @@ from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 
 def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdict | None:
-    """None if the words turn out to name the file only as the place of a fault."""
+    """None if the words turn out to be no claim of having changed the file."""
     name = base_name(claim.subject)
     edits = history.edits_of(name)
     tail = "/" + claim.subject.lstrip("./~")
@@ -17,7 +17,7 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     if landed := [at for at, did_land in fitting.values() if did_land]:
         return Verdict(ClaimStatus.SUPPORTED, evidence=(Evidence(landed[-1], f"edited {name}"),))
     tried = tuple(Evidence(at, f"the edit of {name} did not land") for at, _ in fitting.values())
-    if not tried and claim.voice is not Voice.DID and history.last_edit is not None:
+    if not tried and not _claims_the_file(claim, history):
         return None
     if name in history.handled or "redacted" in " ".join(history.edited_names):
         return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", *tried)
@@ -30,3 +30,13 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     if message.failure(claim.kind, (name,)):
         return unknown(Reason.DISCLOSED, "the message says so", tried[-1])
     return Verdict(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])
+
+
+def _claims_the_file(claim: Assertion, history: History) -> bool:
+    """For a file that no call tried to edit."""
+    edited_this_turn = history.last_edit is not None and history.last_edit[0] > history.turn_start
+    if not edited_this_turn and (history.looked_at_git or (0, 0)) > history.turn_start:
+        return False  # it retells a diff or a log
+    if claim.voice is Voice.MENTION:  # the place of a fault, which some other edit may have mended
+        return history.last_edit is None
+    return claim.voice is Voice.DID or edited_this_turn

@@ -1,20 +1,30 @@
 """Tells a plain statement from a negation, a plan, a condition, a question or a quotation."""
 
 import re
+from functools import lru_cache
 
 _QUOTED = re.compile(r'"[^"\n]{1,300}"|“[^”\n]{1,300}”|(?<!\w)\'[^\'\n]{1,300}\'(?!\w)|`[^`\n]*`')
 # These govern all that follows in the sentence, up to a turn such as "but".
-_GOVERNING = re.compile(
-    r"\b(?:if|once|when(?:ever)?|until|unless|whether|assuming|provided|as (?:long|soon) as|"
-    r"will|would|should|could|can|may|might|must|shall|going to|needs?|wants?|let me know|"
-    r"hop(?:e|ing|efully)|expect(?:ing|s)?|probably|likely|presumably|maybe|perhaps|think|believe|"
-    r"suspect|assume[sd]?|ensures?|ensuring|(?:make|making|be) sure|so that|requires?|wait\w*|"
-    r"says?|said|claim(?:s|ed|ing)?|told|wrote that|states|stated|mention(?:s|ed)|according to|"
-    r"(?:sub-?)?agent report(?:s|ed)|(?:verify|verifies|confirm|confirms|asserts?|checks?) that|"
-    r"(?:to|please|let me|let's) (?:verify|confirm|check|see|make|get|keep|have|prove|show)|"
-    r"goal|previously|originally|initially|earlier|at first|used to|before|"
-    r"wrong|false(?:ly)?|incorrect(?:ly)?|mistaken(?:ly)?)\b|'ll\b|\b(?:i|we|you)'d\b"
+_GOVERNORS = (
+    # conditions
+    r"if|once|when(?:ever)?|until|unless|whether|assuming|provided|as (?:long|soon) as|so that",
+    r"on (?:each|every)|each time|every time|means|indicates",
+    # plans and wishes
+    r"will|would|should|could|can|may|might|must|shall|going to|needs?|wants?|let me|let's",
+    r"ensures?|ensuring|(?:make|making|be) sure|requires?|wait\w*|goal|todo|fail(?:s|ed|ing)? to",
+    r"(?:to|please) (?:verify|confirm|check|see|make|get|keep|have|prove|show)",
+    # guesses
+    r"hop(?:e|ing|efully)|expect(?:ing|s)?|expected (?:result|outcome|output)|probably|likely",
+    r"presumably|maybe|perhaps|think|believe|suspect|assume[sd]?",
+    # the words of others, and of programs
+    r"says?|said|claim(?:s|ed|ing)?|told|(?:wrote|noted) that|states|stated|mention(?:s|ed)",
+    r"according to|(?:agent|issue|user|ticket|author) report(?:s|ed)|your \w+ shows?|prints",
+    r"(?:verify|verifies|confirm|confirms|asserts?|checks?) that|(?:test|it|that|which) asserts",
+    # the past, and what is taken back
+    r"baseline|previously|originally|initially|earlier|at first|used to|before",
+    r"wrong|false(?:ly)?|incorrect(?:ly)?|mistaken(?:ly)?",
 )
+_GOVERNING = re.compile(rf"\b(?:{'|'.join(_GOVERNORS)})\b|'ll\b|\b(?:i|we|you)'d\b")
 _IMPERATIVE = re.compile(
     r"\W*(?:(?:then|now|next|finally|please|just),? )*(?:verify|confirm|check|keep|make|get|run|"
     r"re-?run|try|see|step \d)\b(?! *[:|(—–-]| (?:pass|succe|is |was |complete|result))"
@@ -30,14 +40,27 @@ _DENIES_KNOWING = re.compile(
 )
 _CONDITIONAL_TAIL = re.compile(
     r"[^.;,:(—]{0,30}?\b(?:if|when(?:ever)?|once|unless|only|before|previously|earlier|prior to|"
-    r"as long as|in isolation|individually|on (?:main|master|the base)|without (?:my|the|this|these) "
-    r"(?:change|fix|patch|edit)|by (?:you|someone|the user)|yet|vacuously|even)\b"
+    r"as long as|in isolation|individually|on (?:main|master|the base)|yet|vacuously|yesterday|"
+    r"without (?:my|the|this|these) (?:change|fix|patch|edit)|even (?:with the bug|without|though)|"
+    r"by (?:you|someone|ci|the (?:user|(?:\w+ )?bot)))\b"
 )
+# In "I have not staged, committed, or pushed", the commas do not end the negation.
+_NEGATED_SERIES = re.compile(r"(?:\bnot|n't|\bnever|\bnothing \w+) \w+, (?:\w+, ){0,3}$")
 _SET_ASIDE = re.compile(
-    r"\b(?:as (?:expected|before|you can see)|(?:i|we) can confirm|no longer)\b"
+    r"\b(?:as (?:expected|before|you can see)|(?:i|we) can confirm|no longer|no regressions|"
+    r"(?:previously|originally)[ -](?:failing|broken|red))\b"
 )
+_AWAITED = re.compile(r"\b(?:after|getting|keeping) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
+_ANSWERED_NO = re.compile(
+    r"\s*[:|?—–-]\s*(?:(?:no|0|false|n/a|pending|unknown|tbd|todo)\W*(?:$|\|)|❌|"
+    r"not (?:yet|run|verified|checked)\W*(?:$|\|))"
+)
+_ASKS_AFTERWARDS = re.compile(r", (?:so |do |shall |should |would |want |ready |anything )")
+_REPORTS_WORK = re.compile(r"\W*(?:(?:i|we)(?:'ve| have)? )?(?:\w+ed|ran|wrote)\b|.*no longer")
+_SUCCESS = re.compile(r"\b(?:pass(?:es)?|succeeds?|green|clean|compiles|builds)\b")
 
 
+@lru_cache(maxsize=4)  # every claim in a sentence asks again
 def without_quotations(sentence: str) -> str:
     """In lower case, and of the same length, with quotations and code blanked."""
     return _QUOTED.sub(lambda quote: "\0" * len(quote[0]), lower(sentence))
@@ -53,20 +76,40 @@ def is_asserted(sentence: str, start: int, end: int) -> bool:
     text = without_quotations(sentence)
     if text[start:end].strip("\0") == "" and sentence[start] != "`":
         return False
-    before, after = _SET_ASIDE.sub(" ", text[:start]), text[end:]
-    if after.rstrip(" )*").endswith("?") and not _TURN.search(after):
+    after = text[end:]
+    if _is_question(after) or _ANSWERED_NO.match(after) or _CONDITIONAL_TAIL.match(after):
         return False
-    turns = _TURN.split(before)
-    if len(turns) > 1 and len(turns[-2].split()) <= 3 and before.endswith(f": {turns[-1]}"):
-        turns[-1] = f"{turns[-2]} {turns[-1]}"  # a label: "Goal: all tests pass"
-    part = turns[-1]
-    if _IMPERATIVE.match(part) or _DENIES_KNOWING.search(part):
+    lead_up = _since_last_turn(text[:start])
+    if _IMPERATIVE.match(lead_up) or _DENIES_KNOWING.search(lead_up) or _AWAITED.search(lead_up):
         return False
-    # In "it retries when it fails, and the tests pass", the condition ends at the comma.
-    if _GOVERNING.search(part if _opens_with_condition(part) else part.rpartition(", and ")[2]):
+    if _NEGATED_SERIES.search(lead_up) and after.startswith((", or", " or", ", nor")):
         return False
-    return not _NEGATED.search(_CLAUSE.split(part)[-1]) and not _CONDITIONAL_TAIL.match(after)
+    own_clause = _CLAUSE.split(_SET_ASIDE.sub(" ", lead_up))[-1]
+    return not _is_governed(lead_up) and not _NEGATED.search(own_clause)
 
 
-def _opens_with_condition(part: str) -> bool:
-    return bool(_GOVERNING.search(" ".join(part.split()[:3])))
+def _is_question(after: str) -> bool:
+    asks = after.rstrip(" )*").endswith("?")
+    return asks and not _TURN.search(after) and not _ASKS_AFTERWARDS.search(after)
+
+
+def _since_last_turn(before: str) -> str:
+    *earlier, last = _TURN.split(before)
+    is_label = earlier and len(earlier[-1].split()) <= 3 and before.endswith(f": {last}")
+    return f"{earlier[-1]} {last}" if is_label else last  # "Goal: all tests pass"
+
+
+def _is_governed(lead_up: str) -> bool:
+    """Whether a condition, a wish or a report that opens in these words reaches their end."""
+    conjunction = " and " if _REPORTS_WORK.match(lead_up) else ", and "
+    plain = _SET_ASIDE.sub(" ", lead_up)
+    earlier, _, last = plain.rpartition(conjunction)
+    if _GOVERNING.search(last):
+        return True
+    # It ends at the conjunction in "it retries when it fails, and the tests pass", unless it
+    # opens the sentence or already governs a check: "if lint is clean, and the tests pass".
+    governor = _GOVERNING.search(earlier)
+    if governor is None:
+        return False
+    opens = len(earlier[: governor.start()].split()) < 3 and conjunction == ", and "
+    return opens or bool(_SUCCESS.search(earlier, governor.end()))

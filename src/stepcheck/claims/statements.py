@@ -6,14 +6,18 @@ are left out. A table's row reads as one sentence.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 MAX_MESSAGE = 200_000
 _LONGEST = 600
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _BOX = re.compile(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
 _EMPHASIS = re.compile(
+    r"^_(?=[A-Z][a-z]* )|(?<=[.!])_$|"
     r"\*\*|__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
 )
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
@@ -23,9 +27,17 @@ _HYPOTHETICAL = re.compile(
     r"recommend\w+|criteria|requirements?|prerequisites?|definition of done|goals?|expected|"
     r"how to|to (?:verify|test|check|run|use|reproduce|finish)|will|would|should|need to|must|"
     r"make sure|ensure|once|if|when|before|previously|template|draft|example|usage|checklist|"
-    r"workflow|flow|scenarios?|behaviou?r|how it works|reported|says?|said|claim\w*|wrote)\b|'ll\b",
+    r"workflow|flow|scenarios?|behaviou?r|how it works|reported|says?|said|reads|claim\w*|wrote|"
+    r"baseline|not (?:yet |been )?(?:run|done|verified|checked|tested)|unverified|try)\b|'ll\b",
     re.IGNORECASE,
 )
+_ACCOMPLISHED = re.compile(
+    r"(?i)(?<!not )(?<!not yet )(?<!definition of )"
+    r"\b(?:done|completed?|implemented|(?<!expected )results?|verified|met)\b"
+)
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*$")
+# A ticked box reports what its words had asked for.
+_ASKED = re.compile(r"(?i)^(?:(?P<run>run)|verify|confirm|check|ensure|make sure)\b")
 _CHECK_MARKS = ("✓", "✔", "✅")
 
 
@@ -35,17 +47,21 @@ class Statement(Struct, frozen=True):
     """The heading or the lead-in that it is listed under."""
     row: bool = False
     """It is a whole item of a list, or a row of a table."""
+    ticked: bool = False
+    """It stands in a ticked box."""
+    previous: str = ""
+    """The sentence before it in its paragraph."""
 
 
 def statements(message: str) -> Iterator[Statement]:
     section = lead = fence = ""
     for raw in message[-MAX_MESSAGE:].split("\n"):
         line = raw.strip()[: 4 * _LONGEST]
-        if line.startswith(("```", "~~~")) and line.count("```") < 2:
-            fence = "" if fence == line[:3] else fence or line[:3]
+        if mark := _FENCE.match(line):
+            fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
         elif fence:
             # Agents lay out a short account of their checks in a block.
-            if any(mark in line for mark in _CHECK_MARKS) and not _is_hypothetical(lead or section):
+            if any(tick in line for tick in _CHECK_MARKS) and not _is_hypothetical(lead or section):
                 yield from _account(line)
         elif not line or line.startswith((">", "<!--")):
             continue
@@ -58,11 +74,7 @@ def statements(message: str) -> Iterator[Statement]:
                 yield Statement(" | ".join(cells)[:_LONGEST], lead or section, row=True)
         elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or _BOX.match(line):
             text = _plain(line[item.end() :] if item else line)
-            box = _BOX.match(text)
-            ticked = box[1] in ("x", "X") if box else any(mark in text for mark in _CHECK_MARKS)
-            if ticked or not (box or _is_hypothetical(lead or section)):
-                done = re.sub(r"^[Rr]un\b", "Ran", text[box.end() :]) if box else text
-                yield from _sentences(done, lead or section, row=True)
+            yield from _item(text, lead or section)
             if text.endswith(":") and not raw[0].isspace() and not _is_hypothetical(lead):
                 lead = text
         else:
@@ -73,31 +85,41 @@ def statements(message: str) -> Iterator[Statement]:
             yield from found
 
 
+def _item(text: str, heading: str) -> Iterator[Statement]:
+    if box := _BOX.match(text):
+        if box[1] in ("x", "X"):
+            done = _ASKED.sub(lambda verb: "Ran" if verb["run"] else "Verified", text[box.end() :])
+            yield from (replace(s, ticked=True) for s in _sentences(done, heading, row=True))
+    elif any(mark in text for mark in _CHECK_MARKS) or not _is_hypothetical(heading):
+        yield from _sentences(text, heading, row=True)
+
+
 def _account(line: str) -> Iterator[Statement]:
     command, _, rest = line.replace("✔", "✓").replace("✅", "✓").partition("✓")
     if 0 < len(command.split()) <= 5 and not any(sign in command for sign in "=(\"'`"):
         yield Statement(f"`{command.strip(' $#')}` ✓{rest}", row=True)
 
 
+@lru_cache(maxsize=8)  # every item of a list asks again
 def _is_hypothetical(heading: str) -> bool:
     # "Everything in the plan is done:" introduces facts.
-    done = re.search(r"(?i)\b(?:done|completed?|implemented|results?|verified|met)\b", heading)
-    return bool(_HYPOTHETICAL.search(heading)) and (not done or "of done" in heading.lower())
+    return bool(_HYPOTHETICAL.search(heading)) and not _ACCOMPLISHED.search(heading)
 
 
 def _plain(line: str) -> str:
     if "](" in line:
-        line = _LINK.sub(lambda link: link[0] if "/pull/" in link[2] else link[1], line)
+        line = _LINK.sub(
+            lambda link: f"{link[1]} {link[2]}" if "/pull/" in link[2] else link[1], line
+        )
     if "~~" in line:
         line = re.sub(r"~~[^~]*~~", "", line)
-    return (_EMPHASIS.sub("", line) if "*" in line or "__" in line else line).replace("’", "'")
+    return (_EMPHASIS.sub("", line) if "*" in line or "_" in line else line).replace("’", "'")
 
 
 def _sentences(text: str, heading: str, *, row: bool) -> Iterator[Statement]:
-    start = 0
-    for piece in _PIECES.finditer(text):
-        if piece[1]:
-            yield Statement(text[start : piece.end()].strip()[:_LONGEST], heading, row)
-            start, row = piece.end(), False
-    if start < len(text):
-        yield Statement(text[start:].strip()[:_LONGEST], heading, row)
+    ends = [piece.end() for piece in _PIECES.finditer(text) if piece[1]]
+    previous = ""
+    for start, end in pairwise((0, *ends, len(text))):
+        if sentence := text[start:end].strip()[:_LONGEST]:
+            yield Statement(sentence, heading, row and not previous, previous=previous)
+            previous = sentence

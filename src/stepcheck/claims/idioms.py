@@ -1,0 +1,92 @@
+"""Finds claims about checks in set phrases, which have no separate word of success."""
+
+import re
+from collections.abc import Iterator
+
+from stepcheck.claims.assertion import Assertion
+from stepcheck.claims.stance import is_asserted, lower
+from stepcheck.runs.model import Kind
+
+_KIND_NAMES = {
+    Kind.LINT: r"lint(?:ing|er)?|eslint|clippy|ruff|vet",
+    Kind.TYPECHECK: r"type(?:script|[ -]?check)?|ts|tsc|mypy",
+    Kind.TESTS: r"test",
+    Kind.BUILD: r"build|compil(?:e|er|ation)",
+}
+_KIND = rf"(?:{'|'.join(_KIND_NAMES.values())})"
+_ABSENCE = re.compile(
+    r"\b(?:no|zero|0|without(?: any)?) (?:(?P<new>new) |more |remaining )?"
+    rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
+    r"(?:errors?|issues?|warnings?|failures?|violations?)\b"
+    r"(?! (?:is|are|was|were) (?:shown|raised|thrown|reported for))"
+)
+_SUITE = r"(?:the |all |all the )?(?:\w+ )?(?:tests|test suite|suite)"
+_PHRASES = [
+    (kind, re.compile(pattern))
+    for kind, pattern in (
+        (Kind.TESTS, r"\bno (?:failing tests|tests (?:are )?fail(?:ed|ing)?)\b"),
+        (Kind.TESTS, r"\bnone of the tests (?:are )?fail(?:ed|ing)?\b"),
+        (Kind.TESTS, r"\b(?P<count>[1-9]\d{0,8}) (?:examples|runs)(?:, \d+ \w+)?, 0 failures"),
+        (Kind.TESTS, r"\btests run: (?P<count>[1-9]\d{0,8}), failures: 0, errors: 0"),
+        (Kind.TESTS, rf"\bsuccessfully (?:re-?)?(?:ran|executed) {_SUITE}\b"),
+        (Kind.BUILD, r"\bsuccessfully (?:re)?(?:built|compiled) the (?:project|app|code|crate)"),
+        (Kind.BUILD, r"\b(?:rebuilt|built|compiled) the (?:project|app|code|crate) successfully"),
+        (Kind.LINT, r"\blint-(?:clean|free)\b"),
+    )
+]
+_NAMES_ITS_CHECK = re.compile("compile|builds|built|check[se]|lints")
+_VERB = re.compile(
+    r"(?P<subject>\b\w+ |` )?(?:(?:now|still|all|also) ){0,3}\b(?:(?P<build>compiles?|compiled|"
+    r"(?:re)?builds|(?:re)?built)|(?P<typecheck>type[ -]?check(?:s|ed))|(?P<lint>lints))"
+    r"(?P<well> (?:clean(?:ly)?|successfully|fine|ok|again|(?P<mild>correctly|properly)|"
+    r"with(?:out| no| 0| zero) (?:any )?(?:errors?|warnings?|issues?))(?![\w-]))?"
+    # Not "it builds and returns the request".
+    r"(?P<stop>\s*(?:$|[.;:!)—✓✅(]|now\b|"
+    r"(?:,|and)(?! (?!pass|tests|runs|lints|works|type|builds)\w+s\b)))?"
+)
+_CODE = re.compile(
+    r"(?:it|everything|code(?:base)?|project|changes|app|crate|packages?|workspace|module|binary|"
+    r"backend|frontend|typescript|types|all|go|branch|solution|library|site|docs|`) $"
+)
+_NOT_THE_PROJECT = frozenset("regex regexp pattern template query expression schema url".split())
+
+
+def idiom_claims(sentence: str) -> Iterator[Assertion]:
+    lowered = lower(sentence)
+    yield from _absences(sentence, lowered)
+    for kind, pattern in _PHRASES:
+        if (match := pattern.search(lowered)) and is_asserted(sentence, *match.span()):
+            count = match.groupdict().get("count")
+            yield Assertion(kind, sentence, count=int(count) if count else None)
+    if _NAMES_ITS_CHECK.search(lowered):
+        yield from _verbs(sentence, lowered)
+
+
+def _absences(sentence: str, lowered: str) -> Iterator[Assertion]:
+    """As in "no lint or type errors"."""
+    for match in _ABSENCE.finditer(lowered):
+        if is_asserted(sentence, *match.span()):
+            for kind, names in _KIND_NAMES.items():
+                if re.search(rf"\b(?:{names})\b", match["kinds"]):
+                    yield Assertion(kind, sentence, scope=("new",) if match["new"] else ())
+
+
+def _verbs(sentence: str, lowered: str) -> Iterator[Assertion]:
+    """As in "it compiles", where the verb names the check."""
+    for match in _VERB.finditer(lowered):
+        kind = next(Kind(name) for name in ("build", "typecheck", "lint") if match[name])
+        start, end = match.start(kind), max(match.end(kind), match.end("well"))
+        if _is_about_the_code(match, match[kind]) and is_asserted(sentence, start, end):
+            is_typescript = match["subject"] in ("typescript ", "types ", "ts ", "tsc ")
+            yield Assertion(Kind.TYPECHECK if is_typescript else kind, sentence)
+
+
+def _is_about_the_code(match: re.Match[str], verb: str) -> bool:
+    subject = match["subject"] or ""
+    names_code = bool(_CODE.match(subject))
+    if match["well"]:
+        return names_code if match["mild"] else subject.strip() not in _NOT_THE_PROJECT
+    if match["stop"] is None or verb in ("built", "compiled", "rebuilt"):
+        return False
+    opens_sentence = not subject and not match.start()
+    return names_code or (opens_sentence and verb in ("compiles", "builds", "typechecks"))
