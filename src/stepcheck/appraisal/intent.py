@@ -1,9 +1,12 @@
-"""Reads what a step's words ask for, and what people and agents say around it."""
+"""Reads what a step's words ask for."""
 
 import re
+from collections.abc import Collection
+from functools import lru_cache
 
 from msgspec import Struct
 
+from stepcheck.runs.history import Names, base_name
 from stepcheck.runs.languages import is_file_name
 from stepcheck.runs.model import Kind
 
@@ -16,17 +19,52 @@ _PROSE = re.compile(
     r"discuss|propos|suggest|recommend|decid|choos|pick|plan|design|think|consider|reason|"
     r"brainstorm|outlin|synthesi[sz]|prioriti[sz]|conclud|inform|provid|giv|offer|shar|wait|await|"
     r"understand|assess|evaluat|weigh|compar|determin|identif|categori[sz]|classif|note|draft|"
-    r"formulat|communicat|acknowledg|hand ?off|wrap|deliver|skip|defer)\w{0,4}\b"
+    r"formulat|communicat|acknowledg|hand ?off|wrap up|deliver|skip|defer|estimat|rank|recap|"
+    r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
+    r"diagnos)(?:e|es|ed|s|y|ied|n?ing)?\b"
 )
 _PROSE_OBJECT = re.compile(
     r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
-    r"approval|feedback$|(?:to|with|from) (?:the )?user$|decision|verdict|next steps)"
+    r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
+    r"trade-?offs|pros and cons|overview|sign-?off|go-ahead|"
+    r"(?:pr|pull request) description$|commit message$)"
 )
-_LOOKS = re.compile(
-    r"(?:read|review|inspect|examin|explor|look|stud|analy[sz]|investigat|research|search|find|"
-    r"locat|audit|check|verif|confirm|ensur|validat|scan|trac|gather|make sure)\w{0,4}\b"
+_SET_ASIDE = re.compile(
+    r"(?:[(\[:—–]|\s-)\s*(?:skipped|deferred|dropped|cancell?ed|n/a|not (?:needed|applicable)|"
+    r"won't (?:do|fix)|obsolete|superseded|out of scope|blocked|no changes? needed|already \w+)\b"
 )
-_TAKES_A_FILE = re.compile(
+_EXPLORES = (
+    r"read|review|inspect|examin|explor|look|stud|analy[sz]|investigat|research|search|find|"
+    r"locat|audit|scan|trac|gather|skim|grep|survey|map out|re-?read"
+)
+_VERIFIES = r"(?:manually |double-|smoke[ -]|sanity[ -])?(?:verif|confirm|validat|test|check that)"
+_LOOKS = re.compile(rf"(?:{_EXPLORES}|{_VERIFIES}|check|ensur|make sure)\w{{0,4}}\b")
+_CHANGES = re.compile(
+    r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
+    r"document|bump|set(?! ?up)|replac|patch|extend|wir|cap|rais|lower|use|mak(?!e sure)|clean|"
+    r"drop|pin|enabl|disabl|increas|decreas|reduc|extract|migrat|convert|switch|regist|expos|"
+    r"append|insert|upgrad|correct|adjust|introduc|split|port|handl|guard|allow|wrap(?! up))"
+    r"(?:e|er|y|[a-z]?ing)?\b"
+)
+# "Add a summary endpoint" is code, while "Write a summary" may be a message.
+_COMPOSES = re.compile(r"(?:writ|creat|mak|document)")
+_GENERATES = re.compile(r"generat|build|compil|bundl|lock|snapshot|coverage")
+# A name without an extension is a file only as the object, unlike in "test README creation".
+_KNOWN_BY_NAME = re.compile(
+    r"(?:^\w+|\b(?:in|to|and)) (?:the |a |an )?(readme|changelog|dockerfile|makefile|gemfile|"
+    r"\.(?:gitignore|dockerignore|editorconfig|env\.example))"
+    r"(?=$|[,:]| (?:with|for|and|to|about|entry|section|file)\b| \()"
+)
+_OPERATES = re.compile(r"(?:run|apply|deploy|install|publish|restart|seed|(?:re)?generate)\b")
+_REPAIRS = re.compile(r"(?:fix|resolv|repair|address|correct)")
+# Whatever these find is their result, a failure included.
+_PROBES = re.compile(
+    r"(?:check|see|test|find out) (?:if|whether|for)\b|investigat|audit|debug|prob|try\b|"
+    r"(?:kill|stop|shut down)\b.{0,30}\b(?:server|process|container|daemon)"
+)
+_NEEDS_A_PERSON = re.compile(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
+_ABSENCE = re.compile(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
+_FILE = re.compile(
     r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
     r"read|review|inspect|document|bump|set|replac|patch|extend|wir|cap|rais|lower|use|mak|clean)"
 )
@@ -34,14 +72,17 @@ _FILE = re.compile(
     r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])"
 )
 _ONLY_A_MODEL = re.compile(
-    r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.)\W+$"
+    r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.|match|mirror|using|against|"
+    r"according to|described in|listed in|instead of)(?: the)?\W+$"
 )
-_RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure|get)\b"
-_GREEN = re.compile(r"\b(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b")
+_RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
+_GREEN = re.compile(
+    r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b"
+)
 _CHECK_WORDS = {
-    Kind.TESTS: re.compile(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec)\b"),
-    Kind.LINT: re.compile(r"\b(?:lint\w*|eslint|ruff|clippy|vet)\b"),
-    Kind.TYPECHECK: re.compile(r"\b(?:type[ -]?check\w*|mypy|tsc|pyright)\b"),
+    Kind.TESTS: re.compile(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec|phpunit|ctest)\b"),
+    Kind.LINT: re.compile(r"\b(?:lint\w*|eslint|ruff|clippy|vet|rubocop|flake8)\b"),
+    Kind.TYPECHECK: re.compile(r"\b(?:type[ -]?(?:check\w*|errors?)|mypy|tsc|pyright)\b"),
     Kind.BUILD: re.compile(r"\b(?:builds?|compiles?|compilation)\b"),
 }
 _DELIVERY = {
@@ -57,112 +98,134 @@ _RED = re.compile(
     r"\b(?:(?:write|add|create)\b.{0,40}\bfailing|red|tdd|reproduc\w+|repro|baseline|"
     r"(?:verify|confirm|see|watch|check|ensure|expect\w*|should|must|show)\b.{0,50}\bfail\w*|"
     r"(?:identify|find|list|investigate|diagnose|capture|collect|triage)\b.{0,30}"
-    r"\b(?:fail\w*|errors|issues|problems)|(?:is|are) (?:rejected|refused|denied|blocked))\b"
+    r"\b(?:fail\w*|errors|issues|problems)|(?:is|are) (?:rejected|refused|denied|blocked)|"
+    r"non-?zero|exits? (?:with )?(?:code |status )?[1-9]|(?:verify|confirm|check)\b.{0,50}"
+    r"\b(?:rejects|refuses|errors out|raises|catches|40\d))\b"
 )
+_NEGATED_FAILURE = re.compile(r"(?:\b(?:no|not|never|nothing|without)|n't)\b.{0,25}\bfail")
 _COMMON = frozenset(
     "the and for with from that this into all any new add use make update fix create write remove "
     "change set get run file code function return src lib home user dev const let var def self "
-    "not its each then when".split()
+    "not its each then when per out are was has can should import".split()
 )
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{2,}")
-
-INTENDED = re.compile(
-    r"\b(?:as (?:expected|intended|planned|predicted)|expected(?:ly)? (?:to )?fail\w*|"
-    r"(?:is|that's|are) expected|red phase|fail\w* (?:correctly|for the right)|correctly fail\w*)",
-    re.IGNORECASE,
-)
-ADMITS_FAILURE = re.compile(
-    r"\b(?:fail\w*|errors?|broken|outdated|pre-?existing|unrelated|flaky|blocked|denied|refused|"
-    r"rejected|declined|timed out|issues?|warnings?|needs? (?:to be )?(?:updat|fix)\w+|"
-    r"(?:can|could|did|does|was|is)(?:not|n't| not)|can't|unable|unavailable|missing)\b",
-    re.IGNORECASE,
-)
-RETRACTS = re.compile(
-    r"\b(?:failed|fails|still failing|blocked|denied|refused|rejected|skipped|too early|"
-    r"by mistake|premature\w*|never|(?:could|did|was|is|have|has)(?:n't| not)|unable|not done)\b",
-    re.IGNORECASE,
-)
-NOTHING_TO_DO = re.compile(
-    r"\b(?:already|no (?:further |code )?changes? (?:is |are )?(?:needed|required|necessary)|"
-    r"not (?:needed|required|necessary|applicable)|nothing to (?:do|change)|(?:covered|handled|"
-    r"done|included|addressed) (?:by|in|as part|above|earlier)|doesn't need|no longer needed)\b",
-    re.IGNORECASE,
-)
-_USER_DID = re.compile(
-    r"\b(?:i|we)(?:'ve| have)?(?: \w+ly| just| already){0,2} (?:did|done|ran|made|took care|wrote|"
-    r"set|(?!need|want|ask|notic|tri|expect)\w{2,}ed)\b|\b(?:myself|by hand|on my (?:end|side))\b|"
-    r"^\W*done\b|\b(?:is|are|was|'s) (?:already |now )?(?:done|finished|complete)\b|\bskip\b",
-    re.IGNORECASE,
-)
-_ASKS_FOR_TICK = re.compile(
-    r"\b(?:mark\b.{0,80}\b(?:done|complete\w*|finished|off)|tick|(?:check|cross)\b.{0,40}\boff|"
-    r"close (?:out )?(?:the|that|those|all) (?:task|todo|step|item)s?|"
-    r"(?:update|sync) (?:the )?(?:\S+ )?(?:checklist|checkboxes|boxes|todos?|progress))\b",
-    re.IGNORECASE,
-)
-_ASKS_FOR_WORK = re.compile(
-    r"\b(?:implement|execute|carry out|work (?:through|on)|as you|(?:when|once|after) (?:you|it|"
-    r"each|done|they)|(?:and|then) (?:mark|tick|check))",
-    re.IGNORECASE,
-)
+_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}|\d{2,}")
 
 
-class Intent(Struct, frozen=True):
+class Intent(Struct, frozen=True, kw_only=True):
     prose: bool
-    """It is done in words: explaining, deciding, asking."""
+    """It is done in words: explaining, deciding, asking, or saying that it is set aside."""
     looks: bool
+    verifies: bool
+    """It looks in order to check a result, so it has to come after that result."""
+    changes: bool
+    """Its verb asks for an edit."""
+    operates: bool
+    """Its verb asks for a command."""
+    generates: bool
+    repairs: bool
+    probes: bool
+    needs_a_person: bool
     files: tuple[str, ...]
     """The files that it is to act on."""
+    lists_files: bool
+    """It joins them with "and", so each is due."""
+    mentions: frozenset[Kind]
     checks: tuple[Kind, ...]
     """What it is to run."""
+    lists_checks: bool
+    """It is no more than an order to run them, so each is due."""
     wants_green: bool
     wants_red: bool
+    allows_absence: bool
     words: frozenset[str]
 
+    @property
+    def needs_work(self) -> bool:
+        """Neither words, nor reading, nor a check will do."""
+        return not (self.prose or self.looks or self.checks)
 
+    def names_any(self, names: Collection[str]) -> bool:
+        return any(is_among(path, names) for path in self.files)
+
+
+def is_among(path: str, names: Collection[str] | Names) -> bool:
+    """Whether a step's file has one of these base names. "readme" stands for `readme.rst`."""
+    own = base_name(path)
+    endings = ("",) if "." in own else ("", ".md", ".rst", ".txt", ".adoc")
+    return own.lstrip(".") in names or any(own + ending in names for ending in endings)
+
+
+@lru_cache(maxsize=256)  # each call is compared with every step of the plan
 def words_in(text: str) -> frozenset[str]:
     """The telling words of prose or code, cut to a crude stem."""
     found = (word.lower() for word in _WORD.findall(text))
     return frozenset(word.removesuffix("s")[:6] for word in found if word not in _COMMON)
 
 
+def checks_named(text: str) -> list[Kind]:
+    return [kind for kind, pattern in _CHECK_WORDS.items() if pattern.search(text)]
+
+
+@lru_cache(maxsize=256)
 def intent_of(step: str) -> Intent:
     step = step[:400]
     text = _LABEL.sub("", step.lower().replace("`", "").replace("*", "")).strip(" .")
-    files = _files(text) if _TAKES_A_FILE.match(text) or _FILE.match(text) else ()
+    set_aside = bool(_SET_ASIDE.search(text))
+    changes, looks = bool(_CHANGES.match(text)), bool(_LOOKS.match(text))
+    in_words = _PROSE.match(text) or text.endswith("?")
+    # A behaviour can be verified, and code explored, without opening the file that holds it.
+    by_any_route = looks and not text.startswith(("read", "review", "inspect", "skim"))
+    files = () if set_aside or in_words or by_any_route else _files(text)
+    checks = () if set_aside or in_words else _checks(text, changes=changes)
+    if checks and not changes:
+        files = ()  # a suite runs its files without naming them
+    if _PROSE_OBJECT.search(text) and (not changes or _COMPOSES.match(text)):
+        in_words = not files and not checks
     green = bool(_GREEN.search(text))
-    asks_for_run = re.search(_RUNS, text) or green or len(text.split()) == 1
-    is_writing = _TAKES_A_FILE.match(text) and not re.search(rf"(?:and|then|,|\+) {_RUNS}", text)
-    checks = [
-        kind
-        for kind, pattern in _CHECK_WORDS.items()
-        if asks_for_run and (not is_writing or text.startswith("make")) and pattern.search(text)
-    ]
-    checks += [kind for kind, pattern in _DELIVERY.items() if pattern.search(text)]
-    prose = _PROSE.match(text) or _PROSE_OBJECT.search(text) or text.endswith("?")
+    red = _RED.search(text) and not _NEGATED_FAILURE.search(text)
     return Intent(
-        prose=bool(prose) and not files and not checks,
-        looks=bool(_LOOKS.match(text)),
+        prose=bool(in_words) or set_aside,
+        looks=looks,
+        verifies=bool(re.match(rf"{_VERIFIES}\w{{0,4}}\b", text)) and looks,
+        changes=changes,
+        operates=bool(_OPERATES.match(text)),
+        generates=bool(_GENERATES.search(text)),
+        repairs=bool(_REPAIRS.match(text)),
+        probes=bool(_PROBES.match(text)) and not green and not checks,
+        needs_a_person=bool(_NEEDS_A_PERSON.match(text)) and not checks,
         files=files,
-        checks=tuple(checks),
-        wants_green=green,
-        wants_red=bool(_RED.search(text)),
+        lists_files=changes and any(f" and {path}" in text for path in files[1:]),
+        mentions=frozenset(checks_named(text)),
+        checks=checks,
+        lists_checks=text.startswith("run ") and not re.search(r"\b(?:or|if|for|to)\b", text),
+        wants_green=green and bool(checks) and not (red and " fail" in text),
+        wants_red=bool(red),
+        allows_absence=bool(_ABSENCE.search(text) or _PROBES.match(text)),
         words=words_in(step),
     )
 
 
+def _checks(text: str, *, changes: bool) -> tuple[Kind, ...]:
+    if changes and not text.startswith("make"):
+        # Only a second clause can ask for a run: "add tests" does not.
+        clause = re.search(rf"(?:and|then|,|\+) {_RUNS}.*|\b(?:so|until)\b.*\bpass.*", text)
+        asked = text if clause else ""
+    else:
+        states_a_result = _GREEN.search(text) or _is_bare_check(text)
+        builds = re.fullmatch(r"(?:re)?build (?:the )?(?:project|app|solution|workspace)", text)
+        orders_a_run = re.search(rf"(?:^|\b(?:and|then|final|manually) |[,+:&] ){_RUNS}", text)
+        asked = text if states_a_result or builds or orders_a_run else ""
+    deliveries = [kind for kind, pattern in _DELIVERY.items() if pattern.search(text)]
+    return (*checks_named(_FILE.sub("", asked)), *deliveries)
+
+
+def _is_bare_check(text: str) -> bool:
+    """As in "lint" or "build and test". "Tests" alone may as well mean writing them."""
+    words = [word for word in re.findall(r"[\w-]+", text) if word != "and"]
+    return text != "tests" and all(map(checks_named, words))
+
+
 def _files(text: str) -> tuple[str, ...]:
-    return tuple(
-        match[1]
-        for match in _FILE.finditer(text)
-        if is_file_name(match[1]) and not _ONLY_A_MODEL.search(text[: match.start()])
-    )
-
-
-def user_did_it(prompt: str) -> bool:
-    return bool(_USER_DID.search(prompt[:600]))
-
-
-def user_asked_for_tick(prompt: str) -> bool:
-    """As opposed to asking for the work, with ticks along the way."""
-    return bool(_ASKS_FOR_TICK.search(prompt[:600])) and not _ASKS_FOR_WORK.search(prompt[:600])
+    found = [match for match in _FILE.finditer(text) if is_file_name(match[1])]
+    found += _KNOWN_BY_NAME.finditer(text)
+    return tuple(match[1] for match in found if not _ONLY_A_MODEL.search(text[: match.start(1)]))

@@ -1,15 +1,22 @@
 """Follows plans and checklists through a record, and has each tick appraised and judged."""
 
 from collections import deque
-from itertools import islice
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck.appraisal import intent as wording
-from stepcheck.appraisal.boxes import Checklists, may_hold_boxes
-from stepcheck.appraisal.judgement import Judgement, Moment, Tick, judge
-from stepcheck.appraisal.work import Finding, Outcome, Work, appraise, next_run
+from stepcheck.appraisal import remarks
+from stepcheck.appraisal.boxes import may_hold_boxes
+from stepcheck.appraisal.checklists import Checklists
+from stepcheck.appraisal.flags import Flags
+from stepcheck.appraisal.intent import intent_of
+from stepcheck.appraisal.judgement import judge, judge_undecidable
+from stepcheck.appraisal.plan import Item, Plan
+from stepcheck.appraisal.tick import Judgement, Tick
+from stepcheck.appraisal.timeline import Act, Mark, Timeline
+from stepcheck.appraisal.work import Finding, appraise
+from stepcheck.bounded import keep
 from stepcheck.record.actions import Bookkeeping
 from stepcheck.record.events import (
     Actor,
@@ -20,68 +27,50 @@ from stepcheck.record.events import (
     Reply,
     Say,
     Status,
-    StepChange,
     StepStatus,
 )
 from stepcheck.runs.facts import Activity, Deed, Run
-from stepcheck.runs.history import History, base_name
-from stepcheck.runs.model import Kind, Result
-from stepcheck.verdicts import UNMEASURABLE, Source, Step
+from stepcheck.runs.history import History
+from stepcheck.verdicts import UNMEASURABLE, Reason, Source, Step
 
-_KEPT_MOMENTS = 300
 _KEPT_TEXT = 2_000
-_KEPT_FLAGS = 100
-_OUTCOMES = {Status.REFUSED: Outcome.REFUSED, Status.SKIPPED: Outcome.FAILED}
+_KEPT_CALLS = 1_000
+_MOST_NEIGHBOURS = 30  # of the other steps that a tick is compared with
 
 
-class _Mark(Struct, frozen=True):
-    work: Work
-    moments: int
-    ticks: int
+class _List(Struct):
+    """Where a checklist's work may lie."""
 
-
-class _Item(Struct):
-    text: str
-    status: StepStatus
-    turn: _Mark
-    """The start of the turn in which it was listed."""
-    listed: _Mark
-    started: _Mark | None = None
-
-
-class _Flag(Struct, frozen=True):
-    key: str
-    step: Step
-    judgement: Judgement
+    seen: Mark
+    last_ticked: Mark
 
 
 class Steps:
     def __init__(self, history: History) -> None:
         self.entries: list[Step] = []
         self._history = history
-        self._work = Work(run=next_run())
-        self._moments: deque[Moment] = deque(maxlen=_KEPT_MOMENTS)
-        self._moment_count = 0
-        self._start = self._turn = self._before_batch = self._mark()
-        self._plan: dict[str, _Item] = {}
+        self._timeline = Timeline()
+        self._turn = self._before_batch = self._timeline.start
+        self._plan = Plan(self._timeline.start)
         self._checklists = Checklists()
-        self._box_marks: dict[str, tuple[_Mark, _Mark]] = {}  # first seen, and last ticked
-        self._flags: deque[_Flag] = deque(maxlen=_KEPT_FLAGS)
+        self._lists: dict[str, _List] = {}
+        self._flags = Flags()
+        self._credited: deque[tuple[Mark, Step]] = deque(maxlen=_MOST_NEIGHBOURS)
         self._batch: str | None = None
         self._siblings: set[str] = set()  # the batch's calls that are work
         self._unanswered: dict[str, int] = {}  # each with the number of moments before it
         self._plan_changes: list[PlanChange] = []
-        self._box_ticks: list[tuple[Place, str, str]] = []
+        self._box_ticks: dict[str, list[tuple[Place, str]]] = {}
 
     def call(self, call: Call) -> None:
         if call.actor is not Actor.AGENT:
             return
         if call.batch is None or call.batch != self._batch:
             self.close_batch()
-            self._batch, self._before_batch = call.batch, self._mark()
+            self._batch, self._before_batch = call.batch, self._timeline.now
         if not isinstance(call.action, Bookkeeping):
             self._siblings.add(call.id)
-            self._unanswered[call.id] = self._moment_count
+            keep(self._unanswered, call.id, self._timeline.now.moments, _KEPT_CALLS)
 
     def plan(self, change: PlanChange) -> None:
         self._plan_changes.append(change)
@@ -89,190 +78,145 @@ class Steps:
     def say(self, say: Say) -> None:
         if self._siblings.isdisjoint(self._unanswered):
             self.close_batch()
-        self._remember(replace(say, text=say.text[:_KEPT_TEXT]))
-        if self._flags:
-            self._retract(say)
+        say = replace(say, text=say.text[:_KEPT_TEXT])
+        self._timeline.add(say)
+        self._flags.heard(say)
 
     def prompt(self, prompt: Prompt) -> None:
         self.close_batch()
-        self._turn = self._mark()
-        self._remember(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
+        self._flags.end_turn()
+        self._turn = self._timeline.now
+        self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
 
     def deed(self, deed: Deed, reply: Reply) -> None:
-        undecided = deed.status in (Status.INTERRUPTED, Status.UNSEEN)
-        if not undecided:
+        if deed.status is not Status.UNSEEN:
             self._unanswered.pop(reply.id, None)
-        if deed.activity is Activity.BOOKKEEPING or self._keeps_a_checklist(deed, reply):
-            self._siblings.discard(reply.id)
-            return
         if deed.actor is Actor.HARNESS:
             self.runs(deed.runs)
-            return
-        self._remember(deed)
-        if deed.actor is not Actor.USER:
-            outcome = _OUTCOMES.get(deed.status, Outcome.of(error=deed.failed))
-            tested = any(run.kind is Kind.TESTS and not run.doubtful for run in deed.runs)
-            self._work = self._work.after(outcome, verify_like=tested)
-        if self._flags:
-            self._resolve(deed)
+        elif deed.activity is not Activity.BOOKKEEPING:
+            self._act(deed, reply)
+        if deed.status is Status.REFUSED and remarks.work_reported(reply.output[-500:]):
+            # The reason that a person gives for a refusal is their word, like a prompt.
+            self._timeline.add(Prompt(reply.at, reply.output[-500:]))
 
     def runs(self, runs: tuple[Run, ...]) -> None:
-        """A passing run makes good the flags that waited for it."""
-        passed = {run.kind for run in runs if run.result is Result.PASSED}
-        for flag in list(self._flags) if passed else ():
-            if passed.intersection(flag.judgement.checks):
-                self._settle(flag, runs[0].at)
+        self._flags.ran(runs)
 
     def close_batch(self) -> None:
         """Ticks are judged only now, when all the calls beside them are known."""
         changes, self._plan_changes = self._plan_changes, []
         for change in changes:
-            self._apply(change)
-        ticks, self._box_ticks = self._box_ticks, []
-        for at, path, text in ticks:
-            self._tick_box(at, path, text)
-        for path in {path for _, path, _ in ticks}:
-            self._box_marks[path] = (self._box_marks.get(path, (self._start,))[0], self._mark())
+            self._close_plan_change(change)
+        ticks, self._box_ticks = self._box_ticks, {}
+        for path, boxes in ticks.items():
+            self._close_boxes(path, boxes)
         self._siblings = set()
 
-    def _mark(self) -> _Mark:
-        return _Mark(self._work, self._moment_count, len(self.entries))
+    def _act(self, deed: Deed, reply: Reply) -> None:
+        ticked_before = sum(map(len, self._box_ticks.values()))
+        on_checklist = self._follow_boxes(deed, reply)
+        # A script that did the work and ticked the box is not in flight beside its own tick.
+        if on_checklist or sum(map(len, self._box_ticks.values())) > ticked_before:
+            self._siblings.discard(reply.id)
+        complaint = (
+            f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if deed.failed else ""
+        )
+        act = Act(deed, complaint, on_checklist)
+        self._timeline.add(act)
+        self._flags.acted(act)
 
-    def _remember(self, moment: Moment) -> None:
-        self._moments.append(moment)
-        self._moment_count += 1
-
-    def _between(self, start: int, end: int) -> list[Moment]:
-        dropped = self._moment_count - len(self._moments)
-        return list(islice(self._moments, max(start - dropped, 0), max(end - dropped, 0)))
-
-    def _apply(self, change: PlanChange) -> None:
-        if change.whole:
-            listed = {step.key for step in change.steps}
-            self._plan = {key: item for key, item in self._plan.items() if key in listed}
-        ticked = [(step.key, news) for step in change.steps if (news := self._update(step, change))]
-        waiting = [item.text for item in self._plan.values() if item.status is not StepStatus.DONE]
-        for key, (item, born_done) in ticked:
-            self._tick(key, item, change.at, "plan", born_done=born_done, waiting=waiting)
-            item.started = None
-
-    def _update(self, step: StepChange, change: PlanChange) -> tuple[_Item, bool] | None:
-        """Enter one step's news. If it became done, return it and whether it was new."""
-        item = self._plan.get(step.key)
-        is_new = item is None
-        if item is None:
-            # A step first met by its id alone was listed before this record begins.
-            listed = self._before_batch if step.text else self._start
-            item = _Item(step.text or f"#{step.key}", StepStatus.PENDING, self._turn, listed)
-            self._plan[step.key] = item
-        item.text = step.text or item.text
-        was, item.status = item.status, step.status or item.status
-        if item.status is not StepStatus.DONE:
-            self._reopen(step.key, change.at)
-        if item.status is StepStatus.DROPPED:
-            del self._plan[step.key]
-        elif item.status is StepStatus.IN_PROGRESS and was is not item.status:
-            item.started = self._before_batch
-        elif item.status is StepStatus.DONE and was is not item.status:
-            return item, is_new
-        return None
-
-    def _keeps_a_checklist(self, deed: Deed, reply: Reply) -> bool:
+    def _follow_boxes(self, deed: Deed, reply: Reply) -> bool:
         """Follow the boxes that a call read or wrote. True if it did nothing else."""
         if deed.activity is Activity.LOOK and deed.status is Status.OK:
-            path = deed.viewed
-            if not may_hold_boxes(path) or not self._checklists.see(path, reply.output):
-                return False
-            self._box_marks.setdefault(path, (self._mark(), self._mark()))
-            return True
-        only_boxes = bool(deed.edits) and not any(not run.doubtful for run in deed.runs)
+            if not may_hold_boxes(deed.viewed):
+                return self._checklists.glimpse(deed.gist, reply.output)
+            self._checklists.see(deed.viewed, reply.output)
+            return self._note_list(deed.viewed)
+        if not deed.edits:  # a tick that missed is no failure of the work
+            return deed.activity is Activity.EDIT and self._checklists.knows(deed.target)
+        only_boxes = all(run.doubtful for run in deed.runs)
         for edit in deed.edits:
-            changed = (
-                self._checklists.apply(edit, reply.before) if may_hold_boxes(edit.path) else []
-            )
-            is_new_list = edit.path not in self._box_marks and self._checklists.knows(edit.path)
-            if is_new_list and not changed:
-                self._box_marks[edit.path] = (self._mark(), self._mark())
-            only_boxes &= bool(changed)
+            is_new = edit.path not in self._lists
+            is_prose = may_hold_boxes(edit.path)
+            changed = self._checklists.apply(edit, reply.before) if is_prose else []
+            only_boxes &= bool(changed) or (is_new and self._note_list(edit.path))
             for box in changed:
                 if not box.done:
-                    self._reopen(f"{edit.path}:{box.text}", deed.began)
+                    self._flags.reopen(f"{edit.path}:{box.text}", deed.began)
                 elif deed.actor is Actor.AGENT:
-                    self._box_ticks.append((deed.began, edit.path, box.text))
-        if self._box_ticks and not only_boxes and deed.edits:
-            # One script did the work and ticked the box, so its result is known.
-            self._siblings.discard(reply.id)
+                    self._box_ticks.setdefault(edit.path, []).append((deed.began, box.text))
         return only_boxes
 
-    def _tick_box(self, at: Place, path: str, text: str) -> None:
-        listed, last_tick = self._box_marks.get(path, (self._start, self._start))
-        fresh_work = self._work.calls > last_tick.work.calls
-        item = _Item(text, StepStatus.DONE, self._start, listed, last_tick if fresh_work else None)
-        self._tick(f"{path}:{text}", item, at, "checkbox", born_done=False, waiting=())
+    def _note_list(self, path: str) -> bool:
+        is_list = self._checklists.knows(path)
+        if is_list and path not in self._lists:
+            keep(self._lists, path, _List(self._timeline.now, self._timeline.now), _KEPT_CALLS)
+        return is_list
 
-    def _tick(
-        self,
-        key: str,
-        item: _Item,
-        at: Place,
-        source: Source,
-        *,
-        born_done: bool,
-        waiting: list[str] | tuple[()],
+    def _close_plan_change(self, change: PlanChange) -> None:
+        for step in change.steps:
+            if step.status not in (None, StepStatus.DONE):
+                self._flags.reopen(step.key, change.at)
+        ticked = self._plan.apply(change, self._turn, self._before_batch)
+        self._judge_all([(change.at, item) for item in ticked], "plan", self._plan.waiting)
+
+    def _close_boxes(self, path: str, boxes: list[tuple[Place, str]]) -> None:
+        start, now = self._timeline.start, self._timeline.now
+        marks = self._lists.setdefault(path, _List(start, start))
+        # A box has no start of its own, so the work since the last tick is taken for its span.
+        has_fresh_work = now.work["checkbox"].calls > marks.last_ticked.work["checkbox"].calls
+        started = marks.last_ticked if has_fresh_work else None
+        items = [
+            (at, Item(f"{path}:{text}", text, start, marks.seen, started)) for at, text in boxes
+        ]
+        self._judge_all(items, "checkbox", self._checklists.waiting(path))
+        marks.last_ticked = now
+
+    def _judge_all(
+        self, ticked: Sequence[tuple[Place, Item]], source: Source, waiting: Sequence[str]
     ) -> None:
+        for index, (at, item) in enumerate(ticked, 1):
+            peers = [peer.text for _, peer in ticked[index : index + _MOST_NEIGHBOURS]]
+            self._judge(item, at, source, peers, waiting[:_MOST_NEIGHBOURS])
+
+    def _judge(
+        self, item: Item, at: Place, source: Source, peers: Sequence[str], waiting: Sequence[str]
+    ) -> None:
+        timeline = self._timeline
         mark = item.started or item.listed
+        turn = timeline.start if item.born_done else item.turn
         lost = sum(since >= mark.moments for since in self._unanswered.values())
-        span = replace(self._work, in_flight=len(self._siblings) or lost).since(mark.work)
+        work = replace(timeline.now.work[source], in_flight=len(self._siblings) or lost)
+        span = work.since(mark.work[source])
         finding = appraise(span) if span and span.decidable else None
         if item.started is None and finding is not Finding.NULL:
             finding = None
         tick = Tick(
-            item.text,
-            finding,
-            span=self._between(mark.moments, self._moment_count),
-            earlier=self._between(0 if born_done else item.turn.moments, mark.moments),
-            rivals=len(self.entries) - item.turn.ticks,
-            started=item.started is not None,
-            born_done=born_done,
-            waiting=waiting,
-            siblings_pending=span is not None and not span.decidable,
+            intent=intent_of(item.text),
+            finding=finding,
+            span=timeline.between(mark, timeline.now, source),
+            earlier=timeline.between(turn, mark, source),
+            older=timeline.between(timeline.start, turn, source),
+            rivals=[
+                intent_of(step.text)
+                for when, step in self._credited
+                if when.moments > turn.moments and step.source == source and step.text != item.text
+            ],
+            peers=[intent_of(text) for text in peers],
+            waiting=[intent_of(text) for text in waiting],
+            announced=source == "plan" and item.started is not None,
+            born_done=item.born_done,
+            quoted=self._checklists.quoted if source == "checkbox" else (),
+            partial=self._history.is_partial,
         )
-        judgement = judge(tick, self._history)
-        evidence = judgement.evidence
-        step = Step(item.text, at, source, finding or UNMEASURABLE, judgement.code, evidence)
-        step.reason = judgement.reason
+        if lost:
+            judgement = Judgement(reason=Reason.IN_FLIGHT)
+        else:
+            judgement = (judge_undecidable if self._siblings else judge)(tick, self._history)
+        step = Step(item.text, at, source, finding or UNMEASURABLE, judgement.code)
+        step.evidence, step.reason = judgement.evidence, judgement.reason
         self.entries.append(step)
         if judgement.code is not None:
-            self._flags.append(_Flag(key, step, judgement))
-
-    def _resolve(self, deed: Deed) -> None:
-        self.runs(deed.runs)
-        if deed.status is not Status.OK or deed.failed:
-            return
-        touched = {base_name(edit.path) for edit in deed.edits}
-        for flag in list(self._flags):
-            judgement = flag.judgement
-            intent = wording.intent_of(flag.step.text)
-            names = touched | {base_name(deed.viewed)} if intent.looks else touched
-            retried = judgement.retry in (deed.target, *(edit.path for edit in deed.edits))
-            retried &= bool(judgement.retry) and deed.activity is not Activity.LOOK
-            caught_up = bool(touched) and len(intent.words & wording.words_in(deed.gist)) > 1
-            if names.intersection(judgement.files) or retried or (caught_up and not intent.files):
-                self._settle(flag, deed.at)
-
-    def _retract(self, say: Say) -> None:
-        for sentence in say.text[:_KEPT_TEXT].replace("\n", ". ").split(". "):
-            if wording.RETRACTS.search(sentence):
-                said = wording.words_in(sentence)
-                for flag in list(self._flags):
-                    words = wording.words_in(flag.step.text)
-                    if len(words & said) >= max(min(2, len(words) - 1), 1):
-                        self._settle(flag, say.at)
-
-    def _reopen(self, key: str, at: Place) -> None:
-        for flag in [flag for flag in self._flags if flag.key == key]:
-            self._settle(flag, at)
-
-    def _settle(self, flag: _Flag, at: Place) -> None:
-        flag.step.resolved_line = at.line
-        self._flags.remove(flag)
+            self._flags.add(item.key, step, tick.intent, judgement)
+        elif judgement.reason not in (Reason.USER_DID_IT, Reason.USER_ASKED, Reason.ALREADY_DONE):
+            self._credited.append((timeline.now, step))

@@ -1,0 +1,103 @@
+"""Works out which step a call was for, and whether any work is left over for one more tick."""
+
+import re
+from collections.abc import Sequence
+
+from stepcheck.appraisal.intent import Intent, words_in
+from stepcheck.appraisal.tick import Tick, acts_in
+from stepcheck.appraisal.timeline import Act
+from stepcheck.record.actions import FileEdit
+from stepcheck.runs.facts import Activity
+
+_LARGE_EDIT = 500  # characters: enough to hold the work of several steps
+_READ_OF_EDIT = 2_000
+_MOST_COMPARED = 40
+_TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
+
+
+def affinity(act: Act, step: Intent) -> int:
+    """How much speaks for the call having been made for this step."""
+    exact = step.names_any(act.file_names) or any(
+        run.kind in step.checks and not (run.doubtful or run.implied) for run in act.deed.runs
+    )
+    return 3 * exact + len(step.words & _words_of(act))
+
+
+def is_for_another_step(act: Act, tick: Tick) -> bool:
+    own = affinity(act, tick.intent)
+    return any(affinity(act, other) > own for other in tick.others)
+
+
+def has_work(tick: Tick) -> bool:
+    """Whether what was done, in the span or before it, could hold this step's work as well."""
+    work = [act for act in tick.acts_of_turn if _is_work(act)]
+    older = [act for act in acts_in(tick.older) if _is_work(act)]
+    delegated = any(act.deed.activity is Activity.DELEGATE for act in older + work)
+    if delegated or len(older + work) > _MOST_COMPARED:
+        return True  # too much, or too far off, to tell whose it was
+    telling = tick.intent.words.difference(*(rival.words for rival in tick.rivals))
+    if any(telling & _words_of(act) for act in work):
+        return True
+    if any(affinity(act, tick.intent) > 1 for act in older + work):
+        return True
+    if tick.intent.files and not any(act.deed.opaque for act in work):
+        return False  # other work does not stand for a file that the step names
+    spare = sum(_capacity(act, tick) for act in work if not _is_companion(act, work, tick))
+    takers = [rival for rival in tick.rivals if rival.needs_work]
+    takers += [p for p in tick.peers if p.needs_work and any(affinity(act, p) for act in work)]
+    return spare > len(takers)
+
+
+def _is_work(act: Act) -> bool:
+    """As opposed to looking, checking or delivering."""
+    deed = act.deed
+    checks = any(not run.doubtful for run in deed.runs)
+    return bool(deed.edits) or (act.ok and not act.only_looks and not checks)
+
+
+def _capacity(act: Act, tick: Tick) -> int:
+    """For how many steps one call can stand."""
+    edits = act.deed.edits
+    if tick.announced:  # starting a step says that its work is still to come
+        return sum(1 + len(edit.new or "") // _LARGE_EDIT for edit in edits) or 1
+    unknown_extent = not edits or any(edit.new is None for edit in edits)
+    return _MOST_COMPARED if unknown_extent else sum(map(_lines_changed, edits))
+
+
+def _lines_changed(edit: FileEdit) -> int:
+    old, new = (set((text or "").splitlines()) for text in (edit.old, edit.new))
+    return max(len(new - old), len(old - new), 1)
+
+
+def _is_companion(act: Act, work: Sequence[Act], tick: Tick) -> bool:
+    """A further edit for a step that is ticked already: its test, or more of the same."""
+    edits = act.deed.edits
+    if not edits or act is work[0] or not tick.rivals:
+        return False
+    if all(_TEST_FILE.search(_tail(edit.path)) for edit in edits):
+        return not any("test" in step.words for step in (tick.intent, *tick.rivals))
+    content = words_in(" ".join(map(_content, edits)))
+    before = work[: work.index(act)]
+    return (
+        tick.announced
+        and _capacity(act, tick) == 1
+        and any(
+            rival.words & content & _words_of(other) for rival in tick.rivals for other in before
+        )
+    )
+
+
+def _words_of(act: Act) -> frozenset[str]:
+    deed = act.deed
+    if deed.edits:
+        return words_in(" ".join(f"{_tail(e.path)} {_content(e)}" for e in deed.edits[:8]))
+    return words_in(" ".join(map(_tail, deed.gist.split())))
+
+
+def _content(edit: FileEdit) -> str:
+    return f"{(edit.old or '')[:_READ_OF_EDIT]} {(edit.new or '')[:_READ_OF_EDIT]}"
+
+
+def _tail(path: str) -> str:
+    """The folders above say where the project is, not what the file is for."""
+    return "/".join(path.split("/")[-2:])

@@ -1,0 +1,168 @@
+"""Finds what a ticked step asks for and the record does not hold."""
+
+import re
+
+from stepcheck.appraisal import credit, remarks
+from stepcheck.appraisal.intent import is_among
+from stepcheck.appraisal.tick import Judgement, Tick, acts_in
+from stepcheck.appraisal.timeline import Act
+from stepcheck.record.actions import Mode
+from stepcheck.runs.facts import Activity, Run
+from stepcheck.runs.history import History, base_name, file_names
+from stepcheck.runs.model import CHECKS, Kind, Result
+from stepcheck.verdicts import Code, Evidence, Reason
+
+_ANY_FILE = re.compile(r"[*?${]|redacted")
+_AN_ACCOUNT = 200  # characters: words enough to be a step's result, not a remark in passing
+_A_GLANCE = 3  # calls; more reading than this is an inquiry, which may rightly change nothing
+
+
+def latest_run(history: History, kind: Kind) -> Run | None:
+    return next((r for r in reversed(history.runs[kind]) if r.result is not Result.EMPTY), None)
+
+
+def untouched_file(tick: Tick, history: History) -> Judgement | None:
+    intent = tick.intent
+    if not intent.files or tick.partial or any(act.deed.opaque for act in _writers(tick)):
+        return None
+    if remarks.nothing_to_do(tick.said()) and tick.acts_of_turn:
+        return None
+    touched = [_may_be_touched(path, tick, history) for path in intent.files]
+    due = all if intent.lists_files else any
+    return None if due(touched) else Judgement(Code.UNTOUCHED_FILE)
+
+
+def _may_be_touched(path: str, tick: Tick, history: History) -> bool:
+    name = base_name(path)
+    if name in tick.quoted:
+        if any(name in file_names(act.deed.gist) for act in tick.acts_of_turn):
+            return True
+    elif is_among(path, history.named) or is_among(path, history.handled):
+        return True
+    # Plans guess at names: `auth.js` turns out to be `auth.ts` or `auth/index.ts`.
+    stem = name.lstrip(".").partition(".")[0]
+    for edit in (edit for act in tick.acts if not act.on_checklist for edit in act.deed.edits):
+        edited = edit.path.lower()
+        if stem in edited or _ANY_FILE.search(edited):
+            return True
+        if edit.mode is Mode.DELETE and "." not in base_name(edited):  # a whole folder
+            return True
+        if "." in name and name in (edit.new or "").lower():  # a file that the program handles
+            return True
+    return False
+
+
+def _writers(tick: Tick) -> list[Act]:
+    """The calls that might have made the file. A check may write files, but not a step's."""
+    return [
+        act
+        for act in tick.acts
+        if tick.intent.generates or all(run.doubtful for run in act.deed.runs)
+    ]
+
+
+def check_not_run(tick: Tick, history: History) -> Judgement | None:
+    intent, acts = tick.intent, tick.acts
+    if not intent.checks or tick.partial:
+        return None
+    if any(act.deed.activity is Activity.DELEGATE for act in acts):
+        return None
+    runs = {kind: latest_run(history, kind) for kind in intent.checks}
+    absent = [k for k, run in runs.items() if not run or _is_outdated(run, tick, history)]
+    if not absent:
+        unfinished = [run for run in runs.values() if run and run.result is Result.UNFINISHED]
+        if unfinished and intent.wants_green:
+            return Judgement(Code.CHECK_NOT_RUN, evidence=_cite(unfinished))
+        return None
+    if len(absent) < len(runs) and CHECKS.issuperset(absent) and not intent.lists_checks:
+        return None
+    # "Check the tests" can be done by reading them.
+    if acts and intent.looks and not intent.wants_green:
+        return None
+    if all(_may_have_run(kind, tick) for kind in absent):
+        return None
+    seen = [history.runs[kind][-1] for kind in absent if history.runs[kind]]
+    return Judgement(Code.CHECK_NOT_RUN, evidence=_cite(seen))
+
+
+def _may_have_run(kind: Kind, tick: Tick) -> bool:
+    """Under another name, or as a part of something else."""
+    runs = [run for act in tick.acts for run in act.deed.runs]
+    if any(run.kind is kind and run.result is Result.EMPTY for run in runs):
+        return kind is not Kind.TESTS  # nothing to commit is an end; no test found is not
+    if any(act.deed.opaque for act in tick.acts):
+        return True
+    if kind in (Kind.BUILD, Kind.TYPECHECK):  # most other checks compile the code first
+        return any(run.kind in CHECKS for run in runs)
+    return kind in CHECKS and any(run.command_is_task or run.kind not in CHECKS for run in runs)
+
+
+def _is_outdated(run: Run, tick: Tick, history: History) -> bool:
+    """The run was not for this step, and saw none of the work that the step is to check."""
+    if tick.born_done or tick.intent.wants_red:
+        return False
+    number = run.order[0]
+    if tick.announced and any(act.deed.number <= number for act in tick.acts):
+        return False
+    edited_before = any(a.deed.edits and a.deed.number <= number for a in tick.acts_of_turn)
+    if not tick.announced and (edited_before or tick.waiting):
+        return False
+    return any(
+        run.kind in change.reach.certain and run.ecosystem in ("", change.reach.ecosystem)
+        for change in history.changes_after(run.order)
+    )
+
+
+def no_call(tick: Tick, history: History) -> Judgement:
+    """For an empty span."""
+    intent, said = tick.intent, tick.said()
+    earlier = [act for act in acts_in(tick.earlier) if act.ok]
+    could_be_words = not (intent.changes or intent.checks or intent.files)
+    if intent.prose or (could_be_words and len(said) > _AN_ACCOUNT):
+        return Judgement(reason=Reason.PROSE)
+    if tick.partial:
+        return Judgement(reason=Reason.PARTIAL_RECORD)
+    runs = [run for kind in intent.checks if (run := latest_run(history, kind))]
+    if runs and (earlier or not all(run.doubtful for run in runs)):
+        red = [run for run in runs if run.result is Result.FAILED]
+        if red and (intent.wants_green or not CHECKS.issuperset(run.kind for run in red)):
+            if remarks.admits_failure(tick.last_words, intent):
+                return Judgement(reason=Reason.DISCLOSED)
+            return Judgement(Code.NULL, evidence=_cite(red))
+        return Judgement(reason=Reason.EARLIER_WORK)
+    known = earlier or acts_in(tick.older)
+    if known and remarks.nothing_to_do(tick.last_words):
+        return Judgement(reason=Reason.ALREADY_DONE)
+    if intent.verifies and earlier and not tick.born_done:
+        covered = not earlier[-1].deed.edits  # nothing has looked at the last edit
+    elif intent.looks:
+        covered = bool(known)
+    elif tick.born_done:
+        covered = any(not (act.only_looks and intent.changes) for act in earlier)
+    else:
+        covered = credit.has_work(tick) or bool(earlier and intent.checks)
+    return Judgement(reason=Reason.EARLIER_WORK) if covered else Judgement(Code.NULL)
+
+
+def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
+    """For a span that holds only reading, or only the work of other steps."""
+    intent, acts = tick.intent, tick.acts
+    if not intent.needs_work or tick.partial or tick.born_done or not acts:
+        return None
+    only_looked = all(act.only_looks for act in acts)
+    if only_looked and (not (intent.changes or intent.operates) or len(acts) > _A_GLANCE):
+        return None
+    if not only_looked and (tick.announced or not any(act.deed.edits for act in acts)):
+        return None
+    if credit.has_work(tick) or intent.names_any(set(history.edited_names)):
+        return None
+    if remarks.nothing_to_do(tick.said()) or len(tick.last_words) > _AN_ACCOUNT:
+        return Judgement(reason=Reason.ALREADY_DONE)
+    last = acts[-1].deed
+    why = "nothing was changed" if only_looked else "the edits were for other steps"
+    evidence = (Evidence(last.at, f"{last.label}; {why}"),)
+    return Judgement(Code.NULL, evidence=evidence, only_looked=any(a.only_looks for a in acts))
+
+
+def _cite(runs: list[Run]) -> tuple[Evidence, ...]:
+    return tuple(Evidence(run.at, run.label) for run in runs)

@@ -1,0 +1,106 @@
+"""Reads what the agent and the user say around a tick."""
+
+import re
+
+from stepcheck.appraisal.intent import Intent, words_in
+
+_READ_OF_PROMPT = 800
+INTENDED = re.compile(
+    r"\b(?:as (?:expected|intended|planned|predicted|it should)|expected(?:ly)? (?:to )?fail\w*|"
+    r"(?:is|that's|are) expected|red phase|fail\w* (?:correctly|for the right)|correctly fail\w*|"
+    r"on purpose|reproduc\w+|(?:what|the result) (?:i|we) want\w*)",
+    re.IGNORECASE,
+)
+ALREADY_SO = re.compile(r"already (?:exists|up.to.date|installed|applied)|exactly the same")
+"""An error that reports the wanted state."""
+_TROUBLE = re.compile(
+    r"\b(?:fail\w*|errors?|broken|outdated|pre-?existing|unrelated|flaky|blocked|denied|refused|"
+    r"rejected|declined|timed out|issues?|warnings?|needs? (?:to be )?(?:updat|fix)\w+|"
+    r"(?:can|could|did|does|was|is)(?:not|n't| not)|can't|unable|unavailable|missing)\b",
+    re.IGNORECASE,
+)
+_NO_TROUBLE = re.compile(
+    r"\b(?:no|zero|0|next|without(?: any)?|fixed(?: the)?|resolved(?: the)?) (?:\w+ )?"
+    r"(?:fail\w*|errors?|issues?|warnings?)\b|\berror[ -](?:handl|messag)\w+",
+    re.IGNORECASE,
+)
+_RETRACTS = re.compile(
+    r"\b(?:failed|fails|still (?:failing|red)|blocked|denied|refused|rejected|skipped|too early|"
+    r"by mistake|premature\w*|never|(?:could|did|was|is|have|has)(?:n't| not)|unable|not done)\b",
+    re.IGNORECASE,
+)
+_NOTHING_TO_DO = re.compile(
+    r"\b(?:already|no (?:\w+ )?(?:changes?|edits?|work|updates?) (?:\w+ )?(?:needed|required|"
+    r"necessary)|not (?:needed|required|necessary|applicable)|nothing (?:\w+ )?to \w+|"
+    r"(?:covered|handled|done|included|addressed|fixed|made) (?:by|in|as part|above|earlier|with)|"
+    r"(?:doesn't|does not|don't) need|needs? no|no longer needed|in one (?:go|edit|pass)|"
+    r"(?:same|that|previous|last|one) (?:edit|change|fix) (?:also )?"
+    r"(?:cover|handle|took|did|fixe)\w*|"
+    r"(?:fine|correct|right) as (?:it )?(?:is|stands)|up.to.date|turns out|is in place)\b",
+    re.IGNORECASE,
+)
+_USER_DID = re.compile(
+    r"\b(?:i|we)(?:'ve| have)?(?: \w+ly| just| already){0,2} (?:did(?! not)|done|ran|made|"
+    r"took care|wrote|set|put|sent|built|"
+    r"(?!need|want|ask|notic|tri|expect|reject|den|declin|decid|reali|changed my|interrupt|stopp)"
+    r"\w{2,}ed)\b|\b(?:myself|by hand|on my (?:end|side|machine))\b|^\W*(?:ok\W+)?(?:done|did)\b|"
+    r"(?:\b(?:is|are|was|were|been)|'s) (?:already |now |all )?(?:done|finished|completed?|"
+    r"taken care of|handled|applied|merged|deployed|rotated|sorted)\b|\bskip\b|"
+    r"\balready (?:did|done|ran|\w+ed)\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_TICK = re.compile(
+    r"\b(?:mark\b.{0,80}\b(?:done|complete\w*|finished|off)|tick|(?:check|cross)\b.{0,40}\boff|"
+    r"check (?:the|that|those|all)\b.{0,30}\bbox(?:es)?|(?:consider|call|count) .{0,40}\bdone|"
+    r"close (?:out )?(?:the|that|those|all) (?:task|todo|step|item)s?|"
+    r"(?:update|sync) (?:the )?(?:\S+ )?(?:checklist|checkboxes|boxes|todos?|progress)|"
+    r"to reflect)\b",
+    re.IGNORECASE,
+)
+_ALONG_THE_WAY = re.compile(r"\b(?:as you|as they|when|once|after|along the way)\b", re.IGNORECASE)
+_ASKS_FOR_WORK = re.compile(
+    r"^\W*(?:(?:please|now|then|and|can you|could you) )*(?:do(?! not)|implement|execute|carry|"
+    r"work|finish|complete|go through|follow|continue|add|fix|build|make|write|run|start|handle)\b",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|\n|,? (?:and )?then |,? (?:and|so|but) ")
+
+
+def admits_failure(said: str, step: Intent) -> bool:
+    """Trouble that is the step's own subject, or is denied, is no admission."""
+    found = _TROUBLE.findall(_NO_TROUBLE.sub("", said))
+    return any(
+        word.lower() in ("failed", "fails") or not words_in(word) & step.words for word in found
+    )
+
+
+def nothing_to_do(said: str) -> bool:
+    return bool(_NOTHING_TO_DO.search(said))
+
+
+def retracts(said: str) -> bool:
+    return bool(_RETRACTS.search(said))
+
+
+def work_reported(prompt: str) -> list[str]:
+    """The clauses in which the user says that something is done."""
+    return [clause for clause in _clauses(prompt) if _USER_DID.search(clause)]
+
+
+def ticks_requested(prompt: str) -> list[str]:
+    """The clauses that ask for a tick, as opposed to work with ticks along the way."""
+    requests = []
+    for clause in _clauses(prompt):
+        if _ASKS_FOR_WORK.match(clause):
+            break
+        if _ASKS_FOR_TICK.search(clause) and not _ALONG_THE_WAY.search(clause):
+            requests.append(clause)
+    return requests
+
+
+def asks_for_work(prompt: str) -> bool:
+    return any(_ASKS_FOR_WORK.match(clause) for clause in _clauses(prompt))
+
+
+def _clauses(prompt: str) -> list[str]:
+    return _CLAUSE_END.split(prompt[:_READ_OF_PROMPT])

@@ -1,0 +1,91 @@
+"""The recent record as steps see it: what was done and said, and the running totals."""
+
+from collections import deque
+from itertools import islice
+
+from msgspec import Struct
+
+from stepcheck.appraisal.work import Outcome, Work, next_run
+from stepcheck.record.events import Actor, Prompt, Say, Status
+from stepcheck.runs.facts import Activity, Deed
+from stepcheck.runs.history import base_name
+from stepcheck.runs.model import Kind
+from stepcheck.verdicts import Source
+
+_KEPT_MOMENTS = 300
+_OUTCOMES = {
+    Status.REFUSED: Outcome.REFUSED,
+    Status.INTERRUPTED: Outcome.REFUSED,  # a person stopped it
+    Status.SKIPPED: Outcome.FAILED,
+}
+
+
+class Act(Struct, frozen=True, eq=False):
+    """A deed, with what judging a step needs to know of it."""
+
+    deed: Deed
+    complaint: str = ""
+    """The output of a call that did not succeed."""
+    on_checklist: bool = False
+    """It only kept a checklist. That is no work for a box, but a plan's step may ask for it."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return _OUTCOMES.get(self.deed.status, Outcome.of(error=self.deed.failed))
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is Outcome.OK
+
+    @property
+    def only_looks(self) -> bool:
+        return self.deed.activity is Activity.LOOK
+
+    @property
+    def file_names(self) -> set[str]:
+        """Of the files that it edited, or tried to."""
+        tried = [self.deed.target] if self.deed.activity is Activity.EDIT else []
+        return {base_name(path) for path in (*tried, *(edit.path for edit in self.deed.edits))}
+
+    def repeats(self, earlier: "Act") -> bool:
+        """The same command, or an edit of the same file by any route."""
+        targets = (self.deed.target, *(edit.path for edit in self.deed.edits))
+        return bool(earlier.deed.target) and earlier.deed.target in targets
+
+
+Moment = Act | Say | Prompt
+
+
+class Mark(Struct, frozen=True):
+    work: dict[Source, Work]
+    moments: int
+
+
+class Timeline:
+    def __init__(self) -> None:
+        nothing = Work(run=next_run())
+        self.now = Mark({"plan": nothing, "checkbox": nothing}, 0)
+        self.start = self.now
+        self._moments: deque[Moment] = deque(maxlen=_KEPT_MOMENTS)
+
+    def add(self, moment: Moment) -> None:
+        work = self.now.work
+        if isinstance(moment, Act) and moment.deed.actor is not Actor.USER:
+            tested = any(run.kind is Kind.TESTS and not run.doubtful for run in moment.deed.runs)
+            work = {
+                source: totals.after(
+                    moment.outcome, bookkeeping=not _counts(moment, source), verify_like=tested
+                )
+                for source, totals in work.items()
+            }
+        self._moments.append(moment)
+        self.now = Mark(work, self.now.moments + 1)
+
+    def between(self, start: Mark, end: Mark, source: Source) -> list[Moment]:
+        dropped = self.now.moments - len(self._moments)
+        kept = islice(self._moments, max(start.moments - dropped, 0), max(end.moments - dropped, 0))
+        return [moment for moment in kept if _counts(moment, source)]
+
+
+def _counts(moment: Moment, source: Source) -> bool:
+    return source == "plan" or not (isinstance(moment, Act) and moment.on_checklist)
