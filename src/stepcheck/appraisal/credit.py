@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from stepcheck.appraisal.intent import Intent, words_in
 from stepcheck.appraisal.tick import Tick, acts_in
@@ -15,6 +16,7 @@ _MOST_COMPARED = 40
 _TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
 
 
+@lru_cache(maxsize=4_096)  # the ticks of one batch ask about the same pairs
 def affinity(act: Act, step: Intent) -> int:
     """How much speaks for the call having been made for this step."""
     exact = step.names_any(act.file_names) or any(
@@ -87,6 +89,7 @@ def _is_companion(act: Act, work: Sequence[Act], tick: Tick) -> bool:
     )
 
 
+@lru_cache(maxsize=128)  # each call is compared with every step of the plan
 def _words_of(act: Act) -> frozenset[str]:
     deed = act.deed
     if deed.edits:

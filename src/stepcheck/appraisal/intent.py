@@ -155,7 +155,6 @@ def is_among(path: str, names: Collection[str] | Names) -> bool:
     return own.lstrip(".") in names or any(own + ending in names for ending in endings)
 
 
-@lru_cache(maxsize=256)  # each call is compared with every step of the plan
 def words_in(text: str) -> frozenset[str]:
     """The telling words of prose or code, cut to a crude stem."""
     found = (word.lower() for word in _WORD.findall(text))
