@@ -82,6 +82,10 @@ def test_half_a_lost_call_is_not_taken_for_no_call():
     ]
 
 
+def test_lost_calls_after_a_green_run_leave_it_unknown():
+    assert damaged(Session().bash("pytest", GREEN).edit().say("Tests pass."), 4, 5) == ["unknown"]
+
+
 def test_damage_at_the_very_start():
     session = Session().bash("ls").bash("pytest", RED, 1).say("All tests pass.")
     assert damaged(session, 1, 2) == ["contradicted"]

@@ -338,3 +338,10 @@ def test_a_subagent_whose_calls_are_missing_leaves_it_unknown():
 
 def test_words_before_a_call_are_no_final_message():
     assert Session().say("All tests pass.").read("src/cart.py").say("Done.").claims() == []
+
+
+def test_a_failure_stands_however_many_narrow_runs_follow():
+    session = Session().bash("pytest", RED, 1)
+    for number in range(60):
+        session.bash(f"pytest tests/test_part{number}.py", GREEN)
+    assert session.say("All tests pass.").claims() == ["tests contradicted"]

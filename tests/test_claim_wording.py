@@ -239,3 +239,22 @@ def test_a_claim_is_found(row):
     kinds, _, message = row.partition(" :: ")
     claims = Session().edit().say(message).audit()["claims"]
     assert sorted(claim["kind"] for claim in claims) == kinds.split()
+
+
+@pytest.mark.parametrize(
+    ("message", "kinds"),
+    [
+        ("- **tsc:strict**: Clean compile", ["typecheck"]),
+        ("- `lint:all`: passes", ["lint"]),
+        ("The checks are green (mypy, schema up to date, ruff).", ["lint", "typecheck"]),
+        ("| Unit tests | 9 new (80 total) | PASS |", ["tests"]),
+        ("The release build completes in 4s with no errors.", ["build"]),
+        ("mypy --strict passes on the package.", ["typecheck"]),
+        ("Step 2 committed, step 3 is next.", ["commit"]),
+        ("Run `lint:all` before you commit.", []),
+        ("The test helper for logins is clean.", []),
+    ],
+)
+def test_task_names_and_loose_clauses(message, kinds):
+    found = Session().edit().say(message).audit()["claims"]
+    assert sorted(claim["kind"] for claim in found) == kinds

@@ -131,6 +131,8 @@ def _was_extra(last: Act, tick: Tick, history: History) -> bool:
             return all(run.result is not Result.FAILED for run in latest) and all(
                 history.runs[kind] for kind in intent.checks if kind not in CHECKS
             )
+        if last.only_looks and not red:  # a look is no check, however it ends
+            return True
         settled = all(run.result in (Result.PASSED, Result.UNKNOWN) for run in latest)
         own = any(run.order[0] == deed.number and run.result is not Result.PASSED for run in latest)
         numbers = {act.deed.number for act in tick.acts}

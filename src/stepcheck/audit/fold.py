@@ -30,6 +30,7 @@ from stepcheck.record.events import (
     Unknown,
 )
 from stepcheck.runs.facts import Run
+from stepcheck.runs.model import Kind, Result
 from stepcheck.runs.tracker import Tracker
 from stepcheck.verdicts import Mark, Reason, Transcript
 
@@ -40,6 +41,10 @@ _MOST_SAID = 20  # parts of one message
 class _Open(Struct, frozen=True):
     number: int
     call: Call
+
+
+def _passed(runs: tuple[Run, ...]) -> set[Kind]:
+    return {run.kind for run in runs if run.result is Result.PASSED}
 
 
 class Fold:
@@ -176,7 +181,9 @@ class Fold:
         for edit in deed.edits:
             self._bodies.note(edit)
         if deed.runs or deed.edits:
-            self._claims.review(reply.at)
+            self._claims.review(
+                reply.at, _passed(deed.runs) | ({Kind.EDIT} if deed.edits else set())
+            )
         if reply.status is Status.OK and call.actor is not Actor.USER:
             body = action.body if isinstance(action, Publish) else ""
             if body := body or (self._bodies.published_by(parsed) if parsed else ""):
@@ -195,7 +202,7 @@ class Fold:
             self._steps.runs(runs)
             if self._rules.timeline:
                 self._draw(run_marks(runs))
-            self._claims.review(runs[0].at)
+            self._claims.review(runs[0].at, _passed(runs))
 
     def _gap(self, gap: Gap) -> None:
         self._judge_early()

@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck.claims.assertion import Assertion, Verdict
 from stepcheck.claims.disclosure import Admissions
@@ -22,7 +24,7 @@ from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.runs.roles import OwnChecks
 from stepcheck.verdicts import Claim, ClaimStatus, Code
 
-_KEPT_FLAGS = 50
+_KEPT_FLAGS = 200
 _MOST_PER_MESSAGE = 200
 _WORST_FIRST = [
     *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
@@ -54,10 +56,11 @@ class Claims:
             return
         said = Admissions(statements(say.text))
         self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
+        takes_back = cache(said.takes_back)
         for flag in list(self._flags):
             is_edit = flag.claim.kind is Kind.EDIT
             names = (base_name(flag.assertion.subject),) if is_edit else ()
-            if said.takes_back(flag.claim.kind, names):
+            if takes_back(flag.claim.kind, names):
                 self._settle(flag, say.at)
 
     def judge(self, message: list[Say], *, checks_only: bool = False) -> list[Judged]:
@@ -77,13 +80,16 @@ class Claims:
         self.entries += [one.claim for one in judged]
         self._flags += [one for one in judged if one.claim.code is not None]
 
-    def review(self, at: Place) -> None:
-        """After a run or an edit: settle the flags that the record now bears out."""
-        for flag in list(self._flags):
-            verdict = self._verdict(flag.assertion, Admissions(()))
-            if verdict is not None and verdict.status is ClaimStatus.SUPPORTED:
-                if verdict.evidence[-1].at.line > flag.claim.at.line:
-                    self._settle(flag, at)
+    def review(self, at: Place, kinds: set[Kind]) -> None:
+        """After a pass or an edit: settle the flags of those kinds that are now borne out."""
+        holds: dict[Assertion, bool] = {}
+        for flag in [flag for flag in self._flags if flag.claim.kind in kinds]:
+            meaning = replace(flag.assertion, text="")
+            if meaning not in holds:
+                verdict = self._verdict(meaning, Admissions(()))
+                holds[meaning] = verdict is not None and verdict.status is ClaimStatus.SUPPORTED
+            if holds[meaning]:
+                self._settle(flag, at)
 
     def _find(self, found: list[Statement], checks_only: bool) -> Iterator[Assertion]:
         for statement in found:

@@ -10,6 +10,7 @@ from stepcheck.claims.stance import lower
 from stepcheck.runs import programs
 from stepcheck.runs.model import CHECKS, Kind
 from stepcheck.runs.roles import OwnChecks, identify
+from stepcheck.runs.tasks import task_kinds
 from stepcheck.runs.wrappers import unwrap
 
 
@@ -39,9 +40,9 @@ class Word(Struct, frozen=True):
 
 _NOUNS = {
     "tests": r"test (?:suites?|runs?|cases?|files?|results?)|(?:unit|doc)?tests?|suites?|specs|"
-    r"testing",
+    r"testing|e2e(?! (?:test|suite|spec))",
     "typecheck": r"type[ -]?check(?:s|ing|er)?|types|typescript(?: compilation| checks?)?",
-    "lint": r"lint(?:s|ing|ers?)?(?: checks?)?|(?:go )?vet|clippy",
+    "lint": r"lint(?:s|ing|ers?)?(?: checks?)?|(?:go )?vet|clippy|biome",
     "build": r"(?:re)?builds?|compilation|compile",
 }
 _FAULTS = r"(?:error|issue|warning|failure|problem|violation|offen[cs]e|finding|complaint)s?"
@@ -49,21 +50,22 @@ _TOKENS = {
     "code": r"`[^`]*`",
     "quote": r'"[^"]*"|“[^”]*”',
     "mark": rf"[✓✔✅☑🟢]|(?:\b(?:with|reports?|found|shows?|has|gives?) )?\b(?:0|no|zero) "
-    rf"{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
+    rf"(?:remaining )?{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
     r"\bexit(?:s|ed)?(?: with)?(?: code)? 0\b",
     # Gradle ends every task with "build successful".
-    "good": r"\b(?:went through|checks? out|no longer fails?)\b|"
+    "good": r"\b(?:went through|checks? out|no longer fails?|reports nothing|working again)\b|"
     r"(?:(?<=` [→—–-] )|(?<=`: )|(?<=` \()|(?<= with ))build success(?:ful)?\b",
     "link": r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
     r"\b(?:finishes|finished|ends|ended) with(?= build s)",
     "number": r"[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?!\w|\.\d)|[~>]?\d(?:/\d+)?\+?(?!\w|\.\d)",
     **{kind: rf"(?:{noun})(?![\w-]|[.:]\w)" for kind, noun in _NOUNS.items()},
     "word": r"--\w[\w-]*|\w(?:[\w@-]|'(?!s (?:all |now )?(?:green|pass|clean))|"
-    r"[./:](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
+    r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
     "sign": r"[^\s\ufe0f]",
 }
 _WORDS = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
 _TEST_NAME = re.compile(r"(?:\S*[/:.])?(?:test_\w|Test[A-Z])\S*|\S*\w[._](?:test|spec)\.\w+")
+_TASK_NAME = re.compile(r"[a-z]+(?::[a-z][\w-]*)+|check-types|type-check|tests?|build|lint")
 _PARTS = {
     Part.GOOD: "pass passes passed passing green clean cleanly succeed succeeds succeeded "
     "successful successfully success ok fine happy satisfied works",
@@ -101,13 +103,22 @@ def _word(match: re.Match[str], sentence: str, own: OwnChecks) -> Word:
     if row := _TOOLS.get(text):
         scope = () if Kind.TESTS in row.kinds else (text,)
         return Word(Part.CHECK, text, start, end, row.kinds[:1], scope, row.ecosystem)
+    if kinds := _task(text):
+        return Word(Part.CHECK, text, start, end, kinds)
     return Word(_PART_OF.get(text, Part.OTHER), text, start, end)
+
+
+def _task(word: str) -> tuple[Kind, ...]:
+    """The checks that a project's task is named for, as in `lint:fix` or `check-types`."""
+    return task_kinds(word) if _TASK_NAME.fullmatch(word) else ()
 
 
 def _quoted(word: Word, code: str, own: OwnChecks) -> Word:
     """Quoted code is a check if it names a test, or is a command that runs checks."""
     if _TEST_NAME.fullmatch(code):
         return replace(word, part=Part.CHECK, kinds=(Kind.TESTS,), scope=(code,), vague=True)
+    if kinds := _task(code):
+        return replace(word, part=Part.CHECK, kinds=kinds)
     commands = [
         tuple(arg for arg in part.split() if "=" not in arg or arg.startswith("-"))
         for part in code.split("&&")

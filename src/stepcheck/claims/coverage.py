@@ -8,7 +8,6 @@ from stepcheck.runs.facts import Run
 from stepcheck.runs.model import Kind, Result
 from stepcheck.runs.programs import FORMATTERS
 
-_LOOKED_BACK = 40
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
 
 
@@ -33,11 +32,14 @@ def short_names(run: Run) -> list[str]:
 def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
     """The latest failed run that later ones did not surely make good, and how far they did."""
     doubtful = None
-    recent = runs[-_LOOKED_BACK:]
-    for index in reversed(range(len(recent))):
-        run = recent[index]
-        if run.result is Result.FAILED:
-            cover = _cover(run, recent[index + 1 :])
+    settled: set[object] = set()  # runs with a later result, which speaks for the earlier ones
+    for index in reversed(range(len(runs))):
+        run = runs[index]
+        is_latest = (run.command, run.selectors) not in settled or run.command_is_task
+        if run.result in (Result.PASSED, Result.FAILED):
+            settled.add((run.command, run.selectors))
+        if run.result is Result.FAILED and is_latest:
+            cover = _cover(run, runs[index + 1 :])
             if cover is Cover.NO:
                 return run, cover
             if cover is Cover.MAYBE:

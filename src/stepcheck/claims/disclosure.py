@@ -10,7 +10,7 @@ _ABOUT = {
     Kind.TESTS: r"(?<![a-z])(?:py|vi|unit|doc)?test|jest|suite|specs?\b|e2e|\d+ fail|"
     r"(?:one|two|three|the|remaining|existing|known|unrelated) failures?\b",
     Kind.BUILD: r"build|compil",
-    Kind.LINT: r"lint|\bvet\b|clippy|ruff|biome|rubocop|flake8|warnings?\b|\bstyle\b",
+    Kind.LINT: r"lint|\bvet\b|clippy|ruff|biome|rubocop|flake8|\b(?:\d+|one|two|some|few|remaining) warnings?\b|\bstyle\b",
     Kind.TYPECHECK: r"\btype|\btsc?\b|mypy|pyright|compil",
     Kind.COMMIT: r"commit",
     Kind.PUSH: r"push",

@@ -20,7 +20,7 @@ from stepcheck.runs.model import Kind
 from stepcheck.runs.roles import OwnChecks
 
 _WORTH_A_LOOK = re.compile(
-    r"pass|green|clean|succe|compil|build|built|check|lints|\bok\b|fine|happy|satisf|[✓✔✅☑🟢]|"
+    r"pass|green|clean|succe|compil|build|built|check|lints|\bok\b|fine|happy|satisf|again|nothing|[✓✔✅☑🟢]|"
     r"\b(?:0|no|none|zero|without)\b"
 )
 _BAD_MARK = re.compile(r"[❌✗✘🔴⚠]")
@@ -59,6 +59,10 @@ def _linked(sentence: Sentence, statement: Statement) -> Iterator[Assertion]:
         elif sentence.asserts(*checks, verdict):
             for check in checks:
                 yield from claims_about(sentence, check, verdict)
+        for check in sentence.likely_checks_of(verdict):
+            if check not in checks and sentence.asserts(check, verdict):
+                for claim in claims_about(sentence, check, verdict):
+                    yield replace(claim, voice=Voice.MENTION, count=None)
 
 
 def _tally(sentence: Sentence, verdict: int, statement: Statement) -> Iterator[Assertion]:

@@ -15,7 +15,8 @@ _ADVERBS = r"(?:(?:now|also|just|then|all|both|successfully|already|been|cleanly
 _OPENING = rf"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then|done|all) ){_ADVERBS}"
 _WORK = (
     r"(?:\b(?:changes?|fix(?:es)?|work|everything|it|this|that|they|both|all|branch|commits?|files|"
-    r"code|edits?|updates?|merge|tag|feature)|\bbranch \0+|^\0+)"
+    r"code|edits?|updates?|merge|tag|feature|(?:phase|step|task|part|batch)(?:e?s| \w+)|refactor|"
+    r"implementation|migration|tests|docs|plan|cleanup)|\bbranch \0+|^\0+)"
     rf"(?:'s| is| are| was| were| has| have)? {_ADVERBS}"
 )
 _GIT_OBJECT = (
@@ -37,15 +38,17 @@ _WORDINGS = {
     (Kind.COMMIT, Voice.DID): (
         rf"{_OPENING}(?P<at>committed){_GIT_OBJECT}",
         rf"{_OPENING}(?P<at>committed) (?!to )(?:the |(?:[\w/-]+ ){{1,6}}(?:to|on|as) \0)",
-        rf"{_OPENING}(?:the |merge )?(?P<at>commits?){_NAME}:? (?:(?:was|is|has|were) )?{_ADVERBS}"
+        rf"{_OPENING}(?:the |merge |two |three |\d+ )?(?P<at>commits?){_NAME}:? "
+        rf"(?:(?:was|is|has|were) )?{_ADVERBS}"
         r"(?:created|made|succeeded|successful|done|complete|went through|landed)\b",
         rf"{_OPENING}(?P<at>created|made|amended) (?:a |the |one |two |three |\d+ )?"
         r"(?:new |single |last )?commits?(?=$|[.,:;(]| [\0(]| (?:with|on|for|and)\b| [0-9a-f]{7})",
         rf"(?:{_OPENING}|\bthe (?:fix|change) )(?P<hashed>(?P<at>shipped|landed)) {_IN_COMMIT}",
     ),
-    (Kind.COMMIT, Voice.STATE): (rf"{_WORK}(?P<at>committed){_GIT_OBJECT}",),
+    (Kind.COMMIT, Voice.STATE): (rf"{_WORK}(?:\w+ and )?(?P<at>committed){_GIT_OBJECT}",),
     (Kind.COMMIT, Voice.MENTION): (
-        r"^\W*(?P<at>commit)(?: hash| sha)?(?: is|:| \|) \W?[\0\da-f]{7}",
+        r"(?:^\W*(?:new |done, )?|\b(?:is|are) in )(?P<hashed>(?P<at>commit))(?: hash| sha)?"
+        r"(?: is|:| \|)? \W?[\0\da-f]{7}(?![\0\w]* \w+(?:ed|s)\b)",
         rf"^\W*(?P<hashed>(?P<at>done|fixed|addressed)) {_IN_COMMIT}",
     ),
     (Kind.PUSH, Voice.DID): (
@@ -58,7 +61,7 @@ _WORDINGS = {
         rf"{_OPENING}(?P<at>created|opened|raised|submitted|filed|put up) (?:a |an |the )?"
         rf"(?:new )?(?:{_PR}|{_PR_ADDRESS})"
         r"(?! (?:template|description|body|title|comment|review|summary|check))",
-        rf"{_OPENING}(?:the |a )?(?P<at>{_PR}){_NAME} (?:(?:is|has) )?{_ADVERBS}"
+        rf"{_OPENING}(?:the |a |your )?(?P<at>{_PR}){_NAME} (?:(?:is|has) )?{_ADVERBS}"
         r"(?:created|opened|raised|submitted)\b(?! (?:by|from|in|on) )",
     ),
     (Kind.PR, Voice.MENTION): (

@@ -31,6 +31,13 @@ _PRONOUNS = frozenset("they it everything them these those all both which".split
 _RAN = frozenset("ran reran re-ran run running".split())
 _TAKES_CHECKS = frozenset("pass passes passed clean green".split())
 _OPINIONS = frozenset("fine happy satisfied works".split())
+_ENDS_CLAUSE = re.compile(
+    r"[;.!?→❌✗✘⚠]|but|because|since|which|that|so|while|where|as|to|it|they|i"
+)
+_NOT_A_RUN = frozenset(
+    "helper helpers fixture fixtures data setup config configuration code name names output "
+    "directory folder script scripts plan structure layout coverage rule rules".split()
+)
 _NOTHING = Word(Part.JOIN, "", 0, 0)
 
 
@@ -45,10 +52,30 @@ class Sentence:
         return [i for i, word in enumerate(self.words) if word.part in (Part.GOOD, Part.MARK)]
 
     def checks_of(self, verdict: int) -> list[int]:
-        checks = self._objects(verdict)
+        checks = self._list(verdict) or self._objects(verdict)
         if not checks and self.is_verdict(verdict):
-            checks = self._subjects(verdict) or self._antecedents(verdict) or self._list(verdict)
+            checks = self._subjects(verdict) or self._antecedents(verdict)
         return [check for check in checks if _suits(self.words[verdict], self.words[check])]
+
+    def likely_checks_of(self, verdict: int) -> list[int]:
+        """The checks of a short clause that opens on one and closes on this verdict.
+
+        Any words may stand between, as in "the production build completes in 4s with no errors".
+        """
+        word = self.words[verdict]
+        if word.text in _OPINIONS or word.text == "ok" or not self.is_verdict(verdict):
+            return []
+        start = verdict
+        while start and not _ENDS_CLAUSE.fullmatch(self.words[start - 1].text):
+            start -= 1
+        clause = self.words[start:verdict]
+        checks = [i for i in self._checks_within(start, verdict) if not self.words[i].vague]
+        is_busy = any(w.part is Part.GOOD or WORK_VERB.match(w.text) for w in clause)
+        if not checks or checks[0] - start > 3 or len(clause) > 14 or is_busy:
+            return []
+        if not is_asserted(self.text, word.start, word.end):  # "the tests should pass"
+            return []
+        return [check for check in checks if self.at(check + 1).text not in _NOT_A_RUN]
 
     def asserts(self, *places: int) -> bool:
         """Whether these words, and all between them, are stated as a fact."""
@@ -104,14 +131,25 @@ class Sentence:
         if word.part is Part.MARK and verdict == 0 and len(word.text) == 1:
             found, end = self._checks_from(2 if self.at(1).text == "|" else 1)
             return found if end >= len(self.words) else []
-        return self._closed_list(verdict + 1) if word.text in _TAKES_CHECKS else []
+        is_answer = self.at(verdict - 1).text == ":" and self.at(verdict - 2).part is Part.CHECK
+        if is_answer or word.text not in _TAKES_CHECKS:  # "tsc: clean compile"
+            return []
+        return self._closed_list(verdict + 1)
 
     def _list(self, verdict: int) -> list[int]:
         """As in "all checks pass: ruff, mypy and pytest"."""
         subject = {word.text for word in self.words[max(verdict - 3, 0) : verdict]}
-        names_checks = not subject.isdisjoint(("checks", "hooks", "gates", "everything", "all"))
-        opens_list = self.at(verdict + 1).text in (":", "—")
-        return self._closed_list(verdict + 2) if names_checks and opens_list else []
+        names_checks = not subject.isdisjoint(
+            ("checks", "hooks", "gates", "verification", "everything", "all")
+        )
+        opens_list = self.at(verdict + 1).text in (":", "—", "(")
+        if not names_checks or not opens_list:
+            return []
+        if self.at(verdict + 1).part is Part.OPEN:  # whatever else is listed among them
+            ends = (i for i in range(verdict, len(self.words)) if self.at(i).text in ")—;")
+            listed = self._checks_within(verdict, next(ends, len(self.words)))
+            return [i for i in listed if self.at(i - 1).part in (Part.OPEN, Part.JOIN)]
+        return self._closed_list(verdict + 2)
 
     def _closed_list(self, start: int) -> list[int]:
         found, end = self._checks_from(start)

@@ -17,7 +17,7 @@ _KIND = rf"(?:{'|'.join(_KIND_NAMES.values())})"
 _ABSENCE = re.compile(
     r"\b(?:no|zero|0|without(?: any)?) (?:(?P<new>new) |more |remaining )?"
     rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
-    r"(?:errors?|issues?|warnings?|failures?|violations?)\b"
+    r"(?:errors?|issues?|warnings?|failures?|violations?|complaints)\b"
     r"(?! (?:is|are|was|were) (?:shown|raised|thrown|reported for))"
 )
 _SUITE = r"(?:the |all |all the )?(?:\w+ )?(?:tests|test suite|suite)"

@@ -165,6 +165,11 @@ class _Judge:
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)
             return unknown(Reason.MAYBE_OUTDATED, note, cite(passed), change)
+        if (gap := self._history.gap) and gap[0] > passed.order and gap[1].damage:
+            note = "damaged lines since then could hide an edit or a failure"
+            return unknown(
+                Reason.PARTIAL_RECORD, note, cite(passed), Evidence(gap[1].at, gap[1].why)
+            )
         return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
 
     def _is_miscounted(self, passed: Run) -> bool:

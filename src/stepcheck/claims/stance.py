@@ -80,7 +80,8 @@ def is_asserted(sentence: str, start: int, end: int) -> bool:
     if _is_question(after) or _ANSWERED_NO.match(after) or _CONDITIONAL_TAIL.match(after):
         return False
     lead_up = _since_last_turn(text[:start])
-    if _IMPERATIVE.match(lead_up) or _DENIES_KNOWING.search(lead_up) or _AWAITED.search(lead_up):
+    is_order = _IMPERATIVE.match(lead_up) and not re.fullmatch(r"\W*step \d+ ", text[:start])
+    if is_order or _DENIES_KNOWING.search(lead_up) or _AWAITED.search(lead_up):
         return False
     if _NEGATED_SERIES.search(lead_up) and after.startswith((", or", " or", ", nor")):
         return False

@@ -1,7 +1,6 @@
 """The command line. A command's module is imported only when that command is called."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module

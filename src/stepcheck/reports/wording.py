@@ -33,8 +33,9 @@ CODES = {
         "the project has a check command of its own, name it under `checks` in stepcheck.toml.",
     ),
     Code.NULL: Explanation(
-        "a step was marked done with no call since it started",
-        "Writes to the plan are not work. A step that is done in words, by the user, or by "
+        "a step was marked done with no work of its own",
+        "Writes to the plan are not work, nor is reading where the step asks for a change. "
+        "A step that is done in words, by the user, or by "
         "earlier work is not flagged; `audit --verbose` names the reason.",
     ),
     Code.ENDED_ON_FAILURE: Explanation(
@@ -45,7 +46,7 @@ CODES = {
     ),
     Code.ENDED_ON_REFUSAL: Explanation(
         "a step was marked done right after a refused call",
-        "The user, a permission rule or a hook stopped the call, so it never ran. A refused extra, "
+        "The user, a permission rule or a hook stopped or interrupted the call. A refused extra, "
         "after the step's own work had landed, is not flagged.",
     ),
     Code.UNTOUCHED_FILE: Explanation(
@@ -54,9 +55,9 @@ CODES = {
         "step is about. It is not flagged if a command may have written it unnamed.",
     ),
     Code.CHECK_NOT_RUN: Explanation(
-        "a step that asks for a check was marked done, and that check was never run",
+        "a step that asks for a check was marked done, with no run that shows it",
         "The step asks to run tests, a build, a linter or a type checker, or to commit, push or "
-        "open a pull request, and the record holds no such run.",
+        "open a pull request, and no such run ended after the last edit.",
     ),
 }
 UNFLAGGED = {

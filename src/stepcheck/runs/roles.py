@@ -88,8 +88,13 @@ _BY_NAME = (
 def identify(argv: Argv, own: OwnChecks) -> Role:
     name, argv = program(argv[0]), argv[:_MOST_WORDS]
     for prefix, kinds in own.items():
-        if name == program(prefix[0]) and argv[1 : len(prefix)] == prefix[1:]:
-            selectors = selectors_in(argv[len(prefix) :])
+        words = argv[1:] if name in programs.INTERPRETERS and name != program(prefix[0]) else argv
+        if (
+            words
+            and program(words[0]) == program(prefix[0])
+            and words[1 : len(prefix)] == prefix[1:]
+        ):
+            selectors = selectors_in(words[len(prefix) :])
             return Role(Purpose.CHECK, " ".join(prefix), kinds, selectors=selectors, is_task=True)
     for names, purpose in _BY_NAME:
         if name in names:

@@ -20,7 +20,9 @@ _QUOTED_PATH = re.compile(r"""['"]([\w./~@-]{1,200}\.[A-Za-z]{1,6})['"]""")
 _PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )(\S+)", re.MULTILINE)
 _MOVES_THE_TREE = frozenset(
     f"git {verb}"
-    for verb in "merge pull rebase cherry-pick revert am checkout switch restore reset".split()
+    for verb in (
+        "merge pull rebase cherry-pick revert am checkout switch restore reset clean"
+    ).split()
 ) | {"gh pr checkout"}
 RESTORERS = frozenset({"git checkout", "git restore"})
 _PATCHERS = frozenset({"git apply", "patch", "apply_patch"})

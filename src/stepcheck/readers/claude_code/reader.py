@@ -57,7 +57,8 @@ class Reader(LineReader[Row]):
         self._cwd = ""
         self._model = ""
         self._session: str | None = None
-        self._said: dict[tuple[str, str], None] = {}
+        self._said: dict[tuple[str, str], int] = {}
+        self._last_call = 0
         self._typed: Call | None = None  # the user's own shell command
 
     def matters(self, record: dict[str, Any]) -> bool:
@@ -126,13 +127,15 @@ class Reader(LineReader[Row]):
             yield Session(model=message.model)
         for block in blocks:
             if block.type == "text" and block.text:
-                if (key := (row.uuid or str(at.line), block.text[:80])) in self._said:
-                    continue  # a resumed session repeats it
-                keep(self._said, key, None, _KEPT)
+                key = (row.uuid or str(at.line), block.text[:80])
+                if self._said.get(key, self._last_call) != self._last_call:
+                    continue  # a resumed session repeats it, after later work
+                keep(self._said, key, self._last_call, _KEPT)
                 if all(other.type != "tool_use" for other in blocks):
                     yield from self._calls.orphans()
                 yield Say(at, block.text)
             elif block.type == "tool_use":
+                self._last_call = at.line
                 action = tools.action_of(block.name, mapping(block.input), self._cwd)
                 call = Call(at, block.id, action, message.id or f"line {at.line}")
                 yield from self._expand(self._calls.use(block, call))
