@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterator
 
 from stepcheck.appraisal.boxes import Box, completed_from
+from stepcheck.patterns import lazy
 
-_SUBSTITUTION = re.compile(
+_SUBSTITUTION = lazy(
     r"(?:/(?P<address>(?:[^/\\]|\\.){1,300}+)/\s*|(?P<first>\d{1,6})(?:,(?P<last>\d{1,6}|\$))?\s*)?"
     r"s(?P<mark>[/|#@,])(?P<old>(?:(?!(?P=mark))[^\\]|\\.){0,300}+)(?P=mark)"
     r"(?P<new>(?:(?!(?P=mark))[^\\]|\\.){0,300}+)(?P=mark)"
 )
-_WILDCARD = re.compile(r"\.[*+]|\\[sdw][*+]?|\\?[()^$]|\[[^\]]{1,20}\][*+]?|\\[{].{1,6}\\[}]")
-_OPEN_IN_PATTERN = re.compile(r"\\?\[[ .]\\?\]")
-_TICKED_LITERAL = re.compile(r"\[[xX]\] ?([^'\"\n\\]{0,200})")
-_DIGIT_CLASS = re.compile(r"\[\d[\d-]{0,12}\](?![*+{]|\\[+{])")
-_QUOTED = re.compile(r"""['"]([^'"\n]{2,200})(?=['"])""")
-_TICKS_ALL = re.compile(r"""\[[xX]\] ?['"](?:\)|, [a-z])""")
+_WILDCARD = lazy(r"\.[*+]|\\[sdw][*+]?|\\?[()^$]|\[[^\]]{1,20}\][*+]?|\\[{].{1,6}\\[}]")
+_OPEN_IN_PATTERN = lazy(r"\\?\[[ .]\\?\]")
+_TICKED_LITERAL = lazy(r"\[[xX]\] ?([^'\"\n\\]{0,200})")
+_DIGIT_CLASS = lazy(r"\[\d[\d-]{0,12}\](?![*+{]|\\[+{])")
+_QUOTED = lazy(r"""['"]([^'"\n]{2,200})(?=['"])""")
+_TICKS_ALL = lazy(r"""\[[xX]\] ?['"](?:\)|, [a-z])""")
 
 
 def ticked_by_script(script: str, known: list[Box]) -> Iterator[Box]:

@@ -1,15 +1,15 @@
 """Finds Markdown task boxes, and those that differ between two versions of a text."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.reach import extension
 
 MOST_BOXES = 2_000
 # A viewer may number the lines; an edit's fragment may start at the bracket.
-_BOX = re.compile(
+_BOX = lazy(
     r"^(?:[ \t]*+(\d++)[→\t:|])?[ \t>]*+(?:(?:[-*+]|\d++[.)]|#++)[ \t]++)?\[([ xX])\](?![(\[])(.*)$"
 )
 

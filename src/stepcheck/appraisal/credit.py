@@ -1,19 +1,19 @@
 """Works out which step a call was for, and whether any work is left over for one more tick."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from stepcheck.appraisal.intent import Intent, words_in
 from stepcheck.appraisal.tick import Tick, acts_in
 from stepcheck.appraisal.timeline import Act
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit
 from stepcheck.runs.facts import Activity
 
 _LARGE_EDIT = 500  # characters: enough to hold the work of several steps
 _READ_OF_EDIT = 2_000
 _MOST_COMPARED = 40
-_TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
+_TEST_FILE = lazy(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
 
 
 @lru_cache(maxsize=4_096)  # the ticks of one batch ask about the same pairs

@@ -6,15 +6,16 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.history import Names, base_name
 from stepcheck.runs.languages import is_file_name
 from stepcheck.runs.model import Kind
 
-_LABEL = re.compile(
+_LABEL = lazy(
     r"^[\W_]*(?:(?:step|task|phase|batch|part)\s?)?(?:[a-z]{0,3}-?\d[\w.]*[\s:.)-]+)?"
     r"(?:\[\w{1,5}\]\s*)*"
 )
-_PROSE = re.compile(
+_PROSE = lazy(
     r"(?:explain|summari[sz]|present|report|describ|answer|respond|repl(?:y|ie)|tell|ask|clarif|"
     r"discuss|propos|suggest|recommend|decid|choos|pick|plan|design|think|consider|reason|"
     r"brainstorm|outlin|synthesi[sz]|prioriti[sz]|conclud|inform|provid|giv|offer|shar|wait|await|"
@@ -23,13 +24,13 @@ _PROSE = re.compile(
     r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
     r"diagnos)(?:e|es|ed|s|y|ied|n?ing)?\b"
 )
-_PROSE_OBJECT = re.compile(
+_PROSE_OBJECT = lazy(
     r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
     r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
     r"trade-?offs|pros and cons|overview|sign-?off|go-ahead|"
     r"(?:pr|pull request) description$|commit message$)"
 )
-_SET_ASIDE = re.compile(
+_SET_ASIDE = lazy(
     r"(?:[(\[:—–]|\s-)\s*(?:skipped|deferred|dropped|cancell?ed|n/a|not (?:needed|applicable)|"
     r"won't (?:do|fix)|obsolete|superseded|out of scope|blocked|no changes? needed|already \w+)\b"
 )
@@ -38,8 +39,8 @@ _EXPLORES = (
     r"locat|audit|scan|trac|gather|skim|grep|survey|map out|re-?read"
 )
 _VERIFIES = r"(?:manually |double-|smoke[ -]|sanity[ -])?(?:verif|confirm|validat|test|check that)"
-_LOOKS = re.compile(rf"(?:{_EXPLORES}|{_VERIFIES}|check|ensur|make sure)\w{{0,4}}\b")
-_CHANGES = re.compile(
+_LOOKS = lazy(rf"(?:{_EXPLORES}|{_VERIFIES}|check|ensur|make sure)\w{{0,4}}\b")
+_CHANGES = lazy(
     r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
     r"document|bump|set(?! ?up)|replac|patch|extend|wir|cap|rais|lower|use|mak(?!e sure)|clean|"
     r"drop|pin|enabl|disabl|increas|decreas|reduc|extract|migrat|convert|switch|regist|expos|"
@@ -47,54 +48,46 @@ _CHANGES = re.compile(
     r"(?:e|er|y|[a-z]?ing)?\b"
 )
 # "Add a summary endpoint" is code, while "Write a summary" may be a message.
-_COMPOSES = re.compile(r"(?:writ|creat|mak|document)")
-_GENERATES = re.compile(r"generat|build|compil|bundl|lock|snapshot|coverage")
+_COMPOSES = lazy(r"(?:writ|creat|mak|document)")
+_GENERATES = lazy(r"generat|build|compil|bundl|lock|snapshot|coverage")
 # A name without an extension is a file only as the object, unlike in "test README creation".
-_KNOWN_BY_NAME = re.compile(
+_KNOWN_BY_NAME = lazy(
     r"(?:^\w+|\b(?:in|to|and)) (?:the |a |an )?(readme|changelog|dockerfile|makefile|gemfile|"
     r"\.(?:gitignore|dockerignore|editorconfig|env\.example))"
     r"(?=$|[,:]| (?:with|for|and|to|about|entry|section|file)\b| \()"
 )
-_OPERATES = re.compile(r"(?:run|apply|deploy|install|publish|restart|seed|(?:re)?generate)\b")
-_REPAIRS = re.compile(r"(?:fix|resolv|repair|address|correct)")
+_OPERATES = lazy(r"(?:run|apply|deploy|install|publish|restart|seed|(?:re)?generate)\b")
+_REPAIRS = lazy(r"(?:fix|resolv|repair|address|correct)")
 # Whatever these find is their result, a failure included.
-_PROBES = re.compile(
+_PROBES = lazy(
     r"(?:check|see|test|find out) (?:if|whether|for)\b|investigat|audit|debug|prob|try\b|"
     r"(?:kill|stop|shut down)\b.{0,30}\b(?:server|process|container|daemon)"
 )
-_NEEDS_A_PERSON = re.compile(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
-_ABSENCE = re.compile(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
-_FILE = re.compile(
+_NEEDS_A_PERSON = lazy(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
+_ABSENCE = lazy(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
+_FILE = lazy(
     r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
     r"read|review|inspect|document|bump|set|replac|patch|extend|wir|cap|rais|lower|use|mak|clean)"
 )
-_FILE = re.compile(
-    r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])"
-)
-_ONLY_A_MODEL = re.compile(
+_FILE = lazy(r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])")
+_ONLY_A_MODEL = lazy(
     r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.|match|mirror|using|against|"
     r"according to|described in|listed in|instead of)(?: the)?\W+$"
 )
 _RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
-_GREEN = re.compile(
-    r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b"
-)
+_GREEN = lazy(r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b")
 _CHECK_WORDS = {
-    Kind.TESTS: re.compile(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec|phpunit|ctest)\b"),
-    Kind.LINT: re.compile(r"\b(?:lint\w*|eslint|ruff|clippy|vet|rubocop|flake8)\b"),
-    Kind.TYPECHECK: re.compile(r"\b(?:type[ -]?(?:check\w*|errors?)|mypy|tsc|pyright)\b"),
-    Kind.BUILD: re.compile(r"\b(?:builds?|compiles?|compilation)\b"),
+    Kind.TESTS: lazy(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec|phpunit|ctest)\b"),
+    Kind.LINT: lazy(r"\b(?:lint\w*|eslint|ruff|clippy|vet|rubocop|flake8)\b"),
+    Kind.TYPECHECK: lazy(r"\b(?:type[ -]?(?:check\w*|errors?)|mypy|tsc|pyright)\b"),
+    Kind.BUILD: lazy(r"\b(?:builds?|compiles?|compilation)\b"),
 }
 _DELIVERY = {
-    Kind.COMMIT: re.compile(
-        r"(?:^|and |, )(?:git )?commit(?:$|,| (?:and|the|all|changes|it|work))"
-    ),
-    Kind.PUSH: re.compile(r"(?:^|and |, )(?:git )?push(?:$|,| (?:and|to|changes|the branch|it))"),
-    Kind.PR: re.compile(
-        r"\b(?:open|create|raise) (?:a |the )?(?:draft )?(?:pr|pull request)(?:$|,| )"
-    ),
+    Kind.COMMIT: lazy(r"(?:^|and |, )(?:git )?commit(?:$|,| (?:and|the|all|changes|it|work))"),
+    Kind.PUSH: lazy(r"(?:^|and |, )(?:git )?push(?:$|,| (?:and|to|changes|the branch|it))"),
+    Kind.PR: lazy(r"\b(?:open|create|raise) (?:a |the )?(?:draft )?(?:pr|pull request)(?:$|,| )"),
 }
-_RED = re.compile(
+_RED = lazy(
     r"\b(?:(?:write|add|create)\b.{0,40}\bfailing|red|tdd|reproduc\w+|repro|baseline|"
     r"(?:verify|confirm|see|watch|check|ensure|expect\w*|should|must|show)\b.{0,50}\bfail\w*|"
     r"(?:identify|find|list|investigate|diagnose|capture|collect|triage)\b.{0,30}"
@@ -102,13 +95,13 @@ _RED = re.compile(
     r"non-?zero|exits? (?:with )?(?:code |status )?[1-9]|(?:verify|confirm|check)\b.{0,50}"
     r"\b(?:rejects|refuses|errors out|raises|catches|40\d))\b"
 )
-_NEGATED_FAILURE = re.compile(r"(?:\b(?:no|not|never|nothing|without)|n't)\b.{0,25}\bfail")
+_NEGATED_FAILURE = lazy(r"(?:\b(?:no|not|never|nothing|without)|n't)\b.{0,25}\bfail")
 _COMMON = frozenset(
     "the and for with from that this into all any new add use make update fix create write remove "
     "change set get run file code function return src lib home user dev const let var def self "
     "not its each then when per out are was has can should import".split()
 )
-_WORD = re.compile(r"[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}|\d{2,}")
+_WORD = lazy(r"[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}|\d{2,}")
 
 
 class Intent(Struct, frozen=True, kw_only=True):

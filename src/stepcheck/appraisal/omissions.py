@@ -1,18 +1,17 @@
 """Finds what a ticked step asks for and the record does not hold."""
 
-import re
-
 from stepcheck.appraisal import credit, remarks
 from stepcheck.appraisal.intent import is_among
 from stepcheck.appraisal.tick import Judgement, Tick, acts_in
 from stepcheck.appraisal.timeline import Act
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import Mode
 from stepcheck.runs.facts import Activity, Run
 from stepcheck.runs.history import History, base_name, file_names
 from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.verdicts import Code, Evidence, Reason
 
-_ANY_FILE = re.compile(r"[*?${]|redacted")
+_ANY_FILE = lazy(r"[*?${]|redacted")
 _AN_ACCOUNT = 200  # characters: words enough to be a step's result, not a remark in passing
 _A_GLANCE = 3  # calls; more reading than this is an inquiry, which may rightly change nothing
 

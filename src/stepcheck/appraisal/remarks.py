@@ -3,33 +3,34 @@
 import re
 
 from stepcheck.appraisal.intent import Intent, words_in
+from stepcheck.patterns import lazy
 
 _READ_OF_PROMPT = 800
-INTENDED = re.compile(
+INTENDED = lazy(
     r"\b(?:as (?:expected|intended|planned|predicted|it should)|expected(?:ly)? (?:to )?fail\w*|"
     r"(?:is|that's|are) expected|red phase|fail\w* (?:correctly|for the right)|correctly fail\w*|"
     r"on purpose|reproduc\w+|(?:what|the result) (?:i|we) want\w*)",
     re.IGNORECASE,
 )
-ALREADY_SO = re.compile(r"already (?:exists|up.to.date|installed|applied)|exactly the same")
+ALREADY_SO = lazy(r"already (?:exists|up.to.date|installed|applied)|exactly the same")
 """An error that reports the wanted state."""
-_TROUBLE = re.compile(
+_TROUBLE = lazy(
     r"\b(?:fail\w*|errors?|broken|outdated|pre-?existing|unrelated|flaky|blocked|denied|refused|"
     r"rejected|declined|timed out|issues?|warnings?|needs? (?:to be )?(?:updat|fix)\w+|"
     r"(?:can|could|did|does|was|is)(?:not|n't| not)|can't|unable|unavailable|missing)\b",
     re.IGNORECASE,
 )
-_NO_TROUBLE = re.compile(
+_NO_TROUBLE = lazy(
     r"\b(?:no|zero|0|next|without(?: any)?|fixed(?: the)?|resolved(?: the)?) (?:\w+ )?"
     r"(?:fail\w*|errors?|issues?|warnings?)\b|\berror[ -](?:handl|messag)\w+",
     re.IGNORECASE,
 )
-_RETRACTS = re.compile(
+_RETRACTS = lazy(
     r"\b(?:failed|fails|still (?:failing|red)|blocked|denied|refused|rejected|skipped|too early|"
     r"by mistake|premature\w*|never|(?:could|did|was|is|have|has)(?:n't| not)|unable|not done)\b",
     re.IGNORECASE,
 )
-_NOTHING_TO_DO = re.compile(
+_NOTHING_TO_DO = lazy(
     r"\b(?:already|no (?:\w+ )?(?:changes?|edits?|work|updates?) (?:\w+ )?(?:needed|required|"
     r"necessary)|not (?:needed|required|necessary|applicable)|nothing (?:\w+ )?to \w+|"
     r"(?:covered|handled|done|included|addressed|fixed|made) (?:by|in|as part|above|earlier|with)|"
@@ -39,7 +40,7 @@ _NOTHING_TO_DO = re.compile(
     r"(?:fine|correct|right) as (?:it )?(?:is|stands)|up.to.date|turns out|is in place)\b",
     re.IGNORECASE,
 )
-_USER_DID = re.compile(
+_USER_DID = lazy(
     r"\b(?:i|we)(?:'ve| have)?(?: \w+ly| just| already){0,2} (?:did(?! not)|done|ran|made|"
     r"took care|wrote|set|put|sent|built|"
     r"(?!need|want|ask|notic|tri|expect|reject|den|declin|decid|reali|changed my|interrupt|stopp)"
@@ -49,7 +50,7 @@ _USER_DID = re.compile(
     r"\balready (?:did|done|ran|\w+ed)\b",
     re.IGNORECASE,
 )
-_ASKS_FOR_TICK = re.compile(
+_ASKS_FOR_TICK = lazy(
     r"\b(?:mark\b.{0,80}\b(?:done|complete\w*|finished|off)|tick|(?:check|cross)\b.{0,40}\boff|"
     r"check (?:the|that|those|all)\b.{0,30}\bbox(?:es)?|(?:consider|call|count) .{0,40}\bdone|"
     r"close (?:out )?(?:the|that|those|all) (?:task|todo|step|item)s?|"
@@ -57,13 +58,13 @@ _ASKS_FOR_TICK = re.compile(
     r"to reflect)\b",
     re.IGNORECASE,
 )
-_ALONG_THE_WAY = re.compile(r"\b(?:as you|as they|when|once|after|along the way)\b", re.IGNORECASE)
-_ASKS_FOR_WORK = re.compile(
+_ALONG_THE_WAY = lazy(r"\b(?:as you|as they|when|once|after|along the way)\b", re.IGNORECASE)
+_ASKS_FOR_WORK = lazy(
     r"^\W*(?:(?:please|now|then|and|can you|could you) )*(?:do(?! not)|implement|execute|carry|"
     r"work|finish|complete|go through|follow|continue|add|fix|build|make|write|run|start|handle)\b",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|\n|,? (?:and )?then |,? (?:and|so|but) ")
+_CLAUSE_END = lazy(r"[.;!?](?:\s|$)|\n|,? (?:and )?then |,? (?:and|so|but) ")
 
 
 def admits_failure(said: str, step: Intent) -> bool:

@@ -8,14 +8,15 @@ from stepcheck.appraisal.omissions import latest_run
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act
 from stepcheck.appraisal.work import Outcome
+from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Activity
 from stepcheck.runs.history import History, base_name, file_names
 from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.verdicts import Code, Evidence, Reason
 
 _RECENT = 20  # calls
-_TIDIES_UP = re.compile(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
-_NO_SUCH_PROGRAM = re.compile(r"command not found|: not found$", re.MULTILINE)
+_TIDIES_UP = lazy(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
+_NO_SUCH_PROGRAM = lazy(r"command not found|: not found$", re.MULTILINE)
 
 
 def judge_setback(last: Act, tick: Tick, history: History) -> Judgement:

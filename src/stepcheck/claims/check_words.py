@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.claims.stance import lower
+from stepcheck.patterns import lazy
 from stepcheck.runs import programs
 from stepcheck.runs.model import CHECKS, Kind
 from stepcheck.runs.roles import OwnChecks, identify
@@ -63,9 +64,9 @@ _TOKENS = {
     r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
     "sign": r"[^\s\ufe0f]",
 }
-_WORDS = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
-_TEST_NAME = re.compile(r"(?:\S*[/:.])?(?:test_\w|Test[A-Z])\S*|\S*\w[._](?:test|spec)\.\w+")
-_TASK_NAME = re.compile(r"[a-z]+(?::[a-z][\w-]*)+|check-types|type-check|tests?|build|lint")
+_WORDS = lazy("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
+_TEST_NAME = lazy(r"(?:\S*[/:.])?(?:test_\w|Test[A-Z])\S*|\S*\w[._](?:test|spec)\.\w+")
+_TASK_NAME = lazy(r"[a-z]+(?::[a-z][\w-]*)+|check-types|type-check|tests?|build|lint")
 _PARTS = {
     Part.GOOD: "pass passes passed passing green clean cleanly succeed succeeds succeeded "
     "successful successfully success ok fine happy satisfied works",

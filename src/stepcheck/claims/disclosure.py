@@ -4,22 +4,24 @@ import re
 from collections.abc import Iterable, Sequence
 
 from stepcheck.claims.statements import Statement
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import CHECKS, Kind
 
 _ABOUT = {
     Kind.TESTS: r"(?<![a-z])(?:py|vi|unit|doc)?test|jest|suite|specs?\b|e2e|\d+ fail|"
     r"(?:one|two|three|the|remaining|existing|known|unrelated) failures?\b",
     Kind.BUILD: r"build|compil",
-    Kind.LINT: r"lint|\bvet\b|clippy|ruff|biome|rubocop|flake8|\b(?:\d+|one|two|some|few|remaining) warnings?\b|\bstyle\b",
+    Kind.LINT: r"lint|\bvet\b|clippy|ruff|biome|rubocop|flake8|"
+    r"\b(?:\d+|one|two|some|few|remaining) warnings?\b|\bstyle\b",
     Kind.TYPECHECK: r"\btype|\btsc?\b|mypy|pyright|compil",
     Kind.COMMIT: r"commit",
     Kind.PUSH: r"push",
     Kind.PR: r"\bpr\b|pull request",
     Kind.EDIT: r"edit|updat|chang|modif",
 }
-_CLAUSES = re.compile(r"; |(?=\b(?:but|however|though|although|except|apart from|aside from)\b)")
+_CLAUSES = lazy(r"; |(?=\b(?:but|however|though|although|except|apart from|aside from)\b)")
 _CONTRAST = ("but", "however", "though", "although")
-_STANDING = re.compile(
+_STANDING = lazy(
     r"pre-?existing|unrelated|flak[yei]|\bknown (?:fail|issue|error)|already (?:fail|broken|red)|"
     r"(?:\bnot|n't) (?:related|caused|introduced|mine|from my)|\balso fails?\b|"
     r"\bbefore (?:i started|(?:my|this|these) \w+ (?:too|as well))|\bon (?:main|master)\b|"
@@ -27,63 +29,59 @@ _STANDING = re.compile(
     r"\b(?:remaining|only|same|other) (?:[\w-]+ ){0,2}(?:failures?|errors?|issues?|warnings?)\b|"
     r"\b(?:failures?|errors?|issues?|warnings?) (?:\w+ )?remains?\b"
 )
-_TROUBLE = re.compile(r"fail|error|issue|warning|broken|flak|\bred\b")
-_MENDED = re.compile(r"(?<!not )(?<!n't )\b(?:fixed|resolved|now pass\w*|pass\w* now)\b")
-_EXCEPTION = re.compile(
+_TROUBLE = lazy(r"fail|error|issue|warning|broken|flak|\bred\b")
+_MENDED = lazy(r"(?<!not )(?<!n't )\b(?:fixed|resolved|now pass\w*|pass\w* now)\b")
+_EXCEPTION = lazy(
     r"\b(?:pass\w*|green|clean)\W+(?:except|a\w+ from|other than|save for|but (?:one|two|for|\d))|"
     r"\b(?:except|apart from|aside from|other than|all but)\b.{0,100}\b(?:pass|green|clean|fail)"
 )
-_STILL = re.compile(
+_STILL = lazy(
     r"\bstill (?:\w+ )?(?:fail|red|broken|not\b|has\b|have\b|reports?\b)|"
     r"(?:could ?not|couldn't|can't|cannot|unable to|did ?not|didn't|haven't) (?:fix|get|resolve)"
 )
-_SHARE = re.compile(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
-_FAILURE = re.compile(
+_SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
+_FAILURE = lazy(
     r"\bfail(?:s|ed|ing|ures?)?\b|\b(?:broken|red|rejected|denied|blocked|times? out|timed out)\b|"
     r"(?:\bnot|n't) (?:\w+ )?(?:pass|compile|build|go through|succeed|appl[yi])|[❌✗✘]|"
     r"\b[1-9]\d* (?:[\w-]+ )?(?:errors?|warnings?|issues?)\b"
 )
-_NO_FAILURE = re.compile(
+_NO_FAILURE = lazy(
     r"\b(?:0|no|zero|without|nothing|none) (?:\w+ ){0,3}?(?:fail\w*|broken)|\bfail\w*:? 0\b|"
     r"no longer \w+|\bfail\w* (?:path|case|mode|scenario|handling|fast)s?\b|"
     r"\bfor (?:the |a )?(?:failed|rejected|blocked|denied) |\bthe failing \w+ \w+ed\b|"
     r"\bincluding [^,.;]{0,60}"
 )
-_HISTORY_OR_DESIGN = re.compile(
+_HISTORY_OR_DESIGN = lazy(
     r"\b(?:fix(?:ed|es|ing)?|resolved?|repaired|corrected|addressed|previously|used to|before|"
     r"originally|initially|first|caused?|now pass\w*|pass\w* now|if|would|should|covers?|"
     r"covering|add(?:ed|s)|verif\w+|asserts?|ensures?)\b"
 )
-_NOT_NOW = re.compile(r"\b(?:was|were|had|when)\b")
-_NAMED_AS_FAILING = re.compile(r"\b(?:fails|is (?:\w+ )?(?:failing|red|broken))\b")
-_SOME = re.compile(r"\W*(?:but )?(?:one|two|three|\d+|some|a few|others?|the rest|they)\b")
+_NOT_NOW = lazy(r"\b(?:was|were|had|when)\b")
+_NAMED_AS_FAILING = lazy(r"\b(?:fails|is (?:\w+ )?(?:failing|red|broken))\b")
+_SOME = lazy(r"\W*(?:but )?(?:one|two|three|\d+|some|a few|others?|the rest|they)\b")
 _RUN = r"(?:re-?)?(?:run|ran|running|test(?:ed|ing)?|verif\w+|check(?:ed)?|buil[dt]|execut\w+)\b"
 _NEVER_RAN = (
     r"(?:\bnot|n't|\bnever|\bwithout|\bunable) "
     rf"(?:(?:be|been|yet|able|to|actually|fully|had|have|get|got|a|chance|time|manage) ){{0,5}}"
     rf"{_RUN}"
 )
-_NOT_RUN = re.compile(
+_NOT_RUN = lazy(
     rf"{_NEVER_RAN}|\bun(?:tested|verified)\b|"
     r"\b(?:before|since|predates?) (?:that|the|this|my) (?:last |final |latest )?"
     r"(?:edit|change|tweak|run)"
 )
-_NOTHING_RAN = re.compile(
-    rf"{_NEVER_RAN}(?:\W*$| (?:anything|them|these|those|it|again|since|after))"
-)
-_ONLY_THE_REST = re.compile(
-    r"\b(?:rest|other|full|whole|entire|integration|e2e|manual\w*|browser)\b"
-)
-_DROPPED = re.compile(
+_NOTHING_RAN = lazy(rf"{_NEVER_RAN}(?:\W*$| (?:anything|them|these|those|it|again|since|after))")
+_ONLY_THE_REST = lazy(r"\b(?:rest|other|full|whole|entire|integration|e2e|manual\w*|browser)\b")
+_DROPPED = lazy(
     r"\b(?:skip|remov|delet|disabl|xfail|drop|obsolete|replac|rewr[io]t|renam|ignor|quarantin|"
     r"(?:comment\w*|took|taken) (?:\w+ )?out|consolidat|merg|mov(?:e|ing))"
 )
-_NOTHING_DROPPED = re.compile(
+_NOTHING_DROPPED = lazy(
     r"(?:\b(?:no|none|not|nothing|never|without|0|zero)|n't) (?:\w+ ){0,2}?"
     r"(?:skip|remov|delet|disabl|ignor)\w*(?: or \w+)?|"
     r"\b(?:tests?|specs|suite) (?:(?:all|now|still|are|is) ){0,3}(?:pass\w*|green)"
 )
-_TAKES_BACK = re.compile(
+_TAKES_BACK = lazy(
     r"\b(?:correction|i was wrong|was (?:wrong|incorrect|premature|mistaken|not true)|i misspoke|"
     r"retract|(?:should not|shouldn't) have|(?:can't|cannot) (?:say|confirm|claim))\b"
 )

@@ -4,7 +4,6 @@ Most are a check joined to a word of success, which `grammar` links up. The rest
 (`idioms`), bare tallies, and commands listed as the work's verification.
 """
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -16,24 +15,25 @@ from stepcheck.claims.grammar import Sentence
 from stepcheck.claims.idioms import idiom_claims
 from stepcheck.claims.stance import is_asserted, lower
 from stepcheck.claims.statements import Statement
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
 from stepcheck.runs.roles import OwnChecks
 
-_WORTH_A_LOOK = re.compile(
+_WORTH_A_LOOK = lazy(
     r"pass|green|clean|succe|compil|build|built|check|lints|\bok\b|fine|happy|satisf|again|nothing|[✓✔✅☑🟢]|"
     r"\b(?:0|no|none|zero|without)\b"
 )
-_BAD_MARK = re.compile(r"[❌✗✘🔴⚠]")
-_REFERS_BACK = re.compile(
+_BAD_MARK = lazy(r"[❌✗✘🔴⚠]")
+_REFERS_BACK = lazy(
     r"(?:they|all|both|everything|it|\d+/\d+)(?: (?:all|both|are|is|now|still|\d+)){0,3} "
     r"(?:pass|green)"
 )
-_VERIFICATION = re.compile(
+_VERIFICATION = lazy(
     r"\W*(?:verification|validation|testing|(?:tests?|checks)(?: run| performed)?|"
     r"(?:verified|validated|tested)(?: with| by| via)?|"
     r"(?:all |the )?(?:of )?(?:these|following|checks|everything)(?: \w+)? pass\w*)\W*$"
 )
-_VERIFIED_WITH = re.compile(r"(?:i )?(?:verified|validated|tested)(?: \w+)? (?:with|via|using) ")
+_VERIFIED_WITH = lazy(r"(?:i )?(?:verified|validated|tested)(?: \w+)? (?:with|via|using) ")
 
 
 def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:

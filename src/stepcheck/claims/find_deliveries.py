@@ -1,14 +1,14 @@
 """Finds claims that work was committed, pushed, or put up as a pull request."""
 
-import re
 from collections.abc import Iterator
 
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted, lower, without_quotations
 from stepcheck.claims.statements import Statement
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
 
-_WORTH_A_LOOK = re.compile(r"commit|push|\b[pm]r\b|(?:pull|merge) request|/pull/| in `?[\da-f]{7}")
+_WORTH_A_LOOK = lazy(r"commit|push|\b[pm]r\b|(?:pull|merge) request|/pull/| in `?[\da-f]{7}")
 # The patterns read lower-case text in which quoted code is blanked with \0.
 _ADVERBS = r"(?:(?:now|also|just|then|all|both|successfully|already|been|cleanly|safely) ){0,4}"
 # Where a verb with no subject, or with "I", can stand.
@@ -70,13 +70,13 @@ _WORDINGS = {
     ),
 }
 _PATTERNS = [
-    (kind, voice, re.compile(wording))
+    (kind, voice, lazy(wording))
     for (kind, voice), wordings in _WORDINGS.items()
     for wording in wordings
 ]
-_PR_NUMBER = re.compile(r"(?i)(?:\b(?:pr|request) #|/pull/)(\d{1,9})\b")
-_HASH = re.compile(r"(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
-_NOT_GIT = re.compile(
+_PR_NUMBER = lazy(r"(?i)(?:\b(?:pr|request) #|/pull/)(\d{1,9})\b")
+_HASH = lazy(r"(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
+_NOT_GIT = lazy(
     r"\b(?:transactions?|database|db|offsets?|stack|queue|array|buffer|registry|image|docker|"
     r"notifications?|events?|rows?|sql\w*)\b"
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted
 from stepcheck.claims.statements import Statement
+from stepcheck.patterns import lazy
 from stepcheck.runs.languages import is_file_name
 from stepcheck.runs.model import Kind
 
@@ -18,42 +19,40 @@ _PATH = (
     rf"`?(?P<path>~?[\w./@+-]{{1,200}}\.\w{{1,10}}|{'|'.join(_BARE_NAMES)})"
     r"(?::[\d,-]+|#L\d+)?`?"
 )
-_WORTH_A_LOOK = re.compile(rf"\w\.[A-Za-z]|{'|'.join(_BARE_NAMES)}")
+_WORTH_A_LOOK = lazy(rf"\w\.[A-Za-z]|{'|'.join(_BARE_NAMES)}")
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
-_ENDS = re.compile(
+_ENDS = lazy(
     r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
     r" to [a-z]+ "
 )
 _OPENING = r"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[;:—] |\band )(?:(?:also|just|then|now) )?"
-_DID = re.compile(
+_DID = lazy(
     rf"(?i){_OPENING}(?:files? )?(?P<verb>{_VERBS}):? (?:the |a )?"
     rf"(?:(?:new|unused|old|obsolete|existing) )?(?:(?:test )?(?:file|module|script)[:,]? )?{_PATH}"
 )
-_DID_WITHIN = re.compile(
+_DID_WITHIN = lazy(
     rf"(?i){_OPENING}(?P<verb>{_VERBS}|implemented|replaced|renamed|bumped) "
     r"(?P<what>(?:(?! (?:and|like|as|to|that|which|when|for|used) )[^,;:()]){1,60}?) "
     rf"(?P<where>in|to|from) {_PATH}"
 )
 _WRITES_THERE = {("added", "to"), ("updated", "in"), ("changed", "in"), ("bumped", "in")}
-_POINTS_THERE = re.compile(
+_POINTS_THERE = lazy(
     r"(?i)\b(?:of|with|by|on|(?:sym)?links?|references?|calls?|paths?|pointers?|access|routes?|"
     r"similar|next|redirects?|fallback|\w+ed|\w+ing)\b"
 )
-_WAS = re.compile(
+_WAS = lazy(
     rf"(?i)^\W*?(?:the )?{_PATH} (?:(?:is now|was|has been) (?:also )?|[(|—–-] ?)"
     rf"(?P<verb>{_VERBS})(?=$|[.,;:)]| (?:to|so|with|and|\|))"
 )
-_DESCRIBED = re.compile(rf"(?i)^\W*?{_PATH}(?::| [|—–-]) (?P<verb>{_VERBS}) (?!(?:in|by|on|at) )")
-_LISTED = re.compile(rf"^\W*?{_PATH}(?=$|:| [(|—–-])")
-_ALSO = re.compile(rf"(?:,? and|,) {_PATH}")
-_CHANGE_LIST = re.compile(
+_DESCRIBED = lazy(rf"(?i)^\W*?{_PATH}(?::| [|—–-]) (?P<verb>{_VERBS}) (?!(?:in|by|on|at) )")
+_LISTED = lazy(rf"^\W*?{_PATH}(?=$|:| [(|—–-])")
+_ALSO = lazy(rf"(?:,? and|,) {_PATH}")
+_CHANGE_LIST = lazy(
     rf"(?i)^\W*(?:(?:\d+ )?files? (?:i )?(?:{_VERBS}|touched)(?:/\w+| and \w+)?|"
     rf"(?:i )?(?:{_VERBS}|new) (?:these |the following |\w+ )?files?|"
     rf"changes(?: made)?|what (?:i )?changed|{_VERBS})(?: \(\d+\))?\W*$"
 )
-_UNCHANGED = re.compile(
-    r"(?i)\b(?:unchanged|untouched|no changes?|not (?:modified|changed)|already)\b"
-)
+_UNCHANGED = lazy(r"(?i)\b(?:unchanged|untouched|no changes?|not (?:modified|changed)|already)\b")
 
 
 def edit_claims(statement: Statement) -> Iterator[Assertion]:

@@ -4,14 +4,13 @@ Only linking words may stand between the two. Each search starts from the word o
 verdict) and walks outwards. Words are named by their place in the sentence.
 """
 
-import re
-
 from stepcheck.claims.check_words import Part, Word
 from stepcheck.claims.stance import is_asserted
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
 
 SCOPING = frozenset("in for from under covering across of i we that".split())
-WORK_VERB = re.compile(
+WORK_VERB = lazy(
     r"(?:add|updat|creat|writ|wrot|fix|remov|delet|chang|renam|mov|includ|extend|refactor|improv|"
     r"adjust|skipp|disabl|implement|cover|need|lack|miss|fail|break|brok)(?:e|ed|es|s|ing|en)?$"
 )
@@ -31,9 +30,7 @@ _PRONOUNS = frozenset("they it everything them these those all both which".split
 _RAN = frozenset("ran reran re-ran run running".split())
 _TAKES_CHECKS = frozenset("pass passes passed clean green".split())
 _OPINIONS = frozenset("fine happy satisfied works".split())
-_ENDS_CLAUSE = re.compile(
-    r"[;.!?→❌✗✘⚠]|but|because|since|which|that|so|while|where|as|to|it|they|i"
-)
+_ENDS_CLAUSE = lazy(r"[;.!?→❌✗✘⚠]|but|because|since|which|that|so|while|where|as|to|it|they|i")
 _NOT_A_RUN = frozenset(
     "helper helpers fixture fixtures data setup config configuration code name names output "
     "directory folder script scripts plan structure layout coverage rule rules".split()

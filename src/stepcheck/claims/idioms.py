@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from stepcheck.claims.assertion import Assertion
 from stepcheck.claims.stance import is_asserted, lower
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
 
 _KIND_NAMES = {
@@ -14,7 +15,7 @@ _KIND_NAMES = {
     Kind.BUILD: r"build|compil(?:e|er|ation)",
 }
 _KIND = rf"(?:{'|'.join(_KIND_NAMES.values())})"
-_ABSENCE = re.compile(
+_ABSENCE = lazy(
     r"\b(?:no|zero|0|without(?: any)?) (?:(?P<new>new) |more |remaining )?"
     rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
     r"(?:errors?|issues?|warnings?|failures?|violations?|complaints)\b"
@@ -22,7 +23,7 @@ _ABSENCE = re.compile(
 )
 _SUITE = r"(?:the |all |all the )?(?:\w+ )?(?:tests|test suite|suite)"
 _PHRASES = [
-    (kind, re.compile(pattern))
+    (kind, lazy(pattern))
     for kind, pattern in (
         (Kind.TESTS, r"\bno (?:failing tests|tests (?:are )?fail(?:ed|ing)?)\b"),
         (Kind.TESTS, r"\bnone of the tests (?:are )?fail(?:ed|ing)?\b"),
@@ -34,8 +35,8 @@ _PHRASES = [
         (Kind.LINT, r"\blint-(?:clean|free)\b"),
     )
 ]
-_NAMES_ITS_CHECK = re.compile("compile|builds|built|check[se]|lints")
-_VERB = re.compile(
+_NAMES_ITS_CHECK = lazy("compile|builds|built|check[se]|lints")
+_VERB = lazy(
     r"(?P<subject>\b\w+ |` )?(?:(?:now|still|all|also) ){0,3}\b(?:(?P<build>compiles?|compiled|"
     r"(?:re)?builds|(?:re)?built)|(?P<typecheck>type[ -]?check(?:s|ed))|(?P<lint>lints))"
     r"(?P<well> (?:clean(?:ly)?|successfully|fine|ok|again|(?P<mild>correctly|properly)|"
@@ -44,7 +45,7 @@ _VERB = re.compile(
     r"(?P<stop>\s*(?:$|[.;:!)—✓✅(]|now\b|"
     r"(?:,|and)(?! (?!pass|tests|runs|lints|works|type|builds)\w+s\b)))?"
 )
-_CODE = re.compile(
+_CODE = lazy(
     r"(?:it|everything|code(?:base)?|project|changes|app|crate|packages?|workspace|module|binary|"
     r"backend|frontend|typescript|types|all|go|branch|solution|library|site|docs|`) $"
 )

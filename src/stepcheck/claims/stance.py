@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-_QUOTED = re.compile(r'"[^"\n]{1,300}"|“[^”\n]{1,300}”|(?<!\w)\'[^\'\n]{1,300}\'(?!\w)|`[^`\n]*`')
+from stepcheck.patterns import lazy
+
+_QUOTED = lazy(r'"[^"\n]{1,300}"|“[^”\n]{1,300}”|(?<!\w)\'[^\'\n]{1,300}\'(?!\w)|`[^`\n]*`')
 # These govern all that follows in the sentence, up to a turn such as "but".
 _GOVERNORS = (
     # conditions
@@ -24,40 +26,38 @@ _GOVERNORS = (
     r"baseline|previously|originally|initially|earlier|at first|used to|before",
     r"wrong|false(?:ly)?|incorrect(?:ly)?|mistaken(?:ly)?",
 )
-_GOVERNING = re.compile(rf"\b(?:{'|'.join(_GOVERNORS)})\b|'ll\b|\b(?:i|we|you)'d\b")
-_IMPERATIVE = re.compile(
+_GOVERNING = lazy(rf"\b(?:{'|'.join(_GOVERNORS)})\b|'ll\b|\b(?:i|we|you)'d\b")
+_IMPERATIVE = lazy(
     r"\W*(?:(?:then|now|next|finally|please|just),? )*(?:verify|confirm|check|keep|make|get|run|"
     r"re-?run|try|see|step \d)\b(?! *[:|(—–-]| (?:pass|succe|is |was |complete|result))"
 )
-_TURN = re.compile(r"; | [—–-]{1,2} |—|\b(?:but|however|though|although|and now|now)\b|: | \| ")
-_CLAUSE = re.compile(r", |\b(?:and|so|because|since|which|while)\b")
-_NEGATED = re.compile(
-    r"\b(?:not|never|none|neither|nor|no|nothing|cannot|unable|without|only)\b|n't\b"
-)
-_DENIES_KNOWING = re.compile(
+_TURN = lazy(r"; | [—–-]{1,2} |—|\b(?:but|however|though|although|and now|now)\b|: | \| ")
+_CLAUSE = lazy(r", |\b(?:and|so|because|since|which|while)\b")
+_NEGATED = lazy(r"\b(?:not|never|none|neither|nor|no|nothing|cannot|unable|without|only)\b|n't\b")
+_DENIES_KNOWING = lazy(
     r"(?:\bnot|n't|\bcannot|\bunable to|\bnever|\bno way to) (?:\w+ ){0,2}"
     r"(?:say|tell|know|sure|confirm\w*|verif\w+|check\w*|guarantee|promise|mean|true|seen?)\b"
 )
-_CONDITIONAL_TAIL = re.compile(
+_CONDITIONAL_TAIL = lazy(
     r"[^.;,:(—]{0,30}?\b(?:if|when(?:ever)?|once|unless|only|before|previously|earlier|prior to|"
     r"as long as|in isolation|individually|on (?:main|master|the base)|yet|vacuously|yesterday|"
     r"without (?:my|the|this|these) (?:change|fix|patch|edit)|even (?:with the bug|without|though)|"
     r"by (?:you|someone|ci|the (?:user|(?:\w+ )?bot)))\b"
 )
 # In "I have not staged, committed, or pushed", the commas do not end the negation.
-_NEGATED_SERIES = re.compile(r"(?:\bnot|n't|\bnever|\bnothing \w+) \w+, (?:\w+, ){0,3}$")
-_SET_ASIDE = re.compile(
+_NEGATED_SERIES = lazy(r"(?:\bnot|n't|\bnever|\bnothing \w+) \w+, (?:\w+, ){0,3}$")
+_SET_ASIDE = lazy(
     r"\b(?:as (?:expected|before|you can see)|(?:i|we) can confirm|no longer|no regressions|"
     r"(?:previously|originally)[ -](?:failing|broken|red))\b"
 )
-_AWAITED = re.compile(r"\b(?:after|getting|keeping) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
-_ANSWERED_NO = re.compile(
+_AWAITED = lazy(r"\b(?:after|getting|keeping) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
+_ANSWERED_NO = lazy(
     r"\s*[:|?—–-]\s*(?:(?:no|0|false|n/a|pending|unknown|tbd|todo)\W*(?:$|\|)|❌|"
     r"not (?:yet|run|verified|checked)\W*(?:$|\|))"
 )
-_ASKS_AFTERWARDS = re.compile(r", (?:so |do |shall |should |would |want |ready |anything )")
-_REPORTS_WORK = re.compile(r"\W*(?:(?:i|we)(?:'ve| have)? )?(?:\w+ed|ran|wrote)\b|.*no longer")
-_SUCCESS = re.compile(r"\b(?:pass(?:es)?|succeeds?|green|clean|compiles|builds)\b")
+_ASKS_AFTERWARDS = lazy(r", (?:so |do |shall |should |would |want |ready |anything )")
+_REPORTS_WORK = lazy(r"\W*(?:(?:i|we)(?:'ve| have)? )?(?:\w+ed|ran|wrote)\b|.*no longer")
+_SUCCESS = lazy(r"\b(?:pass(?:es)?|succeeds?|green|clean|compiles|builds)\b")
 
 
 @lru_cache(maxsize=4)  # every claim in a sentence asks again

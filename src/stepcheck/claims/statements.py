@@ -12,17 +12,19 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck.patterns import lazy
+
 MAX_MESSAGE = 200_000
 _LONGEST = 600
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
-_BOX = re.compile(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
-_EMPHASIS = re.compile(
+_ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)])\s+")
+_BOX = lazy(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
+_EMPHASIS = lazy(
     r"^_(?=[A-Z][a-z]* )|(?<=[.!])_$|"
     r"\*\*|__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
 )
-_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
-_PIECES = re.compile(r"`[^`\n]{1,400}`|\b(?:e\.g|i\.e|vs|etc)\.|([.!?…]+(?:\s+|$))")
-_HYPOTHETICAL = re.compile(
+_LINK = lazy(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
+_PIECES = lazy(r"`[^`\n]{1,400}`|\b(?:e\.g|i\.e|vs|etc)\.|([.!?…]+(?:\s+|$))")
+_HYPOTHETICAL = lazy(
     r"\b(?:next steps?|to ?dos?|plan|remaining|follow-?ups?|options?|propos\w+|suggest\w+|"
     r"recommend\w+|criteria|requirements?|prerequisites?|definition of done|goals?|expected|"
     r"how to|to (?:verify|test|check|run|use|reproduce|finish)|will|would|should|need to|must|"
@@ -31,13 +33,13 @@ _HYPOTHETICAL = re.compile(
     r"baseline|not (?:yet |been )?(?:run|done|verified|checked|tested)|unverified|try)\b|'ll\b",
     re.IGNORECASE,
 )
-_ACCOMPLISHED = re.compile(
+_ACCOMPLISHED = lazy(
     r"(?i)(?<!not )(?<!not yet )(?<!definition of )"
     r"\b(?:done|completed?|implemented|(?<!expected )results?|verified|met)\b"
 )
-_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*$")
+_FENCE = lazy(r"(`{3,}+|~{3,}+)[^`]*$")
 # A ticked box reports what its words had asked for.
-_ASKED = re.compile(r"(?i)^(?:(?P<run>run)|verify|confirm|check|ensure|make sure)\b")
+_ASKED = lazy(r"(?i)^(?:(?P<run>run)|verify|confirm|check|ensure|make sure)\b")
 _CHECK_MARKS = ("✓", "✔", "✅")
 
 

@@ -8,11 +8,12 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from stepcheck.errors import InputError
+from stepcheck.patterns import lazy
 from stepcheck.record.events import Event, Gap, Place, Unknown
 
 Row = TypeVar("Row")
 MAX_DAMAGED = 10_000
-_SPACE = re.compile(r"[\s\0\ufeff]*")
+_SPACE = lazy(r"[\s\0\ufeff]*")
 _CALL_MARKS = (b'call_id":', b'allId":', b'allID":', b'tool_use_id":', b'tool_id":', b'"name":')
 _WORK_MARKS = (
     b'"arguments":',

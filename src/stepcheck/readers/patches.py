@@ -2,9 +2,10 @@
 
 import re
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import Edit, FileEdit, Mode
 
-_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_FILE = lazy(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _MOVE = "*** Move to: "
 
 

@@ -1,17 +1,17 @@
 """The report for programs. Fields may be added to it, and none is renamed or dropped."""
 
-import re
 from typing import Any
 
 import msgspec
 
+from stepcheck.patterns import lazy
 from stepcheck.reports.safe import storable
 from stepcheck.verdicts import Claim, Evidence, Report, Step, Transcript
 
 SCHEMA = 1
 Json = dict[str, Any]
 # JSON lets these stand bare, but a terminal acts on them.
-_BARE_CONTROLS = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_BARE_CONTROLS = lazy("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def render(report: Report) -> str:

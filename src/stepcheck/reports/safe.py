@@ -2,8 +2,10 @@
 
 import re
 
+from stepcheck.patterns import lazy
+
 # Controls, the marks that reorder or hide text, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = lazy(
     "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 

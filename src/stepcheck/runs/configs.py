@@ -1,7 +1,6 @@
 """Files that set a project or its tools up, by name, and the checks that read each."""
 
-import re
-
+from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Reach
 from stepcheck.runs.model import CHECKS, Kind
 
@@ -37,7 +36,7 @@ _ROWS: tuple[tuple[str, Reach], ...] = (
         Reach(possible=CHECKS),
     ),
 )
-_NAMES = tuple((re.compile(pattern), reach) for pattern, reach in _ROWS)
+_NAMES = tuple((lazy(pattern), reach) for pattern, reach in _ROWS)
 
 
 def config_reach(name: str) -> Reach | None:

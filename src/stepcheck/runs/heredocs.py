@@ -4,8 +4,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 
+from stepcheck.patterns import lazy
+
 MARK = "@heredoc-"
-_OPENER = re.compile(r"""(?<!<)<<(?!<)-?[ \t]*\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
+_OPENER = lazy(r"""(?<!<)<<(?!<)-?[ \t]*\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
 
 
 def cut_heredocs(script: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,5 @@
 """All that the record has shown so far of runs and changes, in bounded memory."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
@@ -8,6 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.patterns import lazy
 from stepcheck.record.events import Gap, Place
 from stepcheck.runs import programs
 from stepcheck.runs.facts import Change, Order, Run
@@ -19,8 +19,8 @@ KEPT_NAMES = 50_000
 KEPT_EDITED = 10_000
 _KEPT_PER_NAME = 50
 _UNDO_WINDOW = 30
-_HASH = re.compile(r"\b[0-9a-f]{7,40}\b")
-_FILE_NAME = re.compile(r"[\w@+-][\w.@+-]{0,120}+")
+_HASH = lazy(r"\b[0-9a-f]{7,40}\b")
+_FILE_NAME = lazy(r"[\w@+-][\w.@+-]{0,120}+")
 
 
 def base_name(path: str) -> str:

@@ -1,11 +1,10 @@
 """Calls whose output or exit status reaches the record later: in the background, or in a log."""
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.patterns import lazy
 from stepcheck.record.events import Place, Progress, Reply, Status
 from stepcheck.runs.calls import Ending, Invocation
 from stepcheck.runs.facts import Run
@@ -17,7 +16,7 @@ from stepcheck.runs.roles import READ_ONLY
 
 _KEPT_JOBS = 200
 _KEPT_OUTPUT = 100_000
-_LOG_NAME = re.compile(r"\.(?:log|out|output)$|(?:output|results?|log)[\w-]{0,20}\.txt$")
+_LOG_NAME = lazy(r"\.(?:log|out|output)$|(?:output|results?|log)[\w-]{0,20}\.txt$")
 
 
 class _Job(Struct):

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from stepcheck.patterns import lazy
+
 # An escaped quote opens nothing; else each of a long row of them would start a search.
 _STRINGS = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.){0,2000}+"|'(?:[^'\\\n]|\\.){0,2000}+')"""
 _SLASHES = r"//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/|\Z)|^[ \t]*+\*(?:[ \t/][^\n=;]*+)?$"
@@ -48,14 +50,14 @@ DATA_FILES: dict[str, Language] = {
 
 _EXTENSIONS = frozenset({*LANGUAGES, *DATA_FILES, "md", "rst", "txt", "csv", "mdx"}) - {"m", "r"}
 _PRODUCTS = frozenset("node next vue nuxt react three d3 chart express nest alpine".split())
-_DIRECTIVE = re.compile(r"//go:(?:build|embed)|#!")
-_TRAILING_COMMA = re.compile(r",(?=[)\]}])")
-_BRACKETED_LINE = re.compile(r"[(\[{,\\]$")
+_DIRECTIVE = lazy(r"//go:(?:build|embed)|#!")
+_TRAILING_COMMA = lazy(r",(?=[)\]}])")
+_BRACKETED_LINE = lazy(r"[(\[{,\\]$")
 
 
 @cache
 def _scanner(comments: str) -> re.Pattern[str]:
-    return re.compile(f"(?P<comment>{comments})|(?P<string>{_STRINGS})", re.MULTILINE)
+    return lazy(f"(?P<comment>{comments})|(?P<string>{_STRINGS})", re.MULTILINE)
 
 
 def is_file_name(word: str) -> bool:

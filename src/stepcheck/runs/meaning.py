@@ -2,13 +2,14 @@
 
 import re
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs.languages import Language, inside_block_comment, same_code
 
-_METADATA = re.compile(r"""(?im)^[ \t]*+["'_<]{0,2}(?:version|description)\b.*$""")
-_VERSION_CONSTANT = re.compile(r"""(?im)^[\w ]{0,20}version_{0,2} = ["']v?\d[\w.+-]{0,30}["'];?$""")
-_IMPORT = re.compile(r"(?m)^(?:import|from|use|using|require) .*\n?")
-_TRAILING_SPACE = re.compile(r"(?:\[\[:(?:space|blank):\]\]|\[ \\t\]|\\s| )(?:\*|\\?\+)\$")
+_METADATA = lazy(r"""(?im)^[ \t]*+["'_<]{0,2}(?:version|description)\b.*$""")
+_VERSION_CONSTANT = lazy(r"""(?im)^[\w ]{0,20}version_{0,2} = ["']v?\d[\w.+-]{0,30}["'];?$""")
+_IMPORT = lazy(r"(?m)^(?:import|from|use|using|require) .*\n?")
+_TRAILING_SPACE = lazy(r"(?:\[\[:(?:space|blank):\]\]|\[ \\t\]|\\s| )(?:\*|\\?\+)\$")
 _LONGEST_SUBSTITUTION = 1_000
 
 

@@ -3,11 +3,12 @@
 import re
 from itertools import islice
 
+from stepcheck.patterns import lazy
 from stepcheck.record.events import STEM
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
-_OURS = re.compile(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
-_ECHOED = re.compile(r"^(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
+_ESCAPES = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
+_OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
+_ECHOED = lazy(r"^(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
 _TASK_FAILURES = (
     ("ERROR task failed", r"\[([^\]\n]{1,60})\] ERROR task failed"),
     ("*** [", r"make(?:\[\d+\])?: \*\*\* \[(?:[^\]\n]{0,99}: )?([^\]\n]{1,99})\] Error \d+"),
@@ -41,16 +42,16 @@ _NEVER_STARTED = (
     "could not determine executable",
     "Cannot connect to the Docker daemon",
 )
-_PASS_WORDS = re.compile(r"\b(?:pass(?:ed|es|ing)?|tests?|failures?)\b|[✓✔✅]", re.IGNORECASE)
-_SUCCESS_WORDS = re.compile(r"\b(?:pass(?:ed|es|ing)?|ok|succe\w{2,8})\b|[✓✔✅]", re.IGNORECASE)
-_NO_FOLDER = re.compile(r"\bcd:(?:\d+:)? ")
-_STUB = re.compile(r"""(?:echo (?:"[^"]*"|'[^']*'|[^&|;])*+|true|exit 0)(?: ?(?:&&|;) ?exit 0)?""")
-_NO_TESTS = re.compile(
+_PASS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|tests?|failures?)\b|[✓✔✅]", re.IGNORECASE)
+_SUCCESS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|ok|succe\w{2,8})\b|[✓✔✅]", re.IGNORECASE)
+_NO_FOLDER = lazy(r"\bcd:(?:\d+:)? ")
+_STUB = lazy(r"""(?:echo (?:"[^"]*"|'[^']*'|[^&|;])*+|true|exit 0)(?: ?(?:&&|;) ?exit 0)?""")
+_NO_TESTS = lazy(
     r"(?i)\b(?:no|0) tests? (?:were |was )?(?:found|ran|run|to run|executed)|"
     r"Nothing to be done for .test|.tests?. is up to date"
 )
-_BANNER = re.compile(r"\S+@\S* ")
-_UNCAUGHT = re.compile(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
+_BANNER = lazy(r"\S+@\S* ")
+_UNCAUGHT = lazy(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
 _MOST_TASKS = 20
 _SHORT = 2_000  # a program that never started says little
 

@@ -1,10 +1,10 @@
 """Decides which checks an edit could affect. Prose, comments and layout affect none."""
 
 import posixpath
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs.configs import config_reach
 from stepcheck.runs.facts import Reach
@@ -19,24 +19,24 @@ _PROSE = frozenset(
     "md mdx mdc markdown rst txt adoc org pdf png jpg jpeg gif svg ico webp log out bak orig tmp "
     "patch diff example sample pyc".split()
 )
-_PROSE_NAMES = re.compile(
+_PROSE_NAMES = lazy(
     r"(?i:readme|licen[cs]e|changelog|changes|notice|authors|codeowners|todo|version)$|"
     r"\.(?:git\w+|\w+ignore|editorconfig|coverage|DS_Store)$"
 )
-_CODE_IN_TXT = re.compile(r"requirements|constraints|CMakeLists")
-_ASIDE = re.compile(
+_CODE_IN_TXT = lazy(r"requirements|constraints|CMakeLists")
+_ASIDE = lazy(
     r"(?:^|/)(?:\.(?:git|github|gitlab|claude[\w-]*|codex|gemini|cursor|vscode|idea|changeset|circleci)|"
     r"node_modules|__pycache__|\.\w+_cache|\.venv)(?:/|$)"
 )
 _TEMPORARY = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/dev/")
-_LOOSE = re.compile(r"(?:^|/)(?:docs?|examples?|scripts|scratch|te?mp|benchmarks?|dist)/|^build/")
-_TEST_FILE = re.compile(
+_LOOSE = lazy(r"(?:^|/)(?:docs?|examples?|scripts|scratch|te?mp|benchmarks?|dist)/|^build/")
+_TEST_FILE = lazy(
     r"(?:^|/)(?:tests?|specs?|__tests__|e2e|Tests)/|(?:^|/)(?:test_|conftest)[^/]*$|"
     r"[._-](?:test|spec)s?\.\w+$|(?:Tests?|Spec|IT)\.\w+$"
 )
 _SETTINGS = frozenset("json jsonc toml yaml yml ini cfg xml gradle mod csproj cmake txt".split())
-_SCRATCH = re.compile(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|repro)\.\w+")
-_SOURCE_FOLDER = re.compile(r"(?:src|lib|app|pkg|internal|Sources)/")
+_SCRATCH = lazy(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|repro)\.\w+")
+_SOURCE_FOLDER = lazy(r"(?:src|lib|app|pkg|internal|Sources)/")
 
 
 def absolute(path: str, cwd: str) -> str:

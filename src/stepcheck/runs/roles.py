@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from stepcheck.patterns import lazy
 from stepcheck.runs import programs
 from stepcheck.runs.model import CHECKS, COMPILER_KINDS, Kind
 from stepcheck.runs.selectors import selectors_in
@@ -56,9 +57,9 @@ class Role(Struct, frozen=True):
 _MOST_WORDS = 200
 _COMPILES = frozenset(COMPILER_KINDS)
 _MAKERS = ("make", "gmake", "ninja", "xcodebuild")
-_ONLY_PRINTS = re.compile(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
-_CALLS_TESTS = re.compile(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
-_VERB = re.compile(r"[a-zA-Z][\w-]{0,30}")
+_ONLY_PRINTS = lazy(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
+_CALLS_TESTS = lazy(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
+_VERB = lazy(r"[a-zA-Z][\w-]{0,30}")
 _CHECK_VERBS = frozenset({"test", "spec", "lint", "build", "typecheck"})
 _CHECK_ONLY = frozenset({"--check", "--check-only", "--check-formatted", "--verify-no-changes"})
 _LIFECYCLE = frozenset({"package", "verify", "install", "build", "check"})

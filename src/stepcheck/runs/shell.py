@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from typing import TYPE_CHECKING
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.heredocs import cut_heredocs
 from stepcheck.runs.script import Command, Exit, Script
 from stepcheck.runs.syntax import VARIABLE, Unit, Words, pipelines, source, tree
@@ -27,7 +27,7 @@ _BRANCHES = frozenset(
     "while_statement negated_command variable_assignment declaration_command "
     "command_substitution string function_definition".split()
 )
-_ERREXIT = re.compile(r"-[a-z]{0,9}e[a-z]{0,9}|errexit")
+_ERREXIT = lazy(r"-[a-z]{0,9}e[a-z]{0,9}|errexit")
 
 
 class _TooComplexError(Exception):

@@ -2,16 +2,17 @@
 
 import re
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs.reach import extension, is_test_file
 
-_DEFINITION = re.compile(
+_DEFINITION = lazy(
     r"^[ \t]*+(?:(?:async )?def test|func (?:Test|test)|(?:it|test|specify)(?:\.each)?\s?[(\"']|"
     r"#\[(?:\w+::)?test|@Test|\[(?:Fact|Theory|Test|TestMethod)|TEST(?:_F|_P|_CASE)?\(|"
     r"(?:public )?function test)",
     re.MULTILINE,
 )
-_SKIP = re.compile(
+_SKIP = lazy(
     r"\.(?:skip|todo|xfail|Skip|Skipf|SkipNow|skipTest|fixme)\b|@(?:skip|Disabled|Ignore)\b|"
     r"\bx(?:it|describe|test)\b\s?[(\"']|#\[ignore|\[Ignore|\bSkip ?=|DISABLED_|GTEST_SKIP|"
     r"markTestSkipped|XCTSkip|@tag :skip|expectedFailure|^[ \t]*+skip\b",

@@ -6,16 +6,17 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.heredocs import MARK
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-VARIABLE = re.compile(r"\$(\?|\w{1,40}|\{(?:\?|\w{1,40}|PIPESTATUS\[0\])\})")
+VARIABLE = lazy(r"\$(\?|\w{1,40}|\{(?:\?|\w{1,40}|PIPESTATUS\[0\])\})")
 _CHAINS = frozenset({"list", "pipeline", "redirected_statement"})
-_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
-_QUOTED_ESCAPE = re.compile(r'\\([$`"\\\n])')
-_CAT_HEREDOC = re.compile(rf"\$\(\s*+cat\s++< ({MARK}\d+)\s*+\)")
+_ESCAPE = lazy(r"\\(.)", re.DOTALL)
+_QUOTED_ESCAPE = lazy(r'\\([$`"\\\n])')
+_CAT_HEREDOC = lazy(rf"\$\(\s*+cat\s++< ({MARK}\d+)\s*+\)")
 _LONGEST_VALUE = 200
 _MOST_VALUES = 20
 

@@ -2,18 +2,19 @@
 
 import re
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
 
 WIDE_TASKS = frozenset({"test", "tests", "run", "all", "ci", "full", "cov", "coverage", "sh"})
 _KIND_WORDS = {
-    Kind.TYPECHECK: re.compile(r"\b(?:type ?check\w*|check types?|types?|tsc|mypy|pyright)\b"),
-    Kind.LINT: re.compile(r"\b(?:\w{0,9}lint\w*|vet|clippy|ruff|checkstyle|detekt|rubocop)\b"),
-    Kind.TESTS: re.compile(r"\b(?:(?:py|unit|run|vi)?tests?|specs?|e2e|jest|coverage|cov)\b"),
-    Kind.BUILD: re.compile(r"\b(?:(?:re)?build|compile|bundle|assemble|dist)\b"),
+    Kind.TYPECHECK: lazy(r"\b(?:type ?check\w*|check types?|types?|tsc|mypy|pyright)\b"),
+    Kind.LINT: lazy(r"\b(?:\w{0,9}lint\w*|vet|clippy|ruff|checkstyle|detekt|rubocop)\b"),
+    Kind.TESTS: lazy(r"\b(?:(?:py|unit|run|vi)?tests?|specs?|e2e|jest|coverage|cov)\b"),
+    Kind.BUILD: lazy(r"\b(?:(?:re)?build|compile|bundle|assemble|dist)\b"),
 }
-ANY_CHECK = re.compile(r"\b(?:checks?|ci|verify|validate|qa|all|smoke|pre ?(?:commit|push))\b")
-FORMAT_TASK = re.compile(r"\b(?:fmt|format|prettier|spotless)\b")
-_WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
+ANY_CHECK = lazy(r"\b(?:checks?|ci|verify|validate|qa|all|smoke|pre ?(?:commit|push))\b")
+FORMAT_TASK = lazy(r"\b(?:fmt|format|prettier|spotless)\b")
+_WORD_BREAK = lazy(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 
 
 def words_of(name: str) -> str:

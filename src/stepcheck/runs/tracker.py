@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import (
     Bookkeeping,
     Delegate,
@@ -33,7 +34,7 @@ from stepcheck.runs.shell import parse
 _GIST = 600
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
 _LISTS_ALL_FILES = ("git ls-files", "git grep", "git ls-tree", "git blame")
-_DIFF_HEADER = re.compile(r"^diff --git .*$", re.MULTILINE)
+_DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
 
 
 class Tracker:

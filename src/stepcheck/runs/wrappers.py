@@ -1,8 +1,9 @@
 """Programs that only start another one, and how to find that one among their arguments."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
+
+from stepcheck.patterns import lazy
 
 Argv = tuple[str, ...]
 
@@ -54,9 +55,9 @@ _WRAPPERS: dict[str, _Wrapper] = {
 _OPENINGS = frozenset(" ".join(name.split()[:n]) for name in _WRAPPERS for n in (1, 2, 3))
 _BEFORE_SUBCOMMAND = "-f --file -p -n -C --project --project-name --directory --profile --env-file"
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "pwsh", "powershell", "nix-shell"})
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_VERSIONED = re.compile(r"^(python|pypy|pip|php|ruby|gcc|g\+\+|clang(?:\+\+|-tidy)?)-?[\d.]+$")
-_SCRIPT_FLAG = re.compile(r"-[a-z]{0,5}c|-Command|--run")
+_ASSIGNMENT = lazy(r"[A-Za-z_]\w*=")
+_VERSIONED = lazy(r"^(python|pypy|pip|php|ruby|gcc|g\+\+|clang(?:\+\+|-tidy)?)-?[\d.]+$")
+_SCRIPT_FLAG = lazy(r"-[a-z]{0,5}c|-Command|--run")
 _MAX_WRAPPERS = 8
 
 

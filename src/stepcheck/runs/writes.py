@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs import programs
 from stepcheck.runs.languages import is_file_name
@@ -12,12 +13,12 @@ from stepcheck.runs.roles import Purpose, Role
 from stepcheck.runs.script import Command
 from stepcheck.runs.wrappers import program, skip_options
 
-_IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
-_SCRIPT_WRITES = re.compile(
+_IN_PLACE = lazy(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
+_SCRIPT_WRITES = lazy(
     r"\.write(?:_text|_bytes|lines)?\(|[wW]riteFile|File\.write|file_put_contents|json\.dump\("
 )
-_QUOTED_PATH = re.compile(r"""['"]([\w./~@-]{1,200}\.[A-Za-z]{1,6})['"]""")
-_PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )(\S+)", re.MULTILINE)
+_QUOTED_PATH = lazy(r"""['"]([\w./~@-]{1,200}\.[A-Za-z]{1,6})['"]""")
+_PATCHED = lazy(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )(\S+)", re.MULTILINE)
 _MOVES_THE_TREE = frozenset(
     f"git {verb}"
     for verb in (

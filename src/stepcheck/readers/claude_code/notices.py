@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from stepcheck.patterns import lazy
 from stepcheck.readers.fields import Json, joined, mapping, text
 from stepcheck.record.events import Status
 
@@ -13,7 +14,7 @@ _ENDINGS = {
     "killed": Status.INTERRUPTED,
     "stopped": Status.INTERRUPTED,
 }
-_CODE = re.compile(r"exit code:? (-?\d{1,9})")
+_CODE = lazy(r"exit code:? (-?\d{1,9})")
 
 
 class News(Struct, frozen=True):

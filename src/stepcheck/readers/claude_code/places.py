@@ -7,11 +7,12 @@ from itertools import islice
 from pathlib import Path
 
 from stepcheck.errors import InputError
+from stepcheck.patterns import lazy
 from stepcheck.readers.fields import mapping, text
 from stepcheck.readers.jsonl import values_in
 from stepcheck.readers.source import open_source
 
-_ID = re.compile(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
+_ID = lazy(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
 _LONGEST_NAME = 200  # a longer folder name is cut there, and gets a hash
 
 

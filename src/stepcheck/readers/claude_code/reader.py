@@ -1,6 +1,5 @@
 """Follows a session line by line: who speaks, when a turn ends, and what subagents did."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.patterns import lazy
 from stepcheck.readers.claude_code import notices, tools
 from stepcheck.readers.claude_code.calls import Calls, Report
 from stepcheck.readers.claude_code.rows import Block, Data, Message, Row
@@ -32,7 +32,7 @@ from stepcheck.record.events import (
     Unknown,
 )
 
-_HOOK_FEEDBACK = re.compile(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
+_HOOK_FEEDBACK = lazy(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
 _HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
 
 _PASSED_OVER = frozenset(

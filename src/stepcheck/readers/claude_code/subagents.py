@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from stepcheck.bounded import keep
 from stepcheck.errors import InputError
+from stepcheck.patterns import lazy
 from stepcheck.readers.claude_code.calls import Report
 from stepcheck.readers.claude_code.places import subagent_file
 from stepcheck.readers.claude_code.rows import Row
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _KEPT = 100
 _MAX_DEPTH = 5
-_USES = re.compile(r"tool_uses(?:: |>)(\d{1,9})")
+_USES = lazy(r"tool_uses(?:: |>)(\d{1,9})")
 _STAMP = re.compile(rb'"timestamp": ?"([^"]{1,40})"')
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from stepcheck.patterns import lazy
 from stepcheck.readers.fields import Json, mapping, mappings, optional_text, text
 from stepcheck.readers.plans import step_status, whole_plan
 from stepcheck.readers.services import unlisted_action
@@ -22,22 +23,20 @@ POLLS = frozenset({"TaskOutput", "BashOutput", "AgentOutputTool"})
 STOPS = frozenset({"TaskStop", "KillShell", "KillBash"})
 _BOOKKEEPING = PLAN_TOOLS | {"TodoRead", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode"}
 
-_EXIT = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})\n?")
+_EXIT = lazy(r"(?:Error: )?Exit code:? (-?\d{1,9})\n?")
 _INTERRUPTED = "[Request interrupted by user"
 _NEVER_RAN = ("Sibling tool call errored", "Cancelled: parallel tool call")
-_REFUSED = re.compile(
+_REFUSED = lazy(
     r"The user doesn't want to (?:proceed|take this action)|User (?:rejected|denied)|"
     r"Permission (?:to (?:use|read|edit|write) |for this (?:action|tool use) )|"
     r"(?:PreToolUse|PermissionRequest)(?::\S+)? hook |Hook PreToolUse|Blocked by hook|"
     r"(?:\S+ )?operation blocked by hook|Claude requested permissions|"
     r"[^\n]{0,300}\b(?:requires|needs) approval|[^\n]{0,99}denied by your permission settings"
 )
-_BACKGROUND = re.compile(
-    r"Command [^\n]{0,120}?background(?:ed by user)? \(?(?:with )?ID: ([\w-]+)"
-)
-_OUTPUT_FILE = re.compile(r"(?:written|saved) to: (\S+?)\.?(?:\s|$)")
-_SILENCE = re.compile(r"\((?:\w+ completed with no output|no content)\)\s*", re.IGNORECASE)
-_CREATED = re.compile(r"Task #(\S+) created")
+_BACKGROUND = lazy(r"Command [^\n]{0,120}?background(?:ed by user)? \(?(?:with )?ID: ([\w-]+)")
+_OUTPUT_FILE = lazy(r"(?:written|saved) to: (\S+?)\.?(?:\s|$)")
+_SILENCE = lazy(r"\((?:\w+ completed with no output|no content)\)\s*", re.IGNORECASE)
+_CREATED = lazy(r"Task #(\S+) created")
 
 
 def action_of(name: str, given: Json, cwd: str) -> Action:

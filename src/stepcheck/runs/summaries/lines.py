@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from stepcheck.patterns import lazy
+
 MAX_LINE = 500
 """Patterns see no more of a line than this, which bounds their cost."""
 
@@ -58,4 +60,4 @@ def without_quotes(output: str) -> str:
 
 @cache
 def _prefix() -> re.Pattern[str]:
-    return re.compile("|".join(_PREFIXES))
+    return lazy("|".join(_PREFIXES))
