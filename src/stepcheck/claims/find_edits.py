@@ -82,7 +82,7 @@ def _acted_on(sentence: str) -> Iterator[tuple[str, Voice]]:
         if moves or not _ENDS.match(sentence, end):
             continue
         if is_asserted(sentence, *match.span("verb")):
-            voice = Voice.DID if match.re is _DID else _voice_within(match)
+            voice = Voice.DID if match.re.pattern == _DID.pattern else _voice_within(match)
             yield match["path"], voice
             while (also := _ALSO.match(sentence, end)) and _ENDS.match(sentence, also.end()):
                 yield also["path"], voice

@@ -12,7 +12,9 @@ from stepcheck.readers.source import Source
 
 ENTRY_POINTS = "stepcheck.readers"
 # Each module has `FORMATS`. Those with the surest marks come first.
-_MODULES = ("claude_code",)
+_MODULES = (
+    "claude_code",
+)
 _FIRST_VALUES = 200
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
