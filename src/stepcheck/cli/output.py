@@ -1,0 +1,92 @@
+"""`--output`: sends a result to a file, whole or not at all, or else to standard output."""
+
+import argparse
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from stepcheck.audit.files import STDIN
+from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError
+from stepcheck.verdicts import Report
+
+_STDOUT = ("-", "/dev/stdout")
+
+
+def add_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=_destination,
+        metavar="FILE",
+        help="write the report to FILE, not to standard output",
+    )
+
+
+def deliver(text: str, destination: Path | None, report: Report, *, utf8: bool = True) -> None:
+    """`report` names the inputs, which are never overwritten. A file is always UTF-8."""
+    if destination is None:
+        write(sys.stdout, text, utf8=utf8)
+        return
+    data = text.encode("utf-8", "backslashreplace")
+    try:
+        if not destination.exists():
+            _replace(destination, data, None)
+        elif not destination.is_file():  # a pipe or a device must stay what it is
+            destination.write_bytes(data)
+        elif _is_input(destination, report):
+            message = f"{destination} is an input, and was not overwritten"
+            raise InputError(message, "give --output another name")
+        else:
+            _replace(destination, data, stat.S_IMODE(destination.stat().st_mode))
+    except OSError as error:
+        message = f"cannot write {destination}: {(error.strerror or str(error)).lower()}"
+        raise InputError(message, "give --output a file in a folder you can write to") from None
+
+
+def _destination(word: str) -> Path | None:
+    """Catches the common slips before a long audit rather than after it."""
+    if word in _STDOUT:
+        return None
+    path = Path(word)
+    if not word or word.endswith(("/", os.sep)) or path.is_dir():
+        raise argparse.ArgumentTypeError(f"`{word}` is not the name of a file")
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder `{path.parent}`")
+    return path
+
+
+def _replace(destination: Path, data: bytes, mode: int | None) -> None:
+    target = Path(os.path.realpath(destination))  # a link stays a link
+    draft = target.with_name(f".stepcheck-{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if mode is not None:
+                draft.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_input(destination: Path, report: Report) -> bool:
+    written = destination.stat()
+    for path in _inputs(report):
+        with suppress(OSError, ValueError):
+            if os.path.samestat(written, os.fstat(0) if path == STDIN else Path(path).stat()):
+                return True
+    return False
+
+
+def _inputs(report: Report) -> Iterator[str]:
+    yield from (error.path for error in report.errors)
+    for path in {transcript.path for transcript in report.transcripts}:
+        yield path
+        # A transcript may be a folder of pieces, or have a folder of subagents' files beside it.
+        for folder in (Path(path), Path(path.removesuffix(".jsonl"), "subagents")):
+            yield from map(str, folder.rglob("*.json*"))
