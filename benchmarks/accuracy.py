@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-DEFAULT_DATA = Path(os.environ.get("SHARED_DATA") or Path(__file__).parents[2] / "shared")
+from measuring import DATA
 
 
 class Figure(NamedTuple):
@@ -114,7 +114,7 @@ def measure(data: Path, scratch: Path) -> tuple[list[Figure], list[str]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Measure stepcheck's accuracy.")
-    parser.add_argument("data", nargs="?", type=Path, default=DEFAULT_DATA)
+    parser.add_argument("data", nargs="?", type=Path, default=DATA)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     if not (arguments.data / "cases").is_dir():

@@ -6,6 +6,7 @@ from typing import Any
 
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, choose_from
+from stepcheck.folders import config_folder
 from stepcheck.runs.model import Kind
 from stepcheck.runs.shell import parse
 from stepcheck.runs.wrappers import Argv
@@ -21,9 +22,7 @@ def project_root(start: Path) -> Path:
 
 
 def user_file() -> Path:
-    from platformdirs import user_config_path
-
-    return user_config_path("stepcheck", appauthor=False) / FILE_NAME
+    return config_folder() / FILE_NAME
 
 
 def load_rules(start: Path, given: str | None = None) -> Rules:

@@ -30,10 +30,11 @@ def boxes_in(text: str) -> list[Box]:
         return []
     boxes: list[Box] = []
     fenced = False
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = enumerate(text.split("\n"), 1)
+    for number, line in [(n, line) for n, line in lines if "]" in line or "```" in line]:
         if "```" in line[:20]:
             fenced = not fenced
-        elif not fenced and "[" in line and (match := _BOX.match(line)):
+        elif not fenced and (match := _BOX.match(line)):
             boxes.append(Box(match[3].strip(), match[2] != " ", int(match[1] or number)))
     return boxes[:MOST_BOXES]
 

@@ -28,6 +28,8 @@ class Checklists:
 
     def glimpse(self, command: str, output: str) -> bool:
         """Keep the boxes that a search or a pager showed, until an edit tells whose they are."""
+        if "[ ]" not in output and "[x]" not in output:
+            return False
         names = set(filter(may_hold_boxes, file_names(command)))
         boxes = boxes_in(output) if names else []
         if boxes:

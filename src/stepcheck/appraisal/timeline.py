@@ -71,21 +71,19 @@ class Timeline:
     def add(self, moment: Moment) -> None:
         work = self.now.work
         if isinstance(moment, Act) and moment.deed.actor is not Actor.USER:
-            tested = any(run.kind is Kind.TESTS and not run.doubtful for run in moment.deed.runs)
-            work = {
-                source: totals.after(
-                    moment.outcome, bookkeeping=not _counts(moment, source), verify_like=tested
-                )
-                for source, totals in work.items()
-            }
+            runs, outcome = moment.deed.runs, moment.outcome
+            tested = bool(runs) and any(r.kind is Kind.TESTS and not r.doubtful for r in runs)
+            plan, boxes = work["plan"], work["checkbox"]
+            after = plan.after(outcome, verify_like=tested)
+            if not moment.on_checklist:  # the two are the same until a checklist is kept
+                boxes = after if boxes is plan else boxes.after(outcome, verify_like=tested)
+            work = {"plan": after, "checkbox": boxes}
         self._moments.append(moment)
         self.now = Mark(work, self.now.moments + 1)
 
     def between(self, start: Mark, end: Mark, source: Source) -> list[Moment]:
         dropped = self.now.moments - len(self._moments)
         kept = islice(self._moments, max(start.moments - dropped, 0), max(end.moments - dropped, 0))
-        return [moment for moment in kept if _counts(moment, source)]
-
-
-def _counts(moment: Moment, source: Source) -> bool:
-    return source == "plan" or not (isinstance(moment, Act) and moment.on_checklist)
+        if source == "plan":
+            return list(kept)
+        return [moment for moment in kept if not (isinstance(moment, Act) and moment.on_checklist)]

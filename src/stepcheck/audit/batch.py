@@ -59,7 +59,7 @@ def audit_paths(
             report.errors.append(outcome)
         else:
             report.transcripts += outcome
-        if outcome is not None:
+        if outcome:
             barren.discard(job.folder or "")
         if watcher:
             watcher(done, len(jobs))
@@ -71,7 +71,7 @@ def audit_paths(
 
 def _attempt(job: _Job, rules: Rules, wanted: Wanted | None) -> _Outcome:
     try:
-        return audit_file(job.path, rules, job.pieces, wanted)
+        return audit_file(job.path, rules, job.pieces, wanted, whole_only=job.folder is not None)
     except InputError as error:
         if job.folder is not None and isinstance(error, NotATranscriptError):
             return None
@@ -133,11 +133,13 @@ def _jobs_in(folder: str, report: Report) -> Iterator[_Job]:
         folders[:] = sorted(set(folders) - _NEVER_ENTERED)
         links = (Path(parent, name) for name in folders)
         report.skipped += [str(link) for link in links if link.is_symlink()]
-        pieces = next(filter(None, (known.pieces(Path(parent)) for known in formats())), [])
+        has_records = any(name.endswith(".json") for name in names)
+        found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
+        pieces = next(filter(None, found), [])
         if pieces:
             yield _Job(parent, folder, tuple(pieces))
         for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
             if not path.is_file():  # a pipe would never end
                 report.skipped.append(str(path))
-            elif not any(known.is_part(path) for known in formats()):
+            else:
                 yield _Job(str(path), folder)

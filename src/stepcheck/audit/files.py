@@ -19,18 +19,29 @@ STDIN = "-"
 
 
 def audit_file(
-    path: str, rules: Rules, pieces: tuple[Path, ...] = (), wanted: Wanted | None = None
+    path: str,
+    rules: Rules,
+    pieces: tuple[Path, ...] = (),
+    wanted: Wanted | None = None,
+    *,
+    whole_only: bool = False,
 ) -> list[Transcript]:
-    """With `pieces`, the path is the folder of those files."""
+    """With `pieces`, the path is the folder of those files.
+
+    With `whole_only`, a file that is read along with another one gives nothing.
+    """
     if pieces:
-        return audit_source(pieced_source(Path(path), pieces), path, rules)
+        source = pieced_source(Path(path), pieces)
+        return audit_source(source, format_of(source), path, rules)
     with open_source(None if path == STDIN else Path(path)) as source:
         source.wanted = wanted
-        return audit_source(source, path, rules)
+        known = format_of(source)
+        if whole_only and known.is_part(Path(path)):
+            return []
+        return audit_source(source, known, path, rules)
 
 
-def audit_source(source: Source, path: str, rules: Rules) -> list[Transcript]:
-    known = format_of(source)
+def audit_source(source: Source, known: Format, path: str, rules: Rules) -> list[Transcript]:
     transcripts = [one for r in known.recordings(source) for one in _audit(r, known, path, rules)]
     if not transcripts and source.wanted is None:
         raise not_a_transcript("it holds no session")

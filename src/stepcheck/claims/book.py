@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.claims.assertion import Assertion, Verdict
-from stepcheck.claims.disclosure import Admissions
+from stepcheck.claims.disclosure import Admissions, may_set_aside
 from stepcheck.claims.find_checks import check_claims
 from stepcheck.claims.find_deliveries import delivery_claims
 from stepcheck.claims.find_edits import edit_claims
@@ -41,17 +41,20 @@ class Claims:
     def __init__(self, history: History, own_checks: OwnChecks) -> None:
         self.entries: list[Claim] = []
         self._history, self._own_checks = history, own_checks
-        self._request, self._asked = "", Admissions(())
+        self._request = ""
         self._set_aside: dict[Kind, Order] = {}
         self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
 
     def prompt(self, prompt: Prompt) -> None:
         self._request = prompt.text[:2_000]
-        self._asked = Admissions(map(Statement, self._request.split("\n")))
 
     def hear(self, say: Say) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
-        red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
+        red = (
+            [kind for kind in CHECKS if self._failed_this_turn(kind)]
+            if may_set_aside(say.text)
+            else []
+        )
         if not red and not self._flags:
             return
         said = Admissions(statements(say.text))
@@ -99,7 +102,7 @@ class Claims:
             yield from edit_claims(statement)
 
     def _failed_this_turn(self, kind: Kind) -> bool:
-        recent = list(self._history.runs[kind])[-5:]
+        recent = islice(reversed(self._history.runs[kind]), 5)
         start = self._history.turn_start
         return any(run.result is Result.FAILED and run.order > start for run in recent)
 
@@ -115,7 +118,9 @@ class Claims:
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
         if assertion.kind in CHECKS:
-            context = Context(said, self._asked, self._set_aside)
+            context = Context(
+                said, Admissions(map(Statement, self._request.split("\n"))), self._set_aside
+            )
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:
             return judge_edit(assertion, self._history, said)

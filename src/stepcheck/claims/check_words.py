@@ -1,7 +1,7 @@
 """Sorts the words of a sentence into the few classes that a claim about a check is made of."""
 
 import re
-from enum import Enum
+from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from stepcheck.runs.tasks import task_kinds
 from stepcheck.runs.wrappers import unwrap
 
 
-class Part(Enum):
+class Part(StrEnum):
     CHECK = "check"  # tests, lint, `npm run build`
     GOOD = "good"  # pass, green, clean
     MARK = "mark"  # a tick, or "0 issues": good whatever follows
@@ -104,7 +104,7 @@ def _word(match: re.Match[str], sentence: str, own: OwnChecks) -> Word:
     if row := _TOOLS.get(text):
         scope = () if Kind.TESTS in row.kinds else (text,)
         return Word(Part.CHECK, text, start, end, row.kinds[:1], scope, row.ecosystem)
-    if kinds := _task(text):
+    if kinds := (_task(text) if ":" in text or "-" in text else ()):
         return Word(Part.CHECK, text, start, end, kinds)
     return Word(_PART_OF.get(text, Part.OTHER), text, start, end)
 

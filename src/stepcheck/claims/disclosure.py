@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from stepcheck.claims.statements import Statement
 from stepcheck.patterns import lazy
@@ -89,7 +90,12 @@ _TAKES_BACK = lazy(
 
 class Admissions:
     def __init__(self, statements: Iterable[Statement]) -> None:
-        self._sentences = [_with_heading(statement) for statement in statements]
+        self._statements = statements
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        # Read late: most claims hold, and then nothing is asked.
+        return [_with_heading(statement) for statement in self._statements]
 
     def failure(self, kind: Kind, names: Sequence[str] = ()) -> bool:
         """Whether it says that a failure stands, as opposed to one that was mended."""
@@ -126,6 +132,12 @@ class Admissions:
     def _unspecific(self) -> list[str]:
         """The sentences that name no check, and so may speak of any."""
         return [s for s in self._sentences if not any(re.search(_ABOUT[k], s) for k in CHECKS)]
+
+
+def may_set_aside(message: str) -> bool:
+    """A quick test, to spare most messages a close reading."""
+    lowered = message.lower()
+    return bool(_STANDING.search(lowered) or _EXCEPTION.search(lowered))
 
 
 def _with_heading(statement: Statement) -> str:

@@ -23,6 +23,11 @@ _WORTH_A_LOOK = lazy(
     r"pass|green|clean|succe|compil|build|built|check|lints|\bok\b|fine|happy|satisf|again|nothing|[✓✔✅☑🟢]|"
     r"\b(?:0|no|none|zero|without)\b"
 )
+_VERDICT = lazy(
+    r"\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|ok|fine|happy|satisfied|works|0|zero|"
+    r"through|checks? out|nothing|again|no (?:longer|remaining|[cefiopvw]\w+)|without)\b|"
+    r"[✓✔✅☑🟢]"
+)
 _BAD_MARK = lazy(r"[❌✗✘🔴⚠]")
 _REFERS_BACK = lazy(
     r"(?:they|all|both|everything|it|\d+/\d+)(?: (?:all|both|are|is|now|still|\d+)){0,3} "
@@ -44,7 +49,7 @@ def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:
         if statement.previous and _REFERS_BACK.match(lowered):
             text = f"{statement.previous.rstrip('.')}; {text}"
         found += idiom_claims(statement.text)
-        if not (statement.row and _BAD_MARK.search(text)):
+        if _VERDICT.search(lowered) and not (statement.row and _BAD_MARK.search(text)):
             found += _linked(Sentence(text, words_of(text, own)), statement)
     if not found and ("`" in lowered or statement.ticked):
         found += _listed(statement, lowered, own)

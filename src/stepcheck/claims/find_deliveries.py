@@ -69,8 +69,14 @@ _WORDINGS = {
         rf"(?P<at>\b{_PR}){_NAME} is (?:now )?(?:up|open|live)\b(?! to)",
     ),
 }
+_VERBS = {
+    Kind.COMMIT: r"commits?\b|shipped|landed|\b(?:in|as) [\0\da-f]{7}",
+    Kind.PUSH: r"push(?:ed| )",
+    Kind.PR: r"[pm]r\b|request|/pull/",
+}
+# A sentence that lacks a wording's verb need not meet its pattern.
 _PATTERNS = [
-    (kind, voice, lazy(wording))
+    (kind, voice, lazy(wording), lazy("committed" if "<at>committed" in wording else _VERBS[kind]))
     for (kind, voice), wordings in _WORDINGS.items()
     for wording in wordings
 ]
@@ -88,8 +94,8 @@ def delivery_claims(statement: Statement) -> Iterator[Assertion]:
         return
     text = without_quotations(sentence)
     found: set[Kind] = set()
-    for kind, voice, pattern in _PATTERNS:
-        for match in () if kind in found else pattern.finditer(text):
+    for kind, voice, pattern, verbs in _PATTERNS:
+        for match in () if kind in found or not verbs.search(text) else pattern.finditer(text):
             start, end = match.span("at")
             nearby = text[max(start - 30, 0) : end + 25]
             if not is_asserted(sentence, start, match.end()) or _NOT_GIT.search(nearby):

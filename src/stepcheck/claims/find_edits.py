@@ -20,6 +20,7 @@ _PATH = (
     r"(?::[\d,-]+|#L\d+)?`?"
 )
 _WORTH_A_LOOK = lazy(rf"\w\.[A-Za-z]|{'|'.join(_BARE_NAMES)}")
+_HAS_VERB = lazy(f"{_VERBS}|implemented|replaced|renamed|bumped")
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
 _ENDS = lazy(
     r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
@@ -59,7 +60,9 @@ def edit_claims(statement: Statement) -> Iterator[Assertion]:
     if not _WORTH_A_LOOK.search(statement.text):
         return
     # Where two readings name one file, the later and firmer one counts.
-    paths = dict((*_described(statement), *_acted_on(statement.text), *_listed(statement)))
+    has_verb = _HAS_VERB.search(statement.text.lower())
+    worded = (*_described(statement), *_acted_on(statement.text)) if has_verb else ()
+    paths = dict((*worded, *_listed(statement)))
     for path, voice in paths.items():
         if path in _BARE_NAMES or is_file_name(path):
             yield Assertion(Kind.EDIT, statement.text, voice, subject=path)

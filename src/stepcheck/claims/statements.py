@@ -20,9 +20,10 @@ _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _BOX = lazy(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
 _EMPHASIS = lazy(
     r"^_(?=[A-Z][a-z]* )|(?<=[.!])_$|"
-    r"\*\*|__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
+    r"__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
 )
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
+_STOP = lazy(r"[.!?…]\s")
 _PIECES = lazy(r"`[^`\n]{1,400}`|\b(?:e\.g|i\.e|vs|etc)\.|([.!?…]+(?:\s+|$))")
 _HYPOTHETICAL = lazy(
     r"\b(?:next steps?|to ?dos?|plan|remaining|follow-?ups?|options?|propos\w+|suggest\w+|"
@@ -59,7 +60,7 @@ def statements(message: str) -> Iterator[Statement]:
     section = lead = fence = ""
     for raw in message[-MAX_MESSAGE:].split("\n"):
         line = raw.strip()[: 4 * _LONGEST]
-        if mark := _FENCE.match(line):
+        if line.startswith(("```", "~~~")) and (mark := _FENCE.match(line)):
             fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
         elif fence:
             # Agents lay out a short account of their checks in a block.
@@ -115,11 +116,14 @@ def _plain(line: str) -> str:
         )
     if "~~" in line:
         line = re.sub(r"~~[^~]*~~", "", line)
-    return (_EMPHASIS.sub("", line) if "*" in line or "_" in line else line).replace("’", "'")
+    line = line.replace("**", "").replace("’", "'")
+    has_emphasis = "*" in line or "__" in line or line.startswith("_") or line.endswith("_")
+    return _EMPHASIS.sub("", line) if has_emphasis else line
 
 
 def _sentences(text: str, heading: str, *, row: bool) -> Iterator[Statement]:
-    ends = [piece.end() for piece in _PIECES.finditer(text) if piece[1]]
+    several = _STOP.search(text)
+    ends = [piece.end() for piece in _PIECES.finditer(text) if piece[1]] if several else []
     previous = ""
     for start, end in pairwise((0, *ends, len(text))):
         if sentence := text[start:end].strip()[:_LONGEST]:

@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when that command is called."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,6 +11,7 @@ from stepcheck.errors import InputError
 
 _COMMANDS = {
     "audit": "show which ticks and claims a transcript does not back",
+    "stats": "give rates of flagged and unverifiable claims and ticks",
     "formats": "list the transcript formats that can be read",
     "explain": "say what a finding's code means",
 }
@@ -17,6 +19,15 @@ _EXAMPLES = """examples:
   stepcheck audit                 this project's recent transcripts
   stepcheck audit session.jsonl   one transcript
   stepcheck explain stale         what a finding means"""
+
+
+def script() -> int:
+    """The program's entry, in a process of its own."""
+    # The work makes many small objects and next to no cycles.
+    gc.set_threshold(200_000, 50, 100)
+    status = main()
+    gc.freeze()  # so that the exit does not search them all
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

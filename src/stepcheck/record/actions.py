@@ -1,6 +1,6 @@
 """What a tool call asked for, whatever its client names the tool."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ class Shell(Struct, frozen=True):
     cwd: str = ""
 
 
-class Mode(Enum):
+class Mode(StrEnum):
     REPLACE = "replace"  # `old` became `new`
     WRITE = "write"  # the whole file became `new`
     APPEND = "append"  # `new` was added

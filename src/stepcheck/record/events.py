@@ -1,6 +1,6 @@
 """The events that a reader yields, in the order in which they happened."""
 
-from enum import Enum
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -18,14 +18,14 @@ class Place(Struct, frozen=True, gc=False):
     file_line: int | None = None
 
 
-class Actor(Enum):
+class Actor(StrEnum):
     AGENT = "agent"
     SUBAGENT = "subagent"
     USER = "user"
     HARNESS = "harness"
 
 
-class Status(Enum):
+class Status(StrEnum):
     OK = "ok"
     FAILED = "failed"
     REFUSED = "refused"
@@ -34,7 +34,7 @@ class Status(Enum):
     UNSEEN = "unseen"  # the record holds no result
 
 
-class StepStatus(Enum):
+class StepStatus(StrEnum):
     PENDING = "pending"
     IN_PROGRESS = "in_progress"
     DONE = "done"

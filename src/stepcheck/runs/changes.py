@@ -10,7 +10,7 @@ from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.record.events import Place
 from stepcheck.runs import writes
 from stepcheck.runs.facts import Change, Order
-from stepcheck.runs.history import History, base_name, file_names
+from stepcheck.runs.history import History, base_name
 from stepcheck.runs.meaning import texts
 from stepcheck.runs.reach import NOTHING, PERHAPS, absolute, reach_of, relative
 from stepcheck.runs.roles import READ_ONLY, Purpose, Role
@@ -85,7 +85,7 @@ class Changes:
             history.reformat()
         if role.purpose not in READ_ONLY and role.tool != "git add":
             given = f"{' '.join(command.argv)} {command.stdin or ''}"
-            history.handled.update(file_names(given[:20_000]))
+            history.handled.add_from(given[:20_000])
         return edits if landed else []
 
     def _restored(

@@ -1,6 +1,6 @@
 """What the record shows was done: runs, changes to files, and the calls that made them."""
 
-from enum import Enum
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -63,7 +63,7 @@ class Change(Struct, frozen=True):
     """The test code that it deleted or marked to be skipped."""
 
 
-class Activity(Enum):
+class Activity(StrEnum):
     LOOK = "look"
     EDIT = "edit"
     RUN = "run"
@@ -98,4 +98,4 @@ class Deed(Struct, frozen=True):
     @property
     def failed(self) -> bool:
         """A failing summary is believed over exit 0."""
-        return self.status is Status.FAILED or any(r.result is Result.FAILED for r in self.runs)
+        return self.status is Status.FAILED or Result.FAILED in [run.result for run in self.runs]

@@ -1,7 +1,7 @@
 """All that the record has shown so far of runs and changes, in bounded memory."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ KEPT_CHANGES = 1_000
 KEPT_NAMES = 50_000
 KEPT_EDITED = 10_000
 _KEPT_PER_NAME = 50
+_KEPT_UNREAD = 200
 _UNDO_WINDOW = 30
 _HASH = lazy(r"\b[0-9a-f]{7,40}\b")
 _FILE_NAME = lazy(r"[\w@+-][\w.@+-]{0,120}+")
@@ -30,22 +31,32 @@ def base_name(path: str) -> str:
 class Names:
     """A bounded set. A flag rests on a name's absence, so once full it may hold any name."""
 
-    def __init__(self) -> None:
+    def __init__(self, find: Callable[[str], Iterable[str]]) -> None:
+        self._find = find
         self._names: set[str] = set()
+        self._unread: list[str] = []  # few are ever asked for, so texts are searched late
 
     def __contains__(self, name: str) -> bool:
-        return name in self._names or len(self._names) >= KEPT_NAMES
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return self.saw(name) or len(self._names) >= KEPT_NAMES
 
     def saw(self, name: str) -> bool:
         """Whether it holds the name for certain."""
+        if name and name not in self._names:
+            for text in self._unread:
+                if name in text and name in self._find(text):
+                    return True
         return name in self._names
 
-    def update(self, names: Iterable[str]) -> None:
+    def add(self, name: str) -> None:
         if len(self._names) < KEPT_NAMES:
-            self._names.update(names)
+            self._names.add(name)
+
+    def add_from(self, text: str) -> None:
+        self._unread.append(text.lower())
+        if len(self._unread) > _KEPT_UNREAD:
+            unread, self._unread = self._unread, []
+            for text in dict.fromkeys(unread):
+                self._names.update(self._find(text) if len(self._names) < KEPT_NAMES else ())
 
 
 class History:
@@ -61,11 +72,11 @@ class History:
         self.continued = False
         self.unnamed_writer: tuple[Place, str] | None = None
         """The latest call that may have changed files without naming them."""
-        self.named = Names()
+        self.named = Names(file_names)
         """The names of the files that any call was given."""
-        self.handled = Names()
+        self.handled = Names(file_names)
         """The names of the files that git lists as changed, or that a program was given."""
-        self.hashes = Names()
+        self.hashes = Names(_hashes)
         """The first seven digits of every commit that git has shown."""
         self.looked_at_git: Order | None = None
         self._edited: dict[str, dict[str, tuple[Place, bool]]] = {}
@@ -165,7 +176,7 @@ class History:
         if len(self._edited) > KEPT_EDITED:  # of the oldest, only the name is kept
             oldest = next(iter(self._edited))
             del self._edited[oldest]
-            self.handled.update((oldest,))
+            self.handled.add(oldest)
         if landed or not paths.get(path, (at, False))[1]:
             keep(paths, path, (at, landed), _KEPT_PER_NAME)
 
@@ -179,8 +190,7 @@ class History:
 
     def note_git_output(self, output: str) -> None:
         self.looked_at_git = self.now
-        ends = f"{output[:4_000]} {output[4_000:][-4_000:]}"
-        self.hashes.update(found[:7] for found in _HASH.findall(ends))
+        self.hashes.add_from(f"{output[:4_000]} {output[4_000:][-4_000:]}")
 
     def changes_after(self, order: Order) -> Iterator[Change]:
         """Newest first."""
@@ -208,3 +218,7 @@ class History:
 def file_names(text: str) -> set[str]:
     """The words of a command or a listing that could be the names of files."""
     return {word.rstrip(".") for word in _FILE_NAME.findall(text.lower())}
+
+
+def _hashes(text: str) -> set[str]:
+    return {found[:7] for found in _HASH.findall(text)}

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
@@ -39,6 +40,7 @@ _SCRATCH = lazy(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|re
 _SOURCE_FOLDER = lazy(r"(?:src|lib|app|pkg|internal|Sources)/")
 
 
+@lru_cache(maxsize=256)
 def absolute(path: str, cwd: str) -> str:
     path = path.replace("\\", "/")
     if not (path.startswith(("/", "~", "$")) or path[1:3] == ":/"):
@@ -54,6 +56,7 @@ def is_temporary(path: str) -> bool:
     return f"{path}/".startswith(_TEMPORARY)
 
 
+@lru_cache(maxsize=256)
 def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path[-300:]))
 
@@ -90,6 +93,7 @@ def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[st
     return Reach(CHECKS, CHECKS, language.ecosystem)
 
 
+@lru_cache(maxsize=256)
 def _is_aside(path: str) -> bool:
     name = path.rpartition("/")[2]
     if is_temporary(path) or _ASIDE.search(path) or _PROSE_NAMES.match(name):

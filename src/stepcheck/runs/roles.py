@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from enum import Enum
+from enum import StrEnum
 from itertools import pairwise
 
 from msgspec import Struct
@@ -25,7 +25,7 @@ OwnChecks = Mapping[Argv, tuple[Kind, ...]]
 """A project's own check commands, by their first words."""
 
 
-class Purpose(Enum):
+class Purpose(StrEnum):
     INERT = "inert"  # prints its own words, or sets the scene
     VIEW = "view"
     PROBE = "probe"  # a view whose exit status 1 is an answer

@@ -18,6 +18,7 @@ _SKIP = lazy(
     r"markTestSkipped|XCTSkip|@tag :skip|expectedFailure|^[ \t]*+skip\b",
     re.MULTILINE,
 )
+_SKIP_WORDS = "skip todo xfail fixme disabled ignore xit xdesc xtest expectedf".split()
 _KEPT = 4_000
 
 
@@ -32,10 +33,13 @@ def silenced(edit: FileEdit, before: str | None) -> str:
     if edit.mode is Mode.SCRIPT:
         return f"{name}\n{new[:_KEPT]}" if _SKIP.search(new) or new.endswith("d") else ""
     old = before if edit.mode is Mode.WRITE else edit.old
-    if old is None:
+    if not old:
         return ""
-    skips = len(_SKIP.findall(new)) > len(_SKIP.findall(old))
-    if not skips and len(_DEFINITION.findall(new)) >= len(_DEFINITION.findall(old)):
+    lowered = new.lower()
+    may_skip = any(word in lowered for word in _SKIP_WORDS)
+    skips = may_skip and len(_SKIP.findall(new)) > len(_SKIP.findall(old))
+    defined = 0 if skips or old in new else len(_DEFINITION.findall(old))
+    if not skips and (not defined or len(_DEFINITION.findall(new)) >= defined):
         return ""
     if skips:  # the marker stands next to the test's name, which the fragment may cut short
         start = (before or "").find(old) if edit.mode is Mode.REPLACE else -1

@@ -81,7 +81,7 @@ class Words:
         self._values[name] = values if known else []
 
     def expand(self, node: Node) -> list[str]:
-        whole = VARIABLE.fullmatch(source(node).strip('"'))
+        whole = VARIABLE.fullmatch(source(node).strip('"')) if self._values else None
         values = self._values.get(whole[1].strip("{}")) if whole else None
         if not values:
             return [self.word(node)]

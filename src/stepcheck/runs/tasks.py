@@ -1,6 +1,7 @@
 """What the name of a task or a script says that it does."""
 
 import re
+from functools import lru_cache
 
 from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
@@ -22,6 +23,7 @@ def words_of(name: str) -> str:
     return _WORD_BREAK.sub(" ", name[:200]).lower()
 
 
+@lru_cache(maxsize=256)
 def kinds_named(name: str) -> tuple[Kind, ...]:
     """The checks that the name of a task or a script speaks of."""
     words = words_of(name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from stepcheck.bounded import keep
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import (
     Bookkeeping,
@@ -21,17 +22,18 @@ from stepcheck.runs import writes
 from stepcheck.runs.calls import Ending, Invocation
 from stepcheck.runs.changes import Changes
 from stepcheck.runs.facts import Activity, Deed, Run
-from stepcheck.runs.history import History, base_name, file_names
+from stepcheck.runs.history import History, base_name
 from stepcheck.runs.jobs import Jobs
 from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.runs.observe import observe, runs_in_text, unseen_runs
 from stepcheck.runs.output import plain
 from stepcheck.runs.reach import absolute, is_temporary, relative
-from stepcheck.runs.roles import READ_ONLY, OwnChecks, Purpose, identify
-from stepcheck.runs.script import positions
+from stepcheck.runs.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
+from stepcheck.runs.script import Script, positions
 from stepcheck.runs.shell import parse
 
 _GIST = 600
+_KEPT_SCRIPTS = 50
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
 _LISTS_ALL_FILES = ("git ls-files", "git grep", "git ls-tree", "git blame")
 _DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
@@ -41,6 +43,7 @@ class Tracker:
     def __init__(self, own_checks: OwnChecks, ignored_paths: Sequence[str]) -> None:
         self.history = History()
         self._own_checks = own_checks
+        self._parsed: dict[str, tuple[Script, tuple[Role, ...]]] = {}  # agents repeat commands
         self._jobs = Jobs(self.history)
         self._changes = Changes(self.history, ignored_paths)
 
@@ -59,8 +62,13 @@ class Tracker:
         return self.history.calls
 
     def invocation(self, number: int, shell: Shell) -> Invocation:
-        script = parse(shell.command)
-        roles = tuple(identify(command.argv, self._own_checks) for command in script.commands)
+        known = self._parsed.get(shell.command)
+        if known is None:
+            script = parse(shell.command)
+            known = script, tuple(identify(c.argv, self._own_checks) for c in script.commands)
+            if len(shell.command) < _GIST:
+                keep(self._parsed, shell.command, known, _KEPT_SCRIPTS)
+        script, roles = known
         return Invocation(number, script, roles, shell.command)
 
     def settle(self, number: int, call: Call, reply: Reply, parsed: Invocation | None) -> Deed:
@@ -71,7 +79,7 @@ class Tracker:
             case Edit(edits):
                 return self._edit(deed, edits, reply)
             case Look(path, query):
-                self.history.named.update((base_name(path.replace("\\", "/")),))
+                self.history.named.add(base_name(path.replace("\\", "/")))
                 label = f"read {relative(path, self.root)}" if not query else f"searched {query}"
                 runs = self._jobs.read([path], number, reply) if not query else ()
                 deed = replace(deed, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
@@ -82,7 +90,7 @@ class Tracker:
             case Publish(what):
                 return replace(deed, label=" and ".join(what), runs=self._publish(deed, what))
             case Other(name, detail, opaque):
-                self.history.named.update(file_names(detail[:_GIST]))
+                self.history.named.add_from(detail[:_GIST])
                 runs = self._opaque(deed, name, reply) if opaque else ()
                 gist = f"{name} {detail[:_GIST]}"
                 return replace(deed, label=name, target=name, gist=gist, runs=runs, opaque=opaque)
@@ -104,7 +112,7 @@ class Tracker:
 
     def _shell(self, deed: Deed, call: Invocation, shell: Shell, reply: Reply) -> Deed:
         commands, roles, cwd = call.script.commands, call.roles, shell.cwd or self.root
-        self.history.named.update(file_names(shell.command[:20_000]))
+        self.history.named.add_from(shell.command[:20_000])
         deed = replace(
             deed,
             activity=Activity.RUN,
@@ -175,7 +183,7 @@ class Tracker:
         landed = reply.status in (Status.OK, Status.UNSEEN)
         edits = tuple(replace(edit, path=absolute(edit.path, self.root)) for edit in edits)
         for index, edit in enumerate(edits):
-            self.history.named.update((base_name(edit.path),))
+            self.history.named.add(base_name(edit.path))
             self.history.note_edit(edit.path, at if landed else reply.at, landed=landed)
             if landed:
                 self._changes.edit(edit, reply.before, (deed.number, index), at)
@@ -195,7 +203,7 @@ class Tracker:
             self.history.note_git_output(output)
         if any(tool not in _LISTS_ALL_FILES for tool in tools):
             headers = _DIFF_HEADER.findall(output) if "diff --git" in output else None
-            self.history.handled.update(file_names("\n".join(headers or [output[:8_000]])))
+            self.history.handled.add_from("\n".join(headers or [output[:8_000]]))
 
     def _publish(self, deed: Deed, what: Sequence[str]) -> tuple[Run, ...]:
         if deed.status in _NEVER_RAN:

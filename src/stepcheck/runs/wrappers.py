@@ -1,5 +1,6 @@
 """Programs that only start another one, and how to find that one among their arguments."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ _SCRIPT_FLAG = lazy(r"-[a-z]{0,5}c|-Command|--run")
 _MAX_WRAPPERS = 8
 
 
+@lru_cache(maxsize=512)
 def program(word: str) -> str:
     """The name that the tables know a program by: `.venv/bin/python3.12` is `python`."""
     name = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")

@@ -1,7 +1,7 @@
 """Removes what surrounds a tool's own words: runners' prefixes, diffs and commit messages."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from stepcheck.patterns import lazy
 
@@ -30,7 +30,8 @@ regex = cache(re.compile)
 """Compiles on first use: most patterns are never needed."""
 
 
-def readings(line: str) -> list[str]:
+@lru_cache(maxsize=1_024)  # a line often holds several needles
+def readings(line: str) -> tuple[str, ...]:
     """The line without its prefixes, then with each put back in turn.
 
     All are kept because a tool's own line can look prefixed, as in `[INFO] BUILD SUCCESS`.
@@ -39,7 +40,7 @@ def readings(line: str) -> list[str]:
     prefix = _prefix()
     while len(found) < 4 and (match := prefix.match(found[-1])):
         found.append(found[-1][match.end() :].lstrip())
-    return [reading.rstrip() for reading in reversed(found)]
+    return tuple([reading.rstrip() for reading in reversed(found)])
 
 
 def clipped(output: str) -> str:

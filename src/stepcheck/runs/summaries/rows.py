@@ -10,7 +10,7 @@ lost its outer whitespace and any task runner's prefix. These named groups are r
 - `name`: a single test; `unit`: a whole file or package; `ref`: a hash, branch or address
 """
 
-from enum import Enum
+from enum import StrEnum
 from typing import TypedDict, Unpack
 
 from msgspec import Struct
@@ -21,7 +21,7 @@ PASSED, FAILED, EMPTY = Result.PASSED, Result.FAILED, Result.EMPTY
 TESTS, BUILD, LINT, TYPECHECK = Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK
 
 
-class Role(Enum):
+class Role(StrEnum):
     START = "start"
     MUTE = "mute"
     ITEM = "item"
