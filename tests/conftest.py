@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 _OUTSIDE = (
     *("STEPCHECK_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_", "QWEN_", "OPENCODE_"),
-    *("COPILOT_", "OPENHANDS_", "MSWEA_", "XDG_", "GITHUB_", "NO_COLOR"),
+    *("COPILOT_", "CURSOR_", "OPENHANDS_", "MSWEA_", "XDG_", "GITHUB_", "NO_COLOR"),
 )
 SHARED = Path(os.environ.get("SHARED_DATA") or Path(__file__).parents[2] / "shared")
 

@@ -14,6 +14,10 @@ ENTRY_POINTS = "stepcheck.readers"
 # Each module has `FORMATS`. Those with the surest marks come first.
 _MODULES = (
     "claude_code",
+    "gemini",
+    "qwen",
+    "opencode",
+    "cursor",
 )
 _FIRST_VALUES = 200
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"

@@ -1,10 +1,11 @@
-"""Claude Code's session files."""
+"""Claude Code's session files, and the stream that it prints when run by a program."""
 
+from pathlib import Path
 from typing import Any
 
 from stepcheck.readers.claude_code.places import discover, is_subagent_file
 from stepcheck.readers.claude_code.reader import Reader
-from stepcheck.readers.fields import mapping
+from stepcheck.readers.fields import Json, mapping
 from stepcheck.readers.format import Format
 
 # A session in which nothing was said holds only records such as these.
@@ -21,8 +22,31 @@ def _recognises(value: Any) -> bool:
     record = mapping(value)
     kind = record.get("type")
     if kind in ("user", "assistant"):
-        return "content" in mapping(record.get("message"))
+        return "content" in mapping(record.get("message")) and not _is_streamed(record)
     return any(kind == name and key in record for name, key in _OWN_RECORDS)
+
+
+def _is_streamed(record: Json) -> bool:
+    # A session file's rows may have `session_id` as well.
+    has_marks = "session_id" in record or "parent_tool_use_id" in record
+    return has_marks and "sessionId" not in record and "parentUuid" not in record
+
+
+def _recognises_stream(value: Any) -> bool:
+    record = mapping(value)
+    if not _is_streamed(record):
+        return False
+    if record.get("type") in ("user", "assistant"):
+        return "content" in mapping(record.get("message"))
+    is_cursors = "apiKeySource" in record and "tools" not in record
+    is_opening = record.get("subtype") in ("init", "hook_started", "hook_response")
+    return record.get("type") == "system" and is_opening and not is_cursors
+
+
+def _stream_reader(path: Path | None) -> Reader:
+    from stepcheck.readers.claude_code.stream import StreamReader
+
+    return StreamReader(path)
 
 
 FORMATS = (
@@ -34,5 +58,12 @@ FORMATS = (
         discover=discover,
         found_in="~/.claude/projects (CLAUDE_CONFIG_DIR)",
         is_part=is_subagent_file,
+    ),
+    Format(
+        name="claude-stream",
+        title="Claude Code's stream-json output",
+        agent="claude-code",
+        recognises=_recognises_stream,
+        line_reader=_stream_reader,
     ),
 )

@@ -1,0 +1,95 @@
+"""Cursor's tools. A transcript names one `StrReplace`, a stream `editToolCall`."""
+
+from stepcheck.readers.fields import Json, mapping, mappings, optional_text, text
+from stepcheck.readers.patches import patch_edit
+from stepcheck.readers.plans import step_status
+from stepcheck.readers.services import unlisted_action
+from stepcheck.record.actions import (
+    Action,
+    Bookkeeping,
+    Delegate,
+    Edit,
+    FileEdit,
+    Look,
+    Mode,
+    Other,
+    Shell,
+)
+from stepcheck.record.events import STEM, Event, Pause, Place, PlanChange, Prompt, StepChange
+
+HIDDEN_WORK = "a subagent's calls are not in the record"
+_PLAN_TOOLS = frozenset({"todowrite", "updatetodos"})
+_BOOKKEEPING = _PLAN_TOOLS | {"readtodos", "switchmode", "updatecurrentstep", "getmcptools"}
+
+
+def _plain(name: str) -> str:
+    return name.removesuffix("ToolCall").replace("_", "").lower()
+
+
+def is_plan_tool(name: str) -> bool:
+    return _plain(name) in _PLAN_TOOLS
+
+
+def action_of(name: str, arguments: object, cwd: str) -> Action:
+    given = mapping(arguments)
+    path = text(given, "path", "file_path", "target_file", "target_notebook")
+    match _plain(name):
+        case "shell" | "bash" | "runterminalcmd":
+            folder = text(given, "working_directory", "workingDirectory", "cwd")
+            return Shell(text(given, "command"), folder or cwd)
+        case "read" | "readfile" | "ls" | "listdir":
+            return Look(path or text(given, "target_directory"))
+        case "grep" | "rg" | "glob" | "semanticsearch" | "semsearch" | "codebasesearch":
+            query = text(given, "pattern", "glob_pattern", "globPattern", "query")
+            return Look(path or text(given, "target_directory", "targetDirectory"), query or "*")
+        case "strreplace" | "searchreplace" | "multistrreplace" | "edit" | "editfile":
+            parts = mappings(given.get("edits")) or [given]
+            return Edit(tuple(_replacement(path, part) for part in parts))
+        case "write":
+            content = optional_text(given, "contents", "content", "fileText")
+            return Edit((FileEdit(path, Mode.WRITE, new=content),))
+        case "delete" | "deletefile":
+            return Edit((FileEdit(path, Mode.DELETE),))
+        case "editnotebook":
+            return Edit((FileEdit(path, Mode.SCRIPT),))
+        case "applypatch":
+            patch = arguments if isinstance(arguments, str) else text(given, "patch", "input")
+            edit = patch_edit(patch)
+            return edit if edit.edits else Other(name, opaque=True)
+        case "task" | "subagent":
+            return Delegate(f"{text(given, 'description')} {text(given, 'prompt')}".strip())
+        case "readlints":  # the editor's diagnostics, which agents cite as a lint or a type check
+            return Other(name, opaque=True)
+        case "mcp" | "callmcptool":
+            inner = mapping(given.get("arguments") or given.get("args"))
+            return unlisted_action(text(given, "toolName", "name") or name, inner, cwd)
+        case plain if plain in _BOOKKEEPING:
+            return Bookkeeping()
+    return unlisted_action(name.removesuffix("ToolCall"), given, cwd)
+
+
+def _replacement(path: str, given: Json) -> FileEdit:
+    old, new = optional_text(given, "old_string"), optional_text(given, "new_string")
+    if old is None:
+        return FileEdit(path, Mode.SCRIPT)
+    return FileEdit(path, Mode.REPLACE, old, new, given.get("replace_all") is True)
+
+
+def plan_change(at: Place, given: Json) -> PlanChange:
+    """With `merge`, the steps are patches to those of the same ids."""
+    steps = []
+    for todo in mappings(given.get("todos")):
+        words = text(todo, "content")
+        status = step_status(text(todo, "status").removeprefix("TODO_STATUS_"))
+        if key := str(todo.get("id") or words):
+            steps.append(StepChange(key, words or None, status))
+    return PlanChange(at, tuple(steps), whole=bool(steps) and given.get("merge") is not True)
+
+
+def users_turn(at: Place, message: str) -> tuple[Event, ...]:
+    """A person's words are in `<user_query>`. Other tags hold what the harness adds."""
+    _, tag, rest = message.partition("<user_query>")
+    words = (rest.partition("</user_query>")[0] if tag else message).strip()
+    if words.startswith(STEM):
+        return (Pause(at),)
+    return () if not tag and words.startswith("<") else (Prompt(at, words),)
