@@ -22,13 +22,16 @@ DEFAULT_LAST = 10
 _SECONDS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(
+    parser: argparse.ArgumentParser, *, default_last: int | None = DEFAULT_LAST
+) -> None:
+    last = f"{default_last}, or all with --since" if default_last else "all"
     parser.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
         help="a transcript (packed or not), a folder of them, or - for standard input; "
-        "with none, this project's recent transcripts",
+        f"with none, this project's {'recent ' if default_last else ''}transcripts",
     )
     parser.add_argument(
         "--config", metavar="FILE", help="use this file, not the project's stepcheck.toml"
@@ -45,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--last",
         type=positive,
         metavar="N",
-        help=f"the N most recent (default: {DEFAULT_LAST}, or all with --since)",
+        help=f"the N most recent (default: {last})",
     )
     found.add_argument(
         "--since",

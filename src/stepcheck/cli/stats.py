@@ -1,0 +1,55 @@
+"""`stepcheck stats`."""
+
+import argparse
+import sys
+
+from stepcheck.cli import output, selection
+from stepcheck.cli.terminal import wants_colour, write
+from stepcheck.errors import InputError, choose_from
+from stepcheck.reports import as_text, stats_data, stats_html, stats_text
+from stepcheck.reports.masking import mask, masked
+from stepcheck.reports.stats_counts import By, count
+
+_DIMENSIONS = [by.value for by in By if by is not By.TOTAL]
+_VIEWS = {
+    "text": stats_text.render,
+    "json": stats_data.as_json,
+    "csv": stats_data.as_csv,
+    "html": stats_html.render,
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    selection.add_arguments(parser, default_last=None)
+    parser.add_argument(
+        "--by",
+        type=_dimensions,
+        action="extend",
+        metavar="LIST",
+        help=f"group by these, one at a time (default: {','.join(_DIMENSIONS)})",
+    )
+    parser.add_argument("--format", choices=_VIEWS, help="default: text")
+    parser.add_argument("--json", action="store_true", help="the same as --format json")
+    output.add_argument(parser)
+    parser.epilog = "exit status: 0 whatever the rates, 2 if an input could not be read"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    view = arguments.format or ("json" if arguments.json else "text")
+    if arguments.json and view != "json":
+        raise InputError(f"--json and --format {view} disagree", "leave out one of them")
+    report = masked(selection.audit_selected(arguments, default_last=None))
+    write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
+    for one in report.transcripts:  # first, so that names which are masked alike share a row
+        one.agent, one.model = mask(one.agent), one.model and mask(one.model)
+    rows = count(report.transcripts, [By(name) for name in arguments.by or _DIMENSIONS])
+    output.deliver(_VIEWS[view](rows, report), arguments.output, report, utf8=view != "text")
+    return 2 if report.errors else 0
+
+
+def _dimensions(words: str) -> list[str]:
+    names = [name.strip() for name in words.split(",")]
+    for name in names:
+        if name not in tuple(By):
+            raise InputError(f"cannot group by `{name}`", choose_from(name, _DIMENSIONS))
+    return names

@@ -1,0 +1,36 @@
+"""The chart of `stepcheck stats`, in Chromium."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from conftest import need
+from support import GREEN, cli
+from test_stats import MARKUP, PASS, false_claim, save
+
+
+def test_the_chart_draws_its_figures_offline_in_light_and_dark():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    need(program and find_spec("playwright"), "Chromium or playwright is not installed")
+    from playwright.sync_api import sync_playwright
+
+    save(false_claim(), "false", MARKUP)
+    for name in "abc":
+        save(false_claim().user("Sure?").bash("pytest", GREEN).say(PASS), name, MARKUP)
+    cli("stats", "logs", "--by", "model", "--format", "html", "--output", "rates.html")
+    address, requests, complaints, backgrounds = Path("rates.html").resolve().as_uri(), [], [], []
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
+        for scheme in ("light", "dark"):
+            page = browser.new_page(color_scheme=scheme, viewport={"width": 400, "height": 800})
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("console", lambda message: complaints.append(message.text))
+            page.goto(address)
+            assert page.locator("tbody th").inner_text().startswith("<img src=x")
+            assert page.locator("td.figure").first.inner_text().startswith("57.1% 4")
+            axis, dot = (page.locator(part).first.bounding_box() for part in ("svg", "circle"))
+            share = (dot["x"] + dot["width"] / 2 - axis["x"]) / axis["width"]
+            assert share == pytest.approx(4 / 7, abs=0.01)
+            assert page.evaluate("document.documentElement.scrollWidth") == 400
+            backgrounds.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert (set(requests), complaints, len(set(backgrounds))) == ({address}, [], 2)
