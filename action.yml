@@ -1,0 +1,42 @@
+name: stepcheck
+description: Shows which of an AI agent's ticked steps and claims its own tool record does not back
+branding:
+  icon: check-square
+  color: green
+
+inputs:
+  paths:
+    description: Transcripts, folders of them or glob patterns, one a line
+    required: true
+  fail-on:
+    description: What fails the step, as for `stepcheck audit --fail-on`; by default any flag
+    default: ""
+  sarif:
+    description: A file to write the report to as SARIF; by default none
+    default: ""
+  python:
+    description: The Python, 3.11 or later, that makes stepcheck's private environment
+    default: python3
+
+outputs:
+  status:
+    description: 0 if nothing fails the step, 1 if a finding does, 2 if an input is unreadable
+    value: ${{ steps.audit.outputs.status }}
+
+# An input may hold anything, so it reaches the shell only as a variable.
+runs:
+  using: composite
+  steps:
+    - id: install
+      shell: bash
+      env:
+        INPUT_PYTHON: ${{ inputs.python }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action/install"
+    - id: audit
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_SARIF: ${{ inputs.sarif }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action/audit"
