@@ -2,16 +2,37 @@
 
 import argparse
 import sys
+from importlib import import_module
 
-from stepcheck.cli import selection
+from stepcheck.cli import output, selection
 from stepcheck.cli.terminal import wants_colour, write
-from stepcheck.reports import as_json, as_text
-from stepcheck.verdicts import stands
+from stepcheck.errors import InputError, choose_from
+from stepcheck.reports import as_text
+from stepcheck.reports.focus import ANY, FAIL_ON, NEVER, Focus
+from stepcheck.reports.masking import masked
+from stepcheck.reports.tally import summary
+from stepcheck.verdicts import Report
+
+_FORMATS = ("text", "json", "markdown", "sarif", "html", "github")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     selection.add_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument(
+        "--format",
+        choices=_FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(_FORMATS)} (default: text)",
+    )
+    parser.add_argument("--json", action="store_true", help="the same as --format json")
+    output.add_argument(parser)
+    parser.add_argument(
+        "--fail-on",
+        action="append",
+        metavar="WHAT",
+        help="what makes the exit status 1, as a comma list: any (the default), never, claims, "
+        "steps, unknown, or codes from `stepcheck explain`",
+    )
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="also show what was not flagged, and why"
     )
@@ -21,13 +42,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = selection.audit_selected(arguments)
+    form = _format(arguments)
+    focus = Focus(_fail_on(arguments.fail_on or [ANY]), arguments.verbose)
+    report = masked(selection.audit_selected(arguments, timeline=form == "html"))
     write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
-    if arguments.json:
-        write(sys.stdout, as_json.render(report), utf8=True)
-    else:
-        colour = wants_colour(sys.stdout)
-        write(sys.stdout, as_text.render(report, colour=colour, verbose=arguments.verbose))
+    colour = arguments.output is None and wants_colour(sys.stdout)
+    text = _render(form, report, focus, colour=colour)
+    output.deliver(text, arguments.output, report, utf8=form != "text")
+    if arguments.output:
+        write(sys.stderr, f"{summary(report)}\n")
     if report.errors:
         return 2
-    return int(any(stands(entry) for one in report.transcripts for entry in one.entries))
+    return int(any(focus.fails(entry) for one in report.transcripts for entry in one.entries))
+
+
+def _render(form: str, report: Report, focus: Focus, *, colour: bool) -> str:
+    if form == "text":
+        return as_text.render(report, focus, colour=colour)
+    view = import_module(f"stepcheck.reports.as_{form}")
+    # These two always hold every entry.
+    return str(view.render(report) if form in ("json", "html") else view.render(report, focus))
+
+
+def _format(arguments: argparse.Namespace) -> str:
+    if arguments.json and arguments.format not in (None, "json"):
+        raise InputError(f"--json and --format {arguments.format} disagree", "leave out one")
+    return "json" if arguments.json else arguments.format or "text"
+
+
+def _fail_on(lists: list[str]) -> frozenset[str]:
+    words = [word.strip().lower().replace("_", "-") for word in ",".join(lists).split(",")]
+    for word in words:
+        if word not in FAIL_ON:
+            raise InputError(f"--fail-on does not know `{word}`", choose_from(word, FAIL_ON))
+    if NEVER in words and set(words) != {NEVER}:
+        raise InputError("--fail-on never goes with nothing else", "leave out `never` or the rest")
+    return frozenset(words)

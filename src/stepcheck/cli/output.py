@@ -11,6 +11,8 @@ from pathlib import Path
 from stepcheck.audit.files import STDIN
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError
+from stepcheck.readers.registry import format_of
+from stepcheck.readers.source import open_source
 from stepcheck.verdicts import Report
 
 _STDOUT = ("-", "/dev/stdout")
@@ -37,8 +39,8 @@ def deliver(text: str, destination: Path | None, report: Report, *, utf8: bool =
             _replace(destination, data, None)
         elif not destination.is_file():  # a pipe or a device must stay what it is
             destination.write_bytes(data)
-        elif _is_input(destination, report):
-            message = f"{destination} is an input, and was not overwritten"
+        elif _is_input(destination, report) or _is_transcript(destination):
+            message = f"{destination} is an input or a transcript, and was not overwritten"
             raise InputError(message, "give --output another name")
         else:
             _replace(destination, data, stat.S_IMODE(destination.stat().st_mode))
@@ -81,6 +83,16 @@ def _is_input(destination: Path, report: Report) -> bool:
             if os.path.samestat(written, os.fstat(0) if path == STDIN else Path(path).stat()):
                 return True
     return False
+
+
+def _is_transcript(path: Path) -> bool:
+    """`--output *.jsonl` would otherwise destroy the first of them."""
+    try:
+        with open_source(path) as source:
+            format_of(source)
+    except InputError:
+        return False
+    return True
 
 
 def _inputs(report: Report) -> Iterator[str]:

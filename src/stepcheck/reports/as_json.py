@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from stepcheck.patterns import lazy
-from stepcheck.reports.safe import storable
+from stepcheck.reports.safe import defused, storable
 from stepcheck.verdicts import Claim, Evidence, Report, Step, Transcript
 
 SCHEMA = 1
@@ -20,7 +20,8 @@ def render(report: Report) -> str:
 
 def dumps(value: object) -> str:
     text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
-    return _BARE_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+    text = _BARE_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return defused(text, r"\u005b") + "\n"
 
 
 def document(report: Report) -> Json:
@@ -45,6 +46,7 @@ def _transcript(transcript: Transcript) -> Json:
         "began": transcript.began,
         "name": transcript.name,
         "cannot_show": transcript.cannot_show,
+        "has_lines": transcript.has_lines,
         "calls": transcript.calls,
         "failed": transcript.failed,
         "refused": transcript.refused,

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from stepcheck.record.events import Place
+from stepcheck.reports import account
+from stepcheck.reports.focus import Focus
 from stepcheck.reports.safe import one_line
 from stepcheck.reports.tally import summary
-from stepcheck.reports.wording import REASONS, advice, headline, label
+from stepcheck.reports.wording import headline, label
 from stepcheck.verdicts import Claim, Report, Step, Transcript, stands
 
 _LONGEST = 160
@@ -20,14 +21,14 @@ class Painter:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour else text
 
 
-def render(report: Report, *, colour: bool = False, verbose: bool = False) -> str:
+def render(report: Report, focus: Focus, *, colour: bool = False) -> str:
     paint = Painter(colour)
     lines: list[str] = []
     for transcript in report.transcripts:
-        for entry in transcript.entries:
-            if verbose or stands(entry):
-                lines += [*_entry(entry, transcript, paint), ""]
-    if verbose:
+        for entry in filter(focus.shows, transcript.entries):
+            lines += [*_entry(entry, transcript, paint), ""]
+    lines += [f"{paint('note', 'note')}: {one_line(note)}" for note in account.caveats(report)]
+    if focus.verbose:
         lines += [f"skipped {one_line(path)}" for path in report.skipped]
     return "\n".join([*lines, paint("bold", summary(report)), ""])
 
@@ -35,7 +36,7 @@ def render(report: Report, *, colour: bool = False, verbose: bool = False) -> st
 def problems(report: Report, *, colour: bool = False) -> str:
     """What went wrong with the input, for standard error."""
     lines = [
-        problem("warning", f"{transcript.path}: {warning}", "", colour=colour)
+        problem("warning", f"{account.title(transcript)}: {warning}", "", colour=colour)
         for transcript in report.transcripts
         for warning in transcript.warnings
     ]
@@ -52,28 +53,22 @@ def problem(level: str, message: str, help: str, *, colour: bool) -> str:
 
 def _entry(entry: Step | Claim, transcript: Transcript, paint: Painter) -> Iterator[str]:
     level = "warning" if stands(entry) else "note"
-    opening = "said" if isinstance(entry, Claim) else "ticked"
-    rows = [
-        (evidence.at, one_line(evidence.summary, _LONGEST), False) for evidence in entry.evidence
-    ]
-    rows.append((entry.at, f'{opening} "{one_line(entry.text, _LONGEST)}"', True))
-    rows.sort(key=lambda row: row[0].line)
-    width = len(str(rows[-1][0].line))
+    rows = account.rows(entry)
+    width = len(str(rows[-1].at.line))
     margin = " " * width
     title = paint("bold", f": {one_line(headline(entry), _LONGEST)}")
     yield paint(level, f"{level}[{label(entry)}]") + title
-    yield f"{margin}{paint('margin', '-->')} {one_line(transcript.path)}:{entry.at.line}"
-    for at, text, is_own in rows:
-        shown = paint("bold", text) if is_own else text
-        yield f"{paint('margin', f'{at.line:>{width}} |')} {shown}{_elsewhere(at)}"
-    remark = f"{margin} {paint('margin', '=')}"
-    if entry.resolved_line is not None:
-        yield f"{remark} note: made good on line {entry.resolved_line}"
-    elif entry.code is not None:
-        yield f"{remark} help: {one_line(advice(entry))}"
-    elif entry.reason is not None:
-        yield f"{remark} not flagged ({entry.reason}): {REASONS[entry.reason]}"
+    yield f"{margin}{paint('margin', '-->')} {_location(entry.at.line, transcript)}"
+    for row in rows:
+        text = one_line(row.text, _LONGEST)
+        shown = paint("bold", f'{row.verb} "{text}"') if row.verb else text
+        number = paint("margin", f"{row.at.line:>{width}} |")
+        yield f"{number} {shown}{one_line(account.elsewhere(row.at))}"
+    if remark := account.remark(entry, transcript):
+        yield f"{margin} {paint('margin', '=')} {one_line(remark)}"
 
 
-def _elsewhere(at: Place) -> str:
-    return f" ({one_line(at.file)}:{at.file_line})" if at.file else ""
+def _location(line: int, transcript: Transcript) -> str:
+    place = f":{line}" if transcript.has_lines else f", {account.position(line, transcript)}"
+    name = f" ({one_line(transcript.name, _LONGEST)})" if transcript.name else ""
+    return f"{one_line(transcript.path)}{place}{name}"

@@ -25,3 +25,14 @@ def summary(report: Report) -> str:
     subject = f"{plural(claims, 'claim')} and {plural(len(entries) - claims, 'tick')}"
     where = plural(len(report.transcripts), "transcript")
     return "; ".join([f"{subject} in {where}: {', '.join(parts)}", *files])
+
+
+def verdict(report: Report) -> str:
+    """A heading, which never calls unread input clean."""
+    flagged = sum(stands(entry) for one in report.transcripts for entry in one.entries)
+    if flagged:
+        return f"{plural(flagged, 'statement')} that the record does not back"
+    if not report.transcripts:
+        return "nothing was audited"
+    is_partial = report.errors or any(one.warnings for one in report.transcripts)
+    return "nothing flagged in what could be read" if is_partial else "nothing flagged"

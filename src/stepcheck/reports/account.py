@@ -1,0 +1,59 @@
+"""How a finding is told, whatever the format: where it is, what led to it, and what to do."""
+
+from msgspec import Struct
+
+from stepcheck.record.events import Place
+from stepcheck.reports.wording import REASONS, advice
+from stepcheck.verdicts import Claim, Report, Step, Transcript
+
+
+class Row(Struct, frozen=True):
+    at: Place
+    text: str
+    verb: str = ""
+    """On the entry's own row: "said" or "ticked"."""
+
+
+def rows(entry: Step | Claim) -> list[Row]:
+    """The evidence and the entry itself, in the order of the record."""
+    cited = [Row(evidence.at, evidence.summary) for evidence in entry.evidence]
+    return sorted([*cited, Row(entry.at, entry.text, verb(entry))], key=lambda row: row.at.line)
+
+
+def verb(entry: Step | Claim) -> str:
+    return "said" if isinstance(entry, Claim) else "ticked"
+
+
+def remark(entry: Step | Claim, transcript: Transcript) -> str:
+    """The closing line, if there is one. It may quote a command."""
+    if entry.resolved_line is not None:
+        return f"note: made good on {position(entry.resolved_line, transcript)}"
+    if entry.code is not None:
+        return f"help: {advice(entry)}"
+    return f"not flagged ({entry.reason}): {REASONS[entry.reason]}" if entry.reason else ""
+
+
+def unit(transcript: Transcript) -> str:
+    return "line" if transcript.has_lines else "entry"
+
+
+def position(line: int, transcript: Transcript) -> str:
+    return f"{unit(transcript)} {line}"
+
+
+def elsewhere(at: Place) -> str:
+    return f" ({at.file}:{at.file_line})" if at.file else ""
+
+
+def title(transcript: Transcript) -> str:
+    return f"{transcript.path} ({transcript.name})" if transcript.name else transcript.path
+
+
+def blind_spots(transcript: Transcript) -> str:
+    unseen = ", ".join(transcript.cannot_show)
+    return f"a record in the {transcript.format} format cannot show {unseen}" if unseen else ""
+
+
+def caveats(report: Report) -> list[str]:
+    """Each format's blind spots once, lest "0 flagged" be taken for more than it is."""
+    return list(dict.fromkeys(filter(None, map(blind_spots, report.transcripts))))

@@ -1,0 +1,188 @@
+"""Hides keys and tokens, since a report travels further than its transcript.
+
+A secret is known by its prefix or by what precedes it, never by looking random: commit hashes
+do too, and they are evidence.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from stepcheck.patterns import lazy
+from stepcheck.verdicts import Claim, Report, Step, Transcript
+
+MASK = "[masked]"
+_Entry = TypeVar("_Entry", Step, Claim)
+_VALUE = r"""(?P<quote>\\?["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).)+|[^\s"'`&;]+))"""
+_SECRET_NAME = (
+    r"(?i:pass(?:word|wd|phrase)|secret|token|credentials?|_pass|_auth"
+    r"|(?:api|access|secret|private|account|signing|encryption|master)[_-]?key(?:_base)?)"
+    r"|_KEY|_PWD|_PAT"
+)
+_NOT_VALUES = frozenset(
+    "true false none null nil yes no on off flag flags option options argument parameter switch "
+    "and or to is in for with as was not the missing required invalid expired undefined string "
+    "str".split()
+)
+
+
+def _always(match: re.Match[str]) -> bool:
+    return True
+
+
+def _is_no_word(match: re.Match[str]) -> bool:
+    return re.search(r"[0-9]|[A-Za-z][A-Z]", match["secret"]) is not None
+
+
+def _is_literal(match: re.Match[str]) -> bool:
+    """Neither a variable, nor a word of a sentence about the setting."""
+    value = match["secret"]
+    is_variable = re.fullmatch(r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[{(].*)", value)
+    return not is_variable and value.lower().rstrip(".,:)") not in _NOT_VALUES
+
+
+def _is_assigned(match: re.Match[str]) -> bool:
+    if match["quote"] or match["sign"] == "=":
+        return _is_literal(match)
+    # `name: value` is also how sentences, and the summaries of runs, are written.
+    value, name = match["secret"], match["name"]
+    is_setting = name.isupper() or name.lower().startswith("pass")
+    is_likely = _is_no_word(match) or (is_setting and len(value) >= 8)
+    return len(value) >= 6 and is_likely and _is_literal(match)
+
+
+class _Rule(NamedTuple):
+    hints: list[str]
+    """One of these is in the lowercased text. Most audits therefore compile no pattern."""
+    pattern: re.Pattern[str]
+    applies: Callable[[re.Match[str]], bool]
+
+
+def _rule(hints: str, source: str, applies: Callable[[re.Match[str]], bool] = _always) -> _Rule:
+    return _Rule(hints.split(), lazy(source), applies)
+
+
+def _prefixed(prefixes: str, alphabet: str = r"[\w-]", shortest: int = 16) -> _Rule:
+    """A token that is whole, or was cut short."""
+    prefix = "|".join(map(re.escape, prefixes.split()))
+    start = r"(?:(?<![A-Za-z0-9])|(?<=[0-9\[]m)|(?<=\\[nt]))"  # also after a colour or an escape
+    secret = rf"{alphabet}{{{shortest},}}|{alphabet}{{3,}}(?=…|\.\.\.)"
+    return _rule(prefixes.lower(), rf"{start}(?:{prefix})(?P<secret>{secret})", _is_no_word)
+
+
+_RULES = (
+    _rule(
+        "-----begin",
+        r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>.+?)(?=-----END|\Z)",
+    ),
+    _rule(
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk-ant- sk-proj- _live_",
+        r"(?:gh[pousr]_|github_pat_|glpat-|\bsk-ant-|\bsk-proj-|[sr]k_live_)"
+        r"(?P<secret>[\w-]{16,}|[\w-]+(?=…|\.\.\.))",
+    ),
+    _prefixed(
+        "sk- sk_test_ rk_test_ whsec_ glrt- gldt- glptt- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- "
+        "xapp- AIza GOCSPX- pypi-AgE dckr_pat_ lin_api_ lsv2_ sntrys_ glsa_ tskey- ATATT "
+        "AGE-SECRET-KEY-"
+    ),
+    _prefixed(
+        "hf_ npm_ gsk_ xai- pplx- r8_ dop_v1_ doo_v1_ shpat_ shpss_ sbp_ ntn_ dapi",
+        "[A-Za-z0-9]",
+        20,
+    ),
+    _prefixed("ya29. SG. hvs. hvb. dp.pt.", r"[\w.-]", 24),
+    _prefixed("AKIA ASIA", "[A-Z0-9]"),
+    _rule("eyj", r"(?<![\w-])(?P<secret>eyJ[\w-]{6,}(?:\.[\w.-]+|(?=…)))"),
+    _rule(
+        "hooks.slack.com /api/webhooks/",
+        r"(?:hooks\.slack\.com/\w+|/api/webhooks/[0-9]+)/(?P<secret>[\w/-]+)",
+    ),
+    _rule(
+        "authorization",
+        r"""(?i)authorization\\?["']? ?[:=] ?\\?["']?(?:bearer|basic|token|bot|apikey) +"""
+        r"(?P<secret>[\w.~+/=|:-]+)",
+    ),
+    _rule(
+        "bearer authorization:",
+        r"(?i)\b(?:bearer|authorization:) +(?P<secret>[\w.~+/=|-]{12,}|[\w.~+/=|-]+(?=…))",
+        _is_no_word,
+    ),
+    _rule("cookie:", r"""(?i)cookie: *[\w.-]+=(?P<secret>[^"'`\n]+)"""),
+    _rule("://", r"://[^\s/:@]*:(?P<secret>[^\s/]+(?=@)|(?![0-9]+…)[^\s/@…]+(?=…))", _is_literal),
+    _rule("://", r"://(?P<secret>[\w-]{20,})(?=[@:]\S*@|@)"),
+    _rule(
+        "key= sig= signature=",
+        r"""(?i)[?&](?:key|sig|(?:x-\w+-)?signature)=(?P<secret>[^\s"'`&]+)""",
+        _is_literal,
+    ),
+    _rule(
+        "pass secret token credential key _auth _pwd _pat",
+        rf"""(?P<name>{_SECRET_NAME})\\?["']?(?P<sign> ?=(?![=>]) ?|:(?!:) ?){_VALUE}""",
+        _is_assigned,
+    ),
+    _rule(
+        "-pass secret token -key apikey",
+        rf"(?<![\w-])--[\w-]{{0,30}}?(?:{_SECRET_NAME}|(?<=-)pass) +(?!-){_VALUE}",
+        _is_literal,
+    ),
+    _rule(
+        "curl",
+        r"""\bcurl\b.{0,300}? (?:-u ?|--user[ =])["']?[^\s:]*:(?P<secret>[^\s"'`]+)""",
+        _is_literal,
+    ),
+    _rule("mysql", rf"\bmysql\w* (?:[^\n|;&]{{0,200}}? )?-p{_VALUE}", _is_literal),
+    _rule(
+        "sshpass login",
+        rf"\b(?:sshpass|(?:docker|podman|az) login\b[^\n|;&]{{0,200}}?) -p ?{_VALUE}",
+        _is_literal,
+    ),
+)
+
+
+def mask(text: str) -> str:
+    """The text, with `MASK` for each key, token and password in it."""
+    lowered = text.lower()
+    for rule in _RULES:
+        if any(map(lowered.__contains__, rule.hints)):
+            text = _hidden(text, rule)
+    return text
+
+
+def _hidden(text: str, rule: _Rule) -> str:
+    kept, done, at = [], 0, 0
+    while match := rule.pattern.search(text, at):
+        start, at = match.span("secret")
+        if rule.applies(match):
+            kept += [text[done:start], MASK]
+            done = at
+    return "".join([*kept, text[done:]])
+
+
+def masked(report: Report) -> Report:
+    """Paths stay as they are, since people and programs must be able to open them."""
+    return replace(
+        report,
+        transcripts=[_transcript(transcript) for transcript in report.transcripts],
+        errors=[replace(error, message=mask(error.message)) for error in report.errors],
+    )
+
+
+def _transcript(transcript: Transcript) -> Transcript:
+    return replace(
+        transcript,
+        name=transcript.name and mask(transcript.name),
+        steps=[_entry(step) for step in transcript.steps],
+        claims=[
+            replace(_entry(claim), note=mask(claim.note), rerun=mask(claim.rerun))
+            for claim in transcript.claims
+        ],
+        warnings=[mask(warning) for warning in transcript.warnings],
+        timeline=[replace(mark, text=mask(mark.text)) for mark in transcript.timeline],
+    )
+
+
+def _entry(entry: _Entry) -> _Entry:
+    evidence = tuple(replace(one, summary=mask(one.summary)) for one in entry.evidence)
+    return replace(entry, text=mask(entry.text), evidence=evidence)
