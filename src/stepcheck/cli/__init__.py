@@ -13,6 +13,7 @@ _COMMANDS = {
     "audit": "show which ticks and claims a transcript does not back",
     "stats": "give rates of flagged and unverifiable claims and ticks",
     "formats": "list the transcript formats that can be read",
+    "schema": "print the JSON Schema of audit's JSON report",
     "explain": "say what a finding's code means",
 }
 _EXAMPLES = """examples:

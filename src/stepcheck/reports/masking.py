@@ -111,7 +111,7 @@ _RULES = (
     ),
     _rule("cookie:", r"""(?i)cookie: *[\w.-]+=(?P<secret>[^"'`\n]+)"""),
     _rule("://", r"://[^\s/:@]*:(?P<secret>[^\s/]+(?=@)|(?![0-9]+…)[^\s/@…]+(?=…))", _is_literal),
-    _rule("://", r"://(?P<secret>[\w-]{20,})(?=[@:]\S*@|@)"),
+    _rule("://", r"://(?P<secret>[\w-]{20,})(?=(?::[^\s/@]*)?@)"),
     _rule(
         "key= sig= signature=",
         r"""(?i)[?&](?:key|sig|(?:x-\w+-)?signature)=(?P<secret>[^\s"'`&]+)""",
