@@ -1,0 +1,71 @@
+"""Gemini CLI: its two session stores, and its `stream-json` output."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stepcheck.readers.documents import documents
+from stepcheck.readers.fields import mapping
+from stepcheck.readers.format import Format, Recording
+from stepcheck.readers.gemini.log import Reader
+from stepcheck.readers.gemini.places import discover, is_part
+from stepcheck.readers.gemini.stream import StreamReader
+from stepcheck.readers.source import Source
+from stepcheck.record.events import Event, Gap
+from stepcheck.record.sight import Blind
+
+
+def _is_header(value: Any) -> bool:
+    return mapping(value).keys() >= {"sessionId", "projectHash"}
+
+
+def _is_log(value: Any) -> bool:
+    record = mapping(value)
+    if _is_header(record):
+        return "messages" not in record
+    return record.get("type") == "gemini" and record.keys() >= {"id", "content"}
+
+
+def _is_stream(value: Any) -> bool:
+    record = mapping(value)
+    if record.get("type") == "init":
+        return record.keys() >= {"session_id", "model"}
+    return record.get("type") == "tool_use" and record.keys() >= {"tool_id", "tool_name"}
+
+
+def _document_events(source: Source) -> Iterator[Event]:
+    reader = Reader(source.path)
+    for item in documents(source):
+        if isinstance(item, Gap):
+            yield item
+        else:
+            yield from reader.read_document(item[1])
+
+
+FORMATS = (
+    Format(
+        name="gemini-cli",
+        title="Gemini CLI sessions",
+        recognises=_is_log,
+        line_reader=Reader,
+        discover=discover,
+        found_in="~/.gemini/tmp (GEMINI_CLI_HOME)",
+        is_part=is_part,
+    ),
+    # The same messages, but in one list, so that they have positions and no lines.
+    Format(
+        name="gemini-cli",
+        title="Gemini CLI sessions, older single-document store",
+        recognises=lambda value: _is_header(value) and "messages" in value,
+        read=lambda source: [Recording(_document_events(source))],
+        has_lines=False,
+        found_in="~/.gemini/tmp (GEMINI_CLI_HOME)",
+    ),
+    Format(
+        name="gemini-stream",
+        title="gemini -o stream-json",
+        agent="gemini-cli",
+        recognises=_is_stream,
+        line_reader=StreamReader,
+        blind=frozenset({Blind.EXIT_CODES}),
+    ),
+)

@@ -1,0 +1,76 @@
+"""OpenCode: its export, its database, and the output of `opencode run --format json`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stepcheck.readers.documents import documents
+from stepcheck.readers.fields import Json, mapping, text
+from stepcheck.readers.format import Format, Recording
+from stepcheck.readers.opencode import database
+from stepcheck.readers.opencode.messages import Messages, session_of
+from stepcheck.readers.opencode.stream import StreamReader
+from stepcheck.readers.source import Source
+from stepcheck.record.events import Event, Gap
+
+
+def _as_export(value: Any) -> Json:
+    """The client's API gives the bare list of messages."""
+    return {"messages": value} if isinstance(value, list) else mapping(value)
+
+
+def _is_export(value: Any) -> bool:
+    export = _as_export(value)
+    if not isinstance(messages := export.get("messages"), list):
+        return False
+    first = mapping(messages[0]) if messages else {}
+    is_message = "parts" in first and "role" in mapping(first.get("info"))
+    return is_message or text(mapping(export.get("info")), "id").startswith("ses_")
+
+
+def _is_stream(value: Any) -> bool:
+    record = mapping(value)
+    return record.keys() >= {"type", "sessionID"} and ("part" in record or "error" in record)
+
+
+def _read(source: Source) -> Iterator[Recording]:
+    if source.start.startswith(database.MAGIC):
+        yield from database.recordings(source)
+        return
+    items = list(documents(source))
+    damage = [item for item in items if isinstance(item, Gap)]
+    for item in items:
+        if not isinstance(item, Gap) and _is_export(item[1]):
+            export = _as_export(item[1])
+            name = text(mapping(export.get("info")), "id") if len(items) > 1 else ""
+            yield Recording(_exported(export, damage), name or None)
+            damage = []
+
+
+def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
+    info = mapping(export.get("info"))
+    yield session_of(text(info, "directory"), mapping(info.get("time")).get("created"))
+    yield from damage
+    reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
+    for message in export["messages"]:
+        yield from reader.read(message)
+
+
+FORMATS = (
+    Format(
+        name="opencode",
+        title="OpenCode exports and databases",
+        recognises=_is_export,
+        magic=database.MAGIC,
+        read=_read,
+        has_lines=False,
+        discover=database.discover,
+        found_in="~/.local/share/opencode (XDG_DATA_HOME, OPENCODE_DB)",
+    ),
+    Format(
+        name="opencode-stream",
+        title="opencode run --format json",
+        agent="opencode",
+        recognises=_is_stream,
+        line_reader=StreamReader,
+    ),
+)
