@@ -8,16 +8,23 @@ from itertools import islice
 from stepcheck.errors import InputError, NotATranscriptError
 from stepcheck.readers.documents import first_values
 from stepcheck.readers.format import Format
+from stepcheck.readers.refused import refuse_by_name
 from stepcheck.readers.source import Source
 
 ENTRY_POINTS = "stepcheck.readers"
 # Each module has `FORMATS`. Those with the surest marks come first.
 _MODULES = (
     "claude_code",
+    "codex",
+    "copilot_cli",
     "gemini",
     "qwen",
     "opencode",
     "cursor",
+    "openhands",
+    "mini_swe_agent",
+    "atif",
+    "messages",
 )
 _FIRST_VALUES = 200
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
@@ -57,7 +64,10 @@ def format_of(source: Source) -> Format:
             if known.magic and source.start.startswith(known.magic):
                 return known
         raise not_a_transcript("it is not text")
+    values = []
     for value in islice(first_values(source), _FIRST_VALUES):
+        values.append(value)
+        refuse_by_name(value)
         for known in formats():
             if known.recognises(value):
                 return known
@@ -66,6 +76,10 @@ def format_of(source: Source) -> Format:
             for known in formats():
                 if known.line_reader and known.recognises(record):
                     return known
+    # A message on its own shows no format, but the lines together may be a list of them.
+    for known in formats():
+        if len(values) > 1 and known.recognises(values):
+            return known
     raise not_a_transcript("" if source.start.strip() else "it is empty")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from stepcheck.record.events import STEM, Actor, Call, Event, Gap, Place, Reply, Unknown
+from stepcheck.record.events import STEM, Actor, Call, Event, Gap, Place, Progress, Reply, Unknown
 
 MISSING_SUBAGENT = "a subagent's calls are not in the record"
 
@@ -17,7 +17,7 @@ def subagent_work(
         if isinstance(event, Call):
             call, batch = f"{agent}/{event.id}", f"{agent}/{event.batch}"
             yield Call(place(event.at), call, event.action, batch, Actor.SUBAGENT)
-        elif isinstance(event, Reply):
+        elif isinstance(event, Reply | Progress):
             yield replace(event, at=place(event.at), id=f"{agent}/{event.id}")
         elif isinstance(event, Gap | Unknown):
             yield replace(event, at=place(event.at))

@@ -1,0 +1,1 @@
+"""What arbitrary harnesses have in common: tools' names, the wording of results, and lists."""

@@ -1,0 +1,138 @@
+"""The names that harnesses commonly give to their tools and to those tools' arguments."""
+
+import shlex
+
+from stepcheck.patterns import lazy
+from stepcheck.readers.fields import Json, joined, mapping, mappings, optional_text, text
+from stepcheck.readers.patches import patch_edit
+from stepcheck.readers.plans import whole_plan
+from stepcheck.readers.services import unlisted_action
+from stepcheck.record.actions import (
+    Action,
+    Bookkeeping,
+    Delegate,
+    Edit,
+    FileEdit,
+    Look,
+    Mode,
+    Other,
+    Shell,
+)
+from stepcheck.record.events import Place, PlanChange
+
+# Names are compared in lower case, without `_` and `-`.
+_NAMES = {
+    "shell": "bash sh shell terminal cmd powershell run exec execute executebash executecommand "
+    "execcommand runcommand runbash runshell runshellcommand runterminalcmd runinterminal "
+    "shellcommand bashcommand localshell containerexec",
+    "editor": "strreplaceeditor strreplacebasededittool fileeditor texteditor editor",
+    "replace": "edit editfile multiedit replace strreplace searchreplace replaceinfile "
+    "replacestringinfile insert",
+    "write": "write writefile writetofile create createfile savefile filewrite",
+    "append": "appendfile appendtofile",
+    "delete": "deletefile removefile",
+    "patch": "applypatch",
+    "read": "read readfile view viewfile openfile cat ls listdir listdirectory listfiles",
+    "search": "grep glob rg grepsearch searchfiles searchfilecontent filesearch codebasesearch",
+    "plan": "writetodos todowrite updatetodos updateplan tasktracker managetodolist",
+    "finish": "finish submit finalanswer attemptcompletion taskcomplete marktaskcomplete taskdone",
+    "delegate": "task agent delegate subagent spawnagent",
+    "bookkeeping": "think todoread readtodos",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_EDITOR_COMMANDS = {"view": "read", "create": "write"}
+
+_COMMAND = ("command", "cmd", "commands", "keystrokes", "script")
+_FOLDER = ("workdir", "cwd", "working_directory", "directory", "dir_path")
+_PATH = ("file_path", "path", "filePath", "target_file", "filename", "file", "absolute_path")
+_OLD = ("old_string", "old_str", "oldString", "old_text", "oldText", "old", "search")
+_NEW = ("new_string", "new_str", "newString", "new_text", "newText", "new", "replace")
+_CONTENT = ("content", "file_text", "contents", "text", "insert_text")
+_STEPS = ("todos", "plan", "task_list", "todoList", "tasks", "steps")
+_STEP_TEXT = ("content", "step", "title", "description", "task", "text")
+_LAST_WORDS = ("message", "final_thought", "answer", "result", "summary")
+
+_SUBMITS = lazy(r"\s*echo ['\"]?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
+_ONLY_READS = lazy(r"(?i)(?:^|[_.-])(?:get|list|read|view|search|find|fetch|lookup|query)")
+
+
+def kind_of(name: str) -> str:
+    return _KINDS.get(name.rpartition(".")[2].lower().replace("_", "").replace("-", ""), "")
+
+
+def action_of(name: str, given: Json, cwd: str) -> Action:
+    kind, path = kind_of(name), text(given, *_PATH)
+    if kind == "editor":
+        kind = _EDITOR_COMMANDS.get(text(given, "command"), "replace")
+    match kind:
+        case "shell" if command := _command(given):
+            return Shell(command, text(given, *_FOLDER) or cwd)
+        case "replace" if path:
+            parts = mappings(given.get("edits")) or [given]
+            return Edit(tuple(_replacement(path, part) for part in parts))
+        case "write" | "append" | "delete" if path:
+            return Edit((FileEdit(path, Mode(kind), new=optional_text(given, *_CONTENT)),))
+        case "patch" if (edit := patch_edit(text(given, "input", "patch", "patchText"))).edits:
+            return edit
+        case "read":
+            return Look(path)
+        case "search":
+            return Look(path, text(given, "pattern", "query", "regex") or "*")
+        case "plan" | "finish" | "bookkeeping":
+            return Bookkeeping()
+        case "delegate":
+            return Delegate(f"{text(given, 'description')} {text(given, 'prompt', 'task')}".strip())
+    action = unlisted_action(name, given, cwd)
+    # With no list of the harness's tools, one that is given code or a file may do anything.
+    may_act = kind or text(given, *_COMMAND, "code") or (path and not _ONLY_READS.search(name))
+    if isinstance(action, Other) and may_act:
+        return Other(name, action.detail, opaque=True)
+    return action
+
+
+def _command(given: Json) -> str:
+    words = given.get("command", given.get("cmd"))
+    if not isinstance(words, list):
+        return text(given, *_COMMAND) or joined(given.get("commands"))
+    argv = [word for word in words if isinstance(word, str)]
+    return argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else shlex.join(argv)
+
+
+def _replacement(path: str, given: Json) -> FileEdit:
+    old, new = optional_text(given, *_OLD), optional_text(given, *_NEW, "insert_text")
+    if old is not None:
+        return FileEdit(path, Mode.REPLACE, old, new or "", given.get("replace_all") is True)
+    return FileEdit(path, Mode.SCRIPT if new is None else Mode.APPEND, new=new)
+
+
+def typed_input(name: str, given: Json) -> str | None:
+    """What the call types into a command that is still running; empty if it only waits."""
+    if name == "write_stdin":
+        return text(given, "chars")
+    if kind_of(name) != "shell":
+        return None
+    typed = _command(given).strip()
+    return typed if given.get("is_input") in (True, "true") or typed in ("", "C-c") else None
+
+
+def plan_change(at: Place, name: str, given: Json) -> PlanChange | None:
+    if kind_of(name) != "plan" or given.get("command") == "view":
+        return None
+    steps = next((given[key] for key in _STEPS if isinstance(given.get(key), list)), None)
+    if steps is None:
+        return None
+    whole = whole_plan(at, steps, *_STEP_TEXT)
+    return PlanChange(at, whole.steps, whole=given.get("merge") is not True)
+
+
+def thought(name: str, given: Json) -> str:
+    """Thinking aloud through a tool is no work, but it is as good as words."""
+    return text(given, "thought") if name == "think" else ""
+
+
+def last_words(name: str, given: Json) -> str | None:
+    """If the call hands the work in: the message that it carries, which may be empty."""
+    kind = kind_of(name)
+    if kind == "finish":
+        return text(given, *_LAST_WORDS) or text(mapping(given.get("outputs")), "content")
+    return "" if kind == "shell" and _SUBMITS.match(text(given, "command")) else None

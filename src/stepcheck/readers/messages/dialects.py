@@ -1,0 +1,122 @@
+"""Brings a message of the OpenAI, Anthropic or LangChain kind into one shape."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from stepcheck.readers.fields import Json, joined, mapping, mappings, text
+from stepcheck.readers.harness.calls import Request
+from stepcheck.readers.harness.results import Result, content_text
+
+OPENAI, ANTHROPIC, LANGCHAIN = "openai-chat", "anthropic-messages", "langchain"
+_ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    **dict.fromkeys(("system", "developer"), "system"),
+}
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
+_SILENT_BLOCKS = ("", "text", "input_text", "output_text", "thinking", "reasoning")
+
+
+class Message(Struct, frozen=True):
+    role: str
+    """`user`, `assistant`, `tool` or `system`; empty for what is no message."""
+    words: str = ""
+    requests: tuple[Request, ...] = ()
+    results: tuple[tuple[str, Result], ...] = ()
+    model: str = ""
+    dialect: str = ""
+    """Empty where the message would suit more than one."""
+    strange: tuple[Json, ...] = ()
+    """Blocks of an unknown type that seem to hold a call."""
+
+
+def parse(value: object) -> Message:
+    record = mapping(value)
+    if choices := mappings(record.get("choices")):  # a whole response
+        record = {"model": record.get("model"), **mapping(choices[0].get("message"))}
+    kind = text(record, "type")
+    if "role" not in record and kind.endswith(("_call", "_call_output", "reasoning")):
+        return _response_item(record, kind)
+    if kind == "constructor":  # LangChain's serialised form names the class
+        kind, record = joined(record.get("id")).rpartition("\n")[2], mapping(record.get("kwargs"))
+    elif "content" not in record and "content" in mapping(record.get("data")):
+        record = record["data"]
+    by_type = _ROLES.get(kind.removesuffix("Chunk").removesuffix("Message").lower(), "")
+    role = _ROLES.get(text(record, "role")) or by_type
+    if not role or not record.keys() & {"content", "tool_calls", "function_call"}:
+        return Message("")
+    dialect = LANGCHAIN if by_type and "role" not in record else ""
+    if role == "tool":
+        error = record.get("status") == "error" or record.get("is_error") is True
+        result = Result(content_text(record.get("content")), error)
+        answered = ((text(record, "tool_call_id"), result),)
+        return Message(role, results=answered, dialect=dialect or OPENAI)
+    return _spoken(record, role, dialect)
+
+
+def _spoken(record: Json, role: str, dialect: str) -> Message:
+    content = record.get("content")
+    blocks = [block for block in mappings(content) if text(block, "type") not in _SILENT_BLOCKS]
+    listed = _listed_calls(record)
+    inline = [block for block in blocks if block["type"] in _CALL_BLOCKS]
+    answers = [block for block in blocks if block["type"].endswith("tool_result")]
+    requests = [_request(call) for call in listed]
+    ids = {request.id for request in requests}
+    requests += [request for request in map(_request, inline) if request.id not in ids]
+    return Message(
+        role,
+        joined(content),
+        tuple(requests),
+        tuple(_block_results(answers)),
+        text(record, "model") or text(mapping(record.get("response_metadata")), "model_name"),
+        dialect or (OPENAI if listed else ANTHROPIC if inline or answers else ""),
+        tuple(block for block in blocks if "input" in block and block["type"] not in _CALL_BLOCKS),
+    )
+
+
+def _listed_calls(record: Json) -> list[Json]:
+    calls = mappings(record.get("tool_calls")) + mappings(record.get("invalid_tool_calls"))
+    extra = mapping(record.get("additional_kwargs"))
+    legacy = [record.get("function_call") or extra.get("function_call")]
+    return calls or mappings(extra.get("tool_calls")) or mappings(legacy)
+
+
+def _block_results(blocks: list[Json]) -> Iterator[tuple[str, Result]]:
+    for block in blocks:
+        output = content_text(block.get("content"))
+        yield text(block, "tool_use_id"), Result(output, block.get("is_error") is True)
+
+
+def _request(call: Json) -> Request:
+    inner = mapping(call.get("function") or call.get("custom")) or call
+    given = next((inner[k] for k in ("arguments", "args", "input", "action") if k in inner), None)
+    name = text(inner, "name") or text(call, "type").removesuffix("_call")
+    return Request(text(call, "call_id", "id"), name, arguments(given))
+
+
+def arguments(given: Any) -> Json:
+    """They may be JSON in a string, or a tool's one free-form input."""
+    if not isinstance(given, str):
+        return mapping(given)
+    try:
+        return mapping(msgspec.json.decode(given))
+    except (ValueError, RecursionError):
+        return {"input": given}
+
+
+def _response_item(item: Json, kind: str) -> Message:
+    """The Responses API lists calls and results beside the messages."""
+    if kind.endswith("reasoning"):
+        return Message("system")
+    if kind.endswith("_output"):
+        output = item.get("output")
+        streams = [part for part in mappings(output) if "stdout" in part]
+        result = Result(content_text(streams[0] if len(streams) == 1 else output))
+        return Message("tool", results=((text(item, "call_id", "id"), result),), dialect=OPENAI)
+    request = _request(item)
+    ran_on_server = ((request.id, Result(text(item, "output"))),) if "call_id" not in item else ()
+    return Message("assistant", requests=(request,), results=ran_on_server, dialect=OPENAI)
