@@ -5,6 +5,8 @@ import re
 import pytest
 from support import REPOSITORY, Session, cli
 
+from stepcheck.cli.formats import manual_table
+
 PAGES = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").glob("*.md")]
 
 
@@ -34,3 +36,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_table_of_formats_is_current():
+    assert manual_table() in (REPOSITORY / "docs" / "formats.md").read_text("utf-8"), (
+        "run scripts/update-docs"
+    )

@@ -16,6 +16,9 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     fitting = {path: edit for path, edit in edits.items() if f"/{path}".endswith(tail)} or edits
     if landed := [at for at, did_land in fitting.values() if did_land]:
         return Verdict(ClaimStatus.SUPPORTED, evidence=(Evidence(landed[-1], f"edited {name}"),))
+    if unseen := [at for at, did_land in fitting.values() if did_land is None]:
+        evidence = Evidence(unseen[-1], f"an edit of {name}")
+        return unknown(Reason.RESULT_UNSEEN, "the record does not show whether it landed", evidence)
     tried = tuple(Evidence(at, f"the edit of {name} did not land") for at, _ in fitting.values())
     if not tried and not _claims_the_file(claim, history):
         return None

@@ -1,5 +1,6 @@
 """Finds the transcripts that the agent clients on this machine have written."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from stepcheck.readers.registry import formats
@@ -16,7 +17,10 @@ def recent(wanted: Wanted) -> list[Path]:
                 status = path.stat()
             except OSError:  # clients prune their files
                 continue
-            if status.st_size and (since is None or status.st_mtime >= since):
-                found.append((status.st_mtime, path))
+            written = status.st_mtime
+            with suppress(OSError):  # a database's latest writes are in its log
+                written = max(written, path.with_name(f"{path.name}-wal").stat().st_mtime)
+            if status.st_size and (since is None or written >= since):
+                found.append((written, path))
     found.sort()
     return [path for _, path in found]

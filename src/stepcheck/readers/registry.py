@@ -1,17 +1,16 @@
 """The known formats, and the choice among them by a file's content."""
 
 from collections.abc import Iterator
-from functools import cache
 from importlib import import_module
 from itertools import islice
 
 from stepcheck.errors import InputError, NotATranscriptError
 from stepcheck.readers.documents import first_values
 from stepcheck.readers.format import Format
+from stepcheck.readers.plugins import plug_ins
 from stepcheck.readers.refused import refuse_by_name
 from stepcheck.readers.source import Source
 
-ENTRY_POINTS = "stepcheck.readers"
 # Each module has `FORMATS`. Those with the surest marks come first.
 _MODULES = (
     "claude_code",
@@ -30,32 +29,12 @@ _FIRST_VALUES = 200
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
 
-def built_in() -> Iterator[Format]:
+def formats() -> Iterator[Format]:
     """Imported one by one, so that a common format does not pay for the rare ones."""
     for name in _MODULES:
+        if name == _MODULES[-1]:  # a plug-in's files may well hold a plain list of messages
+            yield from plug_ins()
         yield from import_module(f"stepcheck.readers.{name}").FORMATS
-
-
-def formats() -> Iterator[Format]:
-    yield from built_in()
-    yield from _plug_ins()
-
-
-@cache
-def _plug_ins() -> list[Format]:
-    from importlib.metadata import entry_points
-
-    found = []
-    for entry in sorted(entry_points(group=ENTRY_POINTS)):
-        help = f"mend or uninstall the package that provides {entry.value}"
-        try:
-            loaded = entry.load()
-        except Exception as error:  # somebody else's code
-            raise InputError(f"the reader `{entry.name}` cannot be loaded: {error}", help) from None
-        if not isinstance(loaded, Format):
-            raise InputError(f"the reader `{entry.name}` is not a `Format`", help)
-        found.append(loaded)
-    return found
 
 
 def format_of(source: Source) -> Format:

@@ -173,6 +173,8 @@ def _transcript(transcript: Transcript) -> Transcript:
     return replace(
         transcript,
         name=transcript.name and mask(transcript.name),
+        agent=mask(transcript.agent),
+        model=transcript.model and mask(transcript.model),
         steps=[_entry(step) for step in transcript.steps],
         claims=[
             replace(_entry(claim), note=mask(claim.note), rerun=mask(claim.rerun))

@@ -79,7 +79,7 @@ class History:
         self.hashes = Names(_hashes)
         """The first seven digits of every commit that git has shown."""
         self.looked_at_git: Order | None = None
-        self._edited: dict[str, dict[str, tuple[Place, bool]]] = {}
+        self._edited: dict[str, dict[str, tuple[Place, bool | None]]] = {}
         self._stash: Change | None = None
 
     @property
@@ -171,16 +171,17 @@ class History:
         self._stash = None
         return True
 
-    def note_edit(self, path: str, at: Place, *, landed: bool) -> None:
+    def note_edit(self, path: str, at: Place, *, landed: bool | None) -> None:
+        """`landed` is None where the record does not show the result."""
         paths = self._edited.setdefault(base_name(path), {})
         if len(self._edited) > KEPT_EDITED:  # of the oldest, only the name is kept
             oldest = next(iter(self._edited))
             del self._edited[oldest]
             self.handled.add(oldest)
-        if landed or not paths.get(path, (at, False))[1]:
+        if landed or paths.get(path, (at, False))[1] is False:
             keep(paths, path, (at, landed), _KEPT_PER_NAME)
 
-    def edits_of(self, name: str) -> dict[str, tuple[Place, bool]]:
+    def edits_of(self, name: str) -> dict[str, tuple[Place, bool | None]]:
         """Each path of this base name that a call tried to edit: where, and whether it landed."""
         return self._edited.get(name.lower(), {})
 

@@ -184,7 +184,8 @@ class Tracker:
         edits = tuple(replace(edit, path=absolute(edit.path, self.root)) for edit in edits)
         for index, edit in enumerate(edits):
             self.history.named.add(base_name(edit.path))
-            self.history.note_edit(edit.path, at if landed else reply.at, landed=landed)
+            seen = None if reply.status is Status.UNSEEN else landed
+            self.history.note_edit(edit.path, at if landed else reply.at, landed=seen)
             if landed:
                 self._changes.edit(edit, reply.before, (deed.number, index), at)
         path = edits[0].path if edits else ""

@@ -1,0 +1,45 @@
+"""Folders of transcripts: several processes, a stable order and a progress bar."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import GREEN, Session, process
+
+from stepcheck.cli.progress import progress_bar
+
+
+def test_any_number_of_processes_gives_the_same_report():
+    for number in range(40):
+        session = Session().edit()
+        for _ in range(40 - number):  # the first files take the longest
+            session.bash("pytest", GREEN) if number % 3 else session.read("a.py")
+        session.say("All tests pass.").save(f"logs/{number % 4}/{number:02}.jsonl")
+    Path("logs/notes.md").write_text("# Notes")
+    Path("logs/cut.jsonl.gz").write_bytes(b"\x1f\x8b\x08")
+    alone, together = (process("audit", "--json", "-j", jobs, "logs") for jobs in (1, 3))
+    assert together == alone
+    paths = [one["path"] for one in alone.json["transcripts"]]
+    assert (len(paths), paths) == (40, sorted(paths))
+    assert (alone.status, alone.json["skipped"], len(alone.json["errors"])) == (2, 1, 1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_the_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
+    def work():
+        with progress_bar() as show:
+            later = time.monotonic() + 9
+            monkeypatch.setattr(time, "monotonic", lambda: later)
+            show(1, 4)
+
+    monkeypatch.setenv("TERM", "xterm")
+    work()
+    assert capsys.readouterr().err == ""
+    screen, terminal = os.openpty()
+    with os.fdopen(terminal, "w") as stream:
+        monkeypatch.setattr(sys, "stderr", stream)
+        work()
+        assert b"] 1/4 files" in os.read(screen, 200)
+    os.close(screen)
