@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from stepcheck.appraisal import Finding, Outcome, Span, Work, appraise, next_run
-from stepcheck.appraisal.nudges import Nudger, shorten
+from stepcheck.appraisal import Finding, Outcome, Work, appraise, next_run
+from stepcheck.appraisal.nudges import shorten, tick_line
+from stepcheck.verdicts import Code
 
 OK, FAILED, REFUSED = Outcome.OK, Outcome.FAILED, Outcome.REFUSED
 PLAN_WRITE, REJECTED_PLAN_WRITE = (OK, True), (FAILED, True)
@@ -48,9 +49,8 @@ def test_a_mark_of_another_run_gives_no_span():
     assert Work(run=next_run()).since(Work(run=next_run())) is None
 
 
-def test_a_step_that_never_started_has_no_span_and_no_line():
+def test_a_step_that_never_started_has_no_span():
     assert Work(run=next_run()).after(OK).since(None) is None
-    assert Nudger().line_for("Add it", None) is None
 
 
 def test_run_ids_rise():
@@ -63,19 +63,8 @@ def test_only_a_successful_call_is_verify_shaped():
     assert work.after(FAILED, verify_like=True).verify_like == 0
 
 
-@pytest.mark.parametrize(
-    ("between", "repeats"),
-    [([], True), ([Span(in_flight=1)], True), ([Span(calls=1, last=OK)], False)],
-)
-def test_a_second_line_says_that_it_repeats_unless_the_step_landed_cleanly(between, repeats):
-    nudger = Nudger()
-    assert "repeat" not in nudger.line_for("Add it", Span())
-    assert all(nudger.line_for("Add it", span) is None for span in between)
-    assert ("repeat" in nudger.line_for("Add it", Span())) is repeats
-
-
 def test_a_long_step_is_cut_by_character():
-    assert f'"{"é" * 59}…"' in Nudger().line_for("é" * 200, Span())
+    assert f'"{"é" * 59}…"' in tick_line("é" * 200, Code.NULL, repeat=False)
     assert shorten("é" * 60) == "é" * 60
     assert shorten(f"{'a' * 58} {'b' * 9}") == f"{'a' * 58}…"
 

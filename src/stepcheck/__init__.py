@@ -4,8 +4,8 @@ The names in `__all__` are the public API. Every module behind them is private.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
     from stepcheck.appraisal import Finding, Outcome, Span, Work, appraise, next_run
     from stepcheck.readers.plugins import Reader

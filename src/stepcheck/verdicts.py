@@ -71,6 +71,8 @@ class Step(Struct, eq=False):
     evidence: tuple[Evidence, ...] = ()
     reason: Reason | None = None
     resolved_line: int | None = None
+    repeat: bool = False
+    """It was flagged before, and has not landed cleanly since."""
 
 
 class Claim(Struct, eq=False):

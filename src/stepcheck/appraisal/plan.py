@@ -17,6 +17,7 @@ class Item(Struct):
     started: Mark | None = None
     status: StepStatus = StepStatus.PENDING
     born_done: bool = False
+    was_flagged: bool = False
 
 
 class Plan:

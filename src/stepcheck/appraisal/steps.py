@@ -43,6 +43,7 @@ class _List(Struct):
 
     seen: Mark
     last_ticked: Mark
+    flagged: frozenset[str] = frozenset()
 
 
 class Steps:
@@ -103,14 +104,17 @@ class Steps:
         self._flags.ran(runs)
 
     def close_batch(self) -> None:
-        """Ticks are judged only now, when all the calls beside them are known."""
+        self.judge_ticks()
+        self._siblings = set()
+
+    def judge_ticks(self) -> None:
+        """Ticks wait until now, when all the calls beside them are known."""
         changes, self._plan_changes = self._plan_changes, []
         for change in changes:
             self._close_plan_change(change)
         ticks, self._box_ticks = self._box_ticks, {}
         for path, boxes in ticks.items():
             self._close_boxes(path, boxes)
-        self._siblings = set()
 
     def _act(self, deed: Deed, reply: Reply) -> None:
         ticked_before = sum(map(len, self._box_ticks.values()))
@@ -169,7 +173,11 @@ class Steps:
         items = [
             (at, Item(f"{path}:{text}", text, start, marks.seen, started)) for at, text in boxes
         ]
+        for _, item in items:
+            item.was_flagged = item.text in marks.flagged
         self._judge_all(items, "checkbox", self._checklists.waiting(path))
+        marks.flagged -= {item.text for _, item in items}
+        marks.flagged |= {item.text for _, item in items if item.was_flagged}
         marks.last_ticked = now
 
     def _judge_all(
@@ -216,6 +224,9 @@ class Steps:
         step = Step(item.text, at, source, finding or UNMEASURABLE, judgement.code)
         step.evidence, step.reason = judgement.evidence, judgement.reason
         self.entries.append(step)
+        step.repeat = item.was_flagged and judgement.code is not None
+        if judgement.code is not None or finding is Finding.LANDED:
+            item.was_flagged = judgement.code is not None
         if judgement.code is not None:
             self._flags.add(item.key, step, tick.intent, judgement)
         elif judgement.reason not in (Reason.USER_DID_IT, Reason.USER_ASKED, Reason.ALREADY_DONE):

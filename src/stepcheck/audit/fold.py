@@ -20,6 +20,7 @@ from stepcheck.record.events import (
     Gap,
     Overheard,
     Pause,
+    Place,
     PlanChange,
     Progress,
     Prompt,
@@ -32,7 +33,7 @@ from stepcheck.record.events import (
 from stepcheck.runs.facts import Run
 from stepcheck.runs.model import Kind, Result
 from stepcheck.runs.tracker import Tracker
-from stepcheck.verdicts import Mark, Reason, Transcript
+from stepcheck.verdicts import Claim, Mark, Reason, Step, Transcript
 
 _MOST_OPEN = 1_000
 _MOST_SAID = 20  # parts of one message
@@ -94,6 +95,22 @@ class Fold:
                 case _:
                     assert_never(event)
         return None
+
+    @property
+    def claims(self) -> list[Claim]:
+        return self._claims.entries
+
+    @property
+    def last_edit(self) -> Place | None:
+        return self._history.last_edit[1] if self._history.last_edit else None
+
+    def ticks_so_far(self) -> list[Step]:
+        """For a caller who knows that no more calls will join the latest batch."""
+        self._steps.judge_ticks()
+        return self._steps.entries
+
+    def forget_entries(self, kept: int) -> None:
+        del self._steps.entries[:-kept], self._claims.entries[:-kept]
 
     def end_turn(self) -> None:
         self._steps.close_batch()

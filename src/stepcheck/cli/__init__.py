@@ -1,25 +1,8 @@
 """The command line. A command's module is imported only when that command is called."""
 
-import argparse
 import gc
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-
-from stepcheck.cli.terminal import Parser, complain
-from stepcheck.errors import InputError
-
-_COMMANDS = {
-    "audit": "show which ticks and claims a transcript does not back",
-    "stats": "give rates of flagged and unverifiable claims and ticks",
-    "formats": "list the transcript formats that can be read",
-    "schema": "print the JSON Schema of audit's JSON report",
-    "explain": "say what a finding's code means",
-}
-_EXAMPLES = """examples:
-  stepcheck audit                 this project's recent transcripts
-  stepcheck audit session.jsonl   one transcript
-  stepcheck explain stale         what a finding means"""
 
 
 def script() -> int:
@@ -33,41 +16,10 @@ def script() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    try:
-        return _run(words)
-    except InputError as error:
-        complain(error.message, error.help)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        return 141
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        complain(f"{place}{error.strerror or error}", "check the disk and the current folder")
-        return 2
+    if words[:1] == ["hook"]:  # it speaks its client's protocol, even when it is called wrongly
+        from stepcheck.hooks.main import run as answer
 
+        return answer(words[1:])
+    from stepcheck.cli.commands import run
 
-def _run(words: list[str]) -> int:
-    parser = Parser(
-        prog="stepcheck",
-        description="Done is what the record shows: holds an AI agent's ticked steps and claims "
-        "against its own tool record.",
-        epilog=_EXAMPLES,
-    )
-    parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(metavar="COMMAND", dest="command", title="commands")
-    for name, purpose in _COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
-        if words[:1] == [name]:
-            module = import_module(f"stepcheck.cli.{name}")
-            module.configure(command)
-            arguments: argparse.Namespace = command.parse_intermixed_args(words[1:])
-            return int(module.run(arguments))
-    if parser.parse_args(words).version:
-        from stepcheck import __version__
-
-        print(f"stepcheck {__version__}")
-    else:
-        parser.print_help()
-    return 0
+    return run(words)

@@ -15,7 +15,7 @@ from stepcheck.cli.terminal import complain
 from stepcheck.errors import InputError
 from stepcheck.readers.discovery import recent
 from stepcheck.readers.source import Wanted
-from stepcheck.settings import load_rules, project_root
+from stepcheck.settings import Settings, project_root
 from stepcheck.verdicts import Report
 
 DEFAULT_LAST = 10
@@ -65,7 +65,7 @@ def audit_selected(
     timeline: bool = False,
     default_last: int | None = DEFAULT_LAST,
 ) -> Report:
-    rules = replace(load_rules(Path.cwd(), arguments.config), timeline=timeline)
+    rules = replace(Settings(Path.cwd(), arguments.config).rules(), timeline=timeline)
     narrowed = arguments.last or arguments.since is not None or arguments.all_projects
     if arguments.paths and narrowed:
         message = (

@@ -1,0 +1,1 @@
+"""How each client's hooks speak. Each module has a `Client`."""

@@ -1,0 +1,75 @@
+"""What the clients have in common: a transcript file, and one shape of answer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stepcheck.hooks.moment import Finished, Json, Moment
+
+if TYPE_CHECKING:
+    from stepcheck.hooks.follow import Follower
+    from stepcheck.hooks.state import SessionState
+    from stepcheck.live.watch import Watch
+    from stepcheck.readers.jsonl import LineReader
+    from stepcheck.record.actions import Action
+    from stepcheck.record.events import Event, Place
+
+
+class BaseClient(ABC):
+    @abstractmethod
+    def moment(self, payload: Json) -> Moment | None:
+        """None if the payload can lead to no remark."""
+
+    @abstractmethod
+    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+        """Feed the record up to this moment, and return the payload's calls by their ids in it.
+
+        None if the record could not be read to its end.
+        """
+
+    def context(self, moment: Moment, text: str) -> Json:
+        return {"hookSpecificOutput": {"hookEventName": moment.event, "additionalContext": text}}
+
+    def send_back(self, text: str) -> Json:
+        return {"decision": "block", "reason": text}
+
+    def warning(self, text: str) -> Json:
+        return {"systemMessage": text}
+
+    def receipt(self) -> Json:
+        """What every answer carries, even one with no remark."""
+        return {}
+
+
+class FileClient(BaseClient):
+    """Its history is in a transcript file, which lags behind the payload."""
+
+    @abstractmethod
+    def reader(self, path: Path) -> LineReader[Any]: ...
+
+    @abstractmethod
+    def action(self, call: Finished, cwd: str) -> Action: ...
+
+    @abstractmethod
+    def outcome(self, call: Finished, action: Action, at: Place) -> Iterable[Event]:
+        """Its `Reply`, and its `PlanChange` if it made one."""
+
+    def identify(self, call: Finished, moment: Moment, watch: Watch) -> str | None:
+        """The call's id in the transcript, if it is there yet."""
+        return call.id if call.id in watch.calls else None
+
+    def is_own(self, watch: Watch) -> bool:
+        """Whether a call that the transcript lacks can be taken for this agent's."""
+        return True
+
+    def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
+        """Calls that the transcript never gets, each with the file's size when it ended."""
+        return []
+
+    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+        from stepcheck.hooks.tail import catch_up
+
+        return catch_up(self, moment, follower)

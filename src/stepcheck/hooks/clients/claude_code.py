@@ -1,0 +1,70 @@
+"""Claude Code's hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stepcheck.hooks.clients.base import FileClient
+from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+
+if TYPE_CHECKING:
+    from stepcheck.readers.jsonl import LineReader
+    from stepcheck.record.actions import Action
+    from stepcheck.record.events import Event, Place
+
+_PLAN_TOOLS = ("TodoWrite", "TaskUpdate")
+
+
+class Client(FileClient):
+    def moment(self, payload: Json) -> Moment | None:
+        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+        if event == "Stop":
+            return moment_of(payload, transcript)
+        if event == "SubagentStop":
+            return moment_of(payload, word(payload, "agent_transcript_path"))
+        if event not in ("PostToolBatch", "PostToolUse"):
+            return None
+        listed = payload.get("tool_calls", [payload])
+        calls = tuple(finished(call) for call in listed if isinstance(call, dict))
+        if not any(may_tick(call, _PLAN_TOOLS) for call in calls):
+            return None
+        if agent := word(payload, "agent_id"):  # the payload names the parent's transcript
+            from stepcheck.readers.claude_code.places import subagent_file
+
+            own = subagent_file(Path(transcript), word(payload, "session_id"), agent)
+            return None if own is None else moment_of(payload, str(own), calls)
+        return moment_of(payload, transcript, calls)
+
+    def reader(self, path: Path) -> LineReader[Any]:
+        from stepcheck.readers.claude_code.reader import Reader
+
+        return Reader(path)
+
+    def action(self, call: Finished, cwd: str) -> Action:
+        from stepcheck.readers.claude_code.tools import action_of
+        from stepcheck.readers.fields import mapping
+
+        return action_of(call.name, mapping(call.given), cwd)
+
+    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+        from msgspec.structs import replace
+
+        from stepcheck.readers.claude_code import tools
+        from stepcheck.readers.fields import joined, mapping, text
+        from stepcheck.record.events import Status
+
+        details = mapping(call.response)
+        output = joined(call.response) or f"{text(details, 'stdout')}\n{text(details, 'stderr')}"
+        # A batch gives each result's text without its error mark, so the text has to tell.
+        reply = tools.reply_of(at, call.id, action, output, error=True)
+        is_error = reply.status is not Status.FAILED or output.startswith(
+            ("Exit code", "<tool_use_error>")
+        )
+        if details or not is_error:
+            reply = tools.reply_of(at, call.id, action, output, error=False)
+        yield replace(reply, before=text(details, "originalFile") or None)
+        if call.name in tools.PLAN_TOOLS and reply.status is Status.OK:
+            if change := tools.plan_change(at, call.name, mapping(call.given), output, details):
+                yield change

@@ -1,0 +1,61 @@
+"""Codex's hooks. In code mode its transcript has no row for a plan update, so those are logged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stepcheck.hooks.clients.base import FileClient
+from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+from stepcheck.hooks.state import SessionState
+
+if TYPE_CHECKING:
+    from stepcheck.readers.jsonl import LineReader
+    from stepcheck.record.actions import Action
+    from stepcheck.record.events import Event, Place
+
+_PLAN = "update_plan"
+_IN_SCRIPT = "exec-"
+
+
+class Client(FileClient):
+    def moment(self, payload: Json) -> Moment | None:
+        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+        if event == "Stop":
+            return moment_of(payload, transcript)
+        if event == "SubagentStop":
+            return moment_of(payload, word(payload, "agent_transcript_path"))
+        if event != "PostToolUse":
+            return None
+        call = finished(payload)
+        moment = moment_of(payload, transcript, (call,))
+        if call.name == _PLAN and call.id.startswith(_IN_SCRIPT) and transcript:
+            size = Path(transcript).stat().st_size
+            SessionState(moment.session).log({"size": size, "id": call.id, "input": call.given})
+        return moment if may_tick(call, (_PLAN,)) else None
+
+    def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
+        return [
+            (row["size"], Finished(row["id"], _PLAN, row["input"], "")) for row in state.logged()
+        ]
+
+    def reader(self, path: Path) -> LineReader[Any]:
+        from stepcheck.readers.codex.reader import Reader
+
+        return Reader(path, script_plans=False)
+
+    def action(self, call: Finished, cwd: str) -> Action:
+        from stepcheck.readers.codex import tools
+
+        return tools.action_of(call.name, tools.arguments_of(call.given), cwd)
+
+    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+        from stepcheck.readers.codex import tools
+        from stepcheck.readers.fields import joined
+        from stepcheck.record.events import Reply, Status
+
+        # The payload has no exit code, and a refused call or a failed patch fires no hook.
+        yield Reply(at, call.id, Status.OK, joined(call.response))
+        if call.name == _PLAN and (change := tools.plan_change(at, tools.arguments_of(call.given))):
+            yield change

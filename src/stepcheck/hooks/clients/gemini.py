@@ -1,0 +1,72 @@
+"""Gemini CLI's hooks. Its payloads have no call ids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stepcheck.hooks.clients.base import FileClient
+from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+
+if TYPE_CHECKING:
+    from stepcheck.live.watch import Watch
+    from stepcheck.readers.jsonl import LineReader
+    from stepcheck.record.actions import Action
+    from stepcheck.record.events import Event, Place
+
+_PLAN_TOOLS = ("write_todos", "tracker_update_task")
+
+
+class Client(FileClient):
+    def moment(self, payload: Json) -> Moment | None:
+        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+        if event == "AfterAgent":
+            # Its `prompt_response` joins all the turn's text, a claim that was sent back included.
+            return moment_of(payload, transcript)
+        call = finished(payload)
+        if event == "AfterTool" and may_tick(call, _PLAN_TOOLS):
+            return moment_of(payload, transcript, (call,))
+        return None
+
+    def identify(self, call: Finished, moment: Moment, watch: Watch) -> str | None:
+        from stepcheck.record.actions import Shell
+
+        action = self.action(call, moment.cwd)
+        for name, seen in reversed(watch.open_calls.items()):
+            if isinstance(action, Shell) and isinstance(seen.action, Shell):
+                if seen.action.command == action.command:  # the folder may not be known yet
+                    return name
+            elif seen.action == action:
+                return name
+        return None
+
+    def is_own(self, watch: Watch) -> bool:
+        return not watch.is_delegating  # a subagent's calls fire the parent's hooks, unmarked
+
+    def reader(self, path: Path) -> LineReader[Any]:
+        from stepcheck.readers.gemini.log import Reader
+
+        return Reader(path)
+
+    def action(self, call: Finished, cwd: str) -> Action:
+        from stepcheck.readers.fields import mapping
+        from stepcheck.readers.gemini.tools import action_of
+
+        return action_of(call.name, mapping(call.given), cwd)
+
+    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+        from stepcheck.readers.fields import joined, mapping, text
+        from stepcheck.readers.gemini.results import Result, reply_of
+        from stepcheck.readers.gemini.tools import plan_change
+        from stepcheck.record.actions import Shell
+        from stepcheck.record.events import Status
+
+        response = mapping(call.response)
+        error = text(mapping(response.get("error")), "message")
+        result = Result("error" if error else "success", joined(response.get("llmContent")), error)
+        reply = reply_of(at, call.id, result, is_shell=isinstance(action, Shell))
+        yield reply
+        if reply.status is Status.OK:
+            if change := plan_change(at, call.name, mapping(call.given), reply.output):
+                yield change

@@ -1,0 +1,86 @@
+"""OpenCode has no command hooks and no transcript file: our plug-in sends the session's messages.
+
+It leaves out those up to the one named `after`, which an earlier answer gave as `settled`. If
+the cache has lost them, the answer asks for them again.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from stepcheck.hooks.clients.base import BaseClient
+from stepcheck.hooks.moment import Finished, Json, Moment, may_tick, word
+
+if TYPE_CHECKING:
+    from stepcheck.hooks.follow import Follower
+
+
+class Client(BaseClient):
+    def __init__(self) -> None:
+        self._receipt: Json = {}
+
+    def moment(self, payload: Json) -> Moment | None:
+        event = word(payload, "event")
+        calls: tuple[Finished, ...] = ()
+        if event == "tool.execute.after":
+            name, given = word(payload, "tool"), payload.get("args")
+            calls = (Finished(word(payload, "callID"), name, given, payload.get("result")),)
+            if not may_tick(calls[0], ("todowrite",)):
+                return None
+        elif event != "session.idle":
+            return None
+        session = word(payload, "sessionID")
+        return Moment(event, session, session, word(payload, "cwd"), calls, payload=payload)
+
+    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+        from stepcheck.readers.fields import mappings
+        from stepcheck.readers.opencode.messages import Messages
+
+        payload = moment.payload or {}
+        messages, after = mappings(payload.get("messages")), word(payload, "after")
+        names = [after, *map(_name, messages)]
+        place = follower.resume(lambda settled: settled in names, Messages, "")
+        if place.mark not in names:
+            self._receipt = {"resend": True}
+            return None
+        # The last message may still be growing, and the plug-in may have sent it on its own.
+        *settled, last = messages[names.index(place.mark) :] or [{}]
+        for message in settled:
+            place.watch.feed(place.reader.read(message))
+            place.mark = _name(message)
+        follower.save()
+        self._receipt = {"settled": place.mark}
+        ranks = [_complete(last, call) for call in moment.calls]
+        if last:
+            place.watch.feed(place.reader.read(last))
+        line = place.reader.position
+        return {f"{line}.{rank}": call for rank, call in zip(ranks, moment.calls, strict=True)}
+
+    def context(self, moment: Moment, text: str) -> Json:
+        return {"context": text}
+
+    def send_back(self, text: str) -> Json:
+        return {"send_back": text}
+
+    def warning(self, text: str) -> Json:
+        return {"warning": text}
+
+    def receipt(self) -> Json:
+        return self._receipt
+
+
+def _name(message: Json) -> str:
+    info = message.get("info")
+    return word(info, "id") if isinstance(info, dict) else ""
+
+
+def _complete(message: Json, call: Finished) -> int:
+    """Give the call's part its result, which is stored only after the hook. Returns its rank."""
+    parts = message.setdefault("parts", [])
+    result = call.response if isinstance(call.response, dict) else {}
+    state = {**result, "status": "completed", "input": call.given}
+    rank = next((i for i, part in enumerate(parts) if part.get("callID") == call.id), len(parts))
+    parts[rank : rank + 1] = [
+        {"type": "tool", "tool": call.name, "callID": call.id, "state": state}
+    ]
+    return rank

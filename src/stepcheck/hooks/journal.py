@@ -1,0 +1,50 @@
+"""When each hook last ran, and its faults. A hook cannot print them, so `doctor` does."""
+
+import json
+import time
+from typing import NamedTuple
+
+from stepcheck.hooks.state import hooks_folder, private_folder
+
+_LARGEST = 256 << 10
+_LONGEST_MESSAGE = 500
+
+
+class Fault(NamedTuple):
+    time: float
+    client: str
+    message: str
+
+
+def note_run(client: str) -> None:
+    (private_folder(hooks_folder()) / f"ran-{client}").touch()
+
+
+def last_run(client: str) -> float | None:
+    marker = hooks_folder() / f"ran-{client}"
+    return marker.stat().st_mtime if marker.exists() else None
+
+
+def note_fault(client: str, message: str) -> None:
+    """It never raises: there would be nobody left to tell."""
+    try:
+        path = private_folder(hooks_folder()) / "faults.jsonl"
+        if path.exists() and path.stat().st_size > _LARGEST:
+            path.replace(path.with_name("faults.old.jsonl"))
+        fault = Fault(time.time(), client[:40], message[:_LONGEST_MESSAGE])
+        with path.open("ab", buffering=0) as file:
+            file.write(f"{json.dumps(fault._asdict())}\n".encode())
+    except (OSError, RuntimeError):
+        return
+
+
+def faults() -> list[Fault]:
+    """Oldest first."""
+    found = []
+    for path in (hooks_folder() / "faults.old.jsonl", hooks_folder() / "faults.jsonl"):
+        for line in path.read_bytes().splitlines() if path.exists() else ():
+            try:
+                found.append(Fault(**json.loads(line)))
+            except (ValueError, TypeError):
+                continue
+    return found

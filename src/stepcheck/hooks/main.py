@@ -1,0 +1,87 @@
+"""`stepcheck hook CLIENT`. It fails open: whatever happens, it exits 0 by its own deadline."""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.hooks import CLIENTS, journal
+from stepcheck.hooks.clients.base import BaseClient
+from stepcheck.hooks.deadline import DEFAULT_SECONDS, Deadline
+from stepcheck.hooks.moment import Json, Moment
+
+USAGE = f"""usage: stepcheck hook CLIENT [--mode send-back|warn|off]
+
+Answers one hook call of an agent client, whose payload is on standard input.
+CLIENT is one of {", ".join(CLIENTS)}. `stepcheck install CLIENT` sets this up.
+It always exits 0, and `stepcheck doctor` shows its faults.
+"""
+MAX_PAYLOAD = 256 << 20
+
+
+def run(words: list[str]) -> int:
+    if "-h" in words or "--help" in words or (sys.stdin is not None and sys.stdin.isatty()):
+        sys.stdout.write(USAGE)
+        return 0
+    name = words[0] if words else ""
+    deadline = Deadline(
+        DEFAULT_SECONDS, lambda: journal.note_fault(name, "gave up at its deadline")
+    )
+    try:
+        client, mode = _client(name), _mode(words[1:])
+        moment = client.moment(_payload())
+        journal.note_run(name)
+        if moment is not None:
+            if answer := _answer(client, moment, mode, deadline):
+                sys.stdout.write(json.dumps(answer) + "\n")
+                sys.stdout.flush()
+    except InputError as error:
+        journal.note_fault(name, "; ".join(filter(None, (error.message, error.help))))
+    except BaseException as error:  # any status but 0 could block the agent
+        journal.note_fault(name, f"{type(error).__name__}: {error}")
+    finally:
+        deadline.cancel()
+    return 0
+
+
+def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Deadline) -> Json:
+    from stepcheck.hooks.options import Mode, hook_options
+    from stepcheck.settings import Settings
+
+    settings = Settings(Path(moment.cwd or "."))
+    options = hook_options(settings, mode)
+    if options.mode is Mode.OFF:
+        return {}
+    deadline.seconds = options.deadline
+    from stepcheck.hooks.respond import respond
+
+    return respond(client, moment, settings, options, deadline.began) | client.receipt()
+
+
+def _client(name: str) -> BaseClient:
+    if name not in CLIENTS:
+        raise InputError(f"there is no client `{name}`", f"use one of: {', '.join(CLIENTS)}")
+    client: BaseClient = import_module(f"stepcheck.hooks.clients.{name.replace('-', '_')}").Client()
+    return client
+
+
+def _mode(words: list[str]) -> str | None:
+    """Not by argparse, which is slow to import and exits 2."""
+    flag, *values = " ".join(words).replace("=", " ").split() or [""]
+    if (flag, len(values)) not in (("", 0), ("--mode", 1)):
+        raise InputError(f"unknown arguments: {' '.join(words)}", "see `stepcheck hook --help`")
+    return values[0] if values else None
+
+
+def _payload() -> Json:
+    data = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
+    if len(data) > MAX_PAYLOAD:
+        raise InputError(f"the payload is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
+    try:
+        payload = json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
+    except ValueError as error:
+        raise InputError(f"the payload is not valid JSON: {error}") from None
+    if not isinstance(payload, dict):
+        raise InputError("the payload is not a JSON object")
+    return payload

@@ -1,0 +1,63 @@
+"""What a client's payload is about, in terms that all four share."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+_DONE_WORDS = ("completed", "done", "closed")
+
+
+class Finished(NamedTuple):
+    """A call that has just ended. The transcript may not hold it, or its result, yet."""
+
+    id: str
+    name: str
+    given: Any
+    response: Any
+
+
+class Moment(NamedTuple):
+    """Calls have ended, or else the agent is about to stop."""
+
+    event: str
+    session: str
+    transcript: str
+    cwd: str
+    calls: tuple[Finished, ...] = ()
+    message: str = ""
+    """The agent's last words, where the payload has them."""
+    is_retry: bool = False
+    """The client says that a hook has already sent this stop back."""
+    payload: Json | None = None
+
+
+def word(payload: Json, key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def finished(source: Json) -> Finished:
+    """Three of the clients name these fields alike."""
+    name, given = word(source, "tool_name"), source.get("tool_input")
+    return Finished(word(source, "tool_use_id"), name, given, source.get("tool_response"))
+
+
+def moment_of(payload: Json, transcript: str, calls: tuple[Finished, ...] = ()) -> Moment:
+    return Moment(
+        word(payload, "hook_event_name"),
+        f"{word(payload, 'session_id')} {word(payload, 'agent_id')}",
+        transcript,
+        word(payload, "cwd"),
+        calls,
+        word(payload, "last_assistant_message"),
+        payload.get("stop_hook_active") is True,
+    )
+
+
+def may_tick(call: Finished, plan_tools: tuple[str, ...]) -> bool:
+    """A quick test that spares most calls all further work."""
+    given = str(call.given).lower()
+    if call.name in plan_tools:
+        return any(f"'{status}'" in given or f'"{status}"' in given for status in _DONE_WORDS)
+    return "[x" in given or "x]" in given or "x\\\\]" in given

@@ -1,0 +1,25 @@
+"""The hooks' own settings."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from stepcheck.hooks.deadline import DEFAULT_SECONDS
+from stepcheck.settings import Settings
+
+
+class Mode(StrEnum):
+    SEND_BACK = "send-back"
+    WARN = "warn"
+    OFF = "off"
+
+
+class Options(NamedTuple):
+    mode: Mode
+    deadline: float
+
+
+def hook_options(settings: Settings, mode: str | None = None) -> Options:
+    """`mode` is the flag's value."""
+    chosen = settings.choice("hook", "mode", list(Mode), flag=mode)
+    deadline = settings.number("hook", "deadline", most=600)
+    return Options(Mode(chosen or Mode.SEND_BACK), deadline or DEFAULT_SECONDS)

@@ -1,0 +1,149 @@
+"""Reads what was appended to a transcript file, and makes up for its lag from the payload."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from stepcheck.errors import InputError
+from stepcheck.hooks.clients.base import FileClient
+from stepcheck.hooks.follow import Bookmark, Follower
+from stepcheck.hooks.moment import Finished, Moment
+from stepcheck.live.watch import Watch
+from stepcheck.readers.jsonl import LineReader
+from stepcheck.readers.source import MAX_LINE, MIB
+from stepcheck.record.events import Call, Place, Say
+
+PATIENCE = 0.4  # seconds; clients were seen to lag by up to 0.15
+_POLL = 0.02
+_EDGE = 512  # bytes at each end of what was read, which show that it is still the same file
+
+
+class _Mark(NamedTuple):
+    offset: int = 0
+    edges: int = 0
+    logged: int = 0
+    """How many of the logged calls have been entered."""
+
+
+def catch_up(client: FileClient, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+    path = Path(moment.transcript).expanduser()
+    if not moment.transcript or not path.is_file():
+        raise InputError(f"the payload names no transcript that exists: {moment.transcript!r}")
+    with path.open("rb") as file:
+        tail = _Tail(client, moment, follower, path, file)
+        is_read = tail.read()
+        patient_until = time.monotonic() + PATIENCE
+        while is_read and not tail.has_arrived() and time.monotonic() < patient_until:
+            time.sleep(_POLL)
+            is_read = tail.read()
+        follower.save()
+        if not is_read:
+            raise InputError("ran out of time in a long transcript; the next call reads on")
+        return tail.add_what_lags()
+
+
+class _Tail:
+    def __init__(
+        self, client: FileClient, moment: Moment, follower: Follower, path: Path, file: IO[bytes]
+    ) -> None:
+        self._client, self._moment, self._follower, self._file = client, moment, follower, file
+        self._logged = client.logged(follower.state)
+        self._place: Bookmark[LineReader[Any], _Mark] = follower.resume(
+            self._fits, lambda: client.reader(path), _Mark()
+        )
+        self._watch: Watch = self._place.watch
+        self._reader = self._place.reader
+
+    def read(self) -> bool:
+        """Whole lines only, with each logged call in its place. False if time ran out."""
+        for size, call in self._logged[self._place.mark.logged :]:
+            if not self._read_until(size):
+                return False
+            rank = self._place.mark.logged + 1
+            self._enter(call, Place(self._reader.line, file_line=-rank), None)
+            self._place.mark = self._place.mark._replace(logged=rank)
+        return self._read_until(None)
+
+    def has_arrived(self) -> bool:
+        """Whether the transcript has reached the payload's moment, so that nothing earlier lags."""
+        moment, watch = self._moment, self._watch
+        if not moment.calls:
+            return not moment.message or watch.ends_with(moment.message)
+        known = [self._client.identify(call, moment, watch) for call in moment.calls]
+        if None in known:
+            return False
+        batches = {watch.calls[name].batch for name in known if name}
+        return all(seen.batch in batches for seen in watch.open_calls.values()) or bool(
+            self._logged
+        )
+
+    def add_what_lags(self) -> dict[str, Finished] | None:
+        moment, watch = self._moment, self._watch
+        if not moment.calls:
+            self._add_last_words()
+            return {}
+        names = [self._client.identify(call, moment, watch) for call in moment.calls]
+        if None in names and not self._client.is_own(watch):
+            return None
+        batch = next((watch.calls[name].batch for name in names if name), "the payload")
+        calls = {
+            name or call.id or f"after {self._reader.line}": call
+            for name, call in zip(names, moment.calls, strict=True)
+        }
+        for rank, (name, call) in enumerate(calls.items(), 1):
+            if name not in watch.calls:
+                action = self._client.action(call, moment.cwd)
+                watch.feed((Call(Place(self._reader.line + rank), name, action, batch),))
+        for name, call in calls.items():
+            if (action_of_open := watch.calls[name].action) is not None:
+                at = watch.calls[name].at
+                watch.feed(self._client.outcome(call._replace(id=name), action_of_open, at))
+        return calls
+
+    def _add_last_words(self) -> None:
+        # A last record that lacks only its newline is whole.
+        self._file.seek(self._place.mark.offset)
+        self._watch.feed(self._reader.read_all(filter(None, [self._file.read(MAX_LINE)])))
+        if (message := self._moment.message) and not self._watch.ends_with(message):
+            self._watch.feed((Say(Place(self._reader.line + 1), message),))
+
+    def _enter(self, call: Finished, at: Place, batch: str | None) -> None:
+        if call.id not in self._watch.calls:  # two installations each log the same call
+            action = self._client.action(call, self._moment.cwd)
+            self._watch.feed((Call(at, call.id, action, batch),))
+            self._watch.feed(self._client.outcome(call, action, at))
+
+    def _read_until(self, size: int | None) -> bool:
+        offset, is_late = self._place.mark.offset, False
+
+        def lines() -> Iterator[bytes]:
+            nonlocal offset, is_late
+            self._file.seek(offset)
+            while (line := self._file.readline(MAX_LINE)).endswith(b"\n"):
+                if size is not None and offset + len(line) > size:
+                    return
+                offset += len(line)
+                yield line
+                if is_late := self._follower.is_late:
+                    return
+            if len(line) == MAX_LINE:
+                raise InputError(f"a line is longer than the limit of {MAX_LINE // MIB} MiB")
+
+        self._watch.feed(self._reader.read(lines()))
+        self._place.mark = self._place.mark._replace(offset=offset, edges=self._edges(offset))
+        return not is_late
+
+    def _fits(self, mark: _Mark) -> bool:
+        # A call that a parallel hook logged late cannot be entered behind what is read.
+        in_order = all(size >= mark.offset for size, _ in self._logged[mark.logged :])
+        return (
+            in_order and mark.logged <= len(self._logged) and mark.edges == self._edges(mark.offset)
+        )
+
+    def _edges(self, offset: int) -> int:
+        self._file.seek(0)
+        start = self._file.read(min(offset, _EDGE))
+        self._file.seek(max(offset - _EDGE, 0))
+        return zlib.crc32(start + self._file.read(min(offset, _EDGE)))

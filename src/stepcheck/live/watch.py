@@ -1,0 +1,99 @@
+"""Follows a record as it grows, and says what is flagged in its latest calls or its last turn."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from stepcheck.audit.fold import Fold
+from stepcheck.audit.rules import Rules
+from stepcheck.bounded import keep
+from stepcheck.record.actions import Action, Delegate
+from stepcheck.record.events import Actor, Call, Event, Pause, Place, Prompt, Reply, Say, Session
+from stepcheck.verdicts import Claim, Reason, Step, Transcript, stands
+
+_KEPT_CALLS = 200
+_KEPT_ENTRIES = 100
+_KEPT_WORDS = 200  # the end of a message is enough to know it again
+
+
+class Seen(Struct):
+    """One of the agent's recent calls."""
+
+    at: Place
+    batch: str | None
+    action: Action | None
+    """None once it has its result."""
+
+
+class Watch:
+    """It holds only data, so it can be stored and resumed."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._fold = Fold(Transcript("", ""), rules)
+        self.calls: dict[str, Seen] = {}
+        self.turn = Prompt(Place(0), "")
+        """The person's words that the agent is answering."""
+        self.interrupted = False
+        self._last_words = ""
+
+    @property
+    def open_calls(self) -> dict[str, Seen]:
+        return {call: seen for call, seen in self.calls.items() if seen.action is not None}
+
+    @property
+    def is_delegating(self) -> bool:
+        return any(isinstance(seen.action, Delegate) for seen in self.calls.values())
+
+    def ends_with(self, message: str) -> bool:
+        """Whether the agent's last words, with no call since, are the end of this message."""
+        return bool(self._last_words) and message.rstrip().endswith(self._last_words)
+
+    def feed(self, events: Iterable[Event]) -> None:
+        noted = self._noting(events)
+        while fresh := self._fold.feed(noted):
+            self._fold = Fold(Transcript("", ""), self._rules)
+            self._fold.feed((Session(fresh.cwd, fresh.continued),))
+
+    def ticks_of(self, call: str) -> list[Step]:
+        """The steps that a call ticked, judged as the record now stands."""
+        seen = self.calls.get(call)
+        steps = self._fold.ticks_so_far()
+        return [self._ruled(step) for step in steps if seen is not None and step.at == seen.at]
+
+    def false_claims(self) -> list[Claim]:
+        """Ends the turn. After an interrupt the words were never the agent's last."""
+        self._fold.end_turn()
+        claims = (claim for claim in self._fold.claims if claim.at.line >= self.turn.at.line)
+        off = self._rules.switched_off
+        return [c for c in claims if stands(c) and c.code not in off and not self.interrupted]
+
+    def last_edit(self) -> Place | None:
+        return self._fold.last_edit
+
+    def forget_old_entries(self) -> None:
+        """Nobody asks after them again, and they would grow with the transcript."""
+        self._fold.forget_entries(_KEPT_ENTRIES)
+
+    def _ruled(self, step: Step) -> Step:
+        if step.code in self._rules.switched_off:
+            step.code, step.reason = None, Reason.SWITCHED_OFF
+        return step
+
+    def _noting(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if isinstance(event, Call) and event.actor is Actor.AGENT:
+                keep(self.calls, event.id, Seen(event.at, event.batch, event.action), _KEPT_CALLS)
+                self._last_words = ""
+            elif isinstance(event, Reply) and event.id in self.calls:
+                self.calls[event.id].action = None
+            elif isinstance(event, Say):
+                self._last_words = event.text.strip()[-_KEPT_WORDS:]
+            elif isinstance(event, Prompt):
+                self.turn = Prompt(event.at, event.text[:_KEPT_WORDS])
+                self.interrupted, self._last_words = False, ""
+                for seen in self.calls.values():  # what had no result by now will get none
+                    seen.action = None
+            elif isinstance(event, Pause):
+                self.interrupted |= event.interrupted
+            yield event
