@@ -24,8 +24,8 @@ class Cost(NamedTuple):
 
 class Command(NamedTuple):
     words: Sequence[object]
-    stdin: bytes = b""
-    before: Callable[[], object] = lambda: None
+    stdin: Callable[[], bytes] = bytes
+    """Called before each run."""
 
 
 def peer(program: str) -> Path:
@@ -37,8 +37,7 @@ def peer(program: str) -> Path:
 
 def run(command: Command, scratch: Path) -> Cost:
     """In an empty home, and with cached bytecode, as after an ordinary install."""
-    command.before()
-    (given := scratch / "stdin").write_bytes(command.stdin)
+    (given := scratch / "stdin").write_bytes(command.stdin())
     environment = {
         "PATH": os.environ["PATH"],
         "HOME": str(scratch),

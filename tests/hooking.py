@@ -11,10 +11,13 @@ from support import cli
 from stepcheck.hooks import journal
 
 
-def hook(client, payload, *flags):
+def hook(client, payload, *flags, patience=0):
     """The answer, from this process, and with no wait for a transcript that will not grow."""
     stdin = io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode()))
-    with mock.patch.object(sys, "stdin", stdin), mock.patch("stepcheck.hooks.tail.PATIENCE", 0):
+    with (
+        mock.patch.object(sys, "stdin", stdin),
+        mock.patch("stepcheck.hooks.tail.PATIENCE", patience),
+    ):
         outcome = cli("hook", client, *flags)
     assert (outcome.status, outcome.err) == (0, "")
     return json.loads(outcome.out or "{}")
