@@ -9,6 +9,8 @@ from stepcheck.errors import InputError
 _COMMANDS = {
     "audit": "show which ticks and claims a transcript does not back",
     "stats": "give rates of flagged and unverifiable claims and ticks",
+    "install": "add the hooks to an agent client's settings",
+    "uninstall": "remove the hooks from an agent client's settings",
     "hook": "answer one hook call of an agent client",
     "formats": "list the transcript formats that can be read",
     "schema": "print the JSON Schema of audit's JSON report",

@@ -16,9 +16,12 @@ _HASH_LENGTH = 64
 _MOST_FOLDERS = 2_000
 
 
+def home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
+
+
 def discover(project: Path | None) -> Iterator[Path]:
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
-    listed = mapping(record_on(_content(home / "projects.json")).get("projects"))
+    listed = mapping(record_on(_content(home() / "projects.json")).get("projects"))
     roots = {str(name): root for root, name in listed.items()}
     hashes: set[str] = set()
     for chats in home.glob("tmp/*/chats"):

@@ -1,0 +1,1 @@
+"""Puts the hooks into each client's settings, takes them out again, and proves that they work."""

@@ -1,0 +1,119 @@
+"""Where each client keeps its hooks, and what it needs of them."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.readers.claude_code import places as claude_code
+from stepcheck.readers.codex import places as codex
+from stepcheck.readers.gemini import places as gemini
+
+
+class Scope(StrEnum):
+    """From the weakest settings to the strongest."""
+
+    USER = "user"
+    PROJECT = "project"
+    LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The setting that turns a client's plan tools on."""
+
+    keys: tuple[str, ...]
+    on: str | bool
+    toml_file: str = ""
+    """Its file beside the hooks' own, if they do not share one."""
+
+    def path(self, hooks_file: Path) -> Path:
+        return hooks_file.with_name(self.toml_file or hooks_file.name)
+
+    def is_on(self, value: object) -> bool:
+        return str(value).lower() in ("1", "true")
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    title: str
+    home: Callable[[], Path]
+    folder: str
+    file: str
+    local_file: str = ""
+    events: Mapping[str, str] = field(default_factory=dict)
+    """Each with its matcher. A client with none takes a plug-in."""
+    ticks_per_second: int = 1
+    allows_comments: bool = False
+    plan_tools: Switch | None = None
+    to_do: tuple[str, ...] = ()
+    to_do_in_project: tuple[str, ...] = ()
+
+    def path(self, scope: Scope, root: Path) -> Path:
+        if scope is Scope.USER:
+            return self.home().absolute() / self.file
+        if scope is Scope.LOCAL and not self.local_file:
+            raise InputError(f"{self.title} has no local settings file", "use --user instead")
+        return root / self.folder / (self.local_file if scope is Scope.LOCAL else self.file)
+
+    def paths(self, root: Path) -> dict[Scope, Path]:
+        """Each file once: in the home folder, the project's is the user's."""
+        found: dict[Scope, Path] = {}
+        for scope in Scope:
+            if scope is not Scope.LOCAL or self.local_file:
+                if (path := self.path(scope, root)) not in found.values():
+                    found[scope] = path
+        return found
+
+
+def _opencode_home() -> Path:
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return Path(os.environ.get("OPENCODE_CONFIG_DIR") or config / "opencode").expanduser()
+
+
+CLAUDE_CODE = Client(
+    "claude-code",
+    "Claude Code",
+    claude_code.home,
+    ".claude",
+    "settings.json",
+    local_file="settings.local.json",
+    # Only a batch knows the calls beside a tick.
+    events={"PostToolBatch": "", "Stop": "", "SubagentStop": ""},
+    plan_tools=Switch(("env", "CLAUDE_CODE_ENABLE_TODO_TOOLS"), "1"),
+    to_do=("trust the folder when Claude Code asks: until then it runs no hook",),
+)
+CODEX = Client(
+    "codex",
+    "Codex",
+    codex.home,
+    ".codex",
+    "hooks.json",
+    events={"PostToolUse": "update_plan|apply_patch|Bash", "Stop": "", "SubagentStop": ""},
+    plan_tools=Switch(("tools", "update_plan", "enabled"), True, "config.toml"),
+    to_do=(
+        "trust the hooks in the dialog that `codex` shows at start-up, and again whenever they "
+        "change: until then `codex exec` skips them silently",
+    ),
+    to_do_in_project=("trust the project when Codex asks: until then it ignores .codex/",),
+)
+GEMINI = Client(
+    "gemini",
+    "Gemini CLI",
+    gemini.home,
+    ".gemini",
+    "settings.json",
+    events={
+        "AfterTool": "^(write_todos|tracker_update_task|replace|write_file|run_shell_command)$",
+        "AfterAgent": "",
+    },
+    ticks_per_second=1000,
+    allows_comments=True,
+    plan_tools=Switch(("experimental", "taskTracker"), True),
+    to_do_in_project=("trust the folder when Gemini CLI asks: until then it ignores .gemini/",),
+)
+OPENCODE = Client("opencode", "OpenCode", _opencode_home, ".opencode", "plugins/stepcheck.js")
+CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX, GEMINI, OPENCODE)}

@@ -1,0 +1,47 @@
+"""The command that a client runs, and how to know it again."""
+
+import math
+import shlex
+import sys
+from typing import NamedTuple
+
+from stepcheck.patterns import lazy
+
+_LONGEST_DEADLINE = 60  # seconds, with a second opinion
+_MARGIN = 10
+# Gemini CLI takes a failure for a send-back, so a removed stepcheck would loop the agent.
+FAIL_OPEN = "2>/dev/null || true"
+_WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"[^"]*")"""
+_OURS = lazy(
+    rf"""(?:{_WORD}+(?: -[A-Z])* -m stepcheck|(?:{_WORD}*/)?stepcheck|(['"])[^'"]*/stepcheck\1)"""
+    r" hook [a-z-]+(?: --mode[ =](?P<mode>send-back|warn|off))?(?: 2>/dev/null)?(?: \|\| true)?"
+)
+
+
+class Command(NamedTuple):
+    client: str
+    mode: str | None = None
+    """Only if the user has added the flag by hand."""
+
+    @property
+    def words(self) -> list[str]:
+        # -P and -E keep the project's folder and its PYTHONPATH from supplying any module.
+        python = [sys.executable, "-E", "-P", "-m", "stepcheck"]
+        return [*python, "hook", self.client, *(["--mode", self.mode] if self.mode else [])]
+
+    @property
+    def line(self) -> str:
+        # Gemini CLI expands $NAME in its settings, whatever the quotes.
+        quoted = shlex.join(self.words).replace("$", "$''")
+        return f"{quoted} {FAIL_OPEN}"
+
+
+def recognised(client: str, line: object) -> Command | None:
+    """What to write in place of a line that only calls our hook, from whatever path."""
+    match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
+    return Command(client, match["mode"]) if match else None
+
+
+def timeout_for(deadline: float) -> int:
+    """In seconds. The hook must give up before its client does, so that it can log why."""
+    return math.ceil(max(deadline, _LONGEST_DEADLINE)) + _MARGIN
