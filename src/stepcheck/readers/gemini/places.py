@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepcheck.patterns import lazy
+from stepcheck.readers.beside import FILE_ID, record_on
 from stepcheck.readers.fields import mapping
-from stepcheck.readers.gemini.rewinds import record_on
 
-_ID = lazy(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
 _PATH = lazy(r"(?:\b[A-Za-z]:\\|(?<![\w.])/)[^\n\"']{1,300}")
 _PATH_END = lazy(r"[/\\\s:]|\.?$")
 _HASH_LENGTH = 64
@@ -24,7 +23,7 @@ def discover(project: Path | None) -> Iterator[Path]:
     listed = mapping(record_on(_content(home() / "projects.json")).get("projects"))
     roots = {str(name): root for root, name in listed.items()}
     hashes: set[str] = set()
-    for chats in home.glob("tmp/*/chats"):
+    for chats in home().glob("tmp/*/chats"):
         name = chats.parent.name
         root = marked_root(chats) or roots.get(name)
         if project and not root and len(name) == _HASH_LENGTH:  # as older versions name them
@@ -49,7 +48,7 @@ def root_in(words: str, project_hash: str) -> str:
 
 
 def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
-    if not (_ID.fullmatch(session) and _ID.fullmatch(agent)):
+    if not (FILE_ID.fullmatch(session) and FILE_ID.fullmatch(agent)):
         return None
     files = (
         transcript.parent / session / f"{agent}.{end}" for end in ("jsonl", "json", "jsonl.gz")
@@ -62,7 +61,7 @@ def is_part(path: Path) -> bool:
     if path.name.startswith("session-"):
         return path.suffix == ".json" and path.with_suffix(".jsonl").is_file()
     session = path.parent.name
-    if path.parent.parent.name != "chats" or not _ID.fullmatch(session):
+    if path.parent.parent.name != "chats" or not FILE_ID.fullmatch(session):
         return False
     return any(path.parent.parent.glob(f"session-*{session[:8]}.json*"))
 
