@@ -11,6 +11,7 @@ _COMMANDS = {
     "stats": "give rates of flagged and unverifiable claims and ticks",
     "install": "add the hooks to an agent client's settings",
     "uninstall": "remove the hooks from an agent client's settings",
+    "doctor": "prove that the installed hooks work, and show their faults",
     "hook": "answer one hook call of an agent client",
     "formats": "list the transcript formats that can be read",
     "schema": "print the JSON Schema of audit's JSON report",

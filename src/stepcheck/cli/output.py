@@ -2,12 +2,12 @@
 
 import argparse
 import os
-import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from stepcheck.atomic import replace_file
 from stepcheck.audit.files import STDIN
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError
@@ -36,14 +36,14 @@ def deliver(text: str, destination: Path | None, report: Report, *, utf8: bool =
     data = text.encode("utf-8", "backslashreplace")
     try:
         if not destination.exists():
-            _replace(destination, data, None)
+            replace_file(destination, data)
         elif not destination.is_file():  # a pipe or a device must stay what it is
             destination.write_bytes(data)
         elif _is_input(destination, report) or _is_transcript(destination):
             message = f"{destination} is an input or a transcript, and was not overwritten"
             raise InputError(message, "give --output another name")
         else:
-            _replace(destination, data, stat.S_IMODE(destination.stat().st_mode))
+            replace_file(destination, data)
     except OSError as error:
         message = f"cannot write {destination}: {(error.strerror or str(error)).lower()}"
         raise InputError(message, "give --output a file in a folder you can write to") from None
@@ -59,21 +59,6 @@ def _destination(word: str) -> Path | None:
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"there is no folder `{path.parent}`")
     return path
-
-
-def _replace(destination: Path, data: bytes, mode: int | None) -> None:
-    target = Path(os.path.realpath(destination))  # a link stays a link
-    draft = target.with_name(f".stepcheck-{os.urandom(6).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if mode is not None:
-                draft.chmod(mode)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _is_input(destination: Path, report: Report) -> bool:

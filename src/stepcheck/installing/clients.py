@@ -59,6 +59,10 @@ class Client:
             raise InputError(f"{self.title} has no local settings file", "use --user instead")
         return root / self.folder / (self.local_file if scope is Scope.LOCAL else self.file)
 
+    def call(self, command: str, scope: Scope) -> str:
+        flag = "" if scope is Scope.PROJECT else f" --{scope}"
+        return f"stepcheck {command} {self.name}{flag}"
+
     def paths(self, root: Path) -> dict[Scope, Path]:
         """Each file once: in the home folder, the project's is the user's."""
         found: dict[Scope, Path] = {}

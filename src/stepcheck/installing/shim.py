@@ -5,8 +5,10 @@ from importlib.resources import files
 
 from stepcheck.installing.command import Command
 from stepcheck.installing.files import File
+from stepcheck.patterns import lazy
 
 _FIRST_WORDS = "// Written by `stepcheck install opencode`"
+_SECONDS = lazy(r'"seconds": (\d{1,9})\b')
 
 
 def source(command: Command, timeout: int) -> str:
@@ -16,3 +18,8 @@ def source(command: Command, timeout: int) -> str:
 
 def is_ours(file: File) -> bool:
     return (file.text or "").startswith(_FIRST_WORDS)
+
+
+def timeout_in(file: File) -> int:
+    match = _SECONDS.search(file.text or "")
+    return int(match[1]) if match else 0

@@ -6,9 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from stepcheck.errors import InputError
-from stepcheck.installing import files, toml_switch
+from stepcheck.installing import files, shim, toml_switch
 from stepcheck.installing.clients import Client
+from stepcheck.installing.hook_settings import HookSettings
 from stepcheck.installing.json_text import JsonText, Keys, at
+from stepcheck.installing.receipts import Receipt
+
+
+def is_installed(client: Client, path: Path) -> bool:
+    with suppress(InputError):
+        file = files.read(path)
+        if not client.events:
+            return shim.is_ours(file)
+        return any(HookSettings(client, file, Receipt()).entries())
+    return False
 
 
 def data_in(path: Path) -> Any:

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from contextlib import suppress
-from os.path import commonprefix
 from typing import Any
 
 from stepcheck.installing.clients import Switch
@@ -81,7 +80,7 @@ def _changed_lines(before: str, after: str) -> tuple[str, str]:
     if after.startswith(before):
         return "", after.removeprefix(before)
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    for _end in ("first", "last"):
-        same = len(commonprefix([old, new]))
-        old, new = old[same:][::-1], new[same:][::-1]
+    for end in (0, -1):
+        while old and new and old[end] == new[end]:
+            del old[end], new[end]
     return "".join(old), "".join(new)

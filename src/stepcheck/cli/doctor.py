@@ -1,0 +1,115 @@
+"""`stepcheck doctor`."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from stepcheck.cli import wiring
+from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError
+from stepcheck.hooks.deadline import DEFAULT_SECONDS
+from stepcheck.hooks.options import Mode, hook_options
+from stepcheck.installing.clients import CLIENTS
+from stepcheck.installing.diagnosis import Diagnosis, diagnose
+from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.masking import mask
+from stepcheck.reports.safe import one_line, storable
+from stepcheck.settings import Settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "client", metavar="CLIENT", nargs="?", help=f"{wiring.CLIENT_HELP} (default: all)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    clients = [wiring.client_named(arguments.client)] if arguments.client else CLIENTS.values()
+    mode, deadline, fault = _own_settings()
+    found = [diagnose(client, wiring.root(), deadline) for client in clients]
+    for one in found:
+        if one.installations and fault:
+            one.errors.append(fault)
+        if one.installations and _mode(one, mode) == Mode.OFF:
+            one.warnings.append(InputError("the mode is `off`, so the hook says nothing"))
+    statuses = {one.status for one in found}
+    is_ok = "working" in statuses and "broken" not in statuses
+    if arguments.json:
+        result = {"schema": SCHEMA, "ok": is_ok, "clients": [_data(one, mode) for one in found]}
+        write(sys.stdout, dumps(result), utf8=True)
+    else:
+        for one in found:
+            write(sys.stdout, f"{one.client.name}: {one.status.replace('-', ' ')}\n")
+            write(sys.stdout, "".join(f"  {one_line(line)}\n" for line in _lines(one, mode)))
+        if statuses == {"not-installed"}:
+            write(sys.stdout, f"help: run `stepcheck install {arguments.client or 'CLIENT'}`\n")
+    return 0 if is_ok else 1
+
+
+def _own_settings() -> tuple[str | None, float, InputError | None]:
+    """Settings that cannot be read silence every hook."""
+    try:
+        settings = Settings(Path.cwd())
+        settings.rules()
+        options = hook_options(settings)
+    except InputError as error:
+        return None, DEFAULT_SECONDS, error
+    return options.mode.value, options.deadline, None
+
+
+def _mode(found: Diagnosis, usual: str | None) -> str | None:
+    """Of several installations, the one that says most."""
+    modes = {place.mode or usual for place in found.installations}
+    return next((mode.value for mode in Mode if mode in modes), None)
+
+
+def _lines(found: Diagnosis, mode: str | None) -> Iterator[str]:
+    for place in found.installations:
+        yield f"installed: {place.path} ({place.scope}{', plug-in' if place.is_plugin else ''})"
+        if place.is_proved:
+            yield "proof: its command caught a sample false claim"
+    if found.installations:
+        yield f"mode: {_mode(found, mode) or 'unknown'}"
+        yield f"last ran: {_when(found.last_run) or 'never'}"
+    for fault in found.faults:
+        yield f"fault: {_when(fault.time)} {mask(fault.message)}"
+    for level, problems in (("error", found.errors), ("warning", found.warnings)):
+        for problem in problems:
+            yield f"{level}: {problem.message}"
+            if problem.help:
+                yield f"  = help: {problem.help}"
+
+
+def _data(found: Diagnosis, mode: str | None) -> dict[str, object]:
+    return {
+        "client": found.client.name,
+        "status": found.status,
+        "installed": [
+            {
+                "scope": place.scope.value,
+                "path": storable(str(place.path)),
+                "plugin": place.is_plugin,
+                "proved": place.is_proved,
+            }
+            for place in found.installations
+        ],
+        "mode": _mode(found, mode),
+        "last_run": _when(found.last_run),
+        "faults": [
+            {"time": _when(fault.time), "message": one_line(mask(fault.message))}
+            for fault in found.faults
+        ],
+        "errors": _problems(found.errors),
+        "warnings": _problems(found.warnings),
+    }
+
+
+def _problems(problems: Sequence[InputError]) -> list[dict[str, str]]:
+    return [{"message": storable(one.message), "help": storable(one.help)} for one in problems]
+
+
+def _when(time: float | None) -> str | None:
+    return None if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"

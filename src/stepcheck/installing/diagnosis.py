@@ -1,0 +1,157 @@
+"""Finds out whether a client's hooks are installed, and whether they work."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.hooks import journal
+from stepcheck.hooks.options import Mode
+from stepcheck.installing import files, shim
+from stepcheck.installing.clients import CLAUDE_CODE, Client, Scope
+from stepcheck.installing.command import FAIL_OPEN, Command
+from stepcheck.installing.files import File
+from stepcheck.installing.hook_settings import Entry, HookSettings
+from stepcheck.installing.json_text import at
+from stepcheck.installing.obstacles import obstacles
+from stepcheck.installing.probe import failure_of
+from stepcheck.installing.receipts import Receipt
+from stepcheck.installing.survey import data_in, has_plan_tools
+
+PLUGIN_COMMAND = f"stepcheck hook {CLAUDE_CODE.name} {FAIL_OPEN}"
+_RECENT_SECONDS = 7 * 86_400
+_MOST_FAULTS = 5
+
+
+@dataclass
+class Installation:
+    scope: Scope
+    path: Path
+    mode: str | None = None
+    """If its command sets one."""
+    is_plugin: bool = False
+    is_proved: bool = False
+
+
+@dataclass
+class Diagnosis:
+    client: Client
+    installations: list[Installation] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)
+    warnings: list[InputError] = field(default_factory=list)
+    last_run: float | None = None
+    faults: list[journal.Fault] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        return "broken" if self.errors else "working" if self.installations else "not-installed"
+
+
+def diagnose(client: Client, root: Path, deadline: float) -> Diagnosis:
+    found, paths = Diagnosis(client), client.paths(root)
+    for scope, path in paths.items():
+        try:
+            check = _check_settings if client.events else _check_shim
+            check(found, Installation(scope, path), files.read(path), root, deadline)
+        except InputError as error:
+            # Another program's broken file is our concern only if it may hold or hide our hook.
+            (found.errors if _mentions_us(path) else found.warnings).append(error)
+    if client is CLAUDE_CODE:
+        _check_plugin(found, root)
+    found.errors = list({error.message: error for error in found.errors}.values())
+    if found.installations and not has_plan_tools(client, list(paths.values())):
+        help = f"run `{client.call('install', found.installations[0].scope)} --plan-tools`"
+        found.warnings.append(InputError("plan tools are off for current models", help))
+    since = time.time() - _RECENT_SECONDS
+    try:
+        found.last_run = journal.last_run(client.name)
+        recent = [f for f in journal.faults() if f.client == client.name and f.time > since]
+        found.faults = recent[-_MOST_FAULTS:]
+    except OSError as error:
+        found.errors.append(InputError(f"the hook's state cannot be read: {error}"))
+    return found
+
+
+def _check_settings(
+    found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
+) -> None:
+    client = found.client
+    settings = HookSettings(client, file, Receipt())
+    if not (entries := list(settings.entries())):
+        return
+    found.installations.append(place)
+    # The mode only matters at a stop.
+    *_, stop = (entry for entry in entries if entry is entries[0] or _is_stop(entry))
+    place.mode = stop.command.mode
+    if settings.json.has_comments and not client.allows_comments:
+        cause = f"has comments, which {client.title} may reject"
+        found.warnings.append(file.fault(cause, "remove them"))
+    mend = f"run `{client.call('install', place.scope)}`"
+    found.errors += [file.fault(cause, mend) for cause in _flaws(settings, client, deadline)]
+    found.errors += obstacles(client, place.scope, root, entries)
+    # A cloned repository's settings can name any program.
+    if stop.line == stop.command.line and place.mode != Mode.OFF:
+        _prove(found, place, stop.line)
+
+
+def _is_stop(entry: Entry) -> bool:
+    return entry.event in ("Stop", "AfterAgent")
+
+
+def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[str]:
+    entries = list(settings.entries())
+    covered = {entry.event for entry in entries if settings.covers(entry)}
+    if missing := [event for event in client.events if event not in covered]:
+        yield f"the hook is missing for {', '.join(missing)}"
+    for entry in entries:
+        if entry.line != entry.command.line:
+            yield f"`{entry.line}` is not this stepcheck's command, so it was not run"
+        if entry.timeout is not None and entry.timeout <= deadline:
+            yield _too_short(entry.timeout, deadline)
+
+
+def _check_shim(
+    found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
+) -> None:
+    if not shim.is_ours(file):
+        return
+    found.installations.append(place)
+    command, timeout = Command(found.client.name), shim.timeout_in(file)
+    mend = f"run `{found.client.call('install', place.scope)}`"
+    if (file.text or "").replace("\r\n", "\n") != shim.source(command, timeout):
+        raise file.fault("is not this stepcheck's plug-in, so it was not run", mend)
+    if timeout <= deadline:
+        found.errors.append(file.fault(_too_short(timeout, deadline), mend))
+    _prove(found, place, command.words)
+
+
+def _check_plugin(found: Diagnosis, root: Path) -> None:
+    for scope, path in reversed(found.client.paths(root).items()):
+        plugins = at(data_in(path), ("enabledPlugins",))
+        for name, is_enabled in plugins.items() if isinstance(plugins, dict) else ():
+            if name.startswith("stepcheck@"):
+                if is_enabled:
+                    found.installations.append(place := Installation(scope, path, is_plugin=True))
+                    found.errors += obstacles(found.client, scope, root, ())
+                    _prove(found, place, PLUGIN_COMMAND)
+                return
+
+
+def _prove(found: Diagnosis, place: Installation, command: str | list[str]) -> None:
+    failure = failure_of(found.client.name, command, warns=place.mode == Mode.WARN)
+    place.is_proved = failure is None
+    if failure:
+        help = "put `stepcheck` on the PATH" if place.is_plugin else "install stepcheck again"
+        found.errors.append(InputError(f"the hook missed a sample false claim: {failure}", help))
+
+
+def _too_short(timeout: float, deadline: float) -> str:
+    return f"the timeout of {timeout:g} s does not exceed the hook's deadline of {deadline:g} s"
+
+
+def _mentions_us(path: Path) -> bool:
+    try:
+        return "stepcheck" in (files.read(path).text or "")
+    except InputError:
+        return False
