@@ -1,5 +1,7 @@
 """Files that set a project or its tools up, by name, and the checks that read each."""
 
+from functools import lru_cache
+
 from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Reach
 from stepcheck.runs.model import CHECKS, Kind
@@ -39,5 +41,6 @@ _ROWS: tuple[tuple[str, Reach], ...] = (
 _NAMES = tuple((lazy(pattern), reach) for pattern, reach in _ROWS)
 
 
+@lru_cache(maxsize=256)
 def config_reach(name: str) -> Reach | None:
     return next((reach for pattern, reach in _NAMES if pattern.fullmatch(name[-100:])), None)

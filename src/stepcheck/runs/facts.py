@@ -98,4 +98,6 @@ class Deed(Struct, frozen=True):
     @property
     def failed(self) -> bool:
         """A failing summary is believed over exit 0."""
-        return self.status is Status.FAILED or Result.FAILED in [run.result for run in self.runs]
+        if self.status is Status.FAILED:
+            return True
+        return bool(self.runs) and Result.FAILED in [run.result for run in self.runs]

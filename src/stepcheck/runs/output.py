@@ -3,12 +3,12 @@
 import re
 from itertools import islice
 
-from stepcheck.patterns import lazy
+from stepcheck.patterns import holds_any, lazy
 from stepcheck.record.events import STEM
 
 _ESCAPES = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
-_ECHOED = lazy(r"^(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
+_ECHOED = lazy(r"\n(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
 _TASK_FAILURES = (
     ("ERROR task failed", r"\[([^\]\n]{1,60})\] ERROR task failed"),
     ("*** [", r"make(?:\[\d+\])?: \*\*\* \[(?:[^\]\n]{0,99}: )?([^\]\n]{1,99})\] Error \d+"),
@@ -69,7 +69,7 @@ def echoed_commands(output: str) -> list[str]:
     """The commands that a task runner or a hook printed as it started them."""
     if "$ " not in output and "> " not in output and "+ " not in output:
         return []
-    return _ECHOED.findall(output[:20_000] + output[20_000:][-20_000:])[:30]
+    return _ECHOED.findall(f"\n{output[:20_000]}{output[20_000:][-20_000:]}")[:30]
 
 
 def failed_tasks(output: str) -> dict[str, str]:
@@ -108,9 +108,7 @@ def never_started(output: str, word: str = "") -> str | None:
     if len(output) <= _SHORT:
         refusals = (f"{word}: Permission denied", f"{word}: No such file") if word else ()
         for line in output.split("\n"):
-            if any(text in line for text in (*_NEVER_STARTED, *refusals)) or _NO_FOLDER.search(
-                line
-            ):
+            if holds_any(line, _NEVER_STARTED + refusals) or _NO_FOLDER.search(line):
                 return line.strip()
     return None
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from stepcheck.patterns import lazy
 from stepcheck.runs.heredocs import cut_heredocs
+from stepcheck.runs.plain import plain_pipelines
 from stepcheck.runs.script import Command, Exit, Script
 from stepcheck.runs.syntax import VARIABLE, Unit, Words, pipelines, source, tree
 from stepcheck.runs.wrappers import Argv, inner_script, unwrap
@@ -38,7 +39,8 @@ def parse(script: str) -> Script:
     """Parse without running anything. A script past the limits is not understood."""
     walker = _Walker()
     try:
-        status = walker.script(script, 0, 0)
+        plain = plain_pipelines(script)
+        status = walker.in_turn(plain, 0, 1) if plain else walker.script(script, 0, 0)
     except _TooComplexError:
         return Script([], understood=False)
     return Script(walker.commands, status, walker.understood)
@@ -84,8 +86,11 @@ class _Walker:
     def _chain(self, node: Node, needs: int, depth: int) -> Exit:
         if depth > MAX_DEPTH:
             raise _TooComplexError
+        return self.in_turn(pipelines(node), needs, depth)
+
+    def in_turn(self, chain: list[list[Unit]], needs: int, depth: int) -> Exit:
         status = Exit()
-        for units in pipelines(node):
+        for units in chain:
             start = len(self.commands)
             if units[0].operator != "||":
                 status |= self._pipeline(units, needs | status.proves, depth)
@@ -118,6 +123,8 @@ class _Walker:
 
     def _unit(self, unit: Unit, needs: int, depth: int) -> Exit:
         node, redirects = unit.node, unit.redirects
+        if isinstance(node, tuple):
+            return self._simple(node, None, [], needs, depth)
         start, folder = len(self.commands), self._folder
         if node.type == "command":
             redirects = redirects + node.children_by_field_name("redirect")
@@ -181,15 +188,22 @@ class _Walker:
         words = node.children_by_field_name("name") + node.children_by_field_name("argument")
         for redirect in redirects:  # words after a redirect are parsed as part of it
             words += redirect.children_by_field_name("destination")[1:]
-        argv = unwrap(tuple(text for word in words for text in self._words.expand(word)))
-        if (script := inner_script(argv, self._heredoc(redirects))) is not None:
+        argv = tuple([text for word in words for text in self._words.expand(word)])
+        stdin = self._heredoc(redirects) if self._words.heredocs else None
+        return self._simple(argv, stdin, words[1:], needs, depth)
+
+    def _simple(
+        self, words: Argv, stdin: str | None, arguments: list[Node], needs: int, depth: int
+    ) -> Exit:
+        argv = unwrap(words)
+        if (script := inner_script(argv, stdin)) is not None:
             return self.script(script, needs, depth + 1)
         command = Command(argv or ("true",), needs, folder=self._folder)
         if command.argv[0] in ("echo", "printf", "exit"):
             if found := self._status_in(" ".join(argv)):
                 variable, command.reports = found
                 command.argv = tuple(word.replace(variable, "$?") for word in argv)
-            for word in words[1:]:  # what they substitute is printed
+            for word in arguments:  # what they substitute is printed
                 self._chain(word, needs, depth + 1)
         self._set_the_scene(command.argv)
         status = self._add(command)

@@ -2,21 +2,20 @@
 
 import re
 
-from stepcheck.patterns import lazy
+from stepcheck.patterns import holds_any, lazy
 from stepcheck.record.actions import FileEdit, Mode
 from stepcheck.runs.reach import extension, is_test_file
 
+# Each alternative opens with a literal, so that `re` can skip ahead: `\n` stands for `^`.
 _DEFINITION = lazy(
-    r"^[ \t]*+(?:(?:async )?def test|func (?:Test|test)|(?:it|test|specify)(?:\.each)?\s?[(\"']|"
+    r"\n[ \t]*+(?:(?:async )?def test|func (?:Test|test)|(?:it|test|specify)(?:\.each)?\s?[(\"']|"
     r"#\[(?:\w+::)?test|@Test|\[(?:Fact|Theory|Test|TestMethod)|TEST(?:_F|_P|_CASE)?\(|"
-    r"(?:public )?function test)",
-    re.MULTILINE,
+    r"(?:public )?function test)"
 )
 _SKIP = lazy(
     r"\.(?:skip|todo|xfail|Skip|Skipf|SkipNow|skipTest|fixme)\b|@(?:skip|Disabled|Ignore)\b|"
-    r"\bx(?:it|describe|test)\b\s?[(\"']|#\[ignore|\[Ignore|\bSkip ?=|DISABLED_|GTEST_SKIP|"
-    r"markTestSkipped|XCTSkip|@tag :skip|expectedFailure|^[ \t]*+skip\b",
-    re.MULTILINE,
+    r"x(?<!\wx)(?:it|describe|test)\b\s?[(\"']|#\[ignore|\[Ignore|Skip(?<!\wSkip) ?=|"
+    r"DISABLED_|GTEST_SKIP|markTestSkipped|XCTSkip|@tag :skip|expectedFailure|\n[ \t]*+skip\b"
 )
 _SKIP_WORDS = "skip todo xfail fixme disabled ignore xit xdesc xtest expectedf".split()
 _KEPT = 4_000
@@ -31,15 +30,14 @@ def silenced(edit: FileEdit, before: str | None) -> str:
         return name
     new = edit.new or ""
     if edit.mode is Mode.SCRIPT:
-        return f"{name}\n{new[:_KEPT]}" if _SKIP.search(new) or new.endswith("d") else ""
+        return f"{name}\n{new[:_KEPT]}" if _count(_SKIP, new) or new.endswith("d") else ""
     old = before if edit.mode is Mode.WRITE else edit.old
     if not old:
         return ""
-    lowered = new.lower()
-    may_skip = any(word in lowered for word in _SKIP_WORDS)
-    skips = may_skip and len(_SKIP.findall(new)) > len(_SKIP.findall(old))
-    defined = 0 if skips or old in new else len(_DEFINITION.findall(old))
-    if not skips and (not defined or len(_DEFINITION.findall(new)) >= defined):
+    may_skip = holds_any(new.lower(), _SKIP_WORDS)
+    skips = may_skip and _count(_SKIP, new) > _count(_SKIP, old)
+    defined = 0 if skips or old in new else _count(_DEFINITION, old)
+    if not skips and (not defined or _count(_DEFINITION, new) >= defined):
         return ""
     if skips:  # the marker stands next to the test's name, which the fragment may cut short
         start = (before or "").find(old) if edit.mode is Mode.REPLACE else -1
@@ -47,3 +45,7 @@ def silenced(edit: FileEdit, before: str | None) -> str:
         return f"{name}\n{new[:_KEPT]}\n{around[:_KEPT]}"
     kept = set(new.split("\n"))
     return "\n".join(line for line in old.split("\n") if line not in kept)[:_KEPT]
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    return len(pattern.findall(f"\n{text}"))

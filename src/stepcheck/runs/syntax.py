@@ -12,6 +12,8 @@ from stepcheck.runs.heredocs import MARK
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+    from stepcheck.runs.wrappers import Argv
+
 VARIABLE = lazy(r"\$(\?|\w{1,40}|\{(?:\?|\w{1,40}|PIPESTATUS\[0\])\})")
 _CHAINS = frozenset({"list", "pipeline", "redirected_statement"})
 _ESCAPE = lazy(r"\\(.)", re.DOTALL)
@@ -25,7 +27,8 @@ class Unit(NamedTuple):
     """A command or a group, the operator before it, and its redirects."""
 
     operator: str
-    node: Node
+    node: Node | Argv
+    """Its words, where they were read without the grammar."""
     redirects: list[Node]
 
 

@@ -30,6 +30,7 @@ def kinds_named(name: str) -> tuple[Kind, ...]:
     return tuple(kind for kind, pattern in _KIND_WORDS.items() if pattern.search(words))
 
 
+@lru_cache(maxsize=256)
 def task_kinds(task: str) -> tuple[Kind, ...]:
     """`build:test` builds and `lint:tests` lints: the first word that names a check decides."""
     words = words_of(task)

@@ -72,10 +72,9 @@ def program(word: str) -> str:
 
 def skip_options(words: Argv, valued: str) -> Argv:
     """Drop leading options and assignments, given the options that take a value."""
-    takes_value = valued.split()
     index = 0
     while index < len(words) and (words[index][:1] in "-+" or _ASSIGNMENT.match(words[index])):
-        index += 2 if words[index] in takes_value else 1
+        index += 2 if words[index] in valued.split() else 1
     return words[index:]
 
 

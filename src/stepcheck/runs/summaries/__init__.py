@@ -4,13 +4,17 @@
 into runs. `rows` says how to write a row.
 """
 
+from collections.abc import Callable
+
 from stepcheck.runs.model import Kind, Summary
 from stepcheck.runs.summaries.fold import fold
 from stepcheck.runs.summaries.rows import Tool
-from stepcheck.runs.summaries.scan import scan
+from stepcheck.runs.summaries.scan import Scan
 from stepcheck.runs.summaries.tables import ECOSYSTEMS
 
 __all__ = ["read_summaries", "tools"]
+
+_TALLY = "tally"
 
 
 def read_summaries(output: str) -> list[Summary]:
@@ -18,7 +22,11 @@ def read_summaries(output: str) -> list[Summary]:
 
     `output` must be free of ANSI codes and use `\\n` for newlines.
     """
-    found = [(tool, runs) for tool, hits in scan(output) if (runs := fold(tool, hits))]
+    scan = Scan(output)
+    found = _runs(scan, lambda tool: tool.name != _TALLY)
+    # Its patterns are the dearest, and it would yield to any test runner.
+    if not any(tool.kind is Kind.TESTS and not tool.generic for tool, _ in found):
+        found += _runs(scan, lambda tool: tool.name == _TALLY)
     kept = [
         run
         for tool, runs in found
@@ -33,6 +41,12 @@ def tools() -> list[tuple[str, str, Kind]]:
     """Every recognised (ecosystem, tool, kind), in the order of the tables."""
     rows = ((name, tool.name, tool.kind) for name, table in ECOSYSTEMS.items() for tool in table)
     return list(dict.fromkeys(rows))
+
+
+def _runs(
+    scan: Scan, wanted: Callable[[Tool], bool]
+) -> list[tuple[Tool, list[tuple[int, Summary]]]]:
+    return [(tool, runs) for tool, hits in scan.shown(wanted) if (runs := fold(tool, hits))]
 
 
 def _yields(tool: Tool, other: Tool) -> bool:

@@ -26,7 +26,7 @@ _QUOTES = (
     r"^(?:Commit|Author)?Date: [^\n]*+\n(?:\n {4}[^\n]*+|\n(?=\n {4}))++",
 )
 
-regex = cache(re.compile)
+regex = cache(lazy)
 """Compiles on first use: most patterns are never needed."""
 
 

@@ -1,7 +1,7 @@
 """Finds the lines that the tables describe, without trying every rule on every line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from msgspec import Struct
@@ -36,34 +36,48 @@ class _Needle(Struct):
     """Each with its tool's place in `_TOOLS` and its rank."""
 
 
-def scan(output: str) -> list[tuple[Tool, list[Hit]]]:
-    """Each tool that has a line in `output`, with its lines in order."""
-    output = without_quotes(clipped(output))
-    holds = _Holds(output)
-    found: dict[int, dict[int, Hit]] = {}
-    taken: set[int] = set()
-    for needle in _candidates(output):
-        if needle.text not in output:
-            continue
-        rules = [entry for entry in needle.rules if holds.allows(entry[2])]
-        tests = [(*entry, regex(entry[2].pattern).match) for entry in rules]
-        for offset, line in _lines_with(needle.text, output) if tests else ():
-            for reading in readings(line):
-                for index, rank, rule, test in tests:
-                    match = test(reading)
-                    if not match or (rule.after and not _follows(rule.after, output, offset)):
-                        continue
-                    hits = found.setdefault(index, {})
-                    if offset not in hits or rank < hits[offset].rank:
-                        hits[offset] = Hit(offset, rank, rule, match)
-                    if not (rule.weak or rule.fallback or _TOOLS[index].generic):
-                        taken.add(offset)
-    shown = []
-    for index, hits in sorted(found.items()):
-        own = [hits[at] for at in sorted(hits) if not (hits[at].rule.fallback and at in taken)]
-        if not all(hit.rule.weak for hit in own):
-            shown.append((_TOOLS[index], own))
-    return shown
+class Scan:
+    """The lines of one output. A rule is tried only where its line could change the result."""
+
+    def __init__(self, output: str) -> None:
+        self._output = without_quotes(clipped(output))
+        self._holds = _Holds(self._output)
+        self._needles = [n for n in _candidates(self._output) if n.text in self._output]
+        self._taken: set[int] = set()
+
+    def shown(self, wanted: Callable[[Tool], bool]) -> list[tuple[Tool, list[Hit]]]:
+        """Each wanted tool that has a line in the output, with its lines in order."""
+        found: dict[int, dict[int, Hit]] = {}
+        self._find(lambda index, rule: not rule.weak and wanted(_TOOLS[index]), found)
+        if found:
+            self._find(lambda index, rule: rule.weak and index in found, found)
+        shown = []
+        for index, hits in sorted(found.items()):
+            lost = [at for at in self._taken if at in hits and hits[at].rule.fallback]
+            own = [hits[at] for at in sorted(hits.keys() - lost)]
+            if not all(hit.rule.weak for hit in own):
+                shown.append((_TOOLS[index], own))
+        return shown
+
+    def _find(self, due: Callable[[int, Rule], bool], found: dict[int, dict[int, Hit]]) -> None:
+        output = self._output
+        for needle in self._needles:
+            tests = [
+                (index, rank, rule, regex(rule.pattern))
+                for index, rank, rule in needle.rules
+                if due(index, rule) and self._holds.allows(rule)
+            ]
+            for offset, line in _lines_with(needle.text, output) if tests else ():
+                for reading in readings(line):
+                    for index, rank, rule, pattern in tests:
+                        match = pattern.match(reading)
+                        if not match or (rule.after and not _follows(rule.after, output, offset)):
+                            continue
+                        hits = found.setdefault(index, {})
+                        if offset not in hits or rank < hits[offset].rank:
+                            hits[offset] = Hit(offset, rank, rule, match)
+                        if not (rule.weak or rule.fallback or _TOOLS[index].generic):
+                            self._taken.add(offset)
 
 
 class _Holds(dict[str, bool]):
