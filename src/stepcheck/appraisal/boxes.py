@@ -1,6 +1,8 @@
 """Finds Markdown task boxes, and those that differ between two versions of a text."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import starmap
 
 from msgspec import Struct
 
@@ -28,14 +30,18 @@ def may_hold_boxes(path: str) -> bool:
 def boxes_in(text: str) -> list[Box]:
     if "[ ]" not in text and "[x]" not in text and "[X]" not in text:
         return []
-    boxes: list[Box] = []
+    return list(starmap(Box, _found_in(text)))
+
+
+@lru_cache(maxsize=2)  # a file as one edit leaves it is the file before the next
+def _found_in(text: str) -> list[tuple[str, bool, int]]:
+    boxes = []
     fenced = False
-    lines = enumerate(text.split("\n"), 1)
-    for number, line in [(n, line) for n, line in lines if "]" in line or "```" in line]:
-        if "```" in line[:20]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if "```" in line and "```" in line[:20]:
             fenced = not fenced
-        elif not fenced and (match := _BOX.match(line)):
-            boxes.append(Box(match[3].strip(), match[2] != " ", int(match[1] or number)))
+        elif "]" in line and not fenced and (match := _BOX.match(line)):
+            boxes.append((match[3].strip(), match[2] != " ", int(match[1] or number)))
     return boxes[:MOST_BOXES]
 
 

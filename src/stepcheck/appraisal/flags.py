@@ -47,6 +47,8 @@ class Flags:
             self._resolve(flag, runs[0].at)
 
     def acted(self, act: Act) -> None:
+        if not self._standing:
+            return
         self.ran(act.deed.runs)
         if act.ok and not act.on_checklist:
             for flag in [flag for flag in self._standing if _catches_up(act, flag)]:

@@ -31,7 +31,9 @@ class Act(Struct, frozen=True, eq=False):
 
     @property
     def outcome(self) -> Outcome:
-        return _OUTCOMES.get(self.deed.status, Outcome.of(error=self.deed.failed))
+        return _OUTCOMES.get(self.deed.status) or (
+            Outcome.FAILED if self.deed.failed else Outcome.OK
+        )
 
     @property
     def ok(self) -> bool:

@@ -50,11 +50,9 @@ class Claims:
 
     def hear(self, say: Say) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
-        red = (
-            [kind for kind in CHECKS if self._failed_this_turn(kind)]
-            if may_set_aside(say.text)
-            else []
-        )
+        red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
+        if red and not may_set_aside(say.text):
+            red = []
         if not red and not self._flags:
             return
         said = Admissions(statements(say.text))
@@ -102,8 +100,10 @@ class Claims:
             yield from edit_claims(statement)
 
     def _failed_this_turn(self, kind: Kind) -> bool:
-        recent = islice(reversed(self._history.runs[kind]), 5)
-        start = self._history.turn_start
+        runs, start = self._history.runs[kind], self._history.turn_start
+        if not runs or runs[-1].order <= start:
+            return False
+        recent = islice(reversed(runs), 5)
         return any(run.result is Result.FAILED and run.order > start for run in recent)
 
     def _judge_all(self, found: list[Assertion], at: Place, said: Admissions) -> Iterator[Judged]:

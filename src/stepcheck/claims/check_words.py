@@ -64,7 +64,8 @@ _TOKENS = {
     r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
     "sign": r"[^\s\ufe0f]",
 }
-_WORDS = lazy("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
+_ANY_TOKEN = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items())
+_WORDS = lazy(rf"(?=\S)(?:{_ANY_TOKEN})")  # so that a space is not tried against them all
 _TEST_NAME = lazy(r"(?:\S*[/:.])?(?:test_\w|Test[A-Z])\S*|\S*\w[._](?:test|spec)\.\w+")
 _TASK_NAME = lazy(r"[a-z]+(?::[a-z][\w-]*)+|check-types|type-check|tests?|build|lint")
 _PARTS = {

@@ -15,14 +15,15 @@ from stepcheck.claims.grammar import Sentence
 from stepcheck.claims.idioms import idiom_claims
 from stepcheck.claims.stance import is_asserted, lower
 from stepcheck.claims.statements import Statement
-from stepcheck.patterns import lazy
+from stepcheck.patterns import holds_any, lazy
 from stepcheck.runs.model import Kind
 from stepcheck.runs.roles import OwnChecks
 
-_WORTH_A_LOOK = lazy(
-    r"pass|green|clean|succe|compil|build|built|check|lints|\bok\b|fine|happy|satisf|again|nothing|[✓✔✅☑🟢]|"
-    r"\b(?:0|no|none|zero|without)\b"
-)
+_WORTH_A_LOOK = (
+    "pass green clean succe compil build built check lints fine happy satisf again nothing "
+    "✓ ✔ ✅ ☑ 🟢"
+).split()
+_SMALL_WORD = lazy(r"\b(?:0|no|none|zero|without|ok)\b")
 _VERDICT = lazy(
     r"\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|ok|fine|happy|satisfied|works|0|zero|"
     r"through|checks? out|nothing|again|no (?:longer|remaining|[cefiopvw]\w+)|without)\b|"
@@ -44,7 +45,7 @@ _VERIFIED_WITH = lazy(r"(?:i )?(?:verified|validated|tested)(?: \w+)? (?:with|vi
 def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:
     lowered = lower(statement.text)
     found: list[Assertion] = []
-    if _WORTH_A_LOOK.search(lowered):
+    if holds_any(lowered, _WORTH_A_LOOK) or _SMALL_WORD.search(lowered):
         text = statement.text
         if statement.previous and _REFERS_BACK.match(lowered):
             text = f"{statement.previous.rstrip('.')}; {text}"

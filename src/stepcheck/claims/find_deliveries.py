@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted, lower, without_quotations
 from stepcheck.claims.statements import Statement
-from stepcheck.patterns import lazy
+from stepcheck.patterns import holds_any, lazy
 from stepcheck.runs.model import Kind
 
-_WORTH_A_LOOK = lazy(r"commit|push|\b[pm]r\b|(?:pull|merge) request|/pull/| in `?[\da-f]{7}")
+_WORTH_A_LOOK = ("commit", "push", "pull request", "merge request", "/pull/")
+_SHORT_PR = lazy(r"r\b(?<=\b[pm]r)")
+_IN_A_HASH = lazy(r" in `?[\da-f]{7}")
 # The patterns read lower-case text in which quoted code is blanked with \0.
 _ADVERBS = r"(?:(?:now|also|just|then|all|both|successfully|already|been|cleanly|safely) ){0,4}"
 # Where a verb with no subject, or with "I", can stand.
@@ -69,14 +71,8 @@ _WORDINGS = {
         rf"(?P<at>\b{_PR}){_NAME} is (?:now )?(?:up|open|live)\b(?! to)",
     ),
 }
-_VERBS = {
-    Kind.COMMIT: r"commits?\b|shipped|landed|\b(?:in|as) [\0\da-f]{7}",
-    Kind.PUSH: r"push(?:ed| )",
-    Kind.PR: r"[pm]r\b|request|/pull/",
-}
-# A sentence that lacks a wording's verb need not meet its pattern.
 _PATTERNS = [
-    (kind, voice, lazy(wording), lazy("committed" if "<at>committed" in wording else _VERBS[kind]))
+    (kind, voice, lazy(wording))
     for (kind, voice), wordings in _WORDINGS.items()
     for wording in wordings
 ]
@@ -90,12 +86,15 @@ _NOT_GIT = lazy(
 
 def delivery_claims(statement: Statement) -> Iterator[Assertion]:
     sentence = statement.text
-    if not _WORTH_A_LOOK.search(lower(sentence)):
+    lowered = lower(sentence)
+    if not (
+        holds_any(lowered, _WORTH_A_LOOK) or _SHORT_PR.search(lowered) or _IN_A_HASH.search(lowered)
+    ):
         return
     text = without_quotations(sentence)
     found: set[Kind] = set()
-    for kind, voice, pattern, verbs in _PATTERNS:
-        for match in () if kind in found or not verbs.search(text) else pattern.finditer(text):
+    for kind, voice, pattern in _PATTERNS:
+        for match in () if kind in found else pattern.finditer(text):
             start, end = match.span("at")
             nearby = text[max(start - 30, 0) : end + 25]
             if not is_asserted(sentence, start, match.end()) or _NOT_GIT.search(nearby):

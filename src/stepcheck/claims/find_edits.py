@@ -19,7 +19,7 @@ _PATH = (
     rf"`?(?P<path>~?[\w./@+-]{{1,200}}\.\w{{1,10}}|{'|'.join(_BARE_NAMES)})"
     r"(?::[\d,-]+|#L\d+)?`?"
 )
-_WORTH_A_LOOK = lazy(rf"\w\.[A-Za-z]|{'|'.join(_BARE_NAMES)}")
+_WORTH_A_LOOK = lazy(rf"\.(?<=\w\.)[A-Za-z]|{'|'.join(_BARE_NAMES)}")
 _HAS_VERB = lazy(f"{_VERBS}|implemented|replaced|renamed|bumped")
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
 _ENDS = lazy(

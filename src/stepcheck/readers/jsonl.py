@@ -127,6 +127,7 @@ class LineReader(ABC, Generic[Row]):
                 raise too_deep(f"line {self.line}") from None
             except (msgspec.DecodeError, UnicodeDecodeError):
                 yield self.damage(at, "a record of an unexpected shape")
+        self.raw = b""  # so that it is not stored with the reader
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
         values = salvage(line)

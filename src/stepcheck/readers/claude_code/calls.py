@@ -14,6 +14,7 @@ from stepcheck.record.actions import Action, Delegate, Edit, Other, Shell
 from stepcheck.record.events import Actor, Call, Event, Place, Progress, Reply, Status
 
 _KEPT = 2_000  # open calls, early results and background tasks
+_ABOUT_TASKS = tools.POLLS | tools.STOPS
 
 
 class Report(Struct, frozen=True):
@@ -114,7 +115,7 @@ class Calls:
             reply = _with_details(reply, result)
         elif isinstance(action, Delegate) or asked.name == "Skill":
             yield from self._delegated(asked, reply, result)
-        elif asked.name in tools.POLLS | tools.STOPS and succeeded:
+        elif asked.name in _ABOUT_TASKS and succeeded:
             task = text(asked.given, "task_id", "bash_id", "shell_id", "agentId")
             stopped = notices.News(task, Status.INTERRUPTED, None, None)
             news = notices.polled(task, output) if asked.name in tools.POLLS else stopped
