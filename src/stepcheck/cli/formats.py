@@ -5,7 +5,7 @@ import sys
 
 from stepcheck.cli.terminal import write
 from stepcheck.readers.format import Format
-from stepcheck.readers.registry import formats
+from stepcheck.readers.registry import listed
 from stepcheck.reports.as_json import SCHEMA, dumps
 
 
@@ -22,11 +22,11 @@ def run(arguments: argparse.Namespace) -> int:
                 "cannot_show": sorted(f.blind),
                 "found_in": f.found_in,
             }
-            for f in formats()
+            for f in listed()
         ]
         write(sys.stdout, dumps({"schema": SCHEMA, "formats": rows}), utf8=True)
     else:
-        write(sys.stdout, "".join(map(_described, formats())))
+        write(sys.stdout, "".join(map(_described, listed())))
     return 0
 
 
@@ -40,6 +40,6 @@ def manual_table() -> str:
     rows = [("Format", "What it is", "Cannot show", "Found in"), ("---",) * 4]
     rows += [
         (f"`{f.name}`", f.title, ", ".join(sorted(f.blind)), f.found_in and f"`{f.found_in}`")
-        for f in formats()
+        for f in listed()
     ]
     return "".join("| " + " | ".join(c.replace("|", "/") for c in row) + " |\n" for row in rows)

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stepcheck.errors import InputError
-from stepcheck.readers.documents import first_values
+from stepcheck.readers.beside import first_document
 from stepcheck.readers.fields import Json, mapping, mappings, number, optional_text, text
 from stepcheck.readers.format import Format, Recording
 from stepcheck.readers.harness.calls import Calls, Request
@@ -16,7 +15,6 @@ from stepcheck.readers.harness.results import Result
 from stepcheck.readers.jsonl import unknown
 from stepcheck.readers.messages import written
 from stepcheck.readers.messages.dialects import Message, parse
-from stepcheck.readers.source import open_source
 from stepcheck.record.events import Event, Gap, Place, Session, Status
 from stepcheck.record.sight import Blind
 
@@ -77,8 +75,10 @@ def _speak(calls: Calls, at: Place, parts: list[Message], extra: Json) -> Iterat
 def _result(shown: str, extra: Json) -> Result:
     """The record holds the whole output, where the model was shown only its ends."""
     raw, code = optional_text(extra, "raw_output"), number(extra.get("returncode"))
-    if raw is None or code is None or code == -1:
+    if code is None or code == -1:
         return Result(shown, error=bool(text(extra, "exception_info")))
+    if raw is None:
+        return Result(shown, exit_code=code)
     return Result(f"<returncode>{code}</returncode>{raw}")
 
 
@@ -120,14 +120,8 @@ def _home() -> Path:
 def _discover(project: Path | None) -> Iterator[Path]:
     """A run that does not name its folder belongs to no project."""
     path = _home() / "last_mini_run.traj.json"
-    if not path.is_file():
-        return
-    try:
-        with open_source(path) as source:
-            cwd = _setting(mapping(next(first_values(source), None)), "environment", "cwd")
-    except InputError:
-        cwd = ""
-    if project is None or Path(cwd).is_relative_to(project):
+    cwd = _setting(first_document(path), "environment", "cwd")
+    if path.is_file() and (project is None or Path(cwd).is_relative_to(project)):
         yield path
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,11 @@ from msgspec import Raw, Struct
 
 from stepcheck.bounded import keep
 from stepcheck.patterns import lazy
+from stepcheck.readers.beside import first_text, lines_ahead, record_on
 from stepcheck.readers.fields import Json, mapping, text
 from stepcheck.readers.format import Format
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
-from stepcheck.readers.gemini.rewinds import Rewinds, lines_ahead, record_on
+from stepcheck.readers.gemini.rewinds import Rewinds
 from stepcheck.readers.gemini.rows import held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
@@ -154,8 +154,7 @@ def _discover(project: Path | None) -> Iterator[Path]:
     moved = os.environ.get("QWEN_RUNTIME_DIR") or os.environ.get("QWEN_HOME")
     for path in Path(moved or Path.home() / ".qwen").expanduser().glob("projects/*/chats/*.jsonl"):
         # Different projects can get the same folder name, so the file says whose it is.
-        folders = (text(record_on(line), "cwd") for _, line in islice(lines_ahead(path), 20))
-        cwd = next(filter(None, folders), "")
+        cwd = first_text(path, "cwd")
         if cwd and (project is None or Path(cwd).is_relative_to(project)):
             yield path
 

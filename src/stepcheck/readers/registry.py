@@ -37,6 +37,14 @@ def formats() -> Iterator[Format]:
         yield from import_module(f"stepcheck.readers.{name}").FORMATS
 
 
+def listed() -> list[Format]:
+    """Each name once. Where several layouts share a name, the first speaks for them all."""
+    by_name: dict[str, Format] = {}
+    for known in formats():
+        by_name.setdefault(known.name, known)
+    return list(by_name.values())
+
+
 def format_of(source: Source) -> Format:
     if source.is_binary:
         for known in formats():
@@ -47,14 +55,14 @@ def format_of(source: Source) -> Format:
     for value in islice(first_values(source), _FIRST_VALUES):
         values.append(value)
         refuse_by_name(value)
-        for known in formats():
-            if known.recognises(value):
-                return known
-        # The records of a line-based format, gathered into a list.
+        # The records of a line-based format, gathered into a list, may pass for messages.
         for record in value[:_FIRST_VALUES] if isinstance(value, list) else ():
             for known in formats():
                 if known.line_reader and known.recognises(record):
                     return known
+        for known in formats():
+            if known.recognises(value):
+                return known
     # A message on its own shows no format, but the lines together may be a list of them.
     for known in formats():
         if len(values) > 1 and known.recognises(values):

@@ -6,6 +6,9 @@ from stepcheck.patterns import lazy
 from stepcheck.readers.claude_code import tools as claude
 from stepcheck.readers.codex import results as codex_results
 from stepcheck.readers.codex import tools as codex
+from stepcheck.readers.copilot_cli import tools as copilot
+from stepcheck.readers.copilot_cli.todos import Todos
+from stepcheck.readers.fields import text
 from stepcheck.readers.gemini import results as gemini_results
 from stepcheck.readers.gemini import tools as gemini
 from stepcheck.readers.harness.calls import Asked, Calls, Request
@@ -15,6 +18,7 @@ from stepcheck.record.events import Place, PlanChange, Reply, Status
 
 _ERROR_MARK = "[error] tool reported failure"
 _APPENDED = lazy(
+    r"\n\[exit_code\] (?=-?\d+\Z)|"
     r"(?:\A|\n\n)\[(?:stdout\]\n|stderr\]\n|exit_code\] |interrupted\] |metadata\] \{|error\] tool)"
 )
 _EXIT_CODE = lazy(r"(?m)^\[exit_code\] (-?\d{1,9})$")
@@ -55,6 +59,36 @@ class CodexCalls(Calls):
         # A converter may have moved the exit code out of the text.
         return super().reply(at, call, action, result) if reply.status is Status.UNSEEN else reply
 
+    def plan(self, asked: Asked, reply: Reply) -> PlanChange | None:
+        # Codex gives no sign of an error but the lack of these words. A converter may drop them.
+        is_accepted = not reply.output.strip() or "Plan updated" in reply.output
+        return super().plan(asked, reply) if is_accepted else None
+
+
+class CopilotCalls(Calls):
+    def __init__(self) -> None:
+        super().__init__()
+        self._todos = Todos()
+
+    def action(self, request: Request) -> Action:
+        return copilot.action_of(request.name, request.given, self.cwd)
+
+    def reply(self, at: Place, call: str, action: Action, result: Result) -> Reply:
+        _, code, shell = copilot.shell_ending(result.output)
+        if isinstance(action, Shell) and (code is not None or shell):
+            return copilot.reply_of(at, call, action, {"result": {"content": result.output}})
+        return super().reply(at, call, action, result)
+
+    def session(self, output: str) -> str:
+        return copilot.shell_ending(output)[2]
+
+    def plan(self, asked: Asked, reply: Reply) -> PlanChange | None:
+        at, name, given = asked.call.at, asked.request.name, asked.request.given
+        if name == "sql" and text(given, "database") in ("", "session"):
+            change = self._todos.apply(at, text(given, "query"), reply.output)
+            return change if change.steps else None
+        return copilot.checklist(at, given) if name == "update_todo" else None
+
 
 class GeminiCalls(Calls):
     def action(self, request: Request) -> Action:
@@ -76,6 +110,8 @@ class GeminiCalls(Calls):
 _CLIENTS: dict[str, type[Calls]] = {
     "claude-code": ClaudeCalls,
     "codex": CodexCalls,
+    "copilot": CopilotCalls,
+    "github-copilot": CopilotCalls,
     "gemini": GeminiCalls,
     "qwen": GeminiCalls,
 }

@@ -3,16 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from stepcheck.errors import InputError
-from stepcheck.patterns import lazy
-from stepcheck.readers.fields import mapping, text
-from stepcheck.readers.jsonl import values_in
-from stepcheck.readers.source import open_source
+from stepcheck.readers.beside import FILE_ID, first_text
 
-_ID = lazy(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
 _LONGEST_NAME = 200  # a longer folder name is cut there, and gets a hash
 
 
@@ -25,7 +19,7 @@ def discover(project: Path | None) -> Iterator[Path]:
     for folder in (home() / "projects").glob(f"{name}*"):
         for path in folder.glob("*.jsonl"):
             # Subagents' files, and stubs with no message, are no sessions.
-            cwd = "" if path.name.startswith("agent-") else _first(path, "cwd")
+            cwd = "" if path.name.startswith("agent-") else first_text(path, "cwd")
             # `my_app` and `my/app` get the same folder name, so the file has the last word.
             was_moved = folder.name == name and _folder_name(cwd) != name
             if cwd and (project is None or was_moved or Path(cwd).is_relative_to(project)):
@@ -37,9 +31,9 @@ def _folder_name(project: str) -> str:
 
 
 def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
-    if not _ID.fullmatch(agent):
+    if not FILE_ID.fullmatch(agent):
         return None
-    sessions = [transcript.name.partition(".")[0], *_ID.findall(session)[:1]]
+    sessions = [transcript.name.partition(".")[0], *FILE_ID.findall(session)[:1]]
     folders = [transcript.parent / name / "subagents" for name in sessions]
     for folder in (*folders, transcript.parent):
         for ending in (".jsonl", ".jsonl.gz"):
@@ -55,15 +49,6 @@ def is_subagent_file(path: Path) -> bool:
     if path.parent.name == "subagents":
         folder, session = path.parent.parent.parent, path.parent.parent.name
     else:
-        folder, session = path.parent, _first(path, "agentId") and _first(path, "sessionId")
-    endings = (".jsonl", ".jsonl.gz") if _ID.fullmatch(session) else ()
+        folder, session = path.parent, first_text(path, "agentId") and first_text(path, "sessionId")
+    endings = (".jsonl", ".jsonl.gz") if FILE_ID.fullmatch(session) else ()
     return any((folder / f"{session}{ending}").is_file() for ending in endings)
-
-
-def _first(path: Path, key: str) -> str:
-    try:
-        with open_source(path) as source:
-            records = (value for line in islice(source.lines(), 50) for value in values_in(line))
-            return next(filter(None, (text(mapping(record), key) for record in records)), "")
-    except (InputError, RecursionError):
-        return ""

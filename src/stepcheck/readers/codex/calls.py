@@ -82,7 +82,7 @@ class Calls:
             self._open[call].reported = result
         elif origin := self._processes.started_by(text(item, "process_id")):
             yield from self._processes.news(at, origin, result)
-        elif call not in self.known and (self._cells or call.startswith("exec-")):
+        elif call not in self.known and self._is_told_only_here(call):
             if not self._processes.has_ended(text(item, "process_id")):
                 yield from self._inner(call, items.action_of(kind, item, self.cwd), result, at)
 
@@ -91,6 +91,12 @@ class Calls:
         cells, self._cells, self._batch = self._cells, {}, None
         for cell in cells.values():
             yield from cell.close(at)
+
+    def _is_told_only_here(self, call: str) -> bool:
+        """It is a script's work, or the file holds no commands or patches but these reports."""
+        if self._cells or call.startswith("exec-"):
+            return True
+        return not any(name in tools.SHELLS or name == tools.PATCH for name in self.known.values())
 
     def _answer(self, call: str, asked: _Open, output: str, at: Place) -> Iterator[Event]:
         result = results.result_of(output, asked.action)

@@ -2,16 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
+from stepcheck.readers.beside import FILE_ID, first_records
 from stepcheck.readers.fields import Json, joined, mapping, text
-from stepcheck.readers.jsonl import values_in
-from stepcheck.readers.source import open_source
 
-_ID = lazy(r"[\w-]{1,100}")  # ids come from the transcript, and must not steer a path
 _CWD = lazy(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _ENDINGS = (".jsonl", ".jsonl.zst", ".jsonl.gz")
 
@@ -35,7 +31,7 @@ def discover(project: Path | None) -> Iterator[Path]:
 
 def rollout_of(thread: str, near: Path) -> Path | None:
     """Another thread's file: beside this one, or in the folder of another day."""
-    if not _ID.fullmatch(thread):
+    if not FILE_ID.fullmatch(thread):
         return None
     name = f"rollout-*-{thread}.jsonl*"
     found = sorted(near.parent.glob(name))
@@ -63,15 +59,9 @@ def cwd_in(words: str) -> str:
 def _facts(path: Path) -> Json:
     """What a file's first lines say of its session."""
     facts: Json = {}
-    try:
-        if not path.is_file():
-            return {}
-        with open_source(path) as source:
-            for record in (mapping(v) for ln in islice(source.lines(), 8) for v in values_in(ln)):
-                payload = mapping(record.get("payload")) or record
-                facts = facts or payload
-                if cwd := text(payload, "cwd") or cwd_in(joined(payload.get("content"))):
-                    return facts | {"cwd": cwd}
-    except (InputError, OSError, RecursionError):
-        return {}
+    for record in first_records(path, 8):
+        payload = mapping(record.get("payload")) or record
+        facts = facts or payload
+        if cwd := text(payload, "cwd") or cwd_in(joined(payload.get("content"))):
+            return facts | {"cwd": cwd}
     return facts

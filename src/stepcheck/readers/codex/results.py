@@ -9,6 +9,7 @@ from stepcheck.record.actions import Action, Edit, Shell
 from stepcheck.record.events import STEM, Place, Progress, Reply, Status
 
 _HEADER_OPENINGS = ("Exit code: ", "Chunk ID: ", "Wall time: ", "Command: ", "Process ")
+_AS_JSON = lazy(r'\{\s*"(?:output|metadata|chunk_id|session_id)"')
 _AFTER_COMMAND = lazy(r"\n(?:Chunk ID: \w+\n)?Wall time: ")
 _EXIT = lazy(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,10})$")
 _RUNNING = lazy(r"(?m)^Process running with session ID (\S+)")
@@ -72,7 +73,7 @@ def output_text(output: object) -> str:
 def result_of(output: str, action: Action) -> Result:
     if output.startswith(STEM):  # a hook replaced it
         return Result(Status.UNSEEN)
-    if output.startswith(('{"output"', '{"metadata"', '{"chunk_id"', '{"session_id"')):
+    if _AS_JSON.match(output):
         body = json_in(output)
         result = of_chunk(body | mapping(body.get("metadata")))
         if result.status is not Status.UNSEEN:

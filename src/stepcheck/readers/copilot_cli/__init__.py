@@ -2,16 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from stepcheck.errors import InputError
+from stepcheck.readers.beside import first_records
 from stepcheck.readers.copilot_cli.reader import Reader, cwd_in
 from stepcheck.readers.fields import mapping, text
 from stepcheck.readers.format import Format
-from stepcheck.readers.jsonl import values_in
-from stepcheck.readers.source import open_source
 
 _MARKS = {
     "session.start": "sessionId",
@@ -37,13 +35,7 @@ def _discover(project: Path | None) -> Iterator[Path]:
 
 def _cwd_of(path: Path) -> str | None:
     """None for a file that is no session."""
-    try:
-        if not path.is_file():
-            return None
-        with open_source(path) as source:
-            records = [mapping(v) for line in islice(source.lines(), 5) for v in values_in(line)]
-    except (InputError, OSError, RecursionError):
-        return None
+    records = list(first_records(path, 5))
     folders = (cwd_in(mapping(record.get("data"))) for record in records)
     return next(filter(None, folders), "") if any(map(_recognises, records)) else None
 

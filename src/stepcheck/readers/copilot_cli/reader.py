@@ -130,6 +130,10 @@ class Reader(LineReader[Json]):
 
     def _assistant(self, data: Json, at: Place) -> Iterator[Event]:
         self._batch = f"line {at.line}"
+        for call, asked in list(self._open.items()):
+            if asked.denied and asked.call.actor is Actor.AGENT:  # it got no result of its own
+                del self._open[call]
+                yield Reply(at, call, Status.REFUSED)
         yield from self._name_model(text(data, "model"))
         if is_speech(words := joined(data.get("content"))):
             self._last_words = Say(at, words)

@@ -13,6 +13,7 @@ from stepcheck.readers.cursor import tools
 from stepcheck.readers.cursor.results import reply_of
 from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
 from stepcheck.readers.jsonl import LineReader, unknown, values_in
+from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.actions import Delegate, Edit, FileEdit, Mode
 from stepcheck.record.events import Call, Event, Gap, Pause, Place, Say, Session, Status
 
@@ -104,7 +105,7 @@ class StreamReader(LineReader[Json]):
             yield call if after is None else replace(call, action=written)
         reply = reply_of(at, call.id, call.action, result)
         if isinstance(call.action, Delegate) and reply.status is not Status.REFUSED:
-            yield Gap(at, tools.HIDDEN_WORK)
+            yield Gap(at, MISSING_SUBAGENT)
         yield reply
         if tools.is_plan_tool(name) and reply.status is Status.OK:
             yield tools.plan_change(call.at, given or success)

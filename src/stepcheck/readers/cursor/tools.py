@@ -17,7 +17,6 @@ from stepcheck.record.actions import (
 )
 from stepcheck.record.events import STEM, Event, Pause, Place, PlanChange, Prompt, StepChange
 
-HIDDEN_WORK = "a subagent's calls are not in the record"
 _PLAN_TOOLS = frozenset({"todowrite", "updatetodos"})
 _BOOKKEEPING = _PLAN_TOOLS | {"readtodos", "switchmode", "updatecurrentstep", "getmcptools"}
 

@@ -9,6 +9,7 @@ import msgspec
 from stepcheck.readers.cursor import tools
 from stepcheck.readers.fields import Json, joined, mapping, mappings, text
 from stepcheck.readers.jsonl import LineReader, unknown
+from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.actions import Delegate
 from stepcheck.record.events import Call, Event, Gap, Pause, Place, Say
 
@@ -69,6 +70,6 @@ class TranscriptReader(LineReader[Row]):
         action = tools.action_of(name, given, "")
         yield Call(at, f"call {self._calls}", action, f"line {at.line}")
         if isinstance(action, Delegate):
-            yield Gap(at, tools.HIDDEN_WORK)
+            yield Gap(at, MISSING_SUBAGENT)
         elif tools.is_plan_tool(name):
             yield tools.plan_change(at, mapping(given))

@@ -44,7 +44,7 @@ def _document_events(source: Source) -> Iterator[Event]:
 FORMATS = (
     Format(
         name="gemini-cli",
-        title="Gemini CLI sessions",
+        title="Gemini CLI sessions, in either store",
         recognises=_is_log,
         line_reader=Reader,
         discover=discover,
@@ -54,11 +54,9 @@ FORMATS = (
     # The same messages, but in one list, so that they have positions and no lines.
     Format(
         name="gemini-cli",
-        title="Gemini CLI sessions, older single-document store",
         recognises=lambda value: _is_header(value) and "messages" in value,
         read=lambda source: [Recording(_document_events(source))],
         has_lines=False,
-        found_in="~/.gemini/tmp (GEMINI_CLI_HOME)",
     ),
     Format(
         name="gemini-stream",

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.patterns import lazy
 from stepcheck.readers.fields import Json, mapping, text
 from stepcheck.readers.gemini import tools
 from stepcheck.readers.gemini.background import Background
@@ -17,6 +18,7 @@ from stepcheck.record.events import Call, Event, Place, Reply, Status
 
 KEPT = 20_000  # more than fit in one line, where a row restates the whole history
 _MOST_OPEN = 1_000
+_LAUNCH = lazy(r"\ACommand: |\nBackground PIDs: \d")
 _HIDDEN_BY_HOOK = b'"Tool result blocked'
 
 
@@ -96,7 +98,7 @@ class Calls:
             return
         if isinstance(asked.action, Edit):
             reply = replace(reply, before=_before(display))
-        elif asked.given.get("is_background") is True and result.output.startswith("Command: "):
+        elif asked.given.get("is_background") is True and _LAUNCH.search(result.output):
             reply = replace(reply, running=True, exit_code=None)  # older versions report the launch
         elif is_shell and not result.output:
             reply = replace(reply, cut=True)

@@ -8,11 +8,13 @@ import msgspec
 
 from stepcheck.bounded import keep
 from stepcheck.errors import InputError
+from stepcheck.readers.beside import lines_ahead, record_on
 from stepcheck.readers.fields import Json, mapping, text
+from stepcheck.readers.following import within
 from stepcheck.readers.gemini import places
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
 from stepcheck.readers.gemini.results import Result
-from stepcheck.readers.gemini.rewinds import Rewinds, lines_ahead, record_on
+from stepcheck.readers.gemini.rewinds import Rewinds
 from stepcheck.readers.gemini.rows import Row, ToolCall, held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.source import open_source
@@ -174,19 +176,16 @@ class Reader(LineReader[Row]):
         self._subagents.add(file)
         reader = Reader(self._path, self._depth + 1, self._cwd)
         reader._subagents = self._subagents
-
-        def within(own: Place) -> Place:
-            return Place(at.line, own.file or str(file), own.file_line or own.line)
-
+        place = within(at, file)
         try:
             with open_source(file) as source:
                 if file.suffix == ".json":
                     events = reader.read_document(record_on(b"".join(source.lines())))
                 else:
                     events = reader.read(source.lines())
-                yield from subagent_work(events, file.name, within)
+                yield from subagent_work(events, file.name, place)
         except InputError as error:
-            yield Gap(within(Place(reader.line + 1)), str(error), damage=True)
+            yield Gap(place(Place(reader.line + 1)), str(error), damage=True)
         if not reader._seen:
             yield Gap(at, MISSING_SUBAGENT)
 

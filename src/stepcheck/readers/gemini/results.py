@@ -94,7 +94,7 @@ def _command_reply(at: Place, call: str, result: Result, said: str) -> Reply | N
 
 def _split_trailer(body: str) -> tuple[str, dict[str, str]]:
     """The fields come last and in one order, so a command's own `Exit Code:` line is left be."""
-    fields = {}
+    body, fields = body.rstrip("\r\n"), {}
     if (end := body.rfind(_LAST_FIELD)) >= 0:
         body, fields["PGID"] = body[:end], ""
     for name in ("Background PIDs", "Signal", "Exit Code"):

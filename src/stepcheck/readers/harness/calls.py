@@ -74,7 +74,12 @@ class Calls:
         return results.reply_of(at, call, action, result)
 
     def plan(self, asked: Asked, reply: Reply) -> PlanChange | None:
-        return tools.plan_change(asked.call.at, asked.request.name, asked.request.given)
+        request = asked.request
+        return tools.plan_change(asked.call.at, request.name, request.given, reply.output)
+
+    def session(self, output: str) -> str:
+        """The id under which a command goes on running."""
+        return results.session_of(output)
 
     @property
     def waiting(self) -> list[str]:
@@ -127,7 +132,7 @@ class Calls:
             return
         reply = self.reply(at, call, asked.call.action, result)
         if reply.running:
-            keep(self._running, results.session_of(result.output), call, _KEPT)
+            keep(self._running, self.session(result.output), call, _KEPT)
         if isinstance(asked.call.action, Delegate) and reply.status is not Status.REFUSED:
             yield Gap(at, MISSING_SUBAGENT)
         yield reply
@@ -173,4 +178,4 @@ class Calls:
 
 
 def _session(request: Request) -> str:
-    return str(request.given.get("session_id", ""))
+    return str(request.given.get("session_id", request.given.get("shellId", "")))

@@ -8,16 +8,23 @@ from stepcheck.readers.fields import Json, joined, mapping, number, text
 from stepcheck.record.actions import Action, Edit, Shell
 from stepcheck.record.events import STEM, Place, Reply, Status
 
+_LONGEST_LITERAL = 200_000
 _CODE = r"(?P<code>-?\d{1,9})"
 _EXITED = r"(?:exit|return)[ _]?(?:code|status)|exited with (?:exit )?(?:code|status)"
 _CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status", "exit")
 _OUTPUT_KEYS = ("output", "output_head", "output_tail", "stdout", "stderr", "error")
 # A code counts only above or below the output: within it, it is some other program's.
 _HEADER = lazy(
-    r"(?i)\s*(?:(?:Chunk ID|Wall time): [^\n]*\n)*"
+    r"(?i)\s*(?:Command: (?s:.{0,4000}?)\n(?=Chunk ID: |Wall time: ))?"
+    r"(?:(?:Chunk ID|Wall time): [^\n]*\n)*"
     rf"(?:(?:Error: )?(?:Command |Process )?(?:failed with )?[\[(]?(?:{_EXITED})[\]:= ]*{_CODE}"
     r"[\]).:]*|Process running with session ID (?P<session>\d+))"
     r"(?:\s*\n|$)(?:(?:Wall time|Original token count|Total output lines): [^\n]*\n)*(?:Output:\n)?"
+)
+# Node's and Python's words for a failed command, which a harness passes on as they are.
+_RAISED = lazy(
+    rf"(?:\w*Error: )?Command (?:failed with exit code |'[^\n]{{0,2000}}' returned non-zero exit "
+    rf"status ){_CODE}[.:]\s*"
 )
 _FOOTER = lazy(
     r"(?im)^[\[<(]?(?:(?:The )?(?:command|process|shellId: \S+) (?:\w+ with )?)?"
@@ -36,14 +43,19 @@ _TIMED_OUT = lazy(r"(?i)\bcommand\b[^\n]{0,300}\btimed out|^(?:Error: )?timed ou
 _STILL_RUNNING = lazy(r"(?m)^\[The command (?:has no new output|timed out) after ")
 _NEVER_RAN = lazy(r"is NOT executed\. The previous command|action was not executed")
 _INTERRUPTED = lazy(
-    r"\[Request interrupted|aborted by user|Tool execution aborted|Tool call \S+ with id \S+ was c"
+    r"\[Request interrupted|aborted by user|Tool execution aborted|"
+    r"Tool call \S+ with id \S+ was c|\[Operation Cancelled\]"
 )
 _REFUSED = lazy(
-    r"(?i)(?:Error: )?(?:(?:the )?user (?:has )?(?:rejected|denied|declined|did not allow|"
-    r"doesn't want to)|(?:the |this )?(?:action|commands?|exec command|patch|tool(?: call| use|"
+    r"(?i)(?:Error: |\[Operation Cancelled\](?: Reason:)? )?"
+    r"(?:(?:the )?user (?:has )?(?:rejected|denied|declined|did not allow|"
+    r"doesn't want to|specified a rule)|"
+    r"(?:the |this )?(?:action|commands?|exec command|patch|tool(?: call| use|"
     r" execution)?) (?:was |has been )?(?:rejected|denied|blocked|not approved)\b|"
     r"commands? not executed|(?:rejected|denied|blocked) by (?:the |a )?(?:user|policy|hook)|"
-    r"permission (?:denied by|to use |was (?:denied|declined)))"
+    r"permission (?:denied by|to use |was (?:denied|declined))|"
+    r"Qwen Code requires permission [^\n]{0,200}was declined|"
+    r"Tool \S+ is denied by permission rules)"
 )
 _ERROR = lazy(r"Error(?::| executing| invoking| running)|\[ERROR\] |<tool_use_error>")
 _TOOL_ERROR = lazy(
@@ -126,9 +138,24 @@ def _shell_reply(plain: Reply, recorded: str, *, error: bool) -> Reply:
 
 
 def _fields(output: str) -> Json:
+    """A tool's own object: as JSON, or as Python prints a dict. It is parsed, never run."""
+    opening = output[:100].lstrip()
     try:
-        return mapping(msgspec.json.decode(output)) if output.lstrip().startswith("{") else {}
+        if opening.startswith("{'") and len(output) < _LONGEST_LITERAL:
+            return python_dict(output.strip())
+        return mapping(msgspec.json.decode(output)) if opening.startswith("{") else {}
     except (ValueError, RecursionError):
+        return {}
+
+
+def python_dict(literal: str) -> Json:
+    import ast
+    import warnings
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of odd escapes in its strings
+            return mapping(ast.literal_eval(literal))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return {}
 
 
@@ -147,4 +174,6 @@ def _unwrapped(output: str, fields: Json) -> tuple[int | None, str]:
         return int(footer["code"]), _TERMINAL_NOTES.sub("", output[: footer.start()]).rstrip()
     if header := _HEADER.match(output):
         return int(header["code"]) if header["code"] else None, output[header.end() :]
+    if raised := _RAISED.match(output):
+        return int(raised["code"]), output[raised.end() :]
     return None, _TERMINAL_NOTES.sub("", output)

@@ -1,8 +1,12 @@
 """The names that harnesses commonly give to their tools and to those tools' arguments."""
 
 import shlex
+from typing import Literal
 
 from stepcheck.patterns import lazy
+from stepcheck.readers.beside import record_on
+from stepcheck.readers.claude_code import tools as claude
+from stepcheck.readers.cursor import tools as cursor
 from stepcheck.readers.fields import Json, joined, mapping, mappings, optional_text, text
 from stepcheck.readers.patches import patch_edit
 from stepcheck.readers.plans import whole_plan
@@ -19,6 +23,9 @@ from stepcheck.record.actions import (
     Shell,
 )
 from stepcheck.record.events import Place, PlanChange
+
+Role = Literal["shell", "edit", "read", "plan"]
+"""What a harness can say of a tool whose name is its own."""
 
 # Names are compared in lower case, without `_` and `-`.
 _NAMES = {
@@ -40,6 +47,12 @@ _NAMES = {
     "bookkeeping": "think todoread readtodos",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_COMMON = {
+    "shell": ("shell", "command"),
+    "edit": ("apply_patch", "patch"),
+    "read": ("read", "path"),
+    "plan": ("write_todos", "todos"),
+}
 _EDITOR_COMMANDS = {"view": "read", "create": "write"}
 
 _COMMAND = ("command", "cmd", "commands", "keystrokes", "script")
@@ -50,14 +63,26 @@ _NEW = ("new_string", "new_str", "newString", "new_text", "newText", "new", "rep
 _CONTENT = ("content", "file_text", "contents", "text", "insert_text")
 _STEPS = ("todos", "plan", "task_list", "todoList", "tasks", "steps")
 _STEP_TEXT = ("content", "step", "title", "description", "task", "text")
+_TASK_TOOLS = ("TaskCreate", "TaskUpdate")  # Claude Code's, in logs of its requests
 _LAST_WORDS = ("message", "final_thought", "answer", "result", "summary")
 
 _SUBMITS = lazy(r"\s*echo ['\"]?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
+_MAY_CHECK = lazy(r"(?i)verify|validate|pytest|typecheck|(?:^|[_.-])(?:checks?|ci|make)$")
 _ONLY_READS = lazy(r"(?i)(?:^|[_.-])(?:get|list|read|view|search|find|fetch|lookup|query)")
 
 
 def kind_of(name: str) -> str:
     return _KINDS.get(name.rpartition(".")[2].lower().replace("_", "").replace("-", ""), "")
+
+
+def common_call(role: Role, given: Json) -> tuple[str, Json]:
+    """The call as a common tool would have been given it. A lone argument may have any name."""
+    if role == "edit" and text(given, *_PATH):
+        is_whole = given.keys().isdisjoint((*_OLD, *_NEW)) and not given.keys().isdisjoint(_CONTENT)
+        return "write" if is_whole else "edit", given
+    name, argument = _COMMON[role]
+    is_lone = len(given) == 1 and given.keys().isdisjoint(_COMMAND)
+    return name, {argument: next(iter(given.values()))} if is_lone else given
 
 
 def action_of(name: str, given: Json, cwd: str) -> Action:
@@ -82,12 +107,18 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
             return Bookkeeping()
         case "delegate":
             return Delegate(f"{text(given, 'description')} {text(given, 'prompt', 'task')}".strip())
+    if _is_task_tool(name, given):
+        return Bookkeeping()
     action = unlisted_action(name, given, cwd)
     # With no list of the harness's tools, one that is given code or a file may do anything.
     may_act = kind or text(given, *_COMMAND, "code") or (path and not _ONLY_READS.search(name))
-    if isinstance(action, Other) and may_act:
+    if isinstance(action, Other) and (may_act or _MAY_CHECK.search(name)):
         return Other(name, action.detail, opaque=True)
     return action
+
+
+def _is_task_tool(name: str, given: Json) -> bool:
+    return name in _TASK_TOOLS and bool(given.keys() & {"subject", "taskId"})
 
 
 def _command(given: Json) -> str:
@@ -109,20 +140,34 @@ def typed_input(name: str, given: Json) -> str | None:
     """What the call types into a command that is still running; empty if it only waits."""
     if name == "write_stdin":
         return text(given, "chars")
+    if name in ("read_bash", "read_powershell"):
+        return ""
     if kind_of(name) != "shell":
         return None
     typed = _command(given).strip()
     return typed if given.get("is_input") in (True, "true") or typed in ("", "C-c") else None
 
 
-def plan_change(at: Place, name: str, given: Json) -> PlanChange | None:
+def plan_change(at: Place, name: str, given: Json, output: str) -> PlanChange | None:
+    if _is_task_tool(name, given):
+        return claude.plan_change(at, name, given, output, {})
     if kind_of(name) != "plan" or given.get("command") == "view":
         return None
-    steps = next((given[key] for key in _STEPS if isinstance(given.get(key), list)), None)
+    lists = (_as_list(given.get(key)) for key in _STEPS)
+    steps = next((steps for steps in lists if steps is not None), None)
     if steps is None:
         return None
-    whole = whole_plan(at, steps, *_STEP_TEXT)
-    return PlanChange(at, whole.steps, whole=given.get("merge") is not True)
+    if "merge" in given:  # steps are known by id, and a patch may leave out their text
+        patches = [step | {"content": text(step, *_STEP_TEXT)} for step in mappings(steps)]
+        return cursor.plan_change(at, given | {"todos": patches})
+    return whole_plan(at, steps, *_STEP_TEXT)
+
+
+def _as_list(value: object) -> list[object] | None:
+    """Some models send a list as JSON in a string, and their harness accepts it."""
+    if isinstance(value, str):
+        value = record_on(b'{"list": %s}' % value.encode(errors="replace")).get("list")
+    return value if isinstance(value, list) else None
 
 
 def thought(name: str, given: Json) -> str:

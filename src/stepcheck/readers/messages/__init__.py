@@ -23,9 +23,19 @@ def messages_of(value: Any) -> list[Any] | None:
     for found in (value, *(holder.get(key) for holder in holders for key in _LISTS)):
         if isinstance(found, list) and any(parse(item).role for item in found[:20]):
             response = mapping(whole.get("response"))
+            if words := text(whole, "response"):
+                response = {"role": "assistant", "content": words}
             last = [response] if parse(response).role else mappings(response.get("output"))
-            return found + last
+            return found if _repeats(last, found) else found + last
     return None
+
+
+def _repeats(reply: list[Json], messages: list[Any]) -> bool:
+    """Some logs keep the last reply in both places."""
+    if len(reply) != 1:
+        return False
+    new, old = parse(reply[0]), parse(messages[-1])
+    return (new.role, new.words, new.requests) == (old.role, old.words, old.requests)
 
 
 def dialect_of(value: Any) -> str | None:
@@ -37,6 +47,10 @@ def dialect_of(value: Any) -> str | None:
                 return message.dialect
             has_reply |= message.role == "assistant"
     return (ANTHROPIC if "system" in mapping(value) else OPENAI) if has_reply else None
+
+
+def format_named(dialect: str) -> Format:
+    return next(known for known in FORMATS if known.name == (dialect or OPENAI))
 
 
 def _is_of(dialect: str, value: Any) -> bool:

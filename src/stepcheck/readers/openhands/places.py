@@ -4,11 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
-from stepcheck.readers.documents import first_values
+from stepcheck.readers.beside import first_document
 from stepcheck.readers.fields import mapping, text
-from stepcheck.readers.source import open_source
 from stepcheck.record.events import Session
 
 _EVENT_FILE = lazy(r"event-(\d{5,9})-[\w-]+\.json")
@@ -36,14 +34,7 @@ def is_beside_events(path: Path) -> bool:
 
 def session_of(events: Path) -> Session:
     """What the state file beside a folder of events says."""
-    path = events.absolute().parent / _STATE
-    try:
-        if not (events.is_dir() and path.is_file()):
-            return Session()
-        with open_source(path) as source:
-            state = mapping(next(first_values(source), None))
-    except (InputError, OSError):
-        return Session()
+    state = first_document(events.absolute().parent / _STATE) if events.is_dir() else {}
     cwd = text(mapping(state.get("workspace")), "working_dir")
     model = text(mapping(mapping(state.get("agent")).get("llm")), "model")
     return Session(cwd or None, model=model or None)

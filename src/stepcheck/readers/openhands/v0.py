@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stepcheck.patterns import lazy
 from stepcheck.readers.fields import Json, mapping, number, text
 from stepcheck.readers.harness.calls import Calls, Request
-from stepcheck.readers.harness.results import Result
+from stepcheck.readers.harness.results import Result, python_dict
 from stepcheck.readers.jsonl import unknown
 from stepcheck.readers.openhands.sdk import with_terminal_state
 from stepcheck.record.events import Actor, Event, Place, Status
@@ -67,14 +67,8 @@ def _request(key: str, action: str, given: Json) -> Request:
 
 def _editor_arguments(code: str) -> Json:
     """The editor was once called through Python. Its arguments are parsed, never run."""
-    if not (call := _EDITOR_CALL.fullmatch(code)):
-        return {}
-    import ast
-
-    try:
-        return mapping(ast.literal_eval(call[1]))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return {}
+    call = _EDITOR_CALL.fullmatch(code)
+    return python_dict(call[1]) if call else {}
 
 
 def _result(observation: str, event: Json) -> Result:
