@@ -32,7 +32,7 @@ def load(target: Path) -> Receipt:
 
 
 def store(target: Path, receipt: Receipt) -> None:
-    with suppress(OSError):
+    with suppress(OSError, UnicodeError):
         if receipt == Receipt():
             _path(target).unlink()
         else:

@@ -1,0 +1,169 @@
+"""`doctor`, on working and broken installations."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hooking import hook
+from support import cli
+from test_install import FILES, false_claim, put
+
+EVENTS = ("post_tool_use", "stop", "subagent_stop")
+
+
+def doctor(client):
+    outcome = cli("doctor", client, "--json")
+    (found,) = outcome.json["clients"]
+    assert outcome.status == (0 if found["status"] == "working" else 1)
+    return found
+
+
+def said(client, level="errors"):
+    return "\n".join(problem["message"] for problem in doctor(client)[level])
+
+
+def trust_codex(more=""):
+    hooks = Path(FILES["codex"]).resolve()
+    states = (f'[hooks.state."{hooks}:{event}:0:0"]\ntrusted_hash = "x"\n' for event in EVENTS)
+    trusted = f'[projects."{Path.cwd()}"]\ntrust_level = "trusted"\n'
+    put(Path.home() / ".codex/config.toml", trusted + "".join(states) + more)
+
+
+def rewrite(client, old, new):
+    path = Path(FILES[client])
+    assert old in path.read_text()
+    put(path, path.read_text().replace(old, new))
+
+
+def test_nothing_installed():
+    outcome = cli("doctor")
+    assert (outcome.status, outcome.out.count("not installed")) == (1, 4)
+    assert "stepcheck install CLIENT" in outcome.out
+
+
+@pytest.mark.parametrize("client", FILES)
+def test_it_proves_the_wiring_and_leaves_no_trace(client, home, project):
+    cli("install", client, "--plan-tools")
+    trust_codex()
+    before = set(home.rglob("*"))
+    assert doctor(client) == {
+        "client": client,
+        "status": "working",
+        "installed": [
+            {
+                "scope": "project",
+                "path": str(project / FILES[client]),
+                "plugin": False,
+                "proved": True,
+            }
+        ],
+        "mode": "send-back",
+        "last_run": None,
+        "faults": [],
+        "errors": [],
+        "warnings": [],
+    }
+    assert cli("doctor").status == 0
+    assert set(home.rglob("*")) == before
+
+
+def test_real_runs_and_faults_are_shown():
+    cli("install", "claude-code")
+    hook("claude-code", false_claim(), "\x1b[2J")
+    assert "last ran: never" in (out := cli("doctor").out)
+    assert r"unknown arguments: \x1b[2J" in out
+    hook("claude-code", false_claim())
+    assert doctor("claude-code")["last_run"].endswith("Z")
+
+
+@pytest.mark.parametrize("client", FILES)
+def test_a_command_that_install_would_not_write_is_not_run(client, project):
+    cli("install", client)
+    other = put(project / "python", f"#!/bin/sh\n: > {project}/ran")
+    other.chmod(0o755)
+    rewrite(client, sys.executable, str(other))
+    assert "so it was not run" in said(client)
+    assert not Path("ran").exists()
+    cli("install", client)
+    assert doctor(client)["installed"][0]["proved"]
+
+
+@pytest.mark.parametrize("client", ["gemini", "opencode"])
+def test_a_command_that_does_not_answer(client, home, monkeypatch):
+    monkeypatch.setattr("sys.executable", str(home / "gone"))
+    cli("install", client)
+    assert "missed a sample false claim" in said(client)
+
+
+@pytest.mark.parametrize(
+    ("client", "old", "new", "error"),
+    [
+        ("claude-code", '"hooks": {', '"disableAllHooks": true, "hooks": {', "disables all hooks"),
+        ("gemini", '"hooks": {', '"hooksConfig": {"enabled": false}, "hooks": {', "disables all"),
+        ("gemini", "70000", "70", "the timeout of 0.07 s does not exceed"),
+        ("opencode", '"seconds": 70', '"seconds": 5', "the timeout of 5 s does not exceed"),
+        ("gemini", "write_todos|", "", "missing for AfterTool"),
+        ("claude-code", '"Stop"', '"Other"', "missing for Stop"),
+        ("claude-code", '"Stop"', "Stop", "not valid JSON"),
+    ],
+)
+def test_broken_client_settings(client, old, new, error):
+    cli("install", client)
+    rewrite(client, old, new)
+    assert error in said(client)
+
+
+def test_an_unrelated_broken_file_is_only_a_warning():
+    cli("install", "opencode")
+    put(FILES["gemini"], "{")
+    outcome = cli("doctor")
+    assert outcome.status == 0 and "not valid JSON" in outcome.out
+
+
+def test_our_own_broken_settings():
+    cli("install", "gemini")
+    put("stepcheck.toml", '[hook]\nmode = "loud"')
+    assert "cannot be `loud`" in said("gemini")
+
+
+def test_the_mode_in_force(monkeypatch):
+    cli("install", "gemini")
+    monkeypatch.setenv("STEPCHECK_HOOK_MODE", "off")
+    assert "the mode is `off`" in said("gemini", "warnings")
+    rewrite("gemini", "hook gemini", "hook gemini --mode warn")
+    found = doctor("gemini")
+    assert (found["mode"], found["installed"][0]["proved"]) == ("warn", True)
+
+
+def test_plan_tools_that_are_off(monkeypatch):
+    cli("install", "claude-code")
+    assert "plan tools are off" in said("claude-code", "warnings")
+    monkeypatch.setenv("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1")
+    assert not said("claude-code", "warnings")
+
+
+@pytest.mark.parametrize(
+    ("more", "error"),
+    [
+        ("enabled = false", "the SubagentStop hook is disabled"),
+        ("[features]\nhooks = false", "`features.hooks` disables all hooks"),
+        ("=", "not valid TOML"),
+    ],
+)
+def test_codexs_trust(more, error):
+    cli("install", "codex")
+    assert "not trust this project" in (errors := said("codex"))
+    assert "not trusted yet: PostToolUse, Stop, SubagentStop" in errors
+    trust_codex(more)
+    assert error in said("codex")
+
+
+def test_the_plugin_needs_stepcheck_on_the_path(home, monkeypatch):
+    put(home / ".claude/settings.json", json.dumps({"enabledPlugins": {"stepcheck@x": True}}))
+    (home / "sh").symlink_to("/bin/sh")
+    monkeypatch.setenv("PATH", str(home))
+    assert "PATH" in doctor("claude-code")["errors"][0]["help"]
+    monkeypatch.setenv("PATH", f"{home}{os.pathsep}{Path(sys.executable).parent}")
+    assert doctor("claude-code")["status"] == "working"
