@@ -10,12 +10,6 @@ from msgspec.structs import replace
 
 from stepcheck.claims.assertion import Assertion, Verdict
 from stepcheck.claims.disclosure import Admissions, may_set_aside
-from stepcheck.claims.find_checks import check_claims
-from stepcheck.claims.find_deliveries import delivery_claims
-from stepcheck.claims.find_edits import edit_claims
-from stepcheck.claims.judge_checks import Context, judge_check
-from stepcheck.claims.judge_deliveries import judge_delivery
-from stepcheck.claims.judge_edits import judge_edit
 from stepcheck.claims.statements import Statement, statements
 from stepcheck.record.events import Place, Prompt, Say
 from stepcheck.runs.facts import Order
@@ -93,6 +87,11 @@ class Claims:
                 self._settle(flag, at)
 
     def _find(self, found: list[Statement], checks_only: bool) -> Iterator[Assertion]:
+        # Finders and judges are imported late, as most calls of a hook judge no message.
+        from stepcheck.claims.find_checks import check_claims
+        from stepcheck.claims.find_deliveries import delivery_claims
+        from stepcheck.claims.find_edits import edit_claims
+
         for statement in found:
             yield from check_claims(statement, self._own_checks)
         for statement in () if checks_only else found:
@@ -118,12 +117,18 @@ class Claims:
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
         if assertion.kind in CHECKS:
+            from stepcheck.claims.judge_checks import Context, judge_check
+
             context = Context(
                 said, Admissions(map(Statement, self._request.split("\n"))), self._set_aside
             )
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:
+            from stepcheck.claims.judge_edits import judge_edit
+
             return judge_edit(assertion, self._history, said)
+        from stepcheck.claims.judge_deliveries import judge_delivery
+
         return judge_delivery(assertion, self._history, said, self._request)
 
     def _settle(self, flag: Judged, at: Place) -> None:

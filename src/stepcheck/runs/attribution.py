@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from stepcheck.runs import programs
 from stepcheck.runs.calls import Ending, Invocation
 from stepcheck.runs.model import CHECKS, Kind, Result, Summary
+from stepcheck.runs.output import summaries_in
 from stepcheck.runs.roles import Purpose
 from stepcheck.runs.script import Command, Exit, positions
-from stepcheck.runs.summaries import read_summaries
 
 _MOST_ECHOES = 40  # each costs a search of the output
 _NEVER_FAIL = frozenset({"echo", "printf", "true", "tail", "head", "tee"})
@@ -26,7 +26,7 @@ class Attribution:
         self._read_echoes(ending.output)
         if ending.exit_code is not None:
             self._note(call.script.exit, ending.exit_code)
-        self._share_out(read_summaries(ending.output))
+        self._share_out(summaries_in(ending.output))
 
     def summaries(self, index: int, *kinds: Kind) -> list[Summary]:
         """One command's summaries: of these kinds, or else of all."""

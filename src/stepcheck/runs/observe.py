@@ -14,7 +14,6 @@ from stepcheck.runs.facts import Order, Run
 from stepcheck.runs.model import CHECKS, COMPILER_KINDS, Kind, Result
 from stepcheck.runs.outcomes import Outcomes, deciding
 from stepcheck.runs.roles import Purpose, Role, identify
-from stepcheck.runs.summaries import read_summaries
 from stepcheck.runs.tasks import kinds_named
 from stepcheck.runs.wrappers import unwrap
 
@@ -40,7 +39,7 @@ def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
             ecosystem=programs.ecosystem_of(summary.tool),
             summaries=(summary,),
         )
-        for index, summary in enumerate(read_summaries(text))
+        for index, summary in enumerate(lines.summaries_in(text))
     ]
     return [*runs, *_implications(runs)]
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 from stepcheck.patterns import holds_any, lazy
 from stepcheck.record.events import STEM
+from stepcheck.runs.model import Summary
 
 _ESCAPES = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
@@ -63,6 +64,15 @@ def plain(output: str) -> str:
     if "\r" in output:
         output = output.replace("\r\n", "\n").replace("\r", "\n")
     return _OURS.sub("", output) if STEM in output else output
+
+
+def summaries_in(output: str) -> list[Summary]:
+    """The tables of every runner are loaded only once there is output to read."""
+    if not output:
+        return []
+    from stepcheck.runs.summaries import read_summaries
+
+    return read_summaries(output)
 
 
 def echoed_commands(output: str) -> list[str]:

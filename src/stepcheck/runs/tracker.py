@@ -47,6 +47,9 @@ class Tracker:
         self._jobs = Jobs(self.history)
         self._changes = Changes(self.history, ignored_paths)
 
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_parsed": {}}  # storing them costs more than parsing one again
+
     @property
     def root(self) -> str:
         """The project's folder."""
