@@ -42,20 +42,30 @@ def audit_file(
 
 
 def audit_source(source: Source, known: Format, path: str, rules: Rules) -> list[Transcript]:
-    transcripts = [one for r in known.recordings(source) for one in _audit(r, known, path, rules)]
+    recordings = known.recordings(source)
+    transcripts = [one for r in recordings for one in audit_recording(r, known, path, rules)]
     if not transcripts and source.wanted is None:
         raise not_a_transcript("it holds no session")
     return transcripts
 
 
-def _audit(recording: Recording, known: Format, path: str, rules: Rules) -> Iterator[Transcript]:
+def label(transcript: Transcript, recording: Recording, known: Format) -> None:
+    """Says where the findings come from."""
+    transcript.format, transcript.name = known.name, recording.name
+    transcript.agent = recording.agent or known.agent or known.name
+    transcript.cannot_show = tuple(sorted(known.blind | recording.blind))
+    transcript.has_lines = known.has_lines
+
+
+def audit_recording(
+    recording: Recording, known: Format, path: str, rules: Rules
+) -> Iterator[Transcript]:
     blind = known.blind | recording.blind
     events = iter(as_seen(recording.events, blind) if blind else recording.events)
     opening: list[Session] = []
     while True:
-        transcript = Transcript(path, known.name, name=recording.name, has_lines=known.has_lines)
-        transcript.agent = recording.agent or known.agent or known.name
-        transcript.cannot_show = tuple(sorted(blind))
+        transcript = Transcript(path, known.name)
+        label(transcript, recording, known)
         fold = Fold(transcript, rules)
         fresh = fold.feed(chain(opening, events))
         yield fold.finish()

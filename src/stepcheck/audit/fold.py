@@ -97,6 +97,10 @@ class Fold:
         return None
 
     @property
+    def steps(self) -> list[Step]:
+        return self._steps.entries
+
+    @property
     def claims(self) -> list[Claim]:
         return self._claims.entries
 

@@ -61,6 +61,19 @@ class Watch:
         steps = self._fold.ticks_so_far()
         return [self._ruled(step) for step in steps if seen is not None and step.at == seen.at]
 
+    def ticks_after(self, count: int) -> tuple[list[Step], int]:
+        """This turn's ticks beyond the first `count` of the record, and the count to ask with next.
+
+        For a caller who sees every result. No tick is judged while a call is open, since the
+        audit would have that call's result to go by.
+        """
+        steps = self._fold.steps if self.open_calls else self._fold.ticks_so_far()
+        fresh = (step for step in steps[count:] if step.at.line >= self.turn.at.line)
+        return [step for step in fresh if step.code not in self._rules.switched_off], len(steps)
+
+    def finish(self) -> Transcript:
+        return self._fold.finish()
+
     def false_claims(self) -> list[Claim]:
         """Ends the turn. After an interrupt the words were never the agent's last."""
         self._fold.end_turn()

@@ -6,6 +6,7 @@ from stepcheck.patterns import lazy
 from stepcheck.readers.fields import mapping, text
 from stepcheck.readers.harness.calls import Calls, Request
 from stepcheck.readers.harness.results import Result
+from stepcheck.readers.harness.tools import Role, common_call
 from stepcheck.readers.jsonl import unknown
 from stepcheck.readers.messages import written
 from stepcheck.readers.messages.dialects import Message, parse
@@ -19,8 +20,11 @@ _UNREAD = Request("", "unread_command", {})
 
 
 class Conversation:
-    def __init__(self) -> None:
+    def __init__(self, roles: dict[str, Role] | None = None) -> None:
         self.position = 0
+        self.dialect = ""
+        """Empty until a message shows it."""
+        self._roles = roles or {}
         self._calls = Calls()
         self._model = ""
         self._batch = ""
@@ -32,6 +36,7 @@ class Conversation:
         self.position += 1
         at = at or Place(self.position)
         parsed = parse(message)
+        self.dialect = self.dialect or parsed.dialect
         if not parsed.role:
             yield unknown(at, text(mapping(message), "type", "role"), message)
             return
@@ -56,6 +61,7 @@ class Conversation:
         words, requests = message.words, list(message.requests)
         if not requests and (requests := written.marked_calls(words)):
             words = written.without_calls(words)
+        requests = list(map(self._as_common, requests))
         self._makes_calls |= bool(requests)
         self._said = None if requests else (at, words)
         self._batch = self._batch or f"message {at.line}"  # calls may come as items in a row
@@ -65,6 +71,10 @@ class Conversation:
             requests = []
         yield from self._calls.speak(at, words, requests, self._batch)
         yield from (Unknown(at, block["type"], like_work=True) for block in message.strange)
+
+    def _as_common(self, request: Request) -> Request:
+        role = self._roles.get(request.name)
+        return Request(request.id, *common_call(role, request.given)) if role else request
 
     def _results(self, message: Message, at: Place) -> Iterator[Event]:
         for call, result in message.results:

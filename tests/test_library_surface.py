@@ -1,0 +1,68 @@
+"""What the library promises. A line may be added to the snapshot, and none may change."""
+
+import dataclasses
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support import REPOSITORY
+
+import stepcheck
+from stepcheck import library
+
+SNAPSHOT = Path(__file__).parent / "samples" / "library-surface.txt"
+PROGRAM = """
+from pathlib import Path
+from typing import assert_type
+
+import stepcheck
+from stepcheck import Claim, Evidence, InputError, Monitor, Step, Transcript
+
+monitor = Monitor(tools={"sandbox": "shell"}, config=Path("stepcheck.toml"))
+assert_type(monitor.feed({"role": "user", "content": "Go."}), str | None)
+assert_type(monitor.stop(), str | None)
+assert_type(stepcheck.audit_file("a.jsonl"), list[Transcript])
+assert_type(stepcheck.audit_messages([]).flagged, tuple[Step | Claim, ...])
+assert_type(monitor.transcript().claims[0].evidence[0], Evidence)
+assert_type(InputError("").help, str)
+
+# Under --strict, an ignore that is not needed is an error.
+Monitor(tools={"sandbox": "shel"})  # type: ignore[dict-item]
+monitor.transcript().calls = 0  # type: ignore[misc]
+"""
+
+
+def surface(name, value):
+    if inspect.isfunction(value):
+        yield f"{name}{inspect.signature(value)}"
+    elif isinstance(value, property):
+        yield f"{name} -> {inspect.signature(value.fget).return_annotation}"
+    elif inspect.isclass(value):
+        if dataclasses.is_dataclass(value):
+            for field in dataclasses.fields(value):
+                yield f"{name}.{field.name}: {inspect.formatannotation(field.type)}"
+        else:
+            yield f"{name}{inspect.signature(value)}"
+        for member, inner in vars(value).items():
+            yield from () if member.startswith("_") else surface(f"{name}.{member}", inner)
+
+
+def described():
+    lines = (line for name in library.__all__ for line in surface(name, getattr(stepcheck, name)))
+    return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", "".join(f"{line}\n" for line in lines))
+
+
+def test_the_names_and_signatures_are_those_promised():
+    assert described() == SNAPSHOT.read_text("utf-8")
+
+
+def test_a_users_program_sees_the_types():
+    Path("program.py").write_text(PROGRAM)
+    # As an entry of the import path, the package counts as installed, so `py.typed` must be there.
+    environment = os.environ | {"PYTHONPATH": str(REPOSITORY / "src")}
+    command = [sys.executable, "-m", "mypy", "--strict", "program.py"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
