@@ -45,6 +45,16 @@ class Settings:
         files = (self.user,) if own else (self.project, self.user)
         return next((table for file in files if key in (table := file.table(section))), None)
 
+    def passed_over(self, *path: str) -> str | None:
+        """A warning, if the project's file tries to set what only the user may."""
+        theirs, own = self.project, self.user
+        *sections, key = path
+        for section in sections:
+            theirs, own = theirs.table(section), own.table(section)
+        if key not in theirs or theirs.values[key] == own.values.get(key):
+            return None
+        return f"{theirs.place(key)} is ignored: it is read only from {user_file()}"
+
     def choice(
         self, section: str, key: str, choices: Sequence[str], flag: str | None = None
     ) -> str | None:

@@ -10,7 +10,8 @@ from stepcheck.errors import InputError, choose_from
 FILE_NAME = "stepcheck.toml"
 SECTIONS = {
     "audit": ("checks", "ignore-paths", "disable"),
-    "hook": ("mode", "deadline"),
+    "hook": ("mode", "deadline", "second-opinion"),
+    "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),
 }
 _LARGEST = 1 << 20
 

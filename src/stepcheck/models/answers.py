@@ -1,0 +1,66 @@
+"""Reads the body of a server's answer."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from stepcheck.models.errors import RefusedError, TruncatedError, UnusableError
+from stepcheck.models.routes import Route
+
+
+class _Part(Struct):
+    type: str = ""
+    text: str = ""
+
+
+class _Message(Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+
+class _Choice(Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+def text_of(body: bytes, route: Route) -> str:
+    try:
+        choice = msgspec.convert(_object(body).get("choices"), list[_Choice])[0]
+    except (msgspec.ValidationError, ValueError, IndexError):
+        words = route.quote(complaint_in(body)) or "does the URL end in /v1?"
+        raise UnusableError(f"{route.url} sent no chat completion: {words}") from None
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        raise RefusedError(f"{route.model} declined to answer")
+    text = choice.message.content or ""
+    if not isinstance(text, str):
+        text = "".join(part.text for part in text if part.type == "text")
+    if choice.finish_reason == "length":
+        raise TruncatedError(f"{route.model} ran out of tokens", text)
+    return text
+
+
+def complaint_in(body: bytes) -> str:
+    """Servers differ on where they put it."""
+    answer = _object(body)
+    error = answer.get("error")
+    places = (_error(body).get("message"), error, answer.get("message"), answer.get("detail"))
+    return next((words for words in places if isinstance(words, str)), "")
+
+
+def rejected_field(body: bytes) -> str:
+    return str(_error(body).get("param"))
+
+
+def _error(body: bytes) -> dict[str, Any]:
+    error = _object(body).get("error")
+    return error if isinstance(error, dict) else {}
+
+
+def _object(body: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(body.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,228 @@
+"""The model client: its routes, and each way in which a server can fail."""
+
+import socket
+import time
+from email.utils import formatdate
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from model_server import drips, hangs_up, http, says, serving, stalls
+
+from stepcheck.errors import InputError
+from stepcheck.models import (
+    Completion,
+    Message,
+    ModelError,
+    Profile,
+    RefusedError,
+    Route,
+    Shape,
+    TruncatedError,
+    UnreachableError,
+    UnusableError,
+    client,
+    complete,
+    find_route,
+)
+from stepcheck.models.transport import is_loopback
+from stepcheck.settings import Settings, user_file
+
+KEY = "quite-an-ordinary-looking-key"
+APART = """
+[models]
+url = "http://127.0.0.1:1/v1/"
+model = "small"
+key-variable = "OWN_KEY"
+[models.standard]
+url = "http://127.0.0.1:2/v1"
+model = "large"
+"""
+
+
+def ask(server, deadline=60, **more):
+    route = Route(server.url, "m", KEY, deadline)
+    return complete(route, [Message("user", "Hello")], most_tokens=9, **more).text
+
+
+def route(profile=Profile.FAST, own=None, warn=pytest.fail):
+    if own is not None:
+        user_file().parent.mkdir(parents=True, exist_ok=True)
+        user_file().write_text(own)
+    return find_route(Settings(Path.cwd()), profile, warn)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    taken = []
+    clock = SimpleNamespace(monotonic=time.monotonic, time=time.time, sleep=taken.append)
+    monkeypatch.setattr(client, "time", clock)
+    return taken
+
+
+def test_the_request(model):
+    server = model("Hi")
+    assert ask(server, shape=Shape("s", {"type": "object"})) == "Hi"
+    ((path, headers, body),) = server.requests
+    assert (path, headers["Authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
+    assert body["messages"] == [{"role": "user", "content": "Hello"}]
+    assert body["response_format"] == {
+        "type": "json_schema",
+        "json_schema": {"name": "s", "strict": True, "schema": {"type": "object"}},
+    }
+
+
+def test_content_in_parts(model):
+    parts = [{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}]
+    assert ask(model(says(parts))) == "Hi"
+
+
+def test_a_reply_is_decoded_or_unusable():
+    assert Completion('{"a": 1}').decode(dict[str, int]) == {"a": 1}
+    for text in ('{"a": "b"}', "prose", "\ud800"):
+        with pytest.raises(UnusableError):
+            Completion(text).decode(dict[str, int])
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "words", "requests"),
+    [
+        (http(503), UnreachableError, "HTTP 503", 3),
+        (http(429, {"error": "slow down"}), UnreachableError, "slow down", 3),
+        (http(429, Retry_After=3_600), UnreachableError, "would pass the deadline", 1),
+        (http(429, Retry_After="9" * 400), UnreachableError, "would pass the deadline", 1),
+        (hangs_up, UnreachableError, "cannot be reached", 3),
+        (http(200, b"{", Content_Length=99), UnreachableError, "cannot be reached", 3),
+        (http(401, {"error": {"message": f"bad: {KEY}"}}), RefusedError, "bad: [masked]", 1),
+        (http(404, {"detail": "no\x1b[2J"}), RefusedError, r"HTTP 404: no\x1b[2J", 1),
+        (says(None, refusal="No."), RefusedError, "declined", 1),
+        (says("", "content_filter"), RefusedError, "declined", 1),
+        (says("Once upon", "length"), TruncatedError, "ran out of tokens", 1),
+        (http(200, b"<html>"), UnusableError, "/v1?", 1),
+        (http(200, b"[" * 100_000), UnusableError, "no chat completion", 1),
+        (http(200, {"choices": []}), UnusableError, "no chat completion", 1),
+        (http(200, {"error": {"message": KEY}}), UnusableError, "[masked]", 1),
+        (says("x" * client.MOST_BYTES), UnusableError, "limit of 1 MiB", 1),
+    ],
+)
+def test_faults_are_told_apart(model, answer, error, words, requests):
+    server = model(answer)
+    with pytest.raises(ModelError) as caught:
+        ask(server)
+    assert (caught.type, len(server.requests)) == (error, requests)
+    assert words in str(caught.value)
+    assert KEY not in str(caught.value)
+
+
+def test_nobody_listens(pauses):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(UnreachableError, match="refused"):
+            ask(SimpleNamespace(url=f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"))
+    assert len(pauses) == 2
+    assert 0 < pauses[0] < pauses[1]
+
+
+def test_retry_after_is_honoured(model, pauses):
+    date = formatdate(time.time() + 3_000, usegmt=True)
+    server = model(http(429, Retry_After=7), http(503, Retry_After=date), "Hi")
+    assert ask(server, deadline=3_600) == "Hi"
+    assert pauses == [7, pytest.approx(3_000, abs=300)]
+
+
+@pytest.mark.parametrize("header", ["soon", "-5", "²", "Mon, 01 Jan 2001 00:00:00 GMT"])
+def test_a_useless_retry_after_is_passed_over(model, pauses, header):
+    assert ask(model(http(429, Retry_After=header), "Hi")) == "Hi"
+    assert pauses == [0]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [stalls, drips(b"HTTP/1.1 200 OK\r\nX-Slow:"), drips(b"HTTP/1.1 200 OK\r\n\r\n")],
+    ids=["silence", "headers", "body"],
+)
+def test_the_deadline_holds(model, answer):
+    server = model(answer)
+    with pytest.raises(UnreachableError, match="by the deadline"):
+        ask(server, deadline=0.5)
+    if answer is not stalls and server.requests:
+        assert server.answered.wait(30), "the connection was left open"
+
+
+def test_a_redirect_is_not_followed(model):
+    with serving("Hi") as elsewhere:
+        for status in (302, 307):
+            with pytest.raises(RefusedError, match="redirects"):
+                ask(model(http(status, Location=f"{elsewhere.url}/chat/completions")))
+        assert not elsewhere.requests
+
+
+def test_loopback_goes_through_no_proxy(model, monkeypatch):
+    with serving("from the proxy") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        server = model("direct")
+        assert ask(server) == "direct"
+        monkeypatch.setattr("stepcheck.models.transport.is_loopback", lambda url: False)
+        assert ask(server) == "from the proxy"
+
+
+def test_what_counts_as_loopback():
+    hosts = ["localhost", "LOCALHOST.", "127.8.0.1", "[::1]", "localhost.example", "192.0.2.1"]
+    assert [is_loopback(f"http://{host}:1/v1") for host in hosts] == [True] * 4 + [False] * 2
+
+
+def test_fields_that_a_reasoning_model_rejects_are_mended_once(model):
+    fields = ("max_tokens", "temperature", "temperature")
+    server = model(*(http(400, {"error": {"param": field}}) for field in fields))
+    with pytest.raises(RefusedError):
+        ask(server)
+    _, _, last = server.requests
+    assert last.body["max_completion_tokens"] == 9
+    assert not {"max_tokens", "temperature"} & last.body.keys()
+
+
+def test_there_is_no_default_route(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert route() is None
+
+
+def test_profiles_are_routed_apart_and_a_key_stays_with_its_url(monkeypatch):
+    monkeypatch.setenv("OWN_KEY", KEY)
+    assert route(own=APART) == Route("http://127.0.0.1:1/v1", "small", KEY)
+    assert KEY not in repr(route())
+    assert route(Profile.STANDARD) == Route("http://127.0.0.1:2/v1", "large", "")
+    monkeypatch.setenv("STEPCHECK_MODEL_URL", "http://127.0.0.1:3/v1")
+    assert route() == Route("http://127.0.0.1:3/v1", "small", "")
+    monkeypatch.setenv("STEPCHECK_MODEL", "other")
+    monkeypatch.setenv("STEPCHECK_MODEL_KEY", "another")
+    assert {route(one) for one in Profile} == {Route("http://127.0.0.1:3/v1", "other", "another")}
+
+
+def test_a_project_cannot_set_a_route():
+    Path("stepcheck.toml").write_text(APART)
+    warnings = []
+    assert route(warn=warnings.append) is None
+    assert "stepcheck.toml: `models` is ignored" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("", "has no url"),
+        ("url = 5", "`models.url` must be a text"),
+        ('url = "127.0.0.1:1"', "not an http or https URL"),
+        ('url = "file:///v1"', "not an http or https URL"),
+        ('url = "http://127.0.0.1:port"', "not an http or https URL"),
+        (f'url = "http://me:{KEY}@127.0.0.1:1"', "cannot hold a password"),
+        (f'url = "http://127.0.0.1:1"\nkey-variable = "{KEY}"', "variable that is not set"),
+        ('url = "http://127.0.0.1:1"\nkey-variable = "TORN"', "holds a space"),
+        (f'[models.fast]\nkey = "{KEY}"', "`models.fast.key` is not a setting"),
+    ],
+)
+def test_a_faulty_route_is_named_without_its_key(lines, words, monkeypatch):
+    monkeypatch.setenv("TORN", f"{KEY}\nmore")
+    with pytest.raises(InputError, match=words) as caught:
+        route(own=f'[models]\nmodel = "m"\n{lines}')
+    assert KEY not in caught.value.message + caught.value.help
