@@ -7,12 +7,61 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
-    from stepcheck.appraisal import Finding, Outcome, Span, Work, appraise, next_run
+    from stepcheck.appraisal import (
+        STEP_ESCALATION_STEM,
+        EscalationReason,
+        Finding,
+        Outcome,
+        Span,
+        StepEscalation,
+        StepVerdict,
+        Work,
+        appraise,
+        escalation_candidate,
+        escalation_prompt,
+        next_run,
+        parse_step_verdict,
+        templated_nudge,
+    )
+    from stepcheck.library import (
+        Claim,
+        Evidence,
+        InputError,
+        Monitor,
+        Step,
+        Transcript,
+        audit_file,
+        audit_messages,
+    )
     from stepcheck.readers.plugins import Reader
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Outcome", "Reader", "Span", "Work", "appraise", "next_run"]
-_HOMES = ("appraisal", "readers.plugins")
+__all__ = [
+    "STEP_ESCALATION_STEM",
+    "Claim",
+    "EscalationReason",
+    "Evidence",
+    "Finding",
+    "InputError",
+    "Monitor",
+    "Outcome",
+    "Reader",
+    "Span",
+    "Step",
+    "StepEscalation",
+    "StepVerdict",
+    "Transcript",
+    "Work",
+    "appraise",
+    "audit_file",
+    "audit_messages",
+    "escalation_candidate",
+    "escalation_prompt",
+    "next_run",
+    "parse_step_verdict",
+    "templated_nudge",
+]
+_HOMES = ("appraisal", "library", "readers.plugins")
 
 
 def __getattr__(name: str) -> object:

@@ -61,6 +61,37 @@ class Evidence(Struct, frozen=True):
     summary: str
 
 
+class EscalationReason(StrEnum):
+    """Why a clean landing deserves a second opinion."""
+
+    SPAN_OUTLIER = "span_outlier"
+    UNVERIFIED_CLAIM = "unverified_claim"
+
+
+class StepEscalation(Struct, frozen=True):
+    """All that a reviewer gets to see of a step."""
+
+    reason: EscalationReason
+    step: str
+    calls: int
+    sibling_mean: float = 0.0
+    sibling_count: int = 0
+    siblings: tuple[str, ...] = ()
+    """The texts of a few, newest first."""
+
+
+class StepVerdict(StrEnum):
+    ACCEPT = "accept"
+    REVISE_PLAN = "revise_plan"
+
+
+class Opinion(Struct, frozen=True):
+    on: StepEscalation
+    verdict: StepVerdict | None
+    """None if the model gave none."""
+    model: str
+
+
 class Step(Struct, eq=False):
     text: str
     at: Place
@@ -73,6 +104,10 @@ class Step(Struct, eq=False):
     resolved_line: int | None = None
     repeat: bool = False
     """It was flagged before, and has not landed cleanly since."""
+    batch: int = 0
+    """The same for all the ticks of one assistant message."""
+    escalation: StepEscalation | None = None
+    opinion: Opinion | None = None
 
 
 class Claim(Struct, eq=False):
@@ -93,6 +128,12 @@ class Claim(Struct, eq=False):
 def stands(entry: Step | Claim) -> bool:
     """Flagged, and not made good since."""
     return entry.code is not None and entry.resolved_line is None
+
+
+def is_doubted(entry: Step | Claim) -> bool:
+    """By a model, which makes a note and never a flag."""
+    opinion = entry.opinion if isinstance(entry, Step) else None
+    return opinion is not None and opinion.verdict is StepVerdict.REVISE_PLAN
 
 
 def is_unchecked(entry: Step | Claim) -> bool:

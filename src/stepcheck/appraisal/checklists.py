@@ -26,6 +26,9 @@ class Checklists:
     def waiting(self, path: str) -> list[str]:
         return [box.text for box in self._files.get(path, []) if not box.done]
 
+    def listed(self, path: str) -> set[str]:
+        return {box.text for box in self._files.get(path, [])}
+
     def glimpse(self, command: str, output: str) -> bool:
         """Keep the boxes that a search or a pager showed, until an edit tells whose they are."""
         if "[ ]" not in output and "[x]" not in output:

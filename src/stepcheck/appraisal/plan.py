@@ -29,6 +29,10 @@ class Plan:
     def waiting(self) -> list[str]:
         return [item.text for item in self._items.values() if item.status is not StepStatus.DONE]
 
+    @property
+    def listed(self) -> set[str]:
+        return {item.text for item in self._items.values()}
+
     def apply(self, change: PlanChange, turn: Mark, now: Mark) -> list[Item]:
         """Enter one write, and return the steps that it ticked."""
         if change.whole:

@@ -3,19 +3,21 @@
 from collections import deque
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stepcheck.appraisal import remarks
+from stepcheck.appraisal.baseline import Baseline
 from stepcheck.appraisal.boxes import may_hold_boxes
 from stepcheck.appraisal.checklists import Checklists
+from stepcheck.appraisal.escalation import escalation_candidate
 from stepcheck.appraisal.flags import Flags
 from stepcheck.appraisal.intent import intent_of
 from stepcheck.appraisal.judgement import judge, judge_undecidable
 from stepcheck.appraisal.plan import Item, Plan
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act, Mark, Timeline
-from stepcheck.appraisal.work import Finding, appraise
+from stepcheck.appraisal.work import Finding, Span, appraise
 from stepcheck.bounded import keep
 from stepcheck.record.actions import Bookkeeping
 from stepcheck.record.events import (
@@ -44,6 +46,7 @@ class _List(Struct):
     seen: Mark
     last_ticked: Mark
     flagged: frozenset[str] = frozenset()
+    baseline: Baseline = field(default_factory=Baseline)
 
 
 class Steps:
@@ -53,11 +56,13 @@ class Steps:
         self._timeline = Timeline()
         self._turn = self._before_batch = self._timeline.start
         self._plan = Plan(self._timeline.start)
+        self._baseline = Baseline()
         self._checklists = Checklists()
         self._lists: dict[str, _List] = {}
         self._flags = Flags()
         self._credited: deque[tuple[Mark, Step]] = deque(maxlen=_MOST_NEIGHBOURS)
         self._batch: str | None = None
+        self._batches = 0
         self._siblings: set[str] = set()  # the batch's calls that are work
         self._unanswered: dict[str, int] = {}  # each with the number of moments before it
         self._plan_changes: list[PlanChange] = []
@@ -69,6 +74,7 @@ class Steps:
         if call.batch is None or call.batch != self._batch:
             self.close_batch()
             self._batch, self._before_batch = call.batch, self._timeline.now
+            self._batches += 1
         if not isinstance(call.action, Bookkeeping):
             self._siblings.add(call.id)
             keep(self._unanswered, call.id, self._timeline.now.moments, _KEPT_CALLS)
@@ -162,7 +168,9 @@ class Steps:
             if step.status not in (None, StepStatus.DONE):
                 self._flags.reopen(step.key, change.at)
         ticked = self._plan.apply(change, self._turn, self._before_batch)
-        self._judge_all([(change.at, item) for item in ticked], "plan", self._plan.waiting)
+        self._baseline.keep_only(self._plan.listed)
+        items = [(change.at, item) for item in ticked]
+        self._judge_all(items, "plan", self._plan.waiting, self._baseline)
 
     def _close_boxes(self, path: str, boxes: list[tuple[Place, str]]) -> None:
         start, now = self._timeline.start, self._timeline.now
@@ -175,21 +183,30 @@ class Steps:
         ]
         for _, item in items:
             item.was_flagged = item.text in marks.flagged
-        self._judge_all(items, "checkbox", self._checklists.waiting(path))
+        marks.baseline.keep_only(self._checklists.listed(path))
+        self._judge_all(items, "checkbox", self._checklists.waiting(path), marks.baseline)
         marks.flagged -= {item.text for _, item in items}
         marks.flagged |= {item.text for _, item in items if item.was_flagged}
         marks.last_ticked = now
 
     def _judge_all(
-        self, ticked: Sequence[tuple[Place, Item]], source: Source, waiting: Sequence[str]
+        self,
+        ticked: Sequence[tuple[Place, Item]],
+        source: Source,
+        waiting: Sequence[str],
+        baseline: Baseline,
     ) -> None:
+        completed = baseline.without({item.text for _, item in ticked})
         for index, (at, item) in enumerate(ticked, 1):
             peers = [peer.text for _, peer in ticked[index : index + _MOST_NEIGHBOURS]]
-            self._judge(item, at, source, peers, waiting[:_MOST_NEIGHBOURS])
+            step, span = self._judge(item, at, source, peers, waiting[:_MOST_NEIGHBOURS])
+            if span and step.finding is Finding.LANDED and step.code is None:
+                step.escalation = escalation_candidate(span, step.text, completed)
+                baseline.add(step.text, span.calls)
 
     def _judge(
         self, item: Item, at: Place, source: Source, peers: Sequence[str], waiting: Sequence[str]
-    ) -> None:
+    ) -> tuple[Step, Span | None]:
         timeline = self._timeline
         mark = item.started or item.listed
         turn = timeline.start if item.born_done else item.turn
@@ -221,7 +238,9 @@ class Steps:
             judgement = Judgement(reason=Reason.IN_FLIGHT)
         else:
             judgement = (judge_undecidable if self._siblings else judge)(tick, self._history)
-        step = Step(item.text, at, source, finding or UNMEASURABLE, judgement.code)
+        step = Step(
+            item.text, at, source, finding or UNMEASURABLE, judgement.code, batch=self._batches
+        )
         step.evidence, step.reason = judgement.evidence, judgement.reason
         self.entries.append(step)
         step.repeat = item.was_flagged and judgement.code is not None
@@ -231,3 +250,4 @@ class Steps:
             self._flags.add(item.key, step, tick.intent, judgement)
         elif judgement.reason not in (Reason.USER_DID_IT, Reason.USER_ASKED, Reason.ALREADY_DONE):
             self._credited.append((timeline.now, step))
+        return step, span

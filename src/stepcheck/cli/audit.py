@@ -2,15 +2,19 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from stepcheck.cli import output, selection
-from stepcheck.cli.terminal import wants_colour, write
+from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, choose_from
 from stepcheck.reports import as_text
 from stepcheck.reports.focus import ANY, FAIL_ON, NEVER, Focus
 from stepcheck.reports.masking import masked
 from stepcheck.reports.tally import summary
+from stepcheck.settings import Settings
 from stepcheck.verdicts import Report
 
 _FORMATS = ("text", "json", "markdown", "sarif", "html", "github")
@@ -36,6 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="also show what was not flagged, and why"
     )
+    parser.add_argument(
+        "--second-opinion",
+        action="store_true",
+        help="ask your model about steps that landed but look odd; it only adds notes",
+    )
     parser.epilog = (
         "exit status: 0 nothing flagged, 1 something flagged, 2 an input could not be read"
     )
@@ -44,8 +53,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     form = _format(arguments)
     focus = Focus(_fail_on(arguments.fail_on or [ANY]), arguments.verbose)
+    review = _reviewer(arguments.config) if arguments.second_opinion else None
     report = masked(selection.audit_selected(arguments, timeline=form == "html"))
     write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
+    if review:
+        complain(review(report), level="note")
     colour = arguments.output is None and wants_colour(sys.stdout)
     text = _render(form, report, focus, colour=colour)
     output.deliver(text, arguments.output, report, utf8=form != "text")
@@ -54,6 +66,17 @@ def run(arguments: argparse.Namespace) -> int:
     if report.errors:
         return 2
     return int(any(focus.fails(entry) for one in report.transcripts for entry in one.entries))
+
+
+def _reviewer(config: str | None) -> Callable[[Report], str]:
+    """A missing route is reported before the audit, not after it."""
+    from stepcheck.models import require_route
+    from stepcheck.second_opinion.notes import add_opinions
+    from stepcheck.second_opinion.quarantine import PROFILE
+
+    warn = partial(complain, level="warning")
+    route = require_route(Settings(Path.cwd(), config), PROFILE, warn)
+    return partial(add_opinions, route=route, warn=warn)
 
 
 def _render(form: str, report: Report, focus: Focus, *, colour: bool) -> str:

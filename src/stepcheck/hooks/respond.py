@@ -1,17 +1,21 @@
 """Decides what a hook says at one moment."""
 
+from functools import partial
+
+from stepcheck.hooks import journal
 from stepcheck.hooks import state as kept
 from stepcheck.hooks.clients.base import BaseClient
 from stepcheck.hooks.follow import Follower
 from stepcheck.hooks.moment import Finished, Json, Moment
 from stepcheck.hooks.options import Mode, Options
 from stepcheck.hooks.state import SessionState
-from stepcheck.live import remarks
+from stepcheck.live import remarks, stops
 from stepcheck.live.watch import Watch
 from stepcheck.settings import Settings
-from stepcheck.verdicts import Claim, stands
+from stepcheck.verdicts import Step, stands
 
 _READING_SHARE = 0.6  # of the deadline; the rest is for storing what was read
+_ASKING_SHARE = 0.9  # a slow model must not cost the agent the lines on flagged steps
 
 
 def respond(
@@ -26,41 +30,52 @@ def respond(
     if calls is None:
         return {}
     if moment.calls:
-        text = _at_tick(follower.watch, calls, state)
+        ticks = _ticks(follower.watch, calls)
+        lines = [_on_flagged(ticks, state)]
+        if not follower.watch.interrupted:
+            lines.append(_second_opinion(client, ticks, state, settings, options, began))
+        text = "\n".join(filter(None, lines))
         return client.context(moment, text) if text else {}
     kept.prune(kept.hooks_folder() / "sessions", kept.KEPT_DAYS)
     return _at_stop(client, moment, follower.watch, state, options)
 
 
-def _at_tick(watch: Watch, calls: dict[str, Finished], state: SessionState) -> str | None:
-    # Calls of one message can share a place, and so their ticks.
-    ticks = {id(step): (name, step) for name in calls for step in watch.ticks_of(name)}.values()
-    return remarks.on_ticks(
-        [step for name, step in ticks if stands(step) and state.claim(f"tick {name} {step.text}")]
-    )
+def _ticks(watch: Watch, calls: dict[str, Finished]) -> dict[Step, str]:
+    """Each with its call. Calls of one message can share a place, and so their ticks."""
+    return {step: name for name in calls for step in watch.ticks_of(name)}
+
+
+def _on_flagged(ticks: dict[Step, str], state: SessionState) -> str | None:
+    flagged = filter(stands, ticks)
+    return remarks.on_ticks([s for s in flagged if state.claim(f"tick {ticks[s]} {s.text}")])
+
+
+def _second_opinion(
+    client: BaseClient,
+    ticks: dict[Step, str],
+    state: SessionState,
+    settings: Settings,
+    options: Options,
+    began: float,
+) -> str | None:
+    if not any(step.escalation for step in ticks):
+        return None
+    warn = partial(journal.note_fault, type(client).__module__.split(".")[-1].replace("_", "-"))
+    if passed_over := settings.passed_over("hook", "second-opinion"):
+        warn(passed_over)
+    if not options.second_opinion:
+        return None
+    from stepcheck.second_opinion.nudge import nudge_for
+
+    until = began + options.deadline * _ASKING_SHARE
+    return nudge_for(list(ticks), settings, claim=state.claim, warn=warn, until=until)
 
 
 def _at_stop(
     client: BaseClient, moment: Moment, watch: Watch, state: SessionState, options: Options
 ) -> Json:
-    untold = {
-        key: claim
-        for claim in watch.false_claims()
-        if not state.has(key := _identity(claim, watch))
-    }
     if options.mode is Mode.WARN:
-        text = remarks.warning([claim for key, claim in untold.items() if state.claim(key)])
+        text = remarks.warning(stops.to_warn_of(watch, state))
         return client.warning(text) if text else {}
-    # However often the agent stops in answer to one prompt, it is one stop.
-    stop = f"stop {watch.turn.at.line} {watch.turn.text}"
-    if not untold or moment.is_retry or not state.claim(stop):
-        return {}
-    text = remarks.send_back([claim for key, claim in untold.items() if state.claim(key)])
+    text = remarks.send_back(stops.to_send_back(watch, state, is_retry=moment.is_retry))
     return client.send_back(text) if text else {}
-
-
-def _identity(claim: Claim, watch: Watch) -> str:
-    """Saying it again in other words is the same claim, until the record has changed."""
-    edit = watch.last_edit()
-    evidence = [(one.at.line, one.summary) for one in claim.evidence]
-    return f"claim {claim.kind} {claim.note} {evidence} {edit and edit.line}"

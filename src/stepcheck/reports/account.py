@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from stepcheck.record.events import Place
-from stepcheck.reports.wording import REASONS, advice
+from stepcheck.reports.wording import REASONS, advice, opinion_note
 from stepcheck.verdicts import Claim, Report, Step, Transcript
 
 
@@ -30,6 +30,8 @@ def remark(entry: Step | Claim, transcript: Transcript) -> str:
         return f"note: made good on {position(entry.resolved_line, transcript)}"
     if entry.code is not None:
         return f"help: {advice(entry)}"
+    if isinstance(entry, Step) and entry.opinion:
+        return f"second opinion: {opinion_note(entry.opinion)}"
     return f"not flagged ({entry.reason}): {REASONS[entry.reason]}" if entry.reason else ""
 
 

@@ -6,7 +6,8 @@ import msgspec
 
 from stepcheck.patterns import lazy
 from stepcheck.reports.safe import defused, storable
-from stepcheck.verdicts import Claim, Evidence, Report, Step, Transcript
+from stepcheck.reports.wording import opinion_note
+from stepcheck.verdicts import Claim, Evidence, Opinion, Report, Step, Transcript
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -67,6 +68,7 @@ def _entry(entry: Step | Claim, **own: str) -> Json:
         "reason": entry.reason,
         "note": entry.note or None if isinstance(entry, Claim) else None,
         "resolved_line": entry.resolved_line,
+        "second_opinion": _opinion(entry.opinion) if isinstance(entry, Step) else None,
     }
     return {
         "text": entry.text,
@@ -75,6 +77,17 @@ def _entry(entry: Step | Claim, **own: str) -> Json:
         "flagged": entry.code is not None,
         **{key: value for key, value in optional.items() if value is not None},
         "evidence": [_evidence(evidence) for evidence in entry.evidence],
+    }
+
+
+def _opinion(opinion: Opinion | None) -> Json | None:
+    if opinion is None:
+        return None
+    return {
+        "reason": opinion.on.reason,
+        "verdict": opinion.verdict or "unknown",
+        "model": storable(opinion.model),
+        "note": storable(opinion_note(opinion)),
     }
 
 

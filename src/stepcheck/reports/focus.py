@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stepcheck.reports.wording import UNFLAGGED, label
-from stepcheck.verdicts import Claim, Code, Reason, Step, is_unchecked, stands
+from stepcheck.verdicts import Claim, Code, Reason, Step, is_doubted, is_unchecked, stands
 
 ANY, NEVER = "any", "never"
 FAIL_ON = (ANY, NEVER, "claims", "steps", *Code, *UNFLAGGED, *Reason)
@@ -20,7 +20,7 @@ class Focus(Struct, frozen=True):
         return not self.fail_on.isdisjoint(_names(entry))
 
     def shows(self, entry: Step | Claim) -> bool:
-        return self.verbose or stands(entry) or self.fails(entry)
+        return self.verbose or stands(entry) or self.fails(entry) or is_doubted(entry)
 
     def level(self, entry: Step | Claim) -> Level:
         return "error" if self.fails(entry) else "warning" if stands(entry) else "note"

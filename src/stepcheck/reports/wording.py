@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from stepcheck.runs.model import Kind
-from stepcheck.verdicts import Claim, Code, Reason, Step
+from stepcheck.verdicts import Claim, Code, EscalationReason, Opinion, Reason, Step, StepVerdict
 
 
 class Explanation(Struct, frozen=True):
@@ -135,6 +135,22 @@ def advice(entry: Step | Claim) -> str:
     if entry.code is Code.CONTRADICTED and entry.rerun:
         return f"correct the statement, or mend the fault and run `{entry.rerun}` again"
     return f"{_DEEDS[entry.kind]}, or correct the statement"
+
+
+def opinion_note(opinion: Opinion) -> str:
+    """In our words: a model's own are never shown."""
+    on = opinion.on
+    if on.reason is EscalationReason.SPAN_OUTLIER:
+        fact = f"it took {on.calls} calls against a mean of {on.sibling_mean:.1f}"
+        doubt = "would split the plan again"
+    else:
+        fact, doubt = "it speaks of a check and no tests ran", "would have it confirmed"
+    views = {
+        StepVerdict.ACCEPT: "accepts it",
+        StepVerdict.REVISE_PLAN: doubt,
+        None: "gave no verdict",
+    }
+    return f"{fact}; `{opinion.model}` {views[opinion.verdict]}"
 
 
 def label(entry: Step | Claim) -> str:
