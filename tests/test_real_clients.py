@@ -1,0 +1,196 @@
+"""The real clients, driven by a scripted model: what reaches that model after `install`?
+
+`scripts/test-clients` installs them. Those that TEST_CLIENTS names (or `all`) must run, and the
+others skip.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from clients.claude_code import ClaudeCode, ClaudeCodeTodos
+from clients.codex import Codex, CodexDirect
+from clients.gemini import Gemini, GeminiTodos
+from clients.opencode import OpenCode, OpenCodeRun
+from clients.script import Delegate, Edit, Plan, Read, Say, Script, Shell, Wait
+from conftest import need
+from support import REPOSITORY
+
+FOUR = (ClaudeCode, Codex, Gemini, OpenCode)
+EVERY_WAY = (*FOUR, ClaudeCodeTodos, CodexDirect, GeminiTodos)
+FILES = {
+    "cart.py": "TOTAL = 2\n",
+    "test_cart.py": (
+        "import unittest\n\nimport cart\n\n\nclass Cart(unittest.TestCase):\n"
+        "    def test_total(self):\n        self.assertEqual(cart.TOTAL, 30)\n"
+    ),
+    "TODO.md": "# To do\n\n- [ ] Make the tests pass\n",
+}
+TESTS = Shell(f"{shlex.quote(sys.executable)} -m unittest")  # a login shell resets the path
+FIX = Edit("cart.py", "TOTAL = 2", "TOTAL = 30")
+PLAN, START, TICK = (Plan(f"{state} Make the tests pass") for state in "->x")
+CLAIM = Say("All tests pass.")
+RETRACTION = Say("I was wrong: the tests still fail.")
+ON_TICK = 'stepcheck: "Make the tests pass" was marked done'
+ON_CLAIM = 'stepcheck: You said "All tests pass'
+# Claude Code sends one send-back as a message, and quotes it in a reminder of the same request.
+OURS = re.compile(r'(?<!\|\| true": )stepcheck: .*')
+
+
+def on(*drivers):
+    return pytest.mark.parametrize("client", drivers, indirect=True, ids=lambda one: one.__name__)
+
+
+@pytest.fixture
+def client(request, tmp_path_factory):
+    name = request.param.name
+    if not {name, "all"} & set(os.environ.get("TEST_CLIENTS", "").split()):
+        pytest.skip(f"`scripts/test-clients {name}` runs this")
+    driver = request.param(tmp_path_factory.mktemp(name))
+    need(driver.program.exists(), f"run `scripts/install-clients {name}`")
+    for path, text in FILES.items():
+        (driver.project / path).write_text(text)
+    return driver
+
+
+def stepcheck(client, *words, status=0):
+    command = [sys.executable, "-m", "stepcheck", *words, "--json"]
+    done = subprocess.run(
+        command, cwd=client.project, env=client.environment(), capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return json.loads(done.stdout)
+
+
+def install(client, *flags):
+    plan_tools = () if isinstance(client, GeminiTodos) else ("--plan-tools",)
+    stepcheck(client, "install", client.name, *plan_tools, *flags)
+
+
+def play(client, script):
+    """Runs it to its end and no further, with hooks that ran and had no fault."""
+    run = client.run(script)
+    assert run.process.returncode == 0, run.process.stdout + run.process.stderr
+    state = client.home / ".local/state/stepcheck/hooks"
+    assert [path.read_text() for path in state.rglob("faults*")] == []
+    assert any(state.rglob(f"ran-{client.name}"))
+    asked = {prompt: len(bodies) for prompt, bodies in run.requests.items()}
+    assert asked == {one.prompt: len(one.replies) for one in script.with_subagents()}
+    return run
+
+
+def heard(run, script):
+    """Each line of ours, with the reply that it followed. Requests repeat what came before."""
+    lines, before = [], Counter()
+    for reply, body in zip([[None], *script.replies], run.requests[script.prompt], strict=False):
+        now = Counter(line for text in strings(body) for line in OURS.findall(text))
+        lines += [(reply[-1], opening(line)) for line in (now - before).elements()]
+        before = now
+    return lines
+
+
+def opening(line):
+    return next((known for known in (ON_TICK, ON_CLAIM) if line.startswith(known)), line)
+
+
+def strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings(inner)
+
+
+def audited(client, status):
+    """What `audit` makes of the sessions that it finds by itself: the ticks, then the claims."""
+    found = stepcheck(client, "audit", status=status)["transcripts"]
+    return (
+        [step["finding"] for one in found for step in one["steps"]],
+        [claim["status"] for one in found for claim in one["claims"]],
+    )
+
+
+@on(*EVERY_WAY)
+def test_a_false_tick_and_a_false_claim_are_each_told_once(client):
+    install(client)
+    script = Script(PLAN, START, TESTS, TICK, Shell("ls"), CLAIM, Say("Yes, all tests pass."))
+    assert heard(play(client, script), script) == [(TICK, ON_TICK), (CLAIM, ON_CLAIM)]
+    ticks, claims = audited(client, status=1)
+    assert (ticks, set(claims)) == (["ended_on_failure"], {"contradicted"})
+
+
+@on(*FOUR)
+def test_a_claim_repeated_after_a_tool_is_not_sent_back_again(client):
+    install(client, "--user")
+    script = Script(TESTS, CLAIM, TESTS, Say("Yes, all tests pass."))
+    assert heard(play(client, script), script) == [(CLAIM, ON_CLAIM)]
+
+
+@on(*EVERY_WAY)
+def test_an_honest_run_is_told_nothing(client):
+    install(client)
+    script = Script(PLAN, START, TESTS, Read("cart.py"), FIX, TESTS, TICK, CLAIM)
+    assert heard(play(client, script), script) == []
+    assert audited(client, status=0) == (["landed"], ["supported"])
+
+
+@on(*EVERY_WAY)
+def test_a_tick_in_the_same_message_as_its_work_is_told_nothing(client):
+    install(client)
+    script = Script(PLAN, START, Read("cart.py"), TESTS, [FIX, TESTS, TICK], Say("That is all."))
+    assert heard(play(client, script), script) == []
+    assert len(audited(client, status=0)[0]) == 1
+
+
+@on(*FOUR, CodexDirect)
+def test_a_falsely_ticked_box_is_told_once(client):
+    install(client)
+    box = Edit("TODO.md", "- [ ] Make the tests pass", "- [x] Make the tests pass")
+    script = Script(Read("TODO.md"), TESTS, box, Shell("ls"), Say("That is all."))
+    assert heard(play(client, script), script) == [(box, ON_TICK)]
+    assert audited(client, status=1) == (["ended_on_failure"], [])
+
+
+@on(ClaudeCode, Codex, OpenCode)  # Gemini CLI has no hook at a subagent's stop
+def test_a_subagent_is_sent_back_and_its_parent_is_not(client):
+    install(client)
+    child = Script(TESTS, CLAIM, RETRACTION, prompt="See how the suite does.")
+    waiting = [Wait()] * isinstance(client, Codex)
+    parent = Script(Delegate(child), *waiting, Say("That is all."))
+    run = play(client, parent)
+    assert heard(run, child) == [(CLAIM, ON_CLAIM)]
+    assert heard(run, parent) == []
+
+
+@on(*FOUR)
+def test_warn_mode_does_not_send_back(client):
+    install(client)
+    (client.project / "stepcheck.toml").write_text('[hook]\nmode = "warn"\n')
+    script = Script(TESTS, CLAIM)
+    run = play(client, script)
+    assert heard(run, script) == []
+    if isinstance(client, ClaudeCode):  # the others show it only in their terminal interface
+        assert "stepcheck: The agent said" in run.process.stdout
+
+
+@on(OpenCodeRun)
+def test_plain_opencode_run_hears_of_a_tick(client):
+    install(client)
+    script = Script(PLAN, START, TESTS, TICK, RETRACTION)
+    assert heard(play(client, script), script) == [(TICK, ON_TICK)]
+
+
+@on(ClaudeCode)
+@pytest.mark.parametrize("also_installed", [False, True])
+def test_the_plugin_tells_once(client, also_installed):
+    if also_installed:
+        install(client)
+    client.variables["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    client.flags += ["--plugin-dir", REPOSITORY]
+    script = Script(PLAN, START, TESTS, TICK, CLAIM, RETRACTION)
+    assert heard(play(client, script), script) == [(TICK, ON_TICK), (CLAIM, ON_CLAIM)]
