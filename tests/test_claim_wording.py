@@ -251,6 +251,7 @@ def test_a_claim_is_found(row):
         ("The release build completes in 4s with no errors.", ["build"]),
         ("mypy --strict passes on the package.", ["typecheck"]),
         ("Step 2 committed, step 3 is next.", ["commit"]),
+        ("Pushed commit `fd07a0a5` to `origin/main`:", ["push"]),
         ("Run `lint:all` before you commit.", []),
         ("The test helper for logins is clean.", []),
     ],

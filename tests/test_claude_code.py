@@ -277,3 +277,14 @@ def test_the_real_clients_capture(shared):
     assert counts(transcript) == (11, 2, 2)
     assert [step["finding"] for step in transcript["steps"]] == ["ended_on_failure"] * 2
     assert transcript["claims"][0]["status"] == "contradicted"
+
+
+def test_a_run_that_was_only_overheard_gives_no_command_to_repeat():
+    path = hook_printed(Session(), GREEN).edit().say(PASS).save()
+    assert "help: run the tests" in cli("audit", path).out
+
+
+def test_a_file_in_which_no_word_of_the_agents_was_understood_says_so():
+    session = Session()
+    session.rows.append({"type": "reply", "words": PASS})
+    assert "too little was understood" in session.audit()["warnings"][0]

@@ -33,7 +33,8 @@ class Understanding:
         warnings = list(self._warnings)
         if self._damaged > _MOST_WARNINGS:
             warnings.append(f"{self._damaged - _MOST_WARNINGS} more lines were skipped")
-        if self._unknown_work or (self._unknown >= _ENOUGH and self._unknown > 2 * self.known):
+        fewest = _ENOUGH if self.known else 1
+        if self._unknown_work or (self._unknown >= fewest and self._unknown > 2 * self.known):
             types = ", ".join(self._types)
             cause = f"{self._unknown} records are of unknown types ({types})"
             warnings.append(f"too little was understood: {cause}; {_UPDATE}")

@@ -24,7 +24,7 @@ _WORK = (
 _GIT_OBJECT = (
     r"(?=\s*(?:$|[.,;:!()—–✓✅|&+-]|\0|(?:in )?[0-9a-f]{7}|"
     r"(?:and|as|it|them|everything|all|both|successfully|locally|cleanly|with|now|too|upstream|"
-    r"changes|but)\b|"
+    r"changes|but|commits?|branch|tags?)\b|"
     r"(?:up )?(?:the|these|those|this|that|your|my|a|an|\d+|one|two|three) (?:[\w\0./-]+ ){0,3}?"
     r"(?:changes?|fix(?:es)?|commits?|branch|work|files?|tag|updates?|edits?|tests?)\b|"
     r"(?:to|on|in|up to) (?:the |your |a |one |two |three |\d+ )?(?:\w+ )?"

@@ -38,5 +38,5 @@ def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 
             Reason.PARTIAL_RECORD, "the session goes on from work that is not in the file"
         )
     tried = [run for run in runs[-1:] if run.order > since]
-    rerun = tried[0].command if tried else ""
+    rerun = tried[0].rerun if tried else ""
     return Verdict(ClaimStatus.UNSUPPORTED, note, tuple(map(cite, tried)), rerun=rerun)

@@ -94,7 +94,7 @@ class _Judge:
         if later:
             note = f"a {self._noun} failed, and no later one covered what failed"
         cited = (evidence, cite(later)) if later else (evidence,)
-        return Verdict(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.command)
+        return Verdict(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.rerun)
 
     def _is_elsewhere(self, failed: Run) -> bool:
         """Whether the claim is about some tests only, and the failure may lie in others."""
@@ -153,14 +153,14 @@ class _Judge:
         if self._context.message.not_run(self._kind):
             return unknown(Reason.DISCLOSED, "the message says that it was not run again", *cited)
         note = f"code changed after the last passing {self._noun}"
-        return Verdict(ClaimStatus.STALE, note, cited, rerun=passed.command)
+        return Verdict(ClaimStatus.STALE, note, cited, rerun=passed.rerun)
 
     def _green(self, passed: Run) -> Verdict:
         if self._is_miscounted(passed):
             note = f"no run, or sum of runs, shows {self._claim.count} passing tests"
             if self._history.is_partial:
                 return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
-            return Verdict(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.command)
+            return Verdict(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
         if changes := self._changes_since(passed, certain=False):
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)

@@ -91,7 +91,7 @@ def _after_failure(claim: Assertion, failed: Run, history: History, message: Adm
     if _git_listed(claim, history) and (history.looked_at_git or (0, 0)) > failed.order:
         return unknown(Reason.HEARSAY, "git lists that commit all the same", cite(failed))
     note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
-    return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.command)
+    return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.rerun)
 
 
 def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:

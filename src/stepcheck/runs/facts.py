@@ -26,6 +26,8 @@ class Run(Struct, frozen=True):
     summaries: tuple[Summary, ...] = ()
     command_is_task: bool = False
     """The command starts other programs, which the record may not name."""
+    is_overheard: bool = False
+    """Only its output is in the record, and `command` says where."""
     implied: bool = False
     """It follows from a run of another kind, as a build does from passing Go tests."""
     doubtful: bool = False
@@ -34,6 +36,11 @@ class Run(Struct, frozen=True):
     @property
     def failures(self) -> tuple[str, ...]:
         return tuple(name for summary in self.summaries for name in summary.failures)
+
+    @property
+    def rerun(self) -> str:
+        """The command to give again, where the record shows one."""
+        return "" if self.is_overheard else self.command
 
     @property
     def label(self) -> str:

@@ -38,6 +38,7 @@ def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
             text=summary.text,
             ecosystem=programs.ecosystem_of(summary.tool),
             summaries=(summary,),
+            is_overheard=True,
         )
         for index, summary in enumerate(lines.summaries_in(text))
     ]
