@@ -1,0 +1,1 @@
+"""Flows before they run: the IR, its hashes, expressions and the YAML compiler. Pure."""

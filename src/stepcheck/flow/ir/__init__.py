@@ -1,0 +1,4 @@
+"""The flow IR, as frozen types. Its format originates in Pointlock (Apache-2.0).
+
+A field that is `UNSET` is left out of the JSON. Nothing is ever written as null to mean absent.
+"""

@@ -1,0 +1,43 @@
+"""The IR's scalar types, and the base of its objects."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+ID = r"[A-Za-z_][A-Za-z0-9_]*"
+SEGMENT = r"[A-Za-z_][A-Za-z0-9_-]*"
+NO_HASH = "sha256:" + "0" * 64
+"""Stands in until a flow is sealed."""
+
+
+def _whole(pattern: str, longest: int | None = None) -> Meta:
+    # `$` would let a trailing newline through.
+    return Meta(pattern=rf"^(?:{pattern})(?![\s\S])", max_length=longest)
+
+
+Name = Annotated[str, _whole(ID, 128)]
+Hash = Annotated[str, _whole(r"sha256:[0-9a-f]{64}")]
+FlowId = Annotated[str, _whole(r"[A-Za-z_][A-Za-z0-9_.-]*", 256)]
+StepId = Annotated[str, _whole(rf"{SEGMENT}(?::{SEGMENT})*", 256)]
+AssertId = Annotated[str, _whole(SEGMENT, 128)]
+Feature = Annotated[str, _whole(r"[a-z][a-zA-Z0-9]*(?:\.[a-zA-Z0-9]+)*\.v[0-9]+")]
+ActionName = Annotated[str, _whole(r"[A-Za-z][A-Za-z0-9_]*(?:\.[A-Za-z][A-Za-z0-9_]*)*", 256)]
+ProviderName = Annotated[str, _whole(r"[a-z][a-z0-9_-]*")]
+Pointer = Annotated[str, _whole(r"(?:/(?:[^/~]|~[01])*)*")]
+RefPath = Annotated[
+    str,
+    _whole(
+        rf"params(?:\.{ID})+|(?:env|vars|iter)\.{ID}|steps\.{SEGMENT}\.(?:output(?:\.{ID})*|verdict)",
+        1_024,
+    ),
+]
+Text = Annotated[str, Meta(min_length=1)]
+Prompt = Annotated[str, Meta(min_length=1, max_length=16_384)]
+Count = Annotated[int, Meta(ge=1)]
+Schema = dict[str, Any] | bool
+"""A JSON Schema, draft 2020-12."""
+NON_EMPTY = Meta(min_length=1)
+
+
+class Node(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    pass

@@ -1,0 +1,30 @@
+"""What providers offer, declared as data so that binding a flow runs nothing."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from stepcheck.flow.ir.names import Schema
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """One action."""
+
+    name: str
+    """With its provider's prefix, as in `shell.run`."""
+    input_schema: Schema
+    output_schema: Schema
+    readonly: bool = False
+    """It can change nothing, whatever its arguments."""
+    channels: tuple[str, ...] = ("api",)
+
+
+class Contract(Struct, frozen=True, kw_only=True):
+    """One provider. Its version is the contract's, so an upgrade strands no waiting run."""
+
+    name: str
+    version: str
+    offers: tuple[Offer, ...]
+
+
+Contracts = Mapping[str, Contract]
