@@ -68,14 +68,17 @@ class Follower:
             return
         self.watch.forget_old_entries()
         data = pickle.dumps(self._bookmark, pickle.HIGHEST_PROTOCOL)
+        draft = self._path.with_name(f"{self._path.name}.{os.getpid()}")
         with suppress(OSError):
-            draft = private_folder(self._path.parent) / f"{self._path.name}.{os.getpid()}"
+            prune(private_folder(self._path.parent), KEPT_DAYS)
             with os.fdopen(
                 os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
             ) as file:
                 file.writelines((self._seal(data), data))
             draft.replace(self._path)
-            prune(self._path.parent, KEPT_DAYS)
+            return
+        with suppress(OSError):  # on a full disk, each call would leave one more
+            draft.unlink()
 
     def _seal(self, data: bytes) -> bytes:
         return self._stamp + b"%08x" % zlib.crc32(data)

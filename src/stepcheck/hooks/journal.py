@@ -1,6 +1,7 @@
 """When each hook last ran, and its faults. A hook cannot print them, so `doctor` does."""
 
 import json
+import os
 import time
 from typing import NamedTuple
 
@@ -17,7 +18,16 @@ class Fault(NamedTuple):
 
 
 def note_run(client: str) -> None:
-    (private_folder(hooks_folder()) / f"ran-{client}").touch()
+    try:
+        (private_folder(hooks_folder()) / f"ran-{client}").touch()
+    except OSError:  # `doctor` finds that out for itself
+        return
+
+
+def is_writable() -> bool:
+    folder = hooks_folder()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def last_run(client: str) -> float | None:

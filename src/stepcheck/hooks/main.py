@@ -1,6 +1,7 @@
 """`stepcheck hook CLIENT`. It fails open: whatever happens, it exits 0 by its own deadline."""
 
 import json
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -18,11 +19,12 @@ CLIENT is one of {", ".join(CLIENTS)}. `stepcheck install CLIENT` sets this up.
 It always exits 0, and `stepcheck doctor` shows its faults.
 """
 MAX_PAYLOAD = 256 << 20
+_CHUNK = 1 << 20
 
 
 def run(words: list[str]) -> int:
     if "-h" in words or "--help" in words or (sys.stdin is not None and sys.stdin.isatty()):
-        sys.stdout.write(USAGE)
+        _say(USAGE)
         return 0
     name = words[0] if words else ""
     deadline = Deadline(
@@ -33,9 +35,9 @@ def run(words: list[str]) -> int:
         moment = client.moment(_payload())
         journal.note_run(name)
         if moment is not None:
-            if answer := _answer(client, moment, mode, deadline):
-                sys.stdout.write(json.dumps(answer) + "\n")
-                sys.stdout.flush()
+            answer = _answer(client, moment, mode, deadline)
+            if answer and not _say(json.dumps(answer) + "\n"):
+                raise InputError("the answer could not be written to standard output")
     except InputError as error:
         journal.note_fault(name, "; ".join(filter(None, (error.message, error.help))))
     except BaseException as error:  # any status but 0 could block the agent
@@ -43,6 +45,19 @@ def run(words: list[str]) -> int:
     finally:
         deadline.cancel()
     return 0
+
+
+def _say(text: str) -> bool:
+    if sys.stdout is None:
+        return False
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again as it ends, complain, and exit 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True
 
 
 def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Deadline) -> Json:
@@ -75,9 +90,21 @@ def _mode(words: list[str]) -> str | None:
 
 
 def _payload() -> Json:
-    data = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
-    if len(data) > MAX_PAYLOAD:
-        raise InputError(f"the payload is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
+    """As soon as it is whole, since a caller may leave its end of the pipe open."""
+    data, next_try = bytearray(), 0
+    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[union-attr]
+        data += chunk
+        if len(data) > MAX_PAYLOAD:
+            raise InputError(f"the payload is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
+        if len(data) > next_try and chunk.rstrip().endswith(b"}"):
+            try:
+                return _decoded(data)
+            except InputError:
+                next_try = 2 * len(data)  # so that the tries together take linear time
+    return _decoded(data)
+
+
+def _decoded(data: bytearray) -> Json:
     try:
         payload = json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -43,10 +44,20 @@ def finished(source: Json) -> Finished:
     return Finished(word(source, "tool_use_id"), name, given, source.get("tool_response"))
 
 
+def located(path: str, payload: Json) -> str:
+    """A relative path starts from the agent's folder, or failing that from the hook's."""
+    given = Path(path).expanduser()
+    in_project = Path(word(payload, "cwd"), given)
+    return path and str((in_project if in_project.exists() else given).absolute())
+
+
 def moment_of(payload: Json, transcript: str, calls: tuple[Finished, ...] = ()) -> Moment:
+    event, transcript = word(payload, "hook_event_name"), located(transcript, payload)
+    # Without an id, the file is what tells one agent from another.
+    agent = word(payload, "agent_id") or (transcript if event == "SubagentStop" else "")
     return Moment(
-        word(payload, "hook_event_name"),
-        f"{word(payload, 'session_id')} {word(payload, 'agent_id')}",
+        event,
+        f"{word(payload, 'session_id') or transcript} {agent}",
         transcript,
         word(payload, "cwd"),
         calls,

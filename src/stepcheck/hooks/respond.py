@@ -1,5 +1,6 @@
 """Decides what a hook says at one moment."""
 
+from contextlib import suppress
 from functools import partial
 
 from stepcheck.hooks import journal
@@ -36,7 +37,8 @@ def respond(
             lines.append(_second_opinion(client, ticks, state, settings, options, began))
         text = "\n".join(filter(None, lines))
         return client.context(moment, text) if text else {}
-    kept.prune(kept.hooks_folder() / "sessions", kept.KEPT_DAYS)
+    with suppress(OSError):
+        kept.prune(kept.hooks_folder() / "sessions", kept.KEPT_DAYS)
     return _at_stop(client, moment, follower.watch, state, options)
 
 
@@ -47,7 +49,7 @@ def _ticks(watch: Watch, calls: dict[str, Finished]) -> dict[Step, str]:
 
 def _on_flagged(ticks: dict[Step, str], state: SessionState) -> str | None:
     flagged = filter(stands, ticks)
-    return remarks.on_ticks([s for s in flagged if state.claim(f"tick {ticks[s]} {s.text}")])
+    return remarks.on_ticks([s for s in flagged if state.offer(f"tick {ticks[s]} {s.text}")])
 
 
 def _second_opinion(

@@ -43,11 +43,19 @@ class SessionState:
 
     def claim(self, key: str) -> bool:
         """True for the first caller with this key, and never again."""
+        folder = private_folder(self._folder)
         try:
-            (private_folder(self._folder) / digest(key)).touch(0o600, exist_ok=False)
+            (folder / digest(key)).touch(0o600, exist_ok=False)
         except FileExistsError:
             return False
         return True
+
+    def offer(self, key: str) -> bool:
+        """As `claim`, but true also if it cannot be noted. For what can start no loop."""
+        try:
+            return self.claim(key)
+        except OSError:
+            return True
 
     def has(self, key: str) -> bool:
         return (self._folder / digest(key)).exists()

@@ -28,11 +28,8 @@ class _Mark(NamedTuple):
 
 
 def catch_up(client: FileClient, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-    path = Path(moment.transcript).expanduser()
-    if not moment.transcript or not path.is_file():
-        raise InputError(f"the payload names no transcript that exists: {moment.transcript!r}")
-    with path.open("rb") as file:
-        tail = _Tail(client, moment, follower, path, file)
+    with client.opened(moment) as file:
+        tail = _Tail(client, moment, follower, Path(moment.transcript), file)
         is_read = tail.read()
         patient_until = time.monotonic() + PATIENCE
         while is_read and not tail.has_arrived() and time.monotonic() < patient_until:
@@ -71,7 +68,7 @@ class _Tail:
         moment, watch = self._moment, self._watch
         if not moment.calls:
             return not moment.message or watch.ends_with(moment.message)
-        known = [self._client.identify(call, moment, watch) for call in moment.calls]
+        known = list(map(self._identify, moment.calls))
         if None in known:
             return False
         batches = {watch.calls[name].batch for name in known if name}
@@ -81,10 +78,16 @@ class _Tail:
 
     def add_what_lags(self) -> dict[str, Finished] | None:
         moment, watch = self._moment, self._watch
+        # A last record that lacks only its newline is whole.
+        self._file.seek(self._place.mark.offset)
+        watch.feed(self._reader.read(filter(None, [self._file.read(MAX_LINE)])))
+        if not (self._reader.line if moment.calls else watch.has_begun):
+            # The work is not on record, which is not to say that there was none.
+            raise InputError(f"the transcript holds no conversation: {moment.transcript!r}")
         if not moment.calls:
             self._add_last_words()
             return {}
-        names = [self._client.identify(call, moment, watch) for call in moment.calls]
+        names = list(map(self._identify, moment.calls))
         if None in names and not self._client.is_own(watch):
             return None
         batch = next((watch.calls[name].batch for name in names if name), "the payload")
@@ -97,16 +100,37 @@ class _Tail:
                 action = self._client.action(call, moment.cwd)
                 watch.feed((Call(Place(self._reader.line + rank), name, action, batch),))
         for name, call in calls.items():
+            if not call.id:
+                self._follower.state.offer(self._key(call, name))
             if (action_of_open := watch.calls[name].action) is not None:
                 at = watch.calls[name].at
                 watch.feed(self._client.outcome(call._replace(id=name), action_of_open, at))
         return calls
 
+    def _identify(self, call: Finished) -> str | None:
+        """The call's id in the transcript, if it is there yet."""
+        known = self._watch.calls
+        if call.id:
+            return call.id if call.id in known else None
+        alike = self._client.namesakes(call, self._reader)
+        for name in alike:
+            if name in known and known[name].action is not None:
+                return name
+        # One that has its result is this call, unless an earlier hook was about it.
+        if alike and alike[0] in known and not self._follower.state.has(self._key(call, alike[0])):
+            return alike[0]
+        return None
+
+    def _key(self, call: Finished, name: str) -> str:
+        """Names a call by the one like it that came before, since it may have no id yet."""
+        alike = self._client.namesakes(call, self._reader)
+        earlier = alike[alike.index(name) + 1 :] if name in alike else alike
+        return f"call {call.name} {call.given} after {earlier[:1]}"
+
     def _add_last_words(self) -> None:
-        # A last record that lacks only its newline is whole.
-        self._file.seek(self._place.mark.offset)
-        self._watch.feed(self._reader.read_all(filter(None, [self._file.read(MAX_LINE)])))
-        if (message := self._moment.message) and not self._watch.ends_with(message):
+        self._watch.feed(self._reader.finish())
+        message = self._client.last_words(self._moment, self._watch)
+        if message and not self._watch.ends_with(message):
             self._watch.feed((Say(Place(self._reader.line + 1), message),))
 
     def _enter(self, call: Finished, at: Place, batch: str | None) -> None:

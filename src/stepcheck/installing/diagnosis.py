@@ -8,6 +8,7 @@ from pathlib import Path
 from stepcheck.errors import InputError
 from stepcheck.hooks import journal
 from stepcheck.hooks.options import Mode
+from stepcheck.hooks.state import hooks_folder
 from stepcheck.installing import files, shim
 from stepcheck.installing.clients import CLAUDE_CODE, Client, Scope
 from stepcheck.installing.command import FAIL_OPEN, Command
@@ -65,6 +66,9 @@ def diagnose(client: Client, root: Path, deadline: float) -> Diagnosis:
         found.warnings.append(InputError("plan tools are off for current models", help))
     since = time.time() - _RECENT_SECONDS
     try:
+        if found.installations and not journal.is_writable():
+            cause = f"{hooks_folder()} cannot be written, so the hook sends nothing back"
+            found.errors.append(InputError(cause, "make it writable, or set XDG_STATE_HOME"))
         found.last_run = journal.last_run(client.name)
         recent = [f for f in journal.faults() if f.client == client.name and f.time > since]
         found.faults = recent[-_MOST_FAULTS:]

@@ -35,7 +35,12 @@ class Watch:
         self.turn = Prompt(Place(0), "")
         """The person's words that the agent is answering."""
         self.interrupted = False
-        self._last_words = ""
+        self.has_begun = False
+        """The record holds a prompt, a call or a word of the agent's."""
+        self.last_said = ""
+        """The end of the agent's latest words in this turn."""
+        self.has_last_word = False
+        """No call has followed them."""
 
     @property
     def open_calls(self) -> dict[str, Seen]:
@@ -47,7 +52,7 @@ class Watch:
 
     def ends_with(self, message: str) -> bool:
         """Whether the agent's last words, with no call since, are the end of this message."""
-        return bool(self._last_words) and message.rstrip().endswith(self._last_words)
+        return self.has_last_word and message.rstrip().endswith(self.last_said)
 
     def feed(self, events: Iterable[Event]) -> None:
         noted = self._noting(events)
@@ -97,14 +102,16 @@ class Watch:
         for event in events:
             if isinstance(event, Call) and event.actor is Actor.AGENT:
                 keep(self.calls, event.id, Seen(event.at, event.batch, event.action), _KEPT_CALLS)
-                self._last_words = ""
+                self.has_begun, self.has_last_word = True, False
             elif isinstance(event, Reply) and event.id in self.calls:
                 self.calls[event.id].action = None
-            elif isinstance(event, Say):
-                self._last_words = event.text.strip()[-_KEPT_WORDS:]
+            elif isinstance(event, Say) and (words := event.text.strip()):
+                self.last_said = words[-_KEPT_WORDS:]
+                self.has_begun = self.has_last_word = True
             elif isinstance(event, Prompt):
                 self.turn = Prompt(event.at, event.text[:_KEPT_WORDS])
-                self.interrupted, self._last_words = False, ""
+                self.has_begun, self.last_said = True, ""
+                self.interrupted = self.has_last_word = False
                 for seen in self.calls.values():  # what had no result by now will get none
                     seen.action = None
             elif isinstance(event, Pause):

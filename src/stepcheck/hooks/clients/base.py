@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from stepcheck.hooks.moment import Finished, Json, Moment
 
@@ -57,9 +57,18 @@ class FileClient(BaseClient):
     def outcome(self, call: Finished, action: Action, at: Place) -> Iterable[Event]:
         """Its `Reply`, and its `PlanChange` if it made one."""
 
-    def identify(self, call: Finished, moment: Moment, watch: Watch) -> str | None:
-        """The call's id in the transcript, if it is there yet."""
-        return call.id if call.id in watch.calls else None
+    def opened(self, moment: Moment) -> IO[bytes]:
+        from stepcheck.hooks.transcript import opened
+
+        return opened(moment)
+
+    def namesakes(self, call: Finished, reader: Any) -> list[str]:
+        """For a call without an id: the transcript's calls that ask the same, latest first."""
+        return []
+
+    def last_words(self, moment: Moment, watch: Watch) -> str:
+        """The agent's final message, by the payload."""
+        return moment.message
 
     def is_own(self, watch: Watch) -> bool:
         """Whether a call that the transcript lacks can be taken for this agent's."""

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stepcheck.hooks.clients.base import FileClient
-from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+from stepcheck.hooks.moment import (
+    Finished,
+    Json,
+    Moment,
+    finished,
+    located,
+    may_tick,
+    moment_of,
+    word,
+)
 
 if TYPE_CHECKING:
     from stepcheck.readers.jsonl import LineReader
@@ -23,18 +32,15 @@ class Client(FileClient):
         if event == "Stop":
             return moment_of(payload, transcript)
         if event == "SubagentStop":
-            return moment_of(payload, word(payload, "agent_transcript_path"))
+            return moment_of(payload, word(payload, "agent_transcript_path") or _own_file(payload))
         if event not in ("PostToolBatch", "PostToolUse"):
             return None
         listed = payload.get("tool_calls", [payload])
         calls = tuple(finished(call) for call in listed if isinstance(call, dict))
         if not any(may_tick(call, _PLAN_TOOLS) for call in calls):
             return None
-        if agent := word(payload, "agent_id"):  # the payload names the parent's transcript
-            from stepcheck.readers.claude_code.places import subagent_file
-
-            own = subagent_file(Path(transcript), word(payload, "session_id"), agent)
-            return None if own is None else moment_of(payload, str(own), calls)
+        if word(payload, "agent_id"):
+            return moment_of(payload, own, calls) if (own := _own_file(payload)) else None
         return moment_of(payload, transcript, calls)
 
     def reader(self, path: Path) -> LineReader[Any]:
@@ -68,3 +74,11 @@ class Client(FileClient):
         if call.name in tools.PLAN_TOOLS and reply.status is Status.OK:
             if change := tools.plan_change(at, call.name, mapping(call.given), output, details):
                 yield change
+
+
+def _own_file(payload: Json) -> str:
+    """A subagent's transcript. Its payloads name the parent's."""
+    from stepcheck.readers.claude_code.places import subagent_file
+
+    parent = Path(located(word(payload, "transcript_path"), payload))
+    return str(subagent_file(parent, word(payload, "session_id"), word(payload, "agent_id")) or "")

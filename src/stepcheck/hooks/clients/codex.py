@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _PLAN = "update_plan"
 _IN_SCRIPT = "exec-"
+_RECENT = 4 << 20  # bytes in which the current call's row is looked for
 
 
 class Client(FileClient):
@@ -30,10 +32,19 @@ class Client(FileClient):
             return None
         call = finished(payload)
         moment = moment_of(payload, transcript, (call,))
-        if call.name == _PLAN and call.id.startswith(_IN_SCRIPT) and transcript:
-            size = Path(transcript).stat().st_size
-            SessionState(moment.session).log({"size": size, "id": call.id, "input": call.given})
+        if call.name == _PLAN:
+            self._log_if_unrecorded(call, moment)
         return moment if may_tick(call, (_PLAN,)) else None
+
+    def _log_if_unrecorded(self, call: Finished, moment: Moment) -> None:
+        with self.opened(moment) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _RECENT, 0))
+            is_recorded = not call.id.startswith(_IN_SCRIPT) and (
+                f'"{call.id}"'.encode() in file.read()
+            )
+        if call.id and not is_recorded:
+            SessionState(moment.session).log({"size": size, "id": call.id, "input": call.given})
 
     def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
         return [

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
 
 if TYPE_CHECKING:
     from stepcheck.live.watch import Watch
+    from stepcheck.readers.gemini.log import Reader
     from stepcheck.readers.jsonl import LineReader
     from stepcheck.record.actions import Action
     from stepcheck.record.events import Event, Place
@@ -22,24 +24,28 @@ class Client(FileClient):
     def moment(self, payload: Json) -> Moment | None:
         event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
         if event == "AfterAgent":
-            # Its `prompt_response` joins all the turn's text, a claim that was sent back included.
-            return moment_of(payload, transcript)
+            return moment_of(payload, transcript)._replace(payload=payload)
         call = finished(payload)
         if event == "AfterTool" and may_tick(call, _PLAN_TOOLS):
             return moment_of(payload, transcript, (call,))
         return None
 
-    def identify(self, call: Finished, moment: Moment, watch: Watch) -> str | None:
-        from stepcheck.record.actions import Shell
+    def opened(self, moment: Moment) -> IO[bytes]:
+        from stepcheck.hooks.transcript import opened
+        from stepcheck.readers.gemini.log import as_rows
 
-        action = self.action(call, moment.cwd)
-        for name, seen in reversed(watch.open_calls.items()):
-            if isinstance(action, Shell) and isinstance(seen.action, Shell):
-                if seen.action.command == action.command:  # the folder may not be known yet
-                    return name
-            elif seen.action == action:
-                return name
-        return None
+        return opened(moment, as_rows)
+
+    def namesakes(self, call: Finished, reader: Reader) -> list[str]:
+        return reader.calls_like(call.name, call.given)
+
+    def last_words(self, moment: Moment, watch: Watch) -> str:
+        """`prompt_response` joins all the turn's text, a claim that was sent back included."""
+        if watch.has_last_word:
+            return ""
+        response = word(moment.payload or {}, "prompt_response")
+        heard = r"\s*".join(map(re.escape, watch.last_said.split()))
+        return (re.split(heard, response)[-1] if heard else response).strip()
 
     def is_own(self, watch: Watch) -> bool:
         return not watch.is_delegating  # a subagent's calls fire the parent's hooks, unmarked

@@ -1,5 +1,6 @@
 """Follows a stored session, in which a message is written again each time it changes."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ _ENDED = ("success", "error", "cancelled")
 _NOTICES = ("info", "warning", "error")
 _MAX_DEPTH = 5
 _ROOT_GUESSES = 40
+_KEPT_REQUESTS = 200
 _LONGEST_KEPT = 100_000  # characters of the latest message, to tell what a rewrite adds
 
 
@@ -42,6 +44,12 @@ class Reader(LineReader[Row]):
         self._seen: dict[str, None] = {}
         self._heard: dict[tuple[int, str], None] = {}
         self._latest = self._latest_words = ""
+        self._requests: dict[str, int] = {}
+
+    def calls_like(self, name: str, args: Any) -> list[str]:
+        """The recent calls that ask for just this, latest first."""
+        wanted = _request(name, args)
+        return [call for call, request in reversed(self._requests.items()) if request == wanted]
 
     def matters(self, record: dict[str, Any]) -> bool:
         return record.get("type") in ("user", "gemini") or "$set" in record
@@ -143,6 +151,8 @@ class Reader(LineReader[Row]):
     def _tool_calls(self, calls: list[ToolCall], batch: str, at: Place) -> Iterator[Event]:
         named = [(call.id or f"{batch} {rank}", call) for rank, call in enumerate(calls)]
         for key, call in named:
+            if key not in self._requests:
+                keep(self._requests, key, _request(call.name, call.args), _KEPT_REQUESTS)
             yield from self._calls.ask(at, key, call.name, call.args, batch=batch, cwd=self._cwd)
         for key, call in named:
             has_ended = call.status in _ENDED or (call.status is None and call.result)
@@ -188,6 +198,22 @@ class Reader(LineReader[Row]):
             yield Gap(place(Place(reader.line + 1)), str(error), damage=True)
         if not reader._seen:
             yield Gap(at, MISSING_SUBAGENT)
+
+
+def as_rows(record: bytes) -> Iterator[bytes]:
+    """A document of the older store as lines of the newer. Any other record stays as it is."""
+    header = dict(record_on(record))
+    if not isinstance(messages := header.pop("messages", None), list):
+        yield record
+        return
+    yield from (msgspec.json.encode(row) + b"\n" for row in (header, *messages))
+
+
+def _request(name: str, args: Any) -> int:
+    """The client may rewrite a path or add options between its record and its hook."""
+    given = mapping(args)
+    gist = text(given, "command", "new_string", "content") or given
+    return zlib.crc32(msgspec.json.encode([name, gist], order="sorted"))
 
 
 def _calls_in(parts: list[Json]) -> list[ToolCall]:
