@@ -1,6 +1,5 @@
 """Follows the boxes of each Markdown file, and tells when an edit ticks one."""
 
-from stepcheck.appraisal.box_scripts import ticked_by_script
 from stepcheck.appraisal.boxes import (
     MOST_BOXES,
     Box,
@@ -61,6 +60,8 @@ class Checklists:
         known = self._files.get(edit.path, [])
         new = edit.new or ""
         if edit.mode is Mode.SCRIPT:
+            from stepcheck.appraisal.box_scripts import ticked_by_script
+
             changed = list(ticked_by_script(new, known))
         elif edit.mode is Mode.REPLACE and before and edit.old and edit.old in before:
             new = before.replace(edit.old, new, -1 if edit.everywhere else 1)

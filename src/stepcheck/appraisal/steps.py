@@ -13,7 +13,6 @@ from stepcheck.appraisal.checklists import Checklists
 from stepcheck.appraisal.escalation import escalation_candidate
 from stepcheck.appraisal.flags import Flags
 from stepcheck.appraisal.intent import intent_of
-from stepcheck.appraisal.judgement import judge, judge_undecidable
 from stepcheck.appraisal.plan import Item, Plan
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act, Mark, Timeline
@@ -207,6 +206,9 @@ class Steps:
     def _judge(
         self, item: Item, at: Place, source: Source, peers: Sequence[str], waiting: Sequence[str]
     ) -> tuple[Step, Span | None]:
+        # Most hook calls judge no tick, and need not load the means.
+        from stepcheck.appraisal.judgement import judge, judge_undecidable
+
         timeline = self._timeline
         mark = item.started or item.listed
         turn = timeline.start if item.born_done else item.turn

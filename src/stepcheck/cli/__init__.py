@@ -1,8 +1,10 @@
 """The command line. A command's module is imported only when that command is called."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 
 def script() -> int:
@@ -10,6 +12,10 @@ def script() -> int:
     # The work makes many small objects and next to no cycles.
     gc.set_threshold(200_000, 50, 100)
     status = main()
+    if sys.argv[1:2] == ["hook"]:  # an agent is waiting, and there is nothing to tidy up
+        with suppress(OSError, ValueError, AttributeError):
+            sys.stdout.flush()
+        os._exit(status)
     gc.freeze()  # so that the exit does not search them all
     return status
 

@@ -54,9 +54,16 @@ class Names:
     def add_from(self, text: str) -> None:
         self._unread.append(text.lower())
         if len(self._unread) > _KEPT_UNREAD:
-            unread, self._unread = self._unread, []
-            for text in dict.fromkeys(unread):
-                self._names.update(self._find(text) if len(self._names) < KEPT_NAMES else ())
+            self._read()
+
+    def __getstate__(self) -> dict[str, object]:
+        self._read()  # the names take far less room than their texts
+        return self.__dict__
+
+    def _read(self) -> None:
+        unread, self._unread = self._unread, []
+        for text in dict.fromkeys(unread):
+            self._names.update(self._find(text) if len(self._names) < KEPT_NAMES else ())
 
 
 class History:

@@ -41,7 +41,7 @@ _PASSED_OVER = frozenset(
     "call-started declined-call api-request api-request-blob api-request-shape "
     "api-request-route".split()
 )
-_KEPT = 2_000
+_KEPT = 500  # messages
 _SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
 
 
