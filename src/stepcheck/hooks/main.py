@@ -35,8 +35,10 @@ def run(words: list[str]) -> int:
         moment = client.moment(_payload())
         journal.note_run(name)
         if moment is not None:
-            answer = _answer(client, moment, mode, deadline)
-            if answer and not _say(json.dumps(answer) + "\n"):
+            remark = _answer(client, moment, mode, deadline)
+            answer = remark | client.receipt()
+            # A client that has exited meanwhile loses nothing with a bare receipt.
+            if answer and not _say(json.dumps(answer) + "\n") and remark:
                 raise InputError("the answer could not be written to standard output")
     except InputError as error:
         journal.note_fault(name, "; ".join(filter(None, (error.message, error.help))))
@@ -71,7 +73,7 @@ def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Dead
     deadline.seconds = options.deadline
     from stepcheck.hooks.respond import respond
 
-    return respond(client, moment, settings, options, deadline.began) | client.receipt()
+    return respond(client, moment, settings, options, deadline.began)
 
 
 def _client(name: str) -> BaseClient:
