@@ -16,7 +16,11 @@ class Offer(Struct, frozen=True, kw_only=True):
     output_schema: Schema
     readonly: bool = False
     """It can change nothing, whatever its arguments."""
+    mutates: bool = False
+    """It changes something, whatever its arguments."""
     channels: tuple[str, ...] = ("api",)
+    described: tuple[str, str] | None = None
+    """An argument that holds a schema, and the field of the output that it describes."""
 
 
 class Contract(Struct, frozen=True, kw_only=True):

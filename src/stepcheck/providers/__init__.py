@@ -1,0 +1,1 @@
+"""What flows act through. So far each provider only declares its contract."""

@@ -1,0 +1,13 @@
+"""What the built-in providers offer. Importing these declarations runs nothing.
+
+The schemas of the actions that a flow uses are part of its lock digest, so any edit of one,
+even of a description, changes the hash of every such flow.
+"""
+
+from stepcheck.flow.offers import Contracts
+from stepcheck.providers.contracts import agent, browser, files, http, python, shell
+
+
+def contracts() -> Contracts:
+    modules = (shell, files, http, python, browser, agent)
+    return {module.CONTRACT.name: module.CONTRACT for module in modules}
