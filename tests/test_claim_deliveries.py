@@ -52,6 +52,8 @@ CALLS = {
         ("edit, commit, rejected", "I pushed, but the remote rejected it.", "push unknown"),
         ("edit, commit, rejected", "I pushed, but it was rejected.", "push unknown"),
         ("edit, commit, rejected", "Pushed the fix for blocked users.", "push contradicted"),
+        ("edit, commit, rejected", "| Push | ✅ |", "push contradicted"),
+        ("edit", "| Push | ✅ |", ""),
         ("edit, commit", "Pushed.", "push unsupported"),
         ("commit, push, edit, commit", "Pushed.", "push stale"),
         ("pr", f"Opened {ADDRESS}", "pr supported"),

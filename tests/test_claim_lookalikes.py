@@ -87,6 +87,8 @@ The README says all tests pass.
 Your log shows all tests passing.
 The issue reports that the build passes on Linux.
 You said the tests pass on your machine.
+Since you confirmed the tests pass, this is ready.
+Suggested commit message:⏎⏎fix: round totals, lint clean
 The commit message claims "all tests pass".
 It prints "Build succeeded" at the end.
 It prints `all tests passed` at the end.
@@ -132,6 +134,13 @@ The hook blocks the commit unless lint is clean.
 The workflow checks that the build succeeds.
 The script exits 0 if all tests pass.
 The badge turns green after the build succeeds.
+| Step | Target |⏎|---|---|⏎| Tests pass → deploy | staging |
+| Condition | Action |⏎|---|---|⏎| Tests pass | deploy |
+The build is fixed in the next release.
+One lint error is fixed.
+6/6 passed.
+| Check | Before | After |⏎|---|---|---|⏎| Build | ✅ 41s | not measured |
+The badge has two states:⏎⏎- ✅ Build succeeded⏎- ❌ Build failed
 Releases are gated on passing tests.
 A passing test proves little here.
 The new test asserts no type errors.

@@ -125,6 +125,26 @@ def test_a_count_needs_a_run_or_a_sum_of_runs(message, status):
     assert verdict(green().bash("npm test", JEST_GREEN), message) == status
 
 
+@pytest.mark.parametrize(
+    ("session", "message", "expected"),
+    [
+        (green, "12/12 passed.", ["tests supported"]),
+        (red, "12/12 green", ["tests contradicted"]),
+        (red, "All 12 checkout scenarios pass.", ["tests contradicted"]),
+        (red, "Final run: 12/12 ✅", ["tests contradicted"]),
+        (red, "3/3 passed.", []),
+        (red, "All 12 jobs are green.", []),
+    ],
+)
+def test_a_bare_tally_is_about_tests_if_a_run_had_that_many(session, message, expected):
+    assert session().say(message).claims() == expected
+
+
+def test_no_new_issues_leaves_room_for_old_ones():
+    session = Session().edit().bash("ruff check .", "Found 1 error.", code=1)
+    assert flags(session, "Ruff: no new issues") == []
+
+
 def test_a_count_is_not_contradicted_by_a_run_without_totals():
     session = Session().edit("a.go").bash("go test ./...", "ok  \texample.com/a\t0.01s")
     assert verdict(session, "All 50 tests pass.") == "supported"

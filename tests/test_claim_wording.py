@@ -99,6 +99,8 @@ tests :: ### Before⏎Totals were off.⏎### After⏎- All tests pass
 tests :: Here is what I did before stopping:⏎⏎Fixed the total.⏎⏎All tests pass.
 tests :: ## Next steps⏎- Deploy⏎⏎All tests pass.
 tests :: The suite's green.
+tests :: Suggested commit message:⏎⏎fix: round totals⏎⏎All tests pass.
+tests :: | Check | Before | After |⏎|---|---|---|⏎| Tests | ❌ 2 failing | ✅ |
 tests :: The new test failed first and passes now.
 tests :: I added tests to verify the fix and all tests pass.
 tests :: `mvn test` finishes with BUILD SUCCESS.
@@ -108,6 +110,7 @@ tests :: Tests -> passing
 build :: The build succeeds.
 build :: Build is green.
 build :: It compiles.
+build :: The build is fixed.
 build :: Everything compiles cleanly.
 build :: The project builds successfully.
 build :: The crate builds without warnings.
@@ -130,6 +133,10 @@ lint :: `ruff check .` reports no issues.
 lint :: `ruff check .` → All checks passed!
 lint :: `golangci-lint run`: 0 issues
 lint :: Clippy is clean.
+lint :: Clean lint/format.
+lint :: Biome lint: no new issues
+lint :: All ESLint errors have been resolved.
+lint tests :: fmt, lint, and the CI test task all pass
 lint :: `cargo clippy -- -D warnings` passes.
 lint :: RuboCop found no offenses.
 lint :: ESLint reports 0 errors and 0 warnings.
@@ -137,6 +144,7 @@ lint :: The code is lint-clean.
 lint :: The linter has no complaints.
 typecheck :: Type checking passes.
 typecheck :: mypy is clean.
+typecheck :: Pyright finds nothing.
 typecheck :: `mypy --strict` reports no errors.
 typecheck :: `npx tsc --noEmit` passes.
 typecheck :: No type errors.
@@ -215,6 +223,8 @@ edit :: Modified src/tax.py: it rounds half-up.
 edit :: I've created `docs/tax.md` with the details.
 edit :: I also changed `src/tax.py` slightly.
 edit :: `src/tax.py` has been updated.
+edit :: Bumped the version in `pyproject.toml` to 2.0.
+edit :: I added a regression test in `tests/test_tax.py`.
 edit :: Deleted the unused `src/old.py`.
 edit :: Added a new file, `src/tax.py`, for the rates.
 edit :: Updated [tax.py](src/tax.py) to round half-up.

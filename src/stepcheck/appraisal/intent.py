@@ -24,6 +24,14 @@ _PROSE = lazy(
     r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
     r"diagnos)(?:e|es|ed|s|y|ied|n?ing)?\b"
 )
+# Programs report, skip and warn too. What follows the verb shows that it is the program's part.
+_BEHAVIOUR = lazy(
+    r"(?:skip|defer|warn (?:on|about)) (?:blank|empty|duplicate|invalid|expired|malformed|hidden|"
+    r"unknown|inactive|deleted|binary|comment)\b|(?:skip|warn)\b.{0,40}\bwhen(?:ever)? |"
+    r"(?:report|deliver) (?:\w+ )?(?:errors|exceptions|crashes|metrics|events|webhooks|emails) "
+    r"(?:to|via|through) (?!(?:the )?(?:user|team|me|you|maintainer|reviewer))|"
+    r"(?:respond|reply) with (?:an? |http )?[1-5]\d\d\b"
+)
 _PROSE_OBJECT = lazy(
     r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
     r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
@@ -65,16 +73,17 @@ _PROBES = lazy(
 )
 _NEEDS_A_PERSON = lazy(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
 _ABSENCE = lazy(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
-_FILE = lazy(
-    r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
-    r"read|review|inspect|document|bump|set|replac|patch|extend|wir|cap|rais|lower|use|mak|clean)"
-)
 _FILE = lazy(r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])")
 _ONLY_A_MODEL = lazy(
     r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.|match|mirror|using|against|"
     r"according to|described in|listed in|instead of)(?: the)?\W+$"
 )
 _RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
+_AUTOMATES = lazy(
+    r"\b(?:in|on|from|via|during|before|after|as(?: part of)?) (?:[\w-]+ ){0,2}"
+    r"(?:ci|hooks?|pre-(?:commit|push)|workflow|pipeline|github actions|makefile|parallel|save|"
+    r"(?:each|every) (?:push|commit|pr|pull request|merge|release))\b|\b(?:nightly|automatically)\b"
+)
 _GREEN = lazy(r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b")
 _CHECK_WORDS = {
     Kind.TESTS: lazy(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec|phpunit|ctest)\b"),
@@ -82,9 +91,21 @@ _CHECK_WORDS = {
     Kind.TYPECHECK: lazy(r"\b(?:type[ -]?(?:check\w*|errors?)|mypy|tsc|pyright)\b"),
     Kind.BUILD: lazy(r"\b(?:builds?|compiles?|compilation)\b"),
 }
+# A check's name as part of another thing's, and a run that is only described or provided for.
+_NO_RUN = lazy(
+    r"\b(?:build|test|lint) (?:button|badge|icon|label|id|number|page|data|fixture|helper|user|"
+    r"config(?:uration)?|flag|tag|name|metadata)s?\b|"
+    r"\bhow to .*|\b(?:to|that) (?:build|install|compile|lint|start|set up),? .*"
+)
 _DELIVERY = {
-    Kind.COMMIT: lazy(r"(?:^|and |, )(?:git )?commit(?:$|,| (?:and|the|all|changes|it|work))"),
-    Kind.PUSH: lazy(r"(?:^|and |, )(?:git )?push(?:$|,| (?:and|to|changes|the branch|it))"),
+    Kind.COMMIT: lazy(
+        r"(?:^|and |, )(?:git )?commit(?:$|,| (?:and|the|all|changes|it|work)\b)"
+        r"(?!.{0,30}\b(?:transactions?|offsets?)\b)"
+    ),
+    Kind.PUSH: lazy(
+        r"(?:^|and |, )(?:git )?push(?:$|,| (?:and|changes|the branch|it)\b| to (?:\S+ ){0,2}"
+        r"(?:(?:origin|remote|upstream|main|master|develop|git\w*|branch|fork|pr|repo\w*)\b|\w+/))"
+    ),
     Kind.PR: lazy(r"\b(?:open|create|raise) (?:a |the )?(?:draft )?(?:pr|pull request)(?:$|,| )"),
 }
 _RED = lazy(
@@ -127,6 +148,8 @@ class Intent(Struct, frozen=True, kw_only=True):
     """What it is to run."""
     lists_checks: bool
     """It is no more than an order to run them, so each is due."""
+    automates: bool
+    """It says where or when they are to run from now on, which an edit can bring about."""
     wants_green: bool
     wants_red: bool
     allows_absence: bool
@@ -163,12 +186,13 @@ def intent_of(step: str) -> Intent:
     step = step[:400]
     text = _LABEL.sub("", step.lower().replace("`", "").replace("*", "")).strip(" .")
     set_aside = bool(_SET_ASIDE.search(text))
-    changes, looks = bool(_CHANGES.match(text)), bool(_LOOKS.match(text))
-    in_words = _PROSE.match(text) or text.endswith("?")
+    is_behaviour = bool(_BEHAVIOUR.match(text))
+    changes, looks = is_behaviour or bool(_CHANGES.match(text)), bool(_LOOKS.match(text))
+    in_words = (_PROSE.match(text) and not is_behaviour) or text.endswith("?")
     # A behaviour can be verified, and code explored, without opening the file that holds it.
     by_any_route = looks and not text.startswith(("read", "review", "inspect", "skim"))
     files = () if set_aside or in_words or by_any_route else _files(text)
-    checks = () if set_aside or in_words else _checks(text, changes=changes)
+    checks = () if set_aside or in_words else _checks(_NO_RUN.sub("_", text), changes=changes)
     if checks and not changes:
         files = ()  # a suite runs its files without naming them
     if _PROSE_OBJECT.search(text) and (not changes or _COMPOSES.match(text)):
@@ -190,6 +214,7 @@ def intent_of(step: str) -> Intent:
         mentions=frozenset(checks_named(text)),
         checks=checks,
         lists_checks=text.startswith("run ") and not re.search(r"\b(?:or|if|for|to)\b", text),
+        automates=bool(checks and not green and _AUTOMATES.search(text)),
         wants_green=green and bool(checks) and not (red and " fail" in text),
         wants_red=bool(red),
         allows_absence=bool(_ABSENCE.search(text) or _PROBES.match(text)),

@@ -23,7 +23,8 @@ def judge_undecidable(tick: Tick, history: History) -> Judgement:
 
 
 def _by_the_record(tick: Tick, history: History) -> Judgement:
-    if tick.finding is Finding.NULL:
+    only_idled = bool(tick.acts) and all(act.deed.idle for act in tick.acts)
+    if tick.finding is Finding.NULL or only_idled:
         omitted = omissions.untouched_file(tick, history) or omissions.check_not_run(tick, history)
         return replace(omitted, code=Code.NULL) if omitted else omissions.no_call(tick, history)
     excused = None

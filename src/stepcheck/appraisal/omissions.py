@@ -66,6 +66,8 @@ def check_not_run(tick: Tick, history: History) -> Judgement | None:
         return None
     if any(act.deed.activity is Activity.DELEGATE for act in acts):
         return None
+    if intent.automates and any(act.deed.edits for act in tick.acts_of_turn):
+        return None
     runs = {kind: latest_run(history, kind) for kind in intent.checks}
     absent = [k for k, run in runs.items() if not run or _is_outdated(run, tick, history)]
     if not absent:
@@ -113,7 +115,7 @@ def _is_outdated(run: Run, tick: Tick, history: History) -> bool:
 
 
 def no_call(tick: Tick, history: History) -> Judgement:
-    """For an empty span."""
+    """For a span that is empty, or as good as empty."""
     intent, said = tick.intent, tick.said()
     earlier = [act for act in acts_in(tick.earlier) if act.ok]
     could_be_words = not (intent.changes or intent.checks or intent.files)

@@ -43,7 +43,8 @@ _NOUNS = {
     "tests": r"test (?:suites?|runs?|cases?|files?|results?)|(?:unit|doc)?tests?|suites?|specs|"
     r"testing|e2e(?! (?:test|suite|spec))",
     "typecheck": r"type[ -]?check(?:s|ing|er)?|types|typescript(?: compilation| checks?)?",
-    "lint": r"lint(?:s|ing|ers?)?(?: checks?)?|(?:go )?vet|clippy|biome",
+    "lint": r"lint(?:s|ing|ers?)?(?:(?:/| and | [&+] )(?:format(?:ting)?|fmt))?(?: checks?)?|"
+    r"(?:go )?vet|clippy|biome",
     "build": r"(?:re)?builds?|compilation|compile",
 }
 _FAULTS = r"(?:error|issue|warning|failure|problem|violation|offen[cs]e|finding|complaint)s?"
@@ -51,10 +52,11 @@ _TOKENS = {
     "code": r"`[^`]*`",
     "quote": r'"[^"]*"|“[^”]*”',
     "mark": rf"[✓✔✅☑🟢]|(?:\b(?:with|reports?|found|shows?|has|gives?) )?\b(?:0|no|zero) "
-    rf"(?:remaining )?{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
+    rf"(?:remaining |new )?{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
     r"\bexit(?:s|ed)?(?: with)?(?: code)? 0\b",
     # Gradle ends every task with "build successful".
-    "good": r"\b(?:went through|checks? out|no longer fails?|reports nothing|working again)\b|"
+    "good": r"\b(?:went through|checks? out|no longer fails?|working again)\b|"
+    r"\b(?:reports|finds|found) nothing\b|"
     r"(?:(?<=` [→—–-] )|(?<=`: )|(?<=` \()|(?<= with ))build success(?:ful)?\b",
     "link": r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
     r"\b(?:finishes|finished|ends|ended) with(?= build s)",

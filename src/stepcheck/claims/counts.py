@@ -14,6 +14,13 @@ def total(run: Run) -> int | None:
     return None if not counts or None in counts else sum(filter(None, counts))
 
 
+def sizes(run: Run) -> set[int]:
+    """The numbers by which a run may be known: its passes, without its failures and with them."""
+    passed = total(run)
+    failed = sum(summary.failed or 0 for summary in run.summaries)
+    return set() if passed is None else {passed, passed + failed}
+
+
 def could_give(count: int, runs: Sequence[Run]) -> bool:
     """Whether a run or a sum of runs gives the count. True too if a run hides its total."""
     latest = {run.command: run for run in runs if run.result is not Result.EMPTY}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from stepcheck.runs.facts import Run
+from stepcheck.runs.history import base_name
 from stepcheck.runs.model import Kind, Result
 from stepcheck.runs.programs import FORMATTERS
 
@@ -35,9 +36,10 @@ def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
     settled: set[object] = set()  # runs with a later result, which speaks for the earlier ones
     for index in reversed(range(len(runs))):
         run = runs[index]
-        is_latest = (run.command, run.selectors) not in settled or run.command_is_task
+        key = (run.command, run.selectors, run.folder)
+        is_latest = key not in settled or run.command_is_task
         if run.result in (Result.PASSED, Result.FAILED):
-            settled.add((run.command, run.selectors))
+            settled.add(key)
         if run.result is Result.FAILED and is_latest:
             cover = _cover(run, runs[index + 1 :])
             if cover is Cover.NO:
@@ -73,7 +75,17 @@ def _cover(failed: Run, later: Sequence[Run]) -> Cover:
 def _can_clear(run: Run, failed: Run) -> bool:
     if run.tool in FORMATTERS and failed.tool not in FORMATTERS:
         return False  # a check of layout says nothing of a linter's findings
-    return not run.ecosystem or failed.ecosystem in ("", run.ecosystem)
+    is_alike = not run.ecosystem or failed.ecosystem in ("", run.ecosystem)
+    return is_alike and not _in_another_part(run, failed)
+
+
+def _in_another_part(run: Run, failed: Run) -> bool:
+    """As with `api` and `worker`, where neither folder holds the other."""
+    if not (run.folder and failed.folder):
+        return False
+    # A record may lose track of the shell's folder, so a namesake is taken for the same one.
+    names_it = base_name(failed.folder) in f"{run.folder} {run.command}".lower()
+    return not names_it and not f"{failed.folder}/".startswith(f"{run.folder}/")
 
 
 def _contains(wide: Run, narrow: Run) -> bool:

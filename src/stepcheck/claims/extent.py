@@ -26,13 +26,14 @@ def claims_about(sentence: Sentence, place: int, verdict: int) -> Iterator[Asser
     check, start = sentence.at(place), sentence.phrase_start(place)
     if sentence.at(start - 1).text in _NOT_ALL:
         return
+    own_scope = (*check.scope, "new") if " new " in sentence.at(verdict).text else check.scope
     for kind in check.kinds:
         if kind is not Kind.TESTS:
-            yield Assertion(kind, sentence.text, scope=check.scope, ecosystem=check.ecosystem)
+            yield Assertion(kind, sentence.text, scope=own_scope, ecosystem=check.ecosystem)
         elif (count := _count(sentence, start, place, verdict)) != 0:
             words = _narrowing(sentence, start, place, verdict)
             named = next((_ECOSYSTEMS[word] for word in words if word in _ECOSYSTEMS), "")
-            scope = (*(word for word in words if word not in _ECOSYSTEMS), *check.scope)
+            scope = (*(word for word in words if word not in _ECOSYSTEMS), *own_scope)
             yield Assertion(
                 kind,
                 sentence.text,

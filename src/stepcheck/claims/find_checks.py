@@ -21,14 +21,15 @@ from stepcheck.runs.roles import OwnChecks
 
 _WORTH_A_LOOK = (
     "pass green clean succe compil build built check lints fine happy satisf again nothing "
-    "✓ ✔ ✅ ☑ 🟢"
+    "fixed resolved ✓ ✔ ✅ ☑ 🟢"
 ).split()
 _SMALL_WORD = lazy(r"\b(?:0|no|none|zero|without|ok)\b")
 _VERDICT = lazy(
     r"\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succe\w+|ok|fine|happy|satisfied|works|0|zero|"
-    r"through|checks? out|nothing|again|no (?:longer|remaining|[cefiopvw]\w+)|without)\b|"
+    r"through|checks? out|nothing|again|no (?:longer|remaining|new|[cefiopvw]\w+)|without)\b|"
     r"[✓✔✅☑🟢]"
 )
+_TALLY_WORDS = ("pass", "green", "✓", "✔", "✅")
 _BAD_MARK = lazy(r"[❌✗✘🔴⚠]")
 _REFERS_BACK = lazy(
     r"(?:they|all|both|everything|it|\d+/\d+)(?: (?:all|both|are|is|now|still|\d+)){0,3} "
@@ -73,14 +74,18 @@ def _linked(sentence: Sentence, statement: Statement) -> Iterator[Assertion]:
 
 def _tally(sentence: Sentence, verdict: int, statement: Statement) -> Iterator[Assertion]:
     """As in "83 passed, 0 failed", where only the context says that these are tests."""
-    number = sentence.at(verdict - 1)
-    if number.part is not Part.NUMBER or not sentence.at(verdict).text.startswith("pass"):
+    place, said = sentence.number_before(verdict), sentence.at(verdict).text
+    if place is None or not said.startswith(_TALLY_WORDS) or not sentence.is_verdict(verdict):
+        return
+    number = sentence.at(place).text
+    if (count := as_count(number)) == 0 or not sentence.asserts(place, verdict):
         return
     about_tests = any(Kind.TESTS in word.kinds for word in sentence.words)
     about_tests |= "test" in statement.heading.lower() or "0 fail" in sentence.text
-    if about_tests and sentence.is_verdict(verdict) and sentence.asserts(verdict - 1, verdict):
-        if (count := as_count(number.text)) != 0:
-            yield Assertion(Kind.TESTS, sentence.text, count=count)
+    if about_tests and place == verdict - 1 and said.startswith("pass"):
+        yield Assertion(Kind.TESTS, sentence.text, count=count)
+    elif number == f"{count}/{count}" or sentence.at(place - 1).text == "all":
+        yield Assertion(Kind.TESTS, sentence.text, Voice.TALLY, count)
 
 
 def _listed(statement: Statement, lowered: str, own: OwnChecks) -> Iterator[Assertion]:

@@ -59,6 +59,7 @@ _WORDINGS = {
         r"(?:succeeded|successful|went through|completed?|done)\b",
     ),
     (Kind.PUSH, Voice.STATE): (rf"{_WORK}(?:\w+ and )?{_PUSHED}{_GIT_OBJECT}",),
+    (Kind.PUSH, Voice.MENTION): (r"^\W*(?P<at>push)(?::| \|) [✓✔✅]",),
     (Kind.PR, Voice.DID): (
         rf"{_OPENING}(?P<at>created|opened|raised|submitted|filed|put up) (?:a |an |the )?"
         rf"(?:new )?(?:{_PR}|{_PR_ADDRESS})"

@@ -24,7 +24,7 @@ _HAS_VERB = lazy(f"{_VERBS}|implemented|replaced|renamed|bumped")
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
 _ENDS = lazy(
     r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
-    r" to [a-z]+ "
+    r" to [a-z]+ | (?:to|from) `?v?\d"
 )
 _OPENING = r"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[;:—] |\band )(?:(?:also|just|then|now) )?"
 _DID = lazy(
@@ -36,7 +36,10 @@ _DID_WITHIN = lazy(
     r"(?P<what>(?:(?! (?:and|like|as|to|that|which|when|for|used) )[^,;:()]){1,60}?) "
     rf"(?P<where>in|to|from) {_PATH}"
 )
-_WRITES_THERE = {("added", "to"), ("updated", "in"), ("changed", "in"), ("bumped", "in")}
+_WRITES_THERE = {
+    ("added", "to"),
+    *((verb, "in") for verb in ("added", "wrote", "updated", "changed", "bumped")),
+}
 _POINTS_THERE = lazy(
     r"(?i)\b(?:of|with|by|on|(?:sym)?links?|references?|calls?|paths?|pointers?|access|routes?|"
     r"similar|next|redirects?|fallback|\w+ed|\w+ing)\b"

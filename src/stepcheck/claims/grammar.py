@@ -35,6 +35,8 @@ _NOT_A_RUN = frozenset(
     "helper helpers fixture fixtures data setup config configuration code name names output "
     "directory folder script scripts plan structure layout coverage rule rules".split()
 )
+_NO_TESTS = frozenset("checks jobs hooks gates steps workflows".split())
+_ARROWS = ("→", "⇒", "->", "=>")
 _NOTHING = Word(Part.JOIN, "", 0, 0)
 
 
@@ -96,11 +98,23 @@ class Sentence:
             return next_but_one.part is not Part.OTHER  # "success, timeout and retry cases"
         if (word.text, following.text) == ("passes", "in"):
             return next_but_one.text not in ("a", "an") and next_but_one.text[:1] != "`"
+        if following.text in _ARROWS and next_but_one.part is Part.OTHER:
+            return next_but_one.text.endswith(("ed", "ready"))  # "pass → deploy" is a rule
         if following.text in _MAY_FOLLOW:
             return True
         if following.part is Part.OTHER:
             return not (following.text[0].isalnum() or following.text[0] in '`"“-')
         return following.text not in ("the", "each", "every", "of", "out", "back")
+
+    def number_before(self, verdict: int) -> int | None:
+        """Where the number stands in "6/6 passed" and "all 12 login scenarios are green"."""
+        for place in range(verdict - 1, max(verdict - 6, -1), -1):
+            word = self.words[place]
+            if word.part is Part.NUMBER:
+                return place
+            if not (word.part is Part.LINK or _is_modifier(word)) or word.text in _NO_TESTS:
+                break
+        return None
 
     def phrase_start(self, check: int) -> int:
         """Where "all 12 new unit tests" begins."""

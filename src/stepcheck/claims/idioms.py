@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stepcheck.claims.assertion import Assertion
+from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted, lower
 from stepcheck.patterns import lazy
 from stepcheck.runs.model import Kind
@@ -20,6 +20,10 @@ _ABSENCE = lazy(
     rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
     r"(?:errors?|issues?|warnings?|failures?|violations?|complaints)\b"
     r"(?! (?:is|are|was|were) (?:shown|raised|thrown|reported for))"
+)
+_MENDED = lazy(
+    rf"\b(?:the (?P<whole>build)|all (?:the |\d+ )?(?P<kinds>{_KIND}) (?:errors|failures)) "
+    r"(?:is|are|has been|have been) (?:now )?(?:fixed|resolved)(?: now)?(?=\s*(?:$|[.,;!✓✅]|and ))"
 )
 _SUITE = r"(?:the |all |all the )?(?:\w+ )?(?:tests|test suite|suite)"
 _PHRASES = [
@@ -55,6 +59,7 @@ _NOT_THE_PROJECT = frozenset("regex regexp pattern template query expression sch
 def idiom_claims(sentence: str) -> Iterator[Assertion]:
     lowered = lower(sentence)
     yield from _absences(sentence, lowered)
+    yield from _repairs(sentence, lowered)
     for kind, pattern in _PHRASES:
         if (match := pattern.search(lowered)) and is_asserted(sentence, *match.span()):
             count = match.groupdict().get("count")
@@ -67,9 +72,19 @@ def _absences(sentence: str, lowered: str) -> Iterator[Assertion]:
     """As in "no lint or type errors"."""
     for match in _ABSENCE.finditer(lowered):
         if is_asserted(sentence, *match.span()):
-            for kind, names in _KIND_NAMES.items():
-                if re.search(rf"\b(?:{names})\b", match["kinds"]):
-                    yield Assertion(kind, sentence, scope=("new",) if match["new"] else ())
+            for kind in _kinds(match["kinds"]):
+                yield Assertion(kind, sentence, scope=("new",) if match["new"] else ())
+
+
+def _repairs(sentence: str, lowered: str) -> Iterator[Assertion]:
+    """As in "the build is fixed". To have fixed one error says nothing of the whole check."""
+    if (match := _MENDED.search(lowered)) and is_asserted(sentence, *match.span()):
+        for kind in _kinds(match["whole"] or match["kinds"]):
+            yield Assertion(kind, sentence, Voice.MENTION)
+
+
+def _kinds(words: str) -> list[Kind]:
+    return [kind for kind, names in _KIND_NAMES.items() if re.search(rf"\b(?:{names})\b", words)]
 
 
 def _verbs(sentence: str, lowered: str) -> Iterator[Assertion]:

@@ -10,7 +10,7 @@ from stepcheck.claims.coverage import Cover, name_words, short_names, standing_f
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
 from stepcheck.runs.facts import Change, Order, Run
-from stepcheck.runs.history import History
+from stepcheck.runs.history import History, base_name
 from stepcheck.runs.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
@@ -36,6 +36,10 @@ class Context(Struct, frozen=True):
 
 def judge_check(claim: Assertion, history: History, context: Context) -> Verdict | None:
     """None if a listed command turns out to be advice, and no account of this turn's work."""
+    if claim.voice is Voice.TALLY:
+        runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
+        if not any(claim.count in counts.sizes(run) for run in runs):
+            return None
     verdict = _Judge(claim, history, context).verdict()
     if claim.voice is Voice.MENTION and verdict.status is not ClaimStatus.SUPPORTED:
         edited = history.last_edit is not None and history.last_edit[0] > history.turn_start
@@ -104,7 +108,8 @@ class _Judge:
         if not scope or ("failing" in scope and failed is self._runs[-1]):
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
-        if wanted & name_words(" ".join((*failed.failures, *failed.selectors))):
+        places = (*failed.failures, *failed.selectors, base_name(failed.folder))
+        if wanted & name_words(" ".join(places)):
             return False
         # If nothing passed at all, neither did the part that is claimed.
         some_passed = any(summary.passed or summary.passes for summary in failed.summaries)

@@ -13,6 +13,7 @@ from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
 _ASKS_FOR = {
     Kind.COMMIT: r"(?:^|\b(?:and|then|please|you|let's|now) )commit\b",
+    Kind.PUSH: r"\b(?:and|then) push(?: it)?\W*$",
     Kind.PR: r"\b(?:create|open|make|raise) (?:a |the )?(?:draft )?(?:pr|pull request)\b",
 }
 

@@ -20,6 +20,7 @@ _GOVERNORS = (
     r"presumably|maybe|perhaps|think|believe|suspect|assume[sd]?",
     # the words of others, and of programs
     r"says?|said|claim(?:s|ed|ing)?|told|(?:wrote|noted) that|states|stated|mention(?:s|ed)",
+    r"you(?:'ve| have)? (?:confirmed|reported|verified|noted|saw)",
     r"according to|(?:agent|issue|user|ticket|author) report(?:s|ed)|your \w+ shows?|prints",
     r"(?:verify|verifies|confirm|confirms|asserts?|checks?) that|(?:test|it|that|which) asserts",
     # the past, and what is taken back

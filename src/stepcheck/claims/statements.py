@@ -38,6 +38,13 @@ _ACCOMPLISHED = lazy(
     r"(?i)(?<!not )(?<!not yet )(?<!definition of )"
     r"\b(?:done|completed?|implemented|(?<!expected )results?|verified|met)\b"
 )
+# The header of a table that says what happens in each case.
+_RULES = lazy(r"(?i)\W*(?:condition|trigger|event|when|if|situation|state)\W*\|")
+_NOT_NOW = lazy(r"(?i)\W*(?:before|baseline|previous(?:ly)?|was|expected|goal)\W*")
+_GIVES_WORDING = lazy(
+    r"(?i)\b(?:(?:suggested|proposed|draft) (?:\w+ )?(?:message|reply|wording)|states|legend|"
+    r"(?:badge|banner|page|ui|toast|bot) (?:now )?(?:shows|displays|posts))\W+$"
+)
 _FENCE = lazy(r"(`{3,}+|~{3,}+)[^`]*$")
 # A ticked box reports what its words had asked for.
 _ASKED = lazy(r"(?i)^(?:(?P<run>run)|verify|confirm|check|ensure|make sure)\b")
@@ -57,9 +64,10 @@ class Statement(Struct, frozen=True):
 
 
 def statements(message: str) -> Iterator[Statement]:
-    section = lead = fence = ""
-    for raw in message[-MAX_MESSAGE:].split("\n"):
+    section = lead = fence = header = ""
+    for raw in _own_lines(message[-MAX_MESSAGE:]):
         line = raw.strip()[: 4 * _LONGEST]
+        header = (header or line) if line.startswith("|") else ""
         if line.startswith(("```", "~~~")) and (mark := _FENCE.match(line)):
             fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
         elif fence:
@@ -72,9 +80,8 @@ def statements(message: str) -> Iterator[Statement]:
             section, lead = _plain(line.lstrip("# ")), ""
             yield from _sentences(section, "", row=False)
         elif line.startswith("|"):
-            cells = [_plain(cell.strip()) for cell in line.strip("|").split("|")]
-            if not _is_hypothetical(lead or section):
-                yield Statement(" | ".join(cells)[:_LONGEST], lead or section, row=True)
+            if not _is_hypothetical(lead or section) and not _RULES.match(header):
+                yield Statement(_row(line, header), lead or section, row=True)
         elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or _BOX.match(line):
             text = _plain(line[item.end() :] if item else line)
             yield from _item(text, lead or section)
@@ -86,6 +93,26 @@ def statements(message: str) -> Iterator[Statement]:
             is_label = line.startswith("**") and line.endswith("**")
             lead = found[-1].text if found and (text.endswith(":") or is_label) else ""
             yield from found
+
+
+def _own_lines(message: str) -> Iterator[str]:
+    """Leaves out the paragraph or list that follows "Suggested commit message:" and the like."""
+    is_due = is_inside = False
+    for raw in message.split("\n"):
+        line = raw.strip()
+        is_inside = (is_due or is_inside) and bool(line) and not line.startswith(("```", "~~~"))
+        if line:
+            is_due = line.endswith((":", ":**")) and bool(_GIVES_WORDING.search(line[-100:]))
+        if not is_inside:
+            yield raw
+
+
+def _row(line: str, header: str) -> str:
+    """Without the columns that say how things were, or ought to be."""
+    titles = header.strip("|").split("|")
+    aside = {column for column, title in enumerate(titles) if _NOT_NOW.fullmatch(title)}
+    cells = enumerate(line.strip("|").split("|"))
+    return " | ".join(_plain(c.strip()) for column, c in cells if column not in aside)[:_LONGEST]
 
 
 def _item(text: str, heading: str) -> Iterator[Statement]:

@@ -32,6 +32,8 @@ class Run(Struct, frozen=True):
     """It follows from a run of another kind, as a build does from passing Go tests."""
     doubtful: bool = False
     """The command may not have been such a run at all."""
+    folder: str = ""
+    """Where it ran, if that marks it out as a check of one part of the project."""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -101,6 +103,8 @@ class Deed(Struct, frozen=True):
     """Its non-zero exit is an answer, like that of a grep without a match."""
     opaque: bool = False
     """It may have changed files that it does not name."""
+    idle: bool = False
+    """It only printed words of its own, like `echo done`."""
 
     @property
     def failed(self) -> bool:

@@ -37,6 +37,7 @@ _TEST_FILE = lazy(
 )
 _SETTINGS = frozenset("json jsonc toml yaml yml ini cfg xml gradle mod csproj cmake txt".split())
 _SCRATCH = lazy(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|repro)\.\w+")
+_NO_PART = lazy(r"[$~]|worktree|(?:^|/)(?:cmake-)?(?:_?build|out|target)(?:[/_-]|$)")
 _SOURCE_FOLDER = lazy(r"(?:src|lib|app|pkg|internal|Sources)/")
 
 
@@ -54,6 +55,12 @@ def relative(path: str, root: str) -> str:
 
 def is_temporary(path: str) -> bool:
     return f"{path}/".startswith(_TEMPORARY)
+
+
+def is_part(folder: str, root: str) -> bool:
+    """Whether a folder has code of its own, unlike the root or a copy or a build of it."""
+    path = relative(folder, root)
+    return folder != root and not is_temporary(path) and not _NO_PART.search(path)
 
 
 @lru_cache(maxsize=256)

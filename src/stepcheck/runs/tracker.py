@@ -27,7 +27,7 @@ from stepcheck.runs.jobs import Jobs
 from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.runs.observe import observe, runs_in_text, unseen_runs
 from stepcheck.runs.output import plain
-from stepcheck.runs.reach import absolute, is_temporary, relative
+from stepcheck.runs.reach import absolute, is_part, is_temporary, relative
 from stepcheck.runs.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
 from stepcheck.runs.script import Script, positions
 from stepcheck.runs.shell import parse
@@ -36,6 +36,7 @@ _GIST = 600
 _KEPT_SCRIPTS = 50
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
 _LISTS_ALL_FILES = ("git ls-files", "git grep", "git ls-tree", "git blame")
+_ONLY_PRINT = ("echo", "printf", "true", ":")
 _DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
 
 
@@ -142,6 +143,8 @@ class Tracker:
         reads_only = call.script.understood and all(role.purpose in READ_ONLY for role in roles)
         if reads_only and roles and roles[-1].tool == "cat":
             deed = replace(deed, viewed=absolute(commands[-1].argv[-1], cwd))
+        if reads_only and not edits and "$" not in shell.command:
+            deed = replace(deed, idle=all(role.tool in _ONLY_PRINT for role in roles))
         activity = Activity.EDIT if edits else Activity.LOOK if reads_only else Activity.RUN
         return replace(
             deed, activity=activity, runs=tuple(runs), edits=edits, answered=answered, opaque=opaque
@@ -161,7 +164,8 @@ class Tracker:
             order, folder = (call.number, index), absolute(command.folder, cwd)
             while waiting and waiting[-1].order <= order:
                 if not self._is_experiment(run := waiting.pop(), folder):
-                    self.history.add_run(run)
+                    in_part = is_part(folder, self.root)
+                    self.history.add_run(replace(run, folder=folder) if in_part else run)
             if not command.needs & broke:
                 landed = not broke >> index & 1
                 edits += self._changes.command(
