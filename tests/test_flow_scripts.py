@@ -48,6 +48,8 @@ def run(lowered, value):
         ('show "`show §`"', "<<§>>"),
         ("# it's §\nshow a#§ # §", "<a#§>"),
         ('x=§; export y=§ "z=§"; show "$x" "$y" "$z"', "<§><§><§>"),
+        ('f=a§; show "${f%§}" "${f/a/§}"', "<a><§§>"),
+        ("cat <<EOF\n§\nE\\\nOF\nshow §", "§\n<§>"),
         ("x=§ printenv x", "§\n"),
         ("env x=§ printenv x", "§\n"),
         ('a=(§ "§"); show "${a[@]}"', "<§><§>"),

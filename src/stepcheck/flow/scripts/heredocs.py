@@ -4,6 +4,7 @@
 grammar confirm each opener.
 """
 
+import re
 from collections.abc import Container
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ _OPENER = lazy(
     r"""(?<!<)<<(?!<)(-?)[ \t]*+((?:'[^'\n]*+'|"[^"\\\n]*+"|\\.|[^\s'"\\$`;&|<>()])++)(?![$`'"])"""
 )
 _QUOTING = lazy(r"""'([^']*)'|"([^"]*)"|\\(.)""")
-_LINE = lazy(r"[^\n]*+\n?")
 _JOINED_LINE = lazy(r"(?s)(?:[^\\\n]|\\.?)*+\n?")
 
 
@@ -40,20 +40,28 @@ def find_heredocs(text: str, not_openers: Container[int]) -> list[Heredoc]:
             delimiter = _QUOTING.sub(r"\1\2\3", opener[2])
             quoted = delimiter != opener[2]
             if opener.start() not in not_openers:
-                if end := _end(text, position, delimiter, quoted, "\t" if opener[1] else ""):
+                if end := _end(text, position, delimiter, quoted, "\t*+" if opener[1] else ""):
                     found.append(Heredoc(*opener.span(), line.end() - 1, position, end, quoted))
                     position = end
     return found
 
 
 def _end(text: str, start: int, delimiter: str, quoted: bool, indent: str) -> int | None:
-    for line in (_LINE if quoted else _JOINED_LINE).finditer(text, start):
-        content = line[0].replace("\\\n", "").removesuffix("\n").lstrip(indent)
-        if line[0] and content == delimiter:
-            return line.end()
-        if content.startswith(delimiter) and content[len(delimiter) :].lstrip().startswith(")"):
+    # Unless the delimiter is quoted, bash joins continued lines before it compares them.
+    gap = "" if quoted else r"(?:\\\n)*+"
+    closing = gap.join([f"(?m)^{indent}", *map(re.escape, delimiter), r"(\n|\Z|[ \t]*+\))"])
+    for line in re.compile(closing).finditer(text, start):
+        before = text[text.rfind("\n", 0, line.start() - 1) + 1 : line.start() - 1]
+        if not quoted and line.start() > start and ends_in_escape(before):
+            continue
+        if line[1].endswith(")"):
             raise UnreadableError  # inside `$(...)`, bash ends the document here
+        return line.end()
     return None
+
+
+def ends_in_escape(text: str) -> bool:
+    return (len(text) - len(text.rstrip("\\"))) % 2 == 1
 
 
 def blank_out(text: str, heredocs: list[Heredoc]) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from stepcheck.flow.scripts import places
 from stepcheck.flow.scripts.hazards import Hazards
-from stepcheck.flow.scripts.heredocs import Heredoc, blank_out, find_heredocs
+from stepcheck.flow.scripts.heredocs import Heredoc, blank_out, ends_in_escape, find_heredocs
 from stepcheck.flow.scripts.places import Place, Refusal, Span, UnreadableError
 from stepcheck.patterns import lazy
 from stepcheck.runs.syntax import source, tree
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_SCRIPT = 131_072  # Linux passes no longer argument to `bash -c`
 MAX_HOLES = 1_000
-_MAX_OPENERS = 100
+_MOST = {"<<": 100, "=(": 500, "|": 5_000, "\\\n": 2_000}  # reading slows down on many of these
 _MAX_DEPTH = 200
 _REREADINGS = 30  # how many times over a script may be parsed
 
@@ -26,12 +26,14 @@ _IN_HEREDOC = lazy(r"(?s)\\.|\$\$|\$\{\w++\}|(\$[({\[]|`)")
 _CLOSERS = {"$(": ")", "${": "}", "$[": "]", "`": "`"}
 _NESTED = frozenset({"command_substitution", "process_substitution"})
 _TEXT = frozenset({"string", "raw_string", "ansi_c_string", "expansion", "array", *_NESTED})
-_DEFAULTS = lazy(r"\$\{\w+:?[-=+?]")
+_DEFAULTS = lazy(r"""\$\{\w+:?[-=+?](?![\s\S]*\$")""")  # the grammar misreads `$"` in one
+_TRIMMING = lazy(r"""\$\{\w+[#%/](?:[^$'"`\\{}]|\$\{\w+\})*+\}""")
 
 
 def places_in(script: str, holes: list[Span]) -> list[Place | Refusal]:
     try:
-        if len(script) > MAX_SCRIPT or len(holes) > MAX_HOLES or script.count("<<") > _MAX_OPENERS:
+        crowded = any(script.count(sign) > most for sign, most in _MOST.items())
+        if len(script) > MAX_SCRIPT or len(holes) > MAX_HOLES or crowded:
             raise UnreadableError(places.TOO_LARGE)
         return _Reader(script).places(script, holes)
     except UnreadableError as error:
@@ -120,11 +122,12 @@ class _Reader:
             before = text[: path[0].start_byte]
             sure = not before or (before[-1] in " \t\n;&|(" and before[-2:-1] != "\\")
             return Place.WORD if sure else places.UNCLEAR
-        before = text[: hole[0]]
-        if (len(before) - len(before.rstrip("\\"))) % 2:
+        if ends_in_escape(text[: hole[0]]):
             return places.ESCAPED
         if refusal := self._hazards.around(path):
             return refusal
+        if any(_TRIMMING.fullmatch(source(n).lstrip()) for n in path[:4] if n.type == "expansion"):
+            return Place.WORD
         if kind in ("regex", "extglob_pattern") and path[1].type != "expansion":
             plain = not set(source(path[0])) & set("'\"`") and "$(" not in source(path[0])
             return Place.WORD if plain and "$[" not in source(path[0]) else places.UNCLEAR
