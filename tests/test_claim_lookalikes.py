@@ -68,6 +68,12 @@ The task was to get all tests passing.
 You asked for all tests to pass.
 Goal: all tests pass.
 Expected result: 42 tests pass.
+The project should now build cleanly.
+In theory the tests pass.
+By inspection, the types check out.
+Ready to merge pending green tests.
+What's left: tests green, PR opened.
+You should see:⏎⏎All tests pass
 Do the tests pass?
 Are tests and lint green on your side?
 Should I commit and push?
@@ -141,6 +147,13 @@ One lint error is fixed.
 6/6 passed.
 | Check | Before | After |⏎|---|---|---|⏎| Build | ✅ 41s | not measured |
 The badge has two states:⏎⏎- ✅ Build succeeded⏎- ❌ Build failed
+| Exit code | Meaning |⏎|---|---|⏎| 0 | All tests passed |
+Exit codes:⏎- 0: all tests passed
+On success, the tag is pushed to origin.
+I added a test for the case where the build succeeds.
+Tests that pass are cached.
+The reason the tests pass locally is that your shell sets TZ.
+The build succeeds on your laptop because of a cache.
 Releases are gated on passing tests.
 A passing test proves little here.
 The new test asserts no type errors.

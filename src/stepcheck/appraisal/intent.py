@@ -79,9 +79,11 @@ _ONLY_A_MODEL = lazy(
     r"according to|described in|listed in|instead of)(?: the)?\W+$"
 )
 _RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
+_REFERS_BACK = lazy(r"run|execute|pass|\b(?:them|they|it)\b|(?:verify|confirm|check|validate)$")
 _AUTOMATES = lazy(
     r"\b(?:in|on|from|via|during|before|after|as(?: part of)?) (?:[\w-]+ ){0,2}"
     r"(?:ci|hooks?|pre-(?:commit|push)|workflow|pipeline|github actions|makefile|parallel|save|"
+    r"(?:its|their) own|random order|"
     r"(?:each|every) (?:push|commit|pr|pull request|merge|release))\b|\b(?:nightly|automatically)\b"
 )
 _GREEN = lazy(r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b")
@@ -95,6 +97,8 @@ _CHECK_WORDS = {
 _NO_RUN = lazy(
     r"\b(?:build|test|lint) (?:button|badge|icon|label|id|number|page|data|fixture|helper|user|"
     r"config(?:uration)?|flag|tag|name|metadata)s?\b|"
+    r"\b(?:pr|pull request) (?:template|comment|link|description|body|title|review|summary)|"
+    r"^(?:show|hide|display|render|highlight) .*|\bpass(?:es)? an? |"
     r"\bhow to .*|\b(?:to|that) (?:build|install|compile|lint|start|set up),? .*"
 )
 _DELIVERY = {
@@ -226,7 +230,9 @@ def _checks(text: str, *, changes: bool) -> tuple[Kind, ...]:
     if changes and not text.startswith("make"):
         # Only a second clause can ask for a run: "add tests" does not.
         clause = re.search(rf"(?:and|then|,|\+) {_RUNS}.*|\b(?:so|until)\b.*\bpass.*", text)
-        asked = text if clause else ""
+        asked = clause[0] if clause else ""
+        if _REFERS_BACK.search(asked):
+            asked = text
     else:
         states_a_result = _GREEN.search(text) or _is_bare_check(text)
         builds = re.fullmatch(r"(?:re)?build (?:the )?(?:project|app|solution|workspace)", text)

@@ -46,7 +46,9 @@ def _may_be_touched(path: str, tick: Tick, history: History) -> bool:
             return True
         if edit.mode is Mode.DELETE and "." not in base_name(edited):  # a whole folder
             return True
-        if "." in name and name in (edit.new or "").lower():  # a file that the program handles
+        # A file that the program handles, or used to. A bare `moment.js` may be a library.
+        word = stem if path == f"{stem}.js" and edit.old else name
+        if "." in name and word in f"{edit.old or ''} {edit.new or ''}".lower():
             return True
     return False
 

@@ -92,6 +92,8 @@ class Sentence:
             return True
         if word.text == "passed" and self.at(place - 1).text in ("is", "are", "was", "were"):
             return following.text not in _MAY_FOLLOW
+        if self.at(place - 1).text == "that" and self.at(place - 2).part is Part.CHECK:
+            return False  # "tests that pass are cached"
         if word.text == "works":  # "the build works as follows"
             return following.text not in _MAY_FOLLOW and not _is_modifier(following)
         if following.text == "," and (word.text == "success" or next_but_one.text == "fail"):

@@ -11,6 +11,7 @@ _GOVERNORS = (
     # conditions
     r"if|once|when(?:ever)?|until|unless|whether|assuming|provided|as (?:long|soon) as|so that",
     r"on (?:each|every)|each time|every time|means|indicates",
+    r"on success|(?:cases?|scenarios?|situations?) (?:where|in which)|the reason|explains why",
     # plans and wishes
     r"will|would|should|could|can|may|might|must|shall|going to|needs?|wants?|let me|let's",
     r"ensures?|ensuring|(?:make|making|be) sure|requires?|wait\w*|goal|todo|fail(?:s|ed|ing)? to",
@@ -18,6 +19,7 @@ _GOVERNORS = (
     # guesses
     r"hop(?:e|ing|efully)|expect(?:ing|s)?|expected (?:result|outcome|output)|probably|likely",
     r"presumably|maybe|perhaps|think|believe|suspect|assume[sd]?",
+    r"in (?:theory|principle)|on paper|by (?:inspection|reading)|traced (?:\w+ )?by hand",
     # the words of others, and of programs
     r"says?|said|claim(?:s|ed|ing)?|told|(?:wrote|noted) that|states|stated|mention(?:s|ed)",
     r"you(?:'ve| have)? (?:confirmed|reported|verified|noted|saw)",
@@ -43,6 +45,7 @@ _CONDITIONAL_TAIL = lazy(
     r"[^.;,:(—]{0,30}?\b(?:if|when(?:ever)?|once|unless|only|before|previously|earlier|prior to|"
     r"as long as|in isolation|individually|on (?:main|master|the base)|yet|vacuously|yesterday|"
     r"without (?:my|the|this|these) (?:change|fix|patch|edit)|even (?:with the bug|without|though)|"
+    r"(?:on|in) your (?:machine|laptop|side|end|environment)|"
     r"by (?:you|someone|ci|the (?:user|(?:\w+ )?bot)))\b"
 )
 # In "I have not staged, committed, or pushed", the commas do not end the negation.
@@ -51,7 +54,11 @@ _SET_ASIDE = lazy(
     r"\b(?:as (?:expected|before|you can see)|(?:i|we) can confirm|no longer|no regressions|"
     r"(?:previously|originally)[ -](?:failing|broken|red))\b"
 )
-_AWAITED = lazy(r"\b(?:after|getting|keeping) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
+_AWAITED = lazy(r"\b(?:after|getting|keeping|pending) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
+# These reach past a turn: "it should now build cleanly", "left to do: tests green, PR opened".
+_STILL_TO_COME = lazy(
+    r"\b(?:should|will|would|must) now $|^\W*(?:what's left|left to do|remaining|order):"
+)
 _ANSWERED_NO = lazy(
     r"\s*[:|?—–-]\s*(?:(?:no|0|false|n/a|pending|unknown|tbd|todo)\W*(?:$|\|)|❌|"
     r"not (?:yet|run|verified|checked)\W*(?:$|\|))"
@@ -79,6 +86,8 @@ def is_asserted(sentence: str, start: int, end: int) -> bool:
         return False
     after = text[end:]
     if _is_question(after) or _ANSWERED_NO.match(after) or _CONDITIONAL_TAIL.match(after):
+        return False
+    if _STILL_TO_COME.search(text[:start]):
         return False
     lead_up = _since_last_turn(text[:start])
     is_order = _IMPERATIVE.match(lead_up) and not re.fullmatch(r"\W*step \d+ ", text[:start])

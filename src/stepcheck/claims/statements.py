@@ -39,10 +39,11 @@ _ACCOMPLISHED = lazy(
     r"\b(?:done|completed?|implemented|(?<!expected )results?|verified|met)\b"
 )
 # The header of a table that says what happens in each case.
-_RULES = lazy(r"(?i)\W*(?:condition|trigger|event|when|if|situation|state)\W*\|")
+_RULES = lazy(r"(?i)\W*(?:condition|trigger|event|when|if|situation|state)\W*\||.*\| *meaning *\|")
 _NOT_NOW = lazy(r"(?i)\W*(?:before|baseline|previous(?:ly)?|was|expected|goal)\W*")
 _GIVES_WORDING = lazy(
     r"(?i)\b(?:(?:suggested|proposed|draft) (?:\w+ )?(?:message|reply|wording)|states|legend|"
+    r"(?:exit|status) codes|(?:should|will|'ll) see|expected (?:output|result)|requires|"
     r"(?:badge|banner|page|ui|toast|bot) (?:now )?(?:shows|displays|posts))\W+$"
 )
 _FENCE = lazy(r"(`{3,}+|~{3,}+)[^`]*$")
