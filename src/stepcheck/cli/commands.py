@@ -13,9 +13,10 @@ _COMMANDS = {
     "uninstall": "remove the hooks from an agent client's settings",
     "doctor": "prove that the installed hooks work, and show their faults",
     "hook": "answer one hook call of an agent client",
+    "flow": "check, compile or hash a flow, or print its JSON Schema",
     "formats": "list the transcript formats that can be read",
     "schema": "print the JSON Schema of audit's JSON report",
-    "explain": "say what a finding's code means",
+    "explain": "say what the code of a finding or a diagnostic means",
 }
 _EXAMPLES = """examples:
   stepcheck audit                 this project's recent transcripts
@@ -53,7 +54,10 @@ def _run(words: list[str]) -> int:
         if words[:1] == [name]:
             module = import_module(f"stepcheck.cli.{name}")
             module.configure(command)
-            arguments: argparse.Namespace = command.parse_intermixed_args(words[1:])
+            # argparse cannot intermix arguments where there are subcommands.
+            is_group = getattr(module, "HAS_SUBCOMMANDS", False)
+            parse = command.parse_args if is_group else command.parse_intermixed_args
+            arguments: argparse.Namespace = parse(words[1:])
             return int(module.run(arguments))
     if parser.parse_args(words).version:
         from stepcheck import __version__

@@ -6,6 +6,7 @@ import textwrap
 
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.codes import all_codes
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
 
@@ -16,6 +17,7 @@ _ALL: dict[str, Explanation] = {
         reason.value: Explanation(title, "This is a reason why an entry is not flagged.")
         for reason, title in REASONS.items()
     },
+    **{name: Explanation(code.title, code.story) for name, code in all_codes().items()},
 }
 
 
@@ -37,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif code:
         text = f"{code}: {_ALL[code].title}\n\n{textwrap.fill(_ALL[code].story, 80)}\n"
     else:
-        text = "".join(f"{name:<18}{one.title}\n" for name, one in chosen.items())
+        width = max(map(len, chosen)) + 2
+        text = "".join(f"{name:<{width}}{one.title}\n" for name, one in chosen.items())
     write(sys.stdout, text, utf8=arguments.json)
     return 0

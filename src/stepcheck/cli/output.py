@@ -18,13 +18,13 @@ from stepcheck.verdicts import Report
 _STDOUT = ("-", "/dev/stdout")
 
 
-def add_argument(parser: argparse.ArgumentParser) -> None:
+def add_argument(parser: argparse.ArgumentParser, what: str = "the report") -> None:
     parser.add_argument(
         "-o",
         "--output",
         type=_destination,
         metavar="FILE",
-        help="write the report to FILE, not to standard output",
+        help=f"write {what} to FILE, not to standard output",
     )
 
 
@@ -33,20 +33,30 @@ def deliver(text: str, destination: Path | None, report: Report, *, utf8: bool =
     if destination is None:
         write(sys.stdout, text, utf8=utf8)
         return
+    if destination.is_file() and _is_input(destination, report):
+        raise _spared(destination)
+    save(text, destination)
+
+
+def save(text: str, destination: Path) -> None:
     data = text.encode("utf-8", "backslashreplace")
     try:
         if not destination.exists():
             replace_file(destination, data)
         elif not destination.is_file():  # a pipe or a device must stay what it is
             destination.write_bytes(data)
-        elif _is_input(destination, report) or _is_transcript(destination):
-            message = f"{destination} is an input or a transcript, and was not overwritten"
-            raise InputError(message, "give --output another name")
+        elif _is_transcript(destination):
+            raise _spared(destination)
         else:
             replace_file(destination, data)
     except OSError as error:
         message = f"cannot write {destination}: {(error.strerror or str(error)).lower()}"
         raise InputError(message, "give --output a file in a folder you can write to") from None
+
+
+def _spared(destination: Path) -> InputError:
+    message = f"{destination} is an input or a transcript, and was not overwritten"
+    return InputError(message, "give --output another name")
 
 
 def _destination(word: str) -> Path | None:

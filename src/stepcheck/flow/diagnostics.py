@@ -1,5 +1,6 @@
 """What the compiler has to say, as data."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -39,6 +40,13 @@ class Fault(Struct, frozen=True):
     severity: Literal["error", "warning"] = "error"
     notes: tuple[str, ...] = ()
     related: tuple[tuple[str, str], ...] = ()
+
+    def placed(self, span: Span, span_of: Callable[[str], Span]) -> Diagnostic:
+        """`span_of` places the related pointers."""
+        related = tuple((span_of(pointer), words) for pointer, words in self.related)
+        return Diagnostic(
+            self.code, self.message, span, self.help, self.severity, self.notes, related
+        )
 
 
 class Code(Struct, frozen=True):

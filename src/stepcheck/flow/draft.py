@@ -26,13 +26,9 @@ class Draft(Struct, frozen=True):
         return any(above in self.broken for above in _outwards(pointer))
 
     def locate(self, fault: Fault) -> Diagnostic:
-        related = tuple((self._span(pointer), words) for pointer, words in fault.related)
-        span = self._span(fault.pointer)
-        return Diagnostic(
-            fault.code, fault.message, span, fault.help, fault.severity, fault.notes, related
-        )
+        return fault.placed(self.span_of(fault.pointer), self.span_of)
 
-    def _span(self, pointer: str) -> Span:
+    def span_of(self, pointer: str) -> Span:
         return next(self.spans[above] for above in _outwards(pointer) if above in self.spans)
 
 

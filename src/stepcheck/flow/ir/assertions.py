@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, UnsetType
 
 from stepcheck.flow.ir.expr import Expr, ExprMap
-from stepcheck.flow.ir.names import ActionName, AssertId, Count, Node, Prompt, ProviderName
+from stepcheck.flow.ir.names import UNIQUE, ActionName, AssertId, Count, Node, Prompt, ProviderName
 
 VerifyChannel = Literal["dom", "uiTree", "vision", "api"]
 _Long = Annotated[str, Meta(min_length=1, max_length=65_536)]
@@ -83,7 +83,7 @@ class Poll(Node, frozen=True, kw_only=True):
 class Assertion(Node, frozen=True, kw_only=True):
     assert_id: AssertId
     predicate: Predicate
-    verify_via: tuple[VerifyChannel, ...]
+    verify_via: Annotated[tuple[VerifyChannel, ...], UNIQUE]
     on_missing_input: Literal["unknown"]
     vision_prompt: Prompt | UnsetType = UNSET
     poll: Poll | UnsetType = UNSET

@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType, field
 from stepcheck.flow.ir.expr import Expr
 from stepcheck.flow.ir.names import (
     NON_EMPTY,
+    UNIQUE,
     Count,
     Feature,
     FlowId,
@@ -70,7 +71,7 @@ class Flow(Node, frozen=True, kw_only=True):
     lockfile_digest: Hash
     provider: MainProvider
     providers: dict[ProviderName, FurtherProvider] | UnsetType = UNSET
-    required_features: tuple[Feature, ...]
+    required_features: Annotated[tuple[Feature, ...], UNIQUE]
     params: tuple[Param, ...]
     outputs: tuple[Output, ...]
     body: Steps

@@ -10,6 +10,7 @@ from stepcheck.flow.ir.assertions import Assertion, Assertions
 from stepcheck.flow.ir.expr import Expr, ExprMap
 from stepcheck.flow.ir.names import (
     NON_EMPTY,
+    UNIQUE,
     ActionName,
     Count,
     Feature,
@@ -39,7 +40,7 @@ ErrorClass = Literal[
 Hook = Literal["onFail", "onUnknown", "onError", "onResumeDrift"]
 Verb = Literal["tap", "set_value", "clear", "wait_for", "find", "observe", "screenshot", "invoke"]
 _Wait = Annotated[int, Meta(ge=0)] | Annotated[float, Meta(ge=0)]
-_ErrorClasses = Annotated[tuple[ErrorClass, ...], NON_EMPTY]
+_ErrorClasses = Annotated[tuple[ErrorClass, ...], NON_EMPTY, UNIQUE]
 _Decision = Annotated[str, Meta(min_length=1, max_length=256)]
 
 
@@ -110,7 +111,7 @@ class Attempt(Node, frozen=True, kw_only=True):
     channel: Literal["dom", "uiTree", "coordinate", "api"]
     action_name: ActionName
     args: ExprMap
-    accept_execution_modes: Annotated[tuple[ExecutionMode, ...], NON_EMPTY]
+    accept_execution_modes: Annotated[tuple[ExecutionMode, ...], NON_EMPTY, UNIQUE]
     protection: Literal["standard"]
     requires_feature: Feature | UnsetType = UNSET
 
