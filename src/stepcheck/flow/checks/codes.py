@@ -52,6 +52,13 @@ CODES = (
         "action gave. An output with no schema at all can only be passed on whole.",
     ),
     Code(
+        "impossible-value",
+        "a value is compared with a word that it can never be",
+        "A verdict is `pass`, `fail` or `unknown`, a decision is one of those offered, and a param "
+        "with an `enum` is one of its values. A comparison with any other word always gives the "
+        "same answer.",
+    ),
+    Code(
         "not-a-condition",
         "a condition or a check is not true or false",
         "Nothing counts as true but `true`: not a number, a string or a list. Text around a "
@@ -118,12 +125,6 @@ CODES = (
         "Answers are stored in the run's log. A field with `format: password`, or a text field "
         "whose name ends in password, passwd or passphrase, is therefore refused. Secrets come "
         "from the environment, and are masked.",
-    ),
-    Code(
-        "input-in-handler",
-        "a handler asks a person for input",
-        "A handler decides what happens to a verdict. No step can read what it was told, so it "
-        "may ask only for a confirmation, a judgement or a repair.",
     ),
     Code(
         "blind-retry",

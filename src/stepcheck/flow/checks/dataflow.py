@@ -1,5 +1,6 @@
 """Walks a flow in the order in which it runs, and gives every expression a type."""
 
+from collections.abc import Iterator
 from typing import assert_never
 
 from msgspec import UNSET, UnsetType
@@ -9,12 +10,13 @@ from stepcheck.flow.checks.fitting import Traced, misfits
 from stepcheck.flow.checks.references import References, own_verdict
 from stepcheck.flow.checks.scope import Result, Scope, Value
 from stepcheck.flow.checks.subject import Subject, attempts_of, handlers_of, placed
+from stepcheck.flow.checks.wording import shown, suggest
 from stepcheck.flow.diagnostics import Fault
 from stepcheck.flow.expressions.schemas import either, kinds_of, object_of
 from stepcheck.flow.expressions.types import infer
 from stepcheck.flow.ir.assertions import Assertion, ExprPredicate, Probe
 from stepcheck.flow.ir.envelope import Flow
-from stepcheck.flow.ir.expr import Expr, ExprMap, Fn, Ref
+from stepcheck.flow.ir.expr import Expr, ExprMap, Fn, Lit, Ref
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.ir.steps import (
     ActionStep,
@@ -232,15 +234,17 @@ class _Walk:
             return True
 
         def type_of(ref: Ref, at: str) -> Schema:
-            path = ref.ref
+            path, call = ref.ref, _call_around(expr, at.removeprefix(pointer))
             if self._acting and path == f"steps.{self._acting.step_id}.verdict":
                 found: Schema | Fault = own_verdict(self._acting, at)
             else:
-                optional = _is_coalesced(expr, at.removeprefix(pointer))
+                optional = call is not None and call.fn == "coalesce"
                 found = self._references.resolve(path, at, may_be_missing=optional)
             if isinstance(found, Fault):
                 self._report(found)
                 found = True
+            elif call:
+                self.traced.faults.extend(_impossible_values(call, path, found, at))
             self.traced.references[at] = found
             return found
 
@@ -252,9 +256,20 @@ class _Walk:
         return shapes.bounded(schema) if isinstance(expr, Fn) else schema
 
 
-def _is_coalesced(expr: Expr, within: str) -> bool:
-    """Whether the place, a pointer relative to the expression, is an argument of `coalesce`."""
+def _call_around(expr: Expr, within: str) -> Fn | None:
+    """The call that has an argument at this place, a pointer relative to the expression."""
     for index in within.split("/")[2:-2:2]:
         if isinstance(expr, Fn):
             expr = expr.args[int(index)]
-    return isinstance(expr, Fn) and expr.fn == "coalesce"
+    return expr if isinstance(expr, Fn) else None
+
+
+def _impossible_values(call: Fn, path: str, schema: Schema, at: str) -> Iterator[Fault]:
+    """A comparison of the reference with a word that is not among its values."""
+    values = schema.get("enum") if isinstance(schema, dict) else None
+    if call.fn in ("eq", "ne") and values and all(isinstance(value, str) for value in values):
+        for index, other in enumerate(call.args):
+            if isinstance(other, Lit) and isinstance(other.lit, str) and other.lit not in values:
+                message, help = f"`{path}` is never {shown(other.lit)}", suggest(other.lit, values)
+                pointer = f"{at.rpartition('/')[0]}/{index}"
+                yield Fault("impossible-value", message, pointer, help, "warning")

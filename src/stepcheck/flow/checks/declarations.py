@@ -19,7 +19,9 @@ def faults(subject: Subject) -> Iterator[Fault]:
     for at, step in subject.steps:
         for checks in checks_of(step, at):
             ids = ((f"{pointer}/assertId", check.assert_id) for pointer, check in checks)
-            yield from _repeats(subject, "check", ids, "one without an `id` is `c1`, `c2`...")
+            yield from _repeats(
+                subject, "check", ids, "checks with no `id` take `c1`, `c2` and so on"
+            )
     params, outputs = placed(flow.params, "/params"), placed(flow.outputs, "/outputs")
     yield from _repeats(subject, "param", ((f"{at}/name", p.name) for at, p in params))
     yield from _repeats(subject, "output", ((f"{at}/name", o.name) for at, o in outputs))

@@ -93,7 +93,7 @@ def _named(name: str, path: Sequence[str | int]) -> str:
 def _conversion(given: Schema, wanted: Schema) -> str:
     kinds = kinds_of(wanted)
     if kinds & kinds_of(given):
-        return "pass a value of that shape, or change the schema"
+        return "give it a value of that shape, or change the schema"
     if "string" in kinds:
         return "turn it into text with `str(...)`"
-    return f"pass {shapes.describe(wanted)}: nothing is converted on the way"
+    return f"give it {shapes.describe(wanted)}: nothing is converted on the way"

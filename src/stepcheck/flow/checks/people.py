@@ -6,7 +6,7 @@ from stepcheck.flow.checks.outputs import ANSWERS
 from stepcheck.flow.checks.subject import Subject, placed
 from stepcheck.flow.checks.wording import below, suggest
 from stepcheck.flow.diagnostics import Fault
-from stepcheck.flow.ir.steps import Escalate, HumanStep
+from stepcheck.flow.ir.steps import HumanStep
 
 _MODES = {"judge": "judge", "repairWorld": "repair"}
 _PASSWORDS = ("password", "passwd", "passphrase")
@@ -19,14 +19,6 @@ def faults(subject: Subject) -> Iterator[Fault]:
                 yield from _decisions(step, f"{at}/decisions")
             if step.mode == "provideInput":
                 yield from _passwords(step, f"{at}/outputSchema")
-    for at, handler in subject.handlers():
-        if isinstance(handler.action, Escalate) and handler.action.human.mode == "provideInput":
-            yield Fault(
-                "input-in-handler",
-                "a handler cannot ask for input, because handlers give no data",
-                f"{at}/action/human/mode",
-                "ask for a judgement here, or for the input in a `human` step of its own",
-            )
 
 
 def _decisions(step: HumanStep, pointer: str) -> Iterator[Fault]:

@@ -38,9 +38,14 @@ class References:
     def __init__(self, subject: Subject, scope: Scope) -> None:
         self._subject, self._scope = subject, scope
         self._searches = 0
+        self._values = {
+            "params": scope.params,
+            "vars": scope.vars.visible,
+            "iter": scope.items.visible,
+        }
+        self._visible: dict[str, Collection[str]] = {**self._values, "steps": scope.steps.visible}
 
     def resolve(self, path: str, pointer: str, *, may_be_missing: bool) -> Schema | Fault:
-        scope = self._scope
         match path.split("."):
             case ["steps", name, "verdict"]:
                 result = self.step(name, pointer)
@@ -53,23 +58,22 @@ class References:
             case ["env", name]:
                 return {"type": "string"} if name in _ENV else _unknown_env(name, pointer)
             case ["params" | "vars" | "iter" as root, name, *fields]:
-                tables = {"vars": scope.vars.visible, "iter": scope.items.visible}
-                visible = tables.get(root, scope.params)
+                visible = self._values[root]
                 if name in visible:
                     return _follow(visible[name].type, f"{root}.{name}", fields, pointer)
                 if root == "params" and self._subject.is_broken("/params"):
                     return True
-                return self._absent(root, name, visible, pointer)
+                return self._absent(root, name, pointer)
         return True  # not a reference at all, which the parser and the wire format both refuse
 
     def step(self, name: str, pointer: str) -> Result | Fault:
-        visible = self._scope.steps.visible
-        return visible.get(name) or self._absent("steps", name, visible, pointer)
+        return self._scope.steps.visible.get(name) or self._absent("steps", name, pointer)
 
-    def _absent(self, root: str, name: str, visible: Collection[str], pointer: str) -> Fault:
+    def _absent(self, root: str, name: str, pointer: str) -> Fault:
+        visible = self._visible[root]
         if declared := self._declared[root].get(name):
             return self._out_of_sight(root, name, declared, pointer)
-        elsewhere = next((other for other in _NOUNS if name in self._declared[other]), None)
+        elsewhere = next((other for other in _NOUNS if name in self._visible[other]), None)
         self._searches += 1
         if elsewhere:
             help = f"did you mean `{elsewhere}.{name}{'.output' * (elsewhere == 'steps')}`?"
@@ -151,7 +155,6 @@ class References:
     def _declared(self) -> dict[str, dict[str, str]]:
         """Where each name is first declared, visible or not."""
         declared: dict[str, dict[str, str]] = {root: {} for root in _NOUNS}
-        declared["params"] = {name: value.pointer for name, value in self._scope.params.items()}
         for pointer, step in self._subject.steps:
             declared["steps"].setdefault(step.step_id, f"{pointer}/stepId")
             if isinstance(step, ForeachStep):

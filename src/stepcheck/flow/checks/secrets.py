@@ -22,12 +22,11 @@ def faults(subject: Subject, args: ExprMap, at: str) -> Iterator[Fault]:
     for key, argument in _DESTINATIONS.items():
         fold = str.lower if key == "header" else str
         taken = {fold(name) for name in _keys(args.get(argument))}
-        for index, entry in enumerate(entries):
+        for entry in entries:
             if isinstance(entry, dict) and isinstance(name := entry.get(key), str):
                 if fold(name) in taken:
                     message = f"`{name}` is set twice in `{argument}`, once to a secret"
-                    place = f"{pointer}/lit/{index}"
-                    yield Fault("unsafe-secret", message, place, "remove one of them")
+                    yield Fault("unsafe-secret", message, f"{at}/{argument}", "remove one of them")
                 taken.add(fold(name))
 
 

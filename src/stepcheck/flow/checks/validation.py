@@ -58,8 +58,13 @@ class Validators:
     def violations(self, schema: Schema, value: object) -> list[Violation]:
         """At most one for each place in the value. A flawed schema has none."""
         validator, references = self._compile(schema)
-        if isinstance(validator, Violation) or validator.is_valid(value):
-            return []
+        try:
+            if isinstance(validator, Violation) or validator.is_valid(value):
+                return []
+        except ValueError as refusal:  # such as nesting beyond the library's limit
+            return [
+                Violation((), f"cannot be validated: {clipped(str(refusal), 120)}", "simplify it")
+            ]
         if references:
             # Deciding is quick, but listing errors is exponential in nested references.
             return [Violation((), "does not fit its schema", "change the value, or the schema")]
@@ -160,7 +165,7 @@ def _explained(error: ValidationError, schema: Schema) -> Violation:
             return Violation(path, "cannot be empty", "give it a value")
         case bound if bound in _BOUNDS:
             rule = _BOUNDS[bound].format(details["limit"])
-            return Violation(path, f"must {rule}", f"change {shown(value)} to a value within that")
+            return Violation(path, f"must {rule}", "choose a value within that limit")
     complaint = f"does not fit its schema: {clipped(error.message, 120)}"
     return Violation(path, complaint, "change the value, or the schema")
 

@@ -2,7 +2,15 @@
 
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.offers import Contract, Offer
-from stepcheck.providers.contracts.parts import BOOLEAN, INTEGER, STRING, TEXT, array, record
+from stepcheck.providers.contracts.parts import (
+    BOOLEAN,
+    INTEGER,
+    PRINTABLE,
+    STRING,
+    TEXT,
+    array,
+    record,
+)
 
 _MAYBE: Schema = {"type": ["string", "null"]}
 _EVIDENCE = record({"line": INTEGER, "summary": STRING}, file=STRING, file_line=INTEGER)
@@ -39,7 +47,7 @@ _AUDIT = record(
 _INPUT = record(
     {"prompt": TEXT},
     client=TEXT,
-    command=array(STRING) | {"minItems": 1},
+    command=array(PRINTABLE) | {"minItems": 1},
     output_schema={"type": ["object", "boolean"]},
 )
 

@@ -2,7 +2,7 @@
 
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.offers import Contract, Offer
-from stepcheck.providers.contracts.parts import STRING, TEXT, probe, record
+from stepcheck.providers.contracts.parts import PRINTABLE, STRING, TEXT, probe, record
 
 
 def _action(operation: str, *, readonly: bool = False, **required: Schema) -> Offer:
@@ -21,8 +21,8 @@ CONTRACT = Contract(
     offers=(
         _action("goto", url=TEXT),
         _action("click", css=TEXT),
-        _action("fill", css=TEXT, value=STRING),
+        _action("fill", css=TEXT, value=PRINTABLE),
         _action("read", css=TEXT, readonly=True),
-        probe("browser", {"css": TEXT}, text=STRING),
+        probe("browser", {"css": TEXT}, text=PRINTABLE),
     ),
 )

@@ -2,7 +2,15 @@
 
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.offers import Contract, Offer
-from stepcheck.providers.contracts.parts import BOOLEAN, STRING, TEXT, probe, record, shaped
+from stepcheck.providers.contracts.parts import (
+    BOOLEAN,
+    PRINTABLE,
+    STRING,
+    TEXT,
+    probe,
+    record,
+    shaped,
+)
 
 # Null where there is no content to speak of: after a delete, or as the text of a binary file.
 _CONTENT: Schema = {"type": ["string", "null"]}
@@ -29,10 +37,10 @@ CONTRACT = Contract(
             output_schema=record({"path": STRING, "sha256": STRING, "text": STRING}),
             readonly=True,
         ),
-        _change("write", content=STRING),
+        _change("write", content=PRINTABLE),
         _change("copy", to=TEXT),
         _change("move", to=TEXT),
         _change("delete"),
-        probe("files", {"path": TEXT}, contains=STRING, sha256=_DIGEST, absent=BOOLEAN),
+        probe("files", {"path": TEXT}, contains=PRINTABLE, sha256=_DIGEST, absent=BOOLEAN),
     ),
 )

@@ -2,7 +2,15 @@
 
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.offers import Contract, Offer
-from stepcheck.providers.contracts.parts import INTEGER, STRING, probe, record, secrets, shaped
+from stepcheck.providers.contracts.parts import (
+    INTEGER,
+    PRINTABLE,
+    STRING,
+    probe,
+    record,
+    secrets,
+    shaped,
+)
 
 _URL = shaped(r"[Hh][Tt][Tt][Pp][Ss]?://[\s\S]+", "a URL that starts with `http://` or `https://`")
 _METHOD = shaped("[A-Za-z-]+", "a method such as `GET` or `POST`")
@@ -12,7 +20,7 @@ _OPTIONS: dict[str, Schema] = {
     "headers": {
         "type": "object",
         "propertyNames": _HEADER,
-        "additionalProperties": {"type": ["string", "number", "boolean"]},
+        "additionalProperties": PRINTABLE,
     },
     "status": {
         "type": ["integer", "array"],
@@ -36,6 +44,6 @@ CONTRACT = Contract(
                 {"status": INTEGER, "headers": _HEADERS_BACK, "text": STRING, "json": True}
             ),
         ),
-        probe("http", {"url": _URL}, contains=STRING, **_OPTIONS),
+        probe("http", {"url": _URL}, contains=PRINTABLE, **_OPTIONS),
     ),
 )

@@ -9,6 +9,8 @@ STRING: Schema = {"type": "string"}
 TEXT: Schema = {"type": "string", "minLength": 1}
 INTEGER: Schema = {"type": "integer"}
 BOOLEAN: Schema = {"type": "boolean"}
+PRINTABLE: Schema = {"type": ["string", "number", "boolean"]}
+"""Used as text: a number or a boolean is written as in canonical JSON."""
 
 
 def shaped(pattern: str, description: str) -> Schema:

@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: build it
+    run: make
+    effect: readonly

@@ -1,0 +1,4 @@
+flow: demo
+steps:
+  - id: again
+    call: ./call-cycle.yaml

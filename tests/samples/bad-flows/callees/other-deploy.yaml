@@ -1,0 +1,4 @@
+flow: deploy
+steps:
+  - id: note
+    let: {done: true}

@@ -1,0 +1,7 @@
+flow: demo
+params:
+  version: {type: string}
+steps:
+  - id: names
+    let:
+      value: ${{ regexMatch('1.2', params.version) }}

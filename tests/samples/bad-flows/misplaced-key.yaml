@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: approve
+    human: Ship it?
+    retry: 3

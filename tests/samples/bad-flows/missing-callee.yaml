@@ -1,0 +1,4 @@
+flow: demo
+steps:
+  - id: sub
+    call: ./nowhere.yaml

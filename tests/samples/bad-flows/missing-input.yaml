@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: sub
+    call: callees/deploy.yaml
+    on_fail: {repair: callees/deploy.yaml}

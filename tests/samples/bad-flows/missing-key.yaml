@@ -1,0 +1,6 @@
+flow: demo
+steps:
+  - id: note
+    file: {write: notes.txt}
+    expect:
+      - file: notes.txt

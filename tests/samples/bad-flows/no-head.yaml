@@ -1,0 +1,4 @@
+flow: demo
+steps:
+  - id: build
+    timeout: 5m

@@ -1,0 +1,7 @@
+flow: demo
+steps:
+  - id: build
+    run: make
+  - id: built
+    assert:
+      - ${{ steps.build.verdict == 'pass' }}

@@ -1,0 +1,2 @@
+- id: build
+  run: make

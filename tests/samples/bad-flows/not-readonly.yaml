@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: tidy
+    file: {delete: dist/app}
+    effect: readonly

@@ -1,0 +1,4 @@
+flow: demo
+steps:
+  - id: approve
+    human: Use ${{ secrets.TOKEN }}?

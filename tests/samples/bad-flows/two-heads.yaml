@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: build
+    run: make
+    human: Did it work?

@@ -1,0 +1,6 @@
+flow: demo
+params:
+  version: {type: string}
+steps:
+  - id: names
+    let: {tag: ${{ params.version }}}

@@ -1,0 +1,4 @@
+flow: demo
+steps:
+  - id: publish
+    run: ./publish.sh

@@ -1,0 +1,6 @@
+flow: demo
+steps:
+  - id: build
+    run: make
+    effect: readonly
+    expect: *checks

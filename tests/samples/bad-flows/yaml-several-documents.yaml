@@ -1,0 +1,7 @@
+flow: demo
+steps:
+  - id: build
+    run: make
+    effect: readonly
+---
+flow: other

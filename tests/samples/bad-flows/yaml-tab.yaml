@@ -1,0 +1,3 @@
+flow: demo
+steps:
+	- id: build

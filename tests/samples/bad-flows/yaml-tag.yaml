@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: names
+    let:
+      value: !env HOME
