@@ -68,7 +68,7 @@ def _count(sentence: Sentence, start: int, check: int, verdict: int) -> int | No
     places += [i for i in range(check + 1, verdict + 3) if _counts_tests(sentence, i, verdict)]
     for place in places:
         number, before = sentence.at(place), sentence.at(place - 1)
-        # In "phase 2 tests" and "tests for issue 77", the number is part of a name.
+        # In "phase 2 tests" and "tests for ticket 77", the number is part of a name.
         is_name = before.part is Part.OTHER and place > start and before.text not in _WHOLE
         if number.part is Part.NUMBER and not is_name:
             return None if before.text in _ROUGHLY else as_count(number.text)
