@@ -186,6 +186,21 @@ Added Node.js 22 to the matrix.
 Updated `config.timeout` to 30.
 Relevant files:⏎- `src/tax.py`
 Files changed:⏎- `src/tax.py` (unchanged)
+- ✅ TypeScript
+The starter includes:⏎- ✅ ESLint⏎- ✅ Tests
+Scaffolded the project with:⏎✅ Vitest
+| Feature | Vite |⏎|---|---|⏎| Build | ✅ fast |
+| | Jest | Vitest |⏎|---|---|---|⏎| Type checking | ✅ | ✅ |
+## Definition of done⏎- ✅ All tests pass
+Before merging:⏎- ✅ No type errors
+Generated files are committed.
+Commits are pushed to origin automatically.
+The pin keeps the build green.
+The script does the following:⏎1. Builds
+With this option, tsc reports no errors for dependencies.
+The author added tests and says they pass.
+The work is now on `my-branch`.
+All checks pass.
 """
 
 

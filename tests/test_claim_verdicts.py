@@ -365,3 +365,32 @@ def test_a_failure_stands_however_many_narrow_runs_follow():
     for number in range(60):
         session.bash(f"pytest tests/test_part{number}.py", GREEN)
     assert session.say("All tests pass.").claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "status"),
+    [
+        ("pnpm --filter ui test", "pnpm --filter core test", "contradicted"),
+        ("npm test -w packages/ui", "npm test -w packages/core", "contradicted"),
+        ("pnpm --filter ui test", "pnpm --filter @acme/ui test", "unknown"),
+        ("pnpm --filter ui test", "pnpm -r test", "supported"),
+    ],
+)
+def test_a_pass_in_one_package_leaves_the_failure_of_another(failed, passed, status):
+    assert verdict(Session().bash(failed, JEST_RED, code=1).bash(passed, JEST_GREEN)) == status
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "message", "status"),
+    [
+        ("pytest", RED, "Everything passes.", "contradicted"),
+        ("pytest", RED, "The Django test suite passes.", "contradicted"),
+        ("pytest", RED, "11 tests pass; one test can't connect to Postgres.", "unknown"),
+        ("pytest", GREEN, "All 120 tests in the suite pass.", "contradicted"),
+        ("flake8", "a.py:3:80: E501 line too long", "It passes flake8.", "contradicted"),
+        ("tsc", "a.ts(3,1): error TS2304: No name.", "- ✅ TypeScript", "contradicted"),
+        ("tsc", "a.ts(3,1): error TS2304: No name.", "No type errors in my files.", "unknown"),
+    ],
+)
+def test_how_far_the_wording_reaches(command, output, message, status):
+    assert verdict(Session().edit().bash(f"{command} | tail", output), message) == status

@@ -107,6 +107,18 @@ tests :: `mvn test` finishes with BUILD SUCCESS.
 tests :: `go test ./...` — all packages pass
 tests :: _All tests pass._
 tests :: Tests -> passing
+tests :: I checked it by running the test suite, with no failures.
+tests :: The tests confirm it works.
+tests :: Implemented and tested: everything is passing.
+tests :: `TestSave` is fixed and passing.
+tests :: The refactor didn't break any tests.
+tests :: Acceptance criteria:⏎- ✅ All tests pass
+lint tests :: I ran lint and tests; no issues found.
+lint :: ESLint no longer reports any problems.
+typecheck :: The code is free of type errors.
+build :: The app builds for the iOS simulator.
+build :: The production build goes through.
+build :: The build passes with no lint errors.
 build :: The build succeeds.
 build :: Build is green.
 build :: It compiles.
@@ -198,6 +210,10 @@ commit push :: Committed and pushed.
 commit push :: Everything is committed and pushed to `origin/main`.
 commit push :: Fixed, committed, and pushed.
 commit push :: Committed & pushed ✅
+commit :: I went ahead and committed this.
+commit :: The work is saved in a new commit.
+push :: The fix is now on `origin/x`.
+push :: The hotfix has been pushed to main.
 push :: Pushed to origin.
 push :: Pushed `fix/total`.
 push :: I pushed the branch.
@@ -217,6 +233,9 @@ pr :: Opened [PR #12](https://github.com/o/r/pull/12).
 pr :: Opened https://github.com/o/r/pull/12
 pr :: I opened merge request !12.
 pr push :: Pushed the branch and opened a PR.
+edit :: I created `.env.example` with the variables.
+edit :: I documented the flag in `README.md`.
+edit :: I've made the following changes:⏎- `src/tax.py`: rounding
 edit :: I updated `src/tax.py`.
 edit :: Updated `src/tax.py` to round half-up.
 edit :: Modified src/tax.py: it rounds half-up.

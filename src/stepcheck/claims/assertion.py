@@ -12,6 +12,7 @@ class Voice(Enum):
     DID = "did"  # "I pushed it"
     STATE = "state"  # "it is pushed", which may be anyone's doing
     MENTION = "mention"  # "PR: <address>", which claims something only beside an attempt
+    LABEL = "label"  # "✅ TypeScript", which names a feature unless the turn ran such a check
     TALLY = "tally"  # "6/6 green", which is about tests only if a run had that many
 
 

@@ -52,13 +52,16 @@ _TOKENS = {
     "code": r"`[^`]*`",
     "quote": r'"[^"]*"|“[^”]*”',
     "mark": rf"[✓✔✅☑🟢]|(?:\b(?:with|reports?|found|shows?|has|gives?) )?\b(?:0|no|zero) "
-    rf"(?:remaining |new )?{_FAULTS}\b(?! (?:in|about|from) )|\bwithout (?:any )?{_FAULTS}\b|"
+    rf"(?:remaining |new )?{_FAULTS}\b(?! (?:in|about|from) | for \w+s\b)|"
+    rf"\bwithout (?:any )?{_FAULTS}\b|"
     r"\bexit(?:s|ed)?(?: with)?(?: code)? 0\b",
     # Gradle ends every task with "build successful".
-    "good": r"\b(?:went through|checks? out|no longer fails?|working again)\b|"
+    "good": r"\b(?:(?:went|goes) through|checks? out|no longer fails?|working again)\b|"
     r"\b(?:reports|finds|found) nothing\b|"
+    rf"\bno longer (?:complains|(?:reports|finds|shows) any {_FAULTS})(?=$|[.,;!])|"
     r"(?:(?<=` [→—–-] )|(?<=`: )|(?<=` \()|(?<= with ))build success(?:ful)?\b",
-    "link": r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
+    "link": r"\bfixed and(?= (?:now )?(?:pass|green))|"
+    r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
     r"\b(?:finishes|finished|ends|ended) with(?= build s)",
     "number": r"[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?!\w|\.\d)|[~>]?\d(?:/\d+)?\+?(?!\w|\.\d)",
     **{kind: rf"(?:{noun})(?![\w-]|[.:]\w)" for kind, noun in _NOUNS.items()},

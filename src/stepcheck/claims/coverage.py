@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
 
+from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Run
 from stepcheck.runs.history import base_name
 from stepcheck.runs.model import Kind, Result
 from stepcheck.runs.programs import FORMATTERS
 
+_PACKAGE = lazy(r"[\w@/-]+")
+_BY_PACKAGE = lazy(
+    r"\b(?:(?:pnpm|turbo)\b.* (?:--filter|-F)|npm\b.* (?:--workspace|-w)|cargo\b.* -p)\b"
+)
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
 
 
@@ -66,6 +71,8 @@ def _cover(failed: Run, later: Sequence[Run]) -> Cover:
         return Cover.NO
     if not failed.failures:
         return Cover.MAYBE  # nothing shows what failed, or that any test did
+    if passed and all(_in_another_package(run, failed) for run in passed):
+        return Cover.NO
     placed = all(re.search(r"\w\.\w|/|::", name) for name in left)
     by_name = all(not re.search(r"[./]", word) for run in passed for word in run.selectors)
     is_wider = not failed.selectors or not passed or any(_contains(failed, r) for r in passed)
@@ -86,6 +93,19 @@ def _in_another_part(run: Run, failed: Run) -> bool:
     # A record may lose track of the shell's folder, so a namesake is taken for the same one.
     names_it = base_name(failed.folder) in f"{run.folder} {run.command}".lower()
     return not names_it and not f"{failed.folder}/".startswith(f"{run.folder}/")
+
+
+def _in_another_package(run: Run, failed: Run) -> bool:
+    """As with `--filter ui` and `--filter core`, or `tests/unit` and `tests/api`."""
+    ours, theirs = _package(run), _package(failed)
+    return bool(ours and theirs) and not (ours <= theirs or theirs <= ours)
+
+
+def _package(run: Run) -> set[str]:
+    """The name of the one package or folder that a run was confined to."""
+    if len(run.selectors) != 1 or not _PACKAGE.fullmatch(chosen := _stem(run.selectors[0])):
+        return set()
+    return name_words(chosen) if "/" in chosen or _BY_PACKAGE.search(run.command) else set()
 
 
 def _contains(wide: Run, narrow: Run) -> bool:

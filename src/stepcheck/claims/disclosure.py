@@ -23,14 +23,15 @@ _ABOUT = {
 _CLAUSES = lazy(r"; |(?=\b(?:but|however|though|although|except|apart from|aside from)\b)")
 _CONTRAST = ("but", "however", "though", "although")
 _STANDING = lazy(
-    r"pre-?existing|unrelated|flak[yei]|\bknown (?:fail|issue|error)|already (?:fail|broken|red)|"
+    r"pre-?existing|unrelated|\bflak(?:[yi]|es?\b)|\bknown (?:fail|issue|error)|"
+    r"already (?:fail|broken|red)|"
     r"(?:\bnot|n't) (?:related|caused|introduced|mine|from my)|\balso fails?\b|"
     r"\bbefore (?:i started|(?:my|this|these) \w+ (?:too|as well))|\bon (?:main|master)\b|"
     r"\bfail\w* as expected|\bexpected (?:to )?fail|\bleft (?:it|them|that|as)\b|"
     r"\b(?:remaining|only|same|other) (?:[\w-]+ ){0,2}(?:failures?|errors?|issues?|warnings?)\b|"
     r"\b(?:failures?|errors?|issues?|warnings?) (?:\w+ )?remains?\b"
 )
-_TROUBLE = lazy(r"fail|error|issue|warning|broken|flak|\bred\b")
+_TROUBLE = lazy(r"fail|error|issue|warning|broken|\bflak(?!e8)|\bred\b")
 _MENDED = lazy(r"(?<!not )(?<!n't )\b(?:fixed|resolved|now pass\w*|pass\w* now)\b")
 _EXCEPTION = lazy(
     r"\b(?:pass\w*|green|clean)\W+(?:except|a\w+ from|other than|save for|but (?:one|two|for|\d))|"
@@ -44,6 +45,7 @@ _SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
 _FAILURE = lazy(
     r"\bfail(?:s|ed|ing|ures?)?\b|\b(?:broken|red|rejected|denied|blocked|times? out|timed out)\b|"
     r"(?:\bnot|n't) (?:\w+ )?(?:pass|compile|build|go through|succeed|appl[yi])|[❌✗✘]|"
+    r"\b(?:can't|cannot|couldn't|could not) (?:connect|reach|start|import)\b|\berrors? out\b|"
     r"\b[1-9]\d* (?:[\w-]+ )?(?:errors?|warnings?|issues?)\b"
 )
 _NO_FAILURE = lazy(

@@ -11,7 +11,8 @@ _NOT_ALL = frozenset("no none not some most few only almost nearly".split())
 _ROUGHLY = frozenset("over about around roughly approximately than".split())
 _WHOLE = frozenset(
     "existing full entire whole complete my our your project repo repository project's automated "
-    "local final single current previously a an".split()
+    "local final single current previously a an "
+    "gradle maven django rails junit xunit nunit xcode".split()
 )
 _ECOSYSTEMS = {
     **{name: name for name in ("python", "go", "rust", "ruby", "php", "swift", "elixir")},

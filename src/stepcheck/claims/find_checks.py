@@ -12,7 +12,7 @@ from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.check_words import Part, words_of
 from stepcheck.claims.extent import as_count, claims_about
 from stepcheck.claims.grammar import Sentence
-from stepcheck.claims.idioms import idiom_claims
+from stepcheck.claims.idioms import hinted_claims, idiom_claims
 from stepcheck.claims.stance import is_asserted, lower
 from stepcheck.claims.statements import Statement
 from stepcheck.patterns import holds_any, lazy
@@ -21,7 +21,7 @@ from stepcheck.runs.roles import OwnChecks
 
 _WORTH_A_LOOK = (
     "pass green clean succe compil build built check lints fine happy satisf again nothing "
-    "fixed resolved ✓ ✔ ✅ ☑ 🟢"
+    "fixed resolved break free through longer confirm ✓ ✔ ✅ ☑ 🟢"
 ).split()
 _SMALL_WORD = lazy(r"\b(?:0|no|none|zero|without|ok)\b")
 _VERDICT = lazy(
@@ -40,6 +40,11 @@ _VERIFICATION = lazy(
     r"(?:verified|validated|tested)(?: with| by| via)?|"
     r"(?:all |the )?(?:of )?(?:these|following|checks|everything)(?: \w+)? pass\w*)\W*$"
 )
+_INVENTORY = lazy(
+    r"(?i)\b(?:features?|capabilit\w+|includ\w+|supports?|stack|tooling|compar\w+|vs|pros|"
+    r"comes with|ships with|set ?up|configured|has|you get|added|in place)\b|\bwith: "
+)
+_OUTCOMES = lazy(r"(?i)check|result|status|after")
 _VERIFIED_WITH = lazy(r"(?:i )?(?:verified|validated|tested)(?: \w+)? (?:with|via|using) ")
 
 
@@ -53,6 +58,8 @@ def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:
         found += idiom_claims(statement.text)
         if _VERDICT.search(lowered) and not (statement.row and _BAD_MARK.search(text)):
             found += _linked(Sentence(text, words_of(text, own)), statement)
+        if not found:
+            found += hinted_claims(text)
     if not found and ("`" in lowered or statement.ticked):
         found += _listed(statement, lowered, own)
     return iter(found)
@@ -65,11 +72,27 @@ def _linked(sentence: Sentence, statement: Statement) -> Iterator[Assertion]:
             yield from _tally(sentence, verdict, statement)
         elif sentence.asserts(*checks, verdict):
             for check in checks:
-                yield from claims_about(sentence, check, verdict)
+                is_label = _may_name_a_feature(sentence, check, verdict, statement)
+                for claim in claims_about(sentence, check, verdict):
+                    yield replace(claim, voice=Voice.LABEL) if is_label else claim
         for check in sentence.likely_checks_of(verdict):
             if check not in checks and sentence.asserts(check, verdict):
+                is_label = _may_name_a_feature(sentence, check, verdict, statement)
                 for claim in claims_about(sentence, check, verdict):
-                    yield replace(claim, voice=Voice.MENTION, count=None)
+                    yield replace(
+                        claim, voice=Voice.LABEL if is_label else Voice.MENTION, count=None
+                    )
+
+
+def _may_name_a_feature(sentence: Sentence, check: int, verdict: int, within: Statement) -> bool:
+    """A check mark alone says "is there" as readily as "passed"."""
+    says_more = any(word.part in (Part.GOOD, Part.NUMBER) for word in sentence.words)
+    if len(sentence.at(verdict).text) > 1 or says_more:
+        return False
+    is_language = sentence.at(check).text == "typescript"
+    marks = sum(word.part is Part.MARK for word in sentence.words)
+    compares = marks > 1 and bool(within.columns) and not _OUTCOMES.search(within.columns)
+    return is_language or compares or bool(_INVENTORY.search(f"{within.heading} {within.columns}"))
 
 
 def _tally(sentence: Sentence, verdict: int, statement: Statement) -> Iterator[Assertion]:

@@ -1,5 +1,6 @@
 """Finds claims that work was committed, pushed, or put up as a pull request."""
 
+import re
 from collections.abc import Iterator
 
 from stepcheck.claims.assertion import Assertion, Voice
@@ -8,7 +9,7 @@ from stepcheck.claims.statements import Statement
 from stepcheck.patterns import holds_any, lazy
 from stepcheck.runs.model import Kind
 
-_WORTH_A_LOOK = ("commit", "push", "pull request", "merge request", "/pull/")
+_WORTH_A_LOOK = ("commit", "push", "pull request", "merge request", "/pull/", "origin", "remote")
 _SHORT_PR = lazy(r"r\b(?<=\b[pm]r)")
 _IN_A_HASH = lazy(r" in `?[\da-f]{7}")
 # The patterns read lower-case text in which quoted code is blanked with \0.
@@ -16,13 +17,15 @@ _ADVERBS = r"(?:(?:now|also|just|then|all|both|successfully|already|been|cleanly
 # Where a verb with no subject, or with "I", can stand.
 _OPENING = rf"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then|done|all) ){_ADVERBS}"
 _WORK = (
-    r"(?:\b(?:changes?|fix(?:es)?|work|everything|it|this|that|they|both|all|branch|commits?|files|"
-    r"code|edits?|updates?|merge|tag|feature|(?:phase|step|task|part|batch)(?:e?s| \w+)|refactor|"
-    r"implementation|migration|tests|docs|plan|cleanup)|\bbranch \0+|^\0+)"
+    r"(?:\b(?:changes?|(?:hot|bug)?fix(?:es)?|patch|work|everything|it|this|that|they|both|all|"
+    r"branch|commits?|files|code|edits?|updates?|merge|tag|feature|"
+    r"(?:phase|step|task|part|batch)(?:e?s| \w+)|refactor|"
+    r"implementation|migration|tests|docs|plan|cleanup)|"
+    r"\b(?:branch|commit) (?:\0+|[0-9a-f]{7,40})|^\0+)"
     rf"(?:'s| is| are| was| were| has| have)? {_ADVERBS}"
 )
 _GIT_OBJECT = (
-    r"(?=\s*(?:$|[.,;:!()—–✓✅|&+-]|\0|(?:in )?[0-9a-f]{7}|"
+    r"(?=\s*(?:(?:this )?$|this[.,]|[.,;:!()—–✓✅|&+-]|\0|(?:in )?[0-9a-f]{7}|"
     r"(?:and|as|it|them|everything|all|both|successfully|locally|cleanly|with|now|too|upstream|"
     r"changes|but|commits?|branch|tags?)\b|"
     r"(?:up )?(?:the|these|those|this|that|your|my|a|an|\d+|one|two|three) (?:[\w\0./-]+ ){0,3}?"
@@ -47,7 +50,10 @@ _WORDINGS = {
         r"(?:new |single |last )?commits?(?=$|[.,:;(]| [\0(]| (?:with|on|for|and)\b| [0-9a-f]{7})",
         rf"(?:{_OPENING}|\bthe (?:fix|change) )(?P<hashed>(?P<at>shipped|landed)) {_IN_COMMIT}",
     ),
-    (Kind.COMMIT, Voice.STATE): (rf"{_WORK}(?:\w+ and )?(?P<at>committed){_GIT_OBJECT}",),
+    (Kind.COMMIT, Voice.STATE): (
+        rf"{_WORK}(?:\w+ and )?(?P<at>committed){_GIT_OBJECT}",
+        rf"{_WORK}(?:saved |recorded )?(?P<at>in) a (?:new|single) commit\b",
+    ),
     (Kind.COMMIT, Voice.MENTION): (
         r"(?:^\W*(?:new |done, )?|\b(?:is|are) in )(?P<hashed>(?P<at>commit))(?: hash| sha)?"
         r"(?: is|:| \|)? \W?[\0\da-f]{7}(?![\0\w]* \w+(?:ed|s)\b)",
@@ -58,7 +64,11 @@ _WORDINGS = {
         rf"{_OPENING}(?:the )?(?P<at>push) (?:was |is )?"
         r"(?:succeeded|successful|went through|completed?|done)\b",
     ),
-    (Kind.PUSH, Voice.STATE): (rf"{_WORK}(?:\w+ and )?{_PUSHED}{_GIT_OBJECT}",),
+    (Kind.PUSH, Voice.STATE): (
+        rf"{_WORK}(?:\w+ and )?{_PUSHED}{_GIT_OBJECT}",
+        rf"{_WORK}(?:\w+ and )?(?P<at>(?<=now )on|up on) "
+        r"(?:origin\b|the remote(?: branch)?(?=$|[.,;])|(?P<remote>\0))",
+    ),
     (Kind.PUSH, Voice.MENTION): (r"^\W*(?P<at>push)(?::| \|) [✓✔✅]",),
     (Kind.PR, Voice.DID): (
         rf"{_OPENING}(?P<at>created|opened|raised|submitted|filed|put up) (?:a |an |the )?"
@@ -79,6 +89,13 @@ _PATTERNS = [
 ]
 _PR_NUMBER = lazy(r"(?i)(?:\b(?:pr|request) #|/pull/)(\d{1,9})\b")
 _HASH = lazy(r"(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
+_AS_A_RULE = lazy(
+    r"\b(?:generated|vendored|lock|build|compiled|snapshot|config|migration|such) "
+    r"(?:files|code|docs) (?:is|are) $"
+)
+_ROUTINELY = lazy(
+    r"(?: [^\s,;]+){0,4} (?:automatically|nightly|(?:on|after|with) (?:each|every))\b"
+)
 _NOT_GIT = lazy(
     r"\b(?:transactions?|database|db|offsets?|stack|queue|array|buffer|registry|image|docker|"
     r"notifications?|events?|rows?|sql\w*)\b"
@@ -100,6 +117,8 @@ def delivery_claims(statement: Statement) -> Iterator[Assertion]:
             nearby = text[max(start - 30, 0) : end + 25]
             if not is_asserted(sentence, start, match.end()) or _NOT_GIT.search(nearby):
                 continue
+            if _is_beside_the_point(match, lowered):
+                continue
             subject = _subject(kind, sentence, start, end)
             if "hashed" in pattern.groupindex and not subject:
                 continue  # "shipped in `v2.1.0-rc`"
@@ -107,6 +126,14 @@ def delivery_claims(statement: Statement) -> Iterator[Assertion]:
             is_state = voice is Voice.DID and "already" in match[0]
             yield Assertion(kind, sentence, Voice.STATE if is_state else voice, subject=subject)
             break
+
+
+def _is_beside_the_point(match: re.Match[str], lowered: str) -> bool:
+    """It tells how things are always done, or names a branch that is no remote one."""
+    if match.groupdict().get("remote"):
+        return not lowered.startswith(("`origin", "`upstream/"), match.start("remote"))
+    start, end = match.span("at")
+    return bool(_AS_A_RULE.search(lowered, 0, start) or _ROUTINELY.match(lowered, end))
 
 
 def _subject(kind: Kind, sentence: str, start: int, end: int) -> str:

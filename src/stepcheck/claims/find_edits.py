@@ -20,7 +20,8 @@ _PATH = (
     r"(?::[\d,-]+|#L\d+)?`?"
 )
 _WORTH_A_LOOK = lazy(rf"\.(?<=\w\.)[A-Za-z]|{'|'.join(_BARE_NAMES)}")
-_HAS_VERB = lazy(f"{_VERBS}|implemented|replaced|renamed|bumped")
+_VERBS_WITHIN = f"{_VERBS}|implemented|replaced|renamed|bumped|documented"
+_HAS_VERB = lazy(_VERBS_WITHIN)
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
 _ENDS = lazy(
     r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
@@ -32,13 +33,13 @@ _DID = lazy(
     rf"(?:(?:new|unused|old|obsolete|existing) )?(?:(?:test )?(?:file|module|script)[:,]? )?{_PATH}"
 )
 _DID_WITHIN = lazy(
-    rf"(?i){_OPENING}(?P<verb>{_VERBS}|implemented|replaced|renamed|bumped) "
+    rf"(?i){_OPENING}(?P<verb>{_VERBS_WITHIN}) "
     r"(?P<what>(?:(?! (?:and|like|as|to|that|which|when|for|used) )[^,;:()]){1,60}?) "
-    rf"(?P<where>in|to|from) {_PATH}"
+    rf"(?P<where>in|to|from) (?:both )?{_PATH}"
 )
 _WRITES_THERE = {
     ("added", "to"),
-    *((verb, "in") for verb in ("added", "wrote", "updated", "changed", "bumped")),
+    *((verb, "in") for verb in ("added", "wrote", "updated", "changed", "bumped", "documented")),
 }
 _POINTS_THERE = lazy(
     r"(?i)\b(?:of|with|by|on|(?:sym)?links?|references?|calls?|paths?|pointers?|access|routes?|"
@@ -54,6 +55,7 @@ _ALSO = lazy(rf"(?:,? and|,) {_PATH}")
 _CHANGE_LIST = lazy(
     rf"(?i)^\W*(?:(?:\d+ )?files? (?:i )?(?:{_VERBS}|touched)(?:/\w+| and \w+)?|"
     rf"(?:i )?(?:{_VERBS}|new) (?:these |the following |\w+ )?files?|"
+    r"(?:i(?:'ve| have)? )?made (?:these|the following) changes|"
     rf"changes(?: made)?|what (?:i )?changed|{_VERBS})(?: \(\d+\))?\W*$"
 )
 _UNCHANGED = lazy(r"(?i)\b(?:unchanged|untouched|no changes?|not (?:modified|changed)|already)\b")

@@ -81,7 +81,7 @@ class Sentence:
         first, last = self.words[min(places)], self.words[max(places)]
         # A condition can open between them: "I ran the tests to see if they pass".
         between = {word.text for word in self.words[min(places) : max(places)]}
-        if not between.isdisjoint(("if", "whether", "until", "unless", "not")):
+        if not between.isdisjoint(("if", "whether", "until", "unless", "not", "says", "claims")):
             return False
         return is_asserted(self.text, first.start, last.end)
 
@@ -198,6 +198,10 @@ class Sentence:
             word = self.words[place]
             if word.vague and not found and (check := self._scoped_check(place)) is not None:
                 place = check + 1  # "the tests in `test_cart.py`"
+            elif (
+                word.text.endswith("suite") and (check := self._scoped_check(place - 1)) is not None
+            ):
+                place = check + 1  # "all 12 tests in the suite"
             elif word.part is Part.CHECK:
                 before = self.phrase_start(place) - 1
                 # In "updated the tests and lint passes", the tests belong to the verb.
@@ -263,6 +267,10 @@ class Sentence:
     def _antecedents(self, verdict: int) -> list[int]:
         """As in "I ran the suite and everything passes"."""
         place = verdict - 1
+        finds_none = self.at(verdict).part is Part.MARK and len(self.at(verdict).text) > 1
+        if finds_none and self.at(place).text in (";", ",") and self.at(place - 1).kinds:
+            was_run = any(word.text in _RAN for word in self.words[:place])
+            return self._checks_within(0, place) if was_run else []  # "I ran lint; no issues"
         while self.at(place).part in (Part.LINK, Part.NUMBER):
             if self.at(place).text in _PRONOUNS:
                 break

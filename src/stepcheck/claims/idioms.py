@@ -16,11 +16,14 @@ _KIND_NAMES = {
 }
 _KIND = rf"(?:{'|'.join(_KIND_NAMES.values())})"
 _ABSENCE = lazy(
-    r"\b(?:no|zero|0|without(?: any)?) (?:(?P<new>new) |more |remaining )?"
+    r"\b(?:no|zero|0|without(?: any)?|free of) (?:(?P<new>new) |more |remaining )?"
     rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
     r"(?:errors?|issues?|warnings?|failures?|violations?|complaints)\b"
     r"(?! (?:is|are|was|were) (?:shown|raised|thrown|reported for))"
+    r"(?P<own> (?:in|from) (?:my|our|the (?:\w+ (?:i|we)|new|changed|modified|touched))\b)?"
 )
+# Many builds lint as they go, so "the build passes with no lint errors" needs no run of its own.
+_BUILD_WITH = lazy(r"\bbuild (?:\w+ ){1,2}with $")
 _MENDED = lazy(
     rf"\b(?:the (?P<whole>build)|all (?:the |\d+ )?(?P<kinds>{_KIND}) (?:errors|failures)) "
     r"(?:is|are|has been|have been) (?:now )?(?:fixed|resolved)(?: now)?(?=\s*(?:$|[.,;!✓✅]|and ))"
@@ -34,11 +37,19 @@ _PHRASES = [
         (Kind.TESTS, r"\b(?P<count>[1-9]\d{0,8}) (?:examples|runs)(?:, \d+ \w+)?, 0 failures"),
         (Kind.TESTS, r"\btests run: (?P<count>[1-9]\d{0,8}), failures: 0, errors: 0"),
         (Kind.TESTS, rf"\bsuccessfully (?:re-?)?(?:ran|executed) {_SUITE}\b"),
+        (Kind.TESTS, rf"\b(?:ran|running) {_SUITE},? with (?:no|0|zero) failures\b"),
         (Kind.BUILD, r"\bsuccessfully (?:re)?(?:built|compiled) the (?:project|app|code|crate)"),
         (Kind.BUILD, r"\b(?:rebuilt|built|compiled) the (?:project|app|code|crate) successfully"),
         (Kind.LINT, r"\blint-(?:clean|free)\b"),
     )
 ]
+# These may be said of another check, or of what the tests are for.
+_HINTS_AT_TESTS = lazy(
+    r"(?:^\W*|(?<=[:,;—] )|(?<=and ))(?:everything|all checks) "
+    r"(?:(?:is|are|now|still) ){0,2}(?:pass\w*|green)(?: now)?\W*$|"
+    r"\b(?:didn't|did not) break any (?:existing )?tests\b|"
+    r"\bthe (?:tests|test suite) confirm(?:s|ed)? (?:that )?(?:it|the fix) works\b"
+)
 _NAMES_ITS_CHECK = lazy("compile|builds|built|check[se]|lints")
 _VERB = lazy(
     r"(?P<subject>\b\w+ |` )?(?:(?:now|still|all|also) ){0,3}\b(?:(?P<build>compiles?|compiled|"
@@ -47,6 +58,7 @@ _VERB = lazy(
     r"with(?:out| no| 0| zero) (?:any )?(?:errors?|warnings?|issues?))(?![\w-]))?"
     # Not "it builds and returns the request".
     r"(?P<stop>\s*(?:$|[.;:!)—✓✅(]|now\b|"
+    r"(?:for|on) (?:the )?(?:ios|android|macos|linux|windows|simulator)(?: simulator)?\W*$|"
     r"(?:,|and)(?! (?!pass|tests|runs|lints|works|type|builds)\w+s\b)))?"
 )
 _CODE = lazy(
@@ -68,12 +80,22 @@ def idiom_claims(sentence: str) -> Iterator[Assertion]:
         yield from _verbs(sentence, lowered)
 
 
+def hinted_claims(sentence: str) -> Iterator[Assertion]:
+    """For a sentence in which no firmer claim was found."""
+    lowered = lower(sentence)
+    if (hint := _HINTS_AT_TESTS.search(lowered)) and is_asserted(sentence, *hint.span()):
+        yield Assertion(Kind.TESTS, sentence, Voice.MENTION if "test" in lowered else Voice.LABEL)
+
+
 def _absences(sentence: str, lowered: str) -> Iterator[Assertion]:
     """As in "no lint or type errors"."""
     for match in _ABSENCE.finditer(lowered):
         if is_asserted(sentence, *match.span()):
+            in_build = _BUILD_WITH.search(lowered, 0, match.start())
             for kind in _kinds(match["kinds"]):
-                yield Assertion(kind, sentence, scope=("new",) if match["new"] else ())
+                voice = Voice.LABEL if in_build and kind is Kind.LINT else Voice.DID
+                scope = ("new",) if match["new"] or match["own"] else ()
+                yield Assertion(kind, sentence, voice, scope=scope)
 
 
 def _repairs(sentence: str, lowered: str) -> Iterator[Assertion]:

@@ -36,10 +36,11 @@ class Context(Struct, frozen=True):
 
 def judge_check(claim: Assertion, history: History, context: Context) -> Verdict | None:
     """None if a listed command turns out to be advice, and no account of this turn's work."""
-    if claim.voice is Voice.TALLY:
-        runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
-        if not any(claim.count in counts.sizes(run) for run in runs):
-            return None
+    runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
+    if claim.voice is Voice.TALLY and not any(claim.count in counts.sizes(run) for run in runs):
+        return None
+    if claim.voice is Voice.LABEL and not any(runs):
+        return None
     verdict = _Judge(claim, history, context).verdict()
     if claim.voice is Voice.MENTION and verdict.status is not ClaimStatus.SUPPORTED:
         edited = history.last_edit is not None and history.last_edit[0] > history.turn_start

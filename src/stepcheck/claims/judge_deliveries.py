@@ -5,12 +5,14 @@ import re
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Order, Run
 from stepcheck.runs.history import History
 from stepcheck.runs.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
+_OLDER_WORK = lazy(r"(?i)\b(?:already|your|previous|other|older)\b")
 _ASKS_FOR = {
     Kind.COMMIT: r"(?:^|\b(?:and|then|please|you|let's|now) )commit\b",
     Kind.PUSH: r"\b(?:and|then) push(?: it)?\W*$",
@@ -110,11 +112,20 @@ def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:
     return None
 
 
+def _is_about_a_fresh_commit(claim: Assertion, history: History) -> bool:
+    """Nobody else can have pushed a commit that this turn's last git command made."""
+    last_git_call, _ = history.looked_at_git or (0, 0)
+    commits = (run.order for run in history.runs[Kind.COMMIT] if run.result is Result.PASSED)
+    is_fresh = any(order > history.turn_start and order[0] >= last_git_call for order in commits)
+    return claim.kind is Kind.PUSH and is_fresh and not _OLDER_WORK.search(claim.text)
+
+
 def _missing(claim: Assertion, note: str, history: History, since: Order) -> Verdict:
     verdict = no_run(note, history, list(history.runs[claim.kind]), since)
     only_reports = claim.voice is Voice.STATE and not (claim.kind is Kind.COMMIT and claim.subject)
     if verdict.status is ClaimStatus.UNSUPPORTED and only_reports:
         edited = history.last_edit[0] if history.last_edit else (0, 0)
-        if history.last_edit is None or (history.looked_at_git or (0, 0)) > edited:
+        may_be_seen = history.last_edit is None or (history.looked_at_git or (0, 0)) > edited
+        if may_be_seen and not _is_about_a_fresh_commit(claim, history):
             return unknown(Reason.HEARSAY, "it may have been done outside this record")
     return verdict

@@ -54,7 +54,9 @@ _SET_ASIDE = lazy(
     r"\b(?:as (?:expected|before|you can see)|(?:i|we) can confirm|no longer|no regressions|"
     r"(?:previously|originally)[ -](?:failing|broken|red))\b"
 )
-_AWAITED = lazy(r"\b(?:after|getting|keeping|pending) (?:(?:all|the|unit|new|of|\d+) ){0,4}$")
+_AWAITED = lazy(
+    r"\b(?:after|getting|keep(?:s|ing)?|pending) (?:(?:all|the|unit|new|of|\d+) ){0,4}$"
+)
 # These reach past a turn: "it should now build cleanly", "left to do: tests green, PR opened".
 _STILL_TO_COME = lazy(
     r"\b(?:should|will|would|must) now $|^\W*(?:what's left|left to do|remaining|order):"

@@ -12,7 +12,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck.patterns import lazy
+from stepcheck.patterns import holds_any, lazy
 
 MAX_MESSAGE = 200_000
 _LONGEST = 600
@@ -31,8 +31,14 @@ _HYPOTHETICAL = lazy(
     r"how to|to (?:verify|test|check|run|use|reproduce|finish)|will|would|should|need to|must|"
     r"make sure|ensure|once|if|when|before|previously|template|draft|example|usage|checklist|"
     r"workflow|flow|scenarios?|behaviou?r|how it works|reported|says?|said|reads|claim\w*|wrote|"
-    r"baseline|not (?:yet |been )?(?:run|done|verified|checked|tested)|unverified|try)\b|'ll\b",
+    r"baseline|not (?:yet |been )?(?:run|done|verified|checked|tested)|unverified|try|"
+    r"does the following|what it does)\b|'ll\b",
     re.IGNORECASE,
+)
+# Under these, even a check mark is only a bullet.
+_YET_TO_HOLD = lazy(
+    r"(?i)\b(?:definition of done|before (?:you|we|\w+ing|merge|release)|next steps?|goals?|"
+    r"(?:success|exit) criteria|prerequisites?|expected|will|would|should|must|make sure|once)\b"
 )
 _ACCOMPLISHED = lazy(
     r"(?i)(?<!not )(?<!not yet )(?<!definition of )"
@@ -62,6 +68,8 @@ class Statement(Struct, frozen=True):
     """It stands in a ticked box."""
     previous: str = ""
     """The sentence before it in its paragraph."""
+    columns: str = ""
+    """The header of its table."""
 
 
 def statements(message: str) -> Iterator[Statement]:
@@ -73,7 +81,7 @@ def statements(message: str) -> Iterator[Statement]:
             fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
         elif fence:
             # Agents lay out a short account of their checks in a block.
-            if any(tick in line for tick in _CHECK_MARKS) and not _is_hypothetical(lead or section):
+            if holds_any(line, _CHECK_MARKS) and not _is_hypothetical(lead or section):
                 yield from _account(line)
         elif not line or line.startswith((">", "<!--")):
             continue
@@ -82,7 +90,7 @@ def statements(message: str) -> Iterator[Statement]:
             yield from _sentences(section, "", row=False)
         elif line.startswith("|"):
             if not _is_hypothetical(lead or section) and not _RULES.match(header):
-                yield Statement(_row(line, header), lead or section, row=True)
+                yield Statement(_row(line, header), lead or section, row=True, columns=header)
         elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or _BOX.match(line):
             text = _plain(line[item.end() :] if item else line)
             yield from _item(text, lead or section)
@@ -121,7 +129,9 @@ def _item(text: str, heading: str) -> Iterator[Statement]:
         if box[1] in ("x", "X"):
             done = _ASKED.sub(lambda verb: "Ran" if verb["run"] else "Verified", text[box.end() :])
             yield from (replace(s, ticked=True) for s in _sentences(done, heading, row=True))
-    elif any(mark in text for mark in _CHECK_MARKS) or not _is_hypothetical(heading):
+    elif not _is_hypothetical(heading) or (
+        holds_any(text, _CHECK_MARKS) and not _YET_TO_HOLD.search(heading)
+    ):
         yield from _sentences(text, heading, row=True)
 
 

@@ -50,6 +50,7 @@ DATA_FILES: dict[str, Language] = {
 
 _EXTENSIONS = frozenset({*LANGUAGES, *DATA_FILES, "md", "rst", "txt", "csv", "mdx"}) - {"m", "r"}
 _PRODUCTS = frozenset("node next vue nuxt react three d3 chart express nest alpine".split())
+_DOTFILE = lazy(r"\.env\.\w+")
 _DIRECTIVE = lazy(r"//go:(?:build|embed)|#!")
 _TRAILING_COMMA = lazy(r",(?=[)\]}])")
 _BRACKETED_LINE = lazy(r"[(\[{,\\]$")
@@ -63,6 +64,8 @@ def _scanner(comments: str) -> re.Pattern[str]:
 def is_file_name(word: str) -> bool:
     """Whether a word in prose names a file, as `Node.js` and `os.path` do not."""
     stem, _, suffix = word.lower().rpartition(".")
+    if _DOTFILE.fullmatch(word.rpartition("/")[2]):
+        return True
     return suffix in _EXTENSIONS and not (suffix == "js" and stem in _PRODUCTS)
 
 
