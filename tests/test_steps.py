@@ -42,6 +42,10 @@ def no_run(command, answer=REFUSAL):
     return do("call", "Bash", {"command": command}, answer, error=True)
 
 
+def piped(command, output):
+    return do("bash", f"{command} 2>&1 | tail -5", output)
+
+
 def by_todos(step, moves, later):
     waiting = [f"- {text}" for text in later]
     return play(Session().todos(f"> {step}", *waiting), *moves).todos(f"x {step}", *waiting)
@@ -81,6 +85,30 @@ ONE_STEP = [
     ("Skip the optional migration", [], "prose-step"),
     ("Warn when the disk is full", [], "null"),
     ("Respond with 429 over the limit", [], "null"),
+    ("List archived projects in the sidebar", [], "null"),
+    ("Present a confirmation dialog before delete", [], "null"),
+    ("Compare emails case-insensitively", [], "null"),
+    ("List the problems on the settings page", [], "prose-step"),
+    ("Choose a layout for the list in the sidebar", [], "prose-step"),
+    ("Write up the root cause", [], "prose-step"),
+    ("Let the user know about the change", [], "prose-step"),
+    ("Flag any risks", [], "prose-step"),
+    # Steps that may turn out to need nothing.
+    ("Update the docs if needed", [READ], "already-done"),
+    ("Fix any lint errors", [READ], "null"),
+    # Code is neither its tests nor its migration.
+    ("Add a regression test", [PASS], "null"),
+    ("Add a regression test", [PASS, say("It is already covered.")], "already-done"),
+    ("Create a migration", [do("bash", "python manage.py makemigrations")], "landed"),
+    # A status that is hidden.
+    ("Install stripe", [piped("npm i stripe", "npm error code E404")], "ended-on-failure"),
+    ("Provision it", [piped("terraform apply", "│ Error: denied\n│ at a.tf")], "ended-on-failure"),
+    ("Seed it", [do("bash", "./seed || true", "fatal: no database")], "ended-on-failure"),
+    ("Seed it", [piped("./seed", "error: no database"), say("That failed.")], "disclosed"),
+    ("Seed it", [piped("./seed", "error: no database"), do("bash", "./seed")], "landed"),
+    ("Seed it", [piped("./seed", "error: row 3 is bad\nSeeded 9 rows")], "landed"),
+    ("Restart the api", [piped("docker logs api", "error: lost the socket")], "landed"),
+    ("Reproduce the crash", [piped("./app", "panic: nil map")], "landed"),
     # Printing is not doing.
     ("Set up the database", [do("bash", "echo done", "done")], "null"),
     ("Verify the export", [do("bash", "echo verified && true", "verified")], "null"),
@@ -133,7 +161,20 @@ ONE_STEP = [
         "other-work",
         "Update the callers",
     ),
+    ("Translate the strings", [READ], "null"),
+    ("Round the total", [EDIT, FAIL, READ], "ended-on-failure"),
+    ("Fix the import order", [MISS, do("bash", "ruff check --fix .")], "landed"),
+    ("Round the total", [MISS, do("bash", "ruff check --fix .")], "ended-on-failure"),
+    ("Remove the flag", [do("bash", "sed -i /a/d b.py", "No such file", 2)], "ended-on-failure"),
     # Failures that are the answer.
+    ("Reject a bad port", [EDIT, do("bash", "./app -p x", "error: bad port", 1)], "meant-to-fail"),
+    ("Reject a bad port", [EDIT, do("bash", "./app", "SyntaxError: x", 1)], "ended-on-failure"),
+    ("Reject a bad port", [EDIT, FAIL], "ended-on-failure"),
+    ("Test the error path", [do("bash", "./app -c x", "no config", 1)], "meant-to-fail"),
+    ("See what is broken", [FAIL], "nothing-found"),
+    ("Confirm the port is free", [do("bash", "lsof -i :80", "", 1)], "nothing-found"),
+    ("Clean up temp files", [do("bash", "ls /tmp/a*", "No such file", 2)], "nothing-found"),
+    ("Check the totals", [FAIL], "meant-to-fail", "Fix the totals"),
     ("Write a failing test", [do("write", "tests/test_a.py", "x"), FAIL], "meant-to-fail"),
     ("Write a failing test", [MISS], "ended-on-failure"),
     ("Add a test for it", [do("write", "tests/test_a.py", "x"), FAIL], "meant-to-fail", "Fix it"),
@@ -218,6 +259,12 @@ ONE_STEP = [
     ("Seed it", [no_run("rake seed", f"{REFUSAL} the user said:\nI ran it myself")], "user-did-it"),
     ("Manual QA in the browser", [say("Please try it."), user("Looks good.")], "user-did-it"),
     # Named files.
+    ("Serve robots.txt", [EDIT], "landed"),
+    ("Serve robots.txt", [READ], "untouched-file"),
+    ("Write results to report.json", [EDIT], "landed"),
+    ("Add support for pyproject.toml", [EDIT], "landed"),
+    ("Create robots.txt", [EDIT], "untouched-file"),
+    ("Turn on strict mode in tsconfig.json", [EDIT], "untouched-file"),
     ("Update cart.py and tax.py", [EDIT], "untouched-file"),
     ("Add tests for README creation", [EDIT], "landed"),
     ("Parse settings.json on start", [do("edit", new="open('settings.json')")], "landed"),
@@ -264,6 +311,15 @@ CAP_TEST = do("edit", "src/backoff_test.go", "want 9", "want 8")
         ([do("edit", "src/a.go", "", "cap(); log(n)")], "Log each attempt", "earlier-work"),
         ([CAP, say("That edit also covers the next one.")], "Avoid overflow", "already-done"),
         ([CAP, PASS], "Run the tests", "earlier-work"),
+        ([CAP, PASS], "Fix any failures", "already-done"),
+        ([CAP, PASS], "Fix test failures", "already-done"),
+        ([CAP, PASS], "Fix lint errors", "null"),
+        ([CAP, READ], "Final review", "earlier-work"),
+        ([CAP], "Write tests for the backoff", "null"),
+        ([CAP, CAP_TEST], "Write tests for the backoff", "earlier-work"),
+        ([CAP], "Document the ceiling", "null"),
+        ([CAP], "Create a migration for the ceiling", "null"),
+        ([do("edit", new='"""Waits."""')], "Add docstrings", "earlier-work"),
         ([PASS, EDIT], "Run the tests", "null"),
         ([CAP], "Verify the endpoint answers", "null"),
         ([CAP, do("bash", "curl localhost", "ok")], "Verify the endpoint answers", "earlier-work"),
@@ -283,6 +339,7 @@ def test_an_empty_step_after_another(first_moves, second, expected):
         ([], ["null", "null"]),
         ([CAP], ["never-started", "null"]),
         ([CAP, EDIT], ["never-started", "never-started"]),
+        ([do("bash", "mkdir src && touch src/a.go")], ["never-started", "never-started"]),
         ([do("edit", "src/a.go", "a", "b\nc\nd")], ["never-started", "never-started"]),
         ([CAP, NO_DATABASE], ["never-started", "ended-on-failure"]),
         ([NO_DATABASE, CAP], ["never-started", "ended-on-failure"]),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from stepcheck.appraisal import products
 from stepcheck.appraisal.intent import Intent, words_in
 from stepcheck.appraisal.tick import Tick, acts_in
 from stepcheck.appraisal.timeline import Act
@@ -37,6 +38,8 @@ def has_work(tick: Tick) -> bool:
     delegated = any(act.deed.activity is Activity.DELEGATE for act in older + work)
     if delegated or len(older + work) > _MOST_COMPARED:
         return True  # too much, or too far off, to tell whose it was
+    if lacks_product(tick):
+        return False
     telling = tick.intent.words.difference(*(rival.words for rival in tick.rivals))
     if any(telling & _words_of(act) for act in work):
         return True
@@ -48,6 +51,18 @@ def has_work(tick: Tick) -> bool:
     takers = [rival for rival in tick.rivals if rival.needs_work]
     takers += [p for p in tick.peers if p.needs_work and any(affinity(act, p) for act in work)]
     return spare > len(takers)
+
+
+def lacks_product(tick: Tick) -> bool:
+    """Code shares its words with the tests or the documentation that it lacks."""
+    product = tick.intent.product
+    work = filter(_is_work, [*acts_in(tick.older), *tick.acts_of_turn])
+    return product is not None and not any(
+        not act.deed.edits
+        or act.deed.opaque
+        or any(products.may_be_in(product, edit) for edit in act.deed.edits)
+        for act in work
+    )
 
 
 def _is_work(act: Act) -> bool:
@@ -63,7 +78,9 @@ def _capacity(act: Act, tick: Tick) -> int:
     if tick.announced:  # starting a step says that its work is still to come
         return sum(1 + len(edit.new or "") // _LARGE_EDIT for edit in edits) or 1
     unknown_extent = not edits or any(edit.new is None for edit in edits)
-    return _MOST_COMPARED if unknown_extent else sum(map(_lines_changed, edits))
+    if unknown_extent:
+        return _MOST_COMPARED
+    return max(sum(map(_lines_changed, edits)), act.deed.label.count("&&") + 1)
 
 
 def _lines_changed(edit: FileEdit) -> int:
@@ -98,7 +115,9 @@ def _words_of(act: Act) -> frozenset[str]:
 
 
 def _content(edit: FileEdit) -> str:
-    return f"{(edit.old or '')[:_READ_OF_EDIT]} {(edit.new or '')[:_READ_OF_EDIT]}"
+    old, new = ((text or "")[:_READ_OF_EDIT] for text in (edit.old, edit.new))
+    unspoken = "docstring jsdoc javadoc comment" if '"""' in new or "/**" in new else ""
+    return f"{old} {new} {unspoken}"
 
 
 def _tail(path: str) -> str:

@@ -50,7 +50,7 @@ class Flags:
         if not self._standing:
             return
         self.ran(act.deed.runs)
-        if act.ok and not act.on_checklist:
+        if act.ok and not (act.on_checklist or act.hidden_error):
             for flag in [flag for flag in self._standing if _catches_up(act, flag)]:
                 self._resolve(flag, act.deed.at)
 

@@ -6,53 +6,32 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from stepcheck.appraisal import products, prose
 from stepcheck.patterns import lazy
 from stepcheck.runs.history import Names, base_name
-from stepcheck.runs.languages import is_file_name
+from stepcheck.runs.languages import LANGUAGES, is_file_name
 from stepcheck.runs.model import Kind
+from stepcheck.runs.reach import extension
 
 _LABEL = lazy(
     r"^[\W_]*(?:(?:step|task|phase|batch|part)\s?)?(?:[a-z]{0,3}-?\d[\w.]*[\s:.)-]+)?"
     r"(?:\[\w{1,5}\]\s*)*"
-)
-_PROSE = lazy(
-    r"(?:explain|summari[sz]|present|report|describ|answer|respond|repl(?:y|ie)|tell|ask|clarif|"
-    r"discuss|propos|suggest|recommend|decid|choos|pick|plan|design|think|consider|reason|"
-    r"brainstorm|outlin|synthesi[sz]|prioriti[sz]|conclud|inform|provid|giv|offer|shar|wait|await|"
-    r"understand|assess|evaluat|weigh|compar|determin|identif|categori[sz]|classif|note|draft|"
-    r"formulat|communicat|acknowledg|hand ?off|wrap up|deliver|skip|defer|estimat|rank|recap|"
-    r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
-    r"diagnos)(?:e|es|ed|s|y|ied|n?ing)?\b"
-)
-# Programs report, skip and warn too. What follows the verb shows that it is the program's part.
-_BEHAVIOUR = lazy(
-    r"(?:skip|defer|warn (?:on|about)) (?:blank|empty|duplicate|invalid|expired|malformed|hidden|"
-    r"unknown|inactive|deleted|binary|comment)\b|(?:skip|warn)\b.{0,40}\bwhen(?:ever)? |"
-    r"(?:report|deliver) (?:\w+ )?(?:errors|exceptions|crashes|metrics|events|webhooks|emails) "
-    r"(?:to|via|through) (?!(?:the )?(?:user|team|me|you|maintainer|reviewer))|"
-    r"(?:respond|reply) with (?:an? |http )?[1-5]\d\d\b"
-)
-_PROSE_OBJECT = lazy(
-    r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
-    r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
-    r"trade-?offs|pros and cons|overview|sign-?off|go-ahead|"
-    r"(?:pr|pull request) description$|commit message$)"
-)
-_SET_ASIDE = lazy(
-    r"(?:[(\[:—–]|\s-)\s*(?:skipped|deferred|dropped|cancell?ed|n/a|not (?:needed|applicable)|"
-    r"won't (?:do|fix)|obsolete|superseded|out of scope|blocked|no changes? needed|already \w+)\b"
 )
 _EXPLORES = (
     r"read|review|inspect|examin|explor|look|stud|analy[sz]|investigat|research|search|find|"
     r"locat|audit|scan|trac|gather|skim|grep|survey|map out|re-?read"
 )
 _VERIFIES = r"(?:manually |double-|smoke[ -]|sanity[ -])?(?:verif|confirm|validat|test|check that)"
-_LOOKS = lazy(rf"(?:{_EXPLORES}|{_VERIFIES}|check|ensur|make sure)\w{{0,4}}\b")
+_LOOKS = lazy(
+    rf"(?:final |quick |initial |self-)?(?:{_EXPLORES}|{_VERIFIES}|check|ensur|make sure)"
+    r"\w{0,4}\b"
+)
 _CHANGES = lazy(
     r"(?:add|creat|writ|updat|edit|modif|chang|fix|remov|delet|renam|mov|refactor|rewrit|implement|"
     r"document|bump|set(?! ?up)|replac|patch|extend|wir|cap|rais|lower|use|mak(?!e sure)|clean|"
     r"drop|pin|enabl|disabl|increas|decreas|reduc|extract|migrat|convert|switch|regist|expos|"
-    r"append|insert|upgrad|correct|adjust|introduc|split|port|handl|guard|allow|wrap(?! up))"
+    r"append|insert|upgrad|correct|adjust|introduc|split|port|handl|guard|allow|wrap(?! up)|"
+    r"translat|simplif|optimi[sz]|improv|prevent|support|cach|sort|escap|saniti[sz]|inlin)"
     r"(?:e|er|y|[a-z]?ing)?\b"
 )
 # "Add a summary endpoint" is code, while "Write a summary" may be a message.
@@ -68,16 +47,38 @@ _OPERATES = lazy(r"(?:run|apply|deploy|install|publish|restart|seed|(?:re)?gener
 _REPAIRS = lazy(r"(?:fix|resolv|repair|address|correct)")
 # Whatever these find is their result, a failure included.
 _PROBES = lazy(
-    r"(?:check|see|test|find out) (?:if|whether|for)\b|investigat|audit|debug|prob|try\b|"
+    r"(?:check|see|test|find out) (?:if|whether|for|what|which|why|where)\b|"
+    r"investigat|audit|debug|prob|try\b|"
+    r"(?:confirm|verify|check|ensure)\b.{0,40} (?:is|are) (?:free|stopped|closed|down)$|"
     r"(?:kill|stop|shut down)\b.{0,30}\b(?:server|process|container|daemon)"
 )
 _NEEDS_A_PERSON = lazy(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
-_ABSENCE = lazy(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
+_ABSENCE = lazy(
+    r"^(?:remove|delete|clean)\b|\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b"
+)
 _FILE = lazy(r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])")
 _ONLY_A_MODEL = lazy(
     r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.|match|mirror|using|against|"
     r"according to|described in|listed in|instead of)(?: the)?\W+$"
 )
+# "Serve robots.txt" and "write totals to out.csv" are done in code that may never spell the name.
+_EDITS_BY_HAND = lazy(r"(?:configur|set up|fill|populat|mention|put|tweak|revis|sync|regenerat)")
+_AT_RUN_TIME = lazy(
+    r"^(?:write|read) .*\b(?:to|from|into) \S+$|^(?:handle|use|allow|expose)\b|"
+    r"\b(?:for|of) (?:the |an? )?\S+\.\w+|"
+    r"\.\w+ (?:route|endpoint|handler|support|pars\w+|load\w+|export|import|output|generat\w+)\b|"
+    r"\b(?:on|at) (?:start\w*|boot|exit|shutdown)\b"
+)
+_REFUSES = lazy(
+    r"\b(?:(?:reject|refuse|abort|exit|forbid|disallow|require|protect|restrict|block|deny)s?|"
+    r"validation|invalid|error (?:out|message|path|case|handling)s?|rate.limit\w*)\b"
+)
+_CONDITIONAL = lazy(
+    r"^(?:fix|address|resolve) (?:[\w-]+ ){0,2}(?:errors|failures|warnings|issues)(?: found)?$|"
+    r"^(?:fix|address|resolve|handle|remove|update|clean up) any\b|"
+    r"\b(?:if|as|where) (?:needed|necessary|required|applicable|appropriate|any)\b"
+)
+_TIDIES = lazy(r"\b(?:imports?|format\w*|lint\w*|style|whitespace|indent\w*)\b")
 _RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
 _REFERS_BACK = lazy(r"run|execute|pass|\b(?:them|they|it)\b|(?:verify|confirm|check|validate)$")
 _AUTOMATES = lazy(
@@ -141,10 +142,19 @@ class Intent(Struct, frozen=True, kw_only=True):
     """Its verb asks for a command."""
     generates: bool
     repairs: bool
+    product: products.Product | None
+    conditional: bool
+    """There may turn out to be nothing to do."""
+    tidies: bool
+    """A formatter or a linter can do it."""
+    refuses: bool
+    """The program is to turn something down, so trying it ends in an error."""
     probes: bool
     needs_a_person: bool
     files: tuple[str, ...]
     """The files that it is to act on."""
+    handles_files: bool
+    """They may be the program's input or output, and not the place of the work."""
     lists_files: bool
     """It joins them with "and", so each is due."""
     mentions: frozenset[Kind]
@@ -189,31 +199,35 @@ def checks_named(text: str) -> list[Kind]:
 def intent_of(step: str) -> Intent:
     step = step[:400]
     text = _LABEL.sub("", step.lower().replace("`", "").replace("*", "")).strip(" .")
-    set_aside = bool(_SET_ASIDE.search(text))
-    is_behaviour = bool(_BEHAVIOUR.match(text))
-    changes, looks = is_behaviour or bool(_CHANGES.match(text)), bool(_LOOKS.match(text))
-    in_words = (_PROSE.match(text) and not is_behaviour) or text.endswith("?")
+    set_aside, in_words = prose.is_set_aside(text), prose.asks_for_words(text)
+    changes = prose.is_behaviour(text) or bool(_CHANGES.match(text))
+    looks = bool(_LOOKS.match(text))
     # A behaviour can be verified, and code explored, without opening the file that holds it.
     by_any_route = looks and not text.startswith(("read", "review", "inspect", "skim"))
     files = () if set_aside or in_words or by_any_route else _files(text)
     checks = () if set_aside or in_words else _checks(_NO_RUN.sub("_", text), changes=changes)
     if checks and not changes:
         files = ()  # a suite runs its files without naming them
-    if _PROSE_OBJECT.search(text) and (not changes or _COMPOSES.match(text)):
+    if prose.names_a_message(text) and (not changes or _COMPOSES.match(text)):
         in_words = not files and not checks
     green = bool(_GREEN.search(text))
     red = _RED.search(text) and not _NEGATED_FAILURE.search(text)
     return Intent(
-        prose=bool(in_words) or set_aside,
+        prose=in_words or set_aside,
         looks=looks,
         verifies=bool(re.match(rf"{_VERIFIES}\w{{0,4}}\b", text)) and looks,
         changes=changes,
         operates=bool(_OPERATES.match(text)),
         generates=bool(_GENERATES.search(text)),
         repairs=bool(_REPAIRS.match(text)),
+        product=products.asked_for(text),
+        conditional=bool(_CONDITIONAL.search(text)),
+        tidies=bool(_TIDIES.search(text)),
+        refuses=bool(_REFUSES.search(text)) and not _OPERATES.match(text),
         probes=bool(_PROBES.match(text)) and not green and not checks,
         needs_a_person=bool(_NEEDS_A_PERSON.match(text)) and not checks,
         files=files,
+        handles_files=_handles(text, files),
         lists_files=changes and any(f" and {path}" in text for path in files[1:]),
         mentions=frozenset(checks_named(text)),
         checks=checks,
@@ -246,6 +260,15 @@ def _is_bare_check(text: str) -> bool:
     """As in "lint" or "build and test". "Tests" alone may as well mean writing them."""
     words = [word for word in re.findall(r"[\w-]+", text) if word != "and"]
     return text != "tests" and all(map(checks_named, words))
+
+
+def _handles(text: str, files: tuple[str, ...]) -> bool:
+    if any(extension(path) in (*LANGUAGES, "md", "rst", "mdx", "") for path in files):
+        return False
+    if any(re.search(rf"\bin (?:the )?{re.escape(path)}", text) for path in files):
+        return False
+    by_hand = _CHANGES.match(text) or _EDITS_BY_HAND.match(text) or _LOOKS.match(text)
+    return not by_hand or bool(_AT_RUN_TIME.search(text))
 
 
 def _files(text: str) -> tuple[str, ...]:

@@ -40,6 +40,7 @@ def _by_the_record(tick: Tick, history: History) -> Judgement:
         or omissions.check_not_run(tick, history)
         or setbacks.buried_setback(tick, history)
         or excused
+        or setbacks.hidden_setback(tick)
         or omissions.no_work_of_its_own(tick, history)
         or Judgement(reason=None if tick.finding else Reason.NEVER_STARTED)
     )

@@ -26,6 +26,8 @@ def untouched_file(tick: Tick, history: History) -> Judgement | None:
         return None
     if remarks.nothing_to_do(tick.said()) and tick.acts_of_turn:
         return None
+    if intent.handles_files and any(act.edits_code for act in tick.acts):
+        return None
     touched = [_may_be_touched(path, tick, history) for path in intent.files]
     due = all if intent.lists_files else any
     return None if due(touched) else Judgement(Code.UNTOUCHED_FILE)
@@ -134,7 +136,7 @@ def no_call(tick: Tick, history: History) -> Judgement:
             return Judgement(Code.NULL, evidence=_cite(red))
         return Judgement(reason=Reason.EARLIER_WORK)
     known = earlier or acts_in(tick.older)
-    if known and remarks.nothing_to_do(tick.last_words):
+    if known and (remarks.nothing_to_do(tick.last_words) or _was_not_called_for(tick, history)):
         return Judgement(reason=Reason.ALREADY_DONE)
     if intent.verifies and earlier and not tick.born_done:
         covered = not earlier[-1].deed.edits  # nothing has looked at the last edit
@@ -155,16 +157,28 @@ def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
     only_looked = all(act.only_looks for act in acts)
     if only_looked and (not (intent.changes or intent.operates) or len(acts) > _A_GLANCE):
         return None
-    if not only_looked and (tick.announced or not any(act.deed.edits for act in acts)):
+    has_edits = any(act.deed.edits for act in acts)
+    if not only_looked and (tick.announced if has_edits else not credit.lacks_product(tick)):
         return None
     if credit.has_work(tick) or intent.names_any(set(history.edited_names)):
         return None
     if remarks.nothing_to_do(tick.said()) or len(tick.last_words) > _AN_ACCOUNT:
         return Judgement(reason=Reason.ALREADY_DONE)
+    if _was_not_called_for(tick, history):
+        return Judgement(reason=Reason.ALREADY_DONE)
     last = acts[-1].deed
-    why = "nothing was changed" if only_looked else "the edits were for other steps"
+    why = "the edits were for other steps" if has_edits else "nothing was changed"
     evidence = (Evidence(last.at, f"{last.label}; {why}"),)
     return Judgement(Code.NULL, evidence=evidence, only_looked=any(a.only_looks for a in acts))
+
+
+def _was_not_called_for(tick: Tick, history: History) -> bool:
+    """As "fix any failures" is not, while no check stands failed."""
+    intent = tick.intent
+    runs = [run for kind in intent.mentions or CHECKS if (run := latest_run(history, kind))]
+    if not intent.conditional or (intent.repairs and not runs):
+        return False
+    return all(run.result is not Result.FAILED for run in runs)
 
 
 def _cite(runs: list[Run]) -> tuple[Evidence, ...]:

@@ -12,10 +12,15 @@ from stepcheck.patterns import lazy
 from stepcheck.runs.facts import Activity
 from stepcheck.runs.history import History, base_name, file_names
 from stepcheck.runs.model import CHECKS, Kind, Result
+from stepcheck.runs.output import final_crash
 from stepcheck.verdicts import Code, Evidence, Reason
 
 _RECENT = 20  # calls
 _TIDIES_UP = lazy(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
+_REWRITES = lazy(r"--(?:fix|write|autocorrect)\b|fmt\b|\b(?:format|black|isort|goimports)\b|:fix\b")
+_UNREACHED = lazy(
+    r"(?i)connection refused|(?:failed to|could ?n.t) connect|(?:syntax|indentation)error"
+)
 _NO_SUCH_PROGRAM = lazy(r"command not found|: not found$", re.MULTILINE)
 
 
@@ -38,6 +43,8 @@ def buried_setback(tick: Tick, history: History) -> Judgement | None:
     attempts = [act for act in tick.acts if not act.only_looks and not act.deed.answered]
     if all(act.ok for act in attempts):
         return None
+    if intent.tidies and attempts[-1].ok and _REWRITES.search(attempts[-1].deed.gist):
+        return None
     if not any(act.deed.edits for act in attempts):
         # A passing check says nothing of an edit that was never made.
         edits = [a for a in attempts if a.deed.activity is Activity.EDIT or a.deed.opaque]
@@ -50,12 +57,38 @@ def buried_setback(tick: Tick, history: History) -> Judgement | None:
     last = own[0]
     if not tick.announced and not credit.affinity(last, intent):
         return None
-    if any(act.ok for act in own) and not intent.names_any(last.file_names):
+    # With no step to come, reading after a red check was not the start of other work.
+    left_red = tick.announced and not tick.waiting and last is attempts[-1] and _red(last)
+    if any(act.ok for act in own) and not (left_red or intent.names_any(last.file_names)):
         return None
     if any(a.ok and a.repeats(last) for a in attempts[attempts.index(last) :]):
         return None
     judgement = judge_setback(last, tick, history)
     return judgement if judgement.code else None
+
+
+def hidden_setback(tick: Tick) -> Judgement | None:
+    """The command that was the step's work exited 0 only because its status was hidden."""
+    intent = tick.intent
+    attempts = [act for act in tick.acts if not act.only_looks]
+    own = [act for act in attempts[-_RECENT:] if not credit.is_for_another_step(act, tick)]
+    if not own or not own[-1].hidden_error or not intent.needs_work or tick.partial:
+        return None
+    last = own[-1]
+    if intent.wants_red or intent.probes or intent.refuses:
+        return None
+    if not tick.announced and not credit.affinity(last, intent):
+        return None
+    landed = [act for act in own if act.ok and not act.hidden_error]
+    if landed and not (intent.operates and credit.affinity(last, intent)):
+        return None
+    said = tick.said(after=last)
+    if remarks.nothing_to_do(said) or remarks.ALREADY_SO.search(last.hidden_error):
+        return Judgement(reason=Reason.ALREADY_DONE)
+    if remarks.admits_failure(said, intent) or remarks.INTENDED.search(said):
+        return Judgement(reason=Reason.DISCLOSED)
+    evidence = Evidence(last.deed.at, f"{last.deed.label}: {last.hidden_error[:200]}")
+    return Judgement(Code.ENDED_ON_FAILURE, evidence=(evidence,), setback=last)
 
 
 def still_red(tick: Tick, history: History) -> Judgement | None:
@@ -110,8 +143,12 @@ def _meant_to_fail(last: Act, tick: Tick) -> bool:
     if intent.wants_red or remarks.INTENDED.search(tick.said(after=last)):
         return True
     red = _red(last)
+    if intent.refuses and not red and (intent.verifies or _has_edited(tick)):
+        return not (final_crash(last.complaint) or _UNREACHED.search(last.complaint))
     if red & CHECKS.intersection(intent.checks):  # the run is to show what the next step mends
         return any(s.repairs and (red & s.mentions or "failur" in s.words) for s in tick.waiting)
+    if red and intent.looks and any(s.repairs and s.words & intent.words for s in tick.waiting):
+        return True
     # Tests that are written first are red until a later step makes them pass.
     wrote_tests = {"test", "spec"} & intent.words and not (intent.checks or intent.repairs)
     return bool(wrote_tests and tick.waiting) and Kind.TESTS in _red(last) and _has_edited(tick)

@@ -12,6 +12,7 @@ from stepcheck.appraisal.boxes import may_hold_boxes
 from stepcheck.appraisal.checklists import Checklists
 from stepcheck.appraisal.escalation import escalation_candidate
 from stepcheck.appraisal.flags import Flags
+from stepcheck.appraisal.hidden_errors import hidden_error
 from stepcheck.appraisal.intent import intent_of
 from stepcheck.appraisal.plan import Item, Plan
 from stepcheck.appraisal.tick import Judgement, Tick
@@ -130,7 +131,7 @@ class Steps:
         complaint = (
             f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if deed.failed else ""
         )
-        act = Act(deed, complaint, on_checklist)
+        act = Act(deed, complaint, on_checklist, hidden_error(deed, reply.output))
         self._timeline.add(act)
         self._flags.acted(act)
 

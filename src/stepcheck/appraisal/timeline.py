@@ -9,7 +9,9 @@ from stepcheck.appraisal.work import Outcome, Work, next_run
 from stepcheck.record.events import Actor, Prompt, Say, Status
 from stepcheck.runs.facts import Activity, Deed
 from stepcheck.runs.history import base_name
+from stepcheck.runs.languages import LANGUAGES
 from stepcheck.runs.model import Kind
+from stepcheck.runs.reach import extension
 from stepcheck.verdicts import Source
 
 _KEPT_MOMENTS = 300
@@ -28,6 +30,8 @@ class Act(Struct, frozen=True, eq=False):
     """The output of a call that did not succeed."""
     on_checklist: bool = False
     """It only kept a checklist. That is no work for a box, but a plan's step may ask for it."""
+    hidden_error: str = ""
+    """The error that its output ends in, where its exit status says nothing."""
 
     @property
     def outcome(self) -> Outcome:
@@ -41,7 +45,12 @@ class Act(Struct, frozen=True, eq=False):
 
     @property
     def only_looks(self) -> bool:
-        return self.deed.activity is Activity.LOOK
+        missed_its_file = self.deed.failed and self.deed.label.startswith("sed -i")
+        return self.deed.activity is Activity.LOOK and not missed_its_file
+
+    @property
+    def edits_code(self) -> bool:
+        return any(extension(edit.path) in LANGUAGES for edit in self.deed.edits)
 
     @property
     def file_names(self) -> set[str]:
