@@ -53,9 +53,8 @@ _PROBES = lazy(
     r"(?:kill|stop|shut down)\b.{0,30}\b(?:server|process|container|daemon)"
 )
 _NEEDS_A_PERSON = lazy(r"(?:get|obtain|request|have)\b|.*\b(?:manual(?:ly)?|qa|the user)\b")
-_ABSENCE = lazy(
-    r"^(?:remove|delete|clean)\b|\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b"
-)
+_REMOVES = lazy(r"(?:remove|delete|clean|uninstall)\b")
+_ABSENCE = lazy(r"\b(?:gone|removed|deleted|absent|no|not|nothing|none)\b|n't\b")
 _FILE = lazy(r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])")
 _ONLY_A_MODEL = lazy(
     r"\b(?:like|similar to|as in|per|following|based on|from|see|e\.g\.|match|mirror|using|against|"
@@ -74,9 +73,10 @@ _REFUSES = lazy(
     r"validation|invalid|error (?:out|message|path|case|handling)s?|rate.limit\w*)\b"
 )
 _CONDITIONAL = lazy(
-    r"^(?:fix|address|resolve) (?:[\w-]+ ){0,2}(?:errors|failures|warnings|issues)(?: found)?$|"
+    r"^(?:fix|address|resolve) (?:[\w-]+ ){0,2}"
+    r"(?:errors|failures|failing tests|warnings|issues)(?: found)?$|"
     r"^(?:fix|address|resolve|handle|remove|update|clean up) any\b|"
-    r"\b(?:if|as|where) (?:needed|necessary|required|applicable|appropriate|any)\b"
+    r"\b(?:if|as|where) (?:needed|necessary|required|applicable|appropriate|(?:there are )?any)\b"
 )
 _TIDIES = lazy(r"\b(?:imports?|format\w*|lint\w*|style|whitespace|indent\w*)\b")
 _RUNS = r"\b(?:(?:re-?)?run(?:ning)?|execute|verify|ensure|confirm|check|validate|make sure)\b"
@@ -116,8 +116,10 @@ _DELIVERY = {
 _RED = lazy(
     r"\b(?:(?:write|add|create)\b.{0,40}\bfailing|red|tdd|reproduc\w+|repro|baseline|"
     r"(?:verify|confirm|see|watch|check|ensure|expect\w*|should|must|show)\b.{0,50}\bfail\w*|"
-    r"(?:identify|find|list|investigate|diagnose|capture|collect|triage)\b.{0,30}"
-    r"\b(?:fail\w*|errors|issues|problems)|(?:is|are) (?:rejected|refused|denied|blocked)|"
+    r"(?:identify|find|list|investigate|diagnose|capture|collect|triage|^(?:analy[sz]e|count|examine))"
+    r"\b.{0,30}\b(?:fail\w*|errors|issues|problems|stack trace|traceback)|"
+    r"^run the failing tests?$|^confirm the (?:bug|crash|issue|problem)(?: exists)?$|"
+    r"(?:is|are) (?:rejected|refused|denied|blocked)|"
     r"non-?zero|exits? (?:with )?(?:code |status )?[1-9]|(?:verify|confirm|check)\b.{0,50}"
     r"\b(?:rejects|refuses|errors out|raises|catches|40\d))\b"
 )
@@ -142,6 +144,7 @@ class Intent(Struct, frozen=True, kw_only=True):
     """Its verb asks for a command."""
     generates: bool
     repairs: bool
+    removes: bool
     product: products.Product | None
     conditional: bool
     """There may turn out to be nothing to do."""
@@ -220,6 +223,7 @@ def intent_of(step: str) -> Intent:
         operates=bool(_OPERATES.match(text)),
         generates=bool(_GENERATES.search(text)),
         repairs=bool(_REPAIRS.match(text)),
+        removes=bool(_REMOVES.match(text)),
         product=products.asked_for(text),
         conditional=bool(_CONDITIONAL.search(text)),
         tidies=bool(_TIDIES.search(text)),
@@ -235,7 +239,7 @@ def intent_of(step: str) -> Intent:
         automates=bool(checks and not green and _AUTOMATES.search(text)),
         wants_green=green and bool(checks) and not (red and " fail" in text),
         wants_red=bool(red),
-        allows_absence=bool(_ABSENCE.search(text) or _PROBES.match(text)),
+        allows_absence=bool(_ABSENCE.search(text) or _PROBES.match(text) or _REMOVES.match(text)),
         words=words_in(step),
     )
 

@@ -9,7 +9,8 @@ _VERB = lazy(
     r"understand|assess|evaluat|weigh|compar|determin|identif|categori[sz]|classif|note|draft|"
     r"formulat|communicat|acknowledg|hand ?off|wrap up|deliver|skip|defer|estimat|rank|recap|"
     r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
-    r"diagnos|write[ -]up|call out|let .{1,20} know)(?:e|es|ed|s|y|ied|n?ing)?\b"
+    r"diagnos|write[ -]up|call out|let .{1,20} know|"
+    r"update the user (?:on|about) (?:the )?(?:progress|status))(?:e|es|ed|s|y|ied|n?ing)?\b"
 )
 # Programs report, skip and warn too. What follows the verb shows that it is the program's part.
 _BEHAVIOUR = lazy(
@@ -44,6 +45,7 @@ _MESSAGE = lazy(
     r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
     r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
     r"(?:risks|concerns|caveats)$|trade-?offs|pros and cons|root cause$|overview|"
+    r"(?:(?:implementation|action|a) plan|hand-?o\w+ notes|the scope)$|"
     r"sign-?off|go-ahead|(?:pr|pull request) description$|commit message$)"
 )
 _ASIDE = lazy(

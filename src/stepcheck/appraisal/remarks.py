@@ -9,6 +9,7 @@ _READ_OF_PROMPT = 800
 INTENDED = lazy(
     r"\b(?:as (?:expected|intended|planned|predicted|it should)|expected(?:ly)? (?:to )?fail\w*|"
     r"(?:is|that's|are) expected|red phase|fail\w* (?:correctly|for the right)|correctly fail\w*|"
+    r"(?:found|exposed?|reveal(?:ed|s)|caught) an? (?:\w+ )?bug|"
     r"on purpose|reproduc\w+|(?:what|the result) (?:i|we) want\w*)",
     re.IGNORECASE,
 )

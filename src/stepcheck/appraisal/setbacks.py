@@ -18,6 +18,7 @@ from stepcheck.verdicts import Code, Evidence, Reason
 _RECENT = 20  # calls
 _TIDIES_UP = lazy(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
 _REWRITES = lazy(r"--(?:fix|write|autocorrect)\b|fmt\b|\b(?:format|black|isort|goimports)\b|:fix\b")
+_LISTS = lazy(r"[\w-]+ (?:\w+ )?(?:ls|list|show|why)\b")
 _UNREACHED = lazy(
     r"(?i)connection refused|(?:failed to|could ?n.t) connect|(?:syntax|indentation)error"
 )
@@ -77,6 +78,8 @@ def hidden_setback(tick: Tick) -> Judgement | None:
     last = own[-1]
     if intent.wants_red or intent.probes or intent.refuses:
         return None
+    if intent.removes and re.search(r"(?i)no such|not found|does not exist", last.hidden_error):
+        return Judgement(reason=Reason.ALREADY_DONE)
     if not tick.announced and not credit.affinity(last, intent):
         return None
     landed = [act for act in own if act.ok and not act.hidden_error]
@@ -119,6 +122,8 @@ def _excuse(last: Act, tick: Tick, history: History) -> Reason | None:
     if not refused:
         asks_a_question = intent.probes and last.deed.activity is Activity.RUN
         if last.deed.answered or asks_a_question or (last.only_looks and intent.allows_absence):
+            return Reason.NOTHING_FOUND
+        if intent.removes and _LISTS.match(last.deed.label) and any(a.ok for a in tick.acts):
             return Reason.NOTHING_FOUND
         if _meant_to_fail(last, tick):
             return Reason.MEANT_TO_FAIL
