@@ -274,3 +274,25 @@ def test_an_agents_audit_is_a_transcripts_entry_in_the_report():
     (entry,) = cli("audit", "--json", REPOSITORY / "examples" / "session.jsonl").json["transcripts"]
     audit = OFFERS["agent.run"].output_schema["properties"]["audit"]
     jsonschema.validate(entry | {"flagged": True}, audit)
+
+
+def test_a_retried_call_is_held_to_what_its_callees_call():
+    files = {
+        "flow.yaml": "flow: a\nsteps: [{id: a, call: middle.yaml, on_fail: {retry: 2}}]",
+        "middle.yaml": "flow: b\nsteps: [{id: b, call: callee.yaml, with: {count: 1}}]",
+        "callee.yaml": CALLEE,
+    }
+    [fault] = compile_flow("flow.yaml", lambda path: files[path].encode(), contracts()).diagnostics
+    assert fault.code == "blind-retry"
+    assert "`push` in flow `callee`" in fault.message
+
+
+def test_a_request_takes_computed_headers_and_a_number_as_its_body():
+    request = "{url: 'http://x', headers: <params.any>, body: <params.db.port>}"
+    assert codes(f"{{id: a, http: {request}, expect: [{{file: sent}}]}}") == []
+
+
+def test_aliases_bring_no_more_expressions_than_a_file_could_hold():
+    many = "${{ 1 }}" * 2_000
+    step = f"{{id: a, let: {{x: &x '{many}', y: [{', '.join(['*x'] * 100)}]}}}}"
+    assert codes(step) == ["yaml-too-many-values"]

@@ -13,10 +13,11 @@ from stepcheck.flow.expressions import regexes
 from stepcheck.flow.expressions.codes import CODES
 from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flow.expressions.functions import ARITY
+from stepcheck.flow.expressions.plain_regexes import Pattern
 from stepcheck.flow.expressions.schemas import kinds_of, schema_of
 from stepcheck.flow.expressions.template import parse_template
 from stepcheck.flow.expressions.types import infer
-from stepcheck.flow.expressions.values import kind_of
+from stepcheck.flow.expressions.values import EvaluationError, kind_of
 from stepcheck.flow.ir.expr import Fn, Lit, Ref
 
 SCOPE = Scope(
@@ -230,10 +231,50 @@ def test_a_value_cannot_grow_without_end(source):
     assert value.code == "limit"
 
 
-def test_without_re2_a_pattern_says_what_to_install(monkeypatch):
+PATTERN_PARTS = [
+    *"abé.^$|*+?()-", "(?:", "(?i)", "(?s)", "{2}", "{1,}", "[^a]", "[a-c.]", "[[:alpha:]]",
+    *(rf"\{letter}" for letter in "sSdDwWbAz.n/-"), r"[\s,]", r"[^\S]", r"[\w.-]", r"\p{L}",
+]  # fmt: skip
+
+
+@given(
+    st.lists(st.sampled_from(PATTERN_PARTS), max_size=5).map("".join),
+    st.sampled_from(["", "i", "m", "s"]),
+    st.lists(st.text("abAé1٣ .-\n\r\v\xa0", max_size=4), min_size=5, max_size=10),
+)
+def test_a_pattern_means_the_same_without_re2(pattern, flags, texts):
+    try:
+        plain, real = Pattern(pattern, flags), regexes.compile_pattern(pattern, flags)
+    except (ValueError, EvaluationError):
+        return
+    for data in map(str.encode, texts):
+        assert plain.search(data) == bool(real.search(data))
+        assert plain.fullmatch(data) == bool(real.fullmatch(data))
+
+
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [
+        (r"regexMatch('V1.20', '^v\d+\.[0-9]{1,3}\b', 'i')", True),
+        ("regexMatch('a\nb', '^a.b$', 's') && !regexMatch('a\nb', 'a.b')", True),
+        (f"regexMatch('{'a' * 99}!', '^(a+)+$')", False),
+        ("jsonPath(['ab', 'abc'], '$[?match(@, \"a.\")]')", "ab"),
+    ],
+)
+def test_common_patterns_need_no_extra(source, result, monkeypatch):
     monkeypatch.setitem(sys.modules, "re2", None)
     regexes.compile_pattern.cache_clear()
-    expr = lowered("regexMatch('a', 'a')")
+    assert evaluate(lowered(source), SCOPE) == result
+    assert [fault.code for fault in typed(lowered("regexMatch('a', '(?=a)')"))[1]] == [
+        "bad-pattern"
+    ]
+    regexes.compile_pattern.cache_clear()
+
+
+def test_without_re2_a_rare_pattern_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "re2", None)
+    regexes.compile_pattern.cache_clear()
+    expr = lowered("regexMatch('a', '[[:alpha:]]')")
     assert "stepcheck[regex]" in evaluate(expr, SCOPE).message
     assert [fault.code for fault in typed(expr)[1]] == ["regex-unavailable"]
 

@@ -75,7 +75,9 @@ def nested(depth):
 MADE = {
     "call-too-deep.yaml": chain_of_calls,
     "expression-too-large.yaml": lambda: binding("${{ " + "!" * 200 + "true }}"),
-    "regex-unavailable.yaml": lambda: binding("${{ regexMatch('a', 'seen nowhere else') }}"),
+    "regex-unavailable.yaml": lambda: binding(
+        "${{ regexMatch('a', '[[:alpha:]] seen nowhere else') }}"
+    ),
     "yaml-control-character.yaml": lambda: binding("ring\a"),
     "yaml-encoding.yaml": lambda: binding("café").encode("latin-1"),
     "yaml-too-deep.yaml": lambda: binding(nested(70)),

@@ -18,6 +18,7 @@ AWKWARD = (
     "$(touch ran) `touch ran`; touch ran",
     "a[$(touch ran)]",
     "'\"\\ $HOME\nEOF\ntouch ran\né",
+    "-va[$(touch ran)]%s%n\\n&\n",
     "",
 )
 
@@ -76,6 +77,17 @@ def run(lowered, value):
         ("for ((i=0; i<1; i++)); do show §; done", "<§>"),
         ('f() { local v=§; show "$v"; }; f', "<§>"),
         ("show \\\n  §", "<§>"),
+        ('printf "§"; printf §; printf -- "a § %s|" b', "§§a § b|"),
+        ('printf -v x "§."; show "$x" "$(printf "§.")"', "<§.><§.>"),
+        ('cat <<EOF\n$(printf "§.")\nEOF', "§.\n"),
+        ("§/run.sh 2>f || ./§.sh 2>f || show none", "<none>"),
+        ('[[ 7 -eq § || 1 -eq "§" ]] || show no', "<no>"),
+        ("show $(( $(cat §/n 2>f || echo 0) + 1 ))", "<1>"),
+        ("[[ $(wc -l 2>f <§/n) -eq 0 ]] && show none", "<none>"),
+        ("bash §/run.sh § 2>f || bash <§/run.sh || show none", "<none>"),
+        ("[ b§ \\> a§ ] && [ a \\< b§ ] && show §", "<§>"),
+        ("n=08; :>f; exec 9<>f; show $((10#$n)) § &>>f; cat f", "<8><§>"),
+        ("cat §/install.sh 2>f | bash || show none", "<none>"),
     ],
 )
 def test_a_value_arrives_whole(script, printed):
@@ -91,13 +103,21 @@ NOT_EXPANDED = [
 AS_CODE = [
     *("echo $((§))", 'echo "$((1 + §))"', "echo $[§]", "((§))", "((x = §))", "let x=§"),
     *("for ((i=0; i<§; i++)); do :; done", "if (( § > 1 )); then :; fi", "echo $(($(echo §)))"),
-    *("[[ § -eq 1 ]]", '[[ 1 -lt "§" ]]', "[[ a == a && ! 1§ -ge 2 ]]", "[[ $(echo §) -eq 1 ]]"),
+    *("[[ ${u:-§} -eq 1 ]]", "echo $(($(printf §)))", "bash < <(echo §)", "[[ $(echo §) -eq 1 ]]"),
     *("echo ${a[§]}", "a[§]=1", "a=([§]=1)", "echo ${x:§}", "echo ${x:0:§}"),
     *("cat <<EOF\n$((§))\nEOF", "cat <<EOF\n  ${a[§]}\nEOF", "cat <<EOF\n$[§]\nEOF"),
     *("declare -i n=§", "declare -i n; n=§", "declare -i n; read n <<< §", "RANDOM=§", "PS4=§"),
-    *("declare -n r=§", "declare -a a=§", "export §", "unset §", "read §", "printf -v § x"),
-    *("[[ -v § ]]", "[ -v § ]", "test -v §", "printf §", "echo >&§"),
-    *("§", "§ a", '"§"', "x=1 §", "./§", "$(echo §)", "sudo -u me §", "timeout 5 §", "exec §"),
+    *(
+        "declare -n r=§",
+        "declare -a a=§",
+        "export §",
+        "unset §",
+        "read §",
+        "printf -v § x",
+        "printf -§ x",
+    ),
+    *("[[ -v § ]]", "[ -v § ]", "test -v §", 'printf "$(echo §)"', "echo >&§"),
+    *("$(echo §)", "sudo -u me $(echo §)", "printf § | sh", "cat <(echo §) | sh", "cat <<< § | sh"),
     *("eval §", 'eval "echo §"', "builtin eval §", "\\eval §", "eval >f §", "trap § EXIT"),
     *('bash -c "echo §"', "/bin/sh -ec §", "bash -o pipefail -c §", "docker exec c sh -c §"),
     *("bash <<EOF\necho §\nEOF", "bash <<< §", "echo § | sh", "cat <<EOF | bash\n§\nEOF"),
@@ -118,6 +138,21 @@ UNCLEAR = ['echo "§ §', "cat <<EOF\n§", 'echo `echo \\"§\\"`', "cat <<§\nx\
 def test_refusals(script, code):
     [problem] = lower(script).problems
     assert (problem.code, problem.start) == (code, script.index("§"))
+
+
+@pytest.mark.parametrize(
+    ("script", "value", "printed"),
+    [
+        *((s, "show", "<a>") for s in ("§ a", '"§" a', "x=1 § a")),
+        *((s, "echo", "a\n") for s in ("env § a", "timeout 5 § a", "exec § a")),
+        ("echo 'echo $1' >s; bash § §", "s", "s\n"),
+        ("§ a 2>f || show whole", "show b", "<whole>"),
+        ('[[ § -eq -12 && a == a && ! 1 -lt "§" ]] && show yes', "-12", "<yes>"),
+        ("[[ 1§ -gt 19 ]] || show no", "9", "<no>"),
+    ],
+)
+def test_a_value_may_name_a_program_or_be_compared(script, value, printed):
+    assert run(lower(script), value) == printed
 
 
 def test_names_ignore_layout_and_avoid_the_authors():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum, auto
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from stepcheck.flow import document
 from stepcheck.flow.checks import bind, check
@@ -133,7 +133,9 @@ class _Build:
         self._open.popitem()
         # A callee is always sealed, since its caller's shape holds its hash.
         if draft and (self._open or self._rigour > Rigour.SHAPE):
-            faults = [*check(draft, self._contracts), *bind(draft, self._contracts)]
+            # A retried call repeats what its callee calls too.
+            deep = structs.replace(draft, callees={**self.callees(None), **draft.callees})
+            faults = [*check(deep, self._contracts), *bind(draft, self._contracts)]
             found = [*found, *map(draft.locate, faults)]
             is_sound = not has_errors([*parsed.diagnostics, *found])
         else:

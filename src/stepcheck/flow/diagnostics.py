@@ -40,6 +40,8 @@ class Fault(Struct, frozen=True):
     severity: Literal["error", "warning"] = "error"
     notes: tuple[str, ...] = ()
     related: tuple[tuple[str, str], ...] = ()
+    of_key: bool = False
+    """The fault is in the name, and not in its value."""
 
     def placed(self, span: Span, span_of: Callable[[str], Span]) -> Diagnostic:
         """`span_of` places the related pointers."""

@@ -21,12 +21,18 @@ class Draft(Struct, frozen=True):
     A stand-in keeps what is known (a step's id, a binding's name), so that the rest can still be
     checked. Its value is of any type, and nothing more is reported at or below it.
     """
+    keys: Mapping[str, Span] = {}
+    """Where the names of bindings and inputs stand, by the pointers to their values."""
 
     def is_broken(self, pointer: str) -> bool:
         return any(above in self.broken for above in _outwards(pointer))
 
     def locate(self, fault: Fault) -> Diagnostic:
-        return fault.placed(self.span_of(fault.pointer), self.span_of)
+        span_of = self._key_of if fault.of_key else self.span_of
+        return fault.placed(span_of(fault.pointer), self._key_of)
+
+    def _key_of(self, pointer: str) -> Span:
+        return self.keys.get(pointer) or self.span_of(pointer)
 
     def span_of(self, pointer: str) -> Span:
         return next(self.spans[above] for above in _outwards(pointer) if above in self.spans)

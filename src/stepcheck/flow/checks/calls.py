@@ -53,7 +53,7 @@ def _inputs(
             missing.remove(meant)  # one slip, so one message
         unused = [meant] if meant else [other for other in params if other not in step.inputs]
         message = f"flow `{callee.flow_id}` has no param `{name}`"
-        yield Fault("unknown-input", message, pointer, suggest(name, unused))
+        yield Fault("unknown-input", message, pointer, suggest(name, unused), of_key=True)
     if missing and not subject.is_broken(f"{at}/inputs"):
         message = f"flow `{callee.flow_id}` needs {listed(missing)}"
         help = f"pass {'it' if len(missing) == 1 else 'them'}, as in `with: {{{missing[0]}: ...}}`"

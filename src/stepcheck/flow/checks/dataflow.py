@@ -195,7 +195,9 @@ class _Walk:
                 message = f"variable `{name}` is already bound"
                 help = "choose another name: a variable is bound once and never changes"
                 related = ((earlier.pointer, "it is first bound here"),)
-                self._report(Fault("name-taken", message, pointer, help, related=related))
+                self._report(
+                    Fault("name-taken", message, pointer, help, related=related, of_key=True)
+                )
             visible[name] = Value(earlier.pointer, True) if earlier else Value(pointer, schema)
 
     def _handlers(self, owner: Step | Flow, at: str) -> None:

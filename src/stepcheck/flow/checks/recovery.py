@@ -1,6 +1,7 @@
 """Retries and handlers: nothing that may already have acted is sent again blindly."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from stepcheck.flow.checks.subject import Subject, handlers_of, placed
 from stepcheck.flow.checks.wording import listed
@@ -45,17 +46,24 @@ def _acts_again(handler: Handler) -> bool:
 
 def _risky(subject: Subject) -> Iterator[tuple[str, Step, str]]:
     """Each step that cannot safely be repeated, with the id of the action that makes it so."""
-    inside = {
-        name: next((step.step_id for _, step in steps_of(callee) if _is_blind(step)), None)
-        for name, callee in subject.draft.callees.items()
-    }
+
+    @cache
+    def inside(name: str) -> str | None:
+        callee = subject.draft.callees.get(name)
+        for _, step in steps_of(callee) if callee else ():
+            if _is_blind(step):
+                return f"`{step.step_id}` in flow `{name}`"
+            if isinstance(step, CallStep) and (action := inside(step.flow_ref.flow_id)):
+                return action
+        return None
+
     for at, step in subject.steps:
         if _is_blind(step):
             keys = ("effect", "idempotent", "doneIf")
             if not any(subject.is_damaged(f"{at}/{key}") for key in keys):
                 yield at, step, f"`{step.step_id}`"
-        elif isinstance(step, CallStep) and (action := inside.get(step.flow_ref.flow_id)):
-            yield at, step, f"`{action}` in flow `{step.flow_ref.flow_id}`"
+        elif isinstance(step, CallStep) and (action := inside(step.flow_ref.flow_id)):
+            yield at, step, action
 
 
 def _own_retries(step: Step, at: str, action: str) -> Iterator[Fault]:

@@ -17,6 +17,8 @@ MAX_DEPTH = 64
 MAX_VALUES = 65_536
 MAX_CHARACTERS = 4 * MAX_BYTES
 """Few aliases of a long text would pass the other limits."""
+_EXPRESSION_WEIGHT = MAX_CHARACTERS // MAX_BYTES
+"""Expressions are slow to compile, so aliases may bring no more of them than a file could hold."""
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # a build without libyaml has only one
 _ANCHOR = lazy(r"&[\w-]+(?:\s|#.*)*+")
 
@@ -95,7 +97,8 @@ class _Builder:
     def take(self, event: Any) -> None:
         match event:
             case yaml.ScalarEvent():
-                built = _Built(self._scalar(event), characters=len(event.value))
+                weight = _EXPRESSION_WEIGHT if "${{" in event.value else 1
+                built = _Built(self._scalar(event), characters=weight * len(event.value))
                 self._count(built, event)
                 self._place(built, event)
             case yaml.AliasEvent():
@@ -252,7 +255,9 @@ class _Builder:
             self.too_deep(self._span(event))
             raise _StopError
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
-            limit = f"{MAX_VALUES:,} values" if self._values > MAX_VALUES else "4 MiB of text"
+            limit = "4 MiB of text, or 1 MiB that holds expressions"
+            if self._values > MAX_VALUES:
+                limit = f"{MAX_VALUES:,} values"
             subject = "this alias takes" if isinstance(event, yaml.AliasEvent) else "this takes"
             help = "repeat steps with `foreach`, or move some to a flow that you `call`"
             message = f"{subject} the file past {limit}"

@@ -82,9 +82,10 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "regex-unavailable",
-        "the engine for patterns is not installed",
-        "Patterns need google-re2. It has no wheel for musl systems such as Alpine, so it is "
-        "optional: pip install 'stepcheck[regex]'.",
+        "a pattern needs an engine that is not installed",
+        "Common patterns work as they are. Rarer syntax, such as [[:alpha:]] and (?s), needs "
+        "google-re2, which also says why a pattern is not valid. It has no wheel for musl systems "
+        "such as Alpine, so it is optional: pip install 'stepcheck[regex]'.",
     ),
     Code(
         "bad-query",

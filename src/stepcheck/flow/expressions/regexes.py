@@ -1,28 +1,19 @@
-"""Authors' patterns, run by RE2, whose time is linear in the text."""
+"""Authors' patterns, run by RE2 where it is installed, and always in linear time."""
 
 from functools import lru_cache
 from typing import Any
 
+from stepcheck.flow.expressions.plain_regexes import CLASS, Pattern
 from stepcheck.flow.expressions.values import Budget, EvaluationError
 from stepcheck.patterns import lazy
 
 FLAGS = "imsx"
 MAX_PATTERN = 4_096
 _STEPS_PER_UNIT = 512  # at worst RE2 takes a step for each byte and each instruction
-_CLASS = r"\[\^?+\]?+(?:\[:\^?[a-z]++:\]|\\.|[^\]\\])*+\]?"
-_LAYOUT = lazy(rf"(?s)(\\Q.*?(?:\\E|\Z)|\\.|{_CLASS})|[ \t-\r]++|#[^\n]*+")
-_DOT = lazy(rf"(?s)(\\.|{_CLASS})|\.")
-_UNSUPPORTED = lazy(r": (?:\(\?<?[=!]|\\[1-9k]|\(\?P=)")
-
-
-def _engine() -> Any:
-    try:
-        import re2
-    except ImportError:
-        message = "patterns need the google-re2 package, which is not installed"
-        help = "run `pip install 'stepcheck[regex]'`, or use `contains`"
-        raise EvaluationError("regex-unavailable", message, help) from None
-    return re2
+_LAYOUT = lazy(rf"(?s)(\\Q.*?(?:\\E|\Z)|\\.|{CLASS})|[ \t-\r]++|#[^\n]*+")
+_DOT = lazy(rf"(?s)(\\.|{CLASS})|\.")
+_UNSUPPORTED = lazy(r"\(\?<?[=!]|\\[1-9k]|\(\?P=")
+_OPENERS = lazy(rf"(?s)\\.|{CLASS}|\(\?.?.?")
 
 
 def _bad(message: str, help: str) -> EvaluationError:
@@ -50,7 +41,10 @@ def compile_pattern(pattern: str, flags: str = "") -> Any:
     if "x" in flags:  # RE2 has no such flag
         pattern = _LAYOUT.sub(r"\1", pattern)
     inline = "".join(f"(?{flag})" for flag in "ims" if flag in flags)
-    re2 = _engine()
+    try:
+        import re2
+    except ImportError:
+        return _without_re2(pattern, flags)
     options = re2.Options()
     options.log_errors, options.never_capture = False, True
     try:
@@ -59,11 +53,26 @@ def compile_pattern(pattern: str, flags: str = "") -> Any:
     except re2.error as error:
         reason = error.args[0]
         reason = reason.decode("utf-8", "replace") if isinstance(reason, bytes) else str(reason)
-    if _UNSUPPORTED.search(reason):
-        help = "join several `regexMatch` calls with `&&` and `!` instead"
-        raise _bad("a pattern cannot have backreferences or lookaround", help)
+    if _UNSUPPORTED.match(reason.partition(": ")[2]):
+        raise _not_linear()
     help = "write it in RE2's syntax, with `\\` before a sign that is meant as itself"
     raise _bad(f"the pattern is not valid: {reason[:100]}", help)
+
+
+def _without_re2(pattern: str, flags: str) -> Pattern:
+    try:
+        return Pattern(pattern, flags)
+    except ValueError:
+        if any(_UNSUPPORTED.match(found[0]) for found in _OPENERS.finditer(pattern)):
+            raise _not_linear() from None
+    message = "this pattern is not valid, or needs the google-re2 package"
+    help = "look for an unclosed bracket; if it is right, run `pip install 'stepcheck[regex]'`"
+    raise EvaluationError("regex-unavailable", message, help)
+
+
+def _not_linear() -> EvaluationError:
+    help = "join several `regexMatch` calls with `&&` and `!` instead"
+    return _bad("a pattern cannot have backreferences or lookaround", help)
 
 
 def from_iregexp(pattern: str) -> str:
@@ -74,4 +83,4 @@ def from_iregexp(pattern: str) -> str:
 def matches(compiled: Any, text: str, budget: Budget, *, whole: bool = False) -> bool:
     data = _bytes(text)
     budget.spend(5 + len(data) * compiled.programsize // _STEPS_PER_UNIT)
-    return (compiled.fullmatch if whole else compiled.search)(data) is not None
+    return bool((compiled.fullmatch if whole else compiled.search)(data))

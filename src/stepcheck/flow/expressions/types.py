@@ -89,7 +89,8 @@ class _Inference:
 
     def _check_together(self, call: Fn, types: list[Schema], at: str) -> None:
         if call.fn in ("div", "mod") and call.args[1] == Lit(0):
-            self._report("zero-divisor", "the divisor is zero", f"{at}/args/1", "use another")
+            message, help = "the divisor is zero, so this has no value", "divide by another number"
+            self._report("zero-divisor", message, f"{at}/args/1", help, "warning")
         if call.fn == "regexMatch":
             self._check_pattern(call, at)
         if len(types) != 2:

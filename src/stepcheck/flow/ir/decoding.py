@@ -126,7 +126,9 @@ class _Decoder:
                 if not advice.endswith("?"):
                     advice = f"remove it; the fields here are: {', '.join(is_required)}"
                 message = f"unknown field {_quoted(key)}"
-                self._refuse(message, below(at, key), advice, "ir-unknown-field")
+                self.faults.append(
+                    Fault("ir-unknown-field", message, below(at, key), advice, of_key=True)
+                )
         for key in absent:
             # A misspelt field is one fault, not two.
             if is_required[key] and not (advised and choose_from(key, [key]) in advised):

@@ -73,10 +73,7 @@ class IrText:
             is_scalar = self.text[part.value[0]] not in "{["
             return self._span(*(part.value if is_scalar and not of_key else part.key or part.value))
 
-        return [
-            fault.placed(span(fault.pointer, of_key=fault.code == "ir-unknown-field"), span)
-            for fault in faults
-        ]
+        return [fault.placed(span(fault.pointer, of_key=fault.of_key), span) for fault in faults]
 
     def _repeated_or_deep(self) -> Diagnostic:
         keys: dict[str, tuple[int, int]] = {}

@@ -34,7 +34,9 @@ def arguments(cx: Context, fields: Fields, head: Head, lead: str, at: str) -> Ex
         here = f"{at}/{key.name}"
         if given := fields.get(key.name):
             cx.spans[here] = given.value.span
-            if key.name in tables:
+            if key.name == "headers" and _is_computed(given):
+                args[key.name] = values.lone(cx, given, here, "a mapping", "write `{NAME: value}`")
+            elif key.name in tables:
                 _table(cx, given, key.name, tables[key.name], secrets)
             else:
                 args[key.name] = _option(cx, given, key, here)
@@ -44,6 +46,10 @@ def arguments(cx: Context, fields: Fields, head: Head, lead: str, at: str) -> Ex
     if secrets:
         args["secrets"] = Lit([secrets[place] for place in sorted(secrets)])
     return args
+
+
+def _is_computed(entry: Entry) -> bool:
+    return isinstance(entry.value, Scalar) and OPEN in entry.value.text
 
 
 def _option(cx: Context, entry: Entry, key: Key, at: str) -> Expr:

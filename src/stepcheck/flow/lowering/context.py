@@ -19,6 +19,7 @@ class Context:
         # As keys, because an alias or `on_fail` has the same nodes lowered twice.
         self.diagnostics: dict[Diagnostic, None] = {}
         self.spans: dict[str, Span] = {}
+        self.keys: dict[str, Span] = {}
         self.broken: set[str] = set()
         self.callees: dict[str, Flow] = {}
         self.step_ids: set[str] = set()

@@ -67,7 +67,7 @@ def lower(document: Document, callee: Callee) -> tuple[Draft | None, list[Diagno
         source_map=(),
     )
     diagnostics = sorted(cx.diagnostics, key=lambda diagnostic: diagnostic.span)
-    return Draft(flow, cx.spans, cx.callees, frozenset(cx.broken)), diagnostics
+    return Draft(flow, cx.spans, cx.callees, frozenset(cx.broken), cx.keys), diagnostics
 
 
 def _named(cx: Context, fields: Fields, key: str) -> list[tuple[str, Entry]]:

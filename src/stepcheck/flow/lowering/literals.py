@@ -132,7 +132,10 @@ def number(cx: Context, entry: Entry | None, *, least: int, whole: bool = False)
         if not whole:
             return value
     wanted = f"a {'whole ' if whole else ''}number from {least} up"
-    refuse(cx, entry, wanted, "write the number itself, without quotes or `${{ }}`")
+    help = "write the number itself, without quotes or `${{ }}`"
+    if isinstance(value, int | float):
+        help = f"write such a number, as in `{least + 1}`, or leave `{entry.key.text}` out"
+    refuse(cx, entry, wanted, help)
     return None
 
 

@@ -49,7 +49,7 @@ def _shapes() -> dict[Shape, Json]:
         "condition": condition,
         "status": _some(status),
         "env": _named(text),
-        "headers": {"type": ["object", "null"], "additionalProperties": text},
+        "headers": {"type": ["object", "null", "string"], "additionalProperties": text},
         "count": {"type": "integer", "minimum": 1},
         "factor": {"type": "number", "minimum": 1},
         "duration": {"type": "string", "pattern": f"^{DURATION}$", "examples": ["30s", "5m"]},

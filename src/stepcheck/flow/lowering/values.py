@@ -117,6 +117,7 @@ def bindings(
         cx.broken.add(at)
     for name, each in (entries or {}).items():
         here = below(at, name)
+        cx.keys[here] = each.key.span
         if not literals.is_name(cx, each.key, "name"):
             cx.broken.add(here)
         if literals.lacks_quotes(cx, each.value, (wanted or {}).get(name, True)):

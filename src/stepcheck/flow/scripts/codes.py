@@ -13,7 +13,7 @@ CODES: tuple[Code, ...] = (
     Code(
         "value-as-code",
         "a value stands where bash would run it",
-        "Quotes do not help in arithmetic, a subscript, the name of a command or a variable, "
+        "Quotes do not help in arithmetic, a subscript, the name of a variable, "
         "`eval` or `bash -c`: there a value such as a[$(reboot)] runs a command. If you trust the "
         "value, put it in the step's `env` and refer to that variable yourself.",
     ),

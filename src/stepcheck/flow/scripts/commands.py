@@ -34,6 +34,10 @@ _WRAPPERS = {
     "xargs": "InPLdEsa",
     "stdbuf": "ioe",
 }
+# They print what they read or find, and not their operands.
+_FETCHERS = frozenset(
+    "cat head tail cut sort grep jq curl wget sqlite3 psql python python3".split()
+)
 _QUOTING = lazy(r"""\\\n|\$(?=['"])|['"\\]""")
 _ASSIGNMENT = lazy(r"([A-Za-z_]\w*)\+?=")
 _OPTION = lazy(r"-[A-Za-z]+")
@@ -141,8 +145,6 @@ class Command:
                 reads_input |= (
                     first or "s" in letters or words[self._name_at] not in ("grep", "tee")
                 )
-            elif first and name in _SHELLS and (operand or "").startswith("$"):
-                code.add(index + 1 if words[index].endswith("}") else -1)  # it could be `-c`
         return code, reads_input
 
     @property
@@ -153,10 +155,20 @@ class Command:
             return piped
         return self._name == "grep" and words[1:2] == ["-c"] and len(words) <= 4
 
+    def _word_at(self, offset: int) -> int | None:
+        return next((index for index, span in enumerate(self._spans) if offset in span), None)
+
+    def consumes(self, offset: int) -> bool:
+        """What a fetcher or a script of the author's prints is its own affair, not the value."""
+        if self._word_at(offset) is None or not self._name:
+            return False
+        is_script = self._words[self._name_at].startswith(("./", "../"))
+        return self._name in _FETCHERS or is_script or self._name.endswith((".sh", ".py"))
+
     def hazard_at(self, offset: int, evaluated: Mapping[str, Refusal]) -> Refusal | None:
         """`evaluated` has the variables that bash evaluates on assignment."""
         words, name = self._words, self._name
-        index = next((i for i, span in enumerate(self._spans) if offset in span), None)
+        index = self._word_at(offset)
         assigns = name in _READERS or (name == "printf" and "-v" in words)
         if assigns and (target := next((word for word in words if word in evaluated), None)):
             return evaluated[target]
@@ -186,5 +198,7 @@ class Command:
             at += 2 if self._words[at] == "-v" else 1
             if index < at:
                 return places.NAME
+        if index == at and self._words[at].startswith("-"):  # the value could complete a `-v`
+            return places.NAME
         at += self._words[at] == "--"
         return places.FORMAT if index <= at else None

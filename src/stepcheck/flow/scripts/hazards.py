@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from stepcheck.flow.scripts import commands, places
 from stepcheck.flow.scripts.places import Refusal
@@ -21,7 +22,14 @@ _KEYED = lazy(r"(?s)\[.*\]\+?=")
 _NUMERIC = frozenset("-eq -ne -lt -le -gt -ge".split())
 _INTEGERS = "RANDOM SRANDOM OPTIND HISTCMD SECONDS BASHPID".split()
 _EXPANDED = "PS0 PS1 PS2 PS4 PROMPT_COMMAND BASH_ENV".split()
+_SPLIT = "command_substitution"
 _TESTS = frozenset({"binary_expression", "unary_expression", "parenthesized_expression"})
+
+
+class Hazard(NamedTuple):
+    refusal: Refusal
+    node: Node
+    """What would evaluate the value."""
 
 
 class Hazards:
@@ -41,15 +49,27 @@ class Hazards:
                 self._arrays.update(names)
         self._commands: dict[Node, commands.Command] = {}
 
-    def around(self, path: list[Node]) -> Refusal | None:
-        """What a substitution prints may be the value, so the search goes on above it."""
+    def around(self, path: list[Node]) -> Iterator[Hazard]:
+        """From the innermost. What a command prints may be the value, so the search goes on."""
         at = path[0].start_byte
+        below: set[str] = set()
         for index, (child, node) in enumerate(pairwise(path), 1):
             if node.type == "command_substitution" and self._prints_a_count(node):
-                return None
-            if refusal := self._in(node, child, at, path[index + 1 :]):
-                return refusal
-        return None
+                return
+            refusal = self._in(node, child, at, path[index + 1 :])
+            # As one quoted word, a value only names the program. A substitution's is split.
+            names_a_program = node.type != "function_definition" and _SPLIT not in below
+            if refusal and not (refusal is places.COMMAND and names_a_program):
+                yield Hazard(refusal, node)
+            if "process_substitution" not in below and self._ends_at(node, child, at):
+                return
+            below.add(node.type)
+
+    def _ends_at(self, node: Node, child: Node, at: int) -> bool:
+        """Whether the value only says where to read or write, so that it is not printed."""
+        if node.type == "file_redirect":
+            return child == node.child_by_field_name("destination")
+        return node.type == "command" and self._command(node).consumes(at)
 
     def _in(self, node: Node, child: Node, at: int, above: list[Node]) -> Refusal | None:
         match node.type:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from stepcheck.flow.expressions.template import Hole, Problem, Template
-from stepcheck.flow.scripts.places import Place, Refusal
+from stepcheck.flow.scripts.places import Guarded, Place, Refusal
 from stepcheck.flow.scripts.reading import places_in
 from stepcheck.patterns import lazy
 
@@ -45,7 +45,10 @@ def lower_script(template: Template, taken: Iterable[str] = ()) -> LoweredScript
     places = [] if template.problems else places_in(_weave(texts, references), spans)
 
     problems: list[Problem] = []
-    for index, place in enumerate(places):
+    for index, (name, place) in enumerate(zip(named, places, strict=False)):
+        if isinstance(place, Guarded):
+            references[index] = place.reference.replace("NAME", name)
+            place = place.place
         if place is Place.WORD:
             references[index] = f'"{references[index]}"'
         elif isinstance(place, Refusal) and not (place.once and place in places[:index]):

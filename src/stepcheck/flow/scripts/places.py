@@ -13,6 +13,14 @@ class Place(Enum):
     """It is in double quotes already, or in a here-document."""
 
 
+class Guarded(NamedTuple):
+    """A place where the value stays data only through a longer reference."""
+
+    place: Place
+    reference: str
+    """`NAME` stands for the variable."""
+
+
 class Refusal(NamedTuple):
     code: str
     message: str
@@ -49,8 +57,8 @@ COMPARISON = ARITHMETIC._replace(
 SUBSCRIPT = ARITHMETIC._replace(help="pick the part in an expression, or loop with `foreach`")
 COMMAND = Refusal(
     "value-as-code",
-    "a value cannot be the name of a command",
-    f"write the command out; to run what the value names, {_BY_ENV}",
+    "bash would read this value as a command line, or as a function's name",
+    f"write the name out, or as a word of its own: `${{{{ ... }}}} ARG`; or {_BY_ENV}",
 )
 CODE = Refusal(
     "value-as-code",
@@ -96,6 +104,17 @@ TOO_LARGE = Refusal(
     "move it to a file, and pass the values as arguments or in `env`",
     once=True,
 )
+
+GUARDS = {
+    # Anything but a whole number becomes a syntax error, as it is between single brackets.
+    COMPARISON: "${NAME//[!0123456789-]/@}",
+    # Escaped to print as itself. A dash could start an option, and `$(...)` drops line ends.
+    FORMAT: r"$(v=${NAME//\\/\\\\}; v=${v//%/%%}; v=${v//-/\\055}; v=${v//$'\n'/\\n}; "
+    'printf %s "$v")',
+}
+"""The refusals that a longer reference lifts, where the value is written straight in the word."""
+
+Placing = Place | Guarded | Refusal
 
 
 class UnreadableError(Exception):

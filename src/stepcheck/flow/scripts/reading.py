@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from stepcheck.flow.scripts import places
-from stepcheck.flow.scripts.hazards import Hazards
+from stepcheck.flow.scripts.hazards import Hazard, Hazards
 from stepcheck.flow.scripts.heredocs import Heredoc, blank_out, ends_in_escape, find_heredocs
-from stepcheck.flow.scripts.places import Place, Refusal, Span, UnreadableError
+from stepcheck.flow.scripts.places import Guarded, Place, Placing, Refusal, Span, UnreadableError
 from stepcheck.patterns import lazy
 from stepcheck.runs.syntax import source, tree
 
@@ -22,15 +22,22 @@ _REREADINGS = 30  # how many times over a script may be parsed
 
 # To bash these are letters like any other. Swapping them makes offsets in bytes and text agree.
 _FOREIGN = lazy(r"[^\t\n -~]")
+# Right in bash, but not in the grammar. Each is swapped for as many signs that quote alike.
+_RESPELLINGS = (
+    (lazy(r" \\[<>] "), " != "),
+    (lazy(r"(?<![<\\])<>"), "> "),
+    (lazy(r"(?<=[^\w{]10)#(?=\$)"), "+"),
+)
 _IN_HEREDOC = lazy(r"(?s)\\.|\$\$|\$\{\w++\}|(\$[({\[]|`)")
 _CLOSERS = {"$(": ")", "${": "}", "$[": "]", "`": "`"}
 _NESTED = frozenset({"command_substitution", "process_substitution"})
 _TEXT = frozenset({"string", "raw_string", "ansi_c_string", "expansion", "array", *_NESTED})
+_WORD_PARTS = frozenset({"string", "concatenation", "binary_expression", "unary_expression"})
 _DEFAULTS = lazy(r"""\$\{\w+:?[-=+?](?![\s\S]*\$")""")  # the grammar misreads `$"` in one
 _TRIMMING = lazy(r"""\$\{\w+[#%/](?:[^$'"`\\{}]|\$\{\w+\})*+\}""")
 
 
-def places_in(script: str, holes: list[Span]) -> list[Place | Refusal]:
+def places_in(script: str, holes: list[Span]) -> list[Placing]:
     try:
         crowded = any(script.count(sign) > most for sign, most in _MOST.items())
         if len(script) > MAX_SCRIPT or len(holes) > MAX_HOLES or crowded:
@@ -49,15 +56,17 @@ class _Reader:
         self._allowance -= len(text)
         if self._allowance < 0:
             raise UnreadableError(places.TOO_LARGE)
+        for gap, spelling in _RESPELLINGS:
+            text = gap.sub(spelling, text)
         return tree(_FOREIGN.sub("x", text))
 
-    def places(self, text: str, holes: list[Span]) -> list[Place | Refusal]:
+    def places(self, text: str, holes: list[Span]) -> list[Placing]:
         root, heredocs = self._read(text)
-        found: dict[Span, Place | Refusal] = {}
+        found: dict[Span, Placing] = {}
         for heredoc in heredocs:
             if inside := [hole for hole in holes if heredoc.start <= hole[0] < heredoc.end]:
-                refusal = self._hazards.around(_path(root, heredoc.opener))
-                refusal = places.QUOTED_HEREDOC if heredoc.quoted else refusal
+                hazard = next(self._hazards.around(_path(root, heredoc.opener)), None)
+                refusal = places.QUOTED_HEREDOC if heredoc.quoted else hazard and hazard.refusal
                 if refusal:
                     found |= dict.fromkeys(inside, refusal)
                 else:
@@ -82,11 +91,9 @@ class _Reader:
                 raise UnreadableError
         return root, heredocs
 
-    def _in_heredoc(
-        self, text: str, heredoc: Heredoc, holes: list[Span]
-    ) -> dict[Span, Place | Refusal]:
+    def _in_heredoc(self, text: str, heredoc: Heredoc, holes: list[Span]) -> dict[Span, Placing]:
         """Quotes mean nothing in the body, except within its substitutions."""
-        found: dict[Span, Place | Refusal] = dict.fromkeys(holes, places.ESCAPED)
+        found: dict[Span, Placing] = dict.fromkeys(holes, places.ESCAPED)
         position = heredoc.start
         while special := _IN_HEREDOC.search(text, position, holes[-1][1]):
             start, position = special.span()
@@ -111,7 +118,7 @@ class _Reader:
                 return end
         raise UnreadableError
 
-    def _place(self, text: str, root: Node, hole: Span) -> Place | Refusal:
+    def _place(self, text: str, root: Node, hole: Span) -> Placing:
         path = _path(root, hole[0])
         kind = path[0].type
         if kind in ("raw_string", "ansi_c_string"):
@@ -124,8 +131,8 @@ class _Reader:
             return Place.WORD if sure else places.UNCLEAR
         if ends_in_escape(text[: hole[0]]):
             return places.ESCAPED
-        if refusal := self._hazards.around(path):
-            return refusal
+        if hazards := list(self._hazards.around(path)):
+            return _guarded(path, hole, hazards)
         if any(_TRIMMING.fullmatch(source(n).lstrip()) for n in path[:4] if n.type == "expansion"):
             return Place.WORD
         if kind in ("regex", "extglob_pattern") and path[1].type != "expansion":
@@ -134,6 +141,18 @@ class _Reader:
         if kind != "${" or path[1].end_byte != hole[1]:
             return places.UNCLEAR
         return _quoting(path[2:])
+
+
+def _guarded(path: list[Node], hole: Span, hazards: list[Hazard]) -> Guarded | Refusal:
+    (refusal, finder), *others = hazards
+    is_straight = all(node.type in _WORD_PARTS for node in path[2 : path.index(finder)])
+    if refusal not in places.GUARDS or path[1].byte_range != hole or not is_straight:
+        return refusal
+    if others:
+        return others[0].refusal
+    if any(map(_is_backticks, path)):  # they would take the guard's backslashes
+        return places.BACKTICKS
+    return Guarded(Place.QUOTED if path[2].type == "string" else Place.WORD, places.GUARDS[refusal])
 
 
 def _quoting(above: list[Node]) -> Place | Refusal:
@@ -166,9 +185,13 @@ def _starts_later(root: Node, heredoc: Heredoc) -> bool:
     return any(node.type in _TEXT and node.start_byte > heredoc.opener for node in around)
 
 
+def _is_backticks(node: Node) -> bool:
+    return node.type == "command_substitution" and source(node).lstrip().startswith(("`", "$`"))
+
+
 def _tricky_backticks(node: Node) -> bool:
     """Bash takes a layer of backslashes off, and finds the end with no regard to quotes."""
-    if node.type != "command_substitution":
+    if not _is_backticks(node):
         return False
-    text = source(node).lstrip()
-    return text.startswith(("`", "$`")) and ("\\" in text or "#" in text or text.count("`") != 2)
+    text = source(node)
+    return "\\" in text or "#" in text or text.count("`") != 2

@@ -38,7 +38,9 @@ CONTRACT = Contract(
     offers=(
         Offer(
             name="http.request",
-            input_schema=record({"url": _URL}, method=_METHOD, json=True, body=STRING, **_OPTIONS)
+            input_schema=record(
+                {"url": _URL}, method=_METHOD, json=True, body=PRINTABLE, **_OPTIONS
+            )
             | {"not": {"required": ["json", "body"]}},
             output_schema=record(
                 {"status": INTEGER, "headers": _HEADERS_BACK, "text": STRING, "json": True}
