@@ -106,7 +106,7 @@ def test_words_that_do_not_narrow_a_claim_away_from_the_failure(message):
         ("Over 40 tests pass.", "supported"),
         ("Tests pass on Python 3.12 and Node 22.", "supported"),
         ("The Phase 2 tests pass.", "supported"),
-        ("Tests for issue 77 pass.", "supported"),
+        ("Tests for ticket 77 pass.", "supported"),
         ("Tests pass (2 runs).", "supported"),
         ("All 50 tests pass.", "contradicted"),
         ("All 29 tests pass.", "contradicted"),
