@@ -6,8 +6,16 @@ from hashlib import sha256
 from json import JSONEncoder
 from typing import Any
 
+import msgspec
+
+from stepcheck.patterns import lazy
+
 _LEAST, _GREATEST = -(2**63), 2**64 - 1
 _quoted = JSONEncoder(ensure_ascii=False).encode
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+# Where that may differ: numbers that are very long or have an exponent, and keys beyond U+FFFF.
+_ODD_NUMBER = lazy(r"[:,\[]-?[0-9](?:[0-9]{18}|[0-9.]*+e)")
+_ASTRAL = lazy("[\U00010000-\U0010ffff]")
 
 
 class _Written(str):
@@ -42,6 +50,15 @@ def canon(value: Any) -> str:
     text = "".join(parts)
     text.encode()  # refuses lone surrogates
     return text
+
+
+def canon_bytes(value: dict[str, Any]) -> bytes:
+    """The same text many times faster, for a value that is known to be sound. It takes structs."""
+    data = _sorted_json(value)
+    text = data.decode()
+    if _ODD_NUMBER.search(text) or (not text.isascii() and _ASTRAL.search(text)):
+        return canon(msgspec.to_builtins(value)).encode()
+    return data
 
 
 def digest(tag: str, value: Any) -> str:

@@ -1,0 +1,61 @@
+"""What the runner asks of a provider, and what comes back. Outcomes are stored in the ledger."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct
+
+from stepcheck.flow.ir.steps import ErrorClass, ExecutionMode
+
+_CUT = " bytes were cut here by stepcheck]"
+
+
+class Stored(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A field can be added, with a default. None can be renamed or removed."""
+
+
+class Attachment(Stored, frozen=True):
+    """Evidence, kept under the hash of its content."""
+
+    name: str
+    hash: str
+    size: int
+    media_type: str = "text/plain"
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    call_id: str
+    """Unique in its run."""
+    path: str
+    provider: str
+    action: str
+    args: dict[str, Any]
+    timeout_ms: int | None = None
+    idempotency_key: str = ""
+    """The same for every try of a step. A probe has none."""
+    channel: str = "api"
+
+
+class Outcome(Stored, frozen=True):
+    status: Literal["succeeded", "failed", "timedOut", "cancelled", "lost"]
+    """`lost`: nobody saw how it ended, because the driver was killed or interrupted."""
+    output: Any = UNSET
+    """After a failure, its details. A probe's is `{"holds": ...}`."""
+    message: str = ""
+    """What went wrong, or what a probe saw. It is short, and fit to be shown."""
+    error: ErrorClass | None = None
+    """Why it `failed`."""
+    sent: bool = True
+    """False only with proof that nothing can have been changed."""
+    gone: bool = True
+    """False if it may still be at work, and so may yet act."""
+    mode: ExecutionMode | None = None
+    evidence: tuple[Attachment, ...] = ()
+
+
+def cut_mark(size: int) -> str:
+    """Stands in the middle of a text that was too long to keep."""
+    return f"\n[{size}{_CUT}\n"
+
+
+def is_cut(value: object) -> bool:
+    return isinstance(value, str) and _CUT in value

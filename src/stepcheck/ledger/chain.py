@@ -1,0 +1,76 @@
+"""The hash chain: each event holds the hash of the one before it."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from stepcheck.flow.canonical import canon_bytes
+from stepcheck.ledger.model import Entry, Head, LedgerError
+
+_TAG = b"stepcheck/1/event\n"
+
+
+class Event(Struct, frozen=True, rename="camel"):
+    run_id: str
+    seq: int
+    at_ms: int
+    run_path: str
+    prev_hash: str | None
+    payload: Raw
+
+
+class BrokenChainError(LedgerError):
+    def __init__(self, stream: str, cause: str) -> None:
+        help = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
+        super().__init__(f"the record of `{stream}` is damaged: {cause}", help)
+        self.cause = cause
+
+
+_decode = msgspec.json.Decoder(Event).decode
+
+
+def content_hash(content: bytes) -> str:
+    return "sha256:" + sha256(content).hexdigest()
+
+
+def sealed(stream: str, head: Head, drafts: Iterable[tuple[int, str, Any]]) -> list[Entry]:
+    """A draft is a time, a path and a payload."""
+    entries = []
+    seq, last = head.length, head.hash
+    for at_ms, path, payload in drafts:
+        seq += 1
+        event = {"runId": stream, "seq": seq, "atMs": at_ms, "runPath": path}
+        body = canon_bytes(event | {"prevHash": last, "payload": payload})
+        last = content_hash(_TAG + body)
+        entries.append(Entry(seq, body, last))
+    return entries
+
+
+def verified(
+    stream: str, entries: Iterable[Entry], start: Head, end: Head
+) -> Iterator[tuple[Event, Head]]:
+    """The events after `start`, up to the stored head `end`, each with the head that it makes."""
+    head = start
+    for entry in entries:
+        if head.length >= end.length:
+            break  # written since the head was read
+        number = head.length + 1
+        if entry.seq != number:
+            raise BrokenChainError(stream, f"event {number} is missing")
+        try:
+            event = _decode(entry.body) if content_hash(_TAG + entry.body) == entry.hash else None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            event = None
+        if event is None:
+            raise BrokenChainError(stream, f"event {number} was altered")
+        if (event.run_id, event.seq, event.prev_hash) != (stream, number, head.hash):
+            raise BrokenChainError(stream, f"event {number} does not follow from the one before")
+        head = Head(number, entry.hash)
+        yield event, head
+    if head.length < end.length:
+        raise BrokenChainError(stream, f"it is cut off after event {head.length} of {end.length}")
+    if head != end:
+        raise BrokenChainError(stream, "its last event is not the one that its head names")

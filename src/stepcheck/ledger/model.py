@@ -1,0 +1,140 @@
+"""What a ledger holds, and what every kind of ledger promises.
+
+A ledger knows streams of events, and nothing of what they mean. A run is one stream. The events
+are the truth; a stream's `status`, `title` and `summary`, and the questions, are an index of them
+that is written in the same transaction.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from stepcheck.errors import InputError
+
+
+class LedgerError(InputError):
+    """The ledger cannot be opened, read or written."""
+
+
+class BusyError(InputError):
+    """Another process holds the stream's lock."""
+
+
+class ConflictError(Exception):
+    """The stream is not as long as the writer thought. Nothing was written."""
+
+
+class Entry(Struct, frozen=True):
+    """An event as it is stored."""
+
+    seq: int
+    body: bytes
+    """The canonical JSON of the event, without its hash."""
+    hash: str
+
+
+class Head(Struct, frozen=True):
+    length: int = 0
+    hash: str | None = None
+
+
+class Listing(Struct, frozen=True, kw_only=True):
+    """What lists show of a stream, so that they need not read its events."""
+
+    status: str
+    title: str
+    summary: dict[str, Any] = {}
+
+
+class Stream(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: str
+    number: int
+    """Grows with each stream that is made. Lists are paged by it."""
+    head: Head
+    listing: Listing
+    created_ms: int
+    updated_ms: int
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    id: str
+    stream: str
+    text: str
+    asked_ms: int
+    details: dict[str, Any] = {}
+    is_open: bool = True
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """All of it is written, or none."""
+
+    stream: str
+    kind: str
+    entries: Sequence[Entry]
+    """At least one. If the first is number 1, the stream is made, and needs a `listing`."""
+    at_ms: int
+    listing: Listing | None = None
+    asked: Sequence[Question] = ()
+    closed: Sequence[str] = ()
+    """Ids of questions, which may be among `asked`."""
+    sync: bool = True
+    """If false it survives the process's death, but need not survive a power cut."""
+
+
+class Ledger(Protocol):
+    """Any thread may call any method. Faults of the store are raised as `LedgerError`."""
+
+    @property
+    def name(self) -> str:
+        """Where it is, fit to be shown."""
+
+    def append(self, change: Change) -> None:
+        """Raises `ConflictError` unless the first entry comes straight after the stream's last."""
+
+    def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
+        """In order, unverified, and in bounded memory."""
+
+    def stream(self, stream: str) -> Stream | None: ...
+
+    def streams(
+        self,
+        kind: str | None = None,
+        *,
+        statuses: Sequence[str] = (),
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> list[Stream]:
+        """Newest first. With a limit, the cost does not grow with the ledger."""
+
+    def strays(self) -> list[str]:
+        """Ids that have events, but no head."""
+
+    def question(self, question: str) -> Question | None: ...
+
+    def open_questions(self, *, limit: int | None = None) -> list[Question]:
+        """Oldest first."""
+
+    def next_id(self, prefix: str) -> str:
+        """As in `q7`. It is never given twice, and names no stream or question as yet."""
+
+    def keep(self, content: bytes) -> str:
+        """Stores evidence once, and gives its `chain.content_hash`.
+
+        It is at least as durable as any event that is appended after it.
+        """
+
+    def evidence(self, digest: str) -> bytes | None:
+        """As stored, unverified."""
+
+    def evidence_hashes(self) -> Iterator[str]: ...
+
+    def lock(self, stream: str) -> AbstractContextManager[None]:
+        """Raises `BusyError` if anyone holds it, even this process. It dies with its holder."""
+
+    def is_locked(self, stream: str) -> bool:
+        """Asking never makes `lock` fail for someone else."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,66 @@
+"""What a provider is given, and what it gives back. Plug-ins are written against this."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from threading import Event
+from typing import Any, Protocol
+
+from msgspec import UNSET, Struct
+
+from stepcheck.flow.ir.steps import ErrorClass
+from stepcheck.flow.outcomes import Attachment, Outcome
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    """One action or probe to perform."""
+
+    action: str
+    """With its provider's prefix, as in `shell.run`."""
+    args: Mapping[str, Any]
+    """They fit the action's input schema."""
+    folder: Path
+    """Where the run started."""
+    run_id: str
+    call_id: str
+    path: str
+    idempotency_key: str
+    deadline: float | None
+    """By `time.monotonic`."""
+    secrets: Mapping[str, str]
+    """The value of each secret that `args` names."""
+    stop: Event
+    """Set when the run is interrupted or cancelled."""
+    show: Callable[[str], None]
+    """Passes text on to whoever is watching, with secrets masked. It is not stored."""
+    attach: Callable[[str, bytes, str], Attachment]
+    """Stores evidence, given a name, its content and its media type. Secrets are masked."""
+
+    def seconds_left(self) -> float | None:
+        return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
+
+
+class Provider(Protocol):
+    """One is made for each driver of a run, on first use. Parallel rounds call it from threads."""
+
+    def perform(self, call: Call) -> Outcome:
+        """Returns soon after the deadline or a stop, with all that it started ended."""
+
+    def close(self) -> None: ...
+
+
+def succeeded(output: Any, message: str = "") -> Outcome:
+    return Outcome("succeeded", output, message)
+
+
+def failed(
+    message: str, *, retryable: bool = False, details: Any = UNSET, sent: bool = True
+) -> Outcome:
+    """`sent=False` says that nothing can have been changed."""
+    error: ErrorClass = "action_failed_retryable" if retryable else "action_failed_final"
+    return Outcome("failed", details, message, error, sent)
+
+
+def seen(holds: bool, what: str) -> Outcome:
+    """A probe's answer. If it cannot tell, it has `failed`."""
+    return succeeded({"holds": holds}, what)
