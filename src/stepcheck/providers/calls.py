@@ -10,6 +10,8 @@ from msgspec import UNSET, Struct
 
 from stepcheck.flow.ir.steps import ErrorClass
 from stepcheck.flow.outcomes import Attachment, Outcome
+from stepcheck.providers.capture import Capture
+from stepcheck.providers.secrets import Masker
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -35,6 +37,23 @@ class Call(Struct, frozen=True, kw_only=True):
     """Passes text on to whoever is watching, with secrets masked. It is not stored."""
     attach: Callable[[str, bytes, str], Attachment]
     """Stores evidence, given a name, its content and its media type. Secrets are masked."""
+    masker: Masker = Masker()
+    watched: bool = True
+    """False if nobody sees what `show` is given."""
+
+    def capture(self, *, live: bool = False) -> Capture:
+        """Keeps a text of any length within bounds. With `live`, it is shown as it arrives."""
+        return Capture(self.masker, self.show if live and self.watched else None)
+
+    def cut_short(self, *, gone: bool = True) -> Outcome:
+        """The outcome of a call that the stop or the deadline has ended."""
+        if self.stop.is_set():
+            return Outcome("lost", message="it was interrupted", gone=gone)
+        return Outcome("timedOut", message="it did not finish in time", gone=gone)
+
+    def is_over(self) -> bool:
+        """Whether the stop or the deadline has come."""
+        return self.stop.is_set() or self.seconds_left() == 0
 
     def seconds_left(self) -> float | None:
         return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
@@ -59,6 +78,11 @@ def failed(
     """`sent=False` says that nothing can have been changed."""
     error: ErrorClass = "action_failed_retryable" if retryable else "action_failed_final"
     return Outcome("failed", details, message, error, sent)
+
+
+def invalid(message: str) -> Outcome:
+    """The arguments cannot be used, and nothing was tried."""
+    return Outcome("failed", UNSET, message, "bind_arguments_invalid", sent=False)
 
 
 def seen(holds: bool, what: str) -> Outcome:
