@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from stepcheck.flow.canonical import canon_bytes
-from stepcheck.ledger.model import Entry, Head, LedgerError
+from stepcheck.ledger.model import DamagedError, Entry, Head
 
 _TAG = b"stepcheck/1/event\n"
 
@@ -22,11 +22,9 @@ class Event(Struct, frozen=True, rename="camel"):
     payload: Raw
 
 
-class BrokenChainError(LedgerError):
+class BrokenChainError(DamagedError):
     def __init__(self, stream: str, cause: str) -> None:
-        help = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
-        super().__init__(f"the record of `{stream}` is damaged: {cause}", help)
-        self.cause = cause
+        super().__init__(f"the record of `{stream}`", cause)
 
 
 _decode = msgspec.json.Decoder(Event).decode
@@ -49,6 +47,14 @@ def sealed(stream: str, head: Head, drafts: Iterable[tuple[int, str, Any]]) -> l
     return entries
 
 
+def unsealed(entry: Entry) -> Event | None:
+    """None if it was altered."""
+    try:
+        return _decode(entry.body) if content_hash(_TAG + entry.body) == entry.hash else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def verified(
     stream: str, entries: Iterable[Entry], start: Head, end: Head
 ) -> Iterator[tuple[Event, Head]]:
@@ -60,10 +66,7 @@ def verified(
         number = head.length + 1
         if entry.seq != number:
             raise BrokenChainError(stream, f"event {number} is missing")
-        try:
-            event = _decode(entry.body) if content_hash(_TAG + entry.body) == entry.hash else None
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            event = None
+        event = unsealed(entry)
         if event is None:
             raise BrokenChainError(stream, f"event {number} was altered")
         if (event.run_id, event.seq, event.prev_hash) != (stream, number, head.hash):

@@ -18,6 +18,15 @@ class LedgerError(InputError):
     """The ledger cannot be opened, read or written."""
 
 
+class DamagedError(LedgerError):
+    """What is stored is not what was written."""
+
+    def __init__(self, subject: str, cause: str) -> None:
+        help = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
+        super().__init__(f"{subject} is damaged: {cause}", help)
+        self.cause = cause
+
+
 class BusyError(InputError):
     """Another process holds the stream's lock."""
 
@@ -109,6 +118,9 @@ class Ledger(Protocol):
     ) -> list[Stream]:
         """Newest first. With a limit, the cost does not grow with the ledger."""
 
+    def stream_ids(self) -> Iterator[str]:
+        """Oldest first and in bounded memory, even of streams whose heads cannot be read."""
+
     def strays(self) -> list[str]:
         """Ids that have events, but no head."""
 
@@ -130,6 +142,9 @@ class Ledger(Protocol):
         """As stored, unverified."""
 
     def evidence_hashes(self) -> Iterator[str]: ...
+
+    def store_faults(self) -> Iterator[str]:
+        """What the store's own integrity check finds."""
 
     def lock(self, stream: str) -> AbstractContextManager[None]:
         """Raises `BusyError` if anyone holds it, even this process. It dies with its holder."""

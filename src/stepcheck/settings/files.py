@@ -11,6 +11,7 @@ FILE_NAME = "stepcheck.toml"
 SECTIONS = {
     "audit": ("checks", "ignore-paths", "disable"),
     "hook": ("mode", "deadline", "second-opinion"),
+    "ledger": ("location",),
     "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),
 }
 _LARGEST = 1 << 20

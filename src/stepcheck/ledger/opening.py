@@ -1,0 +1,65 @@
+"""Finds the ledger, and opens it."""
+
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+
+from stepcheck.folders import state_folder
+from stepcheck.ledger.model import Ledger, LedgerError
+from stepcheck.ledger.sqlite import SqliteLedger
+from stepcheck.settings import project_root, user_file
+from stepcheck.settings.files import read_settings
+
+
+def open_ledger(
+    given: str | None = None, *, start: Path | None = None, create: bool = True
+) -> Ledger:
+    """Without `create`, a ledger that does not exist reads as empty, and nothing is made."""
+    return SqliteLedger(ledger_path(given, start=start), create=create)
+
+
+def ledger_path(given: str | None = None, *, start: Path | None = None) -> Path:
+    """A project's own settings have no say: a clone must not be able to bring a ledger."""
+    if given is not None:
+        return _path(given, "--ledger", Path())
+    if variable := os.environ.get("STEPCHECK_LEDGER", "").strip():
+        return _path(variable, "STEPCHECK_LEDGER", Path())
+    file = user_file()
+    section = read_settings(file if file.is_file() else None).table("ledger")
+    if "location" in section:
+        return _path(section.values["location"], section.place("location"), file.parent)
+    root = project_root(_real(start or Path.cwd()))
+    label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:32].strip("-") or "project"
+    return _real(state_folder() / "ledgers" / f"{label}-{_key(os.path.normcase(root))}.sqlite")
+
+
+def scratch_folder(ledger: Ledger, stream: str) -> Path:
+    """For notes about a run's live processes. The caller makes it, with mode 0700, and removes it.
+
+    It lies beside the ledger, so that every driver finds it whatever its home folder. It is named
+    by a hash, since `Run` and `run` are two streams but may be one file name.
+    """
+    return Path(f"{ledger.name}-live-{_key(stream)}")
+
+
+def _path(location: object, place: str, base: Path) -> Path:
+    if not isinstance(location, str) or not location.strip() or "\0" in location:
+        raise LedgerError(f"{place} is not a path", "name a file, such as ledger.sqlite")
+    # No more of a URL than its scheme is shown, as the rest may hold a password.
+    if url := re.match(r"\s*([A-Za-z][\w+.:-]+)://", location):
+        message = f"{place} is a {url[1]}:// URL, which is not supported"
+        raise LedgerError(message, "give the path of a SQLite file")
+    if location.endswith(("/", os.sep)):
+        message = f"{place} names a folder, {location}"
+        raise LedgerError(message, "name a file, such as ledger.sqlite")
+    return _real(base / os.path.expanduser(location))  # noqa: PTH111  (Path's raises on `~nobody`)
+
+
+def _real(path: Path) -> Path:
+    """`Path.resolve` raises RuntimeError on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def _key(text: str) -> str:
+    return sha256(os.fsencode(text)).hexdigest()[:16]

@@ -1,0 +1,261 @@
+"""The ledger in one SQLite file.
+
+Any column may hold any type, so what is read is either cast or checked.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+import msgspec
+
+from stepcheck.ledger import locks
+from stepcheck.ledger.chain import content_hash
+from stepcheck.ledger.database import Database
+from stepcheck.ledger.model import (
+    Change,
+    ConflictError,
+    DamagedError,
+    Entry,
+    LedgerError,
+    Listing,
+    Question,
+    Stream,
+)
+
+T = TypeVar("T")
+
+_PAGE_ROWS, _PAGE_BYTES = 512, 1 << 20
+_STREAMS = """SELECT number, id, kind, length, hash, created_ms, updated_ms, status, title, summary
+    FROM streams"""
+_QUESTIONS = "SELECT id, stream, text, asked_ms, details, is_open FROM questions"
+_ENTRIES = """SELECT position & 0xFFFFFFFF, CAST(ifnull(seq, 0) AS INTEGER),
+        CAST(ifnull(body, '') AS BLOB), CAST(ifnull(events.hash, '') AS TEXT)
+    FROM streams CROSS JOIN events
+    WHERE id = ? AND position > (number << 32) + ? AND position < (number + 1) << 32
+    ORDER BY position"""
+
+
+class SqliteLedger:
+    def __init__(self, path: Path, *, create: bool = True) -> None:
+        """`path` is absolute, with its links resolved."""
+        self.name = str(path)
+        self._database = Database(path, create=create)
+        self._locks = Path(f"{path}-locks")
+
+    def append(self, change: Change) -> None:
+        self._write(partial(_append, change), sync=change.sync)
+
+    def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
+        while page := self._database.use(partial(_page, stream, after)):
+            if page[-1][0] <= after:
+                raise DamagedError(f"the record of `{stream}`", "its events are out of order")
+            after = page[-1][0]
+            for _, seq, body, digest in page:
+                yield Entry(seq, body, digest)
+
+    def stream(self, stream: str) -> Stream | None:
+        rows = self._database.rows(f"{_STREAMS} WHERE id = ?", (stream,))
+        return _stream(rows[0]) if rows else None
+
+    def streams(
+        self,
+        kind: str | None = None,
+        *,
+        statuses: Sequence[str] = (),
+        before: int | None = None,
+        limit: int | None = None,
+    ) -> list[Stream]:
+        # One arm for each status: SQLite merges them in order, where `IN` might have it sort.
+        arms: list[str] = []
+        values: list[object] = []
+        for status in set(statuses) or (None,):
+            tests = {"kind = ?": kind, "status = ?": status, "number < ?": before}
+            wanted = {test: value for test, value in tests.items() if value is not None}
+            arms.append(f"{_STREAMS} WHERE {' AND '.join(wanted) or 1}")
+            values += wanted.values()
+        query = f"{' UNION ALL '.join(arms)} ORDER BY number DESC LIMIT ?"
+        return list(map(_stream, self._database.rows(query, (*values, _most(limit)))))
+
+    def stream_ids(self) -> Iterator[str]:
+        return self._column("streams", "id")
+
+    def strays(self) -> list[str]:
+        query = """SELECT DISTINCT CAST(ifnull(stream, '') AS TEXT) FROM events WHERE NOT EXISTS
+            (SELECT 1 FROM streams WHERE number = position >> 32 AND id = stream)"""
+        return [stream for (stream,) in self._database.rows(query)]
+
+    def question(self, question: str) -> Question | None:
+        rows = self._database.rows(f"{_QUESTIONS} WHERE id = ?", (question,))
+        return _question(rows[0]) if rows else None
+
+    def open_questions(self, *, limit: int | None = None) -> list[Question]:
+        query = f"{_QUESTIONS} WHERE is_open ORDER BY asked_ms, number LIMIT ?"
+        return list(map(_question, self._database.rows(query, (_most(limit),))))
+
+    def next_id(self, prefix: str) -> str:
+        return self._write(partial(_next_id, prefix), sync=False)
+
+    def keep(self, content: bytes) -> str:
+        digest = content_hash(content)
+        query = "INSERT OR IGNORE INTO evidence VALUES (?, ?)"
+        # The log is written in order, so syncing a later event syncs this too.
+        self._write(lambda connection: connection.execute(query, (digest, content)), sync=False)
+        return digest
+
+    def evidence(self, digest: str) -> bytes | None:
+        query = "SELECT CAST(ifnull(content, '') AS BLOB) FROM evidence WHERE hash = ?"
+        rows = self._database.rows(query, (digest,))
+        return rows[0][0] if rows else None
+
+    def evidence_hashes(self) -> Iterator[str]:
+        return self._column("evidence", "hash")
+
+    def store_faults(self) -> Iterator[str]:
+        for (report,) in self._database.rows("PRAGMA integrity_check"):
+            if report != "ok":
+                yield from str(report).removeprefix("*** in database main ***\n").splitlines()
+        for question in self._column("questions", "id"):
+            try:
+                if self.question(question) is None:
+                    yield f"question `{question}` cannot be found by its id"
+            except DamagedError as error:
+                yield error.message
+
+    def lock(self, stream: str) -> AbstractContextManager[None]:
+        self._must_exist()
+        return locks.holding(self._locks, stream)
+
+    def is_locked(self, stream: str) -> bool:
+        return locks.is_held(self._locks, stream)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _write(self, action: Callable[[Connection], T], *, sync: bool) -> T:
+        self._must_exist()
+        return self._database.write(action, sync=sync)
+
+    def _must_exist(self) -> None:
+        if not self._database.exists:
+            help = "check --ledger and the current folder; `stepcheck run` makes one"
+            raise LedgerError(f"there is no ledger at {self.name}", help)
+
+    def _column(self, table: str, column: str) -> Iterator[str]:
+        """Oldest first, a page at a time."""
+        query = f"""SELECT rowid, CAST(ifnull({column}, '') AS TEXT) FROM {table}
+            WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE_ROWS}"""
+        after = -(2**63)
+        while page := self._database.rows(query, (after,)):
+            if page[-1][0] <= after:
+                raise DamagedError(f"the ledger {self.name}", f"`{table}` is out of order")
+            after = page[-1][0]
+            yield from (value for _, value in page)
+
+
+def _append(change: Change, connection: Connection) -> None:
+    stream, entries = change.stream, change.entries
+    head = (entries[-1].seq, entries[-1].hash, change.at_ms, stream)
+    if entries[0].seq == 1:
+        if change.listing is None:
+            raise ValueError("a new stream needs a listing")
+        moved = connection.execute(
+            """INSERT INTO streams
+            (length, hash, updated_ms, id, created_ms, kind, status, title, summary)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING""",
+            (*head, change.at_ms, change.kind, *_listed(change.listing)),
+        )
+    else:
+        moved = connection.execute(
+            "UPDATE streams SET length = ?, hash = ?, updated_ms = ? WHERE id = ? AND length = ?",
+            (*head, entries[0].seq - 1),
+        )
+        if change.listing is not None:  # apart, because it writes to the indexes too
+            connection.execute(
+                "UPDATE streams SET status = ?, title = ?, summary = ? WHERE id = ?",
+                (*_listed(change.listing), stream),
+            )
+    if moved.rowcount != 1:
+        raise ConflictError(f"event {entries[0].seq} is not the next of `{stream}`")
+    connection.executemany(
+        """INSERT INTO events
+        VALUES (((SELECT number FROM streams WHERE id = ?) << 32) + ?, ?, ?, ?, ?)""",
+        [(stream, entry.seq, stream, entry.seq, entry.hash, entry.body) for entry in entries],
+    )
+    for one in change.asked:
+        connection.execute(
+            "INSERT INTO questions VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (one.id, one.stream, one.asked_ms, one.is_open, one.text, _json(one.details)),
+        )
+    for question in change.closed:
+        connection.execute("UPDATE questions SET is_open = 0 WHERE id = ?", (question,))
+
+
+def _page(stream: str, after: int, connection: Connection) -> list[Any]:
+    rows, size = [], 0
+    with closing(connection.execute(_ENTRIES, (stream, after))) as cursor:
+        for row in cursor:
+            rows.append(row)
+            size += len(row[2])
+            if len(rows) == _PAGE_ROWS or size > _PAGE_BYTES:
+                break
+    return rows
+
+
+def _next_id(prefix: str, connection: Connection) -> str:
+    counter = "SELECT ifnull(max(CAST(last AS INTEGER)), 0) FROM counters WHERE prefix = ?"
+    taken = "SELECT 1 FROM streams WHERE id = ? UNION ALL SELECT 1 FROM questions WHERE id = ?"
+    (last,) = connection.execute(counter, (prefix,)).fetchone()
+    number = next(
+        number
+        for number in count(last + 1)
+        if not connection.execute(taken, [f"{prefix}{number}"] * 2).fetchall()
+    )
+    connection.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (prefix, number))
+    return f"{prefix}{number}"
+
+
+def _most(limit: int | None) -> int:
+    return -1 if limit is None else min(limit, 2**63 - 1)
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _listed(listing: Listing) -> tuple[str, str, str]:
+    return listing.status, listing.title, _json(listing.summary)
+
+
+_UNREADABLE = (msgspec.DecodeError, TypeError, UnicodeError, RecursionError)
+
+
+def _stream(row: Sequence[Any]) -> Stream:
+    number, id, kind, length, digest, created_ms, updated_ms, status, title, summary = row
+    try:
+        fields = {
+            "id": id,
+            "kind": kind,
+            "number": number,
+            "head": {"length": length, "hash": digest},
+            "listing": {"status": status, "title": title, "summary": msgspec.json.decode(summary)},
+            "created_ms": created_ms,
+            "updated_ms": updated_ms,
+        }
+        return msgspec.convert(fields, Stream)
+    except _UNREADABLE as error:
+        raise DamagedError(f"the record of `{id}`", f"its head was altered ({error})") from None
+
+
+def _question(row: Sequence[Any]) -> Question:
+    id, stream, text, asked_ms, details, is_open = row
+    try:
+        fields = {"id": id, "stream": stream, "text": text, "asked_ms": asked_ms}
+        fields |= {"details": msgspec.json.decode(details), "is_open": bool(is_open)}
+        return msgspec.convert(fields, Question)
+    except _UNREADABLE as error:
+        raise DamagedError(f"question `{id}`", f"it was altered ({error})") from None
