@@ -452,4 +452,4 @@ def test_a_damaged_flow_compiles_or_is_told_why_in_the_words_of_the_yaml(path, o
 
 
 def test_what_is_not_yaml_gives_no_draft():
-    assert lower(parse("f.yaml", b"["), lambda path, span: None) == (None, [])
+    assert lower(parse("f.yaml", b"["), lambda path, span: None, {}) == (None, [])

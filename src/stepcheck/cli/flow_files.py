@@ -9,7 +9,7 @@ from typing import BinaryIO
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError
 from stepcheck.flow.compiler import Compiled, Rigour, compile_flow
-from stepcheck.providers.contracts import contracts
+from stepcheck.providers.plugins import all_contracts
 
 _STDIN = "<stdin>"
 _LARGEST_MIB = 64  # for IR; YAML has a lower limit of its own
@@ -28,7 +28,7 @@ def compile_file(word: str, rigour: Rigour = Rigour.FULL) -> Compiled:
     return compile_flow(
         root,
         lambda path: data if path == root else _callee(Path(path)),
-        contracts(),
+        all_contracts(),
         rigour=rigour,
         identify=os.path.realpath,
     )

@@ -129,7 +129,7 @@ class _Build:
             return _Unit(None)
         called: list[_Unit] = []
         self._open[self._identify(path)] = path
-        draft, found = lower(parsed, partial(self._callee, path, called))
+        draft, found = lower(parsed, partial(self._callee, path, called), self._contracts)
         self._open.popitem()
         # A callee is always sealed, since its caller's shape holds its hash.
         if draft and (self._open or self._rigour > Rigour.SHAPE):

@@ -22,6 +22,11 @@ class Offer(Struct, frozen=True, kw_only=True):
     described: tuple[str, str] | None = None
     """An argument that holds a schema, and the field of the output that it describes."""
 
+    @property
+    def is_probe(self) -> bool:
+        schema = self.output_schema if isinstance(self.output_schema, dict) else {}
+        return self.readonly and "holds" in schema.get("properties", ())
+
 
 class Contract(Struct, frozen=True, kw_only=True):
     """One provider. Its version is the contract's, so an upgrade strands no waiting run."""
@@ -32,3 +37,9 @@ class Contract(Struct, frozen=True, kw_only=True):
 
 
 Contracts = Mapping[str, Contract]
+"""Look names up where that will do: going through them all loads every plug-in."""
+
+
+def find_offer(contracts: Contracts, provider: str, name: str) -> Offer | None:
+    contract = contracts.get(provider)
+    return next((o for o in contract.offers if o.name == name), None) if contract else None

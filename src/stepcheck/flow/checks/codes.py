@@ -158,9 +158,9 @@ CODES = (
     Code(
         "unknown-action",
         "no provider offers the action",
-        "The providers are shell, files, http, python, browser and agent. Each declares its "
-        "actions, and none declares a feature. IR made for another provider can still be read "
-        "with `flow check --schema-only`.",
+        "The providers are shell, files, http, python, browser and agent, and any plug-in that is "
+        "installed beside stepcheck. Each declares its actions, and none declares a feature. "
+        "IR made for another provider can still be read with `flow check --schema-only`.",
     ),
     Code(
         "unsupported-channel",

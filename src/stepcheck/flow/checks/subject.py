@@ -12,7 +12,7 @@ from stepcheck.flow.ir.assertions import Assertion, Probe
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.steps import ActionStep, AssertStep, Attempt, Handler, Step
 from stepcheck.flow.ir.walk import steps_of
-from stepcheck.flow.offers import Contracts, Offer
+from stepcheck.flow.offers import Contracts, Offer, find_offer
 
 _Item = TypeVar("_Item")
 
@@ -22,17 +22,12 @@ class Subject:
         self.draft, self.flow, self.contracts = draft, draft.flow, contracts
         self.steps = list(steps_of(draft.flow))
         self.validators = Validators()
-        self._offers = {
-            (name, offer.name): offer
-            for name, contract in contracts.items()
-            for offer in contract.offers
-        }
 
     def provider_of(self, use: Attempt | Probe) -> str:
         return use.provider or self.flow.provider.name
 
     def offer_for(self, use: Attempt | Probe) -> Offer | None:
-        return self._offers.get((self.provider_of(use), use.action_name))
+        return find_offer(self.contracts, self.provider_of(use), use.action_name)
 
     def is_broken(self, pointer: str) -> bool:
         return bool(self.draft.broken) and self.draft.is_broken(pointer)

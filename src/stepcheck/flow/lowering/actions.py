@@ -11,9 +11,11 @@ from stepcheck.flow.lowering.arguments import arguments
 from stepcheck.flow.lowering.assertions import checks, holds
 from stepcheck.flow.lowering.context import Context
 from stepcheck.flow.lowering.fields import Fields, conflict, read
-from stepcheck.flow.lowering.keys import FALLBACK, Head
+from stepcheck.flow.lowering.keys import BUILT_IN, FALLBACK, Head
 from stepcheck.flow.lowering.people import Base
 from stepcheck.flow.lowering.retries import retry
+from stepcheck.flow.lowering.uses import use
+from stepcheck.flow.offers import find_offer
 
 _OPERATIONS = {"shell": "run", "http": "request", "python": "call", "agent": "run"}
 """For the other providers, the leading argument names the operation."""
@@ -54,12 +56,12 @@ def _effect(cx: Context, fields: Fields, first: Attempt, at: str) -> tuple[bool,
     """Whether it is readonly, whether it is idempotent, and whether both could be read."""
     effect = literals.word(cx, fields.get("effect"), ("mutating", "readonly"))
     idempotent = literals.flag(cx, fields.get("idempotent"))
-    is_known = bool(fields.lead)
+    is_known = bool(fields.lead) and ("uses" not in fields or first.provider not in BUILT_IN)
     for name, found in (("effect", effect), ("idempotent", idempotent)):
         if name in fields:
             cx.spans[f"{at}/{name}"] = fields[name].value.span
             is_known &= found is not None
-    readonly = effect == "readonly" if "effect" in fields else _only_reads(first)
+    readonly = effect == "readonly" if "effect" in fields else _only_reads(cx, first)
     if readonly and idempotent is False:
         help = "remove `idempotent`, or write `effect: mutating`"
         message = "a readonly action is always idempotent"
@@ -67,10 +69,11 @@ def _effect(cx: Context, fields: Fields, first: Attempt, at: str) -> tuple[bool,
     return readonly, readonly or bool(idempotent) or not is_known, is_known
 
 
-def _only_reads(attempt: Attempt) -> bool:
+def _only_reads(cx: Context, attempt: Attempt) -> bool:
     if attempt.provider == "http":
         return attempt.args.get("method") in (None, Lit("GET"), Lit("HEAD"))
-    return attempt.action_name.endswith(".read")
+    offer = find_offer(cx.contracts, attempt.provider or "", attempt.action_name)
+    return offer is not None and offer.readonly
 
 
 def _output_schema(
@@ -107,6 +110,10 @@ def _attempts(cx: Context, fields: Fields, head: Head, at: str) -> list[Attempt]
 
 def _attempt(cx: Context, fields: Fields, head: Head, at: str) -> Attempt:
     cx.spans[at] = fields[head.key.name].key.span
+    if head.key.name == "uses":
+        if (used := use(cx, fields, at)) is None:
+            return nothing(cx, at)
+        return _attempt_of(used.provider, used.offer.name.partition(".")[2], used.args)
     if head.provider in _OPERATIONS:
         operation, lead = _OPERATIONS[head.provider], head.leads[0].name
     else:

@@ -11,6 +11,7 @@ from stepcheck.flow.lowering.arguments import arguments
 from stepcheck.flow.lowering.context import Context
 from stepcheck.flow.lowering.fields import Fields, conflict, needs, read
 from stepcheck.flow.lowering.keys import CHECK
+from stepcheck.flow.lowering.uses import use
 
 _TIMEOUT_MS = 30_000
 _INTERVAL_MS = 1_000
@@ -56,15 +57,21 @@ def _check(cx: Context, entry: Entry, assert_id: str, at: str) -> Assertion:
     if not head.provider:
         return holds(assert_id, values.condition(cx, fields["expr"], f"{at}/predicate/expr"))
     cx.spans[f"{at}/predicate"] = fields[head.key.name].key.span
-    args = arguments(cx, fields, head, head.leads[0].name, f"{at}/predicate/args")
+    if head.key.name != "uses":
+        provider, action = head.provider, f"{head.provider}.check"
+        args = arguments(cx, fields, head, head.leads[0].name, f"{at}/predicate/args")
+    elif used := use(cx, fields, f"{at}/predicate", as_check=True):
+        provider, action, args = used.provider, used.offer.name, used.args
+    else:
+        return holds(assert_id, cx.stand_in(at))
     args["timeout"] = Lit(literals.duration(cx, fields.get("timeout")) or _TIMEOUT_MS)
-    if args.get("absent") == Lit(True):
+    if provider == "files" and args.get("absent") == Lit(True):
         for name in fields.keys() & {"contains", "sha256"}:
             help = "remove one: a file that is absent has no content"
             conflict(cx, fields["absent"].key, fields[name].key, help)
     return Assertion(
         assert_id=assert_id,
-        predicate=Probe(provider=head.provider, action_name=f"{head.provider}.check", args=args),
+        predicate=Probe(provider=provider, action_name=action, args=args),
         verify_via=("api",),
         on_missing_input="unknown",
         poll=_poll(cx, fields, f"{at}/poll"),

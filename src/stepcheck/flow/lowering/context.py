@@ -8,6 +8,7 @@ from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.expr import Expr, Lit
 from stepcheck.flow.ir.names import NO_HASH
 from stepcheck.flow.ir.steps import FlowRef
+from stepcheck.flow.offers import Contracts
 
 Callee = Callable[[str, Span], Flow | None]
 
@@ -15,7 +16,8 @@ Callee = Callable[[str, Span], Flow | None]
 class Context:
     """Throughout this package, `at` is the JSON Pointer that a result will have in the IR."""
 
-    def __init__(self, callee: Callee) -> None:
+    def __init__(self, callee: Callee, contracts: Contracts) -> None:
+        self.contracts = contracts
         # As keys, because an alias or `on_fail` has the same nodes lowered twice.
         self.diagnostics: dict[Diagnostic, None] = {}
         self.spans: dict[str, Span] = {}

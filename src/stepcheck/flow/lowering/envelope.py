@@ -16,6 +16,7 @@ from stepcheck.flow.lowering.fields import Fields, read
 from stepcheck.flow.lowering.handlers import handlers
 from stepcheck.flow.lowering.keys import FLOW, OUTPUT
 from stepcheck.flow.lowering.steps import steps
+from stepcheck.flow.offers import Contracts
 
 _ROOT = "flow:root"
 """Two segments, so that no step's handlers get the same ids as the flow's."""
@@ -30,11 +31,13 @@ _ASK_ON_UNKNOWN = Handler(
 )
 
 
-def lower(document: Document, callee: Callee) -> tuple[Draft | None, list[Diagnostic]]:
+def lower(
+    document: Document, callee: Callee, contracts: Contracts
+) -> tuple[Draft | None, list[Diagnostic]]:
     """The diagnostics are this phase's alone. There is a draft whenever there is a root."""
     if document.root is None:
         return None, []
-    cx = Context(callee)
+    cx = Context(callee, contracts)
     cx.spans[""] = document.root.span
     fields = read(cx, document.root, FLOW)
     if "flow" in fields:

@@ -68,6 +68,13 @@ _HEADERS = Key("headers", "headers", "The request's headers.")
 _STATUS = Key("status", "status", "The status or statuses that count as success. Default: 2xx.")
 _FUNCTION = Key("call", "text", "The function, as `module:function`.")
 _KEYWORDS = Key("with", "object", "The function's keyword arguments.")
+_USES = _head(
+    "uses",
+    "plug-in",
+    "Use an action of a plug-in. In a check, it must be a probe.",
+    Key("action", "literal", "Its name, as `provider.action`."),
+    options=(Key("with", "bindings", "Its arguments."),),
+)
 
 _ACTIONS = (
     _head("run", "shell", "Run a bash script.", _SCRIPT, options=_SHELL),
@@ -119,7 +126,10 @@ _ACTIONS = (
             Key("command", "texts", "A program and its arguments. It gets the prompt on stdin."),
         ),
     ),
+    _USES,
 )
+BUILT_IN = {head.provider: head.key.name for head in _ACTIONS if head is not _USES}
+"""The head of each provider that has one."""
 _PROBES = (
     _head(
         "file",
@@ -148,6 +158,7 @@ _PROBES = (
         Key("css", "text", "A CSS selector."),
         options=(Key("text", "text", "Text that the element must have."),),
     ),
+    _USES,
 )
 
 CHECK = Form(

@@ -1,0 +1,23 @@
+"""What a package needs to add a provider. docs/providers.md shows how."""
+
+from stepcheck.flow.outcomes import Outcome
+from stepcheck.providers.calls import Call, Provider, failed, seen, succeeded
+from stepcheck.providers.declarations import Action, Plugin, Probe
+
+__all__ = [
+    "Action",
+    "Call",
+    "Outcome",
+    "Plugin",
+    "Probe",
+    "Provider",
+    "failed",
+    "seen",
+    "succeeded",
+    "timed_out",
+]
+
+
+def timed_out(message: str) -> Outcome:
+    """It may or may not have taken effect: the deadline passed, or the answer was lost."""
+    return Outcome("timedOut", message=message)
