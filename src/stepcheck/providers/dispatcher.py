@@ -1,0 +1,226 @@
+"""The one way from the runner to the providers. It checks what goes in and what comes out."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from threading import Event, Lock
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from stepcheck.errors import InputError
+from stepcheck.flow.checks.validation import Validators, Violation
+from stepcheck.flow.offers import Contracts, Offer
+from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.providers import outputs
+from stepcheck.providers.calls import Call, Provider, failed, invalid
+from stepcheck.providers.guarded import Guarded, broke
+from stepcheck.providers.outlet import Outlet
+from stepcheck.providers.secrets import Masker
+
+# Each is in the module of its name. These work in processes, which they can always end.
+_WITH_PROCESSES = {"shell": "ShellProvider", "python": "PythonProvider"}
+_WITH_THREADS = {"files": "FilesProvider", "http": "HttpProvider"}
+_BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
+_ONLY_DECLARED = ("browser", "agent")
+_MISFIT = Violation((), "does not fit its schema", "")
+
+
+def can_perform(provider: str) -> bool:
+    """Raises `InputError` for a plug-in that is broken."""
+    if provider in _BUILT_IN or provider in _ONLY_DECLARED:
+        return provider in _BUILT_IN
+    from stepcheck.providers.plugins import all_contracts
+
+    return provider in all_contracts()
+
+
+class Dispatcher:
+    """`keep` stores evidence and gives its hash. `show` takes a step's path and live text.
+
+    Both may be called from any thread.
+    """
+
+    def __init__(
+        self,
+        *,
+        run_id: str,
+        folder: Path,
+        scratch: Path,
+        contracts: Contracts,
+        secret_names: Iterable[str],
+        stop: Event,
+        keep: Callable[[bytes], str],
+        show: Callable[[str, str], None] | None = None,
+    ) -> None:
+        self._run_id = run_id
+        self._folder = folder.absolute()
+        self._scratch = scratch.absolute()
+        self._contracts = contracts
+        self._secret_names = tuple(secret_names)
+        self._stop = stop
+        self._keep = keep
+        self._show = show
+        self._masker = Masker()
+        self._validators = Validators()
+        self._providers: dict[str, Provider] = {}
+        self._lock = Lock()
+        self._masker_lock = Lock()
+
+    def perform(self, request: Request) -> Outcome:
+        """Only what `keep` raises, and `KeyboardInterrupt`, escape."""
+        offer = self._offer(request)
+        if isinstance(offer, Outcome):
+            return outputs.masked(offer, self._current_masker(), True)
+        outcome = self._refusal(request, offer) or self._dispatch(request, offer)
+        return outputs.masked(outcome, self._current_masker(), offer.output_schema)
+
+    def reap(self) -> bool:
+        """Ends what a killed driver left at work, and says whether it is surely gone.
+
+        Call it before `perform`: it cannot tell this driver's processes from that one's.
+        """
+        if not os.path.exists(self._scratch):  # noqa: PTH110  (`exists` raises for some paths)
+            return True
+        from stepcheck.providers.notes import reap
+
+        return reap(self._scratch)
+
+    def mask(self, text: str) -> str:
+        return self._current_masker().text(text)
+
+    def close(self) -> None:
+        while self._providers:
+            self._providers.popitem()[1].close()
+        with suppress(OSError):
+            self._scratch.rmdir()
+
+    def _offer(self, request: Request) -> Offer | Outcome:
+        try:
+            contract = self._contracts.get(request.provider)
+        except InputError as error:
+            return _drift(broke(error).message)
+        for offer in contract.offers if contract else ():
+            if offer.name == request.action:
+                return offer
+        return _drift(f"nothing here offers `{request.action}`; install its provider")
+
+    def _refusal(self, request: Request, offer: Offer) -> Outcome | None:
+        if violations := self._validators.violations(offer.input_schema, request.args):
+            return invalid(f"{_told('its input', violations[0])}; {violations[0].help}")
+        for name in _secret_names(request):
+            if not os.environ.get(name):
+                return invalid(f"the secret `{name}` is unset or empty; run `export {name}=...`")
+        if not os.path.isdir(self._folder):  # noqa: PTH112
+            return failed(f"the run's folder {self._folder} is gone; put it back", sent=False)
+        return None
+
+    def _dispatch(self, request: Request, offer: Offer) -> Outcome:
+        provider = self._providers.get(request.provider) or self._start(request.provider)
+        if isinstance(provider, Outcome):
+            return provider
+        if self._stop.is_set():
+            return Outcome("lost", message="it was interrupted before it began", sent=False)
+        secrets = {name: os.environ[name] for name in _secret_names(request)}
+        masker = self._current_masker(secrets.values())
+        outlet = Outlet(request.path, masker, self._keep, self._show)
+        limit = request.args.get("timeout") if offer.is_probe else None
+        limit = limit or request.timeout_ms
+        call = Call(
+            action=request.action,
+            args=request.args,
+            folder=self._folder,
+            run_id=self._run_id,
+            call_id=request.call_id,
+            path=request.path,
+            idempotency_key=request.idempotency_key,
+            deadline=None if limit is None else time.monotonic() + limit / 1000,
+            secrets=secrets,
+            stop=self._stop,
+            show=outlet.show,
+            attach=outlet.attach,
+            masker=masker,
+            watched=self._show is not None,
+        )
+        try:
+            outcome = provider.perform(call)
+        except Exception as error:
+            outcome = broke(error)
+        finally:
+            outlet.close()
+        if request.provider in _BUILT_IN:
+            outcome = outputs.sound(outcome)
+        else:
+            outcome = self._vetted(outcome, offer)
+        if self._stop.is_set() and outcome.status != "succeeded":  # the stop may be the cause
+            return replace(outcome, status="lost", output=UNSET, error=None)
+        return outcome
+
+    def _vetted(self, outcome: object, offer: Offer) -> Outcome:
+        """A plug-in is held to its contract."""
+        if not isinstance(outcome, Outcome):
+            return failed(f"its provider returned a `{type(outcome).__name__}`, not an outcome")
+        try:
+            bare = replace(outcome, output=UNSET, message=self.mask(str(outcome.message)))
+            bare = msgspec.json.decode(msgspec.json.encode(bare), type=Outcome)
+        except (TypeError, ValueError, msgspec.MsgspecError) as error:
+            return failed(f"its provider returned a malformed outcome: {error}")
+        outcome = outputs.sound(replace(bare, output=outcome.output))
+        if outcome.status != "succeeded":
+            return outcome
+        output = None if outcome.output is UNSET else outcome.output
+        if self._validators.violations(offer.output_schema, output):
+            # A complaint quotes the value, cut short, and half a secret would not be recognised.
+            hidden = outputs.masked(replace(outcome, output=output), self._masker, True).output
+            violation = (self._validators.violations(offer.output_schema, hidden) or [_MISFIT])[0]
+            return outputs.refused(outcome, f"{_told('its output', violation)}; mend its provider")
+        return replace(outcome, output=output)
+
+    def _start(self, name: str) -> Provider | Outcome:
+        with self._lock:
+            if name not in self._providers:
+                try:
+                    provider = _make(name, self._scratch)
+                except Exception as error:
+                    return _drift(broke(error).message)
+                if provider is None:
+                    return _drift(f"this installation cannot perform `{name}` steps")
+                self._providers[name] = provider
+            return self._providers[name]
+
+    def _current_masker(self, values: Iterable[str] = ()) -> Masker:
+        """It knows every value that a secret has had."""
+        found = {os.environ.get(name, "") for name in self._secret_names}.union(values)
+        found.discard("")
+        if not found <= self._masker.values:
+            with self._masker_lock:
+                self._masker = Masker(found | self._masker.values)
+        return self._masker
+
+
+def _make(name: str, scratch: Path) -> Provider | None:
+    if name in _BUILT_IN:
+        kind = getattr(import_module(f"stepcheck.providers.{name}"), _BUILT_IN[name])
+        provider: Provider = kind(scratch) if name in _WITH_PROCESSES else Guarded(kind())
+        return provider
+    from stepcheck.providers.plugins import load_provider
+
+    plugin = load_provider(name)
+    return None if plugin is None else Guarded(plugin)
+
+
+def _secret_names(request: Request) -> list[str]:
+    return [secret["name"] for secret in request.args.get("secrets", ())]
+
+
+def _drift(message: str) -> Outcome:
+    return Outcome("failed", UNSET, message, "capability_drift", sent=False)
+
+
+def _told(whole: str, violation: Violation) -> str:
+    place = ".".join(map(str, violation.path))
+    return f"{f'`{place}` in {whole}' if place else whole} {violation.complaint}"
