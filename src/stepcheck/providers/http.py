@@ -1,0 +1,157 @@
+"""HTTP requests. Each is sent once: whether to repeat it is the runner's decision."""
+
+import gzip
+import ssl
+import zlib
+from collections.abc import Iterator
+from http.client import HTTPException, HTTPResponse, IncompleteRead
+from typing import Any
+from urllib.request import Request
+
+import msgspec
+
+from stepcheck.flow.outcomes import Outcome
+from stepcheck.network import Line, StoppedError, is_loopback
+from stepcheck.providers.calls import Call, failed, seen, succeeded
+from stepcheck.providers.capture import KEPT
+from stepcheck.providers.http_requests import Message, UnsendableError, message_of, redirected
+from stepcheck.providers.plain import NotJsonError, plain
+from stepcheck.providers.texts import as_text, decoded, search
+
+_CHUNK = 1 << 16
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 10
+
+
+class HttpProvider:
+    def perform(self, call: Call) -> Outcome:
+        try:
+            message = message_of(call)
+        except UnsendableError as error:
+            return failed(f"{error}, so nothing was sent", sent=False)
+        return _Exchange(call, message).outcome()
+
+    def close(self) -> None:
+        pass
+
+
+class _Exchange:
+    def __init__(self, call: Call, message: Message) -> None:
+        self._call, self._message = call, message
+        self._is_probe = call.action == "http.check"
+        self._line = Line(call.deadline, call.stop)
+        self._name = f"{message.method} {message.url}"
+        status = call.args.get("status", [])
+        self._listed = status if isinstance(status, list) else [status]
+
+    def outcome(self) -> Outcome:
+        try:
+            return self._line.run(self._follow)
+        except StoppedError:
+            message = f"{self._name} was stopped"
+            return Outcome("lost", message=message, sent=self._line.has_connected)
+        except (OSError, HTTPException, EOFError, zlib.error) as error:
+            cause = getattr(error, "reason", None)
+            return self._unanswered(cause if isinstance(cause, Exception) else error)
+
+    def _unanswered(self, cause: Exception) -> Outcome:
+        sent = self._line.has_connected
+        if self._call.seconds_left() == 0:
+            message = f"{self._name} got no complete answer by the deadline"
+        elif sent:
+            message = f"{self._name} got no complete answer: {_in_words(cause)}"
+        else:
+            message = f"{self._name} could not connect: {_in_words(cause)}"
+            may_pass = not isinstance(cause, ssl.SSLCertVerificationError | HTTPException)
+            return failed(message, retryable=may_pass, sent=False)
+        if self._is_probe:
+            return failed(message, retryable=True, sent=sent)
+        return Outcome("timedOut", message=message, sent=sent)
+
+    def _follow(self) -> Outcome:
+        message, hops = self._message, 0
+        while True:
+            request = Request(message.url, message.body, message.headers, method=message.method)
+            with self._line.send(request, direct=is_loopback(message.url)) as response:
+                said = f"{self._name} answered HTTP {response.status}"
+                if not self._is_redirect(response):
+                    return self._judge(response, said + f" at {message.url}" * bool(hops))
+                if hops == _MOST_REDIRECTS:
+                    return self._judge(response, f"{said} after {hops} redirects")
+                try:
+                    message = redirected(message, response.headers["Location"])
+                except UnsendableError as error:
+                    return self._judge(response, f"{said}, which is not followed: {error}")
+            hops += 1
+
+    def _is_redirect(self, response: HTTPResponse) -> bool:
+        return (
+            self._message.method in ("GET", "HEAD")
+            and response.status in _REDIRECTS
+            and response.status not in self._listed
+            and "Location" in response.headers
+        )
+
+    def _judge(self, response: HTTPResponse, said: str) -> Outcome:
+        status = response.status
+        is_wanted = status in self._listed if self._listed else status // 100 == 2
+        texts = decoded(self._body(response), response.headers.get_content_charset())
+        if self._is_probe:
+            if not (is_wanted and "contains" in self._call.args):
+                return seen(is_wanted, said)
+            found, words = search(texts, as_text(self._call.args["contains"]))
+            return seen(found, f"{said}, and the body {words}")
+        output = {"status": status, "headers": _headers(response), **self._content(texts)}
+        if is_wanted:
+            return succeeded(output, said)
+        return failed(said, retryable=status == 429 or status // 100 == 5, details=output)
+
+    def _body(self, response: HTTPResponse) -> Iterator[bytes]:
+        is_packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
+        source = gzip.GzipFile(fileobj=response, mode="rb") if is_packed else response
+        while chunk := source.read1(_CHUNK):
+            self._line.seconds_left()
+            yield chunk
+        if response.length:
+            raise IncompleteRead(b"", response.length)
+
+    def _content(self, texts: Iterator[str]) -> dict[str, Any]:
+        # Masking could break the JSON's syntax, so the dispatcher masks its values instead.
+        capture, whole = self._call.capture(), bytearray()
+        for text in texts:
+            data = text.encode(errors="replace")
+            capture.feed(data)
+            if capture.size <= 2 * KEPT:
+                whole += data
+        try:
+            value = msgspec.json.decode(whole) if capture.size <= 2 * KEPT else None
+            plain([value])  # as deep as it is in the output: what cannot be stored fails no step
+        except (ValueError, msgspec.DecodeError, RecursionError, NotJsonError):
+            value = None
+        return {"text": capture.text(), "json": value}
+
+
+def _headers(response: HTTPResponse) -> dict[str, str]:
+    values: dict[str, list[str]] = {}
+    for name, value in response.headers.items():
+        # The library reads Latin-1. A secret that is echoed must come back as itself, to be masked.
+        try:
+            text = value.encode("latin-1").decode()
+        except UnicodeError:
+            text = value
+        values.setdefault(name.lower(), []).append(text)
+    return {name: ", ".join(each) for name, each in values.items()}
+
+
+def _in_words(cause: Exception) -> str:
+    match cause:
+        case ssl.SSLCertVerificationError():
+            return f"the certificate is not trusted ({cause.verify_message})"
+        case IncompleteRead() | EOFError():
+            return "the connection closed before the end of the body"
+        case OSError():
+            words = cause.strerror or str(cause) or type(cause).__name__
+            return words[0].lower() + words[1:]
+        case HTTPException() if type(cause) is HTTPException:
+            return str(cause)
+    return "what came back is not well-formed HTTP"
