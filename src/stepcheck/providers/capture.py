@@ -8,6 +8,7 @@ from stepcheck.providers.secrets import MaskedStream, Masker
 
 KEPT = 512 * 1024
 """Bytes, at each end."""
+_SHOWN = 16 * 1024 * 1024  # nobody reads more, and a terminal would hold the step up
 
 
 class Capture:
@@ -27,6 +28,9 @@ class Capture:
         self._data += data
         if len(self._data) > 8 * self._room:
             del self._data[self._room : -self._room]
+        if self._live and self.size > _SHOWN:
+            self._live.show("\n[the rest is too long to show]\n")
+            self._live = None
         if self._live:
             self._live.feed(data)
 
@@ -58,8 +62,8 @@ class _Live:
     def __init__(self, masker: Masker, show: Callable[[str], None]) -> None:
         self._stream = MaskedStream(masker)
         self._decoder = getincrementaldecoder("utf-8")("replace")
-        self._show = show
+        self.show = show
 
     def feed(self, data: bytes, *, last: bool = False) -> None:
         if text := self._decoder.decode(self._stream.feed(data, last=last), last):
-            self._show(text)
+            self.show(text)

@@ -47,6 +47,7 @@ def family_of(leader: int, token: str) -> Family:
 def end(family: Family, call: int | None, *, is_child: bool) -> bool:
     """Ends the leader and what that call started, but not what its other calls left running.
 
+    With no call under way, only the leader is ended.
     `is_child` says that the leader is this process's child, or was a moment ago, so that its id
     cannot have been given to another. The result is whether they are surely gone.
     """
@@ -77,6 +78,7 @@ class _Search:
         self.in_doubt = False
         self._family = family
         self._mark = f"{family.token}.{call}"
+        self._is_idle = call is None
         self._owns_session = is_child
         self._known = {(family.leader, family.born)}  # they stay known once they are orphans
 
@@ -86,6 +88,9 @@ class _Search:
 
     def _look(self) -> list[int]:
         family = self._family
+        if self._is_idle:
+            leader = _entry(family.leader)
+            return [family.leader] * bool(leader and leader.born == family.born and not leader.dead)
         table = {
             int(name): entry
             for name in os.listdir("/proc")  # noqa: PTH208
@@ -122,15 +127,18 @@ class _Search:
 class _GroupSearch:
     def __init__(self, family: Family, call: int | None, is_child: bool) -> None:
         self._group = family.leader
+        self._is_idle = call is None
         born = family.born if is_child else _born(family.leader)
         self._is_ours = born == family.born
-        self.in_doubt = not born and not self._is_ours and self._lives()
+        self.in_doubt = not (born or self._is_ours or self._is_idle) and self._lives()
 
     def members(self) -> list[int]:
-        return [-self._group] if self._is_ours and self._lives() else []
+        target = self._group if self._is_idle else -self._group
+        return [target] if self._is_ours and self._lives() else []
 
     def _lives(self) -> bool:
-        rows = (row.split() for row in _ps("-A", "-o", "pgid=,stat=").splitlines())
+        column = "pid=" if self._is_idle else "pgid="
+        rows = (row.split() for row in _ps("-A", "-o", column, "-o", "stat=").splitlines())
         return any(int(group) == self._group and state[0] != "Z" for group, state in rows)
 
 

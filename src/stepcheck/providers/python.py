@@ -17,6 +17,7 @@ from stepcheck.providers.capture import Capture
 from stepcheck.providers.processes import NotStartedError, Process, ending, variables
 from stepcheck.providers.python_child import HEADER, framed
 
+_PROBE = "python.check"
 _FAREWELL = 2.0  # seconds for a child to run its `atexit` functions
 
 
@@ -78,6 +79,7 @@ class _Child:
             _close(*theirs)
         self._calls = 0
         self._reply = bytearray()
+        self._call: Call | None = None
         self._printed: Capture | None = None
         self._process.stream(self._print)
         self._process.listen(self._replies, self._reply.extend)
@@ -88,8 +90,7 @@ class _Child:
     def perform(self, call: Call) -> tuple[Outcome, str]:
         """The outcome, and what the function printed."""
         process = self._process
-        is_probe = call.action == "python.check"
-        printed = self._printed = call.capture(live=not is_probe)
+        self._call, self._printed = call, None
         self._calls += 1
         env = variables(call) | process.set_call(self._calls)
         process.send(framed((call.args["call"], call.args.get("with", {}), env)))
@@ -99,12 +100,12 @@ class _Child:
         process.exchange(0)  # what it printed just before
         if self._has_reply():
             process.set_call(None)
-            outcome = _outcome(is_probe, *marshal.loads(self._reply[HEADER:]))
+            outcome = _outcome(call.action == _PROBE, *marshal.loads(self._reply[HEADER:]))
             self._reply.clear()
         else:
             outcome = self._give_up(call)
-        self._printed = None
-        return outcome, printed.text() if printed.size else ""
+        self._call = None
+        return outcome, self._printed.text() if self._printed else ""
 
     def _has_reply(self) -> bool:
         return len(self._reply) >= HEADER + int.from_bytes(self._reply[:HEADER])
@@ -119,7 +120,8 @@ class _Child:
         return replace(failed(message, retryable=True), gone=self._process.gone)
 
     def _print(self, data: bytes) -> None:
-        if self._printed:
+        if call := self._call:
+            self._printed = self._printed or call.capture(live=call.action != _PROBE)
             self._printed.feed(data)
 
     def dismiss(self) -> None:
@@ -136,7 +138,7 @@ class _Child:
         self.close()
 
     def close(self) -> None:
-        self._printed = None
+        self._call = None
         self._process.exchange(0)  # notices if nobody else holds its output
         self._process.close()
         _close(self._replies, self._lifeline)

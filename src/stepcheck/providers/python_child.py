@@ -49,7 +49,8 @@ def _serve(folder: str, reply_pipe: int, lifeline: int) -> None:
     with requests, replies:
         while size := int.from_bytes(requests.read(HEADER)):
             name, keywords, variables = marshal.loads(requests.read(size))
-            os.environ.update(variables)
+            for variable, value in variables.items():
+                os.environ[variable] = value
             reply = _answer(folder, name, keywords)
             if os.getpid() != pid:  # the function forked, and both returned
                 os._exit(0)
