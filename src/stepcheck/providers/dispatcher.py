@@ -76,8 +76,9 @@ class Dispatcher:
         offer = self._offer(request)
         if isinstance(offer, Outcome):
             return outputs.masked(offer, self._current_masker(), True)
-        outcome = self._refusal(request, offer) or self._dispatch(request, offer)
-        return outputs.masked(outcome, self._current_masker(), offer.output_schema)
+        if refusal := self._refusal(request, offer):
+            return outputs.masked(refusal, self._current_masker(), True)
+        return outputs.masked(self._dispatch(request, offer), self._masker, offer.output_schema)
 
     def reap(self) -> bool:
         """Ends what a killed driver left at work, and says whether it is surely gone.
@@ -120,16 +121,16 @@ class Dispatcher:
         return None
 
     def _dispatch(self, request: Request, offer: Offer) -> Outcome:
+        secrets = {name: os.environ[name] for name in _secret_names(request)}
+        masker = self._current_masker(secrets.values())
         provider = self._providers.get(request.provider) or self._start(request.provider)
         if isinstance(provider, Outcome):
             return provider
         if self._stop.is_set():
             return Outcome("lost", message="it was interrupted before it began", sent=False)
-        secrets = {name: os.environ[name] for name in _secret_names(request)}
-        masker = self._current_masker(secrets.values())
         outlet = Outlet(request.path, masker, self._keep, self._show)
-        limit = request.args.get("timeout") if offer.is_probe else None
-        limit = limit or request.timeout_ms
+        is_timed_probe = "timeout" in request.args and offer.is_probe
+        limit = request.args["timeout"] if is_timed_probe else request.timeout_ms
         call = Call(
             action=request.action,
             args=request.args,

@@ -39,7 +39,7 @@ class PythonProvider:
         except BaseException:
             child.kill()
             raise
-        if child.is_alive():
+        if child.has_answered:
             with self._lock:
                 self._idle.append(child)
         else:
@@ -77,6 +77,7 @@ class _Child:
             raise
         finally:
             _close(*theirs)
+        self.has_answered = False
         self._calls = 0
         self._reply = bytearray()
         self._call: Call | None = None
@@ -85,7 +86,7 @@ class _Child:
         self._process.listen(self._replies, self._reply.extend)
 
     def is_alive(self) -> bool:
-        return self._process.gone and self._process.status() is None
+        return self._process.status() is None
 
     def perform(self, call: Call) -> tuple[Outcome, str]:
         """The outcome, and what the function printed."""
@@ -98,7 +99,8 @@ class _Child:
         while not self._has_reply() and process.status() is None and not call.is_over():
             process.pump(call)
         process.exchange(0)  # what it printed just before
-        if self._has_reply():
+        self.has_answered = self._has_reply()
+        if self.has_answered:
             process.set_call(None)
             outcome = _outcome(call.action == _PROBE, *marshal.loads(self._reply[HEADER:]))
             self._reply.clear()
