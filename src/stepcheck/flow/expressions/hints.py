@@ -54,7 +54,10 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word[:100].lower(), by_lower, 1, 0.7)
+    word = word[:100].lower()
+    close = get_close_matches(word, by_lower, 1, 0.7)
+    # In a short name, two swapped letters are most of it.
+    close = close or [name for name in by_lower if sorted(name) == sorted(word)]
     return by_lower[close[0]] if close else None
 
 
