@@ -49,7 +49,7 @@ def _arguments(cx: Context, fields: Fields, offer: Offer, at: str) -> ExprMap:
         cx.broken.add(at)
     wanted = offer.input_schema.get("properties") if isinstance(offer.input_schema, dict) else None
     args = values.bindings(cx, fields.get("with"), at, wanted)
-    if offer.is_probe and args.pop("timeout", None):
+    if offer.is_probe and "timeout" in args:
         message, help = "`timeout` is not an argument", "move it out, to stand beside `uses`"
         cx.report("misplaced-key", message, cx.keys[f"{at}/timeout"], help)
     return args
