@@ -1,0 +1,68 @@
+"""Watches for what a busy driver cannot: signals, and events from other processes."""
+
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from types import FrameType, TracebackType
+from typing import Any
+
+from stepcheck.ledger.model import LedgerError
+from stepcheck.runner.journal import Journal
+from stepcheck.runner.machine.events import CancelRequested
+
+_PAUSE_S = 0.2
+_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+
+class Lookout:
+    def __init__(self, journal: Journal, stop: threading.Event, wake: Callable[[], None]) -> None:
+        self._journal, self._stop, self._wake = journal, stop, wake
+        self.signal: int | None = None
+        self.has_news = False
+        # A handler may interrupt code that holds a lock, so it only posts to this queue.
+        self._posts: SimpleQueue[int | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> "Lookout":
+        if threading.current_thread() is threading.main_thread():
+            for number in _SIGNALS:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
+                    self._handlers[number] = signal.signal(number, self._on_signal)
+        self._thread.start()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._posts.put(None)
+        self._thread.join()
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self.signal = self.signal or number
+        self._posts.put(number)
+
+    def _watch(self) -> None:
+        while True:
+            try:
+                if self._posts.get(timeout=_PAUSE_S) is None:
+                    return
+                self._stop.set()
+                self._wake()
+            except Empty:
+                with suppress(LedgerError):  # the driver will meet it too, and say so
+                    self._read_news()
+
+    def _read_news(self) -> None:
+        news = [draft[2] for draft, _ in self._journal.events(self._journal.head)]
+        if news:
+            self.has_news = True
+            if any(isinstance(event, CancelRequested) for event in news):
+                self._stop.set()
+            self._wake()

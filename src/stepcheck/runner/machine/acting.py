@@ -1,0 +1,121 @@
+"""The act-chain: each declared attempt in turn, with its retries, and nothing else."""
+
+from hashlib import sha256
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from stepcheck.flow.canonical import canon_bytes
+from stepcheck.flow.expressions.evaluate import Failure
+from stepcheck.flow.ir.steps import ActionStep
+from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.runner.machine import keys, people
+from stepcheck.runner.machine.commands import Dispatch, EndRun, Hold, Sleep, Task
+from stepcheck.runner.machine.context import Site
+from stepcheck.runner.machine.events import ActionIntent, RunSuspended, Verdict
+from stepcheck.runner.machine.handlers import wait_ms
+from stepcheck.runner.machine.inputs import evaluated
+from stepcheck.runner.machine.instances import Instance
+from stepcheck.runner.machine.repeats import look_for_effect
+
+_RETRYABLE = "action_failed_retryable"
+
+
+class _Next(Struct, frozen=True):
+    index: int
+    not_before_ms: int = 0
+    is_fallback: bool = False
+
+
+_FIRST = _Next(1)
+
+
+def act(site: Site, step: ActionStep) -> Task[None]:
+    """Goes on from whatever the record shows, until there is a result to judge."""
+    cx, it = site.cx, site.it
+    if cx.state.supervision or it.question:
+        yield from people.supervise(site, step)
+    while it.adoption is None and it.verdict is None:
+        if (coming := _next(step, it)) is None:
+            if not _is_owed_a_look(step, it):
+                return
+            yield from look_for_effect(site, step)
+            if step.idempotent:
+                return
+            continue
+        if coming.not_before_ms > cx.now_ms:
+            yield Sleep(coming.not_before_ms)
+        if keys.effect_key(it.key) in cx.state.effects:
+            yield from look_for_effect(site, step, is_fallback=coming.is_fallback)
+        if it.adoption is None:
+            yield from _send(site, step, coming.index)
+
+
+def _next(step: ActionStep, it: Instance) -> _Next | None:
+    if not it.tries or (last := it.last_try) is None or (outcome := last.outcome) is None:
+        return _FIRST
+    if outcome.status == "succeeded":
+        return None
+    index = last.intent.chain_index
+    used = sum(one.counts and one.intent.chain_index == index for one in it.tries)
+    if step.retry and used < step.retry.max_attempts and _may_retry(step, outcome):
+        return _Next(index, last.ended_ms + wait_ms(step.retry, used))
+    attempts = step.binding.attempts
+    is_spent = outcome.error == "action_failed_retryable" and attempts[index - 1].channel == "api"
+    if (is_spent or outcome.error == "action_failed_final") and index < len(attempts):
+        return _Next(index + 1, is_fallback=True)
+    return None
+
+
+def _may_retry(step: ActionStep, outcome: Outcome) -> bool:
+    wanted = step.retry.retry_on if step.retry else ()
+    if outcome.status != "timedOut":
+        return outcome.error in wanted and outcome.error in (_RETRYABLE, "target_stale")
+    if step.idempotent:
+        return "action_timed_out" in wanted
+    # Once `done_if` has found no effect, a time-out is a failure like any other.
+    return bool(step.done_if) and (_RETRYABLE in wanted or "action_timed_out" in wanted)
+
+
+def _is_owed_a_look(step: ActionStep, it: Instance) -> bool:
+    if not step.done_if or step.effect == "readonly" or (last := it.last_try) is None:
+        return False
+    outcome = last.outcome
+    is_uncertain = outcome is not None and outcome.status == "timedOut" and outcome.sent
+    return is_uncertain and last.sought is None
+
+
+def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
+    it, state, attempt = site.it, site.cx.state, step.binding.attempts[index - 1]
+    args = it.inputs if index == 1 else evaluated(attempt.args, site.frame.scope)
+    if isinstance(args, Failure):
+        summary = f"its fallback's arguments could not be worked out: {args.message}"
+        return site.judge(Verdict("fail", summary, error="bind_arguments_invalid"))
+    request = Request(
+        call_id=f"call-{state.dispatches + 1}",
+        path=keys.shown(it.key),
+        provider=attempt.provider or site.frame.flow.provider.name,
+        action=attempt.action_name,
+        args=args,
+        timeout_ms=site.within_deadline(step.timeout_ms or None),
+        idempotency_key=_idempotency_key(state.run_id, it),
+        channel=attempt.channel,
+    )
+    snapshot = None if index == 1 else args
+    site.emit(ActionIntent(request.call_id, index, request.action, _effect(step), snapshot))
+    outcome: Outcome = yield Dispatch(it.key, request)
+    if outcome.error == "transport_lost":
+        yield Hold(it.key, RunSuspended("transport", outcome.message))
+    if outcome.status == "cancelled" or outcome.error == "action_cancelled":
+        yield EndRun(it.key, f"step `{request.path}` was cancelled: {outcome.message}")
+    return None
+
+
+def _effect(step: ActionStep) -> Literal["readonly", "idempotent", "mutating"]:
+    return "idempotent" if step.idempotent and step.effect == "mutating" else step.effect
+
+
+def _idempotency_key(run_id: str, it: Instance) -> str:
+    named: dict[str, Any] = {"runId": run_id, "instance": keys.effect_key(it.key)}
+    named |= {"effectHash": it.effect_hash, "resolvedInputs": it.inputs}
+    return "sha256:" + sha256(b"stepcheck/1/idempotencyKey\n" + canon_bytes(named)).hexdigest()

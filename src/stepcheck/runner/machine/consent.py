@@ -1,0 +1,44 @@
+"""Leave to repeat an effect. It names each step, and lasts for one resume."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from stepcheck.flow.ir.steps import ActionStep, CallStep
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.instances import Effect
+from stepcheck.runner.machine.program import Program
+
+Cause = Literal["mutatingReexec", "positionalReplay", "orderInvalidated", "frontierUnknown"]
+
+
+class Need(Struct, frozen=True):
+    """A repeat that nobody has allowed."""
+
+    path: str
+    cause: Cause
+    why: str
+
+
+class Consent:
+    def __init__(self, program: Program, names: Iterable[str] = ()) -> None:
+        self._program, self.names = program, frozenset(names)
+        self.effects: dict[str, Effect] = {}
+        """Those made before this resume. A later one is for the step's own `done_if` to find."""
+
+    def names_step(self, key: str) -> bool:
+        return bool(self.names) and not self.names.isdisjoint(names_of(self._program, key))
+
+    def allows(self, key: str, effect: Effect) -> bool:
+        return self.effects.get(keys.effect_key(key)) is effect and self.names_step(key)
+
+
+def names_of(program: Program, key: str) -> Iterator[str]:
+    """The path or the id of an action, or of a call that it is in."""
+    for located in program.trail(key):
+        step = located.step
+        if isinstance(step, CallStep) or (isinstance(step, ActionStep) and located.key == key):
+            yield step.step_id
+            yield keys.shown(located.key)
+            yield keys.shown(keys.effect_key(located.key))

@@ -1,0 +1,238 @@
+"""A run's state, which is a fold of its events and nothing else."""
+
+from typing import Literal, assert_never
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from stepcheck.flow.ir.steps import Hook
+from stepcheck.flow.outcomes import Attachment
+from stepcheck.runner.machine import events as e
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.instances import Asked, Effect, Instance, Try
+
+RunStatus = Literal["running", "waiting", "passed", "failed", "unknown", "cancelled"]
+_FAILURES = ("onFail", "onError")
+_LEFT: dict[str, Literal["made", "failed", "doubt"]] = {
+    "succeeded": "made",
+    "timedOut": "made",
+    "failed": "failed",
+}
+
+
+class RunState:
+    started: e.RunStarted
+    program: Attachment
+    """The flow as it was last started or resumed."""
+    ir_hash: str
+
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+        self.began_ms = self.latest_ms = 0
+        self.supervision: e.Supervision | None = None
+        self.instances: dict[str, Instance] = {}
+        """A step comes before those that it holds."""
+        self.effects: dict[str, Effect] = {}
+        self.questions: dict[str, Asked] = {}
+        self.open_questions: dict[str, Asked] = {}
+        self.dispatches = 0
+        self.stop: e.RunSuspended | e.RunFinished | None = None
+        self.stop_key = ""
+        self.cancellation: e.CancelRequested | None = None
+        self._entered = 0
+        self._spent_triggers: dict[str, dict[Hook, int]] = {}
+
+    @property
+    def status(self) -> RunStatus:
+        if isinstance(self.stop, e.RunFinished):
+            return self.stop.status
+        return "waiting" if self.is_held or self.open_questions else "running"
+
+    @property
+    def is_held(self) -> bool:
+        """It waits for something other than an answer."""
+        stop = self.stop
+        return isinstance(stop, e.RunSuspended) and stop.reason not in ("question", "interrupted")
+
+    def apply(self, at_ms: int, key: str, event: e.Payload) -> None:
+        self.latest_ms = at_ms
+        match event:
+            case e.StepEntered():
+                it = self._add(at_ms, key, event.kind)
+                it.effect_hash, it.checks_hash = event.effect_hash, event.checks_hash
+                it.inputs, it.input_error = event.resolved_inputs, event.error
+                if key in self._spent_triggers:
+                    it.triggers = self._spent_triggers.pop(key)
+            case _ if isinstance(event, e.StepEvent):
+                self._apply_to_step(at_ms, self.instances[key], event)
+            case e.StepPassedOver():
+                self._add(at_ms, key, event.kind).passed_over = event.state
+            case e.HumanResponded():
+                if asked := self.open_questions.pop(event.request_id, None):
+                    asked.answer = event
+            case e.HumanClosed():
+                # It wins over an answer that reached the ledger while it was being written.
+                asked = self.questions[event.request_id]
+                self.open_questions.pop(event.request_id, None)
+                asked.closed = event.why
+            case _:
+                self._apply_to_run(at_ms, key, event)
+
+    def _apply_to_run(self, at_ms: int, key: str, event: e.RunEvent) -> None:
+        match event:
+            case e.RunStarted():
+                self.started, self.began_ms = event, at_ms
+                self._open(event)
+            case e.RunResumed():
+                self._open(event)
+                for it in self.instances.values():
+                    if it.kind == "action" and not it.tries and it.attempt == 1:
+                        it.is_cleared = it.is_waived  # the world may have moved meanwhile
+            case e.RunAligned():
+                self._spent_triggers = {
+                    key: {h: n for h, n in self.instances[key].triggers.items() if h in _FAILURES}
+                    for key in event.failed
+                }
+                for dropped in event.dropped:
+                    self._put_question_away(self.instances.pop(dropped))
+            case e.RunSuspended():
+                self.stop, self.stop_key = event, key
+            case e.RunFinished():
+                self.stop, self.stop_key = event, key
+                for asked in list(self.open_questions.values()):
+                    self._put_question_away(self.instances[asked.key])
+            case e.CancelRequested():
+                self.cancellation = event
+            case _:
+                assert_never(event)
+
+    def _apply_to_step(self, at_ms: int, it: Instance, event: e.StepEvent) -> None:
+        match event:
+            case e.ActionIntent():
+                self._intend(it, event)
+            case e.ActionSettled():
+                self._settle(at_ms, it, event)
+            case e.StepExited():
+                it.exit, it.ended_ms = event, at_ms
+                self._put_question_away(it)
+            case e.VerdictRecorded():
+                it.verdict = event.verdict
+                if event.verdict.actor:
+                    it.handling = None
+                self._put_question_away(it)
+            case e.ObservationRecorded():
+                it.after = it.after | event.observation
+            case e.OutputRecorded():
+                it.output, it.unverified, it.is_projected = event.output, event.unverified, True
+            case e.PreflightProbed():
+                it.preflight, it.before = event.checks, event.observation
+                it.is_cleared = all(check.result == "pass" for check in event.checks)
+                if it.is_cleared and it.handling:
+                    self._end_handler(it)
+            case e.StepCleared(of="supervision"):
+                it.is_approved = True
+                self._put_question_away(it)
+            case e.StepCleared():
+                it.is_cleared = it.is_waived = True
+                self._end_handler(it)
+            case e.EffectSought():
+                self._decide(it, event)
+            case e.HandlerTriggered():
+                it.handling, it.retries = event, 0
+                it.triggers[event.hook] = event.trigger
+                self._put_question_away(it)
+            case e.StepRetried():
+                self._retry(it)
+            case e.HandlerEnded():
+                self._end_handler(it)
+            case e.StepReopened():
+                self._reopen(it, event)
+            case e.HumanRequested():
+                self._put_question_away(it)
+                it.question = Asked(it.key, event, at_ms)
+                self.questions[event.request_id] = it.question
+                self.open_questions[event.request_id] = it.question
+            case _:
+                assert_never(event)
+
+    def _open(self, event: e.RunStarted | e.RunResumed) -> None:
+        self.program, self.ir_hash = event.program, event.ir_hash
+        self.supervision, self.stop = event.supervise_policy, None
+
+    def _add(self, at_ms: int, key: str, kind: str) -> Instance:
+        self._entered += 1
+        self.instances[key] = it = Instance(key=key, kind=kind, order=self._entered, began_ms=at_ms)
+        return it
+
+    def _intend(self, it: Instance, intent: e.ActionIntent) -> None:
+        self.dispatches += 1
+        key = keys.effect_key(it.key)
+        it.tries.append(Try(intent, self.effects.get(key)))
+        it.output = UNSET
+        if intent.effect != "readonly":
+            idempotent = intent.effect == "idempotent"
+            self.effects[key] = Effect("doubt", it.effect_hash, it.inputs, idempotent)
+
+    def _settle(self, at_ms: int, it: Instance, event: e.ActionSettled) -> None:
+        last, outcome = it.tries[-1], event.outcome
+        last.outcome, last.ended_ms, last.counts = outcome, at_ms, outcome.status != "lost"
+        it.output = outcome.output if outcome.status in ("succeeded", "failed") else UNSET
+        if last.intent.effect == "readonly":
+            return
+        key = keys.effect_key(it.key)
+        if outcome.sent:
+            kind = _LEFT.get(outcome.status, "doubt")
+            self.effects[key] = replace(self.effects[key], kind=kind, gone=outcome.gone)
+        elif last.effect_before:
+            self.effects[key] = last.effect_before
+        else:
+            del self.effects[key]
+
+    def _decide(self, it: Instance, event: e.EffectSought) -> None:
+        key = keys.effect_key(it.key)
+        effect = self.effects.pop(key)
+        if it.tries:
+            last = it.tries[-1]
+            last.sought = event
+            if event.decision == "repeat" and last.outcome and last.outcome.status == "timedOut":
+                last.counts = False
+        if event.decision == "adopt":
+            it.adoption, it.output = event, UNSET
+            self.effects[key] = Effect("made", it.effect_hash, it.inputs, effect.idempotent)
+        if it.handling and it.handling.hook == "onResumeDrift":
+            it.handling = None
+        self._put_question_away(it)
+
+    def _retry(self, it: Instance) -> None:
+        it.retries += 1
+        self._put_question_away(it)
+        if it.handling and it.handling.hook != "onResumeDrift":
+            it.attempt += 1
+            it.earlier_tries += it.tries
+            it.tries, it.after, it.output = [], {}, UNSET
+            it.adoption = it.verdict = None
+            it.is_projected = it.is_late = False
+
+    def _reopen(self, it: Instance, event: e.StepReopened) -> None:
+        it.effect_hash, it.checks_hash = event.effect_hash, event.checks_hash
+        it.exit = it.ended_ms = None
+        self._end_handler(it)
+        # A new verdict gets its own hearing, but a failure gets no further retries.
+        is_failure = event.to in ("observe", "descend")
+        it.triggers = {h: n for h, n in it.triggers.items() if is_failure and h in _FAILURES}
+        if event.to != "handle":
+            it.verdict, it.is_late = None, event.to == "rejudge"
+        if event.to == "observe":
+            it.after = {}
+        elif event.to == "descend":
+            it.output, it.is_projected = UNSET, False
+
+    def _end_handler(self, it: Instance) -> None:
+        it.handling = None
+        self._put_question_away(it)
+
+    def _put_question_away(self, it: Instance) -> None:
+        if asked := it.question:
+            it.question = None
+            if self.open_questions.pop(asked.request.request_id, None):
+                asked.closed = "withdrawn"

@@ -1,0 +1,79 @@
+"""Says what a check expected, and what it observed."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from stepcheck.flow.canonical import canon
+from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
+from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.patterns import lazy
+from stepcheck.runner.machine.conditions import reads
+
+_LONGEST = 200
+_MOST_VALUES = 4
+_INFIX = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "and": "&&"}
+_INFIX |= {"or": "||", "add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
+_QUOTED_FIELD = lazy(r"\['([A-Za-z_]\w*)'\]")
+_SCRIPT_VALUE = lazy(r"\$\{(STEPCHECK_VALUE_[0-9]+)\}")
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else canon(value)
+
+
+def brief(text: str) -> str:
+    half = _LONGEST // 2
+    return text if len(text) <= _LONGEST else f"{text[:half]} … {text[-half:]}"
+
+
+def expression(expr: Expr, *, inner: bool = False) -> str:
+    match expr:
+        case Lit():
+            return _value(expr.lit)
+        case Ref():
+            return expr.ref
+        case Fn(fn="not"):
+            return f"!{expression(expr.args[0], inner=True)}"
+        case Fn(fn="jsonPath", args=(Ref(ref=root), Lit(lit=str(query)))):
+            return root + _QUOTED_FIELD.sub(r".\1", query.removeprefix("$"))
+        case Fn() if expr.fn in _INFIX:
+            text = f" {_INFIX[expr.fn]} ".join(expression(arg, inner=True) for arg in expr.args)
+            return f"({text})" if inner else text
+    assert isinstance(expr, Fn)
+    return f"{expr.fn}({', '.join(map(expression, expr.args))})"
+
+
+def values_read(expr: Expr, scope: Scope) -> str:
+    values = {expression(part): evaluate(part, scope) for part in reads(expr)}
+    known = [f"{name} is {_value(v)}" for name, v in values.items() if not isinstance(v, Failure)]
+    return "; ".join(known[:_MOST_VALUES]) or "it is false"
+
+
+def probe(action: str, args: Mapping[str, Any]) -> str:
+    contains = f" and contains {_value(args['contains'])}" if "contains" in args else ""
+    match action:
+        case "shell.check":
+            return f"`{brief(script(args))}` exits 0"
+        case "files.check" if args.get("absent") is True:
+            return f"{args.get('path')} is absent"
+        case "files.check":
+            digest = f" and has the SHA-256 {args['sha256']}" if "sha256" in args else ""
+            return f"{args.get('path')} exists{contains}{digest}"
+        case "http.check":
+            return f"{args.get('url')} answers {as_text(args.get('status', '2xx'))}{contains}"
+        case "python.check":
+            return f"{args.get('call')} returns true"
+    shown = {name: value for name, value in args.items() if name != "timeout"}
+    return f"{action} holds for {_value(shown)}"
+
+
+def script(args: Mapping[str, Any]) -> str:
+    """With its values put back, for reading only."""
+    env = args.get("env", {})
+    text = as_text(args.get("script", "")).strip()
+    return str(_SCRIPT_VALUE.sub(lambda name: brief(as_text(env.get(name[1], name[0]))), text))
+
+
+def _value(value: Any) -> str:
+    return brief(json.dumps(brief(value) if isinstance(value, str) else value, ensure_ascii=False))

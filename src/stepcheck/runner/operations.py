@@ -1,0 +1,216 @@
+"""What can be done to a run: start, resume, answer, cancel and look. Every front end uses these."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.canonical import canon
+from stepcheck.ledger.model import BusyError, Ledger
+from stepcheck.ledger.stamps import actor, now_ms
+from stepcheck.patterns import lazy
+from stepcheck.providers.plugins import all_contracts
+from stepcheck.runner import programs, values
+from stepcheck.runner.driver import Driver
+from stepcheck.runner.journal import Journal
+from stepcheck.runner.machine import events as e
+from stepcheck.runner.machine.consent import names_of
+from stepcheck.runner.machine.instances import Asked
+from stepcheck.runner.machine.machine import Machine
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.performers import Local, supposed
+from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.watching import Watcher
+
+_RUN_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_SHORTEST_SECRET = 6
+"""A shorter one turns up in ordinary values by chance."""
+_CANCEL_WAIT_S = 15
+
+
+def start(
+    ledger: Ledger,
+    program: Program,
+    params: Mapping[str, Any],
+    *,
+    folder: Path,
+    run_id: str | None = None,
+    supervise: e.Supervision | None = None,
+    watcher: Watcher | None = None,
+) -> Snapshot:
+    root = program.root
+    snapshot = values.checked_params(root, params)
+    for name, value in snapshot.items():
+        _refuse_secret(f"param `{name}`", value, program)
+    programs.check_providers(program, all_contracts())
+    if run_id is not None and not _RUN_ID.fullmatch(run_id):
+        help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
+        raise InputError(f"`{run_id}` cannot be a run's id", help)
+    place = values.checked("the current folder's name", str(folder.absolute()), True)
+    run_id = run_id or ledger.next_id("r")
+    with ledger.lock(run_id):
+        if ledger.stream(run_id) or ledger.question(run_id):
+            help = f"choose another id, or go on with `stepcheck resume {run_id}`"
+            raise InputError(f"the id `{run_id}` is taken", help)
+        hashes = root.flow_id, root.ir_hash, root.lockfile_digest
+        stored = programs.store(ledger, program)
+        opening = e.RunStarted(*hashes, stored, snapshot, place, sys.platform, supervise)
+        return _drive(Journal(ledger, run_id), program, opening, Path(place), watcher)
+
+
+def resume(
+    ledger: Ledger,
+    run_id: str,
+    *,
+    edited: Program | None = None,
+    repeat: Sequence[str] = (),
+    supervise: e.Supervision | None = None,
+    watcher: Watcher | None = None,
+) -> Snapshot:
+    if ledger.stream(run_id) is None:
+        Journal.load(ledger, run_id)  # which says so
+    with ledger.lock(run_id):
+        journal = Journal.load(ledger, run_id)
+        state = journal.state
+        if state.status == "cancelled":
+            return Snapshot(state, programs.load(ledger, state.program))
+        program, names = _prepared(journal, edited, repeat)
+        programs.check_providers(program, all_contracts())
+        if not (folder := Path(state.started.folder)).is_dir():
+            message = f"run `{run_id}` works in {folder}, which is not there"
+            raise InputError(message, "put the folder back, or start a new run")
+        stored = programs.store(ledger, edited) if edited else state.program
+        opening = e.RunResumed(program.root.ir_hash, stored, supervise, names)
+        return _drive(journal, program, opening, folder, watcher)
+
+
+def preview(
+    ledger: Ledger, run_id: str, *, edited: Program | None = None, repeat: Sequence[str] = ()
+) -> Snapshot:
+    """What a resume would do. Nothing runs, and nothing is written."""
+    journal, found = Journal.load(ledger, run_id), look(ledger, run_id)
+    program, names = _prepared(journal, edited, repeat)
+    if journal.state.cancellation:
+        return replace(found, is_preview=True)
+    opening = e.RunResumed(program.root.ir_hash, journal.state.program, None, names)
+    machine = Machine(program, journal.state, opening, is_preview=True)
+    while not machine.is_over:
+        for ticket, command in machine.advance(now_ms()).commands:
+            machine.deliver(ticket, supposed(command))
+    return Snapshot(found.state, program, machine.plan, is_preview=True)
+
+
+def look(ledger: Ledger, run_id: str) -> Snapshot:
+    state = Journal.load(ledger, run_id).state
+    return Snapshot(state, programs.load(ledger, state.program))
+
+
+def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = True) -> Snapshot:
+    """Records the answer. It is for a resume, or a driver that is still at work, to go on."""
+    if (row := ledger.question(question_id)) is None:
+        raise InputError(f"there is no question `{question_id}`", _open_questions(ledger))
+    journal = Journal.load(ledger, row.stream)
+    state = journal.state
+    program = programs.load(ledger, state.program)
+    while True:
+        asked = state.questions[question_id]
+        _refuse_if_closed(asked, state.run_id)
+        response = values.response_to(asked.request, given, is_typed=is_typed)
+        _refuse_secret("the answer", response, program)
+        is_last = len(state.open_questions) == 1 and not state.is_held
+        listing = replace(journal.listing(), status="running") if is_last else None
+        event = e.HumanResponded(question_id, response, actor())
+        if journal.add((now_ms(), asked.key, event), listing, closes=question_id):
+            return Snapshot(state, program)
+
+
+def cancel(ledger: Ledger, run_id: str) -> Snapshot:
+    """Ends what is at work, and the run for good. If its driver does not respond, it runs on."""
+    journal = Journal.load(ledger, run_id)
+    state = journal.state
+    while state.cancellation is None:
+        if isinstance(state.stop, e.RunFinished):
+            message = f"run `{run_id}` has already finished: {state.stop.status}"
+            raise InputError(message, f"`stepcheck show {run_id}` shows how")
+        journal.add((now_ms(), "", e.CancelRequested(actor())))
+    program = programs.load(ledger, state.program)
+    patience = time.monotonic() + _CANCEL_WAIT_S
+    while not isinstance(state.stop, e.RunFinished) and time.monotonic() < patience:
+        with suppress(BusyError), ledger.lock(run_id):
+            journal.catch_up()
+            if not isinstance(state.stop, e.RunFinished):
+                return _drive(journal, program, None, Path(state.started.folder), None)
+        time.sleep(0.05)
+        journal.catch_up()
+    return Snapshot(state, program)
+
+
+def _drive(
+    journal: Journal,
+    program: Program,
+    opening: e.RunStarted | e.RunResumed | None,
+    folder: Path,
+    watcher: Watcher | None,
+) -> Snapshot:
+    state, watcher = journal.state, watcher or Watcher()
+    machine = Machine(program, state, opening)
+    secrets = programs.secret_names(program)
+    local = Local(journal.ledger, state.run_id, folder, all_contracts(), secrets, watcher)
+    with closing(local):
+        signal = Driver(machine, program, journal, local, watcher).drive()
+    return Snapshot(state, program, machine.plan, signal=signal)
+
+
+def _prepared(
+    journal: Journal, edited: Program | None, repeat: Sequence[str]
+) -> tuple[Program, tuple[str, ...]]:
+    state = journal.state
+    program = edited or programs.load(journal.ledger, state.program)
+    if edited:
+        declared = {param.name for param in edited.root.params}
+        logged = {k: v for k, v in state.started.params_snapshot.items() if k in declared}
+        try:
+            values.checked_params(edited.root, {k: v for k, v in logged.items() if v is not None})
+        except InputError as error:
+            help = "a run keeps the params that it started with; give a new one a `default`"
+            raise InputError(error.message, help) from None
+    names = tuple(dict.fromkeys(name.removeprefix("/") for name in repeat))
+    if names:
+        seen = (*state.instances, *state.effects)
+        known = {name for key in seen for name in names_of(program, key)}
+        for name in names:
+            if name not in known:
+                close = choose_from(name, sorted(known)[:1000]) if known else ""
+                help = close if close.endswith("?") else "name each step, as `resume` lists it"
+                raise InputError(f"`--repeat {name}` names no action or call of this run", help)
+    return program, names
+
+
+def _refuse_secret(what: str, value: Any, program: Program) -> None:
+    for name in programs.secret_names(program):
+        secret = os.environ.get(name, "").encode("utf-8", "replace").decode()
+        if len(secret) >= _SHORTEST_SECRET and canon(secret)[1:-1] in canon(value):
+            message = f"{what} holds the secret `{name}`, and would be kept in the ledger"
+            raise InputError(message, f"use `${{{{ secrets.{name} }}}}` where it is needed")
+
+
+def _refuse_if_closed(asked: Asked, run_id: str) -> None:
+    name, go_on = asked.request.request_id, f"go on with `stepcheck resume {run_id}`"
+    if asked.closed == "withdrawn":
+        message = f"question {name} is no longer being asked"
+        raise InputError(message, f"`stepcheck show {run_id}` shows where the run stands")
+    if asked.answer and not asked.closed:
+        raise InputError(f"question {name} was already answered by {asked.answer.actor}", go_on)
+    if asked.closed or asked.is_late(now_ms()):
+        raise InputError(f"the time for question {name} is up", go_on)
+
+
+def _open_questions(ledger: Ledger) -> str:
+    names = [question.id for question in ledger.open_questions(limit=10)]
+    return f"these are open: {', '.join(names)}" if names else f"none is open in {ledger.name}"

@@ -1,0 +1,34 @@
+"""How a driver keeps a person informed, and asks one who is at hand."""
+
+from collections.abc import Callable, Sequence
+
+from stepcheck.runner.machine.events import Draft
+from stepcheck.runner.machine.instances import Asked
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.machine.resuming import Plan
+from stepcheck.runner.machine.state import RunState
+
+
+class Watcher:
+    """By itself it shows nothing, and has nobody to ask."""
+
+    wants_output = False
+
+    def begin(self, program: Program, state: RunState, plan: Plan | None) -> None:
+        """Called before the first events. The state is the driver's own, and goes on changing."""
+
+    def recorded(self, events: Sequence[Draft]) -> None:
+        """They are in the ledger."""
+
+    def output(self, path: str, text: str) -> None:
+        """What a step prints, as it does so, if `wants_output`. Called from any thread."""
+
+    def ask(self, asked: Asked, is_moot: Callable[[], bool]) -> str | None:
+        """Gives an answer that `values.response_to` accepts, or None to leave it open.
+
+        While it waits it must call `is_moot` often, and give up once that is true.
+        """
+        return None
+
+    def end(self) -> None:
+        """Called if `begin` was, however the driver ends."""
