@@ -8,14 +8,10 @@ from typing import Any
 
 import msgspec
 
-from stepcheck.patterns import lazy
-
 _LEAST, _GREATEST = -(2**63), 2**64 - 1
 _quoted = JSONEncoder(ensure_ascii=False).encode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
-# Where that may differ: numbers that are very long or have an exponent, and keys beyond U+FFFF.
-_ODD_NUMBER = lazy(r"[:,\[]-?[0-9](?:[0-9]{18}|[0-9.]*+e)")
-_ASTRAL = lazy("[\U00010000-\U0010ffff]")
+_SHAPES = bytes.maketrans(b"123456789]}\xf1\xf2\xf3\xf4", b"000000000,,\xf0\xf0\xf0\xf0")
 
 
 class _Written(str):
@@ -55,8 +51,9 @@ def canon(value: Any) -> str:
 def canon_bytes(value: dict[str, Any]) -> bytes:
     """The same text many times faster, for a value that is known to be sound. It takes structs."""
     data = _sorted_json(value)
-    text = data.decode()
-    if _ODD_NUMBER.search(text) or (not text.isascii() and _ASTRAL.search(text)):
+    shape = data.translate(_SHAPES, b"+")
+    # The two differ only on huge numbers, and in the order of keys beyond U+FFFF.
+    if b"e00," in shape or b"e000," in shape or b"0" * 19 + b"," in shape or b"\xf0" in shape:
         return canon(msgspec.to_builtins(value)).encode()
     return data
 
