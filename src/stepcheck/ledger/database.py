@@ -92,6 +92,14 @@ class Database:
 
         return self.use(transaction)
 
+    def ends_mid_page(self) -> bool:
+        """SQLite reads the rest as zeros, and its own check may not notice."""
+        ((page_size,),) = self.rows("PRAGMA page_size")
+        log = Path(f"{self.name}-wal")  # it may hold a page that is being copied to the file
+        if not self.exists or Path(self.name).stat().st_size % page_size == 0:
+            return False
+        return not log.exists() or log.stat().st_size == 0
+
     def close(self) -> None:
         with self._turn:
             self._connection.close()

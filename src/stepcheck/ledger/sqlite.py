@@ -116,6 +116,8 @@ class SqliteLedger:
         return self._column("evidence", "hash")
 
     def store_faults(self) -> Iterator[str]:
+        if self._database.ends_mid_page():
+            yield "the file is cut off in the middle of a page"
         for (report,) in self._database.rows("PRAGMA integrity_check"):
             if report != "ok":
                 yield from str(report).removeprefix("*** in database main ***\n").splitlines()
