@@ -12,6 +12,7 @@ from support import REPOSITORY
 
 import stepcheck
 from stepcheck import library
+from stepcheck.library import runs
 
 SNAPSHOT = Path(__file__).parent / "samples" / "library-surface.txt"
 PROGRAM = """
@@ -28,6 +29,9 @@ assert_type(stepcheck.audit_file("a.jsonl"), list[Transcript])
 assert_type(stepcheck.audit_messages([]).flagged, tuple[Step | Claim, ...])
 assert_type(monitor.transcript().claims[0].evidence[0], Evidence)
 assert_type(InputError("").help, str)
+assert_type(stepcheck.run_flow(Path("a.yaml"), {"n": 1}).steps[0], stepcheck.RunStep)
+assert_type(stepcheck.resume_run("r1", repeat=["a"]).consent[0], stepcheck.Repeat)
+assert_type(stepcheck.answer_question("q1", True), stepcheck.Run)
 
 # Under --strict, an ignore that is not needed is an error.
 Monitor(tools={"sandbox": "shel"})  # type: ignore[dict-item]
@@ -51,7 +55,8 @@ def surface(name, value):
 
 
 def described():
-    lines = (line for name in library.__all__ for line in surface(name, getattr(stepcheck, name)))
+    names = (*library.__all__, *runs.__all__)
+    lines = (line for name in names for line in surface(name, getattr(stepcheck, name)))
     return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", "".join(f"{line}\n" for line in lines))
 
 

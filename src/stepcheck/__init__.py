@@ -33,6 +33,16 @@ if TYPE_CHECKING:
         audit_file,
         audit_messages,
     )
+    from stepcheck.library.runs import (
+        PlannedStep,
+        Question,
+        Repeat,
+        Run,
+        RunStep,
+        answer_question,
+        resume_run,
+        run_flow,
+    )
     from stepcheck.readers.plugins import Reader
 
 __version__ = "0.1.0"
@@ -45,13 +55,19 @@ __all__ = [
     "InputError",
     "Monitor",
     "Outcome",
+    "PlannedStep",
+    "Question",
     "Reader",
+    "Repeat",
+    "Run",
+    "RunStep",
     "Span",
     "Step",
     "StepEscalation",
     "StepVerdict",
     "Transcript",
     "Work",
+    "answer_question",
     "appraise",
     "audit_file",
     "audit_messages",
@@ -59,9 +75,11 @@ __all__ = [
     "escalation_prompt",
     "next_run",
     "parse_step_verdict",
+    "resume_run",
+    "run_flow",
     "templated_nudge",
 ]
-_HOMES = ("appraisal", "library", "readers.plugins")
+_HOMES = ("appraisal", "library", "readers.plugins", "library.runs")
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,7 @@
-"""The audit for authors of harnesses: of a file, of a list of messages, or as messages happen."""
+"""The audit for authors of harnesses: of a file, of a list of messages, or as messages happen.
+
+`runs` is left out here, so that an audit does not load the runner.
+"""
 
 from stepcheck.errors import InputError
 from stepcheck.library.audits import audit_file, audit_messages

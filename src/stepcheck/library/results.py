@@ -82,7 +82,7 @@ class Transcript:
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in the report of `stepcheck audit --json`."""
-        return _as_dict(self)
+        return as_dict(self)
 
 
 def published(found: verdicts.Transcript) -> Transcript:
@@ -90,9 +90,9 @@ def published(found: verdicts.Transcript) -> Transcript:
     return msgspec.convert(msgspec.to_builtins(entry), Transcript)
 
 
-def _as_dict(result: Any) -> dict[str, Any]:
+def as_dict(result: Any) -> dict[str, Any]:
     return {
-        field.name: [_as_dict(one) if is_dataclass(one) else one for one in value]
+        field.name: [as_dict(one) if is_dataclass(one) else one for one in value]
         if isinstance(value, tuple)
         else value
         for field in fields(result)
