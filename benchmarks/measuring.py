@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 import venv
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,18 +21,22 @@ class Cost(NamedTuple):
     """Seconds, children included."""
     memory: float
     """The peak, in MB."""
+    wall: float
 
 
 class Command(NamedTuple):
     words: Sequence[object]
     stdin: Callable[[], bytes] = bytes
     """Called before each run."""
+    statuses: Sequence[int] = (0, 1)
+    """Any other exit status ends the benchmark."""
 
 
-def peer(program: str) -> Path:
+def peer(program: str, packages: Sequence[str] = PEERS) -> Path:
     if not (_PEERS_FOLDER / "bin" / program).exists():
         venv.create(_PEERS_FOLDER, with_pip=True)
-        subprocess.run([_PEERS_FOLDER / "bin" / "pip", "install", "--quiet", *PEERS], check=True)
+        pip = _PEERS_FOLDER / "bin" / "pip"
+        subprocess.run([pip, "install", "--quiet", *packages], check=True)
     return _PEERS_FOLDER / "bin" / program
 
 
@@ -45,15 +50,17 @@ def run(command: Command, scratch: Path) -> Cost:
     }
     with given.open("rb") as stdin, (scratch / "stdout").open("wb") as stdout:
         words = [str(word) for word in command.words]
+        began = time.perf_counter()
         process = subprocess.Popen(
             words, stdin=stdin, stdout=stdout, stderr=stdout, cwd=scratch, env=environment
         )
         _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
+    if process.returncode not in command.statuses:
         sys.exit(f"{words[0]} failed:\n{(scratch / 'stdout').read_text()[-2_000:]}")
     per_mb = 1e6 if sys.platform == "darwin" else 1e6 / 1_024
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mb)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mb, wall)
 
 
 def compare(commands: dict[str, Command], scratch: Path, rounds: int) -> dict[str, Cost]:
