@@ -104,6 +104,12 @@ class Instance(Struct, kw_only=True):
         return self.exit is not None and self.exit.state != "judged"
 
     @property
+    def is_being_repaired(self) -> bool:
+        """A repair that has begun is seen through, even if what it is for already looks well."""
+        handling = self.handling
+        return handling is not None and handling.disposition == "repair" and not self.retries
+
+    @property
     def has_acted(self) -> bool:
         """Its action is over, and it is for the checks to say how it went."""
         outcome = last.outcome if (last := self.last_try) else None

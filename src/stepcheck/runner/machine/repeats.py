@@ -29,7 +29,7 @@ def look_for_effect(site: Site, step: ActionStep, *, is_fallback: bool = False) 
     probes = step.done_if if effect.kind != "made" or is_same(effect, it) else ()
     while True:
         reason = _WHY[effect.kind]
-        if not (it.question and it.question.answer):
+        if not (it.is_being_repaired or (it.question and it.question.answer)):
             if site.cx.consent.allows(it.key, effect):
                 return site.emit(EffectSought("repeat", "consent"))
             if probes:

@@ -86,7 +86,7 @@ class RunState:
             case e.RunResumed():
                 self._open(event)
                 for it in self.instances.values():
-                    if it.kind == "action" and not it.tries and it.attempt == 1:
+                    if it.kind == "action" and not (it.tries or it.handling) and it.attempt == 1:
                         it.is_cleared = it.is_waived  # the world may have moved meanwhile
             case e.RunAligned():
                 self._spent_triggers = {

@@ -121,9 +121,10 @@ def _has_begun(it: Instance) -> bool:
 def _preflight(site: Site) -> Task[None]:
     it = site.it
     while not it.is_cleared:
-        looked = yield from check(site, site.step.preflight or ())
-        site.emit(e.PreflightProbed(looked.checks, looked.observation))
-        if (found := verdicts.of_checks(looked.checks)).status == "pass":
+        if not it.is_being_repaired:
+            looked = yield from check(site, site.step.preflight or ())
+            site.emit(e.PreflightProbed(looked.checks, looked.observation))
+        if (found := verdicts.of_checks(it.preflight)).status == "pass":
             return
         reason = handlers.explained(f"preflight {found.summary}", found.checks)
         response = yield from handlers.consult(site, "onResumeDrift", reason)
