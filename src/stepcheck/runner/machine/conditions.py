@@ -1,6 +1,7 @@
-"""Decides a condition, unless it rests on a part of a text that was too long to keep."""
+"""Decides a condition or a value, unless it rests on a part of a text that was too long to keep."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flow.expressions.values import in_words, kind_of
@@ -8,13 +9,23 @@ from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
 from stepcheck.flow.outcomes import is_cut
 
 _CUT = "it depends on a part of a long output that was not kept; test it in a script instead"
+_COMPARING = ("eq", "ne", "lt", "le", "gt", "ge")
+_INSPECTING = (*_COMPARING, "len", "contains", "regexMatch")
+"""Other functions only pass a text on, with its mark."""
+_SHORT = 100_000
+"""A text that was cut is longer than this."""
+
+
+def known(expr: Expr, scope: Scope) -> Any:
+    """Its value, or a `Failure`."""
+    value = evaluate(expr, scope)
+    if isinstance(expr, Fn) and not isinstance(value, Failure) and not _is_sure(expr, scope):
+        return Failure("cut", _CUT)
+    return value
 
 
 def truth(expr: Expr, scope: Scope) -> bool | Failure:
-    value = evaluate(expr, scope)
-    if isinstance(value, bool):
-        return value if _is_sure(expr, scope, value) else Failure("cut", _CUT)
-    if isinstance(value, Failure):
+    if isinstance(value := known(expr, scope), bool | Failure):
         return value
     return Failure("type", f"a condition must be true or false, but is {in_words(kind_of(value))}")
 
@@ -28,16 +39,32 @@ def reads(expr: Expr) -> Iterator[Expr]:
             yield from reads(arg)
 
 
-def _is_sure(expr: Expr, scope: Scope, value: bool) -> bool:
-    match expr:
-        case Fn(fn="eq" | "ne", args=(Lit(), _) | (_, Lit())):
-            return True  # a cut text is longer than any literal
-        case Fn(fn="contains" | "regexMatch") if value:
-            return True
-        case Fn(fn="not"):
-            return _is_sure(expr.args[0], scope, not value)
-        case Fn(fn="and" | "or"):
-            agreeing = (arg for arg in expr.args if evaluate(arg, scope) is value)
-            one_decides = value is (expr.fn == "or")
-            return (any if one_decides else all)(_is_sure(arg, scope, value) for arg in agreeing)
-    return not any(is_cut(evaluate(part, scope)) for part in reads(expr))
+def _is_sure(expr: Expr, scope: Scope) -> bool:
+    if not isinstance(expr, Fn):
+        return True
+    sure = [arg for arg in expr.args if _is_sure(arg, scope)]
+    if len(sure) < len(expr.args):
+        if expr.fn in ("and", "or"):
+            return any(evaluate(arg, scope) is (expr.fn == "or") for arg in sure)
+        return _is_settled_by_length(expr, scope)
+    if expr.fn not in _INSPECTING:
+        return True
+    if expr.fn in ("eq", "ne") and any(isinstance(arg, Lit) for arg in expr.args):
+        return True  # a cut text is longer than any literal
+    if expr.fn in ("contains", "regexMatch") and evaluate(expr, scope) is True:
+        return True
+    has_cut = is_cut if expr.fn == "len" else _holds_cut
+    return not any(has_cut(evaluate(arg, scope)) for arg in expr.args)
+
+
+def _is_settled_by_length(expr: Fn, scope: Scope) -> bool:
+    """Such as `len(text) > 0`."""
+    match expr.args:
+        case (Fn(fn="len", args=(text,)), Lit(lit=int(size))) if expr.fn in _COMPARING:
+            return size < _SHORT and _is_sure(text, scope)
+    return False
+
+
+def _holds_cut(value: Any) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return is_cut(value) or any(map(_holds_cut, parts))

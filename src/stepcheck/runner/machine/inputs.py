@@ -6,13 +6,13 @@ from typing import Any, assert_never
 from msgspec import UNSET
 
 from stepcheck.flow.checks.validation import Validators
-from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
+from stepcheck.flow.expressions.evaluate import Failure, Scope
 from stepcheck.flow.expressions.values import in_words, kind_of
 from stepcheck.flow.ir import steps as ir
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.expr import Expr
 from stepcheck.flow.ir.names import Schema
-from stepcheck.runner.machine.conditions import truth
+from stepcheck.runner.machine.conditions import known, truth
 from stepcheck.runner.machine.context import Context
 
 Values = dict[str, Any]
@@ -30,14 +30,14 @@ def resolve(cx: Context, step: ir.Step, scope: Scope) -> Values | Failure:
             cond = truth(step.cond, scope)
             return cond if isinstance(cond, Failure) else {"cond": cond}
         case ir.ForeachStep():
-            items = evaluate(step.items, scope)
+            items = known(step.items, scope)
             if isinstance(items, list):
                 return {"items": items, "as": step.item_name}
             if isinstance(items, Failure):
                 return items
             return Failure("type", f"`foreach` needs a list, but got {in_words(kind_of(items))}")
         case ir.HumanStep():
-            presents = [evaluate(expr, scope) for expr in step.presents]
+            presents = [known(expr, scope) for expr in step.presents]
             return next((p for p in presents if isinstance(p, Failure)), {"presents": presents})
         case ir.CallStep():
             given = evaluated(step.inputs, scope)
@@ -51,7 +51,7 @@ def resolve(cx: Context, step: ir.Step, scope: Scope) -> Values | Failure:
 def evaluated(expressions: Mapping[str, Expr], scope: Scope) -> Values | Failure:
     values = {}
     for name, expr in expressions.items():
-        if isinstance(value := evaluate(expr, scope), Failure):
+        if isinstance(value := known(expr, scope), Failure):
             return value
         values[name] = value
     return values
@@ -78,7 +78,7 @@ def outputs_of(flow: Flow, scope: Scope, validators: Validators) -> Values | Fai
     values = {}
     for output in flow.outputs:
         what = f"output `{output.name}`"
-        if isinstance(value := evaluate(output.source, scope), Failure):
+        if isinstance(value := known(output.source, scope), Failure):
             return Failure(value.code, f"{what} could not be worked out: {value.message}")
         if fault := misfit(what, output.schema, value, validators):
             return fault
