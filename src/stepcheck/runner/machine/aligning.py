@@ -194,8 +194,8 @@ class Aligner:
         if it.exit or not it.handling:
             return
         known = map(handlers.handler_hash, handlers.handlers_of(site.step, site.frame.flow))
-        if it.handling.handler_hash not in known:
-            self.scanned.add(keys.of_repair(it.key, it.handling.hook, it.handling.trigger))
+        is_moot = bool(it.preflight) and not (it.is_cleared or site.step.preflight)
+        if is_moot or it.handling.handler_hash not in known:
             self._reopen(site, "handle")
 
     def _reopen(self, site: Site, to: Literal["rejudge", "observe", "handle", "descend"]) -> None:
@@ -203,7 +203,14 @@ class Aligner:
         step, it = site.step, site.it
         effect_hash = step.effect_hash if to == "descend" else it.effect_hash
         checks_hash = it.checks_hash if to == "handle" else self._cx.program.checks_hash(step)
+        triggers, handling = it.triggers, it.handling
         site.emit(e.StepReopened(to, effect_hash, checks_hash))
+        # A repair's record goes if it is broken off, or if its trigger can come again.
+        for hook, count in triggers.items():
+            again = range(it.triggers.get(hook, 0) + 1, count + 1)
+            self.scanned.update(keys.of_repair(it.key, hook, trigger) for trigger in again)
+        if handling:
+            self.scanned.add(keys.of_repair(it.key, handling.hook, handling.trigger))
 
     def _note(self, key: str, fate: Any, why: str) -> None:
         self.report[key] = e.Alignment(keys.shown(key), fate, why)
