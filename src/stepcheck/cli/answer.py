@@ -1,20 +1,61 @@
 """`stepcheck answer`: records a person's answer."""
 
 import argparse
+import sys
+from collections.abc import Callable
 from contextlib import closing
 
 from stepcheck.cli import running
+from stepcheck.errors import InputError
+from stepcheck.flow.document.source import encoding_of
+from stepcheck.flow_files import read_bounded
+from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations
+from stepcheck.runner import journal, operations, summary
+from stepcheck.runner.views import questions
+from stepcheck.runner.views.text import joined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question", metavar="QUESTION")
-    parser.add_argument("value", metavar="VALUE")
+    parser.add_argument("question", metavar="QUESTION", help="the question's id, such as q7")
+    parser.add_argument(
+        "value",
+        metavar="VALUE",
+        help="the answer; - reads it from standard input; put -- before one that looks like a flag",
+    )
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    text = _standard_input() if arguments.value == "-" else arguments.value
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        running.print_result(operations.answer(ledger, arguments.question, arguments.value), arguments)
+        question = ledger.question(arguments.question)
+        stream = ledger.stream(question.stream) if question else None
+        answer = _BY_KIND.get(stream.kind if stream else "", _answer_run)
+        running.print_result(answer(ledger, text, arguments), arguments)
     return 0
+
+
+def _answer_run(ledger: Ledger, text: str, arguments: argparse.Namespace) -> str:
+    snapshot = operations.answer(ledger, arguments.question, text)
+    run = snapshot.state
+    if arguments.json:
+        return running.document(summary.as_data(snapshot))
+    commands, paint = running.commands_for(snapshot, arguments), running.painter(sys.stdout)
+    is_live = ledger.is_locked(run.run_id)
+    return joined(questions.answered(run, arguments.question, commands, paint, is_live=is_live))
+
+
+def _standard_input() -> str:
+    data = read_bounded(sys.stdin.buffer) if sys.stdin else b""
+    try:
+        text = data.decode(encoding_of(data)).lstrip("\ufeff")
+    except UnicodeDecodeError:
+        raise InputError("the answer on standard input is not text", "give it as UTF-8") from None
+    if not text:
+        raise InputError("there is no answer on standard input", "pipe one in, or give it as VALUE")
+    return text.replace("\r\n", "\n").removesuffix("\n")
+
+
+_BY_KIND: dict[str, Callable[[Ledger, str, argparse.Namespace], str]] = {journal.KIND: _answer_run}
+"""By the kind of stream that asked."""

@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _check(arguments: argparse.Namespace) -> int:
     compiled = compile_file(arguments.file, Rigour.SHAPE if arguments.schema_only else Rigour.FULL)
     if _is_refused(compiled, arguments):
-        return _refuse(compiled, arguments)
+        return refuse(compiled, arguments)
     if arguments.json:
         return _print(_verdict(compiled, valid=True))
     _show(compiled)
@@ -63,7 +63,7 @@ def _check(arguments: argparse.Namespace) -> int:
 def _compile(arguments: argparse.Namespace) -> int:
     compiled = compile_file(arguments.file)
     if compiled.flow is None or _is_refused(compiled, arguments):
-        return _refuse(compiled, arguments)
+        return refuse(compiled, arguments)
     if arguments.output is None:  # the IR is closed, so warnings cannot go with it
         _show(compiled)
         return _print(to_json(compiled.flow))
@@ -78,7 +78,7 @@ def _compile(arguments: argparse.Namespace) -> int:
 def _hash(arguments: argparse.Namespace) -> int:
     compiled = compile_file(arguments.file, Rigour.HASHABLE)
     if compiled.flow is None or _is_refused(compiled, arguments):
-        return _refuse(compiled, arguments)
+        return refuse(compiled, arguments)
     flow = rehashed(compiled.flow)
     steps = [step for _, step in steps_of(flow)]
     if arguments.json:
@@ -104,7 +104,7 @@ def _is_refused(compiled: Compiled, arguments: argparse.Namespace) -> bool:
     return bool(compiled.diagnostics) if arguments.strict else has_errors(compiled.diagnostics)
 
 
-def _refuse(compiled: Compiled, arguments: argparse.Namespace) -> int:
+def refuse(compiled: Compiled, arguments: argparse.Namespace) -> int:
     found = compiled.diagnostics
     if arguments.json:
         _print(_verdict(compiled, valid=False))

@@ -3,29 +3,37 @@
 import argparse
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from stepcheck.cli import running
-from stepcheck.cli.flow import _refuse
-from stepcheck.cli.flow_files import compile_file
-from stepcheck.flow.compiler import has_errors
+from stepcheck.cli import driving, running
+from stepcheck.errors import InputError
+from stepcheck.flow.document.source import encoding_of
+from stepcheck.flow.ir.text import loads
+from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations, programs, values
+from stepcheck.runner import operations, values
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--param", action="append", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--run-id", metavar="ID")
-    running.add_driving_arguments(parser, "FILE", "the flow")
+    parser.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one of the flow's params; write a list or an object as JSON",
+    )
+    parser.add_argument("--params", metavar="FILE", help="a JSON object of params; --param wins")
+    parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
+    driving.add_arguments(parser, "FILE", "the flow, as YAML or IR JSON; - for standard input")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    running.settle_subject(arguments)
-    compiled = compile_file(arguments.subject)
-    if has_errors(compiled.diagnostics):
-        return _refuse(compiled, arguments)
-    program = programs.program_of(compiled, str(Path(arguments.subject).absolute()))
-    params = values.params_from(program.root, arguments.param)
-    values.checked_params(program.root, params)
+    program = driving.program_in(driving.subject_of(arguments, "run", "FILE"), arguments)
+    if program is None:
+        return 2
+    params = {} if arguments.params is None else _params_in(arguments.params)
+    params |= values.params_from(program.root, arguments.param)
+    operations.check_start(program, params, arguments.run_id)  # before a ledger is made
     with closing(open_ledger(arguments.ledger)) as ledger:
         snapshot = operations.start(
             ledger,
@@ -34,5 +42,22 @@ def run(arguments: argparse.Namespace) -> int:
             folder=Path.cwd(),
             run_id=arguments.run_id,
             supervise=arguments.supervise,
+            watcher=driving.watcher(arguments),
         )
-    return running.print_result(snapshot, arguments)
+    return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments)
+
+
+def _params_in(path: str) -> dict[str, Any]:
+    help = 'give --params a JSON file such as {"version": "1.4"}'
+    try:
+        with Path(path).open("rb") as file:
+            data = read_bounded(file)
+        params = loads(data.decode(encoding_of(data)).lstrip("\ufeff"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {(error.strerror or '').lower()}", help) from None
+    except Exception as error:  # the parser has faults of several kinds
+        cause = str(error) or "an object has the same key twice"
+        raise InputError(f"{path} is not valid JSON: {cause}", help) from None
+    if not isinstance(params, dict):
+        raise InputError(f"{path} does not hold an object", help)
+    return params

@@ -1,17 +1,18 @@
-"""What the commands for runs share: their options, their flow, and their result."""
+"""What the commands for runs share: their options, and the way they print."""
 
 import argparse
+import errno
 import sys
-from typing import get_args
+from contextlib import suppress
+from typing import Any, TextIO
 
 from stepcheck.cli import ledger_option
-from stepcheck.cli.terminal import write
-from stepcheck.errors import InputError, choose_from
+from stepcheck.cli.terminal import complain, wants_colour, write
+from stepcheck.ledger.stamps import now_ms
 from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.runner import summary
-from stepcheck.runner.machine.events import Supervision
+from stepcheck.reports.as_text import Painter
 from stepcheck.runner.summary import Snapshot
-from stepcheck.runner.views import report
+from stepcheck.runner.views.commands import Commands
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,26 +20,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ledger_option.add_argument(parser)
 
 
-def add_driving_arguments(parser: argparse.ArgumentParser, subject: str, help: str) -> None:
-    parser.add_argument("subject", metavar=subject, nargs="?", help=help)
-    parser.add_argument("--supervise", nargs="?", const="mutating")
-    parser.add_argument("-v", "--verbose", action="store_true", help="show what the steps print")
-    add_arguments(parser)
+def painter(stream: TextIO | None) -> Painter:
+    return Painter(wants_colour(stream))
 
 
-def settle_subject(arguments: argparse.Namespace) -> None:
-    policies = get_args(Supervision)
-    if arguments.supervise not in (None, *policies):
-        if arguments.subject is not None:
-            raise InputError("no such policy", choose_from(arguments.supervise, policies))
-        arguments.subject, arguments.supervise = arguments.supervise, "mutating"
-    if arguments.subject is None:
-        raise InputError("an argument is missing", "see --help")
+def commands_for(snapshot: Snapshot, arguments: argparse.Namespace) -> Commands:
+    """A run that was supervised is to go on so."""
+    return Commands(snapshot.state.run_id, arguments.ledger, snapshot.state.supervision)
 
 
-def print_result(snapshot: Snapshot, arguments: argparse.Namespace) -> int:
-    if arguments.json:
-        write(sys.stdout, dumps({"schema": SCHEMA, **summary.as_data(snapshot)}), utf8=True)
-    else:
-        write(sys.stdout, report.render(snapshot))
-    return 128 + snapshot.signal if snapshot.signal else summary.EXIT_STATUS[snapshot.state.status]
+def report(
+    snapshot: Snapshot, commands: Commands, stream: TextIO | None, *, is_live: bool = False
+) -> str:
+    from stepcheck.runner.views.report import render
+
+    return render(snapshot, commands, painter(stream), now_ms=now_ms(), is_live=is_live)
+
+
+def document(fields: dict[str, Any]) -> str:
+    return dumps({"schema": SCHEMA, **fields})
+
+
+def tell(text: str) -> None:
+    """On standard error. A screen that has gone is no reason to stop."""
+    with suppress(OSError, ValueError):
+        write(sys.stderr, text)
+
+
+def warn(message: str, help: str = "") -> None:
+    with suppress(OSError, ValueError):
+        complain(message, help, level="warning")
+
+
+def print_result(text: str, arguments: argparse.Namespace) -> None:
+    """For what is already in the ledger: the exit status stays true even if nobody reads it."""
+    try:
+        write(sys.stdout, text, utf8=arguments.json)
+    except OSError as error:
+        if error.errno != errno.EPIPE:
+            warn(f"cannot print the result: {error.strerror}", "`stepcheck show` prints it again")

@@ -3,20 +3,62 @@
 import argparse
 import sys
 from contextlib import closing
+from typing import Any, get_args
 
 from stepcheck.cli import running
 from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.safe import one_line
+from stepcheck.runner import journal
+from stepcheck.runner.machine.state import RunStatus
+from stepcheck.runner.views import listing
+from stepcheck.runner.views.text import joined
+
+_USUAL = 20
+_MOST = 10**9
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--status",
+        action="append",
+        default=[],
+        choices=get_args(RunStatus),
+        help="only runs with this status; it may be given more than once",
+    )
+    parser.add_argument(
+        "--limit", type=int, metavar="N", help=f"the newest N (default: {_USUAL}; all with --json)"
+    )
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.limit is not None and arguments.limit < 1:
+        raise InputError(f"--limit {arguments.limit} would list nothing", "give 1 or more")
+    limit = min(arguments.limit or (_MOST if arguments.json else _USUAL), _MOST)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        rows = [{"run": one.id, "status": one.listing.status} for one in ledger.streams("run")]
-    text = "".join(f"{row['run']}  {row['status']}\n" for row in rows)
-    write(sys.stdout, dumps({"schema": SCHEMA, "runs": rows}) if arguments.json else text)
+        streams = ledger.streams(journal.KIND, statuses=arguments.status, limit=limit + 1)
+        runs, has_more = [_row(one, ledger) for one in streams[:limit]], len(streams) > limit
+        place = one_line(ledger.name)
+    if arguments.json:
+        write(sys.stdout, running.document({"runs": runs, "more": has_more}), utf8=True)
+    elif runs:
+        more = ["… a higher --limit lists older runs"] * has_more
+        write(sys.stdout, joined([*listing.table(runs, running.painter(sys.stdout)), *more]))
+    else:
+        write(sys.stdout, f"no {'such ' * bool(arguments.status)}runs in {place}\n")
     return 0
+
+
+def _row(stream: Stream, ledger: Ledger) -> dict[str, Any]:
+    return {
+        "run": stream.id,
+        "flow": stream.listing.title,
+        "status": stream.listing.status,
+        "live": ledger.is_locked(stream.id),
+        "began_ms": stream.created_ms,
+        "updated_ms": stream.updated_ms,
+        **stream.listing.summary,
+    }

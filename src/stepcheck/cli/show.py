@@ -1,19 +1,128 @@
-"""`stepcheck show`: a run, or one of its steps."""
+"""`stepcheck show`: a run, one of its steps, its evidence, or its events."""
 
 import argparse
+import sys
+from base64 import b64encode
+from collections.abc import Callable
 from contextlib import closing
 
+from msgspec.structs import asdict
+
 from stepcheck.cli import running
+from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.outcomes import Attachment
+from stepcheck.ledger.evidence import fetch
+from stepcheck.ledger.model import Head, Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations
+from stepcheck.runner import journal, operations, summary
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.instances import Instance
+from stepcheck.runner.machine.state import RunState
+from stepcheck.runner.views import details
+from stepcheck.runner.views.text import joined, lines_of, listed
+
+_SHORTEST_HASH = 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="RUN")
+    parser.add_argument("id", metavar="RUN", help="the run's id")
+    parser.add_argument("step", metavar="STEP", nargs="?", help="a step's path, or its id")
+    parser.add_argument(
+        "--evidence", metavar="NAME_OR_HASH", help="print this evidence; the latest, for a name"
+    )
+    parser.add_argument("--events", action="store_true", help="list the recorded events")
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        running.print_result(operations.look(ledger, arguments.id), arguments)
+        stream = ledger.stream(arguments.id)
+        _BY_KIND.get(stream.kind if stream else "", _show_run)(ledger, arguments)
     return 0
+
+
+def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
+    if arguments.events and arguments.evidence is not None:
+        raise InputError("--events and --evidence do not go together", "give one of them")
+    # Asked first too, or a driver that has just finished would seem to have died.
+    was_live = ledger.is_locked(arguments.id)
+    snapshot = operations.look(ledger, arguments.id)
+    run, is_live = snapshot.state, was_live or ledger.is_locked(arguments.id)
+    it = None if arguments.step is None else _step(run, arguments.step)
+    commands, paint = running.commands_for(snapshot, arguments), running.painter(sys.stdout)
+    if arguments.evidence is not None:
+        return _print_evidence(ledger, _evidence(run, it, arguments.evidence), arguments)
+    if arguments.events:
+        text = _events(ledger, it, arguments)
+    elif arguments.json:
+        step = {"step": summary.step_in_full(it, run)} if it else {}
+        text = running.document(summary.as_data(snapshot) | {"live": is_live} | step)
+    elif it:
+        text = joined(details.step(snapshot, it, commands, paint, is_live=is_live))
+    else:
+        steps = details.step_list(snapshot, paint, is_live=is_live)
+        report = running.report(snapshot, commands, sys.stdout, is_live=is_live)
+        text = f"{joined(details.heading(snapshot, paint), steps)}\n{report}"
+    return write(sys.stdout, text, utf8=arguments.json)
+
+
+def _step(run: RunState, name: str) -> Instance:
+    name = name.removeprefix("/")
+    if it := run.instances.get(f"/{name}"):
+        return it
+    keys_found = [key for key in run.instances if key.endswith(f"/{name}")]
+    if len(keys_found) == 1:
+        return run.instances[keys_found[0]]
+    if keys_found:
+        paths = list(map(keys.shown, keys_found))
+        message = f"`{name}` is more than one step of run `{run.run_id}`: {listed(paths)}"
+        raise InputError(message, f"give a path, such as '{paths[0]}'")
+    close = choose_from(name, list(map(keys.shown, run.instances))[:1000])
+    help = close if close.endswith("?") else f"`stepcheck show {run.run_id}` lists its steps"
+    raise InputError(f"run `{run.run_id}` has no record of a step `{name}`", help)
+
+
+def _evidence(run: RunState, step: Instance | None, word: str) -> Attachment:
+    instances = [step] if step else run.instances.values()
+    held = [(keys.shown(it.key), one) for it in instances for one in summary.evidence_of(it)]
+    found = {path: one for path, one in held if one.name == word}
+    digits = word.lower().rpartition(":")[2]
+    if not found and len(digits) >= _SHORTEST_HASH:
+        by_hash = {one.hash: (path, one) for path, one in held}
+        found = dict(v for k, v in by_hash.items() if k.rpartition(":")[2].startswith(digits))
+    if len(found) == 1:
+        return next(iter(found.values()))
+    if found:
+        raise InputError(f"several steps have evidence `{word}`: {listed(found)}", "name the step")
+    names = sorted({one.name for _, one in held})
+    owner = f"step `{keys.shown(step.key)}`" if step else f"run `{run.run_id}`"
+    help = choose_from(word, names) if names else "it kept none"
+    raise InputError(f"{owner} has no evidence `{word}`", help)
+
+
+def _print_evidence(ledger: Ledger, evidence: Attachment, arguments: argparse.Namespace) -> None:
+    content = fetch(ledger, evidence.hash)
+    if arguments.json:
+        fields = asdict(evidence) | {"base64": b64encode(content).decode()}
+        write(sys.stdout, running.document({"run": arguments.id, "evidence": fields}), utf8=True)
+    elif sys.stdout and not sys.stdout.isatty() and hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(content)
+        write(sys.stdout, "")  # which flushes
+    else:
+        write(sys.stdout, joined(lines_of(content.decode("utf-8", "backslashreplace"))))
+
+
+def _events(ledger: Ledger, step: Instance | None, arguments: argparse.Namespace) -> str:
+    events = (
+        details.event_data(head.length, draft)
+        for draft, head in journal.Journal(ledger, arguments.id).events(Head())
+        if step is None or draft[1] == step.key
+    )
+    if arguments.json:
+        return running.document({"run": arguments.id, "events": list(events)})
+    return joined(details.event_lines(events))
+
+
+_BY_KIND: dict[str, Callable[[Ledger, argparse.Namespace], None]] = {journal.KIND: _show_run}
+"""By the kind of stream that the id names."""

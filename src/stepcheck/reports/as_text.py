@@ -11,6 +11,7 @@ from stepcheck.verdicts import Claim, Report, Step, Transcript, stands
 
 _LONGEST = 160
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "1;34", "bold": "1"}
+_STYLES |= {"good": "1;32", "faint": "2"}
 
 
 class Painter:

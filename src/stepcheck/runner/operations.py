@@ -34,6 +34,18 @@ _SHORTEST_SECRET = 6
 _CANCEL_WAIT_S = 15
 
 
+def check_start(program: Program, params: Mapping[str, Any], run_id: str | None) -> dict[str, Any]:
+    """All that can be refused without a ledger. Gives the params with their defaults."""
+    snapshot = values.checked_params(program.root, params)
+    for name, value in snapshot.items():
+        refuse_secret(f"param `{name}`", value, program)
+    programs.check_providers(program, all_contracts())
+    if run_id is not None and not _RUN_ID.fullmatch(run_id):
+        help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
+        raise InputError(f"`{run_id}` cannot be a run's id", help)
+    return snapshot
+
+
 def start(
     ledger: Ledger,
     program: Program,
@@ -44,14 +56,7 @@ def start(
     supervise: e.Supervision | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
-    root = program.root
-    snapshot = values.checked_params(root, params)
-    for name, value in snapshot.items():
-        _refuse_secret(f"param `{name}`", value, program)
-    programs.check_providers(program, all_contracts())
-    if run_id is not None and not _RUN_ID.fullmatch(run_id):
-        help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
-        raise InputError(f"`{run_id}` cannot be a run's id", help)
+    root, snapshot = program.root, check_start(program, params, run_id)
     place = values.checked("the current folder's name", str(folder.absolute()), True)
     run_id = run_id or ledger.next_id("r")
     with ledger.lock(run_id):
@@ -122,7 +127,7 @@ def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = Tru
         asked = state.questions[question_id]
         _refuse_if_closed(asked, state.run_id)
         response = values.response_to(asked.request, given, is_typed=is_typed)
-        _refuse_secret("the answer", response, program)
+        refuse_secret("the answer", response, program)
         is_last = len(state.open_questions) == 1 and not state.is_held
         listing = replace(journal.listing(), status="running") if is_last else None
         event = e.HumanResponded(question_id, response, actor())
@@ -192,7 +197,7 @@ def _prepared(
     return program, names
 
 
-def _refuse_secret(what: str, value: Any, program: Program) -> None:
+def refuse_secret(what: str, value: Any, program: Program) -> None:
     for name in programs.secret_names(program):
         secret = os.environ.get(name, "").encode("utf-8", "replace").decode()
         if len(secret) >= _SHORTEST_SECRET and canon(secret)[1:-1] in canon(value):

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct
 
+from stepcheck.flow.ir.steps import CallStep, ForeachStep, IfStep, LetStep, Steps
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger.model import Question
 from stepcheck.runner.machine import keys
@@ -14,6 +15,7 @@ from stepcheck.runner.machine.instances import Asked, Instance
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.machine.resuming import Plan
 from stepcheck.runner.machine.state import RunState
+from stepcheck.runner.machine.walking import branches
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "cancelled": 1, "waiting": 3, "unknown": 4, "running": 4}
 _LEAVES = ("action", "assert", "human")
@@ -52,8 +54,8 @@ def state_of(it: Instance, run: RunState) -> str:
     return "waiting" if run.stop or (it.question and it.question.is_open) else "running"
 
 
-def counted(run: RunState) -> Iterator[Instance]:
-    """The steps that can have a verdict of their own, less repairs and calls' earlier attempts."""
+def current(run: RunState) -> Iterator[Instance]:
+    """Its steps, less repairs and calls' earlier attempts."""
     superseded: set[str] = set()
     for key, it in run.instances.items():
         parent = run.instances.get(keys.parent_of(key))
@@ -64,8 +66,42 @@ def counted(run: RunState) -> Iterator[Instance]:
         )
         if is_old or keys.is_in_repair(key) or (parent and parent.key in superseded):
             superseded.add(key)
-        elif it.kind in _LEAVES and it.passed_over != "skipped":
+        else:
             yield it
+
+
+def counted(run: RunState) -> Iterator[Instance]:
+    """The steps that can have a verdict of their own."""
+    return (it for it in current(run) if it.kind in _LEAVES and it.passed_over != "skipped")
+
+
+def not_reached(snapshot: Snapshot) -> list[str]:
+    """Their paths. A branch, a loop or a call that was never entered is one step."""
+    run, program = snapshot.state, snapshot.program
+    blocks = [("", program.root.body)]
+    for it in current(run):
+        if it.kind not in _LEAVES and not it.passed_over and (it.halts or not it.exit):
+            blocks += _blocks_of(it, program)
+    return [
+        keys.shown(key)
+        for prefix, steps in blocks
+        for step in steps
+        if not isinstance(step, LetStep)
+        if (found := run.instances.get(key := f"{prefix}/{step.step_id}")) is None
+        or found.passed_over == "blocked"
+    ]
+
+
+def _blocks_of(it: Instance, program: Program) -> list[tuple[str, Steps]]:
+    located = None if it.input_error else program.find(it.key)
+    match step := located and located.step:
+        case IfStep():
+            return [(it.key, branches(step, it)[0])]
+        case ForeachStep():
+            return [(keys.of_round(it.key, n), step.body) for n in range(len(it.inputs["items"]))]
+        case CallStep():
+            return [(keys.of_call(it.key, it.attempt), program.callee(step.flow_ref).body)]
+    return []
 
 
 def counts(run: RunState) -> dict[str, int]:
@@ -162,6 +198,7 @@ def as_data(snapshot: Snapshot) -> dict[str, Any]:
         "outputs": run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         "counts": counts(run),
         "steps": [step(it, run) for it in snapshot.in_order()],
+        "not_reached": not_reached(snapshot),
         "questions": [question(run, asked) for asked in run.open_questions.values()],
         "consent": [msgspec.structs.asdict(need) for need in plan.needs] if plan else [],
     }

@@ -1,7 +1,85 @@
 """Where a run stands, and how to go on."""
 
+from collections.abc import Iterable, Iterator
+
+from stepcheck.reports.as_text import Painter
+from stepcheck.runner import summary
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.events import RunFinished, RunSuspended
+from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.views import failures, plans, questions, steps
+from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.text import advice, joined, listed, remark, some, value_text
+
+_MOST_QUESTIONS = 20
+_LABELS = {"fail": "failed", "degraded": "verified on weaker evidence (degraded)"}
 
 
-def render(snapshot: Snapshot) -> str:
-    return f"{snapshot.state.status}: run {snapshot.state.run_id}\n"
+def render(
+    snapshot: Snapshot, commands: Commands, paint: Painter, *, now_ms: int, is_live: bool = False
+) -> str:
+    """`is_live` says that some other process is driving it."""
+    run, plan = snapshot.state, snapshot.plan
+    if snapshot.is_preview:
+        return joined(*plans.preview(snapshot, commands, paint))
+    if plan and plan.needs:
+        return joined(plans.consent(plan, commands, paint))
+    troubled = failures.troubled(run)
+    asked = list(run.open_questions.values())[:_MOST_QUESTIONS]
+    return joined(
+        *failures.blocks(troubled, snapshot.program, paint),
+        *(questions.waiting(one, now_ms, commands, paint) for one in asked),
+        [
+            *_summary(snapshot, paint, is_live),
+            *_way_on(snapshot, troubled, commands, paint, is_live),
+        ],
+    )
+
+
+def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]:
+    run, stop = snapshot.state, snapshot.state.stop
+    paths: dict[str, list[str]] = {}
+    for it in summary.counted(run):
+        if not it.passed_over:
+            word = steps.standing(it, run, is_live=is_live)
+            paths.setdefault(word, []).append(keys.shown(it.key))
+    unreached = summary.not_reached(snapshot)
+    total = sum(map(len, paths.values())) + len(unreached)
+    verified = len(paths.get("pass", ())) + len(paths.get("degraded", ()))
+    is_interrupted = isinstance(stop, RunSuspended) and stop.reason == "interrupted"
+    status = "interrupted" if is_interrupted and not is_live else run.status
+    headline = f": run {run.run_id}: {verified:,} of {some(total, 'step')} verified"
+    yield paint(steps.STYLES[status], status) + paint("bold", headline)
+    if stop and stop.message:
+        yield from remark("cause", stop.message, paint)
+    for word in sorted(paths.keys() - {"pass"}):
+        yield from remark(_LABELS.get(word, word), listed(paths[word]), paint)
+    if unreached:
+        yield from remark("not reached", listed(unreached), paint)
+    if (more := len(run.open_questions) - _MOST_QUESTIONS) > 0:
+        yield from remark("note", f"--json lists {some(more, 'more open question')}", paint)
+    for name, value in stop.outputs.items() if isinstance(stop, RunFinished) else ():
+        yield from remark(f"output {name}", value_text(value), paint)
+
+
+def _way_on(
+    snapshot: Snapshot, troubled: list[Instance], commands: Commands, paint: Painter, is_live: bool
+) -> Iterable[str]:
+    run, resume = snapshot.state, [commands.resume()]
+    if run.status in ("passed", "cancelled"):
+        return ()
+    if is_live:
+        return remark("note", "a process is driving it now", paint)
+    if run.open_questions:
+        return advice("once it is answered, go on with", resume, paint)
+    if run.stop is None:
+        return advice("the process that drove it is gone; go on with", resume, paint)
+    if run.status == "running" or (run.status == "waiting" and not troubled):
+        return advice("go on with", resume, paint)
+    lines: list[str] = []
+    if troubled:
+        lines += advice("see more with", [commands.show(keys.shown(troubled[0].key))], paint)
+    edited = commands.resume(flow=snapshot.program.file or "FILE")
+    lines += advice("mend the cause, then go on with", resume, paint)
+    return [*lines, *advice("or, if you edit the flow", [edited], paint)]

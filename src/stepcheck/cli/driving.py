@@ -1,0 +1,103 @@
+"""What `run` and `resume` share."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from stepcheck.cli import running
+from stepcheck.cli.run_progress import Lines
+from stepcheck.cli.terminal import is_terminal
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.compiler import Compiled, has_errors
+from stepcheck.reports.safe import one_line
+from stepcheck.runner import programs, summary
+from stepcheck.runner.machine.events import Supervision
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.views.commands import Commands
+
+_POLICIES = get_args(Supervision)
+_MOST_WARNINGS = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser, subject: str, help: str) -> None:
+    parser.usage = f"%(prog)s {subject} [options]"
+    parser.add_argument("subject", metavar=subject, nargs="?", help=help)
+    parser.add_argument(
+        "--supervise",
+        nargs="?",
+        const="mutating",
+        metavar="|".join(_POLICIES),
+        help="ask before each action that changes something (the default), or before all",
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="show what the steps print")
+    running.add_arguments(parser)
+
+
+def subject_of(arguments: argparse.Namespace, command: str, name: str) -> str:
+    """In `--supervise FILE`, argparse takes the file for the policy. This puts it back."""
+    if arguments.supervise not in (None, *_POLICIES):
+        if arguments.subject is not None:
+            message = f"`{arguments.supervise}` is not a policy for --supervise"
+            raise InputError(message, choose_from(arguments.supervise, _POLICIES))
+        arguments.subject, arguments.supervise = arguments.supervise, "mutating"
+    if arguments.subject is None:
+        message = f"the following arguments are required: {name}"
+        raise InputError(message, f"see `stepcheck {command} --help`")
+    return str(arguments.subject)
+
+
+def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
+    """Nothing if the flow has errors, which have then been shown."""
+    from stepcheck.cli.flow_files import compile_file
+
+    compiled = compile_file(file)
+    if has_errors(compiled.diagnostics):
+        from stepcheck.cli.flow import refuse
+
+        refuse(compiled, arguments)
+        return None
+    _warn_briefly(compiled)
+    return programs.program_of(compiled, "" if file == "-" else str(Path(file).absolute()))
+
+
+def watcher(
+    arguments: argparse.Namespace, on_begin: Callable[[Program], None] = lambda program: None
+) -> Lines:
+    def begin(program: Program) -> None:
+        on_begin(program)
+        for name in sorted(programs.secret_names(program)):
+            if not os.environ.get(name):
+                message = f"the secret `{name}` is not set, so a step that needs it will fail"
+                running.warn(message, f"run `export {name}=...` first")
+
+    if is_terminal(sys.stderr):
+        from stepcheck.cli.run_live import Live
+
+        return Live(begin, is_verbose=arguments.verbose)
+    return Lines(begin, is_verbose=arguments.verbose)
+
+
+def conclude(snapshot: Snapshot, commands: Commands, arguments: argparse.Namespace) -> int:
+    status = snapshot.state.status
+    if not arguments.json:
+        running.print_result(running.report(snapshot, commands, sys.stdout), arguments)
+    else:
+        if status != "passed" and not snapshot.is_preview:  # for whoever reads the log
+            running.tell(running.report(snapshot, commands, sys.stderr))
+        running.print_result(running.document(summary.as_data(snapshot)), arguments)
+    if snapshot.is_preview:
+        return 0
+    return 128 + snapshot.signal if snapshot.signal else summary.EXIT_STATUS[status]
+
+
+def _warn_briefly(compiled: Compiled) -> None:
+    paint, found = running.painter(sys.stderr), compiled.diagnostics
+    for one in found[:_MOST_WARNINGS]:
+        said = one_line(f"{one.span.file}:{one.span.line}: {one.message}")
+        running.tell(f"{paint('warning', f'warning[{one.code}]')}: {said}\n")
+    if len(found) > _MOST_WARNINGS:
+        running.warn(f"and {len(found) - _MOST_WARNINGS} more, which `stepcheck flow check` shows")

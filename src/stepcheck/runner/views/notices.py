@@ -1,0 +1,46 @@
+"""Lines that tell of a run as it goes."""
+
+from stepcheck.reports.as_text import Painter
+from stepcheck.runner.machine import events as e
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.instances import Instance
+from stepcheck.runner.views.steps import row
+from stepcheck.runner.views.text import clean
+
+NOTABLE = (e.ActionIntent, e.HandlerTriggered, e.EffectSought)
+_HOOKS = {
+    "onFail": "it failed",
+    "onError": "its action failed",
+    "onUnknown": "its result is unknown",
+    "onResumeDrift": "the world is not as it expects",
+}
+_DECIDERS = {"person": "a person", "consent": "--repeat", "handler": "its handler"}
+
+
+def notice(it: Instance, event: e.Payload, paint: Painter) -> str | None:
+    """For what is out of the ordinary."""
+    match event:
+        case e.ActionIntent() if len(it.tries) + len(it.earlier_tries) > 1:
+            word, detail = _further_try(it, event)
+        case e.HandlerTriggered():
+            word, detail = "handler", f"{_HOOKS[event.hook]}: {event.disposition}"
+        case e.EffectSought(decision="adopt", by="doneIf"):
+            word, detail = "adopted", "`done_if` found its effect, so it is not run again"
+        case e.EffectSought(decision="absent"):
+            word, detail = "looked", "`done_if` found no effect"
+        case e.EffectSought():
+            word = "adopted" if event.decision == "adopt" else "repeat"
+            detail = f"as {_DECIDERS[event.by]} says"
+        case _:
+            return None
+    return row(word, keys.shown(it.key), detail, paint)
+
+
+def _further_try(it: Instance, intent: e.ActionIntent) -> tuple[str, str]:
+    number = len(it.earlier_tries) + len(it.tries)
+    before = it.tries[-2] if len(it.tries) > 1 else it.earlier_tries[-1]
+    said = before.outcome.message.partition("\n")[0] if before.outcome else ""
+    after = f", after: {clean(said, 200)}" if said else ""
+    if intent.chain_index > before.intent.chain_index:
+        return "fallback", f"{intent.action_name}{after}"
+    return "retry", f"try {number}{after}"
