@@ -148,12 +148,12 @@ def test_a_run_keeps_to_its_own_folder_and_ledger():
         (lambda: answer_question("q1", True), "there is no question"),
     ],
 )
-def test_a_wrong_call_is_refused_before_anything_runs(call, words):
+def test_a_wrong_call_is_refused_before_anything_runs(call, words, home):
     saved(GREET)
     with pytest.raises(InputError) as raised:
         call()
     assert words in raised.value.message and raised.value.help
-    assert not Path("log").exists()
+    assert not Path("log").exists() and not list(home.rglob("*.sqlite"))
 
 
 def test_runs_go_side_by_side_on_threads():

@@ -70,6 +70,7 @@ class Run:
     outputs: dict[str, Any]
     counts: dict[str, int]
     steps: tuple[RunStep, ...]
+    not_reached: tuple[str, ...]
     questions: tuple[Question, ...]
     consent: tuple[Repeat, ...]
     plan: tuple[PlannedStep, ...] | None = None

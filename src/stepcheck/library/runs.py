@@ -57,6 +57,7 @@ def run_flow(
     place = Path() if folder is None else Path(_path("folder", folder))
     if not os.path.isdir(place):  # noqa: PTH112  (Path's raises if it may not look)
         raise InputError(f"{place} is not a folder", "give `folder` one that exists")
+    operations.check_start(program, params or {}, run_id)  # before a ledger is made
     with _opened(ledger, create=True) as opened:
         snapshot = operations.start(opened, program, params or {}, folder=place, run_id=run_id)
     return _handed_back(snapshot)
