@@ -1,23 +1,50 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from conftest import need
 from support import REPOSITORY, Session, cli
 
 from stepcheck.cli.formats import manual_table
 
 PAGES = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").glob("*.md")]
+RUNS = REPOSITORY / "docs" / "runs.md"
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     pattern = rf"(?ms)^```{language}\n(.*?)^```"
-    return [block for page in PAGES for block in re.findall(pattern, page.read_text("utf-8"))]
+    return [block for page in pages for block in re.findall(pattern, page.read_text("utf-8"))]
+
+
+@pytest.fixture
+def flows():
+    for text in blocks("yaml", [RUNS]):
+        Path(f"{text.split()[1]}.yaml").write_text(text, encoding="utf-8")
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code[:40])
-def test_python_examples_run(code):
+def test_python_examples_run(code, flows):
     exec(code, {})
+
+
+@pytest.mark.parametrize("page", [REPOSITORY / "README.md", RUNS], ids=lambda page: page.name)
+def test_runs_print_what_is_shown(page, flows):
+    """A line of `...` stands for any lines."""
+    need(os.name == "posix", "the examples are for a POSIX shell")
+    session = "".join(text for text in blocks("console", [page]) if "ship.yaml" in text)
+    assert session
+    program = 'stepcheck() { "$0" -m stepcheck "$@"; }'
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
+        words = ["bash", "-c", f"{program}; {command}", sys.executable]
+        done = subprocess.run(words, input="", capture_output=True, text=True, timeout=120)
+        expected, printed = (re.sub("time left: .*", "", text) for text in (shown, done.stdout))
+        pattern = r"(?:.*\n)+".join(map(re.escape, expected.split("...\n")))
+        assert re.fullmatch(pattern, printed), f"$ {command}\n{done.stdout}{done.stderr}"
 
 
 @pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text[:20])

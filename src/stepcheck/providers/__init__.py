@@ -1,1 +1,1 @@
-"""What flows act through. So far each provider only declares its contract."""
+"""What flows act through: each provider's contract, and what performs its actions and probes."""
