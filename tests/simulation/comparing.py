@@ -47,6 +47,10 @@ def _excuse(whole, cut, length):
         # Nobody can know that it would have reported a failure: its effect is there, so is adopted.
         if fate in ("acts-fails", "acts-hangs") and (step.done_if or not step.idempotent):
             return "bad news was lost"
+        # Likewise if it was a fallback, and the attempt before it had acted in spite of failing.
+        if step.binding.attempts[1:] and not step.done_if and not step.idempotent:
+            if any(one.fate == "acts-fails" for one in cut.world.made[place_of(key)]):
+                return "bad news was lost"
     lost = {key for key, _ in cut.lost}
     for _, key, event in cut.events(length) if lost else ():
         # The flow itself says to do something about a doubt, which the whole run never had.
