@@ -343,7 +343,7 @@ def test_after_a_time_out_the_checks_decide(runner, strict, expect, end, degrade
     steps:
       - id: slow
         run: echo slow >> effects; sleep 60
-        timeout: 300ms
+        timeout: 500ms
         {expect}
     """
     result = runner.run(flow)
@@ -366,6 +366,29 @@ def test_a_containers_time_out_ends_the_steps_in_it(runner, head):
     box = f"{{id: box, timeout: 100ms, {head.replace('STEPS', steps)}}}"
     result = runner.run(f"on_unknown: continue\nsteps: [{box}, {{id: next, run: echo >> effects}}]")
     assert (result.end, result.verdicts["box"], effects()) == (FAILED, "fail", [])
+
+
+@pytest.mark.parametrize(
+    ("more", "acted"),
+    [
+        ("retry: {attempts: 3, backoff: 20s}", ["act"]),
+        ("on_fail: {retry: {attempts: 3, backoff: 20s}}", ["act"]),
+        ("preflight: [{run: sleep 0.6}]", []),
+    ],
+    ids=["retry", "handler", "slow preflight"],
+)
+def test_nothing_is_dispatched_after_a_containers_time_out(runner, more, acted):
+    step = f"{{id: act, run: echo act >> effects; false, idempotent: true, {more}}}"
+    result = runner.run(f"steps: [{{id: box, timeout: 500ms, foreach: [1], as: n, do: [{step}]}}]")
+    assert (result.end, effects()) == (FAILED, acted)
+
+
+@pytest.mark.parametrize(
+    ("probe", "end"), [("run: sleep 20", UNKNOWN), ("run: exit 1, within: 1h, every: 20ms", FAILED)]
+)
+def test_an_asserts_time_out_ends_its_probes(runner, probe, end):
+    flow = f"on_unknown: continue\nsteps: [{{id: a, timeout: 500ms, assert: [{{{probe}}}]}}]"
+    assert runner.run(flow).end == end
 
 
 @pytest.mark.parametrize(

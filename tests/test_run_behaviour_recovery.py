@@ -116,7 +116,7 @@ def test_the_chain_tries_what_was_declared_in_order_and_nothing_else(runner, wor
     ("step", "end"),
     [
         ("run: echo a >> effects, expect: [{file: missing}]", FAILED),
-        ("run: echo a >> effects; sleep 60, timeout: 300ms", UNKNOWN),
+        ("run: echo a >> effects; sleep 60, timeout: 500ms", UNKNOWN),
     ],
     ids=["failed check", "time-out"],
 )
@@ -158,7 +158,10 @@ def test_a_failures_details_are_its_output(runner):
     flow = """
     steps: [{id: act, run: echo why >&2; exit 7, on_fail: continue}]
     outputs:
-      seen: ["${{ steps.act.output.exit_code }}", "${{ steps.act.output.stderr }}", "${{ steps.act.verdict }}"]
+      seen:
+        - ${{ steps.act.output.exit_code }}
+        - ${{ steps.act.output.stderr }}
+        - ${{ steps.act.verdict }}
     """
     assert runner.run(flow).outputs == {"seen": [7, "why\n", "fail"]}
 
@@ -173,7 +176,7 @@ def test_done_if_decides_whether_a_mutating_step_is_retried(runner, fault, probe
     steps:
       - id: act
         run: echo act >> effects; {fault}
-        timeout: {"60s" if fault == "false" else "300ms"}
+        timeout: {"60s" if fault == "false" else "500ms"}
         retry: {{attempts: 2, backoff: 1ms}}
         done_if: [{{run: echo look >> effects; {probe}}}]
     """

@@ -31,6 +31,12 @@ _MAY_BE_LOST = (
 """To a power cut. That leaves a step in doubt, and never has it repeated."""
 
 
+class TakenOverError(LedgerError):
+    def __init__(self, run_id: str) -> None:
+        message = f"another process has taken over run `{run_id}`"
+        super().__init__(message, f"follow it with `stepcheck show {run_id}`")
+
+
 class Journal:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self.ledger, self.state = ledger, RunState(run_id)
@@ -66,8 +72,7 @@ class Journal:
         before = set(self.state.open_questions)
         for draft, head in self.events(self.head):
             if is_driver and not isinstance(draft[2], _FROM_OUTSIDE):
-                message = f"another process has taken over run `{self.state.run_id}`"
-                raise LedgerError(message, f"follow it with `stepcheck show {self.state.run_id}`")
+                raise TakenOverError(self.state.run_id)
             self.state.apply(*draft)
             self.head, self._listed = head, None
         after = self.state.open_questions.keys()

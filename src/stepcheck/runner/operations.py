@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flow.canonical import canon
-from stepcheck.ledger.model import BusyError, Ledger
+from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.patterns import lazy
 from stepcheck.providers.plugins import all_contracts
 from stepcheck.runner import programs, values
 from stepcheck.runner.driver import Driver
-from stepcheck.runner.journal import Journal
+from stepcheck.runner.journal import Journal, TakenOverError
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine.consent import names_of
 from stepcheck.runner.machine.instances import Asked
@@ -168,7 +168,12 @@ def _drive(
     secrets = programs.secret_names(program)
     local = Local(journal.ledger, state.run_id, folder, all_contracts(), secrets, watcher)
     with closing(local):
-        signal = Driver(machine, program, journal, local, watcher).drive()
+        try:
+            signal = Driver(machine, program, journal, local, watcher).drive()
+        except LedgerError as error:
+            if journal.head.length and not isinstance(error, DamagedError | TakenOverError):
+                error.help += f"; go on with `stepcheck resume {state.run_id}`"
+            raise
     return Snapshot(state, program, machine.plan, signal=signal)
 
 

@@ -36,7 +36,8 @@ def act(site: Site, step: ActionStep) -> Task[None]:
     if cx.state.supervision or it.question:
         yield from people.supervise(site, step)
     while it.adoption is None and it.verdict is None:
-        if (coming := _next(step, it)) is None:
+        coming = _next(step, it)
+        if coming is None or (it.last_try and site.is_too_late(coming.not_before_ms)):
             if not _is_owed_a_look(step, it):
                 return
             yield from look_for_effect(site, step)
@@ -91,6 +92,8 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
     if isinstance(args, Failure):
         summary = f"its fallback's arguments could not be worked out: {args.message}"
         return site.judge(Verdict("fail", summary, error="bind_arguments_invalid"))
+    if site.is_too_late():
+        return site.judge(Verdict("fail", "the `timeout` of a step that holds it had passed"))
     request = Request(
         call_id=f"call-{state.dispatches + 1}",
         path=keys.shown(it.key),

@@ -105,6 +105,10 @@ class Aligner:
             redo = Redo("mutatingReexec", f"it {ended}", is_unchanged=True)
             if not (isinstance(step, ir.ActionStep) and it.has_acted):
                 return redo
+            if it.checks_hash != self._cx.program.checks_hash(step):
+                yield from self._judge_again(site, "rejudge", "its checks changed")
+                if it.verdict is None or it.verdict.status == "pass":
+                    return None
             yield from self._judge_again(site, "observe", f"it {ended} after it had acted")
             if it.verdict is None or it.verdict.status == "pass":
                 return None

@@ -8,6 +8,7 @@ from msgspec import Struct
 from stepcheck.flow.canonical import digest
 from stepcheck.flow.expressions.evaluate import Failure
 from stepcheck.flow.ir.assertions import Assertion, ExprPredicate, Probe
+from stepcheck.flow.ir.steps import AssertStep
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.runner.machine import keys, wording
 from stepcheck.runner.machine.commands import Look, Sleep, Task
@@ -98,17 +99,26 @@ def _polled(site: Site, assertion: Assertion, probe: Probe, args: dict[str, Any]
     cx, poll = site.cx, assertion.poll
     end_ms = cx.now_ms + (site.within_deadline(poll.timeout_ms) or 0 if poll else 0)
     timeout = args.get("timeout")
+    limit_ms = timeout if type(timeout) is int else _PROBE_TIMEOUT_MS
+    # To look is an assert's whole work. An action's checks have their say however late it ends.
+    is_bound = isinstance(site.step, AssertStep) and site.frame.deadline_ms is not None
+    earlier: Outcome | None = None
     while True:
         cx.looks += 1
+        if is_bound:
+            limit_ms = site.within_deadline(limit_ms) or limit_ms
         request = Request(
             call_id=f"look-{cx.looks}",
             path=keys.shown(site.it.key),
             provider=probe.provider or site.frame.flow.provider.name,
             action=probe.action_name,
-            args=args,
-            timeout_ms=site.within_deadline(timeout if type(timeout) is int else _PROBE_TIMEOUT_MS),
+            args=args | {"timeout": limit_ms} if is_bound and timeout else args,
+            timeout_ms=limit_ms,
         )
         outcome: Outcome = yield Look(request)
+        if earlier and is_bound and site.is_too_late() and _holds(outcome) is None:
+            return earlier
         if not poll or _holds(outcome) or cx.now_ms >= end_ms:
             return outcome
+        earlier = outcome
         yield Sleep(min(cx.now_ms + poll.interval_ms, end_ms))

@@ -111,6 +111,11 @@ class Site(Struct, frozen=True):
     def judge(self, verdict: Verdict) -> None:
         self.emit(VerdictRecorded(under_policy(verdict, self.frame.flow)))
 
+    def is_too_late(self, at_ms: int = 0) -> bool:
+        """Whether by then, or by now, the `timeout` of a step that holds this one has passed."""
+        deadline_ms = self.frame.deadline_ms
+        return deadline_ms is not None and max(at_ms, self.cx.now_ms) >= deadline_ms
+
     def within_deadline(self, timeout_ms: int | None) -> int | None:
         if self.frame.deadline_ms is None:
             return timeout_ms

@@ -91,8 +91,10 @@ def _respond(site: Site, handler: ir.Handler, reason: str) -> Task[Response | No
         case ir.Abort():
             yield EndRun(it.key, f"step `{path}` aborted the run: {reason.splitlines()[0]}")
         case ir.TryAgain(policy=policy) if it.retries < policy.max_attempts:
-            yield Sleep(site.cx.now_ms + wait_ms(policy, it.retries + 1))
-            return "again"
+            due_ms = site.cx.now_ms + wait_ms(policy, it.retries + 1)
+            if not site.is_too_late(due_ms):
+                yield Sleep(due_ms)
+                return "again"
         case ir.Repair(flow_ref=reference) if not it.retries:
             return (yield from _repair(site, handler.hook, site.cx.program.callee(reference)))
         case ir.Escalate(human=human) if not it.retries and human.mode != "provideInput":
