@@ -7,6 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck.errors import InputError
+from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger import chain
 from stepcheck.ledger.evidence import attach, fetch
 from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, LedgerError, Listing
@@ -43,6 +44,7 @@ class Journal:
         self.head = Head()
         self._listed: tuple[str, object] | None = None
         self._open: set[str] = set()
+        self._unkept: list[bytes] = []
 
     @classmethod
     def load(cls, ledger: Ledger, run_id: str) -> "Journal":
@@ -78,8 +80,15 @@ class Journal:
         after = self.state.open_questions.keys()
         self._open = (self._open - (before - after)) | (after - before)
 
+    def cite_flow(self, content: bytes) -> Attachment:
+        """It is kept with the next events, so that a resume which is refused leaves nothing."""
+        self._unkept.append(content)
+        return Attachment("flow", chain.content_hash(content), len(content), "application/json")
+
     def write(self, drafts: Sequence[e.Draft]) -> None:
         """For the driver, whose machine has applied them."""
+        while self._unkept:
+            self.ledger.keep(self._unkept.pop())
         while True:
             try:
                 return self._append(drafts)
@@ -124,10 +133,12 @@ class Journal:
         state = self.state
         stored, asked, sync = [], [], False
         for at_ms, key, payload in drafts:
-            stored.append((at_ms, key, self._shortened(payload)))
-            sync = sync or not isinstance(payload, _MAY_BE_LOST)
-            if isinstance(payload, e.HumanRequested):
+            sync = sync or type(payload) not in _MAY_BE_LOST
+            if type(payload) is e.ActionSettled:
+                payload = self._shortened(payload)
+            elif type(payload) is e.HumanRequested:
                 asked.append(summary.question_row(state, state.questions[payload.request_id]))
+            stored.append((at_ms, key, payload))
         entries = chain.sealed(state.run_id, self.head, stored)
         listed = state.status, state.stop
         was_open = self._open.union(question.id for question in asked) if asked else self._open
@@ -146,8 +157,8 @@ class Journal:
         self.head = Head(entries[-1].seq, entries[-1].hash)
         self._listed, self._open = listed, set(state.open_questions)
 
-    def _shortened(self, payload: e.Payload) -> e.Payload:
-        if not isinstance(payload, e.ActionSettled) or payload.outcome.output is UNSET:
+    def _shortened(self, payload: e.ActionSettled) -> e.ActionSettled:
+        if payload.outcome.output is UNSET:
             return payload
         if len(content := msgspec.json.encode(payload.outcome.output)) <= _LONGEST_INLINE:
             return payload

@@ -64,9 +64,10 @@ def start(
             help = f"choose another id, or go on with `stepcheck resume {run_id}`"
             raise InputError(f"the id `{run_id}` is taken", help)
         hashes = root.flow_id, root.ir_hash, root.lockfile_digest
-        stored = programs.store(ledger, program)
+        journal = Journal(ledger, run_id)
+        stored = journal.cite_flow(programs.encode(program))
         opening = e.RunStarted(*hashes, stored, snapshot, place, sys.platform, supervise)
-        return _drive(Journal(ledger, run_id), program, opening, Path(place), watcher)
+        return _drive(journal, program, opening, Path(place), watcher)
 
 
 def resume(
@@ -90,7 +91,7 @@ def resume(
         if not (folder := Path(state.started.folder)).is_dir():
             message = f"run `{run_id}` works in {folder}, which is not there"
             raise InputError(message, "put the folder back, or start a new run")
-        stored = programs.store(ledger, edited) if edited else state.program
+        stored = journal.cite_flow(programs.encode(edited)) if edited else state.program
         opening = e.RunResumed(program.root.ir_hash, stored, supervise, names)
         return _drive(journal, program, opening, folder, watcher)
 

@@ -13,7 +13,7 @@ from stepcheck.flow.ir.wire import from_json, to_json
 from stepcheck.flow.lock import lock_of, uses_of
 from stepcheck.flow.offers import Contracts
 from stepcheck.flow.outcomes import Attachment
-from stepcheck.ledger.evidence import attach, fetch
+from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Ledger, LedgerError
 from stepcheck.providers.dispatcher import can_perform
 from stepcheck.runner.machine.program import Program
@@ -31,12 +31,11 @@ def program_of(compiled: Compiled, file: str = "") -> Program:
     return Program(root, compiled.callees, compiled.sources, file)
 
 
-def store(ledger: Ledger, program: Program) -> Attachment:
+def encode(program: Program) -> bytes:
     stored = {"format": _FORMAT, "file": program.file, "sources": program.sources}
     stored["flows"] = [to_json(flow) for flow in program.flows]
     # Escaped to ASCII, since a file's name may hold bytes that are not UTF-8.
-    content = json.dumps(stored, separators=(",", ":")).encode()
-    return attach(ledger, "flow", content, "application/json")
+    return json.dumps(stored, separators=(",", ":")).encode()
 
 
 def load(ledger: Ledger, stored: Attachment) -> Program:
