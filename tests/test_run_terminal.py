@@ -1,0 +1,154 @@
+"""`run` on a real pseudo-terminal: the live tree, and questions that are asked in place."""
+
+import os
+import re
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import cli
+
+termios = pytest.importorskip("termios")
+
+ROWS, COLUMNS = 10, 50
+ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+GATE = "until test -e go; do sleep 0.02; done"
+ASKING = f"""
+  - {{id: wait, run: '{GATE}'}}
+  - {{id: ship, human: Ship it?}}
+  - {{id: tag, run: touch tagged}}
+"""
+
+
+class Terminal:
+    def __init__(self, steps):
+        Path("flow.yaml").write_text(f"flow: demo\nsteps:{steps}")
+        self.master, slave = os.openpty()
+        termios.tcsetwinsize(slave, (ROWS, COLUMNS))
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "stepcheck", "run", "flow.yaml"],
+            env=os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"},
+            preexec_fn=lambda: os.login_tty(slave),
+        )
+        os.close(slave)
+        self.data, self.seen = b"", 0
+
+    @property
+    def raw(self):
+        return self.data.decode(errors="ignore")
+
+    def read(self):
+        assert select.select([self.master], [], [], 60)[0], self.raw
+        try:
+            piece = os.read(self.master, 65_536)
+        except OSError:
+            return False
+        self.data += piece
+        return bool(piece)
+
+    def expect(self, text):
+        while (at := ESCAPE.sub("", self.raw).find(text, self.seen)) < 0:
+            assert self.read(), self.raw
+        self.seen = at + len(text)
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def finish(self):
+        while self.read():
+            pass
+        return self.process.wait()
+
+
+@pytest.fixture
+def start():
+    opened = []
+    yield lambda steps: opened.append(Terminal(steps)) or opened[-1]
+    for terminal in opened:
+        terminal.process.terminate()
+        terminal.finish()
+        os.close(terminal.master)
+
+
+@pytest.fixture
+def asking(start):
+    Path("go").touch()
+    terminal = start(ASKING)
+    terminal.expect("answer [yes/no]: ")
+    return terminal
+
+
+def test_the_tree_shows_progress_and_output_within_the_screen(start):
+    terminal = start(f"""
+  - id: each
+    foreach: {list(range(30))}
+    as: n
+    parallel: 12
+    do:
+      - id: work
+        run: |
+          test ${{{{ iter.n }}}} -lt 5 && exit
+          printf '\\033[2Jworking %0200d\\n' 0; {GATE}
+""")
+    terminal.expect("5/30 rounds")
+    terminal.expect("│ working 000")
+    Path("go").touch()
+    assert terminal.finish() == 0
+    terminal.expect("each  30/30 rounds")
+    frames = re.findall(r"\x1b\[\?25l(.*?)\x1b\[\?25h", terminal.raw, re.DOTALL)
+    assert len(frames) == terminal.raw.count("\x1b[?25l") > 1  # the cursor always comes back
+    assert "\x1b[2J" not in terminal.raw
+    for frame in frames:
+        lines = ESCAPE.sub("", frame).replace("\r", "").split("\n")
+        assert len(lines) < ROWS
+        assert max(map(len, lines)) < COLUMNS
+
+
+def test_a_wrong_or_empty_answer_is_asked_for_again(asking):
+    for typed, said in (("\n", "an empty line is no answer"), ("maybe\n", "does not answer")):
+        asking.type(typed)
+        asking.expect(said)
+        asking.expect("answer [yes/no]: ")
+    assert not Path("tagged").exists()
+    asking.type("y\n")
+    assert (asking.finish(), Path("tagged").exists()) == (0, True)
+
+
+@pytest.mark.parametrize(("keys", "status"), [("\x04", 3), ("yes\x04\x04", 3), ("\x03", 130)])
+def test_leaving_keeps_the_question_open(asking, keys, status):
+    asking.type(keys)
+    assert (asking.finish(), Path("tagged").exists()) == (status, False)
+    asking.expect("stepcheck answer q1 yes")
+    assert cli("show", "r1", "--json").json["questions"][0]["id"] == "q1"
+
+
+def test_what_was_typed_ahead_approves_nothing(start):
+    terminal = start(ASKING)
+    terminal.expect("run r1")
+    terminal.type("yes\n")
+    terminal.expect("yes")
+    Path("go").touch()
+    terminal.expect("answer [yes/no]: ")
+    terminal.type("no\n")
+    assert (terminal.finish(), Path("tagged").exists()) == (1, False)
+
+
+def test_an_answer_from_elsewhere_ends_the_asking(asking):
+    assert cli("answer", "q1", "yes").status == 0
+    assert (asking.finish(), Path("tagged").exists()) == (0, True)
+
+
+def test_a_secret_is_refused_as_an_answer(start, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2hunter2")
+    terminal = start("""
+  - {id: ask, human: Name?, input: {type: string}}
+  - {id: use, run: ls, env: {T: '${{ secrets.TOKEN }}'}}
+""")
+    terminal.expect("answer: ")
+    terminal.type("hunter2hunter2\n")
+    terminal.expect("holds the secret `TOKEN`")
+    terminal.type("Ada\n")
+    assert terminal.finish() == 0
+    assert "hunter2" not in cli("show", "r1", "--events", "--json").out
