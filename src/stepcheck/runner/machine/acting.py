@@ -41,7 +41,7 @@ def act(site: Site, step: ActionStep) -> Task[None]:
             if not _is_owed_a_look(step, it):
                 return
             yield from look_for_effect(site, step)
-            if step.idempotent:
+            if step.idempotent or _is_owed_a_look(step, it):  # another look would settle no more
                 return
             continue
         if coming.not_before_ms > cx.now_ms:
