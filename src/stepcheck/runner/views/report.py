@@ -81,5 +81,11 @@ def _way_on(
     if troubled:
         lines += advice("see more with", [commands.show(keys.shown(troubled[0].key))], paint)
     edited = commands.resume(flow=snapshot.program.file or "FILE")
+    if isinstance(run.stop, RunFinished) and not any(it.halts for it in run.instances.values()):
+        # It ran to its end, so a plain resume would keep every verdict.
+        return [
+            *lines,
+            *advice("start a new run, or edit the flow and go on with", [edited], paint),
+        ]
     lines += advice("mend the cause, then go on with", resume, paint)
     return [*lines, *advice("or, if you edit the flow", [edited], paint)]
