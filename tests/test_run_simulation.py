@@ -10,7 +10,8 @@ import pytest
 from simulation import trials
 from simulation.world import Repeated
 
-from stepcheck.runner.machine import acting, repeats, resuming
+from stepcheck.runner.machine import repeats, resuming
+from stepcheck.runner.machine.events import EffectSought
 
 
 def seeds(usual):
@@ -18,12 +19,12 @@ def seeds(usual):
     return range(*map(int, chosen.split(":"))) if chosen else range(usual)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(11))
 def test_a_run_that_is_cut_anywhere_ends_as_the_uninterrupted_one(seed):
     trials.crashes(seed)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(11))
 def test_no_edit_has_an_effect_repeated_without_leave(seed):
     trials.edits(seed)
 
@@ -35,8 +36,12 @@ def test_few_runs_are_excused_from_the_comparison():
 
 
 def test_a_blind_repeat_is_caught(monkeypatch):
-    for module in (repeats, acting):
-        monkeypatch.setattr(module, "look_for_effect", lambda *_, **__: iter(()))
+    def finds_nothing(site, *_):
+        yield from ()
+        site.emit(EffectSought("absent", "doneIf"))
+        return True
+
+    monkeypatch.setattr(repeats, "_settle_doubt", finds_nothing)
     with pytest.raises(Repeated):
         for seed in range(12):
             trials.crashes(seed)

@@ -99,9 +99,8 @@ def _check_record(run):
     instances = run.state.instances
     for key, it in instances.items():
         trail = run.program.trail(key)
-        is_history = keys.is_in_repair(key) or any(
-            at.key not in instances or instances[at.key].attempt > 1 for at in trail[:-1]
-        )
+        holders = (instances.get(at.key) for at in trail if at.key != key)
+        is_history = keys.is_in_repair(key) or any(not one or one.attempt > 1 for one in holders)
         if not (is_history or it.passed_over):
             assert it.exit, f"`{key}` never ended"
             assert trail[-1].key == key, f"`{key}` is no longer in the flow"
