@@ -11,7 +11,7 @@ from stepcheck.cli.terminal import wants_colour
 from stepcheck.errors import InputError
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.reports.as_text import problem
-from stepcheck.runner import operations, values
+from stepcheck.runner import values
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.views import questions
@@ -35,8 +35,7 @@ def ask(asked: Asked, program: Program, is_moot: Callable[[], bool]) -> str | No
         try:
             if not text.strip():
                 raise InputError("an empty line is no answer", "Ctrl-D leaves the question open")
-            response = values.response_to(request, text, is_typed=True)
-            operations.refuse_secret("the answer", response, program)
+            values.response_to(request, text, program, is_typed=True)
         except InputError as error:
             tell(problem("error", error.message, error.help, colour=wants_colour(sys.stderr)))
         else:

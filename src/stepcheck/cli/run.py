@@ -55,9 +55,10 @@ def _params_in(path: str) -> dict[str, Any]:
         params = loads(data.decode(encoding_of(data)).lstrip("\ufeff"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {(error.strerror or '').lower()}", help) from None
-    except Exception as error:  # the parser has faults of several kinds
-        cause = str(error) or "an object has the same key twice"
-        raise InputError(f"{path} is not valid JSON: {cause}", help) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}", help) from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply", help) from None
     if not isinstance(params, dict):
         raise InputError(f"{path} does not hold an object", help)
     return params

@@ -159,7 +159,7 @@ class Driver:
     def _answer(self, asked: Asked, text: str) -> None:
         self._journal.catch_up(is_driver=True)
         if asked.is_open and not asked.is_late(now_ms()):
-            response = values.response_to(asked.request, text, is_typed=True)
+            response = values.response_to(asked.request, text, self._program, is_typed=True)
             event = e.HumanResponded(asked.request.request_id, response, actor())
             self._machine.state.apply(now_ms(), asked.key, event)
             self._unwritten.append((now_ms(), asked.key, event))

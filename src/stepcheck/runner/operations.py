@@ -1,6 +1,5 @@
 """What can be done to a run: start, resume, answer, cancel and look. Every front end uses these."""
 
-import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.canonical import canon
 from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.patterns import lazy
@@ -29,16 +27,15 @@ from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.watching import Watcher
 
 _RUN_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-_SHORTEST_SECRET = 6
-"""A shorter one turns up in ordinary values by chance."""
 _CANCEL_WAIT_S = 15
 
 
 def check_start(program: Program, params: Mapping[str, Any], run_id: str | None) -> dict[str, Any]:
     """All that can be refused without a ledger. Gives the params with their defaults."""
+    defaults = {param.name: param.default for param in program.root.params}
+    for name, value in (defaults | dict(params)).items():
+        values.refuse_secret(f"param `{name}`", value, program)
     snapshot = values.checked_params(program.root, params)
-    for name, value in snapshot.items():
-        refuse_secret(f"param `{name}`", value, program)
     programs.check_providers(program, all_contracts())
     if run_id is not None and not _RUN_ID.fullmatch(run_id):
         help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
@@ -127,8 +124,7 @@ def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = Tru
     while True:
         asked = state.questions[question_id]
         _refuse_if_closed(asked, state.run_id)
-        response = values.response_to(asked.request, given, is_typed=is_typed)
-        refuse_secret("the answer", response, program)
+        response = values.response_to(asked.request, given, program, is_typed=is_typed)
         is_last = len(state.open_questions) == 1 and not state.is_held
         listing = replace(journal.listing(), status="running") if is_last else None
         event = e.HumanResponded(question_id, response, actor())
@@ -175,6 +171,10 @@ def _drive(
             if journal.head.length and not isinstance(error, DamagedError | TakenOverError):
                 error.help += f"; go on with `stepcheck resume {state.run_id}`"
             raise
+    if machine.plan and machine.plan.needs:
+        # What planning found was never written, so the steps are shown as the ledger has them.
+        refusal, state = state.stop, Journal.load(journal.ledger, state.run_id).state
+        state.stop = refusal
     return Snapshot(state, program, machine.plan, signal=signal)
 
 
@@ -201,14 +201,6 @@ def _prepared(
                 help = close if close.endswith("?") else "name each step, as `resume` lists it"
                 raise InputError(f"`--repeat {name}` names no action or call of this run", help)
     return program, names
-
-
-def refuse_secret(what: str, value: Any, program: Program) -> None:
-    for name in programs.secret_names(program):
-        secret = os.environ.get(name, "").encode("utf-8", "replace").decode()
-        if len(secret) >= _SHORTEST_SECRET and canon(secret)[1:-1] in canon(value):
-            message = f"{what} holds the secret `{name}`, and would be kept in the ledger"
-            raise InputError(message, f"use `${{{{ secrets.{name} }}}}` where it is needed")
 
 
 def _refuse_if_closed(asked: Asked, run_id: str) -> None:

@@ -12,7 +12,7 @@ from stepcheck.ledger.model import Question
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.events import RunFinished, RunSuspended
 from stepcheck.runner.machine.instances import Asked, Instance
-from stepcheck.runner.machine.program import Program
+from stepcheck.runner.machine.program import Program, kind_of
 from stepcheck.runner.machine.resuming import Plan
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.machine.walking import branches
@@ -94,7 +94,9 @@ def not_reached(snapshot: Snapshot) -> list[str]:
 
 def _blocks_of(it: Instance, program: Program) -> list[tuple[str, Steps]]:
     located = None if it.input_error else program.find(it.key)
-    match step := located and located.step:
+    if located is None or kind_of(located.step) != it.kind:  # as after an edit not yet taken up
+        return []
+    match step := located.step:
         case IfStep():
             return [(it.key, branches(step, it)[0])]
         case ForeachStep():

@@ -1,5 +1,6 @@
 """Reads what a person typed, as a param or an answer, by the schema that it must fit."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,8 +14,13 @@ from stepcheck.flow.expressions.values import ANY, Budget, EvaluationError, with
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.ir.text import loads
+from stepcheck.reports.safe import storable
 from stepcheck.runner.machine.events import HumanRequested
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.programs import secret_names
 
+_SHORTEST_SECRET = 6
+"""A shorter one turns up in ordinary values by chance."""
 _ALIASES = {"y": "yes", "n": "no"}
 # A judgement and a repair are asked as questions, so `yes` and `no` are what people reply.
 _AS_REPLIES = {
@@ -31,7 +37,7 @@ def typed(text: str, schema: Schema) -> Any:
         return text
     try:
         value = loads(text)
-    except Exception:  # whatever is not JSON is text
+    except (ValueError, RecursionError):  # whatever is not JSON is text
         return text
     is_exact = isinstance(value, list | dict) or (_is_sound(value) and canon(value) == text)
     is_wanted = kinds != {"string"} and (not fits_as_text or (is_exact and type(value) is not str))
@@ -87,11 +93,24 @@ def checked(what: str, value: Any, schema: Schema) -> Any:
     return value
 
 
-def response_to(request: HumanRequested, given: Any, *, is_typed: bool) -> Any:
+def refuse_secret(what: str, value: Any, program: Program) -> None:
+    """Call it before any check whose complaint would quote the value."""
+    for name in secret_names(program):
+        secret = os.environ.get(name, "").encode("utf-8", "replace").decode()
+        if len(secret) < _SHORTEST_SECRET or not _is_sound(value):
+            continue
+        if canon(secret)[1:-1] in canon(value):
+            message = f"{what} holds the secret `{name}`, and would be kept in the ledger"
+            raise InputError(message, f"use `${{{{ secrets.{name} }}}}` where it is needed")
+
+
+def response_to(request: HumanRequested, given: Any, program: Program, *, is_typed: bool) -> Any:
     """`is_typed` is for text from a keyboard, which may spell a value of another kind."""
     if request.mode == "provideInput":
         schema = True if request.output_schema is None else request.output_schema
-        return checked("the answer", typed(given, schema) if is_typed else given, schema)
+        value = typed(given, schema) if is_typed else given
+        refuse_secret("the answer", value, program)
+        return checked("the answer", value, schema)
     if given in request.decisions:
         return given
     word = ("yes" if given else "no") if isinstance(given, bool) else str(given).strip().lower()
@@ -100,6 +119,7 @@ def response_to(request: HumanRequested, given: Any, *, is_typed: bool) -> Any:
     for decision in request.decisions:
         if decision.lower() == word.lower():
             return decision
+    refuse_secret("the answer", storable(str(given)), program)
     message = f"`{str(given)[:80]}` does not answer question {request.request_id}"
     raise InputError(message, f"answer with one of: {', '.join(request.decisions)}")
 

@@ -4,10 +4,10 @@ import re
 from itertools import islice
 
 from stepcheck.patterns import holds_any, lazy
+from stepcheck.patterns.escapes import without_escapes
 from stepcheck.record.events import STEM
 from stepcheck.runs.model import Summary
 
-_ESCAPES = lazy(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
 _ECHOED = lazy(r"\n(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
 _TASK_FAILURES = (
@@ -59,8 +59,7 @@ _SHORT = 2_000  # a program that never started says little
 
 def plain(output: str) -> str:
     """Without colours, carriage returns, or anything that stepcheck itself injected."""
-    if "\x1b" in output:
-        output = _ESCAPES.sub("", output)
+    output = without_escapes(output)
     if "\r" in output:
         output = output.replace("\r\n", "\n").replace("\r", "\n")
     return _OURS.sub("", output) if STEM in output else output

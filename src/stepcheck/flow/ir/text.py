@@ -18,7 +18,7 @@ _LONGEST_INTEGER = 20
 _SYNTAX_HELP = "JSON has no comments, trailing commas or single quotes; or compile the flow again"
 
 
-class _DuplicateKeyError(Exception):
+class _DuplicateKeyError(ValueError):
     pass
 
 
@@ -124,5 +124,5 @@ def _integer(digits: str) -> int | float:
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(value := dict(pairs)) < len(pairs):
-        raise _DuplicateKeyError
+        raise _DuplicateKeyError("an object has the same key twice")
     return value

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner import summary
 from stepcheck.runner.machine import keys
@@ -87,5 +88,24 @@ def _way_on(
             *lines,
             *advice("start a new run, or edit the flow and go on with", [edited], paint),
         ]
-    lines += advice("mend the cause, then go on with", resume, paint)
+    if paths := list(_sure_to_need_consent(snapshot)):
+        subject = "it" if len(paths) == 1 else "they"
+        words = f"{subject} may have acted before failing; check, mend the cause, then repeat with"
+        lines += advice(words, [commands.resume(repeat=paths)], paint)
+    else:
+        lines += advice("mend the cause, then go on with", resume, paint)
     return [*lines, *advice("or, if you edit the flow", [edited], paint)]
+
+
+def _sure_to_need_consent(snapshot: Snapshot) -> Iterator[str]:
+    """The failed actions that halted the run, and for which no fresh look can stand in."""
+    run, halting = snapshot.state, {""}
+    for it in summary.current(run):
+        if not (it.halts and keys.parent_of(it.key) in halting):
+            continue
+        halting.add(it.key)
+        effect = run.effects.get(keys.effect_key(it.key))
+        if effect and effect.kind == "failed" and not it.has_acted:
+            step = (located := snapshot.program.find(it.key)) and located.step
+            if isinstance(step, ActionStep) and not (step.idempotent or step.done_if):
+                yield keys.shown(it.key)

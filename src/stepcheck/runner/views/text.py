@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stepcheck.patterns import lazy
+from stepcheck.patterns.escapes import without_escapes
 from stepcheck.reports.as_text import Painter
 from stepcheck.reports.safe import one_line
 
-_SEQUENCE = lazy(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
 _ROUND = lazy(r"\[[0-9]+\]")
 _MOST_NAMES = 8
 FEW = 3
@@ -17,7 +17,7 @@ FEW = 3
 
 def clean(text: str, longest: int = 1_000) -> str:
     """On one line. Colours and the like are dropped, and any other control is spelt out."""
-    return one_line(_SEQUENCE.sub("", text), longest)
+    return one_line(without_escapes(text), longest)
 
 
 def as_printed(line: str, longest: int = 1_000) -> str:

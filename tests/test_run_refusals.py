@@ -1,0 +1,75 @@
+"""What is refused, and what is said of it."""
+
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+from running import FAILED, PASSED, WAITING, effects, save, touch
+
+FAILING = "steps: [{id: send, run: 'echo sent >> effects; test -e mended'%s}]"
+KINDS = {
+    "loop": "foreach: [1], do: [{id: inner, run: 'false'}]",
+    "branch": "if: '${{ true }}', then: [{id: inner, run: 'false'}]",
+    "call": "call: ./other.yaml",
+}
+
+
+def test_a_refused_resume_shows_the_steps_as_the_ledger_has_them(runner):
+    flow = "steps: [{id: each, foreach: [1], do: [{id: send, run: ls, expect: [{file: no}]}]}]"
+    failed, refused = runner.run(flow), runner.resume()
+    assert (failed.end, refused.end) == (FAILED, WAITING)
+    assert refused.step("each[0]/send")["state"] == "finished"
+    assert (refused.steps, refused.counts) == (failed.steps, failed.counts)
+
+
+def test_a_failure_that_will_need_consent_gives_the_command_that_works(runner):
+    assert "stepcheck resume trial --repeat send\n" in runner.run(FAILING % "").err
+    touch("mended")
+    assert runner.repeat(None, "send").end == PASSED
+    assert effects() == ["sent", "sent"]
+
+
+@pytest.mark.parametrize("more", [", idempotent: true", ", done_if: [{file: mended}]"])
+def test_no_repeat_is_offered_where_none_is_needed(runner, more):
+    failed = runner.run(FAILING % more)
+    assert failed.end == FAILED
+    assert "--repeat" not in failed.err
+
+
+@pytest.mark.parametrize(("before", "after"), list(permutations(KINDS, 2)))
+def test_an_unfinished_step_may_be_edited_into_another_kind(runner, before, after):
+    save("steps: [{id: inner, run: 'false'}]", "other.yaml")
+    first = "{id: first, run: 'echo %s >> effects'}"
+    assert runner.run(f"steps: [{first % 1}, {{id: it, {KINDS[before]}}}]").end == FAILED
+    edited = f"steps: [{first % 2}, {{id: it, {KINDS[after]}}}]"
+    assert runner.preview(edited).fates["it"] == "again"
+    assert runner.resume(edited).end == WAITING
+    assert effects() == ["1"]
+
+
+@pytest.mark.parametrize("form", ["", ", input: {type: string}", ", input: {enum: [a, b]}"])
+def test_an_answer_that_holds_a_secret_is_refused_and_not_quoted(runner, monkeypatch, form):
+    monkeypatch.setenv("TOKEN", "swordfish")
+    use = "{id: use, run: ls, env: {T: '${{ secrets.TOKEN }}'}}"
+    waiting = runner.run(f"steps: [{{id: ask, human: Which{form}}}, {use}]")
+    refused = runner.answer(waiting.question, "swordfish")
+    assert refused.is_refusal("holds the secret `TOKEN`")
+    assert "swordfish" not in refused.out + refused.err
+
+
+def test_a_param_that_holds_a_secret_is_not_quoted(runner, monkeypatch):
+    monkeypatch.setenv("TOKEN", "swordfish")
+    use = "{id: use, run: ls, env: {T: '${{ secrets.TOKEN }}'}}"
+    refused = runner.run(f"params: {{p: {{enum: [a, b]}}}}\nsteps: [{use}]", p="swordfish")
+    assert refused.is_refusal("holds the secret `TOKEN`")
+    assert "swordfish" not in refused.out + refused.err
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('{"a": 1, "a": 2}', "same key twice"), ("[" * 50_000, "too deeply")],
+    ids=["twice", "deep"],
+)
+def test_params_that_cannot_be_read_are_refused(runner, text, words):
+    Path("params.json").write_text(text)
+    assert runner.run(FAILING % "", "--params", "params.json").is_refusal(words)
