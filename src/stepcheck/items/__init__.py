@@ -1,0 +1,1 @@
+"""Tasks that wait to be clarified and done, kept as events in the ledger."""
