@@ -1,0 +1,55 @@
+"""observable-done: someone else could tell that it is finished."""
+
+import re
+
+from stepcheck.clarify.model import Request, Submission
+from stepcheck.clarify.rules.tables import finishes, grammar
+from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, typed_by_operator, words_of
+from stepcheck.clarify.rules.verb import order
+
+# Quoted words are what a screen or a file holds, not a judgement.
+_LITERAL = re.compile(r"""`[^`]{1,400}`|"[^"]{1,200}"|“[^”]{1,200}”|(?<!\w)'[^']{1,200}'(?!\w)""")
+
+
+def fault(submission: Submission) -> Fault | None:
+    reason = _why_unobservable(submission)
+    if reason is None:
+        return None
+    action = quoted(submission.candidate.next_action)
+    question = f"What could someone else see or check once {action} is finished?"
+    return Fault(reason, Request(question, "missing-success-criteria", "done_condition"))
+
+
+def _why_unobservable(submission: Submission) -> str | None:
+    text = _LITERAL.sub("0", plain(submission.candidate.done_condition))
+    if not words_of(text):
+        return "there is no done-condition"
+    has_evidence = finishes.EVIDENCE.search(text)
+    if inner := finishes.INNER.search(text):
+        # "The notes list what is understood" is about the notes.
+        if not (has_evidence and has_evidence.start() < inner.start()):
+            return f"nobody else could check {quoted(inner[0])}"
+    if (quality := finishes.QUALITY.search(text)) and not has_evidence:
+        return f"{quoted(quality[0])} is a matter of opinion"
+    if _is_echo(text, submission):
+        return "the done-condition says only that the action was done"
+    return None
+
+
+def _is_echo(text: str, submission: Submission) -> bool:
+    action = words_of(order(submission.candidate.next_action))
+    said = {stem(w) for w in words_of(text) if w not in grammar.SMALL and w not in finishes.HOLLOW}
+    if not said:
+        return True
+    if not action or said - {stem(word) for word in action}:
+        return False
+    verb = action[0]
+    if plain(submission.candidate.next_action) == text:
+        return True
+    if stem(verb) not in said:
+        # "The tests pass" is a state, even after "Make the tests pass".
+        return not finishes.EVIDENCE.search(text) and not finishes.HOLLOW.isdisjoint(words_of(text))
+    if verb in finishes.STATUSES:
+        return False
+    is_own = typed_by_operator(submission.candidate.done_condition, submission.source)
+    return not (is_own and verb in finishes.LEAVES_A_RECORD)

@@ -1,0 +1,79 @@
+"""startable-first-step: the actor could begin now, with what is at hand."""
+
+from stepcheck.clarify.model import GapType, Request, Source, Submission
+from stepcheck.clarify.rules.tables import obstacles
+from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, stems, words_of
+from stepcheck.clarify.rules.verb import order
+
+
+def fault(submission: Submission) -> Fault | None:
+    candidate = submission.candidate
+    action = order(candidate.next_action)
+    verb = next(iter(words_of(action)), "")
+    asks = _asks(verb, action)
+    if (wait := obstacles.WAITS.search(action)) and not asks and verb not in obstacles.EDITS:
+        return _must_wait(wait[0], "missing-external-input")
+    is_whole = verb in obstacles.REMAKES and obstacles.WHOLES.search(action)
+    if is_whole or obstacles.PROJECTS.match(action):
+        question = f"What is the first small step of {quoted(candidate.next_action)} to take now?"
+        reason = "the action is a whole project, not a first step"
+        return Fault(reason, Request(question, "missing-definition", "next_action"))
+    if candidate.actor == "coding-agent" and verb not in obstacles.EDITS:
+        if bodily := obstacles.BODILY.search(action):
+            reason = f"{quoted(bodily[0])} needs a person, and the actor is a coding agent"
+            question = "What is the first thing that a coding agent can do for this task?"
+            return Fault(reason, Request(question, "missing-definition", "next_action"))
+    told = _still_standing(submission.source, action)
+    if verb in obstacles.CONTACTS and (unknown := obstacles.NO_CONTACT.search(told)):
+        question = "What is the first thing you can do now to find the person to contact?"
+        reason = f"there is nobody to contact yet: {quoted(unknown[0])}"
+        return Fault(reason, Request(question, "missing-external-input", "next_action"))
+    if asks or verb in obstacles.PREPARES:
+        return None
+    kinds: dict[GapType, list[str]] = {
+        "missing-decision": obstacles.UNDECIDED.findall(told),
+        "missing-external-input": obstacles.AWAITED.findall(told),
+    }
+    for gap, found in kinds.items():
+        for obstacle in found:
+            # "Not signed yet" is no obstacle to signing, and the action is none to itself.
+            if stem(verb) not in stems(obstacle) and obstacle not in action[:1000]:
+                return _must_wait(obstacle, gap)
+    return None
+
+
+def _asks(verb: str, action: str) -> bool:
+    """Chasing what is awaited can always start."""
+    if obstacles.ASKING.match(action):
+        return True
+    if verb in obstacles.CONTACTS or verb in ("open", "file", "raise", "submit", "post", "reply"):
+        if obstacles.ASKING.search(action):
+            return True
+    return verb in obstacles.CONTACTS - {"send", "write"} and (
+        verb in ("call", "phone", "ring", "ping") or bool(obstacles.SPEAKS_OF.search(action))
+    )
+
+
+def _still_standing(source: Source, action: str) -> str:
+    """What the operator has said since last saying that the way is clear."""
+    answers = {exchange.answer for exchange in source.exchanges}
+    told: list[str] = []
+    for fact in source.facts():
+        if fact in (source.current_done_condition, source.expected_artifact, source.check):
+            continue
+        text = plain(fact)
+        # An action given as an answer is the operator's word on what can be done now.
+        if fact in answers and order(fact) == action:
+            return ""
+        settled = obstacles.SETTLED.search(text) and not obstacles.NEGATION.search(text)
+        if obstacles.CLEARED.search(text) or (fact in answers and settled):
+            told.clear()
+        else:
+            told.append(text)
+    return " . ".join(told)
+
+
+def _must_wait(obstacle: str, gap: GapType) -> Fault:
+    need = "get the choice made" if gap == "missing-decision" else "get what this is waiting for"
+    question = f"What is the first thing you can do now to {need}?"
+    return Fault(f"the step has to wait: {quoted(obstacle)}", Request(question, gap, "next_action"))

@@ -1,0 +1,13 @@
+"""The words and phrases that the rules look for. Patterns match text as `text.plain` gives it."""
+
+import re
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def phrases(text: str) -> re.Pattern[str]:
+    """One alternative a line, matched as whole words. Gaps are bounded, to keep matching linear."""
+    lines = (line.strip() for line in text.strip().splitlines())
+    return re.compile(rf"(?<![\w'-])(?:{'|'.join(lines)})(?![\w-])")

@@ -1,0 +1,59 @@
+"""Done-conditions that nobody else could check, and those that somebody could."""
+
+# ruff: noqa: E501
+
+from stepcheck.clarify.rules.tables import phrases, words
+
+INNER = phrases("""
+    feels?|feeling|felt|seems?|happy|happier|satisfied|content with|pleased|proud|confident|confidence
+    comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?|anxious
+    peace of mind|at ease|motivated|inspired|excited|convinced|impressed|enjoys?|trusts?|believes?
+    underst(?:ands?|ood|anding)|grasp|familiar|aware(?:ness)?|clarity|insight|appreciates?|learn(?:ed|t)
+    (?:i|we|operator|everyone|team|they|people) (?:\\w+ )?(?:knows?|likes?|loves?|thinks?|remembers?|gets? it)
+    (?:sense|idea|picture|feel|handle) (?:of|for|on)|(?:i'm|we're|am|is|are) sure|in (?:my|their|the operator's) head
+    intends?|intention|hopes?|hopefully|(?:plans|aims|means|wants|resolves) to|committed to (?:\\w+ing)
+    thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind|on the same page
+    good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of|makes? sense
+    (?:some|good|real|enough|made) progress|progress (?:is|has been|was) made|effort|had enough|as (?:\\w+) as possible
+    (?:never|ever) (?:\\w+ ){0,4}again|for ?ever|from now on|going forward|for good|no longer (?:a|an) (?:problem|issue|concern)
+    (?:don'?t|do not) know|not sure|no idea|dunno|idk|tbd|n/a|whenever|we'll see
+""")
+"""Feelings, knowledge, aims and states without end. No artefact beside them makes up for these."""
+QUALITY = phrases("""
+    better|best|good|great|nice(?:r|ly)?|fine|ok(?:ay)?|decent|acceptable|adequate(?:ly)?|satisfactory
+    improved?|improves|cleaner|clearer|tidier|neater|simpler|easier|faster|quicker|smooth(?:er|ly)?|safer
+    stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)|modern
+    robust|reliable|stable|solid|maintainable|readable|scalable|intuitive|user-friendly|efficient|optimal
+    compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?|sufficient(?:ly)?
+    properly|thoroughly|well|enough|successful|a success|high[ -]quality|organi[sz]ed|secure|fast|easy
+    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural)|(?:is|are) (?:much )?(?:more|less) (?!than)\\w+
+    as (?:it should|expected|intended)|mostly|more or less|basically
+""")
+EVIDENCE = phrases("""
+    \\d\\S{0,20}|exits?|pass(?:es|ed)?|green|shows?|lists?|listed|contains?|holds?|prints?|returns?|exists?
+    says?|names?|named|quotes?|matches|equals?|records?|recorded|logged|saved|pasted|written|attached
+    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]|notes|calendar|folder
+""")
+HOLLOW = words("""
+    done complete completed finished finish sorted handled dealt resolved addressed fixed ready taken
+    care over task work works working job thing things stuff everything all now fully successfully
+    properly problem issue matter situation step item action been got gets get yes no carried
+    performed happened accomplished achieved operator already place finally really actually needed
+""")
+"""They say that it is over, and nothing of how one could tell."""
+STATUSES = words("merge close tag commit push publish delete remove uninstall empty pass")
+"""Their participle is a state that anyone can look up, so it is no mere echo."""
+LEAVES_A_RECORD = words("""
+    send sent email pay paid submit book order post file sign deploy release install upload cancel
+    print rename create add renew ship deliver return save archive forward reply schedule transfer
+""")
+"""The same holds for these when it is the operator who says that the record is what counts."""
+IRREGULAR = dict(
+    pair.split(":")
+    for pair in """
+    sent:send written:write wrote:write paid:pay made:make bought:buy built:build ran:run rung:ring
+    taken:take took:take given:give gave:give told:tell spoken:speak found:find brought:bring
+    drawn:draw chosen:choose swept:sweep hung:hang met:meet sold:sell fed:feed thrown:throw
+    rewritten:rewrite rebuilt:rebuild mown:mow got:get held:hold seen:see taught:teach bled:bleed
+    """.split()
+)

@@ -1,0 +1,103 @@
+"""English's small words, and the shapes that tell a verb from a noun."""
+
+# ruff: noqa: E501
+
+import re
+
+from stepcheck.clarify.rules.tables import phrases, words
+
+DETERMINERS = words("""
+    the a an this that these those some any each every all both my our your their its his her
+    another it them him me us everything everyone
+""")
+PREPOSITIONS = words("""
+    to of in on at by for from with without into onto about as per via under over between through
+    against during within across
+""")
+PARTICLES = words("up out off down back away together through over")
+AUXILIARIES = words("""
+    is are was were be been being am has have had does did will would should must might could can
+    isn't aren't wasn't hasn't haven't doesn't won't can't
+""")
+SUBJECTS = words("i we you he she they i've we've i'm we're i'll we'll i'd it's that's there's")
+SMALL = DETERMINERS | PREPOSITIONS | PARTICLES | AUXILIARIES | SUBJECTS | words("and or when once")
+NOT_OPENERS = (SMALL - words("back")) | words("""
+    no maybe perhaps possibly probably eventually someday sometime after before whenever while if
+    unless until since because but so then also there here what how why which who where whether
+    todo tbd wip n/a na someone somebody something nothing nobody more less new old better yes ok
+    okay dunno idk not don't never soon later just one two three various several other stuff things
+    done none same hmm
+""")
+FINITE = AUXILIARIES | words("needs keeps seems looks fails wants")
+"""After one or two bare words, these make the line a statement."""
+LEAD_IN = re.compile(r"(?:(?:please|first|now|next|today|tomorrow|quickly|manually|just),? ){1,3}")
+NOT_VERB_SHAPE = re.compile(
+    r"(?:..ing|ly|[ts]ion|ment|ness|ity|[ae]nce|ship|ist|ous|ful|able|ical|..ed|[^su']s|'s)$"
+)
+VERB_SHAPE = re.compile(r"^(?:re|un|de|dis|pre|over|co-)[a-z-]{3}|(?:i[sz]e|ify|ate|en)$|-check$")
+VERBS = words("""
+    accept add adjust advance alias align amend annotate answer append apply approve archive arrange
+    ask assemble assert assign assist attach attend audit back backfill backport backup bag bake
+    balance ban benchmark bin bind bisect blacklist bleed block boil book boot borrow box bring
+    browse brush build bump bundle buy cache call cancel cap caption capture carry cash cast catch
+    change charge chase check checkout cherry-pick choose chop claim clamp clean clear click cling
+    clip clone close collect combine comment commission commit compare compile complete compose
+    compress compute configure confirm connect contact convert cook copy correct count cover create
+    crop cut debug decommission decrement dial diff dig disable dm do document download draft drag
+    drain draw drill drive drop dry dump dust e-mail edit email embed emit empty enable encode
+    encrypt enrol enroll enter erase escape exchange exclude execute expand export expose extend
+    extract fax feed fetch file fill filter find finish fit fix flag fling flip flush fly fold
+    follow force fork format forward frame free freeze gather get give glue go grant grep group
+    guard hand hang hash hide highlight hire hoist hold hook hoover identify implement import
+    include increase increment index inform inline insert inspect install interview introduce invite
+    invoice iron issue join kill label launch lay leave let lift limit link lint list load lock log
+    look lower mail make map mark mask match measure meet mend mention merge message mock modify mop
+    mount move mow multiply mute name note nudge number offer oil open order outline pack paint
+    parse partition paste patch pause pay peel phone photocopy photograph pick pin ping place plan
+    plant play plot plug port position post pour practice practise press print profile proofread
+    propose prove provision prune publish pull pump purchase purge push put query queue quote raise
+    rake rank read record rent ring rinse roll round route run sand save say scaffold scan schedule
+    score screenshot screw scrub seal search seed select sell send sequence serve set setup sew
+    share shed shift ship shop shortlist show shred shut sign silence sketch skim skip slack sling
+    sort speak speed split spring squash stack stage stamp staple start sting stop store string
+    strip stub submit subscribe sum supply swap sweep swing switch sync tag take talk tally tape
+    tell test text thank throw tick tidy tie time toggle top trace track train transcribe transfer
+    trigger trim truncate turn twist type update upgrade upload use vacuum view visit vote walk warn
+    wash watch water weed weigh whitelist wipe wire withdraw wrap wring write zip
+""")
+"""No allow-list: these only overrule a word's shape, or vouch for a note with no article in it."""
+NOUN_HEADS = words("""
+    appointment meeting stuff things thing issue issues problem problems situation ideas cleanup
+    clean-up improvements renewal migration maintenance refactor overhaul
+""")
+VAGUE = phrases("""
+    think|consider|reconsider|rethink|ponder|contemplate|reflect|mull|muse|dwell|wonder|imagine
+    look (?:in ?to|at|over|around|after|through things)|(?:have|take) a (?:\\w+ )?(?:look|think|stab)
+    handle|address(?! (?:the |an? )?(?:\\w+ )?(?:envelope|parcel|letter|card)s?\\b)|tackle|manage
+    deal with|cope|oversee|take care|see (?:to|about|if|whether|what|how)|attend to|care|worry
+    (?:sort|figure|work|suss|iron|straighten|hash|flesh|scope|feel) (?:(?:it|this|that|them) )?out
+    (?:sort|figure) (?:\\S+ ){1,4}out(?! of)|figure|sort (?:it|things|stuff)
+    improve|enhance|optimi[sz]e|streamline|moderni[sz]e|revamp|perfect|refine|boost|strengthen
+    maximi[sz]e|leverage|facilitate|foster|embrace|promote awareness|rationali[sz]e|overhaul
+    explore|investigate|research|study up|delve|dig into|dive into|get into|poke|tinker|fiddle|mess
+    play (?:around|with)|experiment|brainstorm|strategi[sz]e|ideate|revisit|reassess|assess|evaluate
+    understand|learn|know|grasp|master|familiari[sz]e|acquaint|brush up|read up|wrap (?:my|your) head
+    work (?:on|towards?|through)|focus|concentrate|prioriti[sz]e(?! the)|progress|pursue|push on
+    continue|carry on|keep (?:an eye|on|up|in mind|track|tabs|\\w+ing)|stay|remain|maintain|monitor
+    make (?:some |more )?(?:progress|headway|sense|a start|an effort|time|sure)|ensure|bear in mind
+    make (?:\\S+ ){1,5}(?:better|nicer|good|great|faster|cleaner|easier|prettier|pop|more \\w+)
+    get (?:on top|a handle|a grip|a feel|a sense|to grips|a?round to|going|started|ready|better)
+    get (?:organi[sz]ed|fit|healthy|serious|ahead|familiar|comfortable|up to speed|moving|on with)
+    get (?:\\S+ ){1,4}(?:sorted|done|going|handled|in order|in shape|under control|on track)
+    do (?:something|anything|more|better|some|it|this|that|stuff|things|the needful|about)
+    (?:start|begin) (?:on|(?:to )?(?:think|look|work|plan|consider|sort|explor)\\w*)
+    try (?:to|and|harder)|attempt|aim|strive|hope|wish|want|need|intend|plan (?:to|on|for)|seek to
+    remember|be|become|feel|help (?:with|out)|support|coordinate|liaise|engage|align (?:on|with)
+    touch base|circle back|sync up|catch up|check (?:on|into)|follow up on|move (?:forward|ahead)
+    (?:fix|clean|tidy|finish|organi[sz]e|check|update) (?:up )?(?:it|things|stuff|everything)(?! \\w)
+    come up with|go over|spend (?:some )?time|give (?:\\S+ ){0,4}thought|weigh up|sleep on|firm up
+""")
+HEDGES = phrases("""
+    somehow|maybe|perhaps|someday|some day|at some point|sometime|or something|and stuff
+    if (?:possible|there is time|there's time)|when (?:i|you|we) (?:can|get a chance|have time)
+""")

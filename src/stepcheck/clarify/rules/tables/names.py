@@ -1,0 +1,62 @@
+"""Names, numbers and tools: those that need a source, and those that anyone may use."""
+
+from stepcheck.clarify.rules.tables import phrases, words
+
+EXTENSIONS = words("""
+    ts tsx js jsx mjs cjs json jsonl md mdx sql yaml yml toml sh css scss html txt csv tsv plist lock
+    py swift rs go java kt rb php c h cc cpp hpp cs vue svelte xml ini cfg conf env log rst tf proto
+    ipynb bat ps1 exe db sqlite doc docx xls xlsx xlsm ppt pptx pdf odt ods odp rtf pages numbers key
+    png jpg jpeg gif svg psd mp3 mp4 mov wav zip tar gz tgz bak pem eml ics com org net io
+""")
+FOLDERS = words("""
+    src docs tests test scripts apps runs dist public packages templates tools lib bin config build
+""")
+PROGRAMS = words("""
+    git gh npm npx pnpm yarn pip uv pytest tox mypy ruff eslint cargo docker kubectl helm terraform
+    ansible mvn gradle rsync curl wget ssh psql systemctl brew apt python python3 jest vitest webpack
+""")
+PRODUCTS = PROGRAMS | words("""
+    jira trello asana salesforce hubspot github gitlab jenkins sentry datadog grafana redis postgres
+    postgresql mysql mongodb kafka kubernetes nginx aws azure dropbox gmail whatsapp paypal quickbooks
+    xero figma mailchimp sharepoint powerpoint photoshop amazon ebay google linkedin zendesk
+""")
+GENERIC = words("""
+    i i'm i've i'll i'd action plan decision operator pr mr cli api ui ux url id ci cd qa pdf csv json
+    yaml xml html css sql http https ok faq hr it tv usb wi-fi wifi sms dm am pm eta readme todo sent
+    inbox drafts outbox trash downloads desktop done draft paid closed open merged approved submitted
+    true false none null get post put delete cpu ram gb mb db dns vpn pin rsvp cv pc os cc a4 utf-8
+    settings save send submit notes calendar internet english task step error pass fail passed
+    png jpeg zip ssl tls ip qr vat atm asap head x
+""")
+CALENDAR = words("""
+    monday tuesday wednesday thursday friday saturday sunday january february april june july august
+    september october november december
+""")
+UNITS = dict(
+    zip(
+        """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+        fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty
+        ninety""".split(),
+        [*range(20), *range(20, 100, 10)],
+        strict=True,
+    )
+)
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 1000, "million": 1_000_000}
+IMPLIED = {
+    "twice": "2", "both": "2", "pair": "2", "couple": "2", "second": "2", "third": "3",
+    "thrice": "3", "fourth": "4", "fifth": "5", "week": "7", "fortnight": "14", "noon": "12",
+    "half": "50", "hour": "60",
+}  # fmt: skip
+MEASURES = words("""
+    second seconds minute minutes hour hours day days week weeks month months year years percent
+    pounds dollars euros times retries attempts am pm o'clock
+""")
+COUNTS_BACK = words("the all these those first top least")
+"""Before a small number, these count things already spoken of, or only bound the step."""
+STATUS_WORDS = words("http status returns return responds answers gives gets")
+RUNS = words("run execute rerun re-run invoke")
+NOT_PROGRAMS = words("""
+    tests test unit integration migrations migration backup backups lint linter full payroll water
+    errands diagnostics benchmarks checks two three one again locally and both existing new
+""")
+PRESUMED = phrases("(?<=the )(?:agreed|promised|negotiated)|(?<=as )(?:agreed|promised|discussed)")

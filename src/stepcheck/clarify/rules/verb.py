@@ -1,0 +1,63 @@
+"""concrete-verb: the action opens with an order to do one definite thing."""
+
+import re
+
+from stepcheck.clarify.model import Request, Submission
+from stepcheck.clarify.rules.tables import grammar
+from stepcheck.clarify.rules.tables.names import PROGRAMS
+from stepcheck.clarify.rules.text import Fault, plain, quoted, words_of
+
+_NUMBERING = re.compile(r"^(?:\d{1,3}[.)]|(?:[-*+] )?\[[ x]\]) ")
+
+
+def order(action: str) -> str:
+    """The action from its verb on, without bullets or words such as "please"."""
+    text = re.sub(r"^(?:(?!\./)[^\w`])+", "", _NUMBERING.sub("", plain(action)))
+    lead_in = grammar.LEAD_IN.match(text)
+    return text[lead_in.end() :] if lead_in else text
+
+
+def opens_with_verb(action: str) -> bool:
+    text = order(action)
+    if re.match(r"`[^`]+`|\./\w", text):
+        return True
+    first, *rest = words_of(text) or [""]
+    if first in PROGRAMS and not grammar.FINITE.intersection(rest[:2]):
+        return True
+    if not first[:1].isalpha() or first in grammar.NOT_OPENERS or _is_statement(rest):
+        return False
+    if first in grammar.VERBS:
+        return True
+    if not rest or grammar.NOT_VERB_SHAPE.search(first) or text[len(first)] in ":./":
+        return False
+    if rest[0] in grammar.DETERMINERS or rest[0] in grammar.PARTICLES:
+        return True
+    if rest[0] in grammar.NOUN_HEADS:
+        return False
+    # An unknown word is a verb if it looks like one, or has a name or a path for its object.
+    has_named_object = re.search(rf"(?i:{re.escape(first[:40])}) (?:[A-Z`\"']|\w+[./_]\w)", action)
+    return bool(grammar.VERB_SHAPE.search(first) or grammar.VAGUE.match(text) or has_named_object)
+
+
+def _is_statement(rest: list[str]) -> bool:
+    for word in rest[:2]:
+        if word in grammar.FINITE:
+            return True
+        if word in grammar.SMALL or word in grammar.NOT_OPENERS:
+            break
+    return False
+
+
+def fault(submission: Submission) -> Fault | None:
+    action = submission.candidate.next_action
+    text = order(action)
+    if vague := grammar.VAGUE.match(text) or grammar.HEDGES.search(text):
+        reason = f"{quoted(vague[0])} names no definite thing to do"
+    elif not opens_with_verb(action):
+        reason = "the action does not open with a verb that gives an order"
+    elif len(text.split()) == 1 and text.isalpha() and text not in PROGRAMS:
+        reason = f"{quoted(action)} does not say what to act on"
+    else:
+        return None
+    question = f"What is the first thing to do for {quoted(action)}, starting with a verb?"
+    return Fault(reason, Request(question, "missing-definition", "next_action"))
