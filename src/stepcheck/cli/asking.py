@@ -22,14 +22,14 @@ _PAUSE_S = 0.1
 
 def ask(asked: Asked, program: Program, is_moot: Callable[[], bool]) -> str | None:
     """Nothing if the input ends, or the question becomes moot. There is no default answer."""
-    if is_moot() or not _take_terminal():
+    if is_moot() or not take_terminal():
         return None
     request, paint = asked.request, painter(sys.stderr)
     tell("\n" + joined(questions.asking(asked, now_ms(), paint)))
     choices = f" [{clean('/'.join(request.decisions))}]" if request.decisions else ""
     while True:
         tell(paint("bold", f"answer{choices}: "))
-        if (text := _line(is_moot)) is None:
+        if (text := typed_line(is_moot)) is None:
             tell("\n")
             return None
         try:
@@ -43,7 +43,7 @@ def ask(asked: Asked, program: Program, is_moot: Callable[[], bool]) -> str | No
             return text
 
 
-def _take_terminal() -> bool:
+def take_terminal() -> bool:
     """Discards what was typed ahead, which cannot have been meant for this question."""
     if sys.platform == "win32":  # whose consoles cannot be polled
         return False
@@ -59,7 +59,7 @@ def _take_terminal() -> bool:
     return True
 
 
-def _line(is_moot: Callable[[], bool]) -> str | None:
+def typed_line(is_moot: Callable[[], bool]) -> str | None:
     data = b""
     while not data.endswith((b"\n", b"\r")):
         if is_moot():

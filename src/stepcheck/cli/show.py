@@ -1,6 +1,7 @@
-"""`stepcheck show`: a run, one of its steps, its evidence, or its events."""
+"""`stepcheck show`: a run or an item, a run's step, their evidence, or their events."""
 
 import argparse
+import re
 import sys
 from base64 import b64encode
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from contextlib import closing
 
 from msgspec.structs import asdict
 
+from stepcheck import items
 from stepcheck.cli import running
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
@@ -26,7 +28,7 @@ _SHORTEST_HASH = 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="RUN", help="the run's id")
+    parser.add_argument("id", metavar="ID", help="a run's id, or an item's")
     parser.add_argument("step", metavar="STEP", nargs="?", help="a step's path, or its id")
     parser.add_argument(
         "--evidence", metavar="NAME_OR_HASH", help="print this evidence; the latest, for a name"
@@ -36,15 +38,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.events and arguments.evidence is not None:
+        raise InputError("--events and --evidence do not go together", "give one of them")
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         stream = ledger.stream(arguments.id)
-        _BY_KIND.get(stream.kind if stream else "", _show_run)(ledger, arguments)
+        guess = items.KIND if re.fullmatch(r"i[0-9]+", arguments.id) else ""
+        _BY_KIND.get(stream.kind if stream else guess, _show_run)(ledger, arguments)
     return 0
 
 
 def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
-    if arguments.events and arguments.evidence is not None:
-        raise InputError("--events and --evidence do not go together", "give one of them")
     # Asked first too, or a driver that has just finished would seem to have died.
     was_live = ledger.is_locked(arguments.id)
     snapshot = operations.look(ledger, arguments.id)
@@ -64,6 +67,25 @@ def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
         steps = details.step_list(snapshot, paint, is_live=is_live)
         report = running.report(snapshot, commands, sys.stdout, is_live=is_live)
         text = f"{joined(details.heading(snapshot, paint), steps)}\n{report}"
+    return write(sys.stdout, text, utf8=arguments.json)
+
+
+def _show_item(ledger: Ledger, arguments: argparse.Namespace) -> None:
+    from stepcheck.cli import item_output
+    from stepcheck.items import history, operations
+
+    item = operations.look(ledger, arguments.id)
+    if arguments.step is not None:
+        message = f"`{item.id}` is an item, and has no steps"
+        raise InputError(message, f"leave out `{arguments.step}`")
+    if arguments.evidence is not None:
+        return _print_evidence(ledger, history.evidence(item, arguments.evidence), arguments, "id")
+    if not arguments.events:
+        text = item_output.in_full(item, arguments)
+    elif arguments.json:
+        text = running.document({"id": item.id, "events": history.as_data(item)})
+    else:
+        text = joined(details.event_lines(history.as_data(item)))
     return write(sys.stdout, text, utf8=arguments.json)
 
 
@@ -101,11 +123,13 @@ def _evidence(run: RunState, step: Instance | None, word: str) -> Attachment:
     raise InputError(f"{owner} has no evidence `{word}`", help)
 
 
-def _print_evidence(ledger: Ledger, evidence: Attachment, arguments: argparse.Namespace) -> None:
+def _print_evidence(
+    ledger: Ledger, evidence: Attachment, arguments: argparse.Namespace, owner: str = "run"
+) -> None:
     content = fetch(ledger, evidence.hash)
     if arguments.json:
         fields = asdict(evidence) | {"base64": b64encode(content).decode()}
-        write(sys.stdout, running.document({"run": arguments.id, "evidence": fields}), utf8=True)
+        write(sys.stdout, running.document({owner: arguments.id, "evidence": fields}), utf8=True)
     elif sys.stdout and not sys.stdout.isatty() and hasattr(sys.stdout, "buffer"):
         sys.stdout.buffer.write(content)
         write(sys.stdout, "")  # which flushes
@@ -124,5 +148,8 @@ def _events(ledger: Ledger, step: Instance | None, arguments: argparse.Namespace
     return joined(details.event_lines(events))
 
 
-_BY_KIND: dict[str, Callable[[Ledger, argparse.Namespace], None]] = {journal.KIND: _show_run}
+_BY_KIND: dict[str, Callable[[Ledger, argparse.Namespace], None]] = {
+    journal.KIND: _show_run,
+    items.KIND: _show_item,
+}
 """By the kind of stream that the id names."""

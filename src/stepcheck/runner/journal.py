@@ -11,6 +11,7 @@ from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger import chain
 from stepcheck.ledger.evidence import attach, fetch
 from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, LedgerError, Listing
+from stepcheck.ledger.reading import read_events
 from stepcheck.runner import summary
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine.state import RunState
@@ -58,15 +59,7 @@ class Journal:
     def events(self, after: Head) -> Iterator[tuple[e.Draft, Head]]:
         """Each is verified against the chain."""
         run_id = self.state.run_id
-        if (stream := self.ledger.stream(run_id)) is None or stream.kind != KIND:
-            return
-        entries = self.ledger.entries(run_id, after.length)
-        for event, head in chain.verified(run_id, entries, after, stream.head):
-            try:
-                payload = _decode(event.payload)
-            except msgspec.ValidationError as error:
-                message = f"event {event.seq} of run `{run_id}` cannot be read: {error}"
-                raise LedgerError(message, "a newer stepcheck wrote it; upgrade this one") from None
+        for event, payload, head in read_events(self.ledger, KIND, run_id, after, _decode):
             yield (event.at_ms, event.run_path, self._restored(payload)), head
 
     def catch_up(self, *, is_driver: bool = False) -> None:

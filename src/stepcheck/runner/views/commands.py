@@ -34,7 +34,13 @@ class Commands(Struct, frozen=True):
         return _line("answer", question, value, *self._ledger())
 
     def show(self, *words: str) -> str:
-        return _line("show", self.run_id, *words, *self._ledger())
+        return self.about("show", *words)
+
+    def about(self, command: str, *words: str) -> str:
+        return self.plain(command, self.run_id, *words)
+
+    def plain(self, *words: str) -> str:
+        return _line(*words, *self._ledger())
 
     def _ledger(self) -> list[str]:
         place = self.ledger

@@ -6,12 +6,11 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner import summary
 from stepcheck.runner.machine import keys, wording
-from stepcheck.runner.machine.events import Draft
 from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views import steps
@@ -69,7 +68,7 @@ def step(
         yield from advice("print evidence by its name or its hash", [command], paint)
 
 
-def event_data(number: int, draft: Draft) -> dict[str, Any]:
+def event_data(number: int, draft: tuple[int, str, Struct]) -> dict[str, Any]:
     at_ms, key, payload = draft
     data = msgspec.to_builtins(payload)
     return {"seq": number, "at_ms": at_ms, "path": keys.shown(key), "type": data.pop("type")} | {

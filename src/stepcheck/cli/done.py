@@ -1,0 +1,65 @@
+"""`stepcheck done`: closes an item, if its check passes."""
+
+import argparse
+import sys
+from contextlib import closing
+
+from stepcheck.cli import item_output, running
+from stepcheck.errors import InputError
+from stepcheck.items import views
+from stepcheck.items.closing import USUAL_TIMEOUT_S, done
+from stepcheck.items.events import Checked
+from stepcheck.items.state import Item
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.text import joined, remark
+
+_LONGEST_S = 7 * 24 * 3600
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The check runs with bash, in the folder where the item was added. Exits 1 if it\n"
+        "fails, and 4 if it cannot tell. With no check, the item closes on your word."
+    )
+    parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=USUAL_TIMEOUT_S,
+        metavar="SECONDS",
+        help="how long the check may take (default: %(default)s)",
+    )
+    running.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not 0 < arguments.timeout <= _LONGEST_S:
+        help = f"give more than 0 seconds, and up to {_LONGEST_S:,}"
+        raise InputError(f"--timeout {arguments.timeout:g} is out of range", help)
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        item, attempt = done(ledger, arguments.item, arguments.timeout)
+    has_failed = attempt is not None and attempt.verdict == "fail"
+    if arguments.json:
+        text = running.document(item_output.data(item) | {"attempt": attempt})
+    elif item.state == "done" and not has_failed:
+        text = item_output.rendered(item, arguments)
+    else:
+        text = _not_done(item, attempt, arguments)
+    running.print_result(text, arguments)
+    return 1 if has_failed else 0 if item.state == "done" else 4
+
+
+def _not_done(item: Item, attempt: Checked | None, arguments: argparse.Namespace) -> str:
+    paint = running.painter(sys.stdout)
+    if attempt is None or attempt.verdict == "pass":
+        return f"{paint('warning', 'unknown')}: {item.id} changed meanwhile, and was not closed\n"
+    if attempt.verdict == "fail":
+        headline = f"{paint('error', 'failed')}: {item.id} is not done: its check failed"
+    else:
+        headline = f"{paint('warning', 'unknown')}: {item.id} is not done: its check could not tell"
+    commands = Commands(item.id, arguments.ledger)
+    kept = [("output", commands.show("--evidence", one.name)) for one in attempt.evidence]
+    check = views.facts([("check", attempt.command)], paint)
+    result = remark("result", attempt.message, paint)
+    return joined([headline, *check, *result, *views.facts(kept, paint)])

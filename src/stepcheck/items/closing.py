@@ -1,0 +1,91 @@
+"""Closes an item as done, on a basis that is recorded with it."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.items import events as e
+from stepcheck.items.journal import Journal
+from stepcheck.items.operations import look, refuse_if_closed, withdrawal
+from stepcheck.items.state import Item
+from stepcheck.ledger.model import BusyError, Ledger
+from stepcheck.ledger.stamps import actor
+
+USUAL_TIMEOUT_S = 600
+
+
+def close(
+    ledger: Ledger, judged: Item, basis: e.Basis | None, grounds: Sequence[e.Payload] = ()
+) -> Item:
+    """Records the grounds, and with them the closing, unless there is no basis for one.
+
+    `judged` is the item as it was when the grounds were sought. They say nothing of one that has
+    been edited since, and so that stays open.
+    """
+
+    def decide(item: Item) -> list[e.Payload]:
+        if (
+            basis is None
+            or item.ending
+            or (item.words, item.folder) != (judged.words, judged.folder)
+        ):
+            return [*grounds]
+        return [*grounds, *withdrawal(item), e.Closed(basis, actor())]
+
+    return Journal.load(ledger, judged.id).change(decide)
+
+
+def done(
+    ledger: Ledger, item_id: str, timeout_s: float = USUAL_TIMEOUT_S
+) -> tuple[Item, e.Checked | None]:
+    """By its check if it has one, and otherwise on the operator's word."""
+    refuse_if_closed(item := look(ledger, item_id))
+    if not (command := item.words.check):
+        return close(ledger, item, "word"), None
+    try:
+        with ledger.lock(item_id):
+            attempt = _attempt(ledger, item, command, timeout_s)
+            basis: e.Basis | None = "check" if attempt.verdict == "pass" else None
+            return close(ledger, item, basis, [attempt]), attempt
+    except BusyError:
+        message = f"another process is checking item {item_id}"
+        raise InputError(message, f"wait for it, then see `stepcheck show {item_id}`") from None
+
+
+def _attempt(ledger: Ledger, item: Item, command: str, timeout_s: float) -> e.Checked:
+    if not Path(item.folder).is_dir():
+        cause = f"its folder {item.folder} is gone; `stepcheck edit --folder` names another"
+        return e.Checked(command, item.folder, "unknown", cause)
+    try:
+        outcome = _probe(ledger, item, command, timeout_s)
+    except KeyboardInterrupt:
+        close(
+            ledger, item, None, [e.Checked(command, item.folder, "unknown", "it was interrupted")]
+        )
+        raise
+    if outcome.status != "succeeded":
+        return e.Checked(command, item.folder, "unknown", outcome.message, outcome.evidence)
+    holds = outcome.output["holds"]
+    return e.Checked(
+        command, item.folder, "pass" if holds else "fail", outcome.message, outcome.evidence
+    )
+
+
+def _probe(ledger: Ledger, item: Item, command: str, timeout_s: float) -> Outcome:
+    from stepcheck.providers.plugins import all_contracts
+    from stepcheck.runner.performers import Local
+    from stepcheck.runner.watching import Watcher
+
+    request = Request(
+        call_id=f"check-{len(item.history)}",
+        path="check",
+        provider="shell",
+        action="shell.check",
+        args={"script": command},
+        timeout_ms=max(1, round(timeout_s * 1000)),
+    )
+    local = Local(ledger, item.id, Path(item.folder), all_contracts(), set(), Watcher())
+    with closing(local):
+        return local.perform(request)

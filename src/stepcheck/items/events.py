@@ -1,0 +1,110 @@
+"""What happens to an item. This is a stored format: events and fields are only ever added."""
+
+from typing import Literal
+
+from msgspec import field
+
+from stepcheck.clarify.model import Actor, Candidate, Request
+from stepcheck.flow.outcomes import Attachment, Stored
+from stepcheck.graders.results import Proposal, Receipt
+
+Basis = Literal["check", "word"]
+"""What the closing of an item rests on."""
+
+
+class Words(Stored, frozen=True):
+    """What the operator typed. No model's text is ever put here."""
+
+    text: str
+    next_action: str | None = None
+    done_condition: str | None = None
+    check: str | None = None
+    actor: Actor | None = None
+    artifact: str | None = None
+
+
+class Added(Stored, frozen=True, tag="item.added"):
+    words: Words
+    folder: str
+    """Where its check runs."""
+    by: str
+
+
+class Edited(Stored, frozen=True, tag="item.edited"):
+    words: Words
+    folder: str
+    restated: tuple[str, ...]
+    """The fields of `words` that changed in substance. Any sends the item back to `captured`."""
+    by: str
+
+
+class Verdict(Stored, frozen=True, tag="clarify.grader.verdict"):
+    """The candidate is adopted if the receipt's grade is a pass."""
+
+    candidate: Candidate
+    receipt: Receipt
+    proposal: Proposal | None = None
+    question: str | None = None
+    """The one that a fail leaves open."""
+
+
+class QuestionOpened(Stored, frozen=True, tag="item.question.opened"):
+    question: str
+    request: Request
+    reason: str = ""
+    model: str | None = None
+    """The generator, if it asked and no grader did."""
+    extras: dict[str, list[str]] = field(default_factory=dict)
+
+
+class QuestionAnswered(Stored, frozen=True, tag="item.question.answered"):
+    question: str
+    answer: str
+    by: str
+
+
+class QuestionWithdrawn(Stored, frozen=True, tag="item.question.withdrawn"):
+    question: str
+
+
+class Deferred(Stored, frozen=True, tag="item.deferred"):
+    by: str
+    until_ms: int | None = None
+
+
+class Recalled(Stored, frozen=True, tag="item.recalled"):
+    """It is no longer deferred."""
+
+    by: str
+
+
+class Checked(Stored, frozen=True, tag="item.checked"):
+    command: str
+    folder: str
+    verdict: Literal["pass", "fail", "unknown"]
+    message: str
+    evidence: tuple[Attachment, ...] = ()
+
+
+class Closed(Stored, frozen=True, tag="item.closed"):
+    basis: Basis
+    by: str
+
+
+class Dropped(Stored, frozen=True, tag="item.dropped"):
+    by: str
+
+
+Payload = (
+    Added
+    | Edited
+    | Verdict
+    | QuestionOpened
+    | QuestionAnswered
+    | QuestionWithdrawn
+    | Deferred
+    | Recalled
+    | Checked
+    | Closed
+    | Dropped
+)

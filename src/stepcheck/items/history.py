@@ -1,0 +1,122 @@
+"""All that happened to an item, with the receipt of each grade."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+import msgspec
+
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.outcomes import Attachment
+from stepcheck.items import events as e
+from stepcheck.items.operations import NAMES
+from stepcheck.items.state import Item
+from stepcheck.items.summary import Data, question_data
+from stepcheck.items.views import BASES, GRADERS, facts
+from stepcheck.reports.as_text import Painter
+from stepcheck.runner.views.details import event_data, moment
+from stepcheck.runner.views.text import clean, some
+
+_INDEPENDENCE = {
+    "rules": "by rules: no model judged",
+    "prompt": "by prompt: one model wrote and judged, in separate calls",
+    "model": "by model: the model that judged did not write it",
+}
+_Told = tuple[str, list[tuple[str, str | None]]]
+
+
+def as_data(item: Item) -> list[Data]:
+    return [event_data(n, (at_ms, "", event)) for n, (at_ms, event) in enumerate(item.history, 1)]
+
+
+def records(item: Item) -> Data:
+    events = [event for _, event in item.history]
+    return {
+        "exchanges": [
+            question_data(item, one) | {"answer": one.answer, "open": one.is_open}
+            for one in item.questions
+        ],
+        "receipts": [receipt_data(event) for event in events if isinstance(event, e.Verdict)],
+        "history": as_data(item),
+    }
+
+
+def receipt_data(verdict: e.Verdict) -> Data:
+    return {
+        "verdict": "pass" if verdict.receipt.grade.passes else "fail",
+        **msgspec.to_builtins(verdict.receipt),
+        "candidate": verdict.candidate,
+        "proposal": verdict.proposal,
+    }
+
+
+def evidence(item: Item, word: str) -> Attachment:
+    """By the start of its hash, or the latest of that name."""
+    kept = [one for _, it in item.history if isinstance(it, e.Checked) for one in it.evidence]
+    digits = word.lower().rpartition(":")[2]
+    for one in reversed(kept):
+        if one.name == word or (digits and one.hash.rpartition(":")[2].startswith(digits)):
+            return one
+    help = choose_from(word, sorted({one.name for one in kept})) if kept else "it kept none"
+    raise InputError(f"item {item.id} has no evidence `{word}`", help)
+
+
+def lines(item: Item, paint: Painter) -> Iterator[str]:
+    for at_ms, event in item.history:
+        headline, details = _told(event)
+        yield f"{paint('faint', moment(at_ms))}  {clean(headline)}"
+        yield from facts(details, paint)
+
+
+def _told(event: e.Payload) -> _Told:
+    match event:
+        case e.Added():
+            return f"added by {event.by}", []
+        case e.Edited():
+            changes = [(NAMES[n], getattr(event.words, n) or "(none)") for n in event.restated]
+            return f"edited by {event.by}", [*changes]
+        case e.Verdict():
+            return _verdict(event)
+        case e.QuestionOpened():
+            asked = [("question", event.request.text), ("asked by", event.model)]
+            return f"{event.question} opened: {event.request.gap_type}", asked
+        case e.QuestionAnswered():
+            return f"{event.question} answered by {event.by}", [("answer", event.answer)]
+        case e.QuestionWithdrawn():
+            return f"{event.question} withdrawn", []
+        case e.Deferred():
+            until = moment(event.until_ms) if event.until_ms else None
+            return f"deferred by {event.by}", [("until", until)]
+        case e.Recalled():
+            return f"brought back by {event.by}", []
+        case e.Checked():
+            kept = [
+                ("evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}")
+                for one in event.evidence
+            ]
+            ran = [("command", event.command), ("result", event.message)]
+            return f"checked: {event.verdict}", [*ran, *kept]
+        case e.Closed():
+            return f"closed by {event.by}", [("rests on", BASES[event.basis])]
+        case e.Dropped():
+            return f"dropped by {event.by}", []
+        case _:
+            assert_never(event)
+
+
+def _verdict(event: e.Verdict) -> _Told:
+    receipt, grade, proposal = event.receipt, event.receipt.grade, event.proposal
+    return f"graded by {GRADERS[receipt.grader]}: {'pass' if grade.passes else 'fail'}", [
+        ("next action", event.candidate.next_action),
+        ("done when", event.candidate.done_condition),
+        ("written by", proposal.model if proposal else "the operator"),
+        ("its justification", proposal.justification if proposal else None),
+        ("its confidence", proposal.confidence if proposal else None),
+        ("failed", ", ".join(grade.failed_criteria)),
+        ("reason", grade.reason),
+        *(("note", note) for note in grade.notes),
+        ("route", receipt.route),
+        ("model", receipt.model and f"{receipt.model} (profile {receipt.profile})"),
+        ("independence", _INDEPENDENCE[receipt.independence]),
+        ("prompt sha256", receipt.prompt_sha256),
+        ("input sha256", receipt.input_sha256),
+    ]

@@ -1,0 +1,174 @@
+"""What can be done to an item. Every front end uses these, with `clarifying` and `closing`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from msgspec.structs import asdict, replace
+
+from stepcheck.clarify.model import Actor
+from stepcheck.errors import InputError, choose_from
+from stepcheck.items import KIND, summary, texts
+from stepcheck.items import events as e
+from stepcheck.items.journal import Journal
+from stepcheck.items.state import Item
+from stepcheck.items.summary import Data
+from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.stamps import actor, now_ms
+
+NAMES = {
+    "text": "the text",
+    "next_action": "the next action",
+    "done_condition": "the done-condition",
+    "check": "the check",
+    "actor": "the actor",
+    "artifact": "the artifact",
+}
+_OPEN = ("captured", "question_open", "clarified")
+
+
+class Todo(NamedTuple):
+    items: list[Data]
+    questions: list[Data]
+    """Those of items and of runs."""
+    put_off: int
+    """How many deferred items were left out."""
+
+
+def checked(words: e.Words) -> e.Words:
+    """All that can be refused without a ledger."""
+    if words.actor not in (None, *get_args(Actor)):
+        help = choose_from(str(words.actor), get_args(Actor))
+        raise InputError(f"`{words.actor}` is not an actor", help)
+    given = {name: text for name, text in asdict(words).items() if text is not None}
+    trimmed: dict[str, Any] = {name: texts.checked(NAMES[name], given[name]) for name in given}
+    return replace(words, **trimmed)
+
+
+def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
+    """If one is refused, none is added."""
+    place, by, items = _place(folder), actor(), list[Item]()
+    for words in [checked(words) for words in tasks]:
+        # Syncing the last syncs all. A run can take any id, even one that was just given out.
+        event, is_last = e.Added(words, place, by), len(items) + 1 == len(tasks)
+        while not (journal := Journal(ledger, ledger.next_id("i"))).append([event], sync=is_last):
+            pass
+        items.append(journal.item)
+    return items
+
+
+def look(ledger: Ledger, item_id: str) -> Item:
+    return Journal.load(ledger, item_id).item
+
+
+def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
+    """Oldest first. It reads the ledger's index, and no events."""
+    rows = _rows(ledger, () if everything else _OPEN)
+    hidden = set() if everything else {row["id"] for row in rows if row["deferred"]}
+    questions = [
+        {"id": question.id, "text": question.text, **question.details}
+        for question in ledger.open_questions()
+        if question.stream not in hidden
+    ]
+    return Todo([row for row in rows if row["id"] not in hidden], questions, len(hidden))
+
+
+def captured(ledger: Ledger) -> list[str]:
+    """The ids of the items that wait to be clarified, oldest first."""
+    return [row["id"] for row in _rows(ledger, ("captured",)) if not row["deferred"]]
+
+
+def answer(ledger: Ledger, question_id: str, text: str) -> Item:
+    if (row := ledger.question(question_id)) is None:
+        raise InputError(f"there is no question `{question_id}`", "`stepcheck todo` lists them")
+    event = e.QuestionAnswered(question_id, texts.checked("the answer", text), actor())
+
+    def decide(item: Item) -> list[e.Payload]:
+        question = next(one for one in item.questions if one.id == question_id)
+        if question.is_open:
+            return [event]
+        cause = "was already answered" if question.answer else "is no longer being asked"
+        help = f"`stepcheck show {item.id}` shows where the item stands"
+        raise InputError(f"question {question_id} {cause}", help)
+
+    return Journal.load(ledger, row.stream).change(decide)
+
+
+def edit(
+    ledger: Ledger, item_id: str, changes: Mapping[str, Any], folder: Path | None = None
+) -> Item:
+    """`changes` holds fields of `Words`. None clears one."""
+    if folder and not folder.is_dir():
+        raise InputError(f"there is no folder {folder}", "name the folder that the check runs in")
+
+    def decide(item: Item) -> list[e.Payload]:
+        refuse_if_closed(item)
+        words = checked(replace(item.words, **changes))
+        place = _place(folder) if folder else item.folder
+        restated = tuple(name for name in changes if _is_restated(item, name, getattr(words, name)))
+        if not restated and (words, place) == (item.words, item.folder):
+            return []
+        return [*(withdrawal(item) if restated else ()), e.Edited(words, place, restated, actor())]
+
+    return Journal.load(ledger, item_id).change(decide)
+
+
+def defer(ledger: Ledger, name: str, until_ms: int | None = None) -> Item:
+    """`name` is an item's id, or its open question's. The question stays open."""
+    return _put(ledger, name, e.Deferred(actor(), until_ms))
+
+
+def recall(ledger: Ledger, name: str) -> Item:
+    return _put(ledger, name, e.Recalled(actor()))
+
+
+def drop(ledger: Ledger, item_id: str) -> Item:
+    def decide(item: Item) -> list[e.Payload]:
+        refuse_if_closed(item)
+        return [*withdrawal(item), e.Dropped(actor())]
+
+    return Journal.load(ledger, item_id).change(decide)
+
+
+def refuse_if_closed(item: Item) -> None:
+    if item.ending:
+        cause = "is already done" if item.state == "done" else "was dropped"
+        raise InputError(f"item {item.id} {cause}", "`stepcheck add` makes a new one")
+
+
+def withdrawal(item: Item) -> list[e.Payload]:
+    return [e.QuestionWithdrawn(item.open_question.id)] if item.open_question else []
+
+
+def _put(ledger: Ledger, name: str, event: e.Deferred | e.Recalled) -> Item:
+    question = ledger.question(name)
+    if question and "item" not in question.details:
+        message = f"question {name} is a run's, and only an item's can be deferred"
+        raise InputError(message, f"answer it, or end the run: stepcheck cancel {question.stream}")
+    if question and not question.is_open:
+        raise InputError(f"question {name} is closed", f"name its item, {question.stream}")
+
+    def decide(item: Item) -> list[e.Payload]:
+        refuse_if_closed(item)
+        return [event] if item.deferral or isinstance(event, e.Deferred) else []
+
+    return Journal.load(ledger, question.stream if question else name).change(decide)
+
+
+def _rows(ledger: Ledger, statuses: Sequence[str]) -> list[Data]:
+    streams, now = ledger.streams(KIND, statuses=statuses), now_ms()
+    return [summary.as_of(stream.listing.summary, now) for stream in reversed(streams)]
+
+
+def _is_restated(item: Item, name: str, text: str | None) -> bool:
+    """Spacing is of no substance, except in a command."""
+    parts = {"next_action": item.own_next_action, "done_condition": item.own_done_condition}
+    before = parts.get(name, getattr(item.words, name))
+    if name == "check" or before is None or text is None:
+        return before != text
+    return before.split() != text.split()
+
+
+def _place(folder: Path) -> str:
+    texts.checked("the folder's name", place := str(folder.absolute()))
+    return place

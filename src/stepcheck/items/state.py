@@ -1,0 +1,120 @@
+"""An item, as the fold of its events. Nothing here reads a clock or a ledger."""
+
+from typing import Literal, assert_never
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepcheck.clarify.model import Candidate, Part
+from stepcheck.items import events as e
+from stepcheck.items.texts import split_done
+
+State = Literal["captured", "question_open", "clarified", "done"]
+
+# What is edited takes the place of the answers that stood in for it.
+_OUTDATED: dict[str, tuple[Part, ...]] = {
+    "text": ("next_action", "done_condition"),
+    "next_action": ("next_action",),
+    "done_condition": ("done_condition",),
+}
+
+
+class Question(Struct, frozen=True):
+    opened: e.QuestionOpened
+    asked_ms: int
+    fell_short: str | None = None
+    """The last answer, if this asks for the same thing again."""
+    answer: str | None = None
+    is_open: bool = True
+
+    @property
+    def id(self) -> str:
+        return self.opened.question
+
+
+class Item(Struct):
+    id: str
+    words: e.Words = e.Words("")
+    folder: str = ""
+    answered: dict[Part, str] = {}
+    """The parts that the operator's answers supply."""
+    adopted: Candidate | None = None
+    """It may be a model's words, so it is never source."""
+    questions: list[Question] = []
+    """Only the last can be open."""
+    deferral: e.Deferred | None = None
+    ending: e.Closed | e.Dropped | None = None
+    history: list[tuple[int, e.Payload]] = []
+
+    @property
+    def state(self) -> State:
+        if isinstance(self.ending, e.Closed):
+            return "done"
+        if self.open_question:
+            return "question_open"
+        return "clarified" if self.adopted else "captured"
+
+    @property
+    def open_question(self) -> Question | None:
+        return self.questions[-1] if self.questions and self.questions[-1].is_open else None
+
+    @property
+    def own_next_action(self) -> str | None:
+        return self.answered.get("next_action") or self.words.next_action
+
+    @property
+    def own_done_condition(self) -> str | None:
+        return self.answered.get("done_condition") or self.words.done_condition
+
+    def apply(self, at_ms: int, event: e.Payload) -> None:
+        match event:
+            case e.Added():
+                self.words, self.folder = event.words, event.folder
+            case e.Edited():
+                self._edit(event)
+            case e.Verdict():
+                self.adopted = event.candidate if event.receipt.grade.passes else None
+                self.deferral = None
+            case e.QuestionOpened():
+                self.questions.append(Question(event, at_ms, self._fell_short(event)))
+                self.adopted = self.deferral = None
+            case e.QuestionAnswered():
+                self._answer(event.answer)
+            case e.QuestionWithdrawn():
+                self.questions[-1] = replace(self.questions[-1], is_open=False)
+            case e.Deferred():
+                self.deferral = event
+            case e.Recalled():
+                self.deferral = None
+            case e.Checked():
+                pass
+            case e.Closed() | e.Dropped():
+                self.ending, self.deferral = event, None
+            case _:
+                assert_never(event)
+        self.history.append((at_ms, event))
+
+    def _edit(self, event: e.Edited) -> None:
+        self.words, self.folder = event.words, event.folder
+        for field in event.restated:
+            self.adopted = None
+            for part in _OUTDATED.get(field, ()):
+                self.answered.pop(part, None)
+
+    def _answer(self, answer: str) -> None:
+        question = self.questions[-1] = replace(self.questions[-1], answer=answer, is_open=False)
+        self.deferral = None
+        before, done = split_done(answer)
+        if question.opened.request.part == "next_action":
+            parts: dict[Part, str] = {"next_action": before, "done_condition": done}
+            self.answered |= {part: text for part, text in parts.items() if text}
+        elif question.opened.request.part == "done_condition":
+            self.answered["done_condition"] = done if done and not before else answer
+
+    def _fell_short(self, event: e.QuestionOpened) -> str | None:
+        if not self.questions or (answer := self.questions[-1].answer) is None:
+            return None
+        last, now = self.questions[-1].opened.request, event.request
+        if last.text == now.text or (last.part == now.part and now.part in self.answered):
+            return answer
+        return None

@@ -1,0 +1,43 @@
+"""The operator's texts: which are taken, and how they are parted."""
+
+import unicodedata
+
+from stepcheck.errors import InputError
+from stepcheck.patterns import lazy
+
+LONGEST = 10_000
+"""Characters, in any one text."""
+_LONGEST_TITLE = 120
+_INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
+_LEAD_IN = lazy(r"(?i)\b(?:it['\u2019]s|it is|this is|i['\u2019]m|i am) $")
+
+
+def checked(what: str, text: str) -> str:
+    """Trimmed, and with plain line ends."""
+    text = text.replace("\r\n", "\n").strip().lstrip("\ufeff")
+    if len(text) > LONGEST:
+        message = f"{what} has {len(text):,} characters, and the limit is {LONGEST:,}"
+        raise InputError(message, "shorten it: put the details in a file, and name the file")
+    if all(unicodedata.category(character) in _INVISIBLE for character in text):
+        raise InputError(f"{what} is blank", "say it in a few words")
+    if "\0" in text or text.encode("utf-8", "replace").decode() != text:
+        raise InputError(f"{what} holds bytes that are not text", "give it as UTF-8")
+    return text
+
+
+def title_of(text: str) -> str:
+    line = text.partition("\n")[0].rstrip()
+    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1].rstrip()}…"
+
+
+def split_done(text: str) -> tuple[str, str]:
+    """What comes before a "Done:" or "done when", and what follows it. Either may be empty."""
+    from stepcheck.clarify.markdown import DONE
+
+    for mark in DONE.finditer(text):
+        before, done = _LEAD_IN.sub("", text[: mark.start()]), text[mark.end() :].strip()
+        if before.count("`") % 2 == 0:  # not inside a quoted command
+            if before.rstrip(" *_").endswith("("):
+                done = done.rstrip(".").removesuffix(")")
+            return before.rstrip(" \t\n,;(*_+-\u2013\u2014"), done
+    return text, ""

@@ -1,0 +1,100 @@
+"""Items, their questions and the to-do list, for a terminal. They are drawn from plain data."""
+
+from collections.abc import Iterable, Iterator
+
+from stepcheck.items.operations import Todo
+from stepcheck.items.summary import Data
+from stepcheck.reports.as_text import Painter
+from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.details import moment
+from stepcheck.runner.views.text import clean, remark, some
+
+BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
+GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
+_EXTRAS = {
+    "criteria": "to weigh",
+    "draft_ask": "you might send",
+    "decomposition": "a possible part",
+}
+
+
+def facts(pairs: Iterable[tuple[str, str | None]], paint: Painter) -> Iterator[str]:
+    """In full: a carriage return or an escape sequence must hide no part of a command."""
+    for label, text in pairs:
+        if text:
+            shown = text.replace("\r", "\\r").replace("\x1b", "\\x1b")
+            yield from remark(label, shown, paint, most=None)
+
+
+def heading(row: Data, paint: Painter) -> str:
+    label = "dropped" if row["dropped"] else "deferred" if row["deferred"] else row["state"]
+    style = "good" if label in ("clarified", "done") else "note"
+    return f"{paint(style, label.replace('_', ' '))} {row['id']}: {clean(row['title'])}"
+
+
+def item(row: Data, paint: Painter) -> Iterator[str]:
+    yield heading(row, paint)
+    text, action = row.get("text"), row["next_action"]
+    pairs = [
+        ("text", text if text != row["title"] else None),
+        ("next action", action if action != row["title"] else None),
+        ("done when", row["done_condition"]),
+        ("actor", row["actor"] if row["actor"] != "operator" else None),
+        ("artifact", row.get("artifact")),
+        ("check", row["check"]),
+        ("until", row["until_ms"] and moment(row["until_ms"])),
+        ("rests on", BASES.get(row["basis"], row["basis"])),
+    ]
+    yield from facts(pairs, paint)
+
+
+def question(asked: Data, paint: Painter) -> Iterator[str]:
+    label = paint("note", f"question {asked['id']}".rstrip())
+    yield f"{label}: {paint('bold', clean(asked['text']))}"
+    if "item" not in asked:
+        yield from facts([("run", f"{asked['run']}, step {asked['path']}")], paint)
+        return
+    extras = [(_EXTRAS.get(k, k), text) for k, texts in asked["extras"].items() for text in texts]
+    about = ("item", f"{asked['item']}, {asked['title']}")
+    yield from facts([about, ("why", asked["reason"]), ("hint", asked["hint"]), *extras], paint)
+
+
+def answer_command(asked: Data, ledger: str | None) -> str:
+    commands = Commands(asked["id"], ledger)
+    if "item" in asked:
+        return commands.about("answer", "YOUR ANSWER", "--clarify")
+    return commands.about("answer", "VALUE")
+
+
+def next_command(row: Data, ledger: str | None) -> str | None:
+    """The one that moves an item on."""
+    commands = Commands(row["id"], ledger)
+    if row["dropped"] or row["state"] == "done":
+        return None
+    if row["deferred"]:
+        return commands.about("defer", "--undo")
+    if row["question"]:
+        return answer_command({"id": row["question"], "item": row["id"]}, ledger)
+    return commands.about("done" if row["state"] == "clarified" else "clarify")
+
+
+def then(command: str | None, paint: Painter) -> list[str]:
+    return [f"  {paint('margin', '=')} next: {paint('bold', command)}"] if command else []
+
+
+def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable[str]]:
+    """Blocks of lines: the questions, the next actions, what is captured, and then the rest."""
+    for asked in waiting.questions:
+        choices = facts([("choices", ", ".join(asked.get("choices", ())))], paint)
+        yield [*question(asked, paint), *choices, *then(answer_command(asked, ledger), paint)]
+    rows = [row for row in waiting.items if row["deferred"] or not row["question"]]
+    for row in sorted(rows, key=_rank):
+        yield [*item(row, paint), *then(next_command(row, ledger), paint)]
+    if not waiting.items and not waiting.questions:
+        yield ["nothing waits for you; `stepcheck add TEXT` captures a task"]
+    if waiting.put_off:
+        yield [f"… and {some(waiting.put_off, 'deferred item')}, which --all lists"]
+
+
+def _rank(row: Data) -> tuple[bool, bool, bool]:
+    return row["dropped"] or row["state"] == "done", row["deferred"], row["state"] != "clarified"
