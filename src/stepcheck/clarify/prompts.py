@@ -69,7 +69,7 @@ def _list(entry: dict[str, Any], most: int) -> dict[str, Any]:
 def _example(task: str, schema: dict[str, Any], **reply: object) -> str:
     fields = schema["properties"].items()
     blanks: dict[str, object] = {name: [] if "items" in kind else "" for name, kind in fields}
-    return f"{task}\nReply: {json.dumps(blanks | reply)}"
+    return f"{task}\nReply: {json.dumps(blanks | {'gapType': 'none'} | reply)}"
 
 
 def _drafted(task: str, **reply: object) -> str:
@@ -83,7 +83,7 @@ def _graded(task: str, action: str, done: str, **reply: object) -> str:
 
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u2028\u2029"}
 _TEXT = {"type": "string", "maxLength": LONGEST}
-_GAP = _choice(("", *get_args(GapType)))
+_GAP = _choice((*get_args(GapType), "none"))
 _DRAFT = _object(
     verdict=_choice(("clarified", "question_open")),
     nextAction=_TEXT,
@@ -121,6 +121,7 @@ The types of gap:
 - missing-external-input: something must first come from someone else.
 - missing-definition: there is a topic, but nothing definite to do.
 - missing-success-criteria: nothing says what finished looks like.
+- none: nothing is asked.
 
 A question is one sentence about one thing, and its only question mark ends it.
 Reply with one JSON object and nothing else. Give every field, and leave a text or a list empty \

@@ -1,14 +1,16 @@
 """One model proposes, the lint checks, and a separate call grades. Nothing falls back."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from stepcheck.appraisal.escalation import reply_fields
 from stepcheck.clarify import prompts, replies
 from stepcheck.clarify.lint import lint
 from stepcheck.clarify.model import Actor, Candidate, Grade, Source, Submission
+from stepcheck.clarify.rules.facts import url_notes
 from stepcheck.graders.by_rules import rule_receipt
 from stepcheck.graders.digests import input_sha256, text_sha256
 from stepcheck.graders.results import Asked, Graded, Proposal, Receipt, Skipped
@@ -23,10 +25,12 @@ from stepcheck.models import (
     complete,
     require_route,
 )
+from stepcheck.reports.masking import mask
 from stepcheck.settings import Settings
 
 DEADLINE = 180.0  # seconds for one call
 MOST_TOKENS = 4_096  # some models think at length before they answer
+_Input = TypeVar("_Input", Source, Submission)
 
 
 class ModelPipeline:
@@ -48,7 +52,7 @@ class ModelPipeline:
     def clarify(
         self, source: Source, own: Candidate, *, fixed_actor: Actor | None = None
     ) -> Graded | Asked | Skipped:
-        task = prompts.generator_input(source, fixed_actor)
+        task = prompts.generator_input(_masked(source), fixed_actor)
         try:
             draft = replies.draft_in(_ask(self._generator, prompts.GENERATOR, task))
         except (ModelError, replies.UnusableReplyError) as error:
@@ -83,12 +87,12 @@ class ModelPipeline:
             independence=independence,
             prompt_sha256=text_sha256(prompts.GRADER.instructions),
             input_sha256=input_sha256(submission),
-            grade=grade,
+            grade=replace(grade, notes=url_notes(submission)),
         )
 
 
 def _grade(route: Route, submission: Submission) -> Grade:
-    task = prompts.grader_input(submission)
+    task = prompts.grader_input(_masked(submission))
     try:
         return replies.grade_in(_ask(route, prompts.GRADER, task))
     except (replies.UnusableReplyError, UnusableError) as error:
@@ -108,6 +112,19 @@ def _ask(route: Route, role: prompts.Role, task: str) -> dict[str, Any]:
         return reply_fields(reply.text)
     except ValueError as error:
         raise replies.UnusableReplyError(str(error)) from None
+
+
+def _masked(given: _Input) -> _Input:
+    """A task or its check may hold a key, and no model needs it."""
+
+    def within(value: object) -> object:
+        if isinstance(value, dict):
+            return {name: within(field) for name, field in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(within, value))
+        return mask(value) if isinstance(value, str) else value
+
+    return msgspec.convert(within(msgspec.to_builtins(given)), type(given))
 
 
 def _skipped(who: str, profile: Profile, error: Exception) -> Skipped:
