@@ -13,6 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from model_server import hangs_up, http, says, serving, stalls
+from running import Result
+from support import cli
 
 from stepcheck.clarify import prompts, replies
 from stepcheck.clarify.criteria import CRITERIA
@@ -63,6 +65,10 @@ def configure(**routes):
     user_file().parent.mkdir(parents=True, exist_ok=True)
     tables = (f'[models.{p}]\nurl = "{url}"\nmodel = "{m}"\n' for p, (url, m) in routes.items())
     user_file().write_text("".join(tables))
+
+
+def command(*words):
+    return Result(*cli(*words, "--json"))
 
 
 def data_in(prompt):
@@ -342,3 +348,65 @@ def test_a_call_has_three_minutes_unless_the_user_says_otherwise(model, monkeypa
     monkeypatch.setenv("STEPCHECK_MODELS_DEADLINE", "120")
     grade()
     assert deadlines == [180, 120]
+
+
+def test_a_skip_leaves_the_item_as_it_was_and_the_batch_goes_on(model):
+    model(*[hangs_up] * 3, drafts(), PASS)
+    first, second = command("add", "sort out the backups").id, command("add", TASK).id
+    before = command("show", first).out
+    result = command("clarify")
+    assert (result.exit, [item["outcome"] for item in result.items]) == (
+        4,
+        ["skipped", "clarified"],
+    )
+    assert command("show", first).out == before
+    shown = command("show", second)
+    assert (shown.next_action, shown.done_condition) == (ACTION, DONE)
+
+
+def test_an_item_edited_while_the_model_thinks_is_skipped(model):
+    item = command("add", TASK).id
+
+    def edits_then_passes(handler):
+        command("edit", item, "--text", "the invoice was paid, file it")
+        says(PASS)(handler)
+
+    model(drafts(), edits_then_passes)
+    result = command("clarify")
+    assert result.exit == 4
+    assert "changed" in result.items[0]["reason"]
+    shown = command("show", item)
+    assert (shown.state, shown.title) == ("captured", "the invoice was paid, file it")
+    assert ACTION not in shown.out
+
+
+def test_a_later_run_sees_each_exchange_and_none_of_what_a_model_proposed(model):
+    server = model(drafts(), fails(), drafts(), PASS, asks())
+    item = command("add", TASK).id
+    assert command("answer", command("clarify").question["id"], "the March one").exit == 0
+    assert command("clarify").exit == 0
+    assert command("clarify", item).exit == 3
+    assert len(server.prompts) == 5
+    exchanges = [{"question": QUESTION, "answer": "the March one"}]
+    for prompt in server.prompts[2:]:
+        source = data_in(prompt)["source"]
+        assert source["exchanges"] == exchanges
+        assert not re.search(f"{ACTION}|{DONE}|my own excuse", json.dumps(source))
+
+
+def test_a_preview_keeps_nothing_and_clarifying_again_leaves_one_question(model):
+    model(drafts(), PASS, asks(), asks(question="Who owes the money?"))
+    item = command("add", TASK).id
+    assert command("clarify", "--preview").items[0]["outcome"] == "clarified"
+    assert command("clarify").question["text"] == QUESTION
+    command("clarify", item)
+    assert command("todo").question["text"] == "Who owes the money?"
+
+
+def test_grade_reports_a_skipped_row_and_grades_the_next(model, project):
+    model("no", "no", fails())
+    row = {"source": {"title": TASK}, "candidate": {"next_action": ACTION, "done_condition": DONE}}
+    (project / "rows.jsonl").write_text(f"{json.dumps(row)}\n" * 2)
+    result = command("grade", "rows.jsonl")
+    skipped, graded = map(json.loads, result.out.splitlines())
+    assert (result.exit, skipped["grade"], graded["request"]) == (2, "skipped", QUESTION)

@@ -12,6 +12,7 @@ from stepcheck.clarify.rules import one_question
 Fields = Mapping[str, object]
 _Word = TypeVar("_Word", bound=str)
 _Confidence = Literal["high", "medium", "low"]
+_GAPS: tuple[GapType, ...] = get_args(GapType)
 _JOINERS = "\u200c\u200d"  # unseen, but part of the spelling in Persian and in emoji
 _NO_FINISH = Request(
     "What would show someone else that this task is finished?",
@@ -73,12 +74,12 @@ def grade_in(fields: Fields) -> Grade:
         return Grade(reason=reason)
     if not failed:
         raise UnusableReplyError("the grade is a fail, yet it names none of the criteria")
-    gap = _one_of(fields.get("gapType"), get_args(GapType)) or "missing-definition"
+    gap = _one_of(fields.get("gapType"), _GAPS) or "missing-definition"
     return Grade(reason=reason, failed_criteria=failed, request=_request(fields, "request", gap))
 
 
 def _question_in(fields: Fields) -> Question:
-    gap: GapType | None = _one_of(fields.get("gapType"), get_args(GapType))
+    gap = _one_of(fields.get("gapType"), _GAPS)
     if gap is None:
         raise UnusableReplyError("`gapType` is not a type of gap")
     extras = {}
