@@ -31,6 +31,9 @@ def _why_unobservable(submission: Submission) -> str | None:
             return f"nobody else could check {quoted(inner[0])}"
     if (quality := finishes.QUALITY.search(text)) and not has_evidence:
         return f"{quoted(quality[0])} is a matter of opinion"
+    if (abstract := finishes.ABSTRACT.match(text)) and not has_evidence:
+        if grammar.PREPOSITIONS.isdisjoint(words_of(text)):
+            return f"nobody else could check {quoted(abstract[0])}"
     if _is_echo(text, submission):
         return "the done-condition says only that the action was done"
     return None

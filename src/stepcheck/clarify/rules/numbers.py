@@ -22,7 +22,7 @@ def numbers(text: str) -> Iterator[Number]:
     at = 1
     while pieces[at]:
         end, value = at + 1, None
-        if pieces[at][0].isdigit():
+        if pieces[at][0].isdecimal():
             value = _from_digits(pieces[at])
         elif _is_number_word(pieces[at]):
             end, value = _from_words(pieces, at)

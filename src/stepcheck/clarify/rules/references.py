@@ -26,7 +26,9 @@ def is_path(token: str) -> bool:
     name, _, extension = path.rpartition("/")[2].rpartition(".")
     if (name and extension in names.EXTENSIONS) or _ROOTED.match(path):
         return True
-    return "/" in path and (path.partition("/")[0] in names.FOLDERS or token.count("\\") > 1)
+    is_folder = path.endswith("/") and path[0].isalpha()
+    is_under_folder = "/" in path and path.partition("/")[0] in names.FOLDERS
+    return is_folder or is_under_folder or token.count("\\") > 1
 
 
 def _canonical(token: str) -> str:
@@ -40,12 +42,14 @@ def unsourced(text: str, source: str) -> list[str]:
     found = [token for token in tokens(text) if is_path(token) and not _has_path(known, token)]
     found += [name for name in _ACTION_ID.findall(text) if name.casefold() not in known]
     decided = {
-        int(number)
+        number.lstrip("0")
         for nearby in re.findall(r"decision(?=(.{0,40}\d{0,4}))", " ".join(said))
         for number in re.findall(r"\d+", nearby)
     }
     for listed in _DECISIONS.findall(text):
-        found += [f"Decision {n}" for n in re.findall(r"\d+", listed) if int(n) not in decided]
+        found += [
+            f"Decision {n}" for n in re.findall(r"\d+", listed) if n.lstrip("0") not in decided
+        ]
     pairs, vocabulary = set(pairwise(said)), known | stems(source)
     for command, is_marked in _commands(text):
         head = [_canonical(word) for word in command]
@@ -70,6 +74,8 @@ def _with_its_ends(path: str) -> Iterator[str]:
 def _has_path(known: set[str], token: str) -> bool:
     path = _canonical(token)
     folder, _, name = path.rpartition("/")
+    if path == "readme.md" and "readme" in known:
+        return True
     return path in known or (folder in known and name in known)
 
 

@@ -2,8 +2,11 @@
 
 from stepcheck.clarify.model import GapType, Request, Source, Submission
 from stepcheck.clarify.rules.tables import obstacles
+from stepcheck.clarify.rules.tables.grammar import SMALL
 from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, stems, words_of
 from stepcheck.clarify.rules.verb import order
+
+_LONGEST_ORDER = 300
 
 
 def fault(submission: Submission) -> Fault | None:
@@ -28,29 +31,43 @@ def fault(submission: Submission) -> Fault | None:
         question = "What is the first thing you can do now to find the person to contact?"
         reason = f"there is nobody to contact yet: {quoted(unknown[0])}"
         return Fault(reason, Request(question, "missing-external-input", "next_action"))
-    if asks or verb in obstacles.PREPARES:
+    # Whoever is waited for is free to act.
+    is_their_turn = candidate.actor == "external-party" and not obstacles.NEGATION.search(told)
+    if asks or is_their_turn or verb in obstacles.PREPARES:
         return None
     kinds: dict[GapType, list[str]] = {
         "missing-decision": obstacles.UNDECIDED.findall(told),
         "missing-external-input": obstacles.AWAITED.findall(told),
     }
+    if (presumed := obstacles.PRESUMES.search(action)) and obstacles.NOT_YET.search(told):
+        if presumed[0] not in told:
+            kinds["missing-external-input"].append(f"nothing is {presumed[0]} yet")
     for gap, found in kinds.items():
-        for obstacle in found:
-            # "Not signed yet" is no obstacle to signing, and the action is none to itself.
-            if stem(verb) not in stems(obstacle) and obstacle not in action[:1000]:
+        for obstacle in dict.fromkeys(found):
+            if not _removes(action[:_LONGEST_ORDER], obstacle):
                 return _must_wait(obstacle, gap)
     return None
+
+
+def _removes(action: str, obstacle: str) -> bool:
+    """Being unsigned is no obstacle to signing, nor having no key to making one."""
+    verb, *rest = words_of(action) or [""]
+    named = stems(obstacle)
+    made = {stem(word) for word in rest[:4] if word not in SMALL and verb in obstacles.MAKES}
+    return stem(verb) in named or not named.isdisjoint(made) or obstacle in action
 
 
 def _asks(verb: str, action: str) -> bool:
     """Chasing what is awaited can always start."""
     if obstacles.ASKING.match(action):
         return True
-    if verb in obstacles.CONTACTS or verb in ("open", "file", "raise", "submit", "post", "reply"):
+    if obstacles.CALLS_CODE.match(action):
+        return False
+    if verb in obstacles.CONTACTS or verb in obstacles.LODGES:
         if obstacles.ASKING.search(action):
             return True
     return verb in obstacles.CONTACTS - {"send", "write"} and (
-        verb in ("call", "phone", "ring", "ping") or bool(obstacles.SPEAKS_OF.search(action))
+        verb in obstacles.CONVERSES or bool(obstacles.SPEAKS_OF.search(action))
     )
 
 

@@ -1,6 +1,7 @@
 """Text as the rules see it, and what they say of it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from stepcheck.clarify.model import Request, Source
@@ -25,6 +26,7 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(plain(text))
 
 
+@lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     """Not always a word, but the same for a word's common forms."""
     word = word.removesuffix("'s")

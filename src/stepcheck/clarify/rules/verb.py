@@ -27,10 +27,10 @@ def opens_with_verb(action: str) -> bool:
     if not first[:1].isalpha() or first in grammar.NOT_OPENERS or _is_statement(rest):
         return False
     if first in grammar.VERBS:
-        return True
+        return not (first in grammar.ALSO_NOUNS and rest and rest[0] in grammar.NOUN_HEADS)
     if not rest or grammar.NOT_VERB_SHAPE.search(first) or text[len(first)] in ":./":
         return False
-    if rest[0] in grammar.DETERMINERS or rest[0] in grammar.PARTICLES:
+    if rest[0] in grammar.DETERMINERS | grammar.PARTICLES | {"around", "along", "into"}:
         return True
     if rest[0] in grammar.NOUN_HEADS:
         return False

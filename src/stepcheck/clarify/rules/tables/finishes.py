@@ -5,12 +5,16 @@
 from stepcheck.clarify.rules.tables import phrases, words
 
 INNER = phrases("""
-    feels?|feeling|felt|seems?|happy|happier|satisfied|content with|pleased|proud|confident|confidence
+    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|felt|seems?|(?<!of )happy|happier|satisfied|content with|pleased|proud|confident|confidence
     comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?|anxious
     peace of mind|at ease|motivated|inspired|excited|convinced|impressed|enjoys?|trusts?|believes?
     underst(?:ands?|ood|anding)|grasp|familiar|aware(?:ness)?|clarity|insight|appreciates?|learn(?:ed|t)
     (?:i|we|operator|everyone|team|they|people) (?:\\w+ )?(?:knows?|likes?|loves?|thinks?|remembers?|gets? it)
     (?:sense|idea|picture|feel|handle) (?:of|for|on)|(?:i'm|we're|am|is|are) sure|in (?:my|their|the operator's) head
+    morale|mood|overwhelm\\w+|annoy\\w+|frustrat\\w+|bother\\w*|nagging|guilt\\w*|buy-in|on board|will (?:find|like|love|try|be able)
+    (?:i|we|operator|everyone|everybody|team|people) (?:is|are|am) (?:\\w+ )?(?:ready|aligned|prepared|informed|clear|up to speed)
+    (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free|nothing (?:can|will) go wrong|(?:will|would) never
+    sunk in|sinks in|live with|(?:does|do) (?:\\S+ ){1,2}justice|in the loop|up to (?:scratch|standard|par)|second nature
     intends?|intention|hopes?|hopefully|(?:plans|aims|means|wants|resolves) to|committed to (?:\\w+ing)
     thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind|on the same page
     good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of|makes? sense
@@ -25,20 +29,26 @@ QUALITY = phrases("""
     stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)|modern
     robust|reliable|stable|solid|maintainable|readable|scalable|intuitive|user-friendly|efficient|optimal
     compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?|sufficient(?:ly)?
-    properly|thoroughly|well|enough|successful|a success|high[ -]quality|organi[sz]ed|secure|fast|easy
+    properly|thoroughly|(?<!the )well|enough|successful|a success|high[ -]quality|organi[sz]ed|secure|fast|easy
     (?:looks?|sounds?|reads?) (?:right|clean|ready|natural)|(?:is|are) (?:much )?(?:more|less) (?!than)\\w+
+    flows$|flows (?:nicely|naturally)|(?:is|are|am) (?:much |a lot )?(?:fitter|higher|lower|lighter|leaner|tighter|sharper|shorter)(?! than)
+    (?:is|are) (?:\\w+ and )?(?:clear|concise|convincing|persuasive|appealing|attractive|pleasant|useful|helpful|healthy|cosy|welcoming)$
     as (?:it should|expected|intended)|mostly|more or less|basically
 """)
+ABSTRACT = phrases("""
+    ^(?:the |our |my |overall )?(?:code |user )?(?:quality|problem|situation|experience|performance|things|life|communication|productivity|risk|everything)(?= (?:is|are|has|have|goes|gets)\\b)
+""")
+"""Subjects of which nothing can be seen."""
 EVIDENCE = phrases("""
     \\d\\S{0,20}|exits?|pass(?:es|ed)?|green|shows?|lists?|listed|contains?|holds?|prints?|returns?|exists?
     says?|names?|named|quotes?|matches|equals?|records?|recorded|logged|saved|pasted|written|attached
-    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]|notes|calendar|folder
+    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]|(?:in|into|on) (?:the|my|a) (?:\\w+ )?(?:notes|calendar|folder|inbox)
 """)
 HOLLOW = words("""
     done complete completed finished finish sorted handled dealt resolved addressed fixed ready taken
     care over task work works working job thing things stuff everything all now fully successfully
     properly problem issue matter situation step item action been got gets get yes no carried
-    performed happened accomplished achieved operator already place finally really actually needed
+    performed made date happened accomplished achieved operator already place finally really actually needed
 """)
 """They say that it is over, and nothing of how one could tell."""
 STATUSES = words("merge close tag commit push publish delete remove uninstall empty pass")

@@ -30,7 +30,9 @@ NOT_OPENERS = (SMALL - words("back")) | words("""
 """)
 FINITE = AUXILIARIES | words("needs keeps seems looks fails wants")
 """After one or two bare words, these make the line a statement."""
-LEAD_IN = re.compile(r"(?:(?:please|first|now|next|today|tomorrow|quickly|manually|just),? ){1,3}")
+LEAD_IN = re.compile(
+    r"(?:(?:please|first|now|then|today|quickly|manually|carefully|just|i'll|i will),? ){1,3}"
+)
 NOT_VERB_SHAPE = re.compile(
     r"(?:..ing|ly|[ts]ion|ment|ness|ity|[ae]nce|ship|ist|ous|ful|able|ical|..ed|[^su']s|'s)$"
 )
@@ -47,10 +49,10 @@ VERBS = words("""
     drain draw drill drive drop dry dump dust e-mail edit email embed emit empty enable encode
     encrypt enrol enroll enter erase escape exchange exclude execute expand export expose extend
     extract fax feed fetch file fill filter find finish fit fix flag fling flip flush fly fold
-    follow force fork format forward frame free freeze gather get give glue go grant grep group
+    follow force fork format forward frame free freeze fry gather get give glue go grant grep group
     guard hand hang hash hide highlight hire hoist hold hook hoover identify implement import
     include increase increment index inform inline insert inspect install interview introduce invite
-    invoice iron issue join kill label launch lay leave let lift limit link lint list load lock log
+    invoice iron issue jog join kill label launch lay leave let lift limit link lint list load lock log
     look lower mail make map mark mask match measure meet mend mention merge message mock modify mop
     mount move mow multiply mute name note nudge number offer oil open order outline pack paint
     parse partition paste patch pause pay peel phone photocopy photograph pick pin ping place plan
@@ -68,7 +70,11 @@ VERBS = words("""
 """No allow-list: these only overrule a word's shape, or vouch for a note with no article in it."""
 NOUN_HEADS = words("""
     appointment meeting stuff things thing issue issues problem problems situation ideas cleanup
-    clean-up improvements renewal migration maintenance refactor overhaul
+    clean-up improvements renewal migration maintenance refactor overhaul backlog coverage
+""")
+ALSO_NOUNS = words("""
+    test invoice email phone budget build cache backup log paint water tax file design report sync
+    release search export import order note list call shop schedule print post mail account
 """)
 VAGUE = phrases("""
     think|consider|reconsider|rethink|ponder|contemplate|reflect|mull|muse|dwell|wonder|imagine
@@ -95,9 +101,13 @@ VAGUE = phrases("""
     remember|be|become|feel|help (?:with|out)|support|coordinate|liaise|engage|align (?:on|with)
     touch base|circle back|sync up|catch up|check (?:on|into)|follow up on|move (?:forward|ahead)
     (?:fix|clean|tidy|finish|organi[sz]e|check|update) (?:up )?(?:it|things|stuff|everything)(?! \\w)
+    polish(?! (?:the |my )?(?:shoes|boots|silver|floor|table))|tweak|spruce|beef up|shore up|tighten up|smarten|level up
+    \\w+ (?:things|stuff)|get (?:my|your|our) (?:head|act|arms)|(?:find|seek|look for) (?:a |some )?(?:way|ways|solution|time)
+    plan (?:the|a|my|our|out)|keep|look through|make (?:\\S+ ){1,5}(?:happen|less \\w+)|get (?:a move on|cracking|to the bottom)
+    nail down|take (?:stock|charge|ownership|steps|action)|own|drive (?:\\S+ ){0,3}forward|move (?:\\S+ ){1,4}(?:forward|along)
     come up with|go over|spend (?:some )?time|give (?:\\S+ ){0,4}thought|weigh up|sleep on|firm up
 """)
 HEDGES = phrases("""
-    somehow|maybe|perhaps|someday|some day|at some point|sometime|or something|and stuff
+    situation|a bit(?! of)|in general|as (?:needed|appropriate)|somehow|maybe|perhaps|someday|some day|at some point|sometime|or something|and stuff
     if (?:possible|there is time|there's time)|when (?:i|you|we) (?:can|get a chance|have time)
 """)

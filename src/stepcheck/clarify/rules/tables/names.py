@@ -3,30 +3,33 @@
 from stepcheck.clarify.rules.tables import phrases, words
 
 EXTENSIONS = words("""
-    ts tsx js jsx mjs cjs json jsonl md mdx sql yaml yml toml sh css scss html txt csv tsv plist lock
-    py swift rs go java kt rb php c h cc cpp hpp cs vue svelte xml ini cfg conf env log rst tf proto
-    ipynb bat ps1 exe db sqlite doc docx xls xlsx xlsm ppt pptx pdf odt ods odp rtf pages numbers key
-    png jpg jpeg gif svg psd mp3 mp4 mov wav zip tar gz tgz bak pem eml ics com org net io
+    ts tsx js jsx mjs cjs json jsonl md mdx sql yaml yml toml sh css scss html txt csv tsv plist
+    lock py swift rs go java kt rb php c h cc cpp hpp cs vue svelte xml ini cfg conf env log rst tf
+    proto ipynb bat ps1 exe db sqlite doc docx xls xlsx xlsm ppt pptx pdf odt ods odp rtf pages
+    numbers key png jpg jpeg gif svg psd mp3 mp4 mov wav zip tar gz tgz bak pem eml ics com org net
+    io dev
 """)
 FOLDERS = words("""
     src docs tests test scripts apps runs dist public packages templates tools lib bin config build
 """)
 PROGRAMS = words("""
     git gh npm npx pnpm yarn pip uv pytest tox mypy ruff eslint cargo docker kubectl helm terraform
-    ansible mvn gradle rsync curl wget ssh psql systemctl brew apt python python3 jest vitest webpack
+    ansible mvn gradle rsync curl wget ssh psql systemctl brew apt python python3 jest vitest
+    webpack
 """)
 PRODUCTS = PROGRAMS | words("""
     jira trello asana salesforce hubspot github gitlab jenkins sentry datadog grafana redis postgres
-    postgresql mysql mongodb kafka kubernetes nginx aws azure dropbox gmail whatsapp paypal quickbooks
-    xero figma mailchimp sharepoint powerpoint photoshop amazon ebay google linkedin zendesk
+    postgresql mysql mongodb kafka kubernetes nginx aws azure dropbox gmail whatsapp paypal
+    quickbooks xero figma mailchimp sharepoint powerpoint photoshop amazon ebay google linkedin
+    zendesk
 """)
 GENERIC = words("""
-    i i'm i've i'll i'd action plan decision operator pr mr cli api ui ux url id ci cd qa pdf csv json
-    yaml xml html css sql http https ok faq hr it tv usb wi-fi wifi sms dm am pm eta readme todo sent
-    inbox drafts outbox trash downloads desktop done draft paid closed open merged approved submitted
-    true false none null get post put delete cpu ram gb mb db dns vpn pin rsvp cv pc os cc a4 utf-8
-    settings save send submit notes calendar internet english task step error pass fail passed
-    png jpeg zip ssl tls ip qr vat atm asap head x
+    i i'm i've i'll i'd action plan decision operator pr mr cli api ui ux url id ci cd qa pdf csv
+    json yaml xml html css sql http https ok faq hr it tv usb wi-fi wifi sms dm am pm eta readme
+    todo sent inbox drafts outbox trash downloads desktop done draft paid closed open merged
+    approved submitted true false none null get post put delete cpu ram gb mb db dns vpn pin rsvp cv
+    pc os cc a4 utf-8 settings save send submit notes calendar internet english task step error pass
+    fail passed png jpeg zip ssl tls ip qr vat atm asap head
 """)
 CALENDAR = words("""
     monday tuesday wednesday thursday friday saturday sunday january february april june july august
@@ -51,7 +54,7 @@ MEASURES = words("""
     second seconds minute minutes hour hours day days week weeks month months year years percent
     pounds dollars euros times retries attempts am pm o'clock
 """)
-COUNTS_BACK = words("the all these those first top least")
+COUNTS_BACK = words("the all these those top least")
 """Before a small number, these count things already spoken of, or only bound the step."""
 STATUS_WORDS = words("http status returns return responds answers gives gets")
 RUNS = words("run execute rerun re-run invoke")
@@ -59,4 +62,10 @@ NOT_PROGRAMS = words("""
     tests test unit integration migrations migration backup backups lint linter full payroll water
     errands diagnostics benchmarks checks two three one again locally and both existing new
 """)
+ONLY_PRODUCTS = words("slack skype venmo")
+"""As an action's verb, each still names a product."""
+ROLES = words("client customer manager boss supplier vendor support reviewer server user recipient")
+DEEDS_OF_PEOPLE = words(
+    "replies confirms approves signs responds agrees acknowledges answers emails"
+)
 PRESUMED = phrases("(?<=the )(?:agreed|promised|negotiated)|(?<=as )(?:agreed|promised|discussed)")
