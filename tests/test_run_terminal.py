@@ -1,19 +1,12 @@
 """`run` on a real pseudo-terminal: the live tree, and questions that are asked in place."""
 
-import os
 import re
-import select
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from support import cli
+from terminals import COLUMNS, ESCAPE, ROWS, Terminal
 
-termios = pytest.importorskip("termios")
-
-ROWS, COLUMNS = 10, 50
-ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 GATE = "until test -e go; do sleep 0.02; done"
 ASKING = f"""
   - {{id: wait, run: '{GATE}'}}
@@ -22,54 +15,18 @@ ASKING = f"""
 """
 
 
-class Terminal:
-    def __init__(self, steps):
-        Path("flow.yaml").write_text(f"flow: demo\nsteps:{steps}")
-        self.master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (ROWS, COLUMNS))
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "stepcheck", "run", "flow.yaml"],
-            env=os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"},
-            preexec_fn=lambda: os.login_tty(slave),
-        )
-        os.close(slave)
-        self.data, self.seen = b"", 0
-
-    @property
-    def raw(self):
-        return self.data.decode(errors="ignore")
-
-    def read(self):
-        assert select.select([self.master], [], [], 60)[0], self.raw
-        try:
-            piece = os.read(self.master, 65_536)
-        except OSError:
-            return False
-        self.data += piece
-        return bool(piece)
-
-    def expect(self, text):
-        while (at := ESCAPE.sub("", self.raw).find(text, self.seen)) < 0:
-            assert self.read(), self.raw
-        self.seen = at + len(text)
-
-    def type(self, text):
-        os.write(self.master, text.encode())
-
-    def finish(self):
-        while self.read():
-            pass
-        return self.process.wait()
-
-
 @pytest.fixture
 def start():
     opened = []
-    yield lambda steps: opened.append(Terminal(steps)) or opened[-1]
+
+    def begin(steps):
+        Path("flow.yaml").write_text(f"flow: demo\nsteps:{steps}")
+        opened.append(Terminal("run", "flow.yaml"))
+        return opened[-1]
+
+    yield begin
     for terminal in opened:
-        terminal.process.terminate()
-        terminal.finish()
-        os.close(terminal.master)
+        terminal.close()
 
 
 @pytest.fixture

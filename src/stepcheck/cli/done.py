@@ -1,8 +1,11 @@
 """`stepcheck done`: closes an item, if its check passes."""
 
 import argparse
+import signal
 import sys
-from contextlib import closing
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from stepcheck.cli import item_output, running
 from stepcheck.errors import InputError
@@ -37,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not 0 < arguments.timeout <= _LONGEST_S:
         help = f"give more than 0 seconds, and up to {_LONGEST_S:,}"
         raise InputError(f"--timeout {arguments.timeout:g} is out of range", help)
-    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
         item, attempt = done(ledger, arguments.item, arguments.timeout)
     has_failed = attempt is not None and attempt.verdict == "fail"
     if arguments.json:
@@ -48,6 +51,19 @@ def run(arguments: argparse.Namespace) -> int:
         text = _not_done(item, attempt, arguments)
     running.print_result(text, arguments)
     return 1 if has_failed else 0 if item.state == "done" else 4
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Being told to end is taken as Ctrl-C is: the check is ended, and the attempt recorded."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _not_done(item: Item, attempt: Checked | None, arguments: argparse.Namespace) -> str:

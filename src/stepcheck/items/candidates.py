@@ -26,6 +26,8 @@ def source_of(item: Item) -> Source:
 def own_candidate(item: Item) -> Candidate:
     words = item.words
     action, done = split_done(words.text)
+    if not action:  # as in "Verify: the backups", which is all action
+        action, done = words.text, ""
     stand_ins = (
         words.check and f"`{words.check}` exits 0",
         words.artifact and f"{words.artifact.rstrip('.')} exists",

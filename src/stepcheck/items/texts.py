@@ -10,6 +10,8 @@ LONGEST = 10_000
 _LONGEST_TITLE = 120
 _INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
 _LEAD_IN = lazy(r"(?i)\b(?:it['\u2019]s|it is|this is|i['\u2019]m|i am) $")
+_GETTING = lazy(r"(?i)\b(?:get|gets|getting|got|have|be)\b[\w '\u2019]{0,80} $")
+"""In "get the taxes done when possible", no finish is named."""
 
 
 def checked(what: str, text: str) -> str:
@@ -36,7 +38,9 @@ def split_done(text: str) -> tuple[str, str]:
 
     for mark in DONE.finditer(text):
         before, done = _LEAD_IN.sub("", text[: mark.start()]), text[mark.end() :].strip()
-        if before.count("`") % 2 == 0:  # not inside a quoted command
+        is_quoted = before.count("`") % 2
+        is_prose = ":" not in mark[0] and _GETTING.search(text[: mark.start()][-100:])
+        if not is_quoted and not is_prose:
             if before.rstrip(" *_").endswith("("):
                 done = done.rstrip(".").removesuffix(")")
             return before.rstrip(" \t\n,;(*_+-\u2013\u2014"), done

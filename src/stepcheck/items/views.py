@@ -7,7 +7,7 @@ from stepcheck.items.summary import Data
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.details import moment
-from stepcheck.runner.views.text import clean, remark, some
+from stepcheck.runner.views.text import clean, remark, some, value_text
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
@@ -52,7 +52,13 @@ def question(asked: Data, paint: Painter) -> Iterator[str]:
     label = paint("note", f"question {asked['id']}".rstrip())
     yield f"{label}: {paint('bold', clean(asked['text']))}"
     if "item" not in asked:
-        yield from facts([("run", f"{asked['run']}, step {asked['path']}")], paint)
+        # A person must see all that they approve.
+        whole = asked["text"] if asked["text"] != clean(asked["text"]) else None
+        where = ("run", f"{asked['run']}, step {asked['path']}")
+        shown = [("shown", value_text(value)) for value in asked["shown"]]
+        choices = ("choices", ", ".join(asked["choices"]))
+        pairs = [("in full", whole), where, ("reason", asked["reason"]), *shown, choices]
+        yield from facts(pairs, paint)
         return
     extras = [(_EXTRAS.get(k, k), text) for k, texts in asked["extras"].items() for text in texts]
     about = ("item", f"{asked['item']}, {asked['title']}")
@@ -85,8 +91,7 @@ def then(command: str | None, paint: Painter) -> list[str]:
 def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable[str]]:
     """Blocks of lines: the questions, the next actions, what is captured, and then the rest."""
     for asked in waiting.questions:
-        choices = facts([("choices", ", ".join(asked.get("choices", ())))], paint)
-        yield [*question(asked, paint), *choices, *then(answer_command(asked, ledger), paint)]
+        yield [*question(asked, paint), *then(answer_command(asked, ledger), paint)]
     rows = [row for row in waiting.items if row["deferred"] or not row["question"]]
     for row in sorted(rows, key=_rank):
         yield [*item(row, paint), *then(next_command(row, ledger), paint)]
