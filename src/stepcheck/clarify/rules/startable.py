@@ -78,7 +78,7 @@ def _still_standing(source: Source, action: str) -> str:
     for fact in source.facts():
         if fact in (source.current_done_condition, source.expected_artifact, source.check):
             continue
-        text = plain(fact)
+        text = obstacles.BYGONE.sub(".", plain(fact))
         # An action given as an answer is the operator's word on what can be done now.
         if fact in answers and order(fact) == action:
             return ""

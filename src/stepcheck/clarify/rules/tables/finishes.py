@@ -15,7 +15,7 @@ INNER = phrases("""
     (?:i|we|operator|everyone|everybody|team|people) (?:is|are|am) (?:\\w+ )?(?:ready|aligned|prepared|informed|clear|up to speed)
     (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free|nothing (?:can|will) go wrong|(?:will|would) never
     sunk in|sinks in|live with|(?:does|do) (?:\\S+ ){1,2}justice|in the loop|up to (?:scratch|standard|par)|second nature
-    intends?|intention|hopes?|hopefully|(?:plans|aims|means|wants|resolves) to|committed to (?:\\w+ing)
+    intends?|intention|hopes?|hopefully|(?:plans|aims|means|wants|resolves|(?:i|we) (?:plan|aim|mean|want)) to|keeps? an eye on|committed to (?:\\w+ing)
     thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind|on the same page
     good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of|makes? sense
     (?:some|good|real|enough|made) progress|progress (?:is|has been|was) made|effort|had enough|as (?:\\w+) as possible

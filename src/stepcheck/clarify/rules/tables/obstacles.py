@@ -79,6 +79,11 @@ CLEARED = phrases("""
     (?:arrived|came|approved|granted|decided|signed|replied|delivered) (?:\\w+ )?(?:today|yesterday|this morning|now)
     (?:doesn'?t|does not|don'?t|do not) (?:depend|need|block)|not needed
 """)
+BYGONE = phrases("""
+    (?:was|were|had been) (?:still )?(?:waiting|blocked|on hold)[^.;]{0,200}
+    (?:crash(?:es)?|fails?|hangs?|breaks?|errors?|exits?|throws?|times out) (?:if|when|whenever) [^.;]{0,200}
+""")
+"""A wait that is over, and the conditions under which a program goes wrong."""
 SETTLED = phrases("""
     ^yes|granted|approved|arrived|decided|chose|go with|going with|settled on|(?:i|we) have
 """)
@@ -87,7 +92,7 @@ NEGATION = phrases(r"no|not|nobody|\w{2,6}n't")
 CONTACTS = words("call phone ring email e-mail message text ping contact dm slack write send tell")
 CONVERSES = words("call phone ring ping text message contact dm")
 """These carry only words, so they presume nothing but someone to reach."""
-LODGES = words("open file raise submit post reply")
+LODGES = words("open file raise submit post reply forward")
 ASKING = phrases("""
     ask(?:ing)?|request(?:ing)?|chas(?:e|er|ing)|remind(?:er|ing)?|nudge|follow[ -]up|escalate|ticket
     whether|(?:en|in)quir\\w+|(?:status|delay|eta|poll)|apply for
@@ -99,6 +104,7 @@ SPEAKS_OF = phrases(
 PREPARES = words("""
     list draft outline sketch note jot search find look check buy order borrow decide choose pick
     compare shortlist measure reset mock stub propose count collect gather grep track photograph tabulate
+    summarise summarize estimate calculate
 """)
 """Steps that remove an obstacle, or need nothing from it."""
 REMAKES = words("""
@@ -119,7 +125,7 @@ PROJECTS = phrases("""
 BODILY = phrases("""
     ^(?:unplug|mow|vacuum|hoover|mop|wash|iron|shred|staple|carry|drive to|walk to|cook|bake|water|photograph|photocopy|repaint|paint|hand-deliver|go to the (?:shop|bank|office))
     post ?box|post office|letterbox|by hand|in person|kitchen|fridge|cupboard|filing cabinet|kerb|curb
-    envelope to|parcel|on paper|paper (?:form|copy)|toner|server room|(?:power|network|ethernet) cable
+    envelope to|parcel|on paper|paper (?:form|copy)|toner|paper jam|jammed paper|server room|(?:power|network|ethernet) cable
 """)
 """What a coding agent has no hands for."""
 MAKES = words("add write create generate make get renew obtain set register")
