@@ -4,6 +4,8 @@ import codecs
 import json
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -61,6 +63,33 @@ def test_one_answer_can_give_both_parts(do, asked):
     assert do("answer", "q1", f"{ACTION}. Done: {DONE}", "--clarify").state == "clarified"
 
 
+@pytest.mark.parametrize(
+    "opening",
+    ["I need to", "TODO:", "Next:", "The next step is to", "OK, we should", "Remember to"],
+)
+def test_an_intention_is_taken_as_an_order(do, asked, opening):
+    said = f"{opening} l{ACTION[1:]}\nDone: {DONE}"
+    assert do("answer", "q1", said, "--clarify").next_action == ACTION
+    do("add", said)
+    assert do("clarify").items[0]["next_action"] == ACTION
+
+
+def test_news_of_an_obstacle_does_not_become_the_action(do):
+    action = "Deploy the app to staging"
+    do("add", f"{action}\nWe are waiting for Bob to approve it.", "--done", "/health returns 200")
+    assert do("clarify").exit == 3
+    item = do("answer", "q1", "Bob has approved it", "--clarify")
+    assert (item.state, item.next_action) == ("clarified", action)
+
+
+def test_clarifying_loads_no_markdown_parser(do):
+    do("add", f"{ACTION}. Done: {DONE}")
+    script = "import sys, stepcheck.cli as c; c.main(['clarify']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "clarified i1" in printed
+    assert "markdown_it" not in printed
+
+
 def test_a_question_that_comes_again_says_what_was_wrong(do, asked):
     again = do("answer", "q1", "look into it", "--clarify")
     assert again.exit == 3
@@ -75,6 +104,8 @@ def test_a_question_that_comes_again_says_what_was_wrong(do, asked):
         ((VAGUE, "--next", ACTION, "--done", DONE), DONE),
         ((f"{ACTION}, done when {DONE}",), DONE),
         ((f"{ACTION} (done when {DONE})",), DONE),
+        ((f"{ACTION}; finished when {DONE}",), DONE),
+        ((f"{ACTION}, complete once {DONE}",), DONE),
         ((f"{ACTION}\nThere are many.\n- **Done:** {DONE}",), DONE),
         ((f"List the backup jobs\nin backups.md\nDone: {DONE}",), DONE),
         ((ACTION, "--check", "test -s backups.md"), "`test -s backups.md` exits 0"),
@@ -206,6 +237,7 @@ def test_closing_withdraws_the_question_and_is_final(do, asked, command, cause):
     assert ids(do("todo", "--all").items) == ["i1"]
     for words in (["done"], ["drop"], ["defer"], ["clarify"], ["edit", "--next", ACTION]):
         assert do(*words, "i1").is_refusal(cause)
+    assert "cannot be reopened" in do("done", "i1").err
 
 
 def test_with_no_check_done_rests_on_the_operators_word(runner, do):

@@ -7,14 +7,7 @@ from typing import Literal, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-DONE = re.compile(
-    r"(?:^|(?<=[\s(]))[*_]{0,2}(?:"
-    r"(?:done(?: when| if|[- ]condition)?|definition of done|acceptance(?: criteria)?|"
-    r"success criteria|expected(?: result| output| outcome)?|verify|verification)[*_]{0,2}:|"
-    r"done (?:when|once)\b)[*_]{0,2}\s*",
-    re.IGNORECASE,
-)
-"""What opens a done-condition."""
+from stepcheck.clarify.clauses import DONE
 
 _BOX = re.compile(r"\[([ xX~-]?)\](?:\s+|$)")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)

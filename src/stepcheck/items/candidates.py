@@ -2,7 +2,7 @@
 
 from stepcheck.clarify.model import Candidate, Exchange, Source
 from stepcheck.items.state import Item
-from stepcheck.items.texts import split_done, title_of
+from stepcheck.items.texts import as_order, split_done, title_of
 from stepcheck.patterns import lazy
 
 _WRAP = lazy(r"(?<![.!?\n])\n[ \t]*(?=[a-z])")
@@ -33,7 +33,7 @@ def own_candidate(item: Item) -> Candidate:
         words.artifact and f"{words.artifact.rstrip('.')} exists",
     )
     return Candidate(
-        item.own_next_action or _WRAP.sub(" ", action).partition("\n")[0].strip(),
+        as_order(item.own_next_action or _WRAP.sub(" ", action).partition("\n")[0].strip()),
         next(filter(None, (item.own_done_condition, done, *stand_ins)), ""),
         words.actor or "operator",
     )

@@ -133,7 +133,8 @@ def drop(ledger: Ledger, item_id: str) -> Item:
 def refuse_if_closed(item: Item) -> None:
     if item.ending:
         cause = "is already done" if item.state == "done" else "was dropped"
-        raise InputError(f"item {item.id} {cause}", "`stepcheck add` makes a new one")
+        help = "a closed item cannot be reopened; `stepcheck add` makes a new one"
+        raise InputError(f"item {item.id} {cause}", help)
 
 
 def withdrawal(item: Item) -> list[e.Payload]:

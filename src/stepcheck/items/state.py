@@ -5,9 +5,9 @@ from typing import Literal, assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck.clarify.model import Candidate, Part
+from stepcheck.clarify.model import Candidate, Part, Request
 from stepcheck.items import events as e
-from stepcheck.items.texts import split_done
+from stepcheck.items.texts import as_order, split_done
 
 State = Literal["captured", "question_open", "clarified", "done"]
 
@@ -106,6 +106,8 @@ class Item(Struct):
         self.deferral = None
         before, done = split_done(answer)
         if question.opened.request.part == "next_action":
+            if _is_news(question.opened.request, before):
+                before = ""
             parts: dict[Part, str] = {"next_action": before, "done_condition": done}
             self.answered |= {part: text for part, text in parts.items() if text}
         elif question.opened.request.part == "done_condition":
@@ -118,3 +120,12 @@ class Item(Struct):
         if last.text == now.text or (last.part == now.part and now.part in self.answered):
             return answer
         return None
+
+
+def _is_news(request: Request, answer: str) -> bool:
+    """Asked about an obstacle, "Bob has approved it" is source, and leaves the action as it was."""
+    if request.gap_type not in ("missing-decision", "missing-external-input"):
+        return False
+    from stepcheck.clarify.rules.verb import opens_with_verb
+
+    return not opens_with_verb(as_order(answer))

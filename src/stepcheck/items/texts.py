@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from stepcheck.clarify.clauses import DONE
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
 
@@ -12,6 +13,15 @@ _INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
 _LEAD_IN = lazy(r"(?i)\b(?:it['\u2019]s|it is|this is|i['\u2019]m|i am) $")
 _GETTING = lazy(r"(?i)\b(?:get|gets|getting|got|have|be)\b[\w '\u2019]{0,80} $")
 """In "get the taxes done when possible", no finish is named."""
+_INTENT = lazy(
+    r"(?i)(?:(?:ok(?:ay)?|well|so|right),? )?(?:"
+    r"(?:to-?do|task|reminder|(?:next|first)(?: step| action)?): ?|"
+    r"(?:(?:the|my) )?(?:next|first) (?:step|action|thing)(?: to do)? (?:is|would be)(?: to|:)? |"
+    r"(?:first,? )?(?:(?:i|we)(?:['\u2019]ll| will)? )?(?:really |just |still |first )?"
+    r"(?:(?:needs?|have|got|want|plan|ought) to|should|must) |"
+    r"(?:i['\u2019]m|i am|we['\u2019]re|we are) going to |"
+    r"(?:remember|remind me|don['\u2019]t forget) to )+(?=\S)"
+)
 
 
 def checked(what: str, text: str) -> str:
@@ -32,10 +42,16 @@ def title_of(text: str) -> str:
     return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1].rstrip()}…"
 
 
+def as_order(action: str) -> str:
+    """People say "I need to email Sam", and mean "Email Sam"."""
+    if action.endswith("?") or not (intent := _INTENT.match(action)):
+        return action
+    first, space, rest = action[intent.end() :].partition(" ")
+    return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
+
+
 def split_done(text: str) -> tuple[str, str]:
     """What comes before a "Done:" or "done when", and what follows it. Either may be empty."""
-    from stepcheck.clarify.markdown import DONE
-
     for mark in DONE.finditer(text):
         before, done = _LEAD_IN.sub("", text[: mark.start()]), text[mark.end() :].strip()
         is_quoted = before.count("`") % 2
