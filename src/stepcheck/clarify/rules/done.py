@@ -9,6 +9,8 @@ from stepcheck.clarify.rules.verb import order
 
 # Quoted words are what a screen or a file holds, not a judgement.
 _LITERAL = re.compile(r"""`[^`]{1,400}`|"[^"]{1,200}"|“[^”]{1,200}”|(?<!\w)'[^']{1,200}'(?!\w)""")
+_PARTICIPLE = re.compile(r"(?:ed|paid|live|gone)$")
+_FILE = re.compile(r"\w\.[a-z]{2,5}\b")
 
 
 def fault(submission: Submission) -> Fault | None:
@@ -25,6 +27,8 @@ def _why_unobservable(submission: Submission) -> str | None:
     if not words_of(text):
         return "there is no done-condition"
     has_evidence = finishes.EVIDENCE.search(text)
+    if text.isalpha() and not (has_evidence or _PARTICIPLE.search(text)):
+        return f"{quoted(text)} does not say what would be seen"
     if inner := finishes.INNER.search(text):
         # "The notes list what is understood" is about the notes.
         if not (has_evidence and has_evidence.start() < inner.start()):
@@ -52,7 +56,7 @@ def _is_echo(text: str, submission: Submission) -> bool:
     if stem(verb) not in said:
         # "The tests pass" is a state, even after "Make the tests pass".
         return not finishes.EVIDENCE.search(text) and not finishes.HOLLOW.isdisjoint(words_of(text))
-    if verb in finishes.STATUSES:
+    if verb in finishes.STATUSES or (_FILE.search(text) and f" {verb}s " in text):  # "a.md lists"
         return False
     is_own = typed_by_operator(submission.candidate.done_condition, submission.source)
     return not (is_own and verb in finishes.LEAVES_A_RECORD)

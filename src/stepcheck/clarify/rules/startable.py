@@ -80,7 +80,7 @@ def _still_standing(source: Source, action: str) -> str:
             continue
         text = obstacles.BYGONE.sub(".", plain(fact))
         # An action given as an answer is the operator's word on what can be done now.
-        if fact in answers and order(fact) == action:
+        if fact in answers and action in order(fact):
             return ""
         settled = obstacles.SETTLED.search(text) and not obstacles.NEGATION.search(text)
         if obstacles.CLEARED.search(text) or (fact in answers and settled):

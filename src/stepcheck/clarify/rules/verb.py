@@ -59,5 +59,8 @@ def fault(submission: Submission) -> Fault | None:
         reason = f"{quoted(action)} does not say what to act on"
     else:
         return None
-    question = f"What is the first thing to do for {quoted(action)}, starting with a verb?"
+    # An answer such as "I don't know" is no name for the task.
+    is_reply = any(action.strip() == one.answer.strip() for one in submission.source.exchanges)
+    task = submission.source.title if is_reply and submission.source.title else action
+    question = f"What is the first thing to do for {quoted(task)}, starting with a verb?"
     return Fault(reason, Request(question, "missing-definition", "next_action"))

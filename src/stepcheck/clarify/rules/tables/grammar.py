@@ -28,7 +28,7 @@ NOT_OPENERS = (SMALL - words("back")) | words("""
     okay dunno idk not don't never soon later just one two three various several other stuff things
     done none same hmm
 """)
-FINITE = AUXILIARIES | words("needs keeps seems looks fails wants")
+FINITE = AUXILIARIES | words("need needs keeps seems looks fails wants")
 """After one or two bare words, these make the line a statement."""
 LEAD_IN = re.compile(
     r"(?:(?:please|first|now|then|today|quickly|manually|carefully|just|i'll|i will),? ){1,3}"

@@ -104,7 +104,6 @@ SPEAKS_OF = phrases(
 PREPARES = words("""
     list draft outline sketch note jot search find look check buy order borrow decide choose pick
     compare shortlist measure reset mock stub propose count collect gather grep track photograph tabulate
-    summarise summarize estimate calculate
 """)
 """Steps that remove an obstacle, or need nothing from it."""
 REMAKES = words("""
