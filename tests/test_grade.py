@@ -1,0 +1,123 @@
+"""`stepcheck grade`, its targets and its manual."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from model_server import http
+from support import REPOSITORY, cli, process
+
+from stepcheck.clarify.criteria import CRITERIA
+from stepcheck.clarify.markdown import open_boxes
+
+MANUAL = (REPOSITORY / "docs" / "clarify.md").read_text("utf-8")
+PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")
+GOOD = {
+    "id": "good",
+    "source": {"raw_input": "the cart has no test; they live in tests/test_cart.py"},
+    "candidate": {
+        "next_action": "Add a test to tests/test_cart.py",
+        "done_condition": "The new test passes",
+    },
+    "expected": {"grade": "pass"},
+}
+VAGUE = GOOD | {"id": "vague", "candidate": {"next_action": "Improve it", "done_condition": ""}}
+LINES = f"{json.dumps(GOOD)}\n{json.dumps(VAGUE)}\n"
+
+
+def grade(content, *flags):
+    Path("input").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return cli("grade", "input", "--json", *flags)
+
+
+def grades(outcome):
+    return {row["id"]: row["grade"] for row in map(json.loads, outcome.out.splitlines())}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        LINES,
+        "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
+        LINES.encode("utf-16"),
+        json.dumps([GOOD, VAGUE]),
+        json.dumps([GOOD, VAGUE], indent=2),
+        json.dumps(GOOD, indent=2) + "\n" + json.dumps(VAGUE, indent=2),
+    ],
+    ids=["clean", "windows", "utf-16", "array", "pretty array", "pretty"],
+)
+def test_rows_as_people_save_them(saved):
+    outcome = grade(saved)
+    assert (outcome.status, grades(outcome)) == (1, {"good": "pass", "vague": "fail"})
+
+
+@pytest.mark.parametrize(
+    "bad",
+    ['{"id": "cut', "words", "{}", "[1]", json.dumps(GOOD | {"id": "x" * 140_000})],
+    ids=lambda text: text[:10],
+)
+def test_a_bad_row_names_its_line_and_the_others_are_graded(bad):
+    outcome = grade(LINES.replace("\n", f"\n{bad}\n", 1))
+    assert (outcome.status, list(grades(outcome))) == (2, ["good", "vague"])
+    assert "line 2:" in outcome.err
+
+
+def test_a_row_from_stdin_with_no_id_gets_its_line():
+    outcome = process("grade", "-", "--json", stdin=f"\n{json.dumps(GOOD | {'id': None})}".encode())
+    assert (outcome.status, grades(outcome)) == (0, {"2": "pass"})
+
+
+def test_expect_compares_with_the_label():
+    assert grade(json.dumps(VAGUE), "--expect").json["miss"] == "expected a pass"
+    assert grade(json.dumps(VAGUE | {"expected": {"grade": "fail"}}), "--expect").status == 0
+
+
+def test_a_skipped_row_is_neither_a_pass_nor_a_fail(model):
+    server = model(http(500))
+    outcome = grade(json.dumps(GOOD), "--expect")
+    assert (outcome.status, grades(outcome)) == (2, {"good": "skipped"})
+    assert '"expected"' not in server.prompts[0]
+
+
+def test_only_the_vague_step_of_a_plan_fails():
+    assert grades(grade(PLAN)) == {"9": "pass", "10": "pass", "12": "fail", "13": "pass"}
+
+
+def test_step_headings_are_not_held_up_by_a_wait_for_something_else():
+    plan = "## Notes\n- We are waiting for legal.\n## Step 1: Run `make`\n- it is slow\n"
+    assert grades(grade(plan)) == {"3": "pass"}
+
+
+@pytest.mark.parametrize("text", ["", "Only prose.", "- a\n" * 501], ids=len)
+def test_a_plan_with_no_steps_or_too_many_is_refused(text):
+    assert grade(text)[:2] == (2, "")
+
+
+def test_open_boxes_leave_out_code_comments_and_ticks():
+    text = "- [ ] a\n  b\n  - Done: c\n  - [ ] d\n1. [x] e\n```\n- [ ] f\n```\n<!--\n- [ ] g\n-->"
+    assert open_boxes(text) == [(1, "a b\nDone: c"), (4, "d")]
+
+
+def test_the_manual_states_the_criteria():
+    stated = MANUAL.split("<!-- criteria -->")[1].split("<!-- /criteria -->")[0]
+    assert re.findall(r"\d\. `(.*?)`: (.*)", stated) == list(CRITERIA.items())
+
+
+def test_the_manuals_commands_run():
+    statuses = []
+    for line in re.findall(r"(?m)^stepcheck (.*)", MANUAL):
+        words = shlex.split(line, comments=True)
+        outcome = process(*(REPOSITORY / w if w.startswith("examples/") else w for w in words))
+        statuses.append(outcome.status)
+    assert statuses == [0, 3, 0, 0, 1, 1]
+
+
+def test_the_rule_grader_meets_its_targets(shared):
+    command = [sys.executable, REPOSITORY / "benchmarks" / "clarify_accuracy.py", shared, "--json"]
+    figures = json.loads(subprocess.run(command, capture_output=True).stdout)["figures"]
+    assert len(figures) == 8
+    assert [figure for figure in figures if not figure["met"]] == []
