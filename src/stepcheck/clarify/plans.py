@@ -9,6 +9,7 @@ from stepcheck.clarify.markdown import Block, blocks, walk
 from stepcheck.clarify.model import Candidate, Source, Submission
 from stepcheck.clarify.named_results import named_result
 from stepcheck.clarify.rows import BadRow, Row
+from stepcheck.clarify.rules.tables.grammar import SMALL
 from stepcheck.clarify.rules.text import stems
 from stepcheck.clarify.rules.verb import opens_with_verb
 from stepcheck.errors import InputError
@@ -52,7 +53,9 @@ def read_plan(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
 
 
 def _topics(text: str) -> set[str]:
-    return stems(" ".join(word for word in text.split() if len(word) > 3))
+    return stems(
+        " ".join(word for word in text.lower().split() if len(word) > 3 and word not in SMALL)
+    )
 
 
 def _text(lines: Iterable[bytes]) -> str:
