@@ -98,10 +98,11 @@ _DRAFT = _object(
     decomposition=_list(_TEXT, MOST_SUBTASKS),
 )
 # The reason comes first, so that a model weighs the evidence before it commits itself.
+# The grade comes before the list, which a small model would otherwise fill in any case.
 _GRADE = _object(
     reason=_TEXT,
-    failedCriteria=_list(_choice(CRITERIA), len(CRITERIA)),
     grade=_choice(("pass", "fail")),
+    failedCriteria=_list(_choice(CRITERIA), len(CRITERIA)),
     request=_TEXT,
     gapType=_GAP,
 )
@@ -149,9 +150,9 @@ You do not mend it, and you suppose no fact that would save it.
 
 The fields:
 - reason: one sentence of evidence.
-- failedCriteria: the id of each criterion that the candidate breaks. The fifth binds your own \
-request. A web address that the source lacks is no ground for a fail.
-- grade: "pass" if that list is empty, and "fail" if it is not.
+- grade: "pass" if the candidate meets every criterion, and "fail" if not.
+- failedCriteria: empty on a pass. On a fail, the id of each criterion that it breaks. The fifth \
+binds your own request. A web address that the source lacks is no ground for a fail.
 - request: on a fail, the one question for the operator.
 - gapType: on a fail, the type of gap."""
 
