@@ -12,6 +12,7 @@ from stepcheck.items.operations import look, refuse_if_closed, withdrawal
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import BusyError, Ledger
 from stepcheck.ledger.stamps import actor
+from stepcheck.runner.guard import refuse_in_agent_step
 
 USUAL_TIMEOUT_S = 600
 
@@ -41,6 +42,7 @@ def done(
     ledger: Ledger, item_id: str, timeout_s: float = USUAL_TIMEOUT_S
 ) -> tuple[Item, e.Checked | None]:
     """By its check if it has one, and otherwise on the operator's word."""
+    refuse_in_agent_step("close an item")
     refuse_if_closed(item := look(ledger, item_id))
     if not (command := item.words.check):
         return close(ledger, item, "word"), None

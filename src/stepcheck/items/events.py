@@ -86,6 +86,23 @@ class Checked(Stored, frozen=True, tag="item.checked"):
     evidence: tuple[Attachment, ...] = ()
 
 
+class Handed(Stored, frozen=True, tag="item.handed"):
+    """To an agent, in a run that is about to start."""
+
+    run: str
+    agent: str
+    by: str
+
+
+class Returned(Stored, frozen=True, tag="item.returned"):
+    """That run has finished."""
+
+    run: str
+    status: str
+    message: str = ""
+    evidence: tuple[Attachment, ...] = ()
+
+
 class Closed(Stored, frozen=True, tag="item.closed"):
     basis: Basis
     by: str
@@ -105,6 +122,8 @@ Payload = (
     | Deferred
     | Recalled
     | Checked
+    | Handed
+    | Returned
     | Closed
     | Dropped
 )

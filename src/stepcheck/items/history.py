@@ -51,7 +51,8 @@ def receipt_data(verdict: e.Verdict) -> Data:
 
 def evidence(item: Item, word: str) -> Attachment:
     """By the start of its hash, or the latest of that name."""
-    kept = [one for _, it in item.history if isinstance(it, e.Checked) for one in it.evidence]
+    keepers = (it for _, it in item.history if isinstance(it, e.Checked | e.Returned))
+    kept = [one for it in keepers for one in it.evidence]
     digits = word.lower().rpartition(":")[2]
     for one in reversed(kept):
         if one.name == word or (digits and one.hash.rpartition(":")[2].startswith(digits)):
@@ -89,18 +90,23 @@ def _told(event: e.Payload) -> _Told:
         case e.Recalled():
             return f"brought back by {event.by}", []
         case e.Checked():
-            kept = [
-                ("evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}")
-                for one in event.evidence
-            ]
             ran = [("command", event.command), ("result", event.message)]
-            return f"checked: {event.verdict}", [*ran, *kept]
+            return f"checked: {event.verdict}", [*ran, *_kept(event.evidence)]
+        case e.Handed():
+            return f"handed to an agent by {event.by}", [("agent", event.agent), ("run", event.run)]
+        case e.Returned():
+            ending = ("result", event.message)
+            return f"run {event.run} ended: {event.status}", [ending, *_kept(event.evidence)]
         case e.Closed():
             return f"closed by {event.by}", [("rests on", BASES[event.basis])]
         case e.Dropped():
             return f"dropped by {event.by}", []
         case _:
             assert_never(event)
+
+
+def _kept(evidence: tuple[Attachment, ...]) -> list[tuple[str, str]]:
+    return [("evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}") for one in evidence]
 
 
 def _verdict(event: e.Verdict) -> _Told:

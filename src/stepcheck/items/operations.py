@@ -15,6 +15,7 @@ from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import actor, now_ms
+from stepcheck.runner.guard import refuse_in_agent_step
 
 NAMES = {
     "text": "the text",
@@ -79,6 +80,7 @@ def captured(ledger: Ledger) -> list[str]:
 
 
 def answer(ledger: Ledger, question_id: str, text: str) -> Item:
+    refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
         raise InputError(f"there is no question `{question_id}`", "`stepcheck todo` lists them")
     event = e.QuestionAnswered(question_id, texts.checked("the answer", text), actor())
@@ -98,6 +100,7 @@ def edit(
     ledger: Ledger, item_id: str, changes: Mapping[str, Any], folder: Path | None = None
 ) -> Item:
     """`changes` holds fields of `Words`. None clears one."""
+    refuse_in_agent_step("edit an item")
     if folder and not folder.is_dir():
         raise InputError(f"there is no folder {folder}", "name the folder that the check runs in")
 
@@ -123,6 +126,8 @@ def recall(ledger: Ledger, name: str) -> Item:
 
 
 def drop(ledger: Ledger, item_id: str) -> Item:
+    refuse_in_agent_step("drop an item")
+
     def decide(item: Item) -> list[e.Payload]:
         refuse_if_closed(item)
         return [*withdrawal(item), e.Dropped(actor())]

@@ -86,7 +86,7 @@ class Item(Struct):
                 self.deferral = event
             case e.Recalled():
                 self.deferral = None
-            case e.Checked():
+            case e.Checked() | e.Handed() | e.Returned():
                 pass
             case e.Closed() | e.Dropped():
                 self.ending, self.deferral = event, None

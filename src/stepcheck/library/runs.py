@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
 from stepcheck.flow.compiler import has_errors
 from stepcheck.flow_files import compile_path
@@ -77,6 +78,7 @@ def resume_run(
     edited = None if flow is None else _program("flow", flow)
     with _opened(ledger, create=False) as opened:
         snapshot = operations.resume(opened, run_id, edited=edited, repeat=names)
+        settle(opened, snapshot)
     return _handed_back(snapshot)
 
 

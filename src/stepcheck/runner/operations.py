@@ -16,6 +16,7 @@ from stepcheck.patterns import lazy
 from stepcheck.providers.plugins import all_contracts
 from stepcheck.runner import programs, values
 from stepcheck.runner.driver import Driver
+from stepcheck.runner.guard import refuse_in_agent_step
 from stepcheck.runner.journal import Journal, TakenOverError
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine.consent import names_of
@@ -43,6 +44,12 @@ def check_start(program: Program, params: Mapping[str, Any], run_id: str | None)
     return snapshot
 
 
+def refuse_if_taken(ledger: Ledger, run_id: str) -> None:
+    if ledger.stream(run_id) or ledger.question(run_id):
+        help = f"choose another id, or go on with `stepcheck resume {run_id}`"
+        raise InputError(f"the id `{run_id}` is taken", help)
+
+
 def start(
     ledger: Ledger,
     program: Program,
@@ -52,18 +59,17 @@ def start(
     run_id: str | None = None,
     supervise: e.Supervision | None = None,
     watcher: Watcher | None = None,
+    item: str | None = None,
 ) -> Snapshot:
     root, snapshot = program.root, check_start(program, params, run_id)
     place = values.checked("the current folder's name", str(folder.absolute()), True)
     run_id = run_id or ledger.next_id("r")
     with ledger.lock(run_id):
-        if ledger.stream(run_id) or ledger.question(run_id):
-            help = f"choose another id, or go on with `stepcheck resume {run_id}`"
-            raise InputError(f"the id `{run_id}` is taken", help)
+        refuse_if_taken(ledger, run_id)
         hashes = root.flow_id, root.ir_hash, root.lockfile_digest
         journal = Journal(ledger, run_id)
         stored = journal.cite_flow(programs.encode(program))
-        opening = e.RunStarted(*hashes, stored, snapshot, place, sys.platform, supervise)
+        opening = e.RunStarted(*hashes, stored, snapshot, place, sys.platform, supervise, item)
         return _drive(journal, program, opening, Path(place), watcher)
 
 
@@ -76,6 +82,8 @@ def resume(
     supervise: e.Supervision | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
+    if repeat:
+        refuse_in_agent_step("consent to a repeat")
     if ledger.stream(run_id) is None:
         Journal.load(ledger, run_id)  # which says so
     with ledger.lock(run_id):
@@ -116,6 +124,7 @@ def look(ledger: Ledger, run_id: str) -> Snapshot:
 
 def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = True) -> Snapshot:
     """Records the answer. It is for a resume, or a driver that is still at work, to go on."""
+    refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
         raise InputError(f"there is no question `{question_id}`", _open_questions(ledger))
     journal = Journal.load(ledger, row.stream)

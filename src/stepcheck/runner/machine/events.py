@@ -69,6 +69,8 @@ class RunStarted(_Event, frozen=True):
     folder: str
     platform: str
     supervise_policy: Supervision | None = None
+    item: str | None = None
+    """The item that closes if the run passes."""
 
 
 class RunResumed(_Event, frozen=True):

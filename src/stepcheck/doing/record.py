@@ -1,0 +1,26 @@
+"""What a run of `do` has recorded, read by the names of its actions."""
+
+from typing import Any, NamedTuple
+
+from stepcheck.flow.outcomes import Attachment
+from stepcheck.runner.machine.state import RunState
+
+
+class Deed(NamedTuple):
+    action: str
+    inputs: dict[str, Any]
+    output: dict[str, Any] | None
+    """Nothing unless it succeeded."""
+    evidence: tuple[Attachment, ...]
+
+
+def deeds(run: RunState) -> list[Deed]:
+    """In the order in which their steps began."""
+    found = []
+    for it in run.instances.values():
+        if last := it.last_try:
+            outcome = last.outcome
+            output = outcome.output if outcome and outcome.status == "succeeded" else None
+            evidence = outcome.evidence if outcome else ()
+            found.append(Deed(last.intent.action_name, it.inputs, output, evidence))
+    return found

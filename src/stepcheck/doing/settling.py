@@ -1,0 +1,63 @@
+"""Carries the end of a run back to the item that it was started for."""
+
+from stepcheck.doing.record import deeds
+from stepcheck.items import events as e
+from stepcheck.items.journal import Journal
+from stepcheck.items.operations import withdrawal
+from stepcheck.items.state import Item
+from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.stamps import actor
+from stepcheck.runner.machine.events import RunFinished
+from stepcheck.runner.machine.state import RunState
+from stepcheck.runner.summary import Snapshot
+
+
+def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
+    """Records a finished run in its item's history, and closes the item if the run passed.
+
+    It can be called at any time, and again. It gives the item, or nothing for any other run.
+    """
+    run, stop = snapshot.state, snapshot.state.stop
+    if run.started.item is None:
+        return None
+    journal = Journal.load(ledger, run.started.item)
+    if snapshot.is_preview or not isinstance(stop, RunFinished):
+        return journal.item
+    checks = _checks(run)
+    kept = (one for deed in deeds(run) if deed.action == "item.agent" for one in deed.evidence)
+    returned = e.Returned(run.run_id, stop.status, stop.message, tuple(kept))
+
+    def decide(item: Item) -> list[e.Payload]:
+        since = _since_handed(item, run.run_id)
+        earlier = [one for one in since if isinstance(one, e.Returned) and one.run == run.run_id]
+        if returned in earlier:
+            return []
+        grounds: list[e.Payload] = [*(one for one in checks if one not in since), returned]
+        is_edited = any(isinstance(one, e.Edited) for one in since)
+        if stop.status != "passed" or item.ending or is_edited:
+            return grounds
+        if (check := item.words.check) is None:
+            return [*grounds, *withdrawal(item), e.Closed("word", actor())]
+        # A flow that was edited on a resume can pass without the item's check.
+        if checks and (checks[-1].command, checks[-1].verdict) == (check, "pass"):
+            return [*grounds, *withdrawal(item), e.Closed("check", actor())]
+        return grounds
+
+    return journal.change(decide)
+
+
+def _since_handed(item: Item, run_id: str) -> list[e.Payload]:
+    since: list[e.Payload] = []
+    for _, event in reversed(item.history):
+        if isinstance(event, e.Handed) and event.run == run_id:
+            break
+        since.append(event)
+    return since
+
+
+def _checks(run: RunState) -> list[e.Checked]:
+    return [
+        e.Checked(inputs["command"], run.started.folder, found["result"], found["ending"], evidence)
+        for action, inputs, found, evidence in deeds(run)
+        if action == "item.check" and found
+    ]
