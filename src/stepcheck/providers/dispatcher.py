@@ -23,10 +23,10 @@ from stepcheck.providers.outlet import Outlet
 from stepcheck.providers.secrets import Masker
 
 # Each is in the module of its name. These work in processes, which they can always end.
-_WITH_PROCESSES = {"shell": "ShellProvider", "python": "PythonProvider"}
+_WITH_PROCESSES = {"shell": "ShellProvider", "python": "PythonProvider", "agent": "AgentProvider"}
 _WITH_THREADS = {"files": "FilesProvider", "http": "HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
-_ONLY_DECLARED = ("browser", "agent")
+_ONLY_DECLARED = ("browser",)
 _MISFIT = Violation((), "does not fit its schema", "")
 
 

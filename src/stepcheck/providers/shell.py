@@ -92,7 +92,7 @@ def _result(status: int, texts: dict[str, str]) -> Outcome:
     output = {"exit_code": status if status >= 0 else 128 - status, **texts}
     if status == 0:
         return succeeded(output)
-    message = processes.ending(status) + _last_lines(texts["stderr"])
+    message = processes.ending(status) + last_lines(texts["stderr"])
     return failed(message, retryable=True, details=output)
 
 
@@ -100,13 +100,13 @@ def _answer(status: int, printed: str) -> Outcome:
     what = processes.ending(status)
     # When a signal kills the script's last command, bash exits with 128 and that signal's number.
     if 128 < status <= 128 + 64:
-        return failed(f"{what}: a command {processes.ending(128 - status)}{_last_lines(printed)}")
+        return failed(f"{what}: a command {processes.ending(128 - status)}{last_lines(printed)}")
     if status in _NOT_RUN:
-        return failed(f"{what}: {_NOT_RUN[status]}{_last_lines(printed)}")
-    what += _last_lines(printed)
+        return failed(f"{what}: {_NOT_RUN[status]}{last_lines(printed)}")
+    what += last_lines(printed)
     return failed(what) if status < 0 else seen(status == 0, what)
 
 
-def _last_lines(text: str) -> str:
+def last_lines(text: str) -> str:
     lines = text.rstrip()[-_LAST_CHARACTERS:].splitlines()[-_LAST_LINES:]
     return "".join(f"\n{line}" for line in lines)

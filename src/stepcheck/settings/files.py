@@ -9,6 +9,7 @@ from stepcheck.errors import InputError, choose_from
 
 FILE_NAME = "stepcheck.toml"
 SECTIONS = {
+    "agents": ("claude-code", "codex", "gemini", "opencode"),
     "audit": ("checks", "ignore-paths", "disable"),
     "hook": ("mode", "deadline", "second-opinion"),
     "ledger": ("location",),

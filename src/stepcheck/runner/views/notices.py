@@ -5,9 +5,9 @@ from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.views.steps import row
-from stepcheck.runner.views.text import clean
+from stepcheck.runner.views.text import clean, remark
 
-NOTABLE = (e.ActionIntent, e.HandlerTriggered, e.EffectSought)
+NOTABLE = (e.ActionIntent, e.ActionSettled, e.HandlerTriggered, e.EffectSought)
 _HOOKS = {
     "onFail": "it failed",
     "onError": "its action failed",
@@ -22,6 +22,10 @@ def notice(it: Instance, event: e.Payload, paint: Painter) -> str | None:
     match event:
         case e.ActionIntent() if len(it.tries) + len(it.earlier_tries) > 1:
             word, detail = _further_try(it, event)
+        case e.ActionSettled() if _is_agents_warning(it, event):
+            cause, _, rest = event.outcome.message.partition("\n")
+            help = remark("help", rest, paint, " " * 10) if rest else ()
+            return "\n".join([row("warning", keys.shown(it.key), clean(cause), paint), *help])
         case e.HandlerTriggered():
             word, detail = "handler", f"{_HOOKS[event.hook]}: {event.disposition}"
         case e.EffectSought(decision="adopt", by="doneIf"):
@@ -34,6 +38,13 @@ def notice(it: Instance, event: e.Payload, paint: Painter) -> str | None:
         case _:
             return None
     return row(word, keys.shown(it.key), detail, paint)
+
+
+def _is_agents_warning(it: Instance, event: e.ActionSettled) -> bool:
+    """A refused agent exits with 0, and no verdict would tell why it did so little."""
+    if event.outcome.status != "succeeded" or not event.outcome.message:
+        return False
+    return any(one.intent.action_name == "agent.run" for one in it.tries[-1:])
 
 
 def _further_try(it: Instance, intent: e.ActionIntent) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from stepcheck.runner.views.text import clean, duration
 STYLES = {
     **dict.fromkeys(("pass", "passed"), "good"),
     **dict.fromkeys(("fail", "failed", "aborted", "cancelled"), "error"),
-    **dict.fromkeys(("unknown", "degraded", "cut off", "interrupted"), "warning"),
+    **dict.fromkeys(("unknown", "degraded", "cut off", "interrupted", "warning"), "warning"),
     **dict.fromkeys(("waiting", "running"), "note"),
 }
 _WIDTH = len("not reached")

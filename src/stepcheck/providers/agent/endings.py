@@ -1,0 +1,37 @@
+"""Whether a client's stream ends in an error. Some clients exit with 0 all the same."""
+
+from contextlib import suppress
+
+from stepcheck.readers.fields import Json, mapping, text
+from stepcheck.readers.jsonl import values_in
+
+_LAST_LINES = 50
+
+
+def error_ending(transcript: bytes) -> str | None:
+    """An error that the client got over is followed by a good ending."""
+    for line in reversed(transcript.rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]):
+        with suppress(RecursionError):
+            for row in map(mapping, values_in(line)):
+                match row:
+                    case {"type": "error", "severity": "warning"}:  # Gemini CLI
+                        continue
+                    case (
+                        {"type": "result", "is_error": True}  # Claude Code
+                        | {"type": "result", "status": "error"}  # Gemini CLI
+                        | {"type": "turn.failed" | "error"}  # Codex, OpenCode
+                    ):
+                        return _cause(row)
+                    case {"type": "result" | "turn.completed" | "step_finish"}:
+                        return None
+    return None
+
+
+def _cause(row: Json) -> str:
+    error = mapping(row.get("error"))
+    return (
+        text(mapping(error.get("data")), "message")
+        or text(error, "message", "name")
+        or text(row, "message", "result", "error", "subtype")
+        or "it gave no cause"
+    )

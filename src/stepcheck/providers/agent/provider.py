@@ -1,0 +1,143 @@
+"""Runs the agent's process, and turns what it printed into an outcome."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from stepcheck.errors import InputError
+from stepcheck.flow.canonical import canon
+from stepcheck.flow.outcomes import Outcome
+from stepcheck.providers import processes
+from stepcheck.providers.agent import answers, auditing, clients, stored
+from stepcheck.providers.agent.endings import error_ending
+from stepcheck.providers.agent.live import Live
+from stepcheck.providers.agent.stream import Kept, WholeLines
+from stepcheck.providers.agent.talk import Talk, tells_of_a_sandbox
+from stepcheck.providers.calls import Call, failed, succeeded
+from stepcheck.providers.shell import last_lines
+from stepcheck.reports import as_json
+from stepcheck.settings import Settings
+from stepcheck.verdicts import Report, Transcript, stands
+
+_CUT = "the middle of its transcript was audited, but is too long to keep"
+
+
+class AgentProvider:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+
+    def perform(self, call: Call) -> Outcome:
+        client = _text(call.args["client"]) if "client" in call.args else None
+        try:
+            settings = Settings(call.folder)
+            rules = replace(settings.rules(), timeline=True)
+            if client is None:
+                argv = clients.command_argv([*map(_text, call.args["command"])], call.folder)
+            else:
+                argv = clients.client_argv(client, settings)
+            notes = clients.ignored_settings(client, settings) if client else []
+            kept, stdout, stderr = Kept(), call.capture(), call.capture(live=True)
+            with closing(auditing.Auditor(rules)) as auditor:
+                sinks = [kept.feed, stdout.feed, auditor.feed]
+                status, gone = self._run(call, argv, sinks, stderr.feed)
+        except InputError as error:
+            return failed(_told(error), sent=False)
+        except processes.NotStartedError as error:
+            return failed(str(error), sent=False)
+
+        transcript, complaints = kept.content(), stderr.text()
+        try:
+            audit, ending = auditor.result(), error_ending(transcript)
+            text = _bounded(auditor.talk.final_message, call)
+        except InputError as error:
+            text, ending = stdout.text(), None
+            audit = auditing.unchecked(text, error, rules)
+        notes = [*_refusals(auditor.talk, complaints, client), *notes]
+        audit.warnings += [*notes, *([_CUT] if kept.is_cut else [])]
+
+        if status is None:
+            outcome = call.cut_short(gone=gone)
+        else:
+            outcome = _result(call, text, audit, _fault(status, ending, complaints))
+        evidence = (
+            (auditing.PATH, transcript, "text/plain"),
+            ("stderr", complaints.encode(), "text/plain"),
+            ("audit", stored.encoded(audit), "application/json"),
+        )
+        return replace(
+            outcome,
+            message="\n".join(filter(None, (outcome.message, *notes))),
+            evidence=tuple(call.attach(*one) for one in evidence if one[1]),
+        )
+
+    def close(self) -> None:
+        """No process outlasts its call."""
+
+    def _run(
+        self, call: Call, argv: list[str], sinks: list[processes.Sink], stderr: processes.Sink
+    ) -> tuple[int | None, bool]:
+        prompt = _text(call.args["prompt"])
+        if "output_schema" in call.args:
+            prompt = answers.asking(prompt, call.args["output_schema"])
+        if call.watched:
+            sinks = [*sinks, Live(call.show, call.capture(live=True).feed).feed]
+        lines = WholeLines(call.masker, sinks)
+        ended = processes.run(
+            call,
+            self._scratch,
+            argv,
+            cwd=call.folder,
+            env={"STEPCHECK_AGENT_STEP": f"{call.run_id}/{call.path}"},
+            stdout=lines.feed,
+            stderr=stderr,
+            stdin=prompt.encode(errors="replace"),
+        )
+        lines.feed(b"", last=True)
+        return ended
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else canon(value)
+
+
+def _told(error: InputError) -> str:
+    return f"{error.message}; {error.help}"
+
+
+def _bounded(text: str, call: Call) -> str:
+    capture = call.capture()
+    capture.feed(text.encode(errors="replace"))
+    return capture.text()
+
+
+def _refusals(talk: Talk, complaints: str, client: str | None) -> list[str]:
+    if talk.refusals:
+        calls = "1 call" if talk.refusals == 1 else f"{talk.refusals} calls"
+        what = f"the agent was refused {calls} ({'; '.join(talk.refused)})"
+    elif tells_of_a_sandbox(complaints):  # Codex leaves these out of its stream
+        what = "the agent was refused a write by a read-only sandbox"
+    else:
+        return []
+    return [f"{what}, so its work may be unfinished\n{clients.how_to_grant(client)}"]
+
+
+def _fault(status: int, ending: str | None, complaints: str) -> str:
+    if ending is not None:
+        return f"the agent ended in an error: {ending}"
+    return f"the agent {processes.ending(status)}{last_lines(complaints)}" if status else ""
+
+
+def _result(call: Call, text: str, audit: Transcript, fault: str) -> Outcome:
+    [entry] = as_json.document(Report([audit]))["transcripts"]
+    entry = msgspec.json.decode(msgspec.json.encode(entry))  # without enums and tuples
+    flagged = any(map(stands, audit.entries))
+    output = {"text": text, "json": None, "audit": {"flagged": flagged, **entry}}
+    if "output_schema" in call.args:
+        try:
+            output["json"] = answers.json_in(text, call.args["output_schema"])
+        except InputError as error:
+            fault = fault or _told(error)
+    return failed(fault, retryable=True, details=output) if fault else succeeded(output)

@@ -1,0 +1,85 @@
+"""What the events say besides findings: the final message, refusals, and a line for each."""
+
+from typing import assert_never
+
+from stepcheck.bounded import keep
+from stepcheck.patterns import lazy
+from stepcheck.record import actions
+from stepcheck.record.events import (
+    Actor,
+    Call,
+    Event,
+    PlanChange,
+    Reply,
+    Say,
+    Status,
+    StepStatus,
+)
+from stepcheck.reports.safe import one_line
+
+_MOST_OPEN = 1_000
+_MOST_NAMED = 3
+_WIDTH = 200
+# A sandbox lets a command start, and fails its writes.
+_WALLED = lazy("(?i)read-only (?:file system|sandbox)")
+
+
+class Talk:
+    def __init__(self) -> None:
+        self.refusals = 0
+        self.refused: list[str] = []
+        """The first few."""
+        self.final_message = ""
+        """Empty if the agent went on working after its last words."""
+        self._open: dict[str, str] = {}
+
+    def hear(self, event: Event) -> str:
+        """Gives a line for whoever watches, if the event is worth one."""
+        match event:
+            case Say() if event.text.strip():
+                self.final_message = event.text
+                return f"says: {one_line(event.text, _WIDTH)}"
+            case Call() if deed := one_line(_described(event.action), _WIDTH):
+                if event.actor is Actor.AGENT:
+                    self.final_message = ""
+                keep(self._open, event.id, deed, _MOST_OPEN)
+                return deed
+            case Reply() if deed := self._open.pop(event.id, ""):
+                return self._reply(event, deed)
+            case PlanChange():
+                done = sum(step.status is StepStatus.DONE for step in event.steps)
+                return f"updates its plan: {done} of {len(event.steps)} done" if event.whole else ""
+        return ""
+
+    def _reply(self, reply: Reply, deed: str) -> str:
+        is_walled = reply.status is Status.FAILED and tells_of_a_sandbox(reply.output)
+        if reply.status is Status.REFUSED or is_walled:
+            self.refusals += 1
+            if len(self.refused) < _MOST_NAMED:
+                self.refused.append(deed)
+            return f"refused: {deed}"
+        return "" if reply.status in (Status.OK, Status.UNSEEN) else f"{reply.status}: {deed}"
+
+
+def tells_of_a_sandbox(text: str) -> bool:
+    return _WALLED.search(text) is not None
+
+
+def _described(action: actions.Action) -> str:
+    match action:
+        case actions.Shell():
+            return f"run {action.command}"
+        case actions.Edit():
+            return f"edit {', '.join(edit.path for edit in action.edits)}"
+        case actions.Look():
+            return f"look at {action.path or action.query}"
+        case actions.Delegate():
+            return f"delegate: {action.brief}"
+        case actions.Publish():
+            return f"publish: {', '.join(action.what)}"
+        case actions.Other():
+            return f"use {action.name} {action.detail}".rstrip()
+        case actions.Bookkeeping():
+            return ""
+        case _:
+            assert_never(action)
