@@ -1,0 +1,98 @@
+"""Audits of this project's recent transcripts, and of those that agent steps have kept."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from stepcheck.audit.batch import audit_paths
+from stepcheck.audit.files import audit_source
+from stepcheck.audit.rules import Rules
+from stepcheck.ledger.model import Ledger, LedgerError
+from stepcheck.readers.discovery import recent
+from stepcheck.readers.registry import format_of
+from stepcheck.readers.source import Source, Wanted
+from stepcheck.reports import as_html, tally
+from stepcheck.reports.masking import masked
+from stepcheck.runner import journal, operations, summary
+from stepcheck.runner.machine import keys
+from stepcheck.settings import Settings, project_root
+from stepcheck.verdicts import Report, stands
+from stepcheck.web.pages.evidence import content_of
+from stepcheck.web.visit import Visit
+
+_FILES, _RUNS = 10, 20
+_LONGEST_RUN = 2_000
+"""In events. A longer run's transcripts are reached through its steps."""
+
+
+def listing(visit: Visit) -> Response:
+    files = [_row(name, path) for name, path in list(_found().items())[:_FILES]]
+    return visit.page("audits", files=files, kept=list(_kept(visit.ledger)), runs=_RUNS)
+
+
+def show(visit: Visit) -> Response:
+    if (path := _found().get(visit.id)) is None:
+        raise HTTPException(404, "this project has no such transcript; its client may prune them")
+    return _page(visit, _audit(path, timeline=True))
+
+
+def of_evidence(visit: Visit) -> Response:
+    source = Source(BytesIO(content_of(visit)), None)
+    found = audit_source(source, format_of(source), "transcript", _rules(timeline=True))
+    return _page(visit, masked(Report(transcripts=found)))
+
+
+def _page(visit: Visit, report: Report) -> Response:
+    # The report escapes all outside text, so these two tags are its own.
+    body = as_html.render(report).partition("<main>")[2].rpartition("</main>")[0]
+    return visit.page("audit", body=Markup(body), verdict=tally.verdict(report))
+
+
+def _wanted() -> Wanted:
+    return Wanted(project_root(Path.cwd()), None, _FILES)
+
+
+def _found() -> dict[str, Path]:
+    """Newest first, by an id that only this table can turn back into a path."""
+    return {sha256(os.fsencode(path)).hexdigest()[:20]: path for path in recent(_wanted())[::-1]}
+
+
+def _rules(*, timeline: bool) -> Rules:
+    return replace(Settings(Path.cwd(), None).rules(), timeline=timeline)
+
+
+def _audit(path: Path, *, timeline: bool) -> Report:
+    return masked(audit_paths([str(path)], _rules(timeline=timeline), wanted=_wanted()))
+
+
+def _row(name: str, path: Path) -> dict[str, Any]:
+    report = _audit(path, timeline=False)
+    last = report.transcripts[-1] if report.transcripts else None
+    facts = (last.agent, (last.began or "")[:10]) if last else ()
+    return {
+        "id": name,
+        "name": path.name,
+        "facts": " · ".join(filter(None, (*facts, tally.summary(report)))),
+        "verdict": tally.verdict(report),
+        "is_flagged": any(stands(entry) for one in report.transcripts for entry in one.entries),
+    }
+
+
+def _kept(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    for stream in ledger.streams(journal.KIND, limit=_RUNS):
+        if stream.head.length > _LONGEST_RUN:
+            continue
+        with suppress(LedgerError):  # the run's own page says what is wrong
+            for it in operations.look(ledger, stream.id).state.instances.values():
+                for one in summary.evidence_of(it):
+                    if one.name == "transcript":
+                        yield {"stream": stream, "path": keys.shown(it.key), "hash": one.hash}

@@ -1,0 +1,64 @@
+"""The templates. Every value is escaped, and whatever could hide or reorder text is spelt out."""
+
+import json
+import re
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from stepcheck import __version__
+from stepcheck.patterns import lazy
+from stepcheck.reports.safe import one_line
+from stepcheck.runner.views.details import moment
+from stepcheck.runner.views.text import some
+
+_DIFF = lazy(r"(?m)^(?:@@ -\d|diff --git |--- .*\r?\n\+\+\+ )")
+_DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
+# Each has a mark as well as a colour. What is in no row is grey, and has none.
+_LOOKS = {
+    **dict.fromkeys(("pass", "passed"), ("good", "✓")),
+    **dict.fromkeys(("fail", "failed", "aborted"), ("bad", "✗")),
+    **dict.fromkeys(("unknown", "cut off"), ("warn unsure", "?")),
+    "degraded": ("warn", "~"),
+    **dict.fromkeys(("waiting", "running", "question_open"), ("info", "")),
+}
+
+
+def _visible(value: Any) -> Any:
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    text = value.replace("\r\n", "\n").replace("\r", "\\r")
+    return re.sub(r"[^\t\n]+", lambda piece: one_line(piece[0], len(text)), text)
+
+
+def _prose(text: str) -> Markup:
+    """Our own messages put names and commands between backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(_visible(text)))))
+
+
+def _diff_lines(text: str) -> list[tuple[str, str]]:
+    """Each line after its class. Nothing, if the text is no diff."""
+    return [
+        (next((kind for start, kind in _DIFF_LINES.items() if line.startswith(start)), ""), line)
+        for line in (re.split(r"\r?\n", text.rstrip("\n")) if _DIFF.search(text) else ())
+    ]
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("stepcheck.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_visible,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals |= {"version": __version__, "some": some, "looks": _LOOKS}
+TEMPLATES.filters |= {
+    "moment": moment,
+    "prose": _prose,
+    "diff_lines": _diff_lines,
+    "as_json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
+    "digits": lambda digest: digest.rpartition(":")[2],
+}
