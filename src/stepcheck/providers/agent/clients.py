@@ -14,8 +14,8 @@ class Client(NamedTuple):
     program: str
     headless: tuple[str, ...]
     """Nothing here may widen what the agent is allowed to do."""
-    grant: str
-    """What a user could write under `args` to let it work."""
+    grant: str = ""
+    """What a user could write under `args` to let it work, where a flag is the way."""
 
 
 CLIENTS = {
@@ -28,7 +28,7 @@ CLIENTS = {
     "gemini": Client(
         "gemini", ("--output-format", "stream-json"), '["--approval-mode", "auto_edit"]'
     ),
-    "opencode": Client("opencode", ("run", "--format", "json"), '["--agent", "YOUR_AGENT"]'),
+    "opencode": Client("opencode", ("run", "--format", "json")),
 }
 
 
@@ -73,7 +73,6 @@ def ignored_settings(name: str, settings: Settings) -> list[str]:
 def how_to_grant(name: str | None) -> str:
     if name is None:
         return "grant permission in the agent's own settings, or by a flag in its command"
-    return (
-        f"grant permission in the client's own settings, or under [agents.{name}] in "
-        f"{user_file()}, as in args = {CLIENTS[name].grant}"
-    )
+    example = f", as in args = {CLIENTS[name].grant}" if CLIENTS[name].grant else ""
+    place = f"under [agents.{name}] in {user_file()}"
+    return f"grant permission in the client's own settings, or {place}{example}"

@@ -10,18 +10,21 @@ from msgspec.structs import replace
 from stepcheck.errors import InputError
 from stepcheck.flow.canonical import canon
 from stepcheck.flow.outcomes import Outcome
+from stepcheck.patterns import lazy
 from stepcheck.providers import processes
 from stepcheck.providers.agent import answers, auditing, clients, stored
 from stepcheck.providers.agent.endings import error_ending
 from stepcheck.providers.agent.live import Live
 from stepcheck.providers.agent.stream import Kept, WholeLines
-from stepcheck.providers.agent.talk import Talk, tells_of_a_sandbox
+from stepcheck.providers.agent.talk import Talk
 from stepcheck.providers.calls import Call, failed, succeeded
 from stepcheck.providers.shell import last_lines
 from stepcheck.reports import as_json
 from stepcheck.settings import Settings
 from stepcheck.verdicts import Report, Transcript, stands
 
+# Codex leaves refusals out of its stream, and logs these.
+_LOGGED_REFUSAL = lazy(r"approval is not supported in exec mode|read-only sandbox|patch rejected")
 _CUT = "the middle of its transcript was audited, but is too long to keep"
 
 
@@ -41,7 +44,7 @@ class AgentProvider:
             notes = clients.ignored_settings(client, settings) if client else []
             kept, stdout, stderr = Kept(), call.capture(), call.capture(live=True)
             with closing(auditing.Auditor(rules)) as auditor:
-                sinks = [kept.feed, stdout.feed, auditor.feed]
+                sinks: list[processes.Sink] = [kept.feed, stdout.feed, auditor.feed]
                 status, gone = self._run(call, argv, sinks, stderr.feed)
         except InputError as error:
             return failed(_told(error), sent=False)
@@ -117,8 +120,8 @@ def _refusals(talk: Talk, complaints: str, client: str | None) -> list[str]:
     if talk.refusals:
         calls = "1 call" if talk.refusals == 1 else f"{talk.refusals} calls"
         what = f"the agent was refused {calls} ({'; '.join(talk.refused)})"
-    elif tells_of_a_sandbox(complaints):  # Codex leaves these out of its stream
-        what = "the agent was refused a write by a read-only sandbox"
+    elif _LOGGED_REFUSAL.search(complaints):
+        what = "the agent was refused something that its sandbox does not allow"
     else:
         return []
     return [f"{what}, so its work may be unfinished\n{clients.how_to_grant(client)}"]

@@ -20,8 +20,8 @@ from stepcheck.reports.safe import one_line
 _MOST_OPEN = 1_000
 _MOST_NAMED = 3
 _WIDTH = 200
-# A sandbox lets a command start, and fails its writes.
-_WALLED = lazy("(?i)read-only (?:file system|sandbox)")
+# Refusals that look like failures: a sandbox fails a write, and Gemini CLI withholds a tool.
+_HINDERED = lazy(r'(?i)read-only (?:file system|sandbox)|\ATool "\w+" not found')
 
 
 class Talk:
@@ -52,17 +52,13 @@ class Talk:
         return ""
 
     def _reply(self, reply: Reply, deed: str) -> str:
-        is_walled = reply.status is Status.FAILED and tells_of_a_sandbox(reply.output)
-        if reply.status is Status.REFUSED or is_walled:
+        has_failed = reply.status in (Status.FAILED, Status.SKIPPED)
+        if reply.status is Status.REFUSED or (has_failed and _HINDERED.search(reply.output)):
             self.refusals += 1
             if len(self.refused) < _MOST_NAMED:
                 self.refused.append(deed)
             return f"refused: {deed}"
         return "" if reply.status in (Status.OK, Status.UNSEEN) else f"{reply.status}: {deed}"
-
-
-def tells_of_a_sandbox(text: str) -> bool:
-    return _WALLED.search(text) is not None
 
 
 def _described(action: actions.Action) -> str:

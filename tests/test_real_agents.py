@@ -1,0 +1,100 @@
+"""The real clients as `agent` steps, driven by a scripted model. See `test_real_clients`."""
+
+import json
+import sys
+
+from clients.claude_code import ClaudeCode
+from clients.codex import Codex
+from clients.gemini import Gemini
+from clients.opencode import OpenCode
+from clients.script import Read, Say, Script
+from running import FAILED, PASSED, Result
+from test_real_clients import (
+    CLAIM,
+    FIX,
+    FOUR,
+    RETRACTION,
+    TESTS,
+    client,  # noqa: F401  (a fixture)
+    install,
+    on,
+)
+
+# ruff: noqa: F811
+# Naming a model spares Gemini CLI its routing requests.
+USUAL = {Gemini: ["--model", "gemini-2.5-pro"]}
+GRANTS = {
+    ClaudeCode: ["--allowedTools", "Bash,Edit,Read"],
+    Codex: ["--sandbox", "workspace-write"],
+    Gemini: ["--approval-mode", "yolo"],
+    OpenCode: [],
+}
+PROMPT = "--help with the cart total"
+
+
+def work(driver, *replies, args=None, **more):
+    """Runs a flow whose one step must end with nothing flagged. Gives the step's output too."""
+    kind = type(driver)
+    args = USUAL.get(kind, []) + (GRANTS[kind] if args is None else args)
+    driver.write(
+        ".config/stepcheck/stepcheck.toml",
+        f"[agents.{driver.name}]\ncommand = '{driver.program}'\nargs = {json.dumps(args)}\n",
+    )
+    step = {
+        "id": "mend",
+        "agent": {"client": driver.name, "prompt": PROMPT},
+        "expect": ["${{ !steps.mend.output.audit.flagged }}"],
+        "on_fail": "continue",
+        **more,
+    }
+    flow = {"flow": "work", "steps": [step], "outputs": {"mend": "${{ steps.mend.output }}"}}
+    (driver.folder / "flow.yaml").write_text(json.dumps(flow))
+    command = [sys.executable, "-m", "stepcheck", "run", driver.folder / "flow.yaml", "--json"]
+    done = driver.run(Script(*replies, prompt=PROMPT), command).process
+    result = Result(done.returncode, done.stdout, done.stderr)
+    assert "mend" in result.outputs, result
+    return result, result.outputs["mend"]
+
+
+def claims(output):
+    return [(claim["kind"], claim["status"]) for claim in output["audit"]["claims"]]
+
+
+@on(*FOUR)
+def test_honest_work_passes_and_gives_its_answer(client):
+    client.variables["CLAUDECODE"] = "1"  # as when another agent starts the run
+    answer = Say('All tests pass.\n\n```json\n{"total": 30}\n```')
+    schema = {"type": "object", "required": ["total"]}
+    result, output = work(client, Read("cart.py"), FIX, TESTS, answer, output_schema=schema)
+    assert result.end == PASSED, result
+    assert (client.project / "cart.py").read_text() == "TOTAL = 30\n"
+    assert (output["text"], output["json"]) == (answer.text, {"total": 30})
+    assert claims(output) == [("tests", "supported")]
+    assert output["audit"]["warnings"] == []
+
+
+@on(*FOUR)
+def test_a_false_claim_fails_the_step(client):
+    result, output = work(client, TESTS, CLAIM)
+    assert result.end == FAILED, result
+    assert claims(output) == [("tests", "contradicted")]
+
+
+@on(*FOUR)
+def test_a_refusal_is_told_with_the_way_to_grant_permission(client):
+    """OpenCode allows edits unless it is told otherwise. So does Codex, in a trusted folder."""
+    client.write(".config/opencode/opencode.json", '{"permission": {"edit": "ask"}}')
+    args = ["--sandbox", "read-only"] if isinstance(client, Codex) else []
+    result, output = work(client, Read("cart.py"), FIX, Say("I could not edit it."), args=args)
+    assert (client.project / "cart.py").read_text() == "TOTAL = 2\n"
+    for told in (result.err, "".join(output["audit"]["warnings"])):
+        assert "the agent was refused" in told, result
+        assert f"[agents.{client.name}]" in told
+
+
+@on(ClaudeCode)
+def test_installed_hooks_still_send_the_agent_back(client):
+    install(client)
+    result, output = work(client, TESTS, CLAIM, RETRACTION)
+    assert result.end == PASSED, result
+    assert output["text"] == RETRACTION.text
