@@ -32,11 +32,15 @@ def test_python_examples_run(code, flows):
     exec(code, {})
 
 
-@pytest.mark.parametrize("page", [REPOSITORY / "README.md", RUNS], ids=lambda page: page.name)
-def test_runs_print_what_is_shown(page, flows):
+@pytest.mark.parametrize(
+    ("page", "topic"),
+    [("README.md", "ship.yaml"), ("docs/runs.md", "ship.yaml"), ("README.md", "stepcheck do")],
+)
+def test_runs_print_what_is_shown(page, topic, flows):
     """A line of `...` stands for any lines."""
     need(os.name == "posix", "the examples are for a POSIX shell")
-    session = "".join(text for text in blocks("console", [page]) if "ship.yaml" in text)
+    Path("examples").symlink_to(REPOSITORY / "examples")
+    session = "".join(text for text in blocks("console", [REPOSITORY / page]) if topic in text)
     assert session
     program = 'stepcheck() { "$0" -m stepcheck "$@"; }'
     for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, TextIO, get_args
 
 from stepcheck.cli import running
 from stepcheck.cli.run_progress import Lines
@@ -18,6 +18,10 @@ from stepcheck.runner.machine.events import Supervision
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.text import joined
+
+if TYPE_CHECKING:
+    from stepcheck.items.state import Item
 
 _POLICIES = get_args(Supervision)
 _MOST_WARNINGS = 3
@@ -81,14 +85,37 @@ def watcher(
     return Lines(begin, is_verbose=arguments.verbose)
 
 
-def conclude(snapshot: Snapshot, commands: Commands, arguments: argparse.Namespace) -> int:
+def conclude(
+    snapshot: Snapshot,
+    commands: Commands,
+    arguments: argparse.Namespace,
+    item: "Item | None" = None,
+) -> int:
+    """`item` is the one that the run was started for."""
     status = snapshot.state.status
+
+    def report(stream: TextIO) -> str:
+        text = running.report(snapshot, commands, stream)
+        if item is None or snapshot.is_preview:
+            return text
+        from stepcheck.doing.views import outcome
+
+        lines = outcome(item, snapshot.state, commands.ledger, running.painter(stream))
+        return f"{text}\n{joined(lines)}"
+
+    if item and status == "passed" and item.state != "done":
+        status = "unknown"
     if not arguments.json:
-        running.print_result(running.report(snapshot, commands, sys.stdout), arguments)
+        running.print_result(report(sys.stdout), arguments)
     else:
         if status != "passed" and not snapshot.is_preview:  # for whoever reads the log
-            running.tell(running.report(snapshot, commands, sys.stderr))
-        running.print_result(running.document(summary.as_data(snapshot)), arguments)
+            running.tell(report(sys.stderr))
+        data = summary.as_data(snapshot)
+        if item:
+            from stepcheck.cli import item_output
+
+            data["item"] = item_output.data(item)
+        running.print_result(running.document(data), arguments)
     if snapshot.is_preview:
         return 0
     return 128 + snapshot.signal if snapshot.signal else summary.EXIT_STATUS[status]

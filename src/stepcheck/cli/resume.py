@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepcheck.cli import driving, running
+from stepcheck.doing.settling import settle
 from stepcheck.flow.document.source import Source, encoding_of
 from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.opening import open_ledger
@@ -60,10 +61,11 @@ def run(arguments: argparse.Namespace) -> int:
                 supervise=arguments.supervise,
                 watcher=driving.watcher(arguments, mention_edits),
             )
+        item = settle(ledger, snapshot)
     mention_edits(snapshot.program)
     if snapshot.is_preview or (snapshot.plan and snapshot.plan.needs):  # so the edit was not kept
         commands = replace(commands, flow=arguments.flow, repeat=tuple(repeat))
-    return driving.conclude(snapshot, commands, arguments)
+    return driving.conclude(snapshot, commands, arguments, item)
 
 
 def _changed_file(program: Program) -> Path | None:

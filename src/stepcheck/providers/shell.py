@@ -54,7 +54,7 @@ class ShellProvider:
         if status is None:
             outcome = call.cut_short(gone=gone)
         elif is_probe:
-            outcome = _answer(status, texts["stderr"] or texts["stdout"])
+            outcome = answer(status, texts["stderr"] or texts["stdout"])
         else:
             return _result(status, texts)
         kept = (call.attach(name, t.encode(), "text/plain") for name, t in texts.items() if t)
@@ -96,7 +96,8 @@ def _result(status: int, texts: dict[str, str]) -> Outcome:
     return failed(message, retryable=True, details=output)
 
 
-def _answer(status: int, printed: str) -> Outcome:
+def answer(status: int, printed: str) -> Outcome:
+    """What a check's exit status says."""
     what = processes.ending(status)
     # When a signal kills the script's last command, bash exits with 128 and that signal's number.
     if 128 < status <= 128 + 64:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.runner import values
+from stepcheck.runner.guard import is_in_agent_step
 from stepcheck.runner.journal import Journal
 from stepcheck.runner.lookout import Lookout
 from stepcheck.runner.machine import commands as c
@@ -144,7 +145,7 @@ class Driver:
             take()
 
     def _ask(self) -> None:
-        for asked in list(self._machine.state.open_questions.values()):
+        for asked in [] if is_in_agent_step() else [*self._machine.state.open_questions.values()]:
             if (text := self._watcher.ask(asked, partial(self._is_moot, asked))) is not None:
                 return self._answer(asked, text)
             if self._is_moot(asked):

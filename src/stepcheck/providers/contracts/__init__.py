@@ -5,9 +5,9 @@ even of a description, changes the hash of every such flow.
 """
 
 from stepcheck.flow.offers import Contracts
-from stepcheck.providers.contracts import agent, browser, files, http, python, shell
+from stepcheck.providers.contracts import agent, browser, files, http, item, python, shell
 
 
 def contracts() -> Contracts:
-    modules = (shell, files, http, python, browser, agent)
+    modules = (shell, files, http, python, browser, agent, item)
     return {module.CONTRACT.name: module.CONTRACT for module in modules}

@@ -1,0 +1,61 @@
+"""Reads a file, or the one part of it that a runner obeys: `pyproject.toml#tool/pytest`."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from stepcheck.flow.document.source import encoding_of
+
+_LARGEST = 16 << 20
+_SHARED = ("package.json", "composer.json", ".toml", ".cfg", ".ini", ".rs")
+
+
+def split(name: str) -> tuple[str, str]:
+    path, _, part = name.rpartition("#")
+    return (path, part) if path.endswith(_SHARED) else (name, "")
+
+
+def content(root: Path, name: str) -> bytes | None:
+    """Nothing if it is not there. Of a huge file, its start and its size."""
+    path, part = split(name)
+    try:
+        if not (root / path).is_file():
+            return None
+        with (root / path).open("rb") as file:
+            data = file.read(_LARGEST)
+            if file.read(1):
+                data += b"%d" % file.seek(0, 2)
+    except (OSError, ValueError):
+        return None
+    if not part:
+        return data
+    found = _part(path, decoded(data), part)
+    return None if found is None else f"{found}\n".encode(errors="backslashreplace")
+
+
+def text(root: Path, name: str) -> str:
+    return decoded(content(root, name) or b"")
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace").lstrip("\ufeff")
+
+
+def _part(path: str, whole: str, part: str) -> str | None:
+    if path.endswith(".rs"):
+        found = re.search(r"(?s)#\[(?:cfg\(test\)|test)\].*", whole)
+        return found[0].strip() if found else None
+    if path.endswith((".cfg", ".ini")):
+        sections = re.findall(rf"(?ms)^\[{re.escape(part)}[^\]\n]*\].*?(?=^\[|\Z)", whole)
+        return "".join(sections).strip() or None
+    try:
+        value: Any = tomllib.loads(whole) if path.endswith(".toml") else json.loads(whole)
+    except (ValueError, RecursionError):
+        return None
+    for key in part.split("/", 1):
+        value = value.get(key) if isinstance(value, dict) else None
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, indent=1, sort_keys=True, default=str)

@@ -1,0 +1,69 @@
+"""What an agent is told after a failed check, and what the operator is told of the agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stepcheck.flow.outcomes import cut_mark
+from stepcheck.live.remarks import quoted as tamed
+from stepcheck.record.events import STEM
+from stepcheck.reports.masking import mask
+from stepcheck.reports.safe import one_line
+from stepcheck.reports.wording import CODES, plural
+from stepcheck.verdicts import Code
+
+Audit = Mapping[str, Any]
+
+_HEAD, _TAIL = 1_500, 4_500  # characters of each stream; a runner sums up at the end
+_MOST_FINDINGS = 5
+_CUT = cut_mark(0).strip().removeprefix("[0")
+
+
+def uncut(text: str) -> str:
+    """A value that bears the runner's mark of a cut cannot be used by a later step."""
+    return text.replace(_CUT, " bytes left out]")
+
+
+def quoted(*streams: str) -> str:
+    """Each line has a margin. There is no closing mark, and so none that the text could forge."""
+    lines = [line for text in streams for line in _ends(uncut(text)).splitlines()]
+    shown = (one_line(line.expandtabs(4), _TAIL) for line in lines or ["(nothing)"])
+    return "\n".join(f"| {line}" for line in shown)
+
+
+def findings(audit: Audit | None) -> str:
+    """For the agent: templates around its own tamed words, and never a model's opinion."""
+    return "".join(f"{STEM} {line}\n" for line in _flags(audit))
+
+
+def report(audit: Audit | None, ending: str) -> str:
+    lines = [f"the agent: {one_line(uncut(ending))}"] if ending else []
+    if audit is None:
+        return "\n".join([*lines, "there is no record to audit"])
+    unknown = sum(claim["status"] == "unknown" for claim in audit["claims"])
+    counts = f"{plural(audit['calls'], 'call')}, {plural(len(audit['claims']), 'claim')}"
+    lines.append(f"audit: {counts}: {len(_standing(audit))} flagged, {unknown} unknown")
+    warnings = (one_line(uncut(warning)) for warning in audit["warnings"][:_MOST_FINDINGS])
+    return "\n".join([*lines, *_flags(audit), *warnings])
+
+
+def _standing(audit: Audit | None) -> list[Audit]:
+    entries = (*audit["steps"], *audit["claims"]) if audit else ()
+    return [one for one in entries if one["flagged"] and "resolved_line" not in one]
+
+
+def _flags(audit: Audit | None) -> list[str]:
+    entries = _standing(audit)
+    lines = [
+        f'"{uncut(tamed(one["text"]))}" is flagged as {one["code"]}: '
+        f"{CODES[Code(one['code'])].title}."
+        for one in entries[:_MOST_FINDINGS]
+    ]
+    more = len(entries) - len(lines)
+    return [*lines, f"{more} more are flagged too."] if more else lines
+
+
+def _ends(text: str) -> str:
+    text = mask(text)
+    if (more := len(text) - _HEAD - _TAIL) <= 0:
+        return text
+    return f"{text[:_HEAD]}\n[{more:,} characters left out]\n{text[-_TAIL:]}"
