@@ -123,6 +123,7 @@ def test_a_pass_after_tampering_needs_confirming(runner, item, do, answer, end):
     assert result.end == WAITING and f"-{CHECK}\n+true" in result.question["shown"][0]
     result = runner.reply(answer, run="r1")
     assert (result.end, result.item["state"] == "done") == (end, answer == "yes")
+    assert runner.resume(run="r1").end == end
 
 
 def test_later_runs_do_not_launder_tampering(runner, item, do):
@@ -180,9 +181,10 @@ def test_it_works_in_the_folder_of_the_item(runner, item, do):
 def test_an_agent_cannot_close_or_change_its_item(runner, item, do):
     item(None)
     deeds = "'done i1' 'drop i1' 'edit i1 --check true' 'answer q1 yes' 'resume r1 --repeat x'"
+    deeds += " 'serve --port 0'"
     do(f"for deed in {deeds}; do {STEPCHECK} $deed 2>> said; echo $? >> exits; done")
-    assert lines("exits") == ["2"] * 5
-    assert Path("said").read_text().count("inside an agent step") == 5
+    assert lines("exits") == ["2"] * 6
+    assert Path("said").read_text().count("inside an agent step") == 6
 
 
 def test_the_library_is_guarded_too(runner, item, do, monkeypatch):

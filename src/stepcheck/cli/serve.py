@@ -9,6 +9,7 @@ from stepcheck.cli import ledger_option, running
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.runner.guard import refuse_in_agent_step
 
 _PORT = 7837
 _NEEDED = ("jinja2", "starlette", "uvicorn")
@@ -30,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    refuse_in_agent_step("start the console")
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         message = f"the console needs {', '.join(missing)}"
         raise InputError(message, "run `pip install 'stepcheck[console]'`")

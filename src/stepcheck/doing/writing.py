@@ -75,6 +75,8 @@ def _checked(order: Order, *, has_past: bool) -> list[Step]:
         steps.append({"id": f"try_{number}", "if": has_failed, "then": _try(number, order)})
     last = {name: _value(_latest(name, order.tries)) for name in ("result", "ending", "diff")}
     confirm = {"id": "confirm", "human": _CONFIRM, "show": [_value("vars.diff")]}
+    # A `no` is final. A resume would ask again, of a pass that may be stale by then.
+    confirm |= {"on_fail": "continue"}
     passed = {"result": _value("vars.result"), "ending": _value("vars.ending")}
     return [
         *steps,

@@ -1,6 +1,7 @@
 """Reads a file, or the one part of it that a runner obeys: `pyproject.toml#tool/pytest`."""
 
 import json
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -24,9 +25,8 @@ def content(root: Path, name: str) -> bytes | None:
         if not (root / path).is_file():
             return None
         with (root / path).open("rb") as file:
-            data = file.read(_LARGEST)
-            if file.read(1):
-                data += b"%d" % file.seek(0, 2)
+            size = os.fstat(file.fileno()).st_size
+            data = file.read(min(size, _LARGEST)) + (b"%d" % size if size > _LARGEST else b"")
     except (OSError, ValueError):
         return None
     if not part:
