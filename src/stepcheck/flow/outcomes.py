@@ -7,6 +7,10 @@ from msgspec import UNSET, Struct
 from stepcheck.flow.ir.steps import ErrorClass, ExecutionMode
 
 _CUT = " bytes were cut here by stepcheck]"
+ELEMENT_CHECK = "browser.element"
+"""How an element predicate is put to the browser. No contract offers it, so no flow can name it."""
+SNAPSHOTS = {when: f"{when}.page.json" for when in ("before", "after", "look")}
+"""The names of a page's snapshots: around an action, and as a check saw it."""
 
 
 class Stored(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -33,6 +37,11 @@ class Request(Struct, frozen=True, kw_only=True):
     idempotency_key: str = ""
     """The same for every try of a step. A probe has none."""
     channel: str = "api"
+    lane: str = ""
+    """The innermost parallel round that holds its step. Each has a page of its own."""
+    ended_lanes: tuple[str, ...] = ()
+    snapshot: Attachment | None = None
+    """For a check of a page: judge this, and do not look at the page."""
 
 
 class Outcome(Stored, frozen=True):

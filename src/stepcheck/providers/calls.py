@@ -40,6 +40,8 @@ class Call(Struct, frozen=True, kw_only=True):
     masker: Masker = Masker()
     watched: bool = True
     """False if nobody sees what `show` is given."""
+    lane: str = ""
+    ended_lanes: tuple[str, ...] = ()
 
     def capture(self, *, live: bool = False) -> Capture:
         """Keeps a text of any length within bounds. With `live`, it is shown as it arrives."""

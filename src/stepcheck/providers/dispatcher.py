@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from stepcheck.errors import InputError
 from stepcheck.flow.checks.validation import Validators, Violation
 from stepcheck.flow.offers import Contracts, Offer
-from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.flow.outcomes import ELEMENT_CHECK, Outcome, Request
 from stepcheck.providers import outputs
 from stepcheck.providers.calls import Call, Provider, failed, invalid
 from stepcheck.providers.guarded import Guarded, broke
@@ -23,17 +23,29 @@ from stepcheck.providers.outlet import Outlet
 from stepcheck.providers.secrets import Masker
 
 # Each is in the module of its name. These work in processes, which they can always end.
-_WITH_PROCESSES = {"shell": "ShellProvider", "python": "PythonProvider", "agent": "AgentProvider"}
+_WITH_PROCESSES = {
+    "item": "ItemProvider",
+    "shell": "ShellProvider",
+    "python": "PythonProvider",
+    "agent": "AgentProvider",
+}
+_WITH_PROCESSES |= {"browser": "BrowserProvider"}
 _WITH_THREADS = {"files": "FilesProvider", "http": "HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
-_ONLY_DECLARED = ("browser",)
+_ELEMENT = Offer(name=ELEMENT_CHECK, input_schema=True, output_schema=True, readonly=True)
 _MISFIT = Violation((), "does not fit its schema", "")
 
 
-def can_perform(provider: str) -> bool:
-    """Raises `InputError` for a plug-in that is broken."""
-    if provider in _BUILT_IN or provider in _ONLY_DECLARED:
-        return provider in _BUILT_IN
+def can_perform(provider: str, *, is_new_run: bool = False) -> bool:
+    """Raises `InputError` for a plug-in that is broken, or for what the browser lacks."""
+    if provider == "browser":
+        from stepcheck.providers.browser import needs
+
+        needs.require_extra()
+        if is_new_run:  # a resume may have only snapshots to judge
+            needs.chromium(Path.cwd())
+    if provider in _BUILT_IN:
+        return True
     from stepcheck.providers.plugins import all_contracts
 
     return provider in all_contracts()
@@ -101,6 +113,8 @@ class Dispatcher:
             self._scratch.rmdir()
 
     def _offer(self, request: Request) -> Offer | Outcome:
+        if request.action == ELEMENT_CHECK:
+            return _ELEMENT
         try:
             contract = self._contracts.get(request.provider)
         except InputError as error:
@@ -146,6 +160,8 @@ class Dispatcher:
             attach=outlet.attach,
             masker=masker,
             watched=self._show is not None,
+            lane=request.lane,
+            ended_lanes=request.ended_lanes,
         )
         try:
             outcome = provider.perform(call)
@@ -205,7 +221,8 @@ class Dispatcher:
 
 def _make(name: str, scratch: Path) -> Provider | None:
     if name in _BUILT_IN:
-        kind = getattr(import_module(f"stepcheck.providers.{name}"), _BUILT_IN[name])
+        module = "browser.provider" if name == "browser" else name
+        kind = getattr(import_module(f"stepcheck.providers.{module}"), _BUILT_IN[name])
         provider: Provider = kind(scratch) if name in _WITH_PROCESSES else Guarded(kind())
         return provider
     from stepcheck.providers.plugins import load_provider

@@ -23,7 +23,7 @@ from stepcheck.runner.machine.consent import names_of
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.machine import Machine
 from stepcheck.runner.machine.program import Program
-from stepcheck.runner.performers import Local, supposed
+from stepcheck.runner.performers import Local, previewed
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.watching import Watcher
 
@@ -37,7 +37,7 @@ def check_start(program: Program, params: Mapping[str, Any], run_id: str | None)
     for name, value in (defaults | dict(params)).items():
         values.refuse_secret(f"param `{name}`", value, program)
     snapshot = values.checked_params(program.root, params)
-    programs.check_providers(program, all_contracts())
+    programs.check_providers(program, all_contracts(), is_new_run=True)
     if run_id is not None and not _RUN_ID.fullmatch(run_id):
         help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
         raise InputError(f"`{run_id}` cannot be a run's id", help)
@@ -113,7 +113,7 @@ def preview(
     machine = Machine(program, journal.state, opening, is_preview=True)
     while not machine.is_over:
         for ticket, command in machine.advance(now_ms()).commands:
-            machine.deliver(ticket, supposed(command))
+            machine.deliver(ticket, previewed(ledger, command))
     return Snapshot(found.state, program, machine.plan, is_preview=True)
 
 

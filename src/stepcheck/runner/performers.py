@@ -1,14 +1,16 @@
 """Who performs a driver's commands: this machine's providers, or for a preview nobody."""
 
 import threading
+from functools import partial
 from pathlib import Path
 
 from stepcheck.flow.offers import Contracts
 from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import scratch_folder
 from stepcheck.providers.dispatcher import Dispatcher
-from stepcheck.runner.machine.commands import Command, Reconcile
+from stepcheck.runner.machine.commands import Command, Look, Reconcile
 from stepcheck.runner.watching import Watcher
 
 _CUT_OFF = "it was cut off before its result was recorded"
@@ -25,6 +27,7 @@ class Local:
         watcher: Watcher,
     ) -> None:
         self.stop = threading.Event()
+        self._ledger = ledger
         self._dispatcher = Dispatcher(
             run_id=run_id,
             folder=folder,
@@ -38,6 +41,8 @@ class Local:
         self._is_clear = self._dispatcher.reap()
 
     def perform(self, request: Request) -> Outcome:
+        if request.snapshot:
+            return _from_archive(self._ledger, request)
         return self._dispatcher.perform(request)
 
     def close(self) -> None:
@@ -45,6 +50,19 @@ class Local:
 
     def recall(self, call_id: str) -> Outcome:
         return Outcome("lost", message=_CUT_OFF, gone=self._is_clear)
+
+
+def _from_archive(ledger: Ledger, request: Request) -> Outcome:
+    from stepcheck.providers.browser.archive import look_back
+
+    return look_back(request, partial(fetch, ledger))
+
+
+def previewed(ledger: Ledger, command: Command) -> Outcome:
+    """An archived snapshot is only read, so even a preview can judge it."""
+    if isinstance(command, Look) and command.request.snapshot:
+        return _from_archive(ledger, command.request)
+    return supposed(command)
 
 
 def supposed(command: Command) -> Outcome:

@@ -48,11 +48,11 @@ def load(ledger: Ledger, stored: Attachment) -> Program:
     return Program(sound[0], callees, value["sources"], value["file"])
 
 
-def check_providers(program: Program, contracts: Contracts) -> None:
+def check_providers(program: Program, contracts: Contracts, *, is_new_run: bool = False) -> None:
     """Nothing runs unless all that the flow uses is on offer, as it was when it was compiled."""
     for flow in program.flows:
         for name in sorted({use.provider or flow.provider.name for use in uses_of(flow)}):
-            if not can_perform(name):
+            if not can_perform(name, is_new_run=is_new_run):
                 message = f"flow `{flow.flow_id}` needs the provider `{name}`, which is not here"
                 raise InputError(message, "install the package that has it beside stepcheck")
         if lock_of(flow, contracts)["digest"] != flow.lockfile_digest:

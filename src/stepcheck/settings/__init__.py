@@ -79,6 +79,13 @@ class Settings:
             raise InputError(f"{place} cannot be `{value}`", "use true or false")
         return _SWITCHES.get(str(value).lower(), False)
 
+    def own_text(self, section: str, key: str) -> tuple[str | None, str]:
+        """With the place that it comes from."""
+        value, place = self._value(section, key, own=True)
+        if not isinstance(value, str | None):
+            raise InputError(f"{place} cannot be `{value}`", "write it as text, in quotes")
+        return value, place
+
     def rules(self) -> Rules:
         from stepcheck.settings.audit_rules import rules_in
 

@@ -11,6 +11,7 @@ FILE_NAME = "stepcheck.toml"
 SECTIONS = {
     "agents": ("claude-code", "codex", "gemini", "opencode"),
     "audit": ("checks", "ignore-paths", "disable"),
+    "browser": ("executable",),
     "hook": ("mode", "deadline", "second-opinion"),
     "ledger": ("location",),
     "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),

@@ -9,6 +9,7 @@ from stepcheck.flow.ir.expr import Expr, Lit
 from stepcheck.flow.lowering import literals, values
 from stepcheck.flow.lowering.arguments import arguments
 from stepcheck.flow.lowering.context import Context
+from stepcheck.flow.lowering.elements import element
 from stepcheck.flow.lowering.fields import Fields, conflict, needs, read
 from stepcheck.flow.lowering.keys import CHECK
 from stepcheck.flow.lowering.uses import use
@@ -57,6 +58,8 @@ def _check(cx: Context, entry: Entry, assert_id: str, at: str) -> Assertion:
     if not head.provider:
         return holds(assert_id, values.condition(cx, fields["expr"], f"{at}/predicate/expr"))
     cx.spans[f"{at}/predicate"] = fields[head.key.name].key.span
+    if head.key.name == "element":
+        return element(cx, fields, assert_id) or holds(assert_id, cx.stand_in(at))
     if head.key.name != "uses":
         provider, action = head.provider, f"{head.provider}.check"
         args = arguments(cx, fields, head, head.leads[0].name, f"{at}/predicate/args")

@@ -161,6 +161,21 @@ _PROBES = (
     _USES,
 )
 
+STATES = ("visible", "enabled", "present", "absent")
+_ELEMENT = _head(
+    "element",
+    "browser",
+    "Passes if one element of the page is in a state, or has a text.",
+    Key("css", "literal", "A CSS selector."),
+    Key("role", "literal", "Its accessible role, such as `button`."),
+    options=(
+        Key("name", "literal", "Its accessible name."),
+        Key("state", STATES, "What it must be. Default: visible."),
+        Key("text", "literal", "Its whole text."),
+        Key("contains", "literal", "A part of its text."),
+    ),
+)
+
 CHECK = Form(
     "a check",
     Key("id", "id", "Its name in reports. Default: `c1`, `c2` and so on."),
@@ -173,6 +188,7 @@ CHECK = Form(
             Key("every", "duration", "The pause between looks, with `within`. Default: 1s."),
         ),
         Head(Key("expr", "condition", "Passes if the expression is true.")),
+        _ELEMENT,
     ),
 )
 FALLBACK = Form("a fallback", _DESCRIPTION, heads=_ACTIONS)

@@ -106,7 +106,7 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
     )
     snapshot = None if index == 1 else args
     site.emit(ActionIntent(request.call_id, index, request.action, _effect(step), snapshot))
-    outcome: Outcome = yield Dispatch(it.key, request)
+    outcome: Outcome = yield Dispatch(it.key, site.on_its_page(request))
     if outcome.error == "transport_lost":
         yield Hold(it.key, RunSuspended("transport", outcome.message))
     if outcome.status == "cancelled" or outcome.error == "action_cancelled":

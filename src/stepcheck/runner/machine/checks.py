@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from stepcheck.flow.canonical import digest
 from stepcheck.flow.expressions.evaluate import Failure
-from stepcheck.flow.ir.assertions import Assertion, ExprPredicate, Probe
-from stepcheck.flow.ir.steps import AssertStep
-from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.flow.ir.assertions import Assertion, ElementState, ElementText, ExprPredicate, Probe
+from stepcheck.flow.ir.steps import ActionStep, AssertStep
+from stepcheck.flow.ir.wire import to_json
+from stepcheck.flow.outcomes import ELEMENT_CHECK, Attachment, Outcome, Request
 from stepcheck.runner.machine import keys, wording
 from stepcheck.runner.machine.commands import Look, Sleep, Task
 from stepcheck.runner.machine.conditions import truth
@@ -19,6 +21,8 @@ from stepcheck.runner.machine.inputs import evaluated
 
 _PROBE_TIMEOUT_MS = 30_000
 _NOT_ARCHIVED = Sighting(Outcome("lost", message="that step archived no result of this probe"))
+_ELEMENT = Probe(provider="browser", action_name=ELEMENT_CHECK, args={})
+_NO_PROOF = "the page does not show the effect, but a page cannot prove that nothing was sent"
 
 
 class Looked(Struct, frozen=True):
@@ -27,39 +31,90 @@ class Looked(Struct, frozen=True):
     """What was not in the archive."""
 
 
+class _Sources(Struct, frozen=True):
+    archive: Observation
+    snapshot: Attachment | None
+    may_look: bool
+    late: bool
+    fresh: Observation
+
+
 def check(
     site: Site,
     assertions: Sequence[Assertion],
     archive: Observation | None = None,
+    snapshot: Attachment | None = None,
     *,
     may_look: bool = True,
     late: bool = False,
 ) -> Task[Looked]:
+    """Given a `snapshot`, checks of a page are judged on it, and not on the page as it is now."""
     checks: list[Check] = []
-    fresh: Observation = {}
+    sources = _Sources(archive or {}, snapshot, may_look, late, {})
     for assertion in assertions:
-        predicate = assertion.predicate
-        if isinstance(predicate, ExprPredicate):
-            checks.append(_of_expression(site, assertion.assert_id, predicate))
-            continue
-        if not isinstance(predicate, Probe):
-            reason = "no provider offers its channel"
-            checks.append(Check(assertion.assert_id, "unknown", "an element of a page", reason))
-            continue
-        args = evaluated(predicate.args, site.frame.scope)
-        if isinstance(args, Failure):
-            checks.append(
-                Check(assertion.assert_id, "unknown", predicate.action_name, args.message)
-            )
-            continue
-        name = _name(predicate, args)
-        sighting = archive.get(name) if archive else None
-        if sighting is None and may_look:
-            outcome = yield from _polled(site, assertion, predicate, args)
-            sighting = fresh[name] = Sighting(outcome, late)
-        expected = wording.probe(predicate.action_name, args)
-        checks.append(_of_sighting(assertion.assert_id, expected, sighting or _NOT_ARCHIVED))
-    return Looked(tuple(checks), fresh)
+        match predicate := assertion.predicate:
+            case ExprPredicate():
+                checks.append(_of_expression(site, assertion.assert_id, predicate))
+            case Probe():
+                checks.append((yield from _of_probe(site, assertion, predicate, sources)))
+            case ElementState() | ElementText():
+                checks.append((yield from _of_element(site, assertion, predicate, sources)))
+            case _:
+                reason = "no provider offers its channel"
+                checks.append(Check(assertion.assert_id, "unknown", "a look at a page", reason))
+    return Looked(tuple(checks), sources.fresh)
+
+
+def _of_probe(site: Site, assertion: Assertion, probe: Probe, sources: _Sources) -> Task[Check]:
+    args = evaluated(probe.args, site.frame.scope)
+    if isinstance(args, Failure):
+        return Check(assertion.assert_id, "unknown", probe.action_name, args.message)
+    sighting = yield from _sighted(site, assertion, probe, args, sources)
+    return _of_sighting(assertion.assert_id, wording.probe(probe.action_name, args), sighting)
+
+
+def _of_element(
+    site: Site, assertion: Assertion, predicate: ElementState | ElementText, sources: _Sources
+) -> Task[Check]:
+    """The first channel that can answer decides."""
+    expected = wording.element(predicate)
+    unanswered: list[Check] = []
+    for channel in assertion.verify_via:
+        args = {"predicate": to_json(predicate), "channel": channel}
+        sighting = yield from _sighted(site, assertion, _ELEMENT, args, sources)
+        found = _of_sighting(assertion.assert_id, expected, sighting)
+        if found.result != "unknown":
+            return replace(found, degraded=True) if unanswered and found.result == "pass" else found
+        unanswered.append(found)
+    reasons = dict.fromkeys(one.observed for one in unanswered)
+    return replace(unanswered[-1], observed="; ".join(reasons))
+
+
+def _sighted(
+    site: Site, assertion: Assertion, probe: Probe, args: dict[str, Any], sources: _Sources
+) -> Task[Sighting]:
+    name, provider = _name(probe, args), probe.provider or site.frame.flow.provider.name
+    if sighting := sources.archive.get(name):
+        return sighting
+    is_of_page = provider == "browser"
+    if is_of_page and sources.snapshot:
+        path, action = keys.shown(site.it.key), probe.action_name
+        request = Request(call_id=name, path=path, provider=provider, action=action, args=args)
+        return Sighting((yield Look(replace(request, snapshot=sources.snapshot))))
+    if not sources.may_look:
+        return _NOT_ARCHIVED
+    outcome = yield from _polled(site, assertion, probe, args)
+    if is_of_page and _holds(outcome) is False and _would_allow_a_repeat(site, assertion):
+        outcome = replace(outcome, status="lost", output=UNSET, message=_NO_PROOF)
+    sources.fresh[name] = Sighting(outcome, sources.late)
+    return sources.fresh[name]
+
+
+def _would_allow_a_repeat(site: Site, assertion: Assertion) -> bool:
+    """A page that was opened anew looks the same whether or not its form was once sent."""
+    effect = site.cx.state.effects.get(keys.effect_key(site.it.key))
+    is_done_if = isinstance(site.step, ActionStep) and assertion in (site.step.done_if or ())
+    return is_done_if and effect is not None and effect.kind != "failed"
 
 
 def _of_expression(site: Site, name: str, predicate: ExprPredicate) -> Check:
@@ -115,7 +170,7 @@ def _polled(site: Site, assertion: Assertion, probe: Probe, args: dict[str, Any]
             args=args | {"timeout": limit_ms} if is_bound and timeout else args,
             timeout_ms=limit_ms,
         )
-        outcome: Outcome = yield Look(request)
+        outcome: Outcome = yield Look(site.on_its_page(request))
         if earlier and is_bound and site.is_too_late() and _holds(outcome) is None:
             return earlier
         if not poll or _holds(outcome) or cx.now_ms >= end_ms:

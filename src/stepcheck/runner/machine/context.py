@@ -11,6 +11,7 @@ from stepcheck.flow.checks.validation import Validators
 from stepcheck.flow.expressions.evaluate import Scope
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.steps import ForeachStep, Step
+from stepcheck.flow.outcomes import Request
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.commands import Task
 from stepcheck.runner.machine.consent import Consent
@@ -74,6 +75,9 @@ class Context:
         self.drafts: list[Draft] = []
         self.validators = Validators()
         self.looks = 0
+        self.lanes: set[str] = set()
+        """The prefixes of the parallel rounds in flight."""
+        self.ended_lanes: list[str] = []
 
     def emit(self, key: str, event: Payload) -> None:
         self.state.apply(self.now_ms, key, event)
@@ -110,6 +114,16 @@ class Site(Struct, frozen=True):
 
     def judge(self, verdict: Verdict) -> None:
         self.emit(VerdictRecorded(under_policy(verdict, self.frame.flow)))
+
+    def on_its_page(self, request: Request) -> Request:
+        """Tells the browser whose page to use, and which pages are needed no more."""
+        if request.provider != "browser":
+            return request
+        cx, lane = self.cx, self.it.key
+        while lane and lane not in cx.lanes:
+            lane = keys.prefix_of(lane)
+        ended, cx.ended_lanes = tuple(cx.ended_lanes), []
+        return replace(request, lane=lane, ended_lanes=ended)
 
     def is_too_late(self, at_ms: int = 0) -> bool:
         """Whether by then, or by now, the `timeout` of a step that holds this one has passed."""

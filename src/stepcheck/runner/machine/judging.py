@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from stepcheck.flow.expressions.evaluate import Failure
 from stepcheck.flow.ir.steps import ActionStep, AssertStep, FromStep
 from stepcheck.flow.outcomes import Outcome
-from stepcheck.runner.machine import verdicts
+from stepcheck.runner.machine import pages, verdicts
 from stepcheck.runner.machine.checks import check
 from stepcheck.runner.machine.commands import Task
 from stepcheck.runner.machine.context import Site
@@ -50,14 +50,16 @@ def judge_assert(site: Site, step: AssertStep) -> Task[None]:
     source = site.cx.state.instances[result["key"]] if result else None
     is_before = step.observe.which == "before"
     archive = {} if source is None else source.before if is_before else source.after
-    looked = yield from check(site, step.assertions, archive, may_look=False)
+    snapshot = (pages.before if is_before else pages.after)(source) if source else None
+    looked = yield from check(site, step.assertions, archive, snapshot, may_look=False)
     return site.judge(verdicts.of_checks(looked.checks))
 
 
 def _by_checks(site: Site, step: ActionStep | AssertStep, degraded: bool = False) -> Task[Verdict]:
     it = site.it
     site.frame.publish(step, it)
-    looked = yield from check(site, step.assertions, it.after, late=it.is_late)
+    snapshot = pages.after(it) if it.is_late else None
+    looked = yield from check(site, step.assertions, it.after, snapshot, late=it.is_late)
     if looked.observation:
         site.emit(ObservationRecorded(looked.observation))
     return verdicts.of_checks(looked.checks, degraded=degraded)

@@ -193,6 +193,13 @@ def _call(site: Site, step: ir.CallStep) -> Task[None]:
         site.judge(returned.verdict)
 
 
+def _in_lane(cx: Context, lane: str, task: Task[None]) -> Task[None]:
+    cx.lanes.add(lane)
+    yield from task
+    cx.lanes.discard(lane)
+    cx.ended_lanes.append(lane)
+
+
 def _loop(site: Site, step: ir.ForeachStep, ending: _Ending) -> Task[None]:
     cx, key, frame = site.cx, site.it.key, _timed(site)
     rounds: list[Results] = []
@@ -206,7 +213,8 @@ def _loop(site: Site, step: ir.ForeachStep, ending: _Ending) -> Task[None]:
                     continue
             own: Results = {}
             rounds.append(own)
-            yield _block(cx, step.body, frame.round(step, key, index, item, own), ending)
+            task = _block(cx, step.body, frame.round(step, key, index, item, own), ending)
+            yield _in_lane(cx, keys.of_round(key, index), task) if step.parallel else task
 
     if step.parallel:
         yield Together(tasks(), step.parallel)

@@ -6,7 +6,9 @@ from typing import Any
 
 from stepcheck.flow.canonical import canon
 from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
+from stepcheck.flow.ir.assertions import ElementState, ElementText
 from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.flow.ir.wire import to_json
 from stepcheck.patterns import lazy
 from stepcheck.runner.machine.conditions import reads
 
@@ -62,10 +64,22 @@ def probe(action: str, args: Mapping[str, Any]) -> str:
             return f"{args.get('path')} exists{contains}{digest}"
         case "http.check":
             return f"{args.get('url')} answers {as_text(args.get('status', '2xx'))}{contains}"
+        case "browser.check":
+            text = f" with the text {_value(args['text'])}" if "text" in args else ""
+            return f"the page has {_value(args.get('css'))}{text}"
         case "python.check":
             return f"{args.get('call')} returns true"
     shown = {name: value for name, value in args.items() if name != "timeout"}
     return f"{action} holds for {_value(shown)}"
+
+
+def element(predicate: ElementState | ElementText) -> str:
+    fields = (f"{name} {_value(value)}" for name, value in to_json(predicate.selector).items())
+    subject = f"the element with {' and '.join(fields)}"
+    if isinstance(predicate, ElementState):
+        return f"{subject} is {predicate.state}"
+    verb = "reads" if predicate.match.mode == "exact" else "contains"
+    return f"{subject} {verb} {_value(predicate.match.value)}"
 
 
 def script(args: Mapping[str, Any]) -> str:

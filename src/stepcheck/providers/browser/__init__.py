@@ -1,0 +1,1 @@
+"""Acts on pages in Chromium, and judges snapshots of them."""

@@ -1,0 +1,37 @@
+"""What browser steps need beyond stepcheck itself."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.settings import Settings, user_file
+
+_MODULES = ("playwright", "bs4", "soupsieve")
+_PROGRAMS = (
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, _MODULES)):
+        help = "run `pip install 'stepcheck[browser]'`"
+        raise InputError("browser steps need the `browser` extra, which is not installed", help)
+
+
+def chromium(folder: Path) -> str:
+    """A project's file has no say, since this names a program to run."""
+    settings = Settings(folder)
+    given, place = settings.own_text("browser", "executable")
+    names = (str(Path(given).expanduser()),) if given else _PROGRAMS
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    install = "install it, as with `sudo apt install chromium`"
+    if given:
+        raise InputError(f"{place} is `{given}`, which is no program", f"correct it, or {install}")
+    raise InputError(
+        "browser steps need Chromium, which is not on PATH",
+        f"{install}, or set `executable` under `[browser]` in {user_file()}",
+    )
