@@ -8,7 +8,7 @@ from stepcheck.ledger.model import Question
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.web import forms
 
-MOST_CARDS = 100
+MOST_CARDS = 50
 
 
 class Card(NamedTuple):

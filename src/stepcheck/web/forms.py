@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from stepcheck.errors import InputError
+from stepcheck.flow.canonical import canon
 from stepcheck.flow.ir.text import loads
 from stepcheck.runner.views.text import value_text
 
@@ -86,8 +87,9 @@ def _read(field: Field, text: str) -> Any:
             raise InputError(f"{subject} needs a choice", "pick one of its options")
         return values[text]
     try:
-        return loads(text.strip())
+        canon(value := loads(text.strip()))  # which refuses NaN and the like
     except (ValueError, RecursionError):
         example = '["a", "b"], with text in double quotes' if field.kind == "json" else "3"
         message = f"{subject} is not {_WANTED[field.kind]}"
         raise InputError(message, f"write it like {example}") from None
+    return value

@@ -6,6 +6,7 @@ from itertools import islice
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import LedgerError
 from stepcheck.reports.as_text import Painter
@@ -97,7 +98,7 @@ def resume(visit: Visit) -> Response:
 
 def cancel(visit: Visit) -> Response:
     try:
-        operations.cancel(visit.ledger, visit.stream(KIND).id)
+        settle(visit.ledger, operations.cancel(visit.ledger, visit.stream(KIND).id))
     except LedgerError:
         raise
     except InputError as error:

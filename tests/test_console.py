@@ -1,0 +1,251 @@
+"""The console, over HTTP, against its own process."""
+
+import getpass
+import os
+import re
+import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from consoles import ASK, FAILS, FORM, HOSTILE, console, png, save_transcript  # noqa: F401
+from dispatching import eventually
+from running import effects, touch, until
+
+from stepcheck.ledger.opening import open_ledger
+
+# ruff: noqa: F811
+
+
+def settled(console, path="/runs/trial"):
+    eventually(lambda: "At work now" not in console.get(path).text)
+    return console.get(path)
+
+
+def keep(content):
+    with closing(open_ledger()) as ledger:
+        return f"/evidence/{ledger.keep(content).removeprefix('sha256:')}"
+
+
+def test_the_address_gives_the_inbox_and_finds_a_ledger_made_later(console, runner):
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{43}", console.address)
+    first = console.get()
+    assert first.status == 200 and "No question waits" in first.text
+    assert not Path(os.environ["STEPCHECK_LEDGER"]).exists()
+    cookie, _, flags = first.headers["Set-Cookie"].partition(";")
+    assert str(console.port) in cookie and "HttpOnly" in flags and "SameSite=Strict" in flags
+    runner.run(ASK, what=f"{HOSTILE}\u202e")
+    inbox = console.send("GET", "/", Cookie=cookie)
+    assert f"Ship {HOSTILE}\\u202e?" in inbox.text and b"<script>" not in inbox.content
+    assert console.token.encode() not in inbox.content
+    ended = console.close()
+    assert console.token not in ended.out + ended.err
+
+
+def test_what_cannot_be_served_is_refused(console, runner, monkeypatch):
+    assert runner.text("serve", "--port", console.port).is_refusal("cannot listen")
+    assert runner.text("serve", "--port", "65536").is_refusal("not a port")
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert runner.text("serve").is_refusal("pip install 'stepcheck[console]'")
+
+
+def test_the_guard(console, runner):
+    target = f"/questions/{runner.run(ASK).question['id']}"
+    inbox, signed = console.get(), console.signed(target)
+    body = f"csrf={inbox.hidden('csrf')}&answer=yes"
+    for path in ("/", "/runs/trial", "/console.css", keep(b"x"), "/none", "/?token=%C3%A9"):
+        assert console.send("GET", path).status == 403
+    replies = [
+        (403, console.get(Host=f"other.example:{console.port}")),
+        (403, console.send("POST", target, body)),
+        (403, console.send("POST", signed, "answer=yes")),
+        (403, console.send("POST", signed, body, Origin="null")),
+        (403, console.send("POST", signed, body, Origin="http://127.0.0.1:1")),
+        (400, console.send("POST", signed, f"{body}%ff")),
+        (413, console.send("POST", signed, **{"Content-Length": "9999999"})),
+        (413, console.send("POST", signed, iter([b"x" * 2**16] * 16 + [b"x"]))),
+        (414, console.get("/" + "x" * 5_000)),
+        (431, console.get(Padding="x" * 40_000)),
+        (405, console.get(target)),
+        (400, console.get("/runs?before=x")),
+        (404, console.get("/runs/%00%ff")),
+        (404, console.get("/items/trial")),
+        (404, console.get("/runs/trial/steps/99")),
+        (404, console.get("/audits/flow.yaml")),
+        (404, console.get("/evidence/flow.yaml")),
+        (200, inbox),
+    ]
+    assert [reply.status for _, reply in replies] == [status for status, _ in replies]
+    for _, reply in replies:
+        policy = reply.headers["Content-Security-Policy"]
+        assert "frame-ancestors 'none'" in policy and "unsafe" not in policy
+        assert reply.headers["X-Content-Type-Options"] == "nosniff"
+        assert reply.headers["Cache-Control"] == "no-store"
+    assert runner.show().questions
+
+
+def test_of_many_answers_one_wins_and_the_run_goes_on_once(console, runner):
+    target, inbox = f"/questions/{runner.run(ASK).question['id']}", console.get()
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: console.post(target, inbox, answer="yes"), range(4)))
+    assert sorted(reply.status for reply in replies) == [303, 409, 409, 409]
+    told = max(replies, key=lambda reply: reply.status)
+    assert f"already answered by {getpass.getuser()}" in told.text
+    settled(console)
+    assert (runner.show().status, effects()) == ("passed", ["it"])
+
+
+def test_answers_in_quick_succession_are_all_taken_up(console, runner):
+    flow = "steps:\n  - {id: each, foreach: [a, b, c], as: x, parallel: 3, do: [%s]}"
+    asked, inbox = runner.run(flow % "{id: ask, human: 'Go on?'}").questions, console.get()
+    assert len(asked) == 3
+    for question in asked:
+        assert console.post(f"/questions/{question['id']}", inbox, answer="yes").status == 303
+    settled(console)
+    assert runner.show().status == "passed"
+
+
+def test_an_answer_that_a_live_driver_takes_up_causes_no_resume(console, runner):
+    live = runner.start(f"""
+        steps:
+          - id: each
+            foreach: [ask, work]
+            as: x
+            parallel: 2
+            do:
+              - id: which
+                if: ${{{{ iter.x == 'ask' }}}}
+                then: [{{id: ask, human: "Go on?"}}]
+                else:
+                  - id: work
+                    run: {until("go")}; echo once >> effects; false
+                    idempotent: true
+        """)
+    eventually(lambda: "Go on?" in console.get().text or live.process.poll() is not None)
+    assert live.process.poll() is None, live.wait()
+    console.post("/questions/q1", console.get(), answer="yes")
+    eventually(lambda: runner.show().verdicts["each[0]/which/ask"] == "pass")
+    touch("go")
+    assert live.wait().status == "failed"
+    settled(console)
+    assert effects() == ["once"]
+
+
+def test_supervision_is_kept(console, runner):
+    runner.run(ASK, "--supervise=all")
+    console.post("/questions/q1", console.get(), answer="yes")
+    assert "Run step `ship`?" in settled(console).text and effects() == []
+
+
+def test_a_failure_to_resume_is_shown(console, runner, project, monkeypatch):
+    (folder := project / "gone").mkdir()
+    monkeypatch.chdir(folder)
+    runner.run(ASK)
+    monkeypatch.chdir(project)
+    folder.rename("moved")
+    console.post("/questions/q1", console.get(), answer="yes")
+    assert "which is not there" in settled(console).text
+    Path("moved").rename(folder)
+    page = console.get("/runs/trial")
+    console.post("/runs/trial/resume", page, length=page.hidden("length"))
+    assert "could not be resumed" not in settled(console).text
+    assert runner.show().status == "passed"
+
+
+def test_a_repeat_needs_consent_and_has_it_once(console, runner):
+    runner.run(FAILS)
+    page = console.get("/runs/trial")
+    assert "may have acted before it failed" in page.text
+    form = {"length": page.hidden("length")}
+    console.post("/runs/trial/resume", page, **form)
+    assert "Nothing was run" in settled(console).text and len(effects()) == 1
+    for status in (303, 409):
+        assert console.post("/runs/trial/resume", page, **form, repeat="charge").status == status
+        settled(console)
+    assert len(effects()) == 2
+
+
+def test_cancel(console, runner):
+    runner.run(ASK)
+    page = console.get("/runs/trial")
+    assert console.post("/runs/trial/cancel", page).status == 303
+    assert runner.show().status == "cancelled"
+    late = console.post("/questions/q1", page, answer="yes")
+    assert late.status == 409 and "no longer being asked" in late.text
+
+
+def test_an_answer_clarifies_an_item(console, runner):
+    runner.command("add", "Sort out the invoices")
+    runner.command("clarify")
+    inbox = console.get()
+    assert runner.command("todo").question["text"] in inbox.text
+    assert console.post("/questions/q1", inbox, answer=" ").status == 422
+    words = "List the open invoices in invoices.md; done when invoices.md lists each open invoice"
+    assert console.post("/questions/q1", inbox, answer=words).status == 303
+    assert runner.command("show", "i1").state == "clarified"
+    assert "graded by the rules: pass" in console.get("/items/i1").text
+    late = console.post("/questions/q1", inbox, answer="mine")
+    assert late.status == 409 and getpass.getuser() in late.text and "mine" in late.text
+
+
+def test_a_wrong_value_is_explained_and_kept(console, runner):
+    runner.run(FORM)
+    fields = dict(re.findall(r'for="q1-([^"]+)">(\w+)', console.get().content.decode()))
+    good = {"name": HOSTILE, "minutes": "5", "urgent": "1", "zone": "1", "hosts": ""}
+    for wrong in ({"minutes": "0"}, {"minutes": "NaN"}, {"zone": "9"}, {"hosts": "[oops"}):
+        typed = {name: (good | wrong)[label] for name, label in fields.items()}
+        reply = console.post("/questions/q1", console.get(), **typed)
+        assert reply.status == 422 and HOSTILE in reply.text
+        assert next(iter(wrong)) in re.search("Not recorded:.*", reply.text)[0]
+
+
+@pytest.mark.parametrize("start", ["", "?from=150"])
+def test_a_long_run_gives_a_short_page(console, runner, start):
+    body = "{id: one, assert: ['${{ iter.n >= 0 }}']}"
+    flow = f"steps:\n  - {{id: each, foreach: {list(range(500))}, as: n, do: [{body}]}}"
+    assert runner.run(flow).status == "passed"
+    page = console.get(f"/runs/trial{start}")
+    assert len(page.links("/runs/trial/steps/")) == (200 if start else 7)
+    assert ("152 more steps" if start else "494 more steps") in page.text
+
+
+def test_runs_are_paged(console, runner):
+    for number in range(52):
+        runner.run("steps: [{id: ask, human: Go}]", run=f"n{number}")
+    first = console.get("/runs")
+    older = console.get("/runs?" + re.search(r"before=\d+", first.content.decode())[0])
+    assert first.links("/runs/") + older.links("/runs/") == [f"/runs/n{51 - n}" for n in range(52)]
+
+
+def test_evidence_is_never_a_page(console):
+    for content, kind in [
+        (b"<!doctype html><script>alert(1)</script>", "text/plain"),
+        (b'<svg xmlns="http://www.w3.org/2000/svg"/>', "text/plain"),
+        (png(), "image/png"),
+        (png() + b"<script>", "application/octet-stream"),
+        (png().replace(b"IDAT", b"IDAX"), "application/octet-stream"),
+    ]:
+        reply = console.get(keep(content))
+        assert (reply.content, reply.headers.get_content_type()) == (content, kind)
+
+
+def test_audits_of_found_and_kept_transcripts(console):
+    path = save_transcript(HOSTILE)
+    (found,) = console.get("/audits").links("/audits/")
+    assert path.stem not in found
+    for target in (found, f"{keep(path.read_bytes())}/audit"):
+        page = console.get(target)
+        assert "contradicted" in page.text and "Timeline" in page.text
+    assert console.get(f"{keep(b'plain words')}/audit").status == 422
+
+
+def test_a_damaged_record_gives_a_clear_page(console, runner):
+    runner.run(ASK)
+    with closing(sqlite3.connect(os.environ["STEPCHECK_LEDGER"])) as database, database:
+        database.execute("DROP TRIGGER events_no_update")
+        database.execute("UPDATE events SET body = '{}' WHERE seq = 2")
+    page = console.get("/runs/trial")
+    assert page.status == 500 and "damaged" in page.text and "ledger verify" in page.text
+    assert [console.get(path).status for path in ("/", "/runs", "/audits")] == [200] * 3
