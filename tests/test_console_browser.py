@@ -1,10 +1,17 @@
 """The console, in Chromium."""
 
+from contextlib import closing
+
 import pytest
-from consoles import ASK, FAILS, FORM, HOSTILE, console, save_transcript  # noqa: F401
+from consoles import ASK, FAILS, FORM, HOSTILE, console, png, save_transcript  # noqa: F401
 from playwright.sync_api import expect
 from running import effects, touch
 from test_html import OVERFLOWS, browser  # noqa: F401
+
+from stepcheck.items.events import Checked
+from stepcheck.items.journal import Journal
+from stepcheck.ledger.evidence import attach
+from stepcheck.ledger.opening import open_ledger
 
 # ruff: noqa: F811
 
@@ -94,3 +101,13 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(visit, runner, cons
         assert not page.evaluate(OVERFLOWS), path
         assert page.locator("main script, main img").count() == 0
         assert path not in showing or "<script>alert(1)" in page.locator("main").text_content()
+
+
+def test_a_screenshot_is_shown_inline(visit, runner, console):
+    runner.command("add", "Look at the page")
+    with closing(open_ledger()) as ledger:
+        shot = attach(ledger, "after", png(), "image/png")
+        Journal.load(ledger, "i1").append([Checked("look", ".", "unknown", "", (shot,))])
+    page = visit()
+    page.goto(f"{console.origin}/items/i1")
+    expect(page.get_by_alt_text("Screenshot: after")).to_have_js_property("naturalWidth", 1)

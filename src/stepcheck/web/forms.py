@@ -39,9 +39,10 @@ def fields_of(schema: Any) -> list[Field]:
     if _is_plain(schema) and schema.get("type") == "object" and "enum" not in schema:
         properties, required = schema.get("properties", {}), schema.get("required", [])
         if properties and properties.keys() >= set(required):
+            # A stored schema has its properties sorted; `required` keeps its author's order.
             found = [
-                _field(f"field-{n}", key, part, is_required=key in required)
-                for n, (key, part) in enumerate(properties.items())
+                _field(f"field-{n}", key, properties[key], is_required=key in required)
+                for n, key in enumerate(dict.fromkeys([*required, *properties]))
             ]
     return found
 
