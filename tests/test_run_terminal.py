@@ -1,6 +1,7 @@
 """`run` on a real pseudo-terminal: the live tree, and questions that are asked in place."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,16 @@ def test_the_tree_shows_progress_and_output_within_the_screen(start):
         lines = ESCAPE.sub("", frame).replace("\r", "").split("\n")
         assert len(lines) < ROWS
         assert max(map(len, lines)) < COLUMNS
+
+
+def test_nothing_is_asked_in_place_inside_an_agent_step(start, monkeypatch):
+    monkeypatch.setenv("STEPCHECK_AGENT_STEP", "r9/agent")
+    Path("go").touch()
+    cli("add", "Sort out the backups")
+    with closing(Terminal("clarify")) as clarifying:
+        for terminal in (start(ASKING), clarifying):
+            assert terminal.finish() == 3
+            terminal.expect("stepcheck answer q")
 
 
 def test_a_wrong_or_empty_answer_is_asked_for_again(asking):

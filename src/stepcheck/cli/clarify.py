@@ -20,6 +20,7 @@ from stepcheck.items.state import Item, Question
 from stepcheck.items.summary import Data
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.runner.guard import is_in_agent_step
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.text import clean, joined, some
 
@@ -94,7 +95,7 @@ def _exchange(
 ) -> tuple[Clarification, Question | None]:
     """Goes on for as long as it is answered. Also gives the question that was shown and left."""
     while not isinstance(outcome.result, Skipped) and (question := outcome.item.open_question):
-        if not take_terminal():
+        if is_in_agent_step() or not take_terminal():
             break
         if not _ask(ledger, outcome.item, question):
             return outcome._replace(item=operations.look(ledger, outcome.item.id)), question
