@@ -84,6 +84,13 @@ def test_a_check_that_cannot_tell_does_not_close(runner, item, do, check):
     assert (state(runner), len(lines("tries"))) == ("clarified", 1)
 
 
+@pytest.mark.parametrize("check", ["bash new.sh", "./new.sh", "env ./new.sh"])
+def test_an_agent_that_has_not_written_the_script_is_sent_back(item, do, check):
+    item(check)
+    assert do("true", "--tries", "2").end == UNKNOWN and len(lines("tries")) == 2
+    assert do("[ $n = 3 ] || { echo true > new.sh; chmod +x new.sh; }").end == PASSED
+
+
 def test_an_agent_that_runs_out_of_time_is_still_checked(item, do):
     item()
     assert do(f"{WORK}; sleep 60", "--timeout", "1s").end == PASSED
@@ -94,6 +101,14 @@ def test_an_agent_that_cannot_start_stops_the_run(runner, item):
     result = runner.command("do", "i1", "--agent-command", "no-such-agent")
     assert result.end == FAILED and "no-such-agent" in result.step("agent_1")["summary"]
     assert state(runner) == "clarified"
+
+
+@pytest.mark.parametrize("command", ["true", "no-such-agent"])
+def test_a_failure_does_not_advise_editing_a_generated_flow(runner, item, command):
+    item()
+    result = runner.text("do", "i1", "--agent-command", command, "--tries", "1")
+    assert result.exit == 1 and "a new `stepcheck do`" in result.out
+    assert "--flow" not in result.out + runner.text("show", "r1").out
 
 
 @pytest.mark.parametrize(("answer", "ending"), [(True, "done"), (False, "clarified")])

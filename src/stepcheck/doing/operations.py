@@ -116,7 +116,7 @@ def _unconfirmed(ledger: Ledger, item: Item) -> dict[str, Any]:
         if snapshot.state.status == "passed":
             return {}
         files, last = first.output["files"], done[-1]
-        if last.action == "item.check" and last.output:
+        if last.action == "item.observe" and last.output:
             names = last.output["changed"]  # any later change is the operator's own
         else:
             try:

@@ -59,5 +59,5 @@ def _checks(run: RunState) -> list[e.Checked]:
     return [
         e.Checked(inputs["command"], run.started.folder, found["result"], found["ending"], evidence)
         for action, inputs, found, evidence in deeds(run)
-        if action == "item.check" and found
+        if action == "item.observe" and found
     ]

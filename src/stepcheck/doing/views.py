@@ -24,7 +24,7 @@ def outcome(item: Item, run: RunState, ledger: str | None, paint: Painter) -> It
             if said := output["text"].strip():
                 yield from remark(f"try {number}", f"the agent said: {clean(said, 200)}", paint)
             yield from remark(f"try {number}", output["report"], paint, most=None)
-        elif action == "item.check" and output:
+        elif action == "item.observe" and output:
             ending = output["ending"].partition("\n")[0]
             yield from remark(f"check {number}", f"{output['result']}: {ending}", paint)
             if output["changed"]:

@@ -71,7 +71,7 @@ def _checked(order: Order, *, has_past: bool) -> list[Step]:
     steps: list[Step] = [{"id": "baseline", "uses": "item.baseline", "with": given}]
     steps += _try(1, order)
     for number in range(2, order.tries + 1):
-        has_failed = _value(f"{_latest('result', number - 1)} == 'fail'")
+        has_failed = _value(_latest("mendable", number - 1))
         steps.append({"id": f"try_{number}", "if": has_failed, "then": _try(number, order)})
     last = {name: _value(_latest(name, order.tries)) for name in ("result", "ending", "diff")}
     confirm = {"id": "confirm", "human": _CONFIRM, "show": [_value("vars.diff")]}
@@ -94,7 +94,7 @@ def _try(number: int, order: Order) -> list[Step]:
         "baseline": _value("steps.baseline.output.files"),
     }
     # The step passes if it could look, whatever it saw, so it is not called a check.
-    check = {"id": f"observe_{number}", "uses": "item.check", "with": given}
+    check = {"id": f"observe_{number}", "uses": "item.observe", "with": given}
     return [_agent(number, order), check | {"timeout": order.timeout}]
 
 

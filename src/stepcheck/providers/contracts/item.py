@@ -19,7 +19,7 @@ _FILES: Schema = {
 """By path. Null stands for a file that was not there."""
 _AGENT = record({"prompt": TEXT}, client=TEXT, command=array(STRING) | {"minItems": 1})
 _REPORT = {"text": STRING, "flagged": BOOLEAN, "report": STRING, "findings": STRING}
-_CHECKED = {"result": _RESULT, "ending": STRING, "quoted": STRING}
+_CHECKED = {"result": _RESULT, "ending": STRING, "mendable": BOOLEAN, "quoted": STRING}
 
 CONTRACT = Contract(
     name="item",
@@ -38,7 +38,7 @@ CONTRACT = Contract(
             mutates=True,
         ),
         Offer(
-            name="item.check",
+            name="item.observe",
             input_schema=record({"command": TEXT, "baseline": _FILES}),
             output_schema=record(
                 _CHECKED | {"changed": array(STRING), "diff": STRING}, exit_code=INTEGER

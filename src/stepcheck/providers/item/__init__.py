@@ -6,11 +6,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from stepcheck.flow.outcomes import Outcome
+from stepcheck.patterns import lazy
 from stepcheck.providers.agent import AgentProvider
 from stepcheck.providers.calls import Call, failed, seen, succeeded
 from stepcheck.providers.item import baseline, wording
 from stepcheck.providers.item.executed import TooManyError
 from stepcheck.providers.shell import ShellProvider, answer
+
+_WORD = lazy(r"[\w./+-]+")
+_RELATIVE = lazy(r"[^/]+/.+|[^/]+\.[a-z]+")
 
 
 class ItemProvider:
@@ -26,7 +30,7 @@ class ItemProvider:
                     return succeeded({"files": files | args.get("unconfirmed", {})})
                 case "item.agent":
                     return self._agent(call)
-                case "item.check":
+                case "item.observe":
                     return self._check(call)
         except TooManyError as error:
             return failed(str(error), sent=False)
@@ -63,17 +67,26 @@ class ItemProvider:
             return outcome
         output: dict[str, Any] = {"result": "unknown", "changed": changed, "diff": diff}
         texts, evidence = {"diff": diff}, outcome.evidence
-        ending, printed = outcome.message, ""
+        ending, printed, is_mendable = outcome.message, "", False
         if isinstance(ran := outcome.output, dict):
             found = answer(ran["exit_code"], ran["stderr"] or ran["stdout"])
             if found.status == "succeeded":
                 output["result"] = "pass" if found.output["holds"] else "fail"
+            is_mendable = output["result"] == "fail" or _lacks_its_script(command, ran)
             output["exit_code"], ending = ran["exit_code"], found.message
             texts |= {"stdout": ran["stdout"], "stderr": ran["stderr"]}
             printed = wording.quoted(ran["stdout"], ran["stderr"])
-        output |= {"ending": wording.uncut(ending), "quoted": printed}
+        output |= {"ending": wording.uncut(ending), "mendable": is_mendable, "quoted": printed}
         evidence += tuple(call.attach(n, t.encode(), "text/plain") for n, t in texts.items() if t)
         return Outcome("succeeded", output, ending, evidence=evidence)
+
+
+def _lacks_its_script(command: str, ran: dict[str, Any]) -> bool:
+    """Writing `./build.sh` may be the task. A program that is not on PATH is no agent's to mend."""
+    if ran["exit_code"] not in (126, 127):
+        return False
+    named, blamed = (set(_WORD.findall(text)) for text in (command, ran["stderr"]))
+    return any(_RELATIVE.fullmatch(word) for word in named & blamed)
 
 
 def _has_ended(outcome: Outcome) -> bool:

@@ -81,20 +81,22 @@ def _way_on(
     lines: list[str] = []
     if troubled:
         lines += advice("see more with", [commands.show(keys.shown(troubled[0].key))], paint)
-    edited = commands.resume(flow=snapshot.program.file or "FILE")
+
+    def editing(words: str) -> Iterable[str]:
+        if run.started.item:  # its flow was generated, so the user has no file to edit
+            return ()
+        return advice(words, [commands.resume(flow=snapshot.program.file or "FILE")], paint)
+
     if isinstance(run.stop, RunFinished) and not any(it.halts for it in run.instances.values()):
         # It ran to its end, so a plain resume would keep every verdict.
-        return [
-            *lines,
-            *advice("start a new run, or edit the flow and go on with", [edited], paint),
-        ]
+        return [*lines, *editing("start a new run, or edit the flow and go on with")]
     if paths := list(_sure_to_need_consent(snapshot)):
         subject = "it" if len(paths) == 1 else "they"
         words = f"{subject} may have acted before failing; check, mend the cause, then repeat with"
         lines += advice(words, [commands.resume(repeat=paths)], paint)
     else:
         lines += advice("mend the cause, then go on with", resume, paint)
-    return [*lines, *advice("or, if you edit the flow", [edited], paint)]
+    return [*lines, *editing("or, if you edit the flow")]
 
 
 def _sure_to_need_consent(snapshot: Snapshot) -> Iterator[str]:
