@@ -5,9 +5,10 @@ import sys
 from contextlib import closing
 
 from stepcheck.cli import running
+from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations, summary
+from stepcheck.runner import summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        snapshot = operations.cancel(ledger, arguments.id)
+        snapshot = routing.cancel(ledger, arguments.id)
         settle(ledger, snapshot)
         is_live = ledger.is_locked(arguments.id)
     commands, status = running.commands_for(snapshot, arguments), snapshot.state.status

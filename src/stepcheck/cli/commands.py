@@ -31,6 +31,7 @@ _COMMANDS = {
     "serve": "open a console in the browser: questions, runs, items and audits",
     "flow": "check, compile or hash a flow, or print its JSON Schema",
     "ledger": "verify the record of runs, or print where it is",
+    "worker": "perform the runs that `run --cluster` queues",
     "formats": "list the transcript formats that can be read",
     "schema": "print the JSON Schema of audit's JSON report",
     "explain": "say what the code of a finding or a diagnostic means",

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepcheck.cli import driving, running
+from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
 from stepcheck.flow.document.source import Source, encoding_of
 from stepcheck.flow_files import read_bounded
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.preview:
             snapshot = operations.preview(ledger, run_id, edited=edited, repeat=repeat)
         else:
-            snapshot = operations.resume(
+            snapshot = routing.resume(
                 ledger,
                 run_id,
                 edited=edited,

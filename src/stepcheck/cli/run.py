@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from stepcheck.cli import driving, running
+from stepcheck.cluster import routing
 from stepcheck.errors import InputError
 from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow.ir.text import loads
@@ -24,6 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--params", metavar="FILE", help="a JSON object of params; --param wins")
     parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
+    parser.add_argument(
+        "--cluster", action="store_true", help="have workers run it, and follow it from here"
+    )
     driving.add_arguments(parser, "FILE", "the flow, as YAML or IR JSON; - for standard input")
 
 
@@ -34,16 +38,11 @@ def run(arguments: argparse.Namespace) -> int:
     params = {} if arguments.params is None else _params_in(arguments.params)
     params |= values.params_from(program.root, arguments.param)
     operations.check_start(program, params, arguments.run_id)  # before a ledger is made
+    options: dict[str, Any] = {"folder": Path.cwd(), "run_id": arguments.run_id}
+    options |= {"supervise": arguments.supervise, "watcher": driving.watcher(arguments)}
     with closing(open_ledger(arguments.ledger)) as ledger:
-        snapshot = operations.start(
-            ledger,
-            program,
-            params,
-            folder=Path.cwd(),
-            run_id=arguments.run_id,
-            supervise=arguments.supervise,
-            watcher=driving.watcher(arguments),
-        )
+        start = routing.start_on_cluster if arguments.cluster else operations.start
+        snapshot = start(ledger, program, params, **options)
     return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments)
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from stepcheck.cli.running import painter, tell
+from stepcheck.reports.safe import one_line
 from stepcheck.runner.machine.events import Draft, StepExited
 from stepcheck.runner.machine.instances import Asked, Instance
 from stepcheck.runner.machine.program import Program
@@ -30,7 +31,9 @@ class Lines(Watcher):
         self._program, self._state = program, state
         self._on_begin(program)
         title = self._paint("bold", f"run {state.run_id}")
-        tell(f"{title}: {'resuming' if plan else 'starting'} flow `{program.root.flow_id}`\n")
+        tell(
+            f"{title}: {'resuming' if state.resumes else 'starting'} flow `{program.root.flow_id}`\n"
+        )
 
     def recorded(self, events: Sequence[Draft]) -> None:
         lines: list[str] = []
@@ -54,6 +57,10 @@ class Lines(Watcher):
             elif rest:
                 self._unended[path] = rest
             self._say([self._printed(path, line) for line in lines])
+
+    def remark(self, text: str) -> None:
+        with self._lock:
+            self._say([f"note: {one_line(text)}"])
 
     def ask(self, asked: Asked, is_moot: Callable[[], bool]) -> str | None:
         if not self._can_ask:

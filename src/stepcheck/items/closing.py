@@ -76,9 +76,7 @@ def _attempt(ledger: Ledger, item: Item, command: str, timeout_s: float) -> e.Ch
 
 
 def _probe(ledger: Ledger, item: Item, command: str, timeout_s: float) -> Outcome:
-    from stepcheck.providers.plugins import all_contracts
     from stepcheck.runner.performers import Local
-    from stepcheck.runner.watching import Watcher
 
     request = Request(
         call_id=f"check-{len(item.history)}",
@@ -88,6 +86,6 @@ def _probe(ledger: Ledger, item: Item, command: str, timeout_s: float) -> Outcom
         args={"script": command},
         timeout_ms=max(1, round(timeout_s * 1000)),
     )
-    local = Local(ledger, item.id, Path(item.folder), all_contracts(), set(), Watcher())
+    local = Local(ledger, item.id, Path(item.folder))
     with closing(local):
         return local.perform(request)

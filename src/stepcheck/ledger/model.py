@@ -100,6 +100,10 @@ class Ledger(Protocol):
     def name(self) -> str:
         """Where it is, fit to be shown."""
 
+    @property
+    def is_shared(self) -> bool:
+        """Between machines. A lock can then be lost while its holder lives on."""
+
     def append(self, change: Change) -> None:
         """Raises `ConflictError` unless the first entry comes straight after the stream's last."""
 

@@ -41,6 +41,8 @@ _ENTRIES = """SELECT position & 0xFFFFFFFF, CAST(ifnull(seq, 0) AS INTEGER),
 
 
 class SqliteLedger:
+    is_shared = False
+
     def __init__(self, path: Path, *, create: bool = True) -> None:
         """`path` is absolute, with its links resolved."""
         self.name = str(path)

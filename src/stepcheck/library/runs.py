@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
 from stepcheck.flow.compiler import has_errors
@@ -77,7 +78,7 @@ def resume_run(
     run_id, names = _name("run_id", run_id), [_name("repeat", step) for step in repeat]
     edited = None if flow is None else _program("flow", flow)
     with _opened(ledger, create=False) as opened:
-        snapshot = operations.resume(opened, run_id, edited=edited, repeat=names)
+        snapshot = routing.resume(opened, run_id, edited=edited, repeat=names)
         settle(opened, snapshot)
     return _handed_back(snapshot)
 

@@ -41,7 +41,7 @@ class _Entry(NamedTuple):
 
 
 def family_of(leader: int, token: str) -> Family:
-    return Family(leader, _born(leader), _boot(), token)
+    return Family(leader, birth_of(leader), this_boot(), token)
 
 
 def end(family: Family, call: int | None, *, is_child: bool) -> bool:
@@ -51,7 +51,7 @@ def end(family: Family, call: int | None, *, is_child: bool) -> bool:
     `is_child` says that the leader is this process's child, or was a moment ago, so that its id
     cannot have been given to another. The result is whether they are surely gone.
     """
-    if family.boot != _boot():
+    if family.boot != this_boot():
         return True
     search = (_Search if _HAS_PROC else _GroupSearch)(family, call, is_child)
     began, pause = time.monotonic(), 0.001
@@ -128,7 +128,7 @@ class _GroupSearch:
     def __init__(self, family: Family, call: int | None, is_child: bool) -> None:
         self._group = family.leader
         self._is_idle = call is None
-        born = family.born if is_child else _born(family.leader)
+        born = family.born if is_child else birth_of(family.leader)
         self._is_ours = born == family.born
         self.in_doubt = not (born or self._is_ours or self._is_idle) and self._lives()
 
@@ -166,7 +166,12 @@ def _mark(pid: int, token: str) -> str:
     return next((mark for mark in marks if mark.startswith(f"{token}.")), "")
 
 
-def _born(pid: int) -> str:
+def has_ended(pid: int, birth: str) -> bool:
+    entry = _entry(pid)
+    return entry is None or entry.dead or entry.born != birth
+
+
+def birth_of(pid: int) -> str:
     """With its id, this names one process for as long as the machine is up."""
     if not _HAS_PROC:
         return _ps("-o", "lstart=", "-p", str(pid)).strip()
@@ -175,7 +180,7 @@ def _born(pid: int) -> str:
 
 
 @cache
-def _boot() -> str:
+def this_boot() -> str:
     """Without /proc a birth is a date, which tells one boot from another by itself."""
     return _read("/proc/sys/kernel/random/boot_id").decode().strip()
 

@@ -4,9 +4,8 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
+from typing import Any
 
-from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.runner import values
 from stepcheck.runner.guard import is_in_agent_step
@@ -17,21 +16,11 @@ from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.machine import Machine
 from stepcheck.runner.machine.program import Program
+from stepcheck.runner.performers import Performer
 from stepcheck.runner.watching import Watcher
 
-_LONGEST_WAIT_S = 3600
-
-
-class Performer(Protocol):
-    """Any thread may call it."""
-
-    stop: threading.Event
-    """Once it is set, every call returns soon."""
-
-    def perform(self, request: Request) -> Outcome: ...
-
-    def recall(self, call_id: str) -> Outcome:
-        """How a dispatch of an earlier driver ended."""
+_LONGEST_WAIT_S = 1
+"""Then it looks again at whether its worker is draining."""
 
 
 class Driver:
@@ -70,6 +59,7 @@ class Driver:
     def _turn(self) -> None:
         machine, lookout = self._machine, self._lookout
         is_stopping = self._performer.stop.is_set() or lookout.signal is not None
+        is_stopping = is_stopping or self._performer.is_draining
         if lookout.has_news:
             lookout.has_news = False
             self._journal.catch_up(is_driver=True)
@@ -83,7 +73,7 @@ class Driver:
             return None
         if turn.commands and machine.is_single:  # the usual case needs no thread
             ticket, command = turn.commands[0]
-            return machine.deliver(ticket, self._perform(command))
+            return machine.deliver(ticket, self._perform(command, is_alone=True))
         for ticket, command in turn.commands:
             self._start(ticket, command)
         return self._ask() if machine.is_idle else self._wait()
@@ -105,10 +95,10 @@ class Driver:
         self._watcher.recorded(self._unwritten)
         self._unwritten = []
 
-    def _perform(self, command: c.Command) -> Any:
+    def _perform(self, command: c.Command, *, is_alone: bool = False) -> Any:
         match command:
             case c.Dispatch() | c.Look():
-                return self._performer.perform(command.request)
+                return self._performer.perform(command.request, is_alone=is_alone)
             case c.Reconcile():
                 return self._performer.recall(command.call_id)
         return self._journal.ledger.next_id("q")

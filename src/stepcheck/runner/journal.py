@@ -62,16 +62,18 @@ class Journal:
         for event, payload, head in read_events(self.ledger, KIND, run_id, after, _decode):
             yield (event.at_ms, event.run_path, self._restored(payload)), head
 
-    def catch_up(self, *, is_driver: bool = False) -> None:
-        """While a driver is at work, others may only answer and cancel."""
-        before = set(self.state.open_questions)
+    def catch_up(self, *, is_driver: bool = False) -> list[e.Draft]:
+        """Gives what is new. While a driver is at work, others may only answer and cancel."""
+        before, news = set(self.state.open_questions), []
         for draft, head in self.events(self.head):
             if is_driver and not isinstance(draft[2], _FROM_OUTSIDE):
                 raise TakenOverError(self.state.run_id)
             self.state.apply(*draft)
             self.head, self._listed = head, None
+            news.append(draft)
         after = self.state.open_questions.keys()
         self._open = (self._open - (before - after)) | (after - before)
+        return news
 
     def cite_flow(self, content: bytes) -> Attachment:
         """It is kept with the next events, so that a resume which is refused leaves nothing."""

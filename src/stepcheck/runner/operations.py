@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from stepcheck.runner.machine.consent import names_of
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.machine import Machine
 from stepcheck.runner.machine.program import Program
-from stepcheck.runner.performers import Local, previewed
+from stepcheck.runner.performers import Local, Performer, previewed, this_driver
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.watching import Watcher
 
@@ -61,6 +61,33 @@ def start(
     watcher: Watcher | None = None,
     item: str | None = None,
 ) -> Snapshot:
+    with _opened(ledger, program, params, folder, run_id) as (journal, started):
+        opening = replace(
+            started, supervise_policy=supervise, item=item, driver=this_driver(ledger)
+        )
+        return _drive(journal, program, opening, Path(opening.folder), watcher)
+
+
+def enter_for_cluster(
+    ledger: Ledger,
+    program: Program,
+    params: Mapping[str, Any],
+    folder: Path,
+    run_id: str | None,
+    supervise: e.Supervision | None,
+) -> Journal:
+    """Records a run that has yet to take its first step."""
+    with _opened(ledger, program, params, folder, run_id) as (journal, started):
+        draft = now_ms(), "", replace(started, supervise_policy=supervise, cluster=True)
+        journal.state.apply(*draft)
+        journal.write([draft])
+        return journal
+
+
+@contextmanager
+def _opened(
+    ledger: Ledger, program: Program, params: Mapping[str, Any], folder: Path, run_id: str | None
+) -> Iterator[tuple[Journal, e.RunStarted]]:
     root, snapshot = program.root, check_start(program, params, run_id)
     place = values.checked("the current folder's name", str(folder.absolute()), True)
     run_id = run_id or ledger.next_id("r")
@@ -69,8 +96,7 @@ def start(
         hashes = root.flow_id, root.ir_hash, root.lockfile_digest
         journal = Journal(ledger, run_id)
         stored = journal.cite_flow(programs.encode(program))
-        opening = e.RunStarted(*hashes, stored, snapshot, place, sys.platform, supervise, item)
-        return _drive(journal, program, opening, Path(place), watcher)
+        yield journal, e.RunStarted(*hashes, stored, snapshot, place, sys.platform)
 
 
 def resume(
@@ -88,17 +114,35 @@ def resume(
         Journal.load(ledger, run_id)  # which says so
     with ledger.lock(run_id):
         journal = Journal.load(ledger, run_id)
-        state = journal.state
-        if state.status == "cancelled":
-            return Snapshot(state, programs.load(ledger, state.program))
-        program, names = _prepared(journal, edited, repeat)
-        programs.check_providers(program, all_contracts())
-        if not (folder := Path(state.started.folder)).is_dir():
-            message = f"run `{run_id}` works in {folder}, which is not there"
-            raise InputError(message, "put the folder back, or start a new run")
-        stored = journal.cite_flow(programs.encode(edited)) if edited else state.program
-        opening = e.RunResumed(program.root.ir_hash, stored, supervise, names)
-        return _drive(journal, program, opening, folder, watcher)
+        if journal.state.started.cluster and ledger.is_shared:  # they may still hold its calls
+            raise InputError(f"run `{run_id}` is for workers to drive", "use `stepcheck resume`")
+        return resume_locked(
+            journal, edited=edited, repeat=repeat, supervise=supervise, watcher=watcher
+        )
+
+
+def resume_locked(
+    journal: Journal,
+    *,
+    edited: Program | None,
+    repeat: Sequence[str],
+    supervise: e.Supervision | None,
+    watcher: Watcher | None = None,
+    spread: Callable[[Local], Performer] | None = None,
+) -> Snapshot:
+    """For whoever holds the run's lock. `spread` shares the calls with other workers."""
+    ledger, state = journal.ledger, journal.state
+    if state.status == "cancelled":
+        return Snapshot(state, programs.load(ledger, state.program))
+    program, names = prepared(journal, edited, repeat)
+    programs.check_providers(program, all_contracts())
+    if not (folder := Path(state.started.folder)).is_dir():
+        message = f"run `{state.run_id}` works in {folder}, which is not there"
+        help = f"put the folder there, then go on with `stepcheck resume {state.run_id}`"
+        raise InputError(message, help)
+    stored = journal.cite_flow(programs.encode(edited)) if edited else state.program
+    opening = e.RunResumed(program.root.ir_hash, stored, supervise, names, this_driver(ledger))
+    return _drive(journal, program, opening, folder, watcher, spread)
 
 
 def preview(
@@ -106,7 +150,7 @@ def preview(
 ) -> Snapshot:
     """What a resume would do. Nothing runs, and nothing is written."""
     journal, found = Journal.load(ledger, run_id), look(ledger, run_id)
-    program, names = _prepared(journal, edited, repeat)
+    program, names = prepared(journal, edited, repeat)
     if journal.state.cancellation:
         return replace(found, is_preview=True)
     opening = e.RunResumed(program.root.ir_hash, journal.state.program, None, names)
@@ -168,14 +212,15 @@ def _drive(
     opening: e.RunStarted | e.RunResumed | None,
     folder: Path,
     watcher: Watcher | None,
+    spread: Callable[[Local], Performer] | None = None,
 ) -> Snapshot:
     state, watcher = journal.state, watcher or Watcher()
     machine = Machine(program, state, opening)
     secrets = programs.secret_names(program)
-    local = Local(journal.ledger, state.run_id, folder, all_contracts(), secrets, watcher)
-    with closing(local):
+    local = Local(journal.ledger, state.run_id, folder, secrets, watcher, state.driver)
+    with closing(spread(local) if spread else local) as performer:
         try:
-            signal = Driver(machine, program, journal, local, watcher).drive()
+            signal = Driver(machine, program, journal, performer, watcher).drive()
         except LedgerError as error:
             if journal.head.length and not isinstance(error, DamagedError | TakenOverError):
                 error.help += f"; go on with `stepcheck resume {state.run_id}`"
@@ -187,7 +232,7 @@ def _drive(
     return Snapshot(state, program, machine.plan, signal=signal)
 
 
-def _prepared(
+def prepared(
     journal: Journal, edited: Program | None, repeat: Sequence[str]
 ) -> tuple[Program, tuple[str, ...]]:
     state = journal.state

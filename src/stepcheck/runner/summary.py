@@ -122,6 +122,8 @@ def brief(run: RunState) -> dict[str, Any]:
     """For lists. Steps are counted only when the run stops."""
     stop = run.stop
     found: dict[str, Any] = {"folder": run.started.folder}
+    if run.started.cluster:
+        found["cluster"] = True
     if stop:
         found |= {"message": stop.message, "counts": counts(run)}
     return found | ({"suspended": stop.reason} if isinstance(stop, RunSuspended) else {})

@@ -23,6 +23,9 @@ class Watcher:
     def output(self, path: str, text: str) -> None:
         """What a step prints, as it does so, if `wants_output`. Called from any thread."""
 
+    def remark(self, text: str) -> None:
+        """Why nothing is happening."""
+
     def ask(self, asked: Asked, is_moot: Callable[[], bool]) -> str | None:
         """Gives an answer that `values.response_to` accepts, or None to leave it open.
 

@@ -14,6 +14,10 @@ SECTIONS = {
     "browser": ("executable",),
     "hook": ("mode", "deadline", "second-opinion"),
     "ledger": ("location",),
+    "temporal": (
+        *("address", "namespace", "task-queue", "step-queue", "heartbeat"),
+        *("tls", "tls-ca", "tls-cert", "tls-key"),
+    ),
     "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),
 }
 _LARGEST = 1 << 20

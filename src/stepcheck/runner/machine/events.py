@@ -71,6 +71,10 @@ class RunStarted(_Event, frozen=True):
     supervise_policy: Supervision | None = None
     item: str | None = None
     """The item that closes if the run passes."""
+    driver: str | None = None
+    """The process that drives it, where the ledger is shared."""
+    cluster: bool = False
+    """It is for workers to drive."""
 
 
 class RunResumed(_Event, frozen=True):
@@ -78,6 +82,7 @@ class RunResumed(_Event, frozen=True):
     program: Attachment
     supervise_policy: Supervision | None = None
     consent: tuple[str, ...] = ()
+    driver: str | None = None
 
 
 class RunAligned(_Event, frozen=True):

@@ -35,7 +35,8 @@ class RunState:
         self.effects: dict[str, Effect] = {}
         self.questions: dict[str, Asked] = {}
         self.open_questions: dict[str, Asked] = {}
-        self.dispatches = 0
+        self.dispatches = self.resumes = 0
+        self.driver: str | None = None
         self.stop: e.RunSuspended | e.RunFinished | None = None
         self.stop_key = ""
         self.cancellation: e.CancelRequested | None = None
@@ -158,6 +159,8 @@ class RunState:
     def _open(self, event: e.RunStarted | e.RunResumed) -> None:
         self.program, self.ir_hash = event.program, event.ir_hash
         self.supervision, self.stop = event.supervise_policy, None
+        self.driver = event.driver
+        self.resumes += isinstance(event, e.RunResumed)
 
     def _add(self, at_ms: int, key: str, kind: str) -> Instance:
         self._entered += 1

@@ -1,0 +1,47 @@
+"""`stepcheck worker`: performs the runs that `run --cluster` queues, for every project."""
+
+import argparse
+import asyncio
+from contextlib import closing
+
+from stepcheck.cli import ledger_option, running
+from stepcheck.cluster import routing
+from stepcheck.cluster.settings import find_cluster
+from stepcheck.errors import InputError
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.reports.safe import one_line
+
+_MOST = 1000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--concurrency",
+        type=int,
+        default=4,
+        metavar="N",
+        help="how many actions and probes it performs at a time (default: 4)",
+    )
+    parser.add_argument(
+        "--runs", type=int, default=16, metavar="N", help="how many runs it drives (default: 16)"
+    )
+    ledger_option.add_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    slots, runs = arguments.concurrency, arguments.runs
+    for flag, number in (("--concurrency", slots), ("--runs", runs)):
+        if not 1 <= number <= _MOST:
+            raise InputError(f"{flag} cannot be {number}", f"give a number from 1 to {_MOST}")
+    with closing(open_ledger(arguments.ledger, create=False)) as found:
+        routing.shared(found)
+    with closing(open_ledger(arguments.ledger)) as opened:
+        from stepcheck.cluster.worker import work
+
+        ledger = routing.shared(opened)
+        asyncio.run(work(find_cluster(), ledger, slots=slots, runs=runs, say=_say))
+    return 0
+
+
+def _say(text: str) -> None:
+    running.tell(f"{one_line(text)}\n")

@@ -1,0 +1,146 @@
+"""Starts or resumes a run on the workers, and follows it through the ledger until it stops."""
+
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from signal import SIGINT
+from typing import Any
+
+from stepcheck.cluster import orders
+from stepcheck.cluster.line import Line
+from stepcheck.cluster.orders import Order, Reply
+from stepcheck.cluster.settings import find_cluster
+from stepcheck.errors import InputError
+from stepcheck.ledger.evidence import attach
+from stepcheck.ledger.model import BusyError
+from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.stamps import now_ms
+from stepcheck.runner import operations, programs
+from stepcheck.runner.guard import refuse_in_agent_step
+from stepcheck.runner.journal import Journal
+from stepcheck.runner.machine.events import RunSuspended, Supervision
+from stepcheck.runner.machine.instances import Asked
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.watching import Watcher
+
+_PAUSE_S = 0.1
+_LONELY_S = 5
+
+
+def start(
+    ledger: PostgresLedger,
+    program: Program,
+    params: Mapping[str, Any],
+    *,
+    folder: Path,
+    run_id: str | None = None,
+    supervise: Supervision | None = None,
+    watcher: Watcher | None = None,
+) -> Snapshot:
+    with closing(Line(find_cluster(), ledger)) as line:  # first, so that a failure leaves no run
+        journal = operations.enter_for_cluster(ledger, program, params, folder, run_id, supervise)
+        follower = _Follower(line, journal, watcher or Watcher())
+        return follower.follow(Order(0, supervise=supervise), is_new=True)
+
+
+def resume(
+    ledger: PostgresLedger,
+    run_id: str,
+    *,
+    edited: Program | None = None,
+    repeat: Sequence[str] = (),
+    supervise: Supervision | None = None,
+    watcher: Watcher | None = None,
+) -> Snapshot:
+    if repeat:
+        refuse_in_agent_step("consent to a repeat")
+    journal = Journal.load(ledger, run_id)
+    if journal.state.status == "cancelled":
+        return Snapshot(journal.state, programs.load(ledger, journal.state.program))
+    _, names = operations.prepared(journal, edited, repeat)
+    with closing(Line(find_cluster(), ledger)) as line:
+        flow = edited and attach(ledger, "flow", programs.encode(edited), "application/json")
+        order = Order(journal.state.resumes, flow, names, supervise)
+        return _Follower(line, journal, watcher or Watcher()).follow(order)
+
+
+class _Follower:
+    def __init__(self, line: Line, journal: Journal, watcher: Watcher) -> None:
+        self._line, self._journal, self._watcher = line, journal, watcher
+        self._ledger, self._state = journal.ledger, journal.state
+        self._has_begun = False
+
+    def follow(self, order: Order, *, is_new: bool = False) -> Snapshot:
+        state = self._state
+        try:
+            if is_new:
+                self._begin()
+            reply = self._carried_out(order)
+            while not reply.refusal and self._ask():
+                reply = self._carried_out(Order(state.resumes, supervise=order.supervise))
+        except KeyboardInterrupt:  # only the following ends
+            return Snapshot(state, self._program(), signal=SIGINT)
+        finally:
+            if self._has_begun:
+                self._watcher.end()
+        if reply.refusal:
+            state.stop = RunSuspended("consent", "a repeat needs consent")
+        program = (
+            programs.load(self._ledger, order.edited) if reply.refusal and order.edited else None
+        )
+        return Snapshot(state, program or self._program(), reply.refusal)
+
+    def _carried_out(self, order: Order) -> Reply:
+        run_id = self._state.run_id
+        while True:
+            result, is_ours = self._line.place(run_id, orders.send(self._ledger, order))
+            if not is_ours and (order.edited or order.repeat):
+                help = f"follow it with `stepcheck resume {run_id}`, and try again once it stops"
+                raise BusyError(f"run `{run_id}` is in the workers' hands", help)
+            reply = orders.reply_at(self._ledger, self._shown_until(result))
+            if is_ours and reply.error:
+                raise InputError(reply.error, reply.help)
+            # Someone else's order may have been given before an answer that ours would take up.
+            if is_ours or self._state.status not in ("running", "waiting"):
+                return reply if is_ours else Reply()
+            order = Order(self._state.resumes, supervise=order.supervise)
+
+    def _shown_until(self, result: Future[str]) -> str:
+        lonely_at: float | None = time.monotonic() + _LONELY_S
+        while True:
+            is_over = bool(wait([result], _PAUSE_S).done)
+            if news := self._journal.catch_up():
+                self._begin()
+                self._watcher.recorded(news)
+                lonely_at = None
+            if is_over:
+                return result.result()
+            if lonely_at and time.monotonic() > lonely_at:
+                self._watcher.remark(self._line.nobody_yet())
+                lonely_at = None
+
+    def _ask(self) -> bool:
+        """Whether there is now an answer, or an expiry, to go on from."""
+        for asked in list(self._state.open_questions.values()):
+            text = self._watcher.ask(asked, partial(self._is_moot, asked))
+            if text is not None and not self._is_moot(asked):
+                operations.answer(self._ledger, asked.request.request_id, text)
+            if self._is_moot(asked):
+                return True
+        return False
+
+    def _is_moot(self, asked: Asked) -> bool:
+        self._journal.catch_up()
+        return not asked.is_open or asked.is_late(now_ms())
+
+    def _begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self._watcher.begin(self._program(), self._state, None)
+
+    def _program(self) -> Program:
+        return programs.load(self._ledger, self._state.program)

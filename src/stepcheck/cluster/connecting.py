@@ -1,0 +1,78 @@
+"""Reaches Temporal, and names what we put there."""
+
+import asyncio
+from hashlib import sha256
+
+from msgspec import Struct
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client, TLSConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from stepcheck.cluster.settings import Cluster
+from stepcheck.errors import InputError
+from stepcheck.ledger.postgres import PostgresLedger
+
+_PATIENCE_S = 8
+
+
+class Queues(Struct, frozen=True):
+    runs: str
+    steps: str
+
+
+def queues_of(cluster: Cluster, ledger: PostgresLedger) -> Queues:
+    """By default each database has its own, so that no worker is sent a run that it cannot read."""
+    runs = cluster.task_queue or f"stepcheck-{ledger.identity[:12]}"
+    return Queues(runs, cluster.step_queue or f"{runs}-steps")
+
+
+def project_id(ledger: PostgresLedger) -> str:
+    return sha256(f"{ledger.identity}\n{ledger.project}".encode()).hexdigest()[:16]
+
+
+def workflow_id(ledger: PostgresLedger, run_id: str) -> str:
+    return f"stepcheck/{project_id(ledger)}/{run_id}"
+
+
+def unreachable(cluster: Cluster) -> InputError:
+    help = "start it, or mend STEPCHECK_TEMPORAL and the settings under [temporal] for TLS"
+    return InputError(f"Temporal cannot be reached at {cluster.address}", help)
+
+
+async def connect(cluster: Cluster) -> Client:
+    try:
+        async with asyncio.timeout(_PATIENCE_S):
+            client = await Client.connect(
+                cluster.address,
+                namespace=cluster.namespace,
+                tls=_tls(cluster),
+                api_key=cluster.api_key,
+            )
+            request = DescribeNamespaceRequest(namespace=cluster.namespace)
+            await client.workflow_service.describe_namespace(request)
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND:
+            message = f"Temporal at {cluster.address} has no namespace `{cluster.namespace}`"
+            raise InputError(message, "create it, or set STEPCHECK_TEMPORAL_NAMESPACE") from None
+        if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
+            message = f"Temporal at {cluster.address} refuses us"
+            raise InputError(
+                message, "check STEPCHECK_TEMPORAL_API_KEY, or the certificate"
+            ) from None
+        raise unreachable(cluster) from None
+    except (RuntimeError, ValueError, TimeoutError):
+        raise unreachable(cluster) from None
+    return client
+
+
+def _tls(cluster: Cluster) -> TLSConfig | bool:
+    try:
+        files = {key: path.read_bytes() for key, path in cluster.certificates.items()}
+    except OSError as error:
+        message = f"cannot read {error.filename}: {(error.strerror or '').lower()}"
+        raise InputError(message, "mend its path under [temporal]") from None
+    return cluster.tls and TLSConfig(
+        server_root_ca_cert=files.get("tls-ca"),
+        client_cert=files.get("tls-cert"),
+        client_private_key=files.get("tls-key"),
+    )

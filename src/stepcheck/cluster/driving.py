@@ -1,0 +1,101 @@
+"""Carries out an order on a worker: resumes the run, or takes it over from one that is gone."""
+
+import time
+from collections.abc import Callable
+
+from stepcheck.cluster import orders
+from stepcheck.cluster.calls import Calls, silence_of
+from stepcheck.cluster.orders import Order, Reply
+from stepcheck.cluster.spreading import Spread
+from stepcheck.cluster.station import Station
+from stepcheck.doing.settling import settle
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import BusyError, DamagedError, LedgerError
+from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.providers.identity import Identity
+from stepcheck.runner import operations, programs
+from stepcheck.runner.journal import Journal
+from stepcheck.runner.machine.events import RunFinished, RunSuspended
+from stepcheck.runner.machine.state import RunState
+from stepcheck.runner.summary import Snapshot
+
+_PAUSE_S = 0.1
+
+
+class HandOverError(Exception):
+    """This worker cannot go on, so Temporal is to find another."""
+
+
+def drive(
+    station: Station,
+    ledger: PostgresLedger,
+    run_id: str,
+    order: str,
+    want_lanes: Callable[[int], None],
+) -> str:
+    """Gives the hash of the reply."""
+    try:
+        snapshot = _when_free(station, ledger, run_id, orders.order_at(ledger, order), want_lanes)
+    except InputError as error:
+        if isinstance(error, LedgerError) and not isinstance(error, DamagedError):
+            raise HandOverError from error
+        message = f"on worker {station.identity.name}: {error.message}"
+        return orders.send(ledger, Reply(error=message, help=error.help))
+    if not _has_stopped(snapshot.state):
+        raise HandOverError
+    if isinstance(snapshot.state.stop, RunFinished):
+        Calls(ledger, run_id).clear_away()
+    settle(ledger, snapshot)
+    is_refused = snapshot.plan is not None and bool(snapshot.plan.needs)
+    return orders.send(ledger, Reply(refusal=snapshot.plan if is_refused else None))
+
+
+def _when_free(
+    station: Station,
+    ledger: PostgresLedger,
+    run_id: str,
+    order: Order,
+    want_lanes: Callable[[int], None],
+) -> Snapshot:
+    journal = Journal.load(ledger, run_id)
+    while not station.draining.is_set():
+        try:
+            with ledger.lock(run_id):
+                journal.catch_up()
+                return _resume(station, ledger, journal, order, want_lanes)
+        except BusyError:
+            journal.catch_up()
+            driver = journal.state.driver
+            silent_s = silence_of(ledger, Identity.parse(driver)) if driver else None
+            if silent_s is not None and silent_s > station.heartbeat_s:
+                ledger.break_lock(run_id)  # should it wake, its next write will be refused
+            time.sleep(_PAUSE_S)
+    raise HandOverError
+
+
+def _resume(
+    station: Station,
+    ledger: PostgresLedger,
+    journal: Journal,
+    order: Order,
+    want_lanes: Callable[[int], None],
+) -> Snapshot:
+    state = journal.state
+    if state.resumes > order.resumes:
+        if _has_stopped(state):
+            return Snapshot(state, programs.load(ledger, state.program))
+        order = Order(state.resumes, supervise=order.supervise)  # consent lasts for one resume
+    return operations.resume_locked(
+        journal,
+        edited=programs.load(ledger, order.edited) if order.edited else None,
+        repeat=order.repeat,
+        supervise=order.supervise,
+        spread=lambda local: Spread(local, ledger, state.run_id, station, want_lanes),
+    )
+
+
+def _has_stopped(state: RunState) -> bool:
+    stop = state.stop
+    return stop is not None and not (
+        isinstance(stop, RunSuspended) and stop.reason == "interrupted"
+    )

@@ -1,0 +1,111 @@
+"""A lane is one of a worker's slots, lent to a run for a while to perform what it offers."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from os import urandom
+from pathlib import Path
+
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+
+from stepcheck.cluster.calls import Calls, Work
+from stepcheck.cluster.station import Station
+from stepcheck.cluster.workflows import LaneWorkflow, Ticket, task_timeout
+from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.runner.performers import Local
+
+_LEASE_S = 30
+"""Then it goes to the back of Temporal's queue, so that other runs get their turn."""
+_LINGER_S = 1.0
+_PAUSE_S, _WATCH_S = 0.01, 0.5
+_MOST_LANES = 1000
+
+
+def serve(station: Station, ledger: PostgresLedger, run_id: str) -> None:
+    calls, local = Calls(ledger, run_id), None
+    began = worked = time.monotonic()
+    never = threading.Event()
+    with ExitStack() as cleanup:
+        while not station.draining.is_set() and not (local and local.stop.is_set()):
+            if (now := time.monotonic()) - began > _LEASE_S or now - worked > _LINGER_S:
+                return
+            with station.slot(local.stop if local else never):
+                claimed = calls.claim(station.identity, urandom(16).hex())
+                if claimed:
+                    call, work = claimed
+                    local = local or cleanup.enter_context(closing(_local(ledger, run_id, work)))
+                    with _stopped_if_unwanted(calls, call, local.stop):
+                        outcome = local.perform(work.request)
+                    calls.settle(call, outcome)
+                    worked = time.monotonic()
+            if not claimed:
+                time.sleep(_PAUSE_S + (now - worked) / 10)
+
+
+def _local(ledger: PostgresLedger, run_id: str, work: Work) -> Local:
+    return Local(ledger, run_id, Path(work.folder), work.secret_names)
+
+
+@contextmanager
+def _stopped_if_unwanted(calls: Calls, call: str, stop: threading.Event) -> Iterator[None]:
+    is_over = threading.Event()
+
+    def watch() -> None:
+        while not is_over.wait(_WATCH_S):
+            with suppress(LedgerError):
+                if calls.is_unwanted(call):
+                    stop.set()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
+
+
+class Lanes:
+    """Keeps as many lanes asked for as a driver has calls out. It lives on the event loop."""
+
+    def __init__(self, client: Client, name: str, queue: str, ticket: Ticket) -> None:
+        self._client, self._name, self._queue, self._ticket = client, name, queue, ticket
+        self._loop = asyncio.get_running_loop()
+        self._wanted = 0
+        self._open: set[asyncio.Task[None]] = set()
+
+    def want(self, count: int) -> None:
+        """From any thread."""
+        if count != self._wanted:
+            self._wanted = count
+            self._loop.call_soon_threadsafe(self._top_up)
+
+    def close(self) -> None:
+        """Those that are still queued find nothing to do, and end."""
+        self._wanted = 0
+        for lane in list(self._open):
+            lane.cancel()
+
+    def _top_up(self, ended: asyncio.Task[None] | None = None) -> None:
+        self._open -= {ended}
+        while len(self._open) < min(self._wanted, _MOST_LANES):
+            lane = asyncio.create_task(self._lane())
+            lane.add_done_callback(self._top_up)
+            self._open.add(lane)
+
+    async def _lane(self) -> None:
+        try:
+            await self._client.execute_workflow(
+                LaneWorkflow.run,
+                self._ticket,
+                id=f"{self._name}/lane-{urandom(6).hex()}",
+                task_queue=self._queue,
+                task_timeout=task_timeout(self._ticket),
+            )
+        except (RPCError, WorkflowFailureError, WorkflowAlreadyStartedError):
+            await asyncio.sleep(_WATCH_S)  # another is asked for

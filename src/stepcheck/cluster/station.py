@@ -1,0 +1,38 @@
+"""What all the work in one worker process shares."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.providers.identity import Identity
+
+_TICK_S = 0.1
+
+
+class Station:
+    def __init__(self, ledger: PostgresLedger, slots: int, heartbeat_s: float) -> None:
+        self.ledger, self.heartbeat_s = ledger, heartbeat_s
+        self.identity = Identity.own()
+        self.draining = threading.Event()
+        """It finishes the calls that it has begun, and begins no more."""
+        self._slots = threading.Semaphore(slots)
+        self._stops: set[threading.Event] = set()
+
+    @contextmanager
+    def slot(self, stop: threading.Event) -> Iterator[None]:
+        """After a stop it lets the caller through, as a stopped call does nothing."""
+        while not (is_taken := self._slots.acquire(timeout=_TICK_S)) and not stop.is_set():
+            pass
+        self._stops.add(stop)
+        try:
+            yield
+        finally:
+            self._stops.discard(stop)
+            if is_taken:
+                self._slots.release()
+
+    def stop_calls(self) -> None:
+        self.draining.set()
+        for stop in list(self._stops):
+            stop.set()

@@ -1,0 +1,147 @@
+"""A worker: it takes runs and lanes from Temporal's queues, until it is told to drain."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from stepcheck.cluster import connecting, lanes
+from stepcheck.cluster.calls import report_alive
+from stepcheck.cluster.driving import HandOverError, drive
+from stepcheck.cluster.settings import Cluster
+from stepcheck.cluster.station import Station
+from stepcheck.cluster.workflows import DRIVE, SERVE, LaneWorkflow, RunWorkflow, Ticket
+from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.postgres import PostgresLedger
+
+_BEATS = 5
+"""In one heartbeat time-out."""
+_NO_LIMIT = timedelta(days=3650)
+_Result = TypeVar("_Result")
+
+
+async def work(
+    cluster: Cluster, ledger: PostgresLedger, *, slots: int, runs: int, say: Callable[[str], None]
+) -> None:
+    client = await connecting.connect(cluster)
+    station, queues = (
+        Station(ledger, slots, cluster.heartbeat_s),
+        connecting.queues_of(cluster, ledger),
+    )
+    report_alive(ledger, station.identity)
+    activities = _Activities(client, station, queues, say)
+    options: dict[str, Any] = {
+        "identity": station.identity.name,
+        "workflow_runner": UnsandboxedWorkflowRunner(),
+        "max_cached_workflows": 0,  # or a workflow would wait for the dead worker that had it
+        "disable_eager_activity_execution": True,
+        "max_heartbeat_throttle_interval": timedelta(seconds=cluster.heartbeat_s / _BEATS),
+        "graceful_shutdown_timeout": _NO_LIMIT,
+    }
+    drivers = Worker(
+        client,
+        task_queue=queues.runs,
+        workflows=[RunWorkflow],
+        activities=[activities.drive],
+        max_concurrent_activities=runs,
+        **options,
+    )
+    performers = Worker(
+        client,
+        task_queue=queues.steps,
+        workflows=[LaneWorkflow],
+        activities=[activities.serve],
+        max_concurrent_activities=slots,
+        **options,
+    )
+    told, is_over = asyncio.Event(), threading.Event()
+
+    def on_signal() -> None:
+        say(
+            "ending the steps under way"
+            if told.is_set()
+            else "draining; signal again to end its steps"
+        )
+        station.stop_calls() if told.is_set() else station.draining.set()
+        told.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    threading.Thread(target=_stay_in_touch, args=(station, is_over), daemon=True).start()
+    try:
+        async with drivers, performers:
+            say(f"worker {station.identity.name} is ready on `{queues.runs}`, {slots} at a time")
+            await told.wait()
+            await asyncio.gather(drivers.shutdown(), performers.shutdown())
+    finally:
+        is_over.set()
+
+
+def _stay_in_touch(station: Station, is_over: threading.Event) -> None:
+    """Temporal takes its own time away for a worker's death, so the ledger is told too."""
+    while not is_over.wait(station.heartbeat_s / _BEATS):
+        with suppress(LedgerError):
+            report_alive(station.ledger, station.identity)
+
+
+class _Activities:
+    def __init__(
+        self,
+        client: Client,
+        station: Station,
+        queues: connecting.Queues,
+        say: Callable[[str], None],
+    ) -> None:
+        self._client, self._station, self._queues, self._say = client, station, queues, say
+
+    @activity.defn(name=DRIVE)
+    async def drive(self, ticket: Ticket) -> str:
+        name = activity.info().workflow_id or ticket.run
+        lent = lanes.Lanes(self._client, name, self._queues.steps, ticket)
+        self._say(f"driving run {ticket.run}")
+        try:
+            return await self._beating(
+                ticket,
+                lambda ledger: drive(self._station, ledger, ticket.run, ticket.order, lent.want),
+            )
+        finally:
+            lent.close()
+
+    @activity.defn(name=SERVE)
+    async def serve(self, ticket: Ticket) -> str:
+        await self._beating(ticket, partial(lanes.serve, self._station, run_id=ticket.run))
+        return ""
+
+    async def _beating(self, ticket: Ticket, job: Callable[[PostgresLedger], _Result]) -> _Result:
+        """The job is seen through whatever Temporal says: only the ledger can take it away."""
+        result: Future[_Result] = Future()
+
+        def do() -> None:
+            try:
+                result.set_result(job(self._station.ledger.of_project(ticket.project)))
+            except BaseException as error:
+                result.set_exception(error)
+
+        threading.Thread(target=do, daemon=True).start()
+        done = asyncio.wrap_future(result)
+        while not done.done():
+            activity.heartbeat()
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([done], timeout=ticket.heartbeat_s / _BEATS)
+        try:
+            return done.result()
+        except (HandOverError, LedgerError) as error:
+            cause = error if isinstance(error, LedgerError) else error.__cause__
+            self._say(f"leaving run {ticket.run} to another worker{f': {cause}' if cause else ''}")
+        # Raised out here, so that no message goes to Temporal with it.
+        raise ApplicationError("handed over", category=ApplicationErrorCategory.BENIGN)
