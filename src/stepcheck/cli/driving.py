@@ -1,7 +1,6 @@
 """What `run` and `resume` share."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -71,18 +70,11 @@ def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
 def watcher(
     arguments: argparse.Namespace, on_begin: Callable[[Program], None] = lambda program: None
 ) -> Lines:
-    def begin(program: Program) -> None:
-        on_begin(program)
-        for name in sorted(programs.secret_names(program)):
-            if not os.environ.get(name):
-                message = f"the secret `{name}` is not set, so a step that needs it will fail"
-                running.warn(message, f"run `export {name}=...` first")
-
     if is_terminal(sys.stderr):
         from stepcheck.cli.run_live import Live
 
-        return Live(begin, is_verbose=arguments.verbose)
-    return Lines(begin, is_verbose=arguments.verbose)
+        return Live(on_begin, is_verbose=arguments.verbose)
+    return Lines(on_begin, is_verbose=arguments.verbose)
 
 
 def conclude(

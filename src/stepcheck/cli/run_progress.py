@@ -1,16 +1,18 @@
 """A run's progress as plain lines on standard error."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
 
-from stepcheck.cli.running import painter, tell
+from stepcheck.cli.running import painter, tell, warn
 from stepcheck.reports.safe import one_line
 from stepcheck.runner.machine.events import Draft, StepExited
 from stepcheck.runner.machine.instances import Asked, Instance
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.machine.resuming import Plan
 from stepcheck.runner.machine.state import RunState
+from stepcheck.runner.programs import secret_names
 from stepcheck.runner.views import notices, steps
 from stepcheck.runner.views.text import as_printed
 from stepcheck.runner.watching import Watcher
@@ -30,10 +32,10 @@ class Lines(Watcher):
     def begin(self, program: Program, state: RunState, plan: Plan | None) -> None:
         self._program, self._state = program, state
         self._on_begin(program)
+        self._warn_of_secrets()
         title = self._paint("bold", f"run {state.run_id}")
-        tell(
-            f"{title}: {'resuming' if state.resumes else 'starting'} flow `{program.root.flow_id}`\n"
-        )
+        verb = "resuming" if state.resumes else "starting"
+        tell(f"{title}: {verb} flow `{program.root.flow_id}`\n")
 
     def recorded(self, events: Sequence[Draft]) -> None:
         lines: list[str] = []
@@ -84,6 +86,14 @@ class Lines(Watcher):
 
     def _printed(self, path: str, line: str) -> str:
         return f"{self._paint('margin', f'{path} |')} {as_printed(line, _LONGEST_LINE)}"
+
+    def _warn_of_secrets(self) -> None:
+        if self._state.started.cluster:  # they are the workers' to have
+            return
+        for name in sorted(secret_names(self._program)):
+            if not os.environ.get(name):
+                message = f"the secret `{name}` is not set, so a step that needs it will fail"
+                warn(message, f"run `export {name}=...` first")
 
     def _say(self, lines: list[str]) -> None:
         if lines:

@@ -29,6 +29,7 @@ from stepcheck.runner.watching import Watcher
 
 _PAUSE_S = 0.1
 _LONELY_S = 5
+_JSON = "application/json"
 
 
 def start(
@@ -63,7 +64,7 @@ def resume(
         return Snapshot(journal.state, programs.load(ledger, journal.state.program))
     _, names = operations.prepared(journal, edited, repeat)
     with closing(Line(find_cluster(), ledger)) as line:
-        flow = edited and attach(ledger, "flow", programs.encode(edited), "application/json")
+        flow = attach(ledger, "flow", programs.encode(edited), _JSON) if edited else None
         order = Order(journal.state.resumes, flow, names, supervise)
         return _Follower(line, journal, watcher or Watcher()).follow(order)
 
