@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 from model_server import model  # noqa: F401  (a fixture)
 from running import runner, serve  # noqa: F401  (fixtures)
+from servers import postgres, postgres_url, temporal  # noqa: F401  (fixtures)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
