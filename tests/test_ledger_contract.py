@@ -14,6 +14,7 @@ from stepcheck.ledger.verifying import Verification
 # Each gives the location of a new, empty ledger.
 STORES = {
     "sqlite": lambda request: str(request.getfixturevalue("tmp_path") / "ledger.sqlite"),
+    "postgres": lambda request: request.getfixturevalue("postgres_url"),
 }
 
 

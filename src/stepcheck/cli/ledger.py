@@ -11,10 +11,11 @@ from msgspec.structs import asdict
 
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, write
-from stepcheck.ledger.opening import ledger_path, open_ledger
+from stepcheck.ledger.opening import ledger_location, open_ledger
 from stepcheck.ledger.verifying import Damage, Verification
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.safe import one_line, storable
+from stepcheck.settings.ledger_url import LedgerUrl
 
 HAS_SUBCOMMANDS = True
 _MOST_IN_JSON = 10_000
@@ -40,9 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _path(arguments: argparse.Namespace) -> int:
-    path = ledger_path(arguments.ledger)
+    place = ledger_location(arguments.ledger)
+    # No server is asked, so whether a URL's ledger exists is not known.
+    path, exists = (place.shown, None) if isinstance(place, LedgerUrl) else (place, place.exists())
     if arguments.json:
-        found = {"schema": SCHEMA, "path": storable(str(path)), "exists": path.exists()}
+        found = {"schema": SCHEMA, "path": storable(str(path)), "exists": exists}
         write(sys.stdout, dumps(found), utf8=True)
     else:
         write(sys.stdout, f"{one_line(str(path), sys.maxsize)}\n")

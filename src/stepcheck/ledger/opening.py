@@ -7,29 +7,37 @@ from pathlib import Path
 
 from stepcheck.folders import state_folder
 from stepcheck.ledger.model import Ledger, LedgerError
+from stepcheck.ledger.projects import project_name
 from stepcheck.ledger.sqlite import SqliteLedger
 from stepcheck.settings import project_root, user_file
-from stepcheck.settings.files import read_settings
+from stepcheck.settings.files import Table, read_settings
+from stepcheck.settings.ledger_url import URL_HELP, LedgerUrl, is_postgres, split_url
 
 
 def open_ledger(
     given: str | None = None, *, start: Path | None = None, create: bool = True
 ) -> Ledger:
     """Without `create`, a ledger that does not exist reads as empty, and nothing is made."""
-    return SqliteLedger(ledger_path(given, start=start), create=create)
+    location = ledger_location(given, start=start)
+    if isinstance(location, Path):
+        return SqliteLedger(location, create=create)
+    try:
+        from stepcheck.ledger.postgres import PostgresLedger
+    except ImportError:  # of psycopg, or of the libpq that it loads
+        help = "run `pip install 'stepcheck[postgres]'`"
+        raise LedgerError("a PostgreSQL ledger needs psycopg", help) from None
+    return PostgresLedger.open(location, project_name(_root(start), _settings()), create=create)
 
 
-def ledger_path(given: str | None = None, *, start: Path | None = None) -> Path:
+def ledger_location(given: str | None = None, *, start: Path | None = None) -> Path | LedgerUrl:
     """A project's own settings have no say: a clone must not be able to bring a ledger."""
     if given is not None:
-        return _path(given, "--ledger", Path())
+        return _location(given, "--ledger", Path())
     if variable := os.environ.get("STEPCHECK_LEDGER", "").strip():
-        return _path(variable, "STEPCHECK_LEDGER", Path())
-    file = user_file()
-    section = read_settings(file if file.is_file() else None).table("ledger")
-    if "location" in section:
-        return _path(section.values["location"], section.place("location"), file.parent)
-    root = project_root(_real(start or Path.cwd()))
+        return _location(variable, "STEPCHECK_LEDGER", Path())
+    if "location" in (section := _settings()):
+        return _location(section.values["location"], section.place("location"), user_file().parent)
+    root = _root(start)
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:32].strip("-") or "project"
     return _real(state_folder() / "ledgers" / f"{label}-{_key(os.path.normcase(root))}.sqlite")
 
@@ -43,13 +51,25 @@ def scratch_folder(ledger: Ledger, stream: str) -> Path:
     return Path(f"{ledger.name}-live-{_key(stream)}")
 
 
-def _path(location: object, place: str, base: Path) -> Path:
+def _settings() -> Table:
+    return read_settings(user_file() if user_file().is_file() else None).table("ledger")
+
+
+def _root(start: Path | None) -> Path:
+    return project_root(_real(start or Path.cwd()))
+
+
+def _location(location: object, place: str, base: Path) -> Path | LedgerUrl:
     if not isinstance(location, str) or not location.strip() or "\0" in location:
         raise LedgerError(f"{place} is not a path", "name a file, such as ledger.sqlite")
+    if is_postgres(location) and (address := split_url(location)).is_readable:
+        return address
+    if is_postgres(location) or re.search(r"(^|\s)password\s*=", location):
+        raise LedgerError(f"{place} cannot be read as a PostgreSQL URL", URL_HELP)
     # No more of a URL than its scheme is shown, as the rest may hold a password.
     if url := re.match(r"\s*([A-Za-z][\w+.:-]+)://", location):
         message = f"{place} is a {url[1]}:// URL, which is not supported"
-        raise LedgerError(message, "give the path of a SQLite file")
+        raise LedgerError(message, "give the path of a SQLite file, or a postgresql:// URL")
     if location.endswith(("/", os.sep)):
         message = f"{place} names a folder, {location}"
         raise LedgerError(message, "name a file, such as ledger.sqlite")

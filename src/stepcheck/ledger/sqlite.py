@@ -26,6 +26,7 @@ from stepcheck.ledger.model import (
     Question,
     Stream,
 )
+from stepcheck.ledger.rows import question_from, stream_from
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class SqliteLedger:
 
     def stream(self, stream: str) -> Stream | None:
         rows = self._database.rows(f"{_STREAMS} WHERE id = ?", (stream,))
-        return _stream(rows[0]) if rows else None
+        return stream_from(rows[0]) if rows else None
 
     def streams(
         self,
@@ -81,7 +82,7 @@ class SqliteLedger:
             arms.append(f"{_STREAMS} WHERE {' AND '.join(wanted) or 1}")
             values += wanted.values()
         query = f"{' UNION ALL '.join(arms)} ORDER BY number DESC LIMIT ?"
-        return list(map(_stream, self._database.rows(query, (*values, _most(limit)))))
+        return list(map(stream_from, self._database.rows(query, (*values, _most(limit)))))
 
     def stream_ids(self) -> Iterator[str]:
         return self._column("streams", "id")
@@ -93,11 +94,11 @@ class SqliteLedger:
 
     def question(self, question: str) -> Question | None:
         rows = self._database.rows(f"{_QUESTIONS} WHERE id = ?", (question,))
-        return _question(rows[0]) if rows else None
+        return question_from(rows[0]) if rows else None
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         query = f"{_QUESTIONS} WHERE is_open ORDER BY asked_ms, number LIMIT ?"
-        return list(map(_question, self._database.rows(query, (_most(limit),))))
+        return list(map(question_from, self._database.rows(query, (_most(limit),))))
 
     def next_id(self, prefix: str) -> str:
         return self._write(partial(_next_id, prefix), sync=False)
@@ -233,33 +234,3 @@ def _json(value: object) -> str:
 
 def _listed(listing: Listing) -> tuple[str, str, str]:
     return listing.status, listing.title, _json(listing.summary)
-
-
-_UNREADABLE = (msgspec.DecodeError, TypeError, UnicodeError, RecursionError)
-
-
-def _stream(row: Sequence[Any]) -> Stream:
-    number, id, kind, length, digest, created_ms, updated_ms, status, title, summary = row
-    try:
-        fields = {
-            "id": id,
-            "kind": kind,
-            "number": number,
-            "head": {"length": length, "hash": digest},
-            "listing": {"status": status, "title": title, "summary": msgspec.json.decode(summary)},
-            "created_ms": created_ms,
-            "updated_ms": updated_ms,
-        }
-        return msgspec.convert(fields, Stream)
-    except _UNREADABLE as error:
-        raise DamagedError(f"the record of `{id}`", f"its head was altered ({error})") from None
-
-
-def _question(row: Sequence[Any]) -> Question:
-    id, stream, text, asked_ms, details, is_open = row
-    try:
-        fields = {"id": id, "stream": stream, "text": text, "asked_ms": asked_ms}
-        fields |= {"details": msgspec.json.decode(details), "is_open": bool(is_open)}
-        return msgspec.convert(fields, Question)
-    except _UNREADABLE as error:
-        raise DamagedError(f"question `{id}`", f"it was altered ({error})") from None

@@ -13,7 +13,7 @@ SECTIONS = {
     "audit": ("checks", "ignore-paths", "disable"),
     "browser": ("executable",),
     "hook": ("mode", "deadline", "second-opinion"),
-    "ledger": ("location",),
+    "ledger": ("location", "project"),
     "temporal": (
         *("address", "namespace", "task-queue", "step-queue", "heartbeat"),
         *("tls", "tls-ca", "tls-cert", "tls-key"),
