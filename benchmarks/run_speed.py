@@ -21,7 +21,7 @@ STEPS = 1_000
 OURS, RIVALS = "stepcheck", ("DBOS", "LangGraph")
 FLOORS = {"SQLite, two FULL commits": "FULL", "SQLite, FULL and NORMAL": "NORMAL"}
 _DATABASE = "store.sqlite"
-_LOOP = """\
+LOOP = """\
 flow: rounds
 params:
   items: {type: array, items: {type: integer}}
@@ -160,8 +160,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         shutil.copy(ENGINES / "actions.py", scratch)
-        (scratch / "loop.yaml").write_text(_LOOP)
-        (scratch / "waits.yaml").write_text(_LOOP + _QUESTION)
+        (scratch / "loop.yaml").write_text(LOOP)
+        (scratch / "waits.yaml").write_text(LOOP + _QUESTION)
         for name in arguments.parts or parts:
             parts[name](scratch, arguments.quick)
 
