@@ -113,7 +113,7 @@ def test_reading_makes_nothing(opened, home):
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ("postgresql://me:hunter2@127.0.0.1/db?password=hunter2", "not supported"),
+        ("mysql://me:hunter2@127.0.0.1/db?password=hunter2", "not supported"),
         (".git", "is a folder"),
         ("new/", "names a folder"),
         ("", "is not a path"),

@@ -7,5 +7,5 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ledger",
         metavar="PATH",
-        help="the ledger's file (default: STEPCHECK_LEDGER, or else this project's own)",
+        help="a file or a postgresql:// URL (default: STEPCHECK_LEDGER, or this project's file)",
     )

@@ -21,6 +21,7 @@ from stepcheck.providers.calls import Call, Provider, failed, invalid
 from stepcheck.providers.guarded import Guarded, broke
 from stepcheck.providers.outlet import Outlet
 from stepcheck.providers.secrets import Masker
+from stepcheck.settings.ledger_url import to_mask
 
 # Each is in the module of its name. These work in processes, which they can always end.
 _WITH_PROCESSES = {
@@ -212,6 +213,7 @@ class Dispatcher:
     def _current_masker(self, values: Iterable[str] = ()) -> Masker:
         """It knows every value that a secret has had."""
         found = {os.environ.get(name, "") for name in self._secret_names}.union(values)
+        found |= to_mask(os.environ.get("STEPCHECK_LEDGER", ""))
         found.discard("")
         if not found <= self._masker.values:
             with self._masker_lock:

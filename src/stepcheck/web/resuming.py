@@ -1,6 +1,7 @@
 """Resumes runs in the background, each in a `stepcheck resume` that may outlive the console."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ from stepcheck.runner import operations
 from stepcheck.runner.machine.consent import Need
 from stepcheck.runner.machine.events import RunFinished
 from stepcheck.runner.machine.state import RunState
+from stepcheck.settings.ledger_url import is_postgres
 
 _PAUSE_S = 0.1
 _LONGEST_COMPLAINT = 2_000
@@ -93,7 +95,10 @@ class Resumer:
                 return setback
 
     def _resume(self, run: RunState, repeat: Sequence[str]) -> Setback | None:
-        options = [("ledger", self._location), ("supervise", run.supervision)]
+        location, variables = self._location, dict(os.environ)
+        if location and is_postgres(location):  # anyone can read a process's arguments
+            variables["STEPCHECK_LEDGER"], location = location, None
+        options = [("ledger", location), ("supervise", run.supervision)]
         options += (("repeat", name) for name in repeat)
         # With -P, a `stepcheck` folder in the project is not taken for this package.
         words = [sys.executable, "-P", "-m", "stepcheck", "resume", run.run_id, "--json"]
@@ -101,7 +106,12 @@ class Resumer:
         # Files, since a pipe would break if the console ended first.
         with TemporaryFile() as out, TemporaryFile() as err:
             status = subprocess.call(
-                words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+                words,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=variables,
+                start_new_session=True,
             )
             out.seek(0)
             try:

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stepcheck.patterns import lazy
 from stepcheck.reports.safe import one_line
 from stepcheck.runner.machine.events import Supervision
-
-_PASSWORD = lazy(r"(?is)(://[^:/@]*):.*(?=@)|(?<=[?&])\w*password=[^&]*&?")
+from stepcheck.settings.ledger_url import is_postgres, split_url
 
 
 class Commands(Struct, frozen=True):
@@ -44,8 +42,8 @@ class Commands(Struct, frozen=True):
 
     def _ledger(self) -> list[str]:
         place = self.ledger
-        if place and "://" in place:
-            place = _PASSWORD.sub(lambda match: match[1] or "", place)
+        if place and is_postgres(place):
+            place = split_url(place).shown
         return _option("--ledger", place)
 
 
