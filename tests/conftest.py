@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from model_server import model  # noqa: F401  (a fixture)
+from on_cluster import cluster_runner, pool  # noqa: F401
 from running import runner, serve  # noqa: F401  (fixtures)
 from servers import postgres, postgres_url, temporal  # noqa: F401  (fixtures)
 

@@ -149,12 +149,17 @@ class Runner:
         return "run", save(flow), "--run-id", run, *self._run_options, *pairs, *words
 
 
-@pytest.fixture(params=["sqlite"])
+ALSO_ON_CLUSTER = pytest.mark.parametrize("runner", ["sqlite", "cluster"], indirect=True)
+
+
+@pytest.fixture
 def runner(request, tmp_path_factory, monkeypatch):
-    """Another backend is one more param here: its ledger, and its options for `run`."""
-    ledger = tmp_path_factory.mktemp(request.param) / "ledger.sqlite"
-    monkeypatch.setenv("STEPCHECK_LEDGER", str(ledger))
-    runner = Runner()
+    if getattr(request, "param", "sqlite") == "cluster":
+        runner = request.getfixturevalue("cluster_runner")
+    else:
+        ledger = tmp_path_factory.mktemp("sqlite") / "ledger.sqlite"
+        monkeypatch.setenv("STEPCHECK_LEDGER", str(ledger))
+        runner = Runner()
     yield runner
     runner.close()
 

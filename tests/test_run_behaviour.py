@@ -3,7 +3,20 @@
 from pathlib import Path
 
 import pytest
-from running import FAILED, PASSED, UNKNOWN, WAITING, effects, lines, save, touch, until
+from running import (
+    ALSO_ON_CLUSTER,
+    FAILED,
+    PASSED,
+    UNKNOWN,
+    WAITING,
+    effects,
+    lines,
+    save,
+    touch,
+    until,
+)
+
+pytestmark = ALSO_ON_CLUSTER
 
 CHECKS = {"pass": "exit 0", "fail": "exit 1", "unknown": "exit 127"}
 

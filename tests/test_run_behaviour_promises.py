@@ -6,9 +6,11 @@ from contextlib import closing
 from hashlib import sha256
 
 import pytest
-from running import FAILED, PASSED, PAUSE, UNKNOWN, WAITING, effects, touch
+from running import ALSO_ON_CLUSTER, FAILED, PASSED, PAUSE, UNKNOWN, WAITING, effects, touch
 
 from stepcheck.ledger.opening import open_ledger
+
+pytestmark = ALSO_ON_CLUSTER
 
 
 def stored(run="trial"):

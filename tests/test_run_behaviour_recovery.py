@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pytest
-from running import FAILED, PASSED, UNKNOWN, WAITING, effects, lines, save, touch
+from running import ALSO_ON_CLUSTER, FAILED, PASSED, UNKNOWN, WAITING, effects, lines, save, touch
+
+pytestmark = ALSO_ON_CLUSTER
 
 DRIFTING = """
 steps:

@@ -4,7 +4,21 @@ import time
 from pathlib import Path
 
 import pytest
-from running import FAILED, FLOW, PASSED, PAUSE, UNKNOWN, WAITING, effects, lines, save, touch
+from running import (
+    ALSO_ON_CLUSTER,
+    FAILED,
+    FLOW,
+    PASSED,
+    PAUSE,
+    UNKNOWN,
+    WAITING,
+    effects,
+    lines,
+    save,
+    touch,
+)
+
+pytestmark = ALSO_ON_CLUSTER
 
 GATE = "{id: gate, human: 'Go on?'}"
 
