@@ -303,6 +303,11 @@ def test_a_wrong_url_is_explained_without_its_password(postgres, url, said):
     assert "hunter" not in done.stdout + done.stderr
 
 
+def test_a_misplaced_url_is_not_echoed(postgres_url):
+    done = stepcheck("runs", postgres_url.replace("@", ":hunter@"))
+    assert done.returncode == 2 and "hunter" not in done.stderr
+
+
 def test_a_password_logs_in_and_is_neither_shown_nor_stored(postgres, monkeypatch):
     Path("flow.yaml").write_text("flow: leak\nsteps:\n  - id: a\n    run: echo $STEPCHECK_LEDGER\n")
     with Postgres(fsync="off") as guarded:

@@ -15,6 +15,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
 
     def error(self, message: str) -> NoReturn:
+        # It quotes a misplaced argument, and a URL may hold a password anywhere after its scheme.
+        if "://" in message:
+            message = f"{message.partition('://')[0]}://..."
         raise InputError(message, f"see `{self.prog} --help`")
 
 
