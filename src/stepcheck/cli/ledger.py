@@ -1,16 +1,19 @@
-"""`stepcheck ledger`: verify and path."""
+"""`stepcheck ledger`: verify, path, export and import."""
 
 import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import asdict
 
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, write
+from stepcheck.errors import InputError
+from stepcheck.ledger.moving_format import Totals
 from stepcheck.ledger.opening import ledger_location, open_ledger
 from stepcheck.ledger.verifying import Damage, Verification
 from stepcheck.reports.as_json import SCHEMA, dumps
@@ -34,6 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     verify = command("verify", "find altered, dropped or cut-off events and evidence", _verify)
     verify.add_argument("ids", nargs="*", metavar="ID", help="only these runs; print their heads")
     command("path", "print where the ledger is, or will be", _path)
+    export = command("export", "write the whole ledger as JSON lines", _export)
+    export.add_argument(
+        "file", nargs="?", type=_file, metavar="FILE", help="packed if .gz (default: -, a pipe)"
+    )
+    import_ = command("import", "verify an export, and add what the ledger lacks", _import)
+    import_.add_argument("file", type=_file, metavar="FILE", help="an export, or - for a pipe")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -49,6 +58,54 @@ def _path(arguments: argparse.Namespace) -> int:
         write(sys.stdout, dumps(found), utf8=True)
     else:
         write(sys.stdout, f"{one_line(str(path), sys.maxsize)}\n")
+    return 0
+
+
+def _file(word: str) -> Path | None:
+    if not word:
+        raise argparse.ArgumentTypeError("it is empty; is a shell variable not set?")
+    return None if word == "-" else Path(word)
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    from stepcheck.ledger.moving_files import refuse_unless_spare, save
+    from stepcheck.ledger.moving_out import exported
+
+    file, totals = arguments.file, Totals()
+    if file is not None:
+        refuse_unless_spare(file)
+    elif sys.stdout is None or sys.stdout.isatty():
+        raise InputError("an export is not for a terminal", "name a file, or pipe it on")
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        if not ledger.streams(limit=1):  # or a slip would put nothing in a good backup's place
+            message = f"the ledger {ledger.name} is empty or does not exist"
+            raise InputError(message, "check --ledger and the current folder")
+        if file is None:
+            for line in exported(ledger, totals):
+                write(sys.stdout, line.decode(), utf8=True)
+            return 0
+        save(exported(ledger, totals), file)
+    return _moved(arguments, ledger.name, totals, "exported", f"to {file}")
+
+
+def _import(arguments: argparse.Namespace) -> int:
+    from stepcheck.ledger.moving_in import copy, staged
+
+    if arguments.file is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("nothing is piped to standard input", "pipe an export in, or name a file")
+    with staged(arguments.file) as stage, closing(open_ledger(arguments.ledger)) as ledger:
+        done = copy(stage, ledger)
+    skipped = f"; it held {_some(done.skipped, 'stream')} already" if done.skipped else ""
+    return _moved(arguments, ledger.name, done, "imported", f"into {ledger.name}{skipped}")
+
+
+def _moved(arguments: argparse.Namespace, name: str, totals: Totals, verb: str, where: str) -> int:
+    if arguments.json:
+        document = {"schema": SCHEMA, "ledger": storable(name)} | asdict(totals)
+        write(sys.stdout, dumps(document), utf8=True)
+    else:
+        extent = f"{_some(totals.streams, 'stream')} and {_some(totals.events, 'event')}"
+        _line(verb, f"{extent} {where}")
     return 0
 
 

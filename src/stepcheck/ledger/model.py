@@ -5,7 +5,7 @@ are the truth; a stream's `status`, `title` and `summary`, and the questions, ar
 that is written in the same transaction.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -107,6 +107,9 @@ class Ledger(Protocol):
     def append(self, change: Change) -> None:
         """Raises `ConflictError` unless the first entry comes straight after the stream's last."""
 
+    def append_all(self, changes: Callable[[], Iterable[Change]]) -> None:
+        """All or none, synced, in bounded memory. `changes` is called anew for each try."""
+
     def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
         """In order, unverified, and in bounded memory."""
 
@@ -129,6 +132,9 @@ class Ledger(Protocol):
         """Ids that have events, but no head."""
 
     def question(self, question: str) -> Question | None: ...
+
+    def questions(self) -> Iterator[Question]:
+        """Closed ones too, each stream's in the order written, and in bounded memory."""
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         """Oldest first."""

@@ -3,7 +3,7 @@
 Any column may hold any type, so what is read is either cast or checked.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import partial
 from itertools import count
@@ -53,6 +53,13 @@ class SqliteLedger:
     def append(self, change: Change) -> None:
         self._write(partial(_append, change), sync=change.sync)
 
+    def append_all(self, changes: Callable[[], Iterable[Change]]) -> None:
+        def append_each(connection: Connection) -> None:
+            for change in changes():
+                _append(change, connection)
+
+        self._write(append_each, sync=True)
+
     def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
         while page := self._database.use(partial(_page, stream, after)):
             if page[-1][0] <= after:
@@ -95,6 +102,9 @@ class SqliteLedger:
     def question(self, question: str) -> Question | None:
         rows = self._database.rows(f"{_QUESTIONS} WHERE id = ?", (question,))
         return question_from(rows[0]) if rows else None
+
+    def questions(self) -> Iterator[Question]:
+        return filter(None, map(self.question, self._column("questions", "id")))
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         query = f"{_QUESTIONS} WHERE is_open ORDER BY asked_ms, number LIMIT ?"

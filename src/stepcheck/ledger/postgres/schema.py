@@ -33,6 +33,7 @@ CREATE TABLE stepcheck.questions (
     project bigint, id bytea, number bigint GENERATED ALWAYS AS IDENTITY, stream bytea NOT NULL,
     asked_ms bigint NOT NULL, is_open boolean NOT NULL, text bytea NOT NULL, details bytea NOT NULL,
     PRIMARY KEY (project, id));
+CREATE INDEX ON stepcheck.questions (project, number);
 CREATE INDEX ON stepcheck.questions (project, asked_ms, number) WHERE is_open;
 CREATE TABLE stepcheck.counters (
     project bigint, prefix bytea, last bigint NOT NULL, PRIMARY KEY (project, prefix));

@@ -1,8 +1,8 @@
 """One project's part of a PostgreSQL ledger. Every statement here is safe to send twice."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from typing import Any, Self
 
@@ -85,24 +85,41 @@ class PostgresLedger:
         return self._server.rows(query, values)
 
     def append(self, change: Change) -> None:
+        self._append(change, os.urandom(12), self.rows)
+
+    def append_all(self, changes: Callable[[], Iterable[Change]]) -> None:
+        token = os.urandom(12)
+
+        def attempt() -> None:
+            with closing(self._server.connect()) as connection, connection.transaction():
+                for change in changes():
+                    self._append(change, token, connection.rows)
+
+        self._server.patiently(attempt)
+
+    def _append(
+        self, change: Change, token: bytes, send: Callable[[str, Mapping[str, object]], list[Row]]
+    ) -> None:
         first, listed, asked = change.entries[0].seq, change.listing, change.asked
         if first == 1 and listed is None:
             raise ValueError("a new stream needs a listing")
-        [(has_landed,)] = self._write(
-            _APPEND,
-            stream=change.stream,
-            kind=change.kind,
-            token=os.urandom(12),
-            at_ms=change.at_ms,
-            first=first,
-            hashes=[entry.hash for entry in change.entries],
-            bodies=[entry.body for entry in change.entries],
-            listing=listed and [listed.status, listed.title, msgspec.json.encode(listed.summary)],
-            asked=[[q.id, q.stream, q.text, msgspec.json.encode(q.details)] for q in asked],
-            asked_ms=[one.asked_ms for one in asked],
-            are_open=[one.is_open for one in asked],
-            closed=list(change.closed),
-        )
+        self._must_exist()
+        listing = listed and [listed.status, listed.title, msgspec.json.encode(listed.summary)]
+        values = {
+            "stream": change.stream,
+            "kind": change.kind,
+            "token": token,
+            "at_ms": change.at_ms,
+            "first": first,
+            "hashes": [entry.hash for entry in change.entries],
+            "bodies": [entry.body for entry in change.entries],
+            "listing": listing,
+            "asked": [[q.id, q.stream, q.text, msgspec.json.encode(q.details)] for q in asked],
+            "asked_ms": [one.asked_ms for one in asked],
+            "are_open": [one.is_open for one in asked],
+            "closed": list(change.closed),
+        }
+        [(has_landed,)] = send(_APPEND, self._values(values))
         if not has_landed:
             raise ConflictError(f"event {first} is not the next of `{change.stream}`")
 
@@ -148,6 +165,10 @@ class PostgresLedger:
     def question(self, question: str) -> Question | None:
         rows = self._read(f"{_QUESTIONS} AND id = %(id)s", id=question)
         return question_from(_texts(rows[0])) if rows else None
+
+    def questions(self) -> Iterator[Question]:
+        ids = self._column("questions", "id", order="number", after=0)
+        return filter(None, map(self.question, ids))
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         query = f"{_QUESTIONS} AND is_open ORDER BY asked_ms, number LIMIT %(limit)s"

@@ -1,0 +1,200 @@
+"""Imports a ledger: first into a temporary one, which is verified, and only then into the real."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
+from stepcheck.ledger.moving_format import (
+    AGAIN,
+    Asked,
+    Evidence,
+    Happened,
+    Opened,
+    Record,
+    Totals,
+    read,
+)
+from stepcheck.ledger.moving_index import Index, indexed
+from stepcheck.ledger.sqlite import SqliteLedger
+from stepcheck.ledger.verifying import Verification
+from stepcheck.readers.source import open_source
+
+_BATCH_EVENTS, _BATCH_BYTES = 512, 1 << 20
+_MOST_NAMED = 5
+
+
+class Imported(Totals):
+    """What was written."""
+
+    skipped: int = 0
+    """Streams that the ledger held already, as far as the export goes or further."""
+
+
+@contextmanager
+def staged(path: Path | None) -> Iterator[Ledger]:
+    """The export at `path`, or on standard input, as a sound ledger."""
+    with (
+        TemporaryDirectory(prefix="stepcheck-") as folder,
+        closing(SqliteLedger(Path(folder, "import.sqlite").resolve())) as stage,
+    ):
+        try:
+            with open_source(path) as source:
+                _Loader(stage, read(source.start, source.lines())).load()
+            for damage in Verification(stage).damage():
+                where = f"`{damage.stream}`: " if damage.stream else ""
+                raise InputError(where + damage.message, AGAIN)
+        except InputError as error:
+            message = f"cannot import {path or 'standard input'}: {error.message}"
+            raise InputError(message, error.help) from None
+        yield stage
+
+
+def copy(source: Ledger, target: Ledger) -> Imported:
+    """A stream arrives whole or not at all: half a run, if resumed, would repeat its steps."""
+    done = Imported()
+    with indexed(source) as index:
+        if clashes := list(islice(_clashes(source, index, target), _MOST_NAMED + 1)):
+            names = ", ".join(f"`{name}`" for name in clashes[:_MOST_NAMED])
+            more = " and more" * (len(clashes) > _MOST_NAMED)
+            raise InputError(
+                f"the ledger {target.name} has other records under the ids {names}{more}",
+                "ids are hashed into the events and cannot be changed, so import into an empty "
+                "ledger or project; nothing was changed",
+            )
+        for digest in index.evidence():
+            if target.evidence(digest) is None:
+                target.keep(source.evidence(digest) or b"")
+                done.evidence += 1
+        for stream, questions in index.streams():
+            _copy_stream(source, target, stream, questions, done)
+    return done
+
+
+def _clashes(source: Ledger, index: Index, target: Ledger) -> Iterator[str]:
+    for stream, questions in index.streams():
+        there = target.stream(stream.id)
+        if there and not _is_same_history(source, stream, target, there):
+            yield stream.id
+        elif there and there.head.length < stream.head.length:
+            with target.lock(stream.id):  # refuses now, rather than halfway, if it is being driven
+                pass
+        for question in questions:
+            known = target.question(question.id)
+            if known and (known.stream, known.asked_ms) != (question.stream, question.asked_ms):
+                yield question.id
+
+
+def _is_same_history(source: Ledger, ours: Stream, target: Ledger, theirs: Stream) -> bool:
+    """One may go further. A hash stands for all the events before it."""
+    last, longer = (
+        (ours.head, target) if ours.head.length <= theirs.head.length else (theirs.head, source)
+    )
+    entry = next(longer.entries(ours.id, last.length - 1), None)
+    return ours.kind == theirs.kind and entry is not None and entry.hash == last.hash
+
+
+def _copy_stream(
+    source: Ledger, target: Ledger, stream: Stream, questions: list[Question], done: Imported
+) -> None:
+    raced = InputError(
+        f"`{stream.id}` was written to by someone else during the import",
+        "stop what else uses this ledger, and import again",
+    )
+    there = target.stream(stream.id)
+    if there and not _is_same_history(source, stream, target, there):
+        raise raced
+    after = there.head.length if there else 0
+    if after >= stream.head.length:
+        done.skipped += 1
+        return
+    asked = [one for one in questions if not (there and target.question(one.id))]
+    closed = [one.id for one in questions if there and not one.is_open]
+    try:
+        with target.lock(stream.id):
+            target.append_all(
+                lambda: _changes(stream, source.entries(stream.id, after), asked, closed)
+            )
+    except ConflictError:
+        raise raced from None
+    done.streams += 1
+    done.events += stream.head.length - after
+    done.questions += len(asked)
+
+
+def _changes(
+    stream: Stream, entries: Iterable[Entry], asked: Sequence[Question], closed: Sequence[str] = ()
+) -> Iterator[Change]:
+    """The first event goes alone, as it sets when the stream was made."""
+    batch, size = [], 0
+    for entry in entries:
+        batch.append(entry)
+        size += len(entry.body)
+        is_last = entry.seq == stream.head.length
+        if entry.seq == 1 or is_last or len(batch) == _BATCH_EVENTS or size > _BATCH_BYTES:
+            yield Change(
+                stream=stream.id,
+                kind=stream.kind,
+                entries=batch,
+                at_ms=stream.created_ms if entry.seq == 1 else stream.updated_ms,
+                listing=stream.listing,
+                asked=asked if is_last else (),
+                closed=closed if is_last else (),
+                sync=False,
+            )
+            batch, size = [], 0
+
+
+class _Loader:
+    """Writes an export's records to a ledger as they come, with one of them in hand."""
+
+    _record: Record | None
+
+    def __init__(self, stage: Ledger, records: Iterator[tuple[int, Record, bytes]]) -> None:
+        self._stage, self._records = stage, records
+        self._advance()
+
+    def load(self) -> None:
+        while isinstance(evidence := self._record, Evidence):
+            if self._stage.keep(self._content) != evidence.hash:
+                raise self._fault(f"evidence {evidence.hash} was altered")
+            self._advance()
+        while isinstance(opened := self._record, Opened):
+            if self._stage.stream(opened.stream.id):
+                raise self._fault(f"`{opened.stream.id}` comes twice")
+            self._advance()
+            asked = list(self._questions(opened.stream))
+            for change in _changes(opened.stream, self._entries(opened.stream), asked):
+                self._stage.append(change)
+        if self._record is not None:
+            raise self._fault("it is out of place")
+
+    def _questions(self, stream: Stream) -> Iterator[Question]:
+        met = set()
+        while isinstance(self._record, Asked):
+            one = self._record.question
+            if one.stream != stream.id or one.id in met or self._stage.question(one.id):
+                raise self._fault(f"question `{one.id}` is out of place")
+            met.add(one.id)
+            yield one
+            self._advance()
+
+    def _entries(self, stream: Stream) -> Iterator[Entry]:
+        last = None
+        for seq in range(1, stream.head.length + 1):
+            if not isinstance(self._record, Happened):
+                raise self._fault(f"`{stream.id}` has only {seq - 1} of its events")
+            last = self._record.hash
+            yield Entry(seq, self._content, last)
+            self._advance()
+        if last is None or last != stream.head.hash:
+            raise self._fault(f"the last event of `{stream.id}` is not the one that its head names")
+
+    def _advance(self) -> None:
+        self._line, self._record, self._content = next(self._records, (0, None, b""))
+
+    def _fault(self, cause: str) -> InputError:
+        return InputError(f"line {self._line}: {cause}" if self._line else cause, AGAIN)
