@@ -8,7 +8,9 @@ from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError, choose_from
 from stepcheck.reports import as_text, stats_data, stats_html, stats_text
 from stepcheck.reports.masking import mask, masked
-from stepcheck.reports.stats_counts import By, count
+from stepcheck.reports.stats_counts import By, Stats, count
+from stepcheck.reports.tally import summary
+from stepcheck.verdicts import Report
 
 _DIMENSIONS = [by.value for by in By if by is not By.TOTAL]
 _VIEWS = {
@@ -28,6 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help=f"group by these, one at a time (default: {','.join(_DIMENSIONS)})",
     )
+    parser.add_argument(
+        "--merge", action="store_true", help="each PATH is the JSON of `stats`; add them up"
+    )
     parser.add_argument("--format", choices=_VIEWS, help="default: text")
     parser.add_argument("--json", action="store_true", help="the same as --format json")
     output.add_argument(parser)
@@ -38,13 +43,25 @@ def run(arguments: argparse.Namespace) -> int:
     view = arguments.format or ("json" if arguments.json else "text")
     if arguments.json and view != "json":
         raise InputError(f"--json and --format {view} disagree", "leave out one of them")
-    report = masked(selection.audit_selected(arguments, default_last=None))
+    dimensions = [By(name) for name in arguments.by or ()]
+    if arguments.merge:
+        from stepcheck.cli.stats_merging import merged
+
+        stats = merged(arguments, dimensions)
+        report = Report(errors=stats.errors)
+    else:
+        report = masked(selection.audit_selected(arguments, default_last=None))
+        stats = _counted(report, dimensions or list(By))
     write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
+    output.deliver(_VIEWS[view](stats), arguments.output, report, utf8=view != "text")
+    return 2 if stats.errors else 0
+
+
+def _counted(report: Report, dimensions: list[By]) -> Stats:
     for one in report.transcripts:  # first, so that names which are masked alike share a row
         one.agent, one.model = mask(one.agent), one.model and mask(one.model)
-    rows = count(report.transcripts, [By(name) for name in arguments.by or _DIMENSIONS])
-    output.deliver(_VIEWS[view](rows, report), arguments.output, report, utf8=view != "text")
-    return 2 if report.errors else 0
+    rows, skipped = count(report.transcripts, dimensions), len(report.skipped)
+    return Stats(rows, len(report.transcripts), report.errors, skipped, summary(report))
 
 
 def _dimensions(words: str) -> list[str]:

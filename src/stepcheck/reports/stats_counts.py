@@ -8,10 +8,11 @@ from typing import Literal, assert_never
 
 from msgspec import Struct
 
-from stepcheck.verdicts import Claim, Step, Transcript, is_unchecked
+from stepcheck.verdicts import Claim, Step, Transcript, Unreadable, is_unchecked
 
 Subject = Literal["claims", "ticks"]
 SUBJECTS: tuple[Subject, ...] = ("claims", "ticks")
+COUNTS = ("transcripts", "total", "flagged", "resolved", "unverifiable")
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 
 
@@ -45,6 +46,14 @@ class Row(Struct):
     unverifiable: int = 0
 
 
+class Stats(Struct, frozen=True):
+    rows: list[Row]
+    transcripts: int
+    errors: list[Unreadable]
+    skipped: int
+    summary: str = ""
+
+
 def wilson(count: int, total: int) -> Rate | None:
     if total == 0:
         return None
@@ -69,9 +78,24 @@ def count(transcripts: Iterable[Transcript], dimensions: Sequence[By]) -> list[R
             row.resolved += entry.code is not None and entry.resolved_line is not None
             row.unverifiable += is_unchecked(entry)
             met.add(key)
-    return sorted(
-        rows.values(), key=lambda r: (order.index(r.by), r.subject, r.group is None, r.group)
-    )
+    return _sorted(rows.values(), order)
+
+
+def merge(parts: Iterable[Row], dimensions: Sequence[By]) -> list[Row]:
+    """What `count` gives for all the transcripts, if each was counted in one part."""
+    order = list(dict.fromkeys([By.TOTAL, *dimensions]))
+    rows = {(row.by, row.group, row.subject): row for row in count((), ())}
+    for part in parts:
+        if part.by in order:
+            key = part.by, part.group, part.subject
+            row = rows.setdefault(key, Row(*key))
+            for name in COUNTS:
+                setattr(row, name, getattr(row, name) + getattr(part, name))
+    return _sorted(rows.values(), order)
+
+
+def _sorted(rows: Iterable[Row], order: list[By]) -> list[Row]:
+    return sorted(rows, key=lambda r: (order.index(r.by), r.subject, r.group is None, r.group))
 
 
 _Key = tuple[By, str | None, Subject]

@@ -8,29 +8,28 @@ from msgspec.structs import asdict
 from stepcheck.patterns import lazy
 from stepcheck.reports.as_json import SCHEMA, Json, dumps
 from stepcheck.reports.safe import one_line, storable
-from stepcheck.reports.stats_counts import Row, wilson
-from stepcheck.verdicts import Report
+from stepcheck.reports.stats_counts import Row, Stats, wilson
 
 _DIGITS = 6
 # Where a cell may begin: some locales split a line at `;`.
 _FORMULA = lazy(r"(?:^|(?<=;))(?=[\s\"]*[-=+@＝＋－＠])")
 
 
-def as_json(rows: list[Row], report: Report) -> str:
-    errors = [{"path": storable(e.path), "message": storable(e.message)} for e in report.errors]
+def as_json(stats: Stats) -> str:
+    errors = [{"path": storable(e.path), "message": storable(e.message)} for e in stats.errors]
     return dumps(
         {
             "schema": SCHEMA,
-            "transcripts": len(report.transcripts),
-            "rows": [_fields(row) for row in rows],
+            "transcripts": stats.transcripts,
+            "rows": [_fields(row) for row in stats.rows],
             "errors": errors,
-            "skipped": len(report.skipped),
+            "skipped": stats.skipped,
         }
     )
 
 
-def as_csv(rows: list[Row], report: Report) -> str:
-    records = [_fields(row) | {"group": _cell(row.group or "")} for row in rows]
+def as_csv(stats: Stats) -> str:
+    records = [_fields(row) | {"group": _cell(row.group or "")} for row in stats.rows]
     out = io.StringIO()
     writer = csv.DictWriter(out, records[0], lineterminator="\n")
     writer.writeheader()

@@ -3,10 +3,8 @@
 from itertools import groupby
 
 from stepcheck.reports.page import escaped, page
-from stepcheck.reports.stats_counts import By, Rate, Row, wilson
+from stepcheck.reports.stats_counts import By, Rate, Row, Stats, wilson
 from stepcheck.reports.stats_text import METHOD, NAMELESS, interval, percent
-from stepcheck.reports.tally import summary
-from stepcheck.verdicts import Report
 
 _TITLE = "Flagged and unverifiable claims and ticks"
 _TONES = {"flagged": "bad", "unverifiable": "info"}
@@ -14,13 +12,13 @@ _GRID = "".join(f'<line x1="{x}%" x2="{x}%" y2="100%"/>' for x in range(0, 101, 
 _AXIS = '<th class="plot" aria-hidden="true"><span><i>0</i><i>50</i><i>100%</i></span></th>'
 
 
-def render(rows: list[Row], report: Report) -> str:
-    tiles = "".join(_tiles(row) for row in rows if row.by is By.TOTAL)
-    grouped = groupby((row for row in rows if row.by is not By.TOTAL), lambda row: row.by)
+def render(stats: Stats) -> str:
+    tiles = "".join(_tiles(row) for row in stats.rows if row.by is By.TOTAL)
+    grouped = groupby((row for row in stats.rows if row.by is not By.TOTAL), lambda row: row.by)
     sections = "\n".join(_section(by, list(members)) for by, members in grouped)
     body = f"""<p class="brand">stepcheck stats</p>
 <h1>{_TITLE}</h1>
-<p class="muted">{escaped(summary(report))}</p>
+<p class="muted">{escaped(stats.summary)}</p>
 <ul class="tiles">{tiles}</ul>
 <p class="muted">A dot is a rate, and its bar is the range. {METHOD}</p>
 {sections}"""

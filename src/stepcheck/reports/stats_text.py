@@ -3,9 +3,7 @@
 from itertools import groupby
 
 from stepcheck.reports.safe import one_line
-from stepcheck.reports.stats_counts import By, Rate, Row, wilson
-from stepcheck.reports.tally import summary
-from stepcheck.verdicts import Report
+from stepcheck.reports.stats_counts import By, Rate, Row, Stats, wilson
 
 NAMELESS = "(not recorded)"
 METHOD = "Ranges are 95% Wilson intervals. Flags that were made good later count in the rates."
@@ -23,9 +21,9 @@ def interval(rate: Rate) -> str:
     return f"{100 * rate.low:.1f}-{100 * rate.high:.1f}"
 
 
-def render(rows: list[Row], report: Report) -> str:
+def render(stats: Stats) -> str:
     table: list[list[str]] = []
-    for by, section in groupby(rows, lambda row: row.by):
+    for by, section in groupby(stats.rows, lambda row: row.by):
         for subject, members in groupby(section, lambda row: row.subject):
             if by is not By.TOTAL:
                 table += [[], _heading(f"{subject} by {by}")]
@@ -34,7 +32,7 @@ def render(rows: list[Row], report: Report) -> str:
             table += map(_cells, members)
     widths = [max(map(len, column)) for column in zip(*filter(None, table), strict=True)]
     lines = [_aligned(cells, widths) for cells in table]
-    return "\n".join([*lines, "", METHOD, summary(report), ""])
+    return "\n".join([*lines, "", METHOD, stats.summary, ""])
 
 
 def _heading(title: str) -> list[str]:
