@@ -1,7 +1,7 @@
 """Imports a ledger: first into a temporary one, which is verified, and only then into the real."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -114,7 +114,7 @@ def _copy_stream(
     asked = [one for one in questions if not (there and target.question(one.id))]
     closed = [one.id for one in questions if there and not one.is_open]
     try:
-        with target.lock(stream.id):
+        with target.lock(stream.id) if there else nullcontext():
             target.append_all(
                 lambda: _changes(stream, source.entries(stream.id, after), asked, closed)
             )
