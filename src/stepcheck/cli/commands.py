@@ -30,7 +30,7 @@ _COMMANDS = {
     "drop": "close an item without doing it",
     "serve": "open a console in the browser: questions, runs, items and audits",
     "flow": "check, compile or hash a flow, or print its JSON Schema",
-    "ledger": "verify the record of runs, or print where it is",
+    "ledger": "verify, export or import the record of runs and items",
     "worker": "perform the runs that `run --cluster` queues",
     "formats": "list the transcript formats that can be read",
     "schema": "print the JSON Schema of audit's JSON report",
