@@ -87,7 +87,7 @@ def conclude(
     status = snapshot.state.status
 
     def report(stream: TextIO) -> str:
-        text = running.report(snapshot, commands, stream)
+        text = running.report(snapshot, commands, stream, is_live=snapshot.is_live)
         if item is None or snapshot.is_preview:
             return text
         from stepcheck.doing.views import outcome

@@ -40,7 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
     operations.check_start(program, params, arguments.run_id)  # before a ledger is made
     options: dict[str, Any] = {"folder": Path.cwd(), "run_id": arguments.run_id}
     options |= {"supervise": arguments.supervise, "watcher": driving.watcher(arguments)}
-    with closing(open_ledger(arguments.ledger)) as ledger:
+    opener = routing.open_shared if arguments.cluster else open_ledger
+    with closing(opener(arguments.ledger)) as ledger:
         start = routing.start_on_cluster if arguments.cluster else operations.start
         snapshot = start(ledger, program, params, **options)
     return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments)

@@ -8,7 +8,6 @@ from stepcheck.cli import ledger_option, running
 from stepcheck.cluster import routing
 from stepcheck.cluster.settings import find_cluster
 from stepcheck.errors import InputError
-from stepcheck.ledger.opening import open_ledger
 from stepcheck.reports.safe import one_line
 
 _MOST = 1000
@@ -33,12 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     for flag, number in (("--concurrency", slots), ("--runs", runs)):
         if not 1 <= number <= _MOST:
             raise InputError(f"{flag} cannot be {number}", f"give a number from 1 to {_MOST}")
-    with closing(open_ledger(arguments.ledger, create=False)) as found:
-        routing.shared(found)
-    with closing(open_ledger(arguments.ledger)) as opened:
+    with closing(routing.open_shared(arguments.ledger)) as ledger:
         from stepcheck.cluster.worker import work
 
-        ledger = routing.shared(opened)
         asyncio.run(work(find_cluster(), ledger, slots=slots, runs=runs, say=_say))
     return 0
 

@@ -21,7 +21,7 @@ from stepcheck.ledger.stamps import now_ms
 from stepcheck.runner import operations, programs
 from stepcheck.runner.guard import refuse_in_agent_step
 from stepcheck.runner.journal import Journal
-from stepcheck.runner.machine.events import RunSuspended, Supervision
+from stepcheck.runner.machine.events import RunFinished, RunSuspended, Supervision
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.summary import Snapshot
@@ -30,6 +30,7 @@ from stepcheck.runner.watching import Watcher
 _PAUSE_S = 0.1
 _LONELY_S = 5
 _JSON = "application/json"
+_LEFT = "the workers go on with it; `stepcheck resume {0}` follows, `stepcheck cancel {0}` ends it"
 
 
 def start(
@@ -65,7 +66,8 @@ def resume(
     _, names = operations.prepared(journal, edited, repeat)
     with closing(Line(find_cluster(), ledger)) as line:
         flow = attach(ledger, "flow", programs.encode(edited), _JSON) if edited else None
-        order = Order(journal.state.resumes, flow, names, supervise)
+        is_onward = not (edited or names or isinstance(journal.state.stop, RunFinished))
+        order = Order(journal.state.resumes, flow, names, supervise, is_onward)
         return _Follower(line, journal, watcher or Watcher()).follow(order)
 
 
@@ -73,7 +75,7 @@ class _Follower:
     def __init__(self, line: Line, journal: Journal, watcher: Watcher) -> None:
         self._line, self._journal, self._watcher = line, journal, watcher
         self._ledger, self._state = journal.ledger, journal.state
-        self._has_begun = False
+        self._has_begun = self._is_order_out = False
 
     def follow(self, order: Order, *, is_new: bool = False) -> Snapshot:
         state = self._state
@@ -82,9 +84,12 @@ class _Follower:
                 self._begin()
             reply = self._carried_out(order)
             while not reply.refusal and self._ask():
-                reply = self._carried_out(Order(state.resumes, supervise=order.supervise))
+                reply = self._carried_out(self._onward(order))
         except KeyboardInterrupt:  # only the following ends
-            return Snapshot(state, self._program(), signal=SIGINT)
+            if self._is_order_out:
+                self._watcher.remark(_LEFT.format(state.run_id))
+            is_live = self._ledger.is_locked(state.run_id)
+            return Snapshot(state, self._program(), signal=SIGINT, is_live=is_live)
         finally:
             if self._has_begun:
                 self._watcher.end()
@@ -102,13 +107,18 @@ class _Follower:
             if not is_ours and (order.edited or order.repeat):
                 help = f"follow it with `stepcheck resume {run_id}`, and try again once it stops"
                 raise BusyError(f"run `{run_id}` is in the workers' hands", help)
+            self._is_order_out = True
             reply = orders.reply_at(self._ledger, self._shown_until(result))
+            self._is_order_out = False
             if is_ours and reply.error:
                 raise InputError(reply.error, reply.help)
             # Someone else's order may have been given before an answer that ours would take up.
             if is_ours or self._state.status not in ("running", "waiting"):
                 return reply if is_ours else Reply()
-            order = Order(self._state.resumes, supervise=order.supervise)
+            order = self._onward(order)
+
+    def _onward(self, order: Order) -> Order:
+        return Order(self._state.resumes, supervise=order.supervise, is_onward=True)
 
     def _shown_until(self, result: Future[str]) -> str:
         lonely_at: float | None = time.monotonic() + _LONELY_S

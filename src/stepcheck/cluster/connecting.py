@@ -35,8 +35,12 @@ def workflow_id(ledger: PostgresLedger, run_id: str) -> str:
 
 
 def unreachable(cluster: Cluster) -> InputError:
-    help = "start it, or mend STEPCHECK_TEMPORAL and the settings under [temporal] for TLS"
-    return InputError(f"Temporal cannot be reached at {cluster.address}", help)
+    message = f"Temporal cannot be reached at {cluster.address}"
+    help = "start it, or mend STEPCHECK_TEMPORAL"
+    if cluster.tls:
+        help += "; TLS is on by `tls`, a certificate or an API key, and the server must match"
+        return InputError(f"{message} over TLS", help)
+    return InputError(message, f"{help}; if it wants TLS, set STEPCHECK_TEMPORAL_TLS=true")
 
 
 async def connect(cluster: Cluster) -> Client:
@@ -71,6 +75,10 @@ def _tls(cluster: Cluster) -> TLSConfig | bool:
     except OSError as error:
         message = f"cannot read {error.filename}: {(error.strerror or '').lower()}"
         raise InputError(message, "mend its path under [temporal]") from None
+    for key, content in files.items():
+        if b"-----BEGIN " not in content:
+            message = f"Temporal's `{key}`, {cluster.certificates[key]}, is not a PEM file"
+            raise InputError(message, "name a file with a `-----BEGIN` line")
     return cluster.tls and TLSConfig(
         server_root_ca_cert=files.get("tls-ca"),
         client_cert=files.get("tls-cert"),

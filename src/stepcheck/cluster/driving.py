@@ -1,6 +1,7 @@
 """Carries out an order on a worker: resumes the run, or takes it over from one that is gone."""
 
 import time
+import traceback
 from collections.abc import Callable
 
 from stepcheck.cluster import orders
@@ -41,6 +42,13 @@ def drive(
             raise HandOverError from error
         message = f"on worker {station.identity.name}: {error.message}"
         return orders.send(ledger, Reply(error=message, help=error.help))
+    except HandOverError:
+        raise
+    except Exception as error:  # Temporal would retry it for ever, and be told its words
+        traceback.print_exc()
+        message = f"worker {station.identity.name} met an unexpected {type(error).__name__}"
+        help = f"its log has the details; go on with `stepcheck resume {run_id}`"
+        return orders.send(ledger, Reply(error=message, help=help))
     if not _has_stopped(snapshot.state):
         raise HandOverError
     if isinstance(snapshot.state.stop, RunFinished):
@@ -81,6 +89,8 @@ def _resume(
     want_lanes: Callable[[int], None],
 ) -> Snapshot:
     state = journal.state
+    if order.is_onward and isinstance(state.stop, RunFinished):
+        return Snapshot(state, programs.load(ledger, state.program))
     if state.resumes > order.resumes:
         if _has_stopped(state):
             return Snapshot(state, programs.load(ledger, state.program))

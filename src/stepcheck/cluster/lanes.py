@@ -3,10 +3,12 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from os import urandom
 from pathlib import Path
+from typing import TypeVar
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -15,6 +17,7 @@ from temporalio.service import RPCError
 from stepcheck.cluster.calls import Calls, Work
 from stepcheck.cluster.station import Station
 from stepcheck.cluster.workflows import LaneWorkflow, Ticket, task_timeout
+from stepcheck.flow.outcomes import Outcome
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
 from stepcheck.runner.performers import Local
@@ -24,6 +27,7 @@ _LEASE_S = 30
 _LINGER_S = 1.0
 _PAUSE_S, _WATCH_S = 0.01, 0.5
 _MOST_LANES = 1000
+_Result = TypeVar("_Result")
 
 
 def serve(station: Station, ledger: PostgresLedger, run_id: str) -> None:
@@ -35,20 +39,43 @@ def serve(station: Station, ledger: PostgresLedger, run_id: str) -> None:
             if (now := time.monotonic()) - began > _LEASE_S or now - worked > _LINGER_S:
                 return
             with station.slot(local.stop if local else never):
-                claimed = calls.claim(station.identity, urandom(16).hex())
+                token = urandom(16).hex()
+                claimed = _insist(station, partial(calls.claim, station.identity, token))
                 if claimed:
                     call, work = claimed
-                    local = local or cleanup.enter_context(closing(_local(ledger, run_id, work)))
-                    with _stopped_if_unwanted(calls, call, local.stop):
-                        outcome = local.perform(work.request)
-                    calls.settle(call, outcome)
+                    with _lost_on_fault(station, calls, call):
+                        local = local or cleanup.enter_context(_local(ledger, run_id, work))
+                        with _stopped_if_unwanted(calls, call, local.stop):
+                            outcome = local.perform(work.request)
+                        calls.settle(call, outcome)
                     worked = time.monotonic()
             if not claimed:
                 time.sleep(_PAUSE_S + (now - worked) / 10)
 
 
-def _local(ledger: PostgresLedger, run_id: str, work: Work) -> Local:
-    return Local(ledger, run_id, Path(work.folder), work.secret_names)
+def _local(ledger: PostgresLedger, run_id: str, work: Work) -> "closing[Local]":
+    return closing(Local(ledger, run_id, Path(work.folder), work.secret_names))
+
+
+@contextmanager
+def _lost_on_fault(station: Station, calls: Calls, call: str) -> Iterator[None]:
+    """A driver waits for a claimed call as long as its worker lives, so none may be dropped."""
+    try:
+        yield
+    except Exception as error:
+        message = f"its worker, {station.identity.name}, met an unexpected {type(error).__name__}"
+        _insist(station, partial(calls.settle, call, Outcome("lost", message=message)))
+        raise
+
+
+def _insist(station: Station, statement: Callable[[], _Result]) -> _Result:
+    """However long the ledger is away. A worker that drains may give up, being soon gone."""
+    while True:
+        try:
+            return statement()
+        except LedgerError:
+            if station.draining.wait(_WATCH_S):
+                raise
 
 
 @contextmanager

@@ -15,6 +15,8 @@ class Order(Stored, frozen=True):
     edited: Attachment | None = None
     repeat: tuple[str, ...] = ()
     supervise: Supervision | None = None
+    is_onward: bool = False
+    """It was given for a run that had not finished, so it is no order to retry one that has."""
 
 
 class Reply(Stored, frozen=True):

@@ -1,11 +1,13 @@
 """Sends a run to the workers if it is theirs. The cluster's libraries are loaded only then."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner import operations
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.summary import Snapshot
@@ -26,6 +28,13 @@ def shared(ledger: Ledger) -> "PostgresLedger":
 
     assert isinstance(ledger, PostgresLedger)
     return ledger
+
+
+def open_shared(given: str | None) -> "PostgresLedger":
+    """One that workers cannot use is refused before it is made."""
+    with closing(open_ledger(given, create=False)) as found:
+        shared(found)
+    return shared(open_ledger(given))
 
 
 def start_on_cluster(

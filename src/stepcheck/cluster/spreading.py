@@ -18,6 +18,8 @@ _BOUND_TO_DRIVER = ("browser",)
 """Its page lives in one process."""
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.005, 0.1
 _ROLL_CALL_S = 0.25
+_MOST_LOOKS = 10
+"""It may be the probe itself that brings its workers down."""
 
 
 class Spread:
@@ -52,12 +54,13 @@ class Spread:
                 return self._local.perform(request)
         if request.idempotency_key:
             return self._hand_over(request.call_id, request)
-        while True:  # a probe changes nothing, so one that was lost is simply made again
+        for _ in range(_MOST_LOOKS):  # a probe changes nothing, so one that was lost is made again
             with self._news:
                 name = next(self._probe_names)
             outcome = self._hand_over(name, request)
             if outcome.status != "lost" or self.stop.is_set() or self.is_draining:
-                return outcome
+                break
+        return outcome
 
     def recall(self, call_id: str) -> Outcome:
         was_offered = self._calls.was_offered(call_id)

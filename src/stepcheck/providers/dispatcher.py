@@ -214,6 +214,7 @@ class Dispatcher:
         """It knows every value that a secret has had."""
         found = {os.environ.get(name, "") for name in self._secret_names}.union(values)
         found |= to_mask(os.environ.get("STEPCHECK_LEDGER", ""))
+        found.add(os.environ.get("STEPCHECK_TEMPORAL_API_KEY", "").strip())
         found.discard("")
         if not found <= self._masker.values:
             with self._masker_lock:

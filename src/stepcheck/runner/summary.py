@@ -29,6 +29,8 @@ class Snapshot(Struct, frozen=True):
     is_preview: bool = False
     signal: int | None = None
     """The one that interrupted the driver."""
+    is_live: bool = False
+    """A follower left it, and a worker is still driving it."""
 
     def in_order(self) -> list[Instance]:
         """As the flow lists them, whenever they ran. What it no longer has comes last."""

@@ -27,6 +27,8 @@ def table(runs: Sequence[dict[str, Any]], paint: Painter) -> Iterator[str]:
 def _note(run: dict[str, Any]) -> str:
     if run["live"]:
         return "at work now"
+    if run["status"] == "running" and run.get("cluster") and not run.get("suspended"):
+        return "waits for a worker"
     if run["status"] == "running":
         causes = {None: "its driver died", "interrupted": "interrupted"}
         return f"{causes.get(run.get('suspended'), 'answered')}; resume it"

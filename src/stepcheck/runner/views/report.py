@@ -74,6 +74,8 @@ def _way_on(
         return remark("note", "a process is driving it now", paint)
     if run.open_questions:
         return advice("once it is answered, go on with", resume, paint)
+    if run.stop is None and run.started.cluster:
+        return advice("it waits for a worker; follow it with", resume, paint)
     if run.stop is None:
         return advice("the process that drove it is gone; go on with", resume, paint)
     if run.status == "running" or (run.status == "waiting" and not troubled):

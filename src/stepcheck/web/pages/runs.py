@@ -6,6 +6,7 @@ from itertools import islice
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import LedgerError
@@ -98,7 +99,7 @@ def resume(visit: Visit) -> Response:
 
 def cancel(visit: Visit) -> Response:
     try:
-        settle(visit.ledger, operations.cancel(visit.ledger, visit.stream(KIND).id))
+        settle(visit.ledger, routing.cancel(visit.ledger, visit.stream(KIND).id))
     except LedgerError:
         raise
     except InputError as error:
