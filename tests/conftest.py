@@ -1,6 +1,7 @@
 """Every test gets a home of its own, so none can read or change this machine's agent files."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,10 @@ from servers import postgres, postgres_url, temporal  # noqa: F401  (fixtures)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test interrupts.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _OUTSIDE = (
     *("STEPCHECK_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_", "QWEN_", "OPENCODE_"),
