@@ -45,7 +45,7 @@ def serve(station: Station, ledger: PostgresLedger, run_id: str) -> None:
                     call, work = claimed
                     with _lost_on_fault(station, calls, call):
                         local = local or cleanup.enter_context(_local(ledger, run_id, work))
-                        with _stopped_if_unwanted(calls, call, local.stop):
+                        with _stopped_if_unwanted(station, calls, call, local.stop):
                             outcome = local.perform(work.request)
                         calls.settle(call, outcome)
                     worked = time.monotonic()
@@ -79,13 +79,15 @@ def _insist(station: Station, statement: Callable[[], _Result]) -> _Result:
 
 
 @contextmanager
-def _stopped_if_unwanted(calls: Calls, call: str, stop: threading.Event) -> Iterator[None]:
+def _stopped_if_unwanted(
+    station: Station, calls: Calls, call: str, stop: threading.Event
+) -> Iterator[None]:
     is_over = threading.Event()
 
     def watch() -> None:
         while not is_over.wait(_WATCH_S):
             with suppress(LedgerError):
-                if calls.is_unwanted(call):
+                if station.is_leaving or calls.is_unwanted(call):
                     stop.set()
 
     watcher = threading.Thread(target=watch, daemon=True)

@@ -10,6 +10,7 @@ from os import urandom
 from stepcheck.cluster.calls import Calls, Claim, Work
 from stepcheck.cluster.station import Station
 from stepcheck.flow.outcomes import Outcome, Request
+from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
 from stepcheck.runner.performers import Local, is_gone
 
@@ -38,7 +39,7 @@ class Spread:
         self._awaited: dict[str, Future[Outcome]] = {}
         self._news = threading.Condition()
         self._fault: BaseException | None = None
-        self._is_closed = False
+        self._is_closed = self._has_left = False
         self._asked_to_stop: set[str] = set()
         self._probe_names = (f"look-{token}-{n}" for token in [urandom(6).hex()] for n in count())
         self._collector = threading.Thread(target=self._collect, daemon=True)
@@ -70,6 +71,10 @@ class Spread:
         outcome = _NEVER_SENT if was_offered else self._local.recall(call_id)
         self._calls.settle(call_id, outcome)  # that driver may wake, and wait for it
         return outcome
+
+    def leave(self) -> None:
+        self._has_left = True
+        self._local.leave()
 
     def close(self) -> None:
         with self._news:
@@ -124,11 +129,14 @@ class Spread:
             time.sleep(min(max(quiet_s / 10, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
 
     def _give_up_some(self, calls: list[str]) -> None:
-        if self.stop.is_set() or self.is_draining:
+        is_stopped = self.stop.is_set()  # read first, since leaving sets it last
+        if self._has_left or self._station.is_leaving:
+            raise LedgerError("this worker has let go of it")
+        if is_stopped or self.is_draining:
             for call in set(calls) - self._asked_to_stop:
                 if self._calls.withhold(call):
                     self._calls.settle(call, _NEVER_SENT)
-                elif self.stop.is_set():
+                elif is_stopped:
                     self._calls.ask_to_stop(call)
                     self._asked_to_stop.add(call)
         for claim in self._calls.claims(calls):

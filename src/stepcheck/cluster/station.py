@@ -16,6 +16,8 @@ class Station:
         self.identity = Identity.own()
         self.draining = threading.Event()
         """It finishes the calls that it has begun, and begins no more."""
+        self.is_leaving = False
+        """It ends its own calls, and waits for no other worker's."""
         self._slots = threading.Semaphore(slots)
         self._stops: set[threading.Event] = set()
 
@@ -33,6 +35,7 @@ class Station:
                 self._slots.release()
 
     def stop_calls(self) -> None:
+        self.is_leaving = True
         self.draining.set()
         for stop in list(self._stops):
             stop.set()

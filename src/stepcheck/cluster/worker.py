@@ -44,6 +44,9 @@ async def work(
         "identity": station.identity.name,
         "workflow_runner": UnsandboxedWorkflowRunner(),
         "max_cached_workflows": 0,  # or a workflow would wait for the dead worker that had it
+        # Each poll that a stalled worker has open swallows a task, and costs a time-out.
+        "max_concurrent_activity_task_polls": 1,
+        "max_concurrent_workflow_task_polls": 1,
         "disable_eager_activity_execution": True,
         "max_heartbeat_throttle_interval": timedelta(seconds=cluster.heartbeat_s / _BEATS),
         "graceful_shutdown_timeout": _NO_LIMIT,

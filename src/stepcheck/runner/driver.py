@@ -35,7 +35,7 @@ class Driver:
         self._machine, self._program, self._journal = machine, program, journal
         self._performer, self._watcher = performer, watcher
         self._results: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._lookout = Lookout(journal, performer.stop, lambda: self._results.put(None))
+        self._lookout = Lookout(journal, performer, lambda: self._results.put(None))
         self._threads: set[threading.Thread] = set()
         self._unwritten: list[e.Draft] = []
         self._has_begun = False
@@ -49,7 +49,7 @@ class Driver:
                 while not self._machine.is_over:
                     self._turn()
             finally:
-                self._performer.stop.set()
+                self._performer.leave()
                 for thread in self._threads:
                     thread.join()
                 if self._has_begun:
@@ -67,7 +67,8 @@ class Driver:
             machine.interrupt()
         turn = machine.advance(now_ms())
         self._unwritten += turn.events
-        if self._unwritten and not machine.is_planning and not self._is_uneventful():
+        is_held_back = machine.is_planning and not machine.is_takeover
+        if self._unwritten and not is_held_back and not self._is_uneventful():
             self._write()
         if machine.is_over:
             return None

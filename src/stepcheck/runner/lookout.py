@@ -10,7 +10,8 @@ from typing import Any
 
 from stepcheck.ledger.model import LedgerError
 from stepcheck.runner.journal import Journal
-from stepcheck.runner.machine.events import CancelRequested
+from stepcheck.runner.machine.events import CancelRequested, RunResumed
+from stepcheck.runner.performers import Performer
 
 _PAUSE_S = 0.2
 _SIGNALS = [
@@ -19,8 +20,8 @@ _SIGNALS = [
 
 
 class Lookout:
-    def __init__(self, journal: Journal, stop: threading.Event, wake: Callable[[], None]) -> None:
-        self._journal, self._stop, self._wake = journal, stop, wake
+    def __init__(self, journal: Journal, performer: Performer, wake: Callable[[], None]) -> None:
+        self._journal, self._performer, self._wake = journal, performer, wake
         self.signal: int | None = None
         self.has_news = False
         # A handler may interrupt code that holds a lock, so it only posts to this queue.
@@ -53,7 +54,7 @@ class Lookout:
             try:
                 if self._posts.get(timeout=_PAUSE_S) is None:
                     return
-                self._stop.set()
+                self._performer.stop.set()
                 self._wake()
             except Empty:
                 with suppress(LedgerError):  # the driver will meet it too, and say so
@@ -63,6 +64,12 @@ class Lookout:
         news = [draft[2] for draft, _ in self._journal.events(self._journal.head)]
         if news:
             self.has_news = True
-            if any(isinstance(event, CancelRequested) for event in news):
-                self._stop.set()
+            if any(self._is_rival(event) for event in news):
+                self._performer.leave()
+            elif any(isinstance(event, CancelRequested) for event in news):
+                self._performer.stop.set()
             self._wake()
+
+    def _is_rival(self, event: object) -> bool:
+        """The news may hold this driver's own events, as it is writing them."""
+        return isinstance(event, RunResumed) and event.driver != self._journal.state.driver

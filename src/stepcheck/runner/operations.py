@@ -217,7 +217,8 @@ def _drive(
     state, watcher = journal.state, watcher or Watcher()
     machine = Machine(program, state, opening)
     secrets = programs.secret_names(program)
-    local = Local(journal.ledger, state.run_id, folder, secrets, watcher, state.driver)
+    earlier = state.dispatcher or state.driver
+    local = Local(journal.ledger, state.run_id, folder, secrets, watcher, earlier)
     with closing(spread(local) if spread else local) as performer:
         try:
             signal = Driver(machine, program, journal, performer, watcher).drive()

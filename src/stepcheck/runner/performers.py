@@ -40,6 +40,9 @@ class Performer(Protocol):
     def recall(self, call_id: str) -> Outcome:
         """How a dispatch of an earlier driver ended."""
 
+    def leave(self) -> None:
+        """Every call returns soon. Those on other workers go on, for the next driver to collect."""
+
     def close(self) -> None: ...
 
 
@@ -80,6 +83,9 @@ class Local:
         if request.snapshot:
             return _from_archive(self._ledger, request)
         return self._dispatcher.perform(request)
+
+    def leave(self) -> None:
+        self.stop.set()
 
     def close(self) -> None:
         self._dispatcher.close()

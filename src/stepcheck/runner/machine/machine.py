@@ -57,6 +57,8 @@ class Machine:
         self.plan: resuming.Plan | None = None
         self.is_planning = isinstance(opening, e.RunResumed)
         """Its events so far are to be held back: if consent is lacking, they are thrown away."""
+        self.is_takeover = False
+        """Unless so: nothing can then be refused, and the last driver must be shut out."""
         self.is_over = False
 
     @property
@@ -118,6 +120,7 @@ class Machine:
             or bool(opening.consent)
         )
         if opening:
+            self.is_takeover = bool(opening.driver) and not (state.stop or retries_failures)
             cx.emit("", opening)
         yield from resuming.reconcile(cx)
         self._is_reconciling = False

@@ -37,6 +37,8 @@ class RunState:
         self.open_questions: dict[str, Asked] = {}
         self.dispatches = self.resumes = 0
         self.driver: str | None = None
+        self.dispatcher: str | None = None
+        """The last driver to have dispatched. Any call that is still open is that one's."""
         self.stop: e.RunSuspended | e.RunFinished | None = None
         self.stop_key = ""
         self.cancellation: e.CancelRequested | None = None
@@ -168,7 +170,7 @@ class RunState:
         return it
 
     def _intend(self, it: Instance, intent: e.ActionIntent) -> None:
-        self.dispatches += 1
+        self.dispatches, self.dispatcher = self.dispatches + 1, self.driver
         key = keys.effect_key(it.key)
         it.tries.append(Try(intent, self.effects.get(key)))
         it.output = UNSET
