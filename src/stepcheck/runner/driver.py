@@ -6,6 +6,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.runner import values
 from stepcheck.runner.guard import is_in_agent_step
@@ -48,6 +49,10 @@ class Driver:
             try:
                 while not self._machine.is_over:
                     self._turn()
+            except LedgerError:
+                if self._lookout.has_news:  # a takeover may be the cause, and says more
+                    self._journal.catch_up(is_driver=True)
+                raise
             finally:
                 self._performer.leave()
                 for thread in self._threads:
