@@ -1,7 +1,13 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere.
+
+A page is tried as a reader would try it, from top to bottom in an empty project that holds
+`examples/`. A block under `<!-- file: NAME -->` is saved under that name, and so is a whole flow,
+as `FLOW.yaml`. Each command of a `console` block must print what is shown.
+"""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,54 +18,77 @@ from support import REPOSITORY, Session, cli
 
 from stepcheck.cli.formats import manual_table
 
-PAGES = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").glob("*.md")]
-RUNS = REPOSITORY / "docs" / "runs.md"
+PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
+BLOCK = re.compile(r"(?ms)(?:^<!-- file: (\S+) -->\n+)?^```(\w+)\n(.*?)^```")
 
 
-def blocks(language, pages=PAGES):
-    pattern = rf"(?ms)^```{language}\n(.*?)^```"
-    return [block for page in pages for block in re.findall(pattern, page.read_text("utf-8"))]
+def name_of(page):
+    return page.relative_to(REPOSITORY).as_posix()
 
 
-@pytest.fixture
-def flows():
-    for text in blocks("yaml", [RUNS]):
-        Path(f"{text.split()[1]}.yaml").write_text(text, encoding="utf-8")
+def blocks(language, page):
+    found = BLOCK.findall(page.read_text("utf-8"))
+    return [text for file, kind, text in found if kind == language and not file]
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code[:40])
-def test_python_examples_run(code, flows):
+def examples(language):
+    return [
+        pytest.param(page, text, id=f"{name_of(page)}-{number}")
+        for page in PAGES
+        for number, text in enumerate(blocks(language, page), 1)
+    ]
+
+
+def save_files(page):
+    Path("examples").symlink_to(REPOSITORY / "examples")
+    for file, kind, text in BLOCK.findall(page.read_text("utf-8")):
+        if kind == "yaml" and text.startswith("flow: "):
+            file = file or f"{text.split()[1]}.yaml"
+        if file:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(text, encoding="utf-8")
+
+
+@pytest.mark.parametrize(("page", "code"), examples("python"))
+def test_python_examples_run(page, code):
+    save_files(page)
     exec(code, {})
 
 
-@pytest.mark.parametrize(
-    ("page", "topic"),
-    [("README.md", "ship.yaml"), ("docs/runs.md", "ship.yaml"), ("README.md", "stepcheck do")],
-)
-def test_runs_print_what_is_shown(page, topic, flows):
-    """A line of `...` stands for any lines."""
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks("console", page)], ids=name_of)
+def test_commands_print_what_is_shown(page, home):
+    """A line of `...` stands for any lines. Progress, on standard error, is not shown."""
     need(os.name == "posix", "the examples are for a POSIX shell")
-    Path("examples").symlink_to(REPOSITORY / "examples")
-    session = "".join(text for text in blocks("console", [REPOSITORY / page]) if topic in text)
-    assert session
-    program = 'stepcheck() { "$0" -m stepcheck "$@"; }'
+    save_files(page)
+    program = home / "bin" / "stepcheck"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m stepcheck "$@"\n')
+    program.chmod(0o755)
+    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"}
+    session = "".join(blocks("console", page))
     for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
-        words = ["bash", "-c", f"{program}; {command}", sys.executable]
-        done = subprocess.run(words, input="", capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            ["bash", "-c", command],
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=120,
+            env=environment,
+        )
         expected, printed = (re.sub("time left: .*", "", text) for text in (shown, done.stdout))
         pattern = r"(?:.*\n)+".join(map(re.escape, expected.split("...\n")))
         assert re.fullmatch(pattern, printed), f"$ {command}\n{done.stdout}{done.stderr}"
 
 
-@pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text[:20])
-def test_settings_examples_are_accepted(text, home, monkeypatch):
+@pytest.mark.parametrize(("page", "text"), examples("toml"))
+def test_settings_examples_are_accepted(page, text, home, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     (home / "stepcheck").mkdir()
     (home / "stepcheck" / "stepcheck.toml").write_text(text)
     assert cli("audit", Session().save()).status == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
@@ -70,6 +99,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_formats_is_current():
-    assert manual_table() in (REPOSITORY / "docs" / "formats.md").read_text("utf-8"), (
-        "run scripts/update-docs"
-    )
+    page = REPOSITORY / "docs" / "reference" / "formats.md"
+    assert manual_table() in page.read_text("utf-8"), "run scripts/update-docs"

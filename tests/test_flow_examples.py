@@ -8,7 +8,7 @@ import pytest
 from support import REPOSITORY, cli
 
 EXAMPLES = sorted((REPOSITORY / "examples" / "flows").glob("*.yaml"))
-GUIDE = (REPOSITORY / "docs" / "flows.md").read_text("utf-8")
+GUIDE = (REPOSITORY / "docs" / "reference" / "flows.md").read_text("utf-8")
 BLOCKS = {block.split()[1]: block for block in re.findall(r"(?ms)^```yaml\n(.*?)^```", GUIDE)}
 
 

@@ -14,7 +14,7 @@ from support import REPOSITORY, cli, process
 from stepcheck.clarify.criteria import CRITERIA
 from stepcheck.clarify.markdown import open_boxes
 
-MANUAL = (REPOSITORY / "docs" / "clarify.md").read_text("utf-8")
+MANUAL = (REPOSITORY / "docs" / "guides" / "tasks.md").read_text("utf-8")
 PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")
 GOOD = {
     "id": "good",

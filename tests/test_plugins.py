@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import RED, REPOSITORY, process
 
-PAGE = (REPOSITORY / "docs" / "formats.md").read_text(encoding="utf-8")
+PAGE = (REPOSITORY / "docs" / "reference" / "formats.md").read_text(encoding="utf-8")
 
 
 def installed(source):

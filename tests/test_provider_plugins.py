@@ -18,7 +18,7 @@ from stepcheck import provider
 from stepcheck.providers import plugins
 
 EXAMPLE = REPOSITORY / "examples" / "provider-plugin"
-PAGE = (REPOSITORY / "docs" / "providers.md").read_text("utf-8")
+PAGE = (REPOSITORY / "docs" / "reference" / "providers.md").read_text("utf-8")
 PUSH = "uses: queue.push, with: {file: q.db, job: a}"
 OFFERING = """from stepcheck.provider import *
 PLUGIN = Plugin(version="1", offers=[{}], start=lambda: 1 / 0)"""

@@ -177,6 +177,6 @@ def test_a_flag_that_does_not_fail_is_a_warning():
 
 
 def test_the_manual_names_every_format():
-    manual = Path(REPOSITORY, "docs", "reports.md").read_text("utf-8")
+    manual = Path(REPOSITORY, "docs", "reference", "reports.md").read_text("utf-8")
     assert all(f"| `{form}` |" in manual for form in VIEWS)
     assert f"{as_markdown.MOST_BYTES:,} bytes" in manual

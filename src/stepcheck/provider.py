@@ -1,4 +1,4 @@
-"""What a package needs to add a provider. docs/providers.md shows how."""
+"""What a package needs to add a provider. docs/reference/providers.md shows how."""
 
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers.calls import Call, Provider, failed, seen, succeeded
