@@ -1,7 +1,7 @@
 """A result in which every outside text is one that tries to be markup or a command."""
 
+from stepcheck.executions.model import Kind
 from stepcheck.record.events import Place
-from stepcheck.runs.model import Kind
 from stepcheck.verdicts import (
     Claim,
     ClaimStatus,

@@ -3,7 +3,7 @@
 import pytest
 from support import GREEN, RED, Session
 
-from stepcheck.runs import history
+from stepcheck.executions import history
 
 FRESH, STALE, UNSURE = "supported", "stale", "unknown"
 PATCH = "--- a/src/cart.py\n+++ b/src/cart.py\n@@ -1 +1 @@\n-x = 2\n+x = 3\n"

@@ -11,9 +11,9 @@ from hostile_report import HOSTILE, hostile_report
 from markdown_it import MarkdownIt
 from support import GREEN, REPOSITORY, Session, cli
 
+from stepcheck.executions.model import Kind
 from stepcheck.reports import as_github, as_html, as_json, as_markdown, as_sarif, as_text
 from stepcheck.reports.focus import Focus
-from stepcheck.runs.model import Kind
 from stepcheck.verdicts import ClaimStatus, Report
 
 EXAMPLE = REPOSITORY / "examples" / "session.jsonl"

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import GREEN, Session
 
-from stepcheck.runs.script import positions
-from stepcheck.runs.shell import MAX_COMMANDS, MAX_DEPTH, MAX_SCRIPT, parse
+from stepcheck.executions.script import positions
+from stepcheck.executions.shell import MAX_COMMANDS, MAX_DEPTH, MAX_SCRIPT, parse
 
 PIECES = [
     *"pytest echo printf exit cd set eval bash -c -e -i sed cp mv rm find git stash npm".split(),

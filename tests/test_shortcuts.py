@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stepcheck.executions.plain import plain_pipelines
+from stepcheck.executions.shell import parse
 from stepcheck.patterns import lazy
 from stepcheck.patterns.literals import required
-from stepcheck.runs.plain import plain_pipelines
-from stepcheck.runs.shell import parse
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from support import GREEN, RED, REFUSAL, ROOT, Session
 
 from stepcheck.appraisal.steps import Steps
-from stepcheck.runs.history import History
+from stepcheck.executions.history import History
 
 RUST_ERROR = "error[E0308]: mismatched types\n --> src/{}.rs:4:5\nerror: could not compile `app`"
 COMMITTED = "[main 1a2b3c4] Fix\n 1 file changed, 1 insertion(+)"

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepcheck.runs.model import Result, Summary
-from stepcheck.runs.summaries import read_summaries, tools
-from stepcheck.runs.summaries.tables import ECOSYSTEMS
+from stepcheck.executions.model import Result, Summary
+from stepcheck.executions.summaries import read_summaries, tools
+from stepcheck.executions.summaries.tables import ECOSYSTEMS
 
-SAMPLES = Path(__file__).parent / "samples" / "runs"
+SAMPLES = Path(__file__).parent / "samples" / "summaries"
 EXPECTED = tomllib.loads((SAMPLES / "expected.toml").read_text(encoding="utf-8"))
 TEXTS = {name: (SAMPLES / f"{name}.txt").read_text(encoding="utf-8") for name in EXPECTED}
 LINES = sorted({line for text in TEXTS.values() for line in text.splitlines()})

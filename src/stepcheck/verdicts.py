@@ -5,8 +5,8 @@ from typing import Final, Literal
 
 from msgspec import Struct, field
 
+from stepcheck.executions.model import Kind
 from stepcheck.record.events import Place
-from stepcheck.runs.model import Kind
 
 UNMEASURABLE: Final = "unmeasurable"
 Source = Literal["plan", "checkbox"]

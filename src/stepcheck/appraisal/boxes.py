@@ -6,8 +6,8 @@ from itertools import starmap
 
 from msgspec import Struct
 
+from stepcheck.executions.reach import extension
 from stepcheck.patterns import lazy
-from stepcheck.runs.reach import extension
 
 MOST_BOXES = 2_000
 # A viewer may number the lines; an edit's fragment may start at the bracket.

@@ -9,8 +9,8 @@ from stepcheck.appraisal.boxes import (
     may_hold_boxes,
 )
 from stepcheck.bounded import keep
+from stepcheck.executions.history import base_name, file_names
 from stepcheck.record.actions import FileEdit, Mode
-from stepcheck.runs.history import base_name, file_names
 
 _KEPT_FILES = 200
 

@@ -7,9 +7,9 @@ from stepcheck.appraisal import products
 from stepcheck.appraisal.intent import Intent, words_in
 from stepcheck.appraisal.tick import Tick, acts_in
 from stepcheck.appraisal.timeline import Act
+from stepcheck.executions.facts import Activity
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit
-from stepcheck.runs.facts import Activity
 
 _LARGE_EDIT = 500  # characters: enough to hold the work of several steps
 _READ_OF_EDIT = 2_000

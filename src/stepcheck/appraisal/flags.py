@@ -8,10 +8,10 @@ from stepcheck.appraisal import credit, remarks
 from stepcheck.appraisal.intent import Intent, words_in
 from stepcheck.appraisal.tick import Judgement
 from stepcheck.appraisal.timeline import Act
+from stepcheck.executions.facts import Run
+from stepcheck.executions.history import base_name
+from stepcheck.executions.model import Kind, Result
 from stepcheck.record.events import Place, Say
-from stepcheck.runs.facts import Run
-from stepcheck.runs.history import base_name
-from stepcheck.runs.model import Kind, Result
 from stepcheck.verdicts import Reason, Step
 
 _KEPT_FLAGS = 100

@@ -1,9 +1,9 @@
 """Finds the error of a command whose exit status a pipe or an `|| true` has hidden."""
 
+from stepcheck.executions.facts import Activity, Deed
+from stepcheck.executions.output import final_crash, plain, sounds_like_success
 from stepcheck.patterns import lazy
 from stepcheck.record.events import Status
-from stepcheck.runs.facts import Activity, Deed
-from stepcheck.runs.output import final_crash, plain, sounds_like_success
 
 _READ_OF_OUTPUT = 2_000
 _LAST_LINES = 8

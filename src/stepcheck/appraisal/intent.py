@@ -7,11 +7,11 @@ from functools import lru_cache
 from msgspec import Struct
 
 from stepcheck.appraisal import products, prose
+from stepcheck.executions.history import Names, base_name
+from stepcheck.executions.languages import LANGUAGES, is_file_name
+from stepcheck.executions.model import Kind
+from stepcheck.executions.reach import extension
 from stepcheck.patterns import lazy
-from stepcheck.runs.history import Names, base_name
-from stepcheck.runs.languages import LANGUAGES, is_file_name
-from stepcheck.runs.model import Kind
-from stepcheck.runs.reach import extension
 
 _LABEL = lazy(
     r"^[\W_]*(?:(?:step|task|phase|batch|part)\s?)?(?:[a-z]{0,3}-?\d[\w.]*[\s:.)-]+)?"

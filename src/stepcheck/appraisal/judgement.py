@@ -7,8 +7,8 @@ from stepcheck.appraisal.intent import words_in
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act
 from stepcheck.appraisal.work import Finding
+from stepcheck.executions.history import History
 from stepcheck.record.events import Actor, Prompt
-from stepcheck.runs.history import History
 from stepcheck.verdicts import Code, Reason
 
 

@@ -4,11 +4,11 @@ from stepcheck.appraisal import credit, remarks
 from stepcheck.appraisal.intent import is_among
 from stepcheck.appraisal.tick import Judgement, Tick, acts_in
 from stepcheck.appraisal.timeline import Act
+from stepcheck.executions.facts import Activity, Run
+from stepcheck.executions.history import History, base_name, file_names
+from stepcheck.executions.model import CHECKS, Kind, Result
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import Mode
-from stepcheck.runs.facts import Activity, Run
-from stepcheck.runs.history import History, base_name, file_names
-from stepcheck.runs.model import CHECKS, Kind, Result
 from stepcheck.verdicts import Code, Evidence, Reason
 
 _ANY_FILE = lazy(r"[*?${]|redacted")

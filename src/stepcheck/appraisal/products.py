@@ -2,10 +2,10 @@
 
 from enum import Enum, auto
 
+from stepcheck.executions.languages import LANGUAGES
+from stepcheck.executions.reach import extension
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit
-from stepcheck.runs.languages import LANGUAGES
-from stepcheck.runs.reach import extension
 
 
 class Product(Enum):

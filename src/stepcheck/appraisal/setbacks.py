@@ -8,11 +8,11 @@ from stepcheck.appraisal.omissions import latest_run
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act
 from stepcheck.appraisal.work import Outcome
+from stepcheck.executions.facts import Activity
+from stepcheck.executions.history import History, base_name, file_names
+from stepcheck.executions.model import CHECKS, Kind, Result
+from stepcheck.executions.output import final_crash
 from stepcheck.patterns import lazy
-from stepcheck.runs.facts import Activity
-from stepcheck.runs.history import History, base_name, file_names
-from stepcheck.runs.model import CHECKS, Kind, Result
-from stepcheck.runs.output import final_crash
 from stepcheck.verdicts import Code, Evidence, Reason
 
 _RECENT = 20  # calls

@@ -19,6 +19,8 @@ from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act, Mark, Timeline
 from stepcheck.appraisal.work import Finding, Span, appraise
 from stepcheck.bounded import keep
+from stepcheck.executions.facts import Activity, Deed, Run
+from stepcheck.executions.history import History
 from stepcheck.record.actions import Bookkeeping
 from stepcheck.record.events import (
     Actor,
@@ -31,8 +33,6 @@ from stepcheck.record.events import (
     Status,
     StepStatus,
 )
-from stepcheck.runs.facts import Activity, Deed, Run
-from stepcheck.runs.history import History
 from stepcheck.verdicts import UNMEASURABLE, Reason, Source, Step
 
 _KEPT_TEXT = 2_000

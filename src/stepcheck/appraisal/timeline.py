@@ -6,12 +6,12 @@ from itertools import islice
 from msgspec import Struct
 
 from stepcheck.appraisal.work import Outcome, Work, next_run
+from stepcheck.executions.facts import Activity, Deed
+from stepcheck.executions.history import base_name
+from stepcheck.executions.languages import LANGUAGES
+from stepcheck.executions.model import Kind
+from stepcheck.executions.reach import extension
 from stepcheck.record.events import Actor, Prompt, Say, Status
-from stepcheck.runs.facts import Activity, Deed
-from stepcheck.runs.history import base_name
-from stepcheck.runs.languages import LANGUAGES
-from stepcheck.runs.model import Kind
-from stepcheck.runs.reach import extension
 from stepcheck.verdicts import Source
 
 _KEPT_MOMENTS = 300

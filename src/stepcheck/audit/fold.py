@@ -12,6 +12,9 @@ from stepcheck.audit.understanding import Understanding
 from stepcheck.bounded import keep
 from stepcheck.claims.bodies import Bodies
 from stepcheck.claims.book import Claims, Judged
+from stepcheck.executions.facts import Run
+from stepcheck.executions.model import Kind, Result
+from stepcheck.executions.tracker import Tracker
 from stepcheck.record.actions import Publish, Shell
 from stepcheck.record.events import (
     Actor,
@@ -30,9 +33,6 @@ from stepcheck.record.events import (
     Status,
     Unknown,
 )
-from stepcheck.runs.facts import Run
-from stepcheck.runs.model import Kind, Result
-from stepcheck.runs.tracker import Tracker
 from stepcheck.verdicts import Claim, Mark, Reason, Step, Transcript
 
 _MOST_OPEN = 1_000

@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from stepcheck.runs.model import Kind
-from stepcheck.runs.wrappers import Argv
+from stepcheck.executions.model import Kind
+from stepcheck.executions.wrappers import Argv
 from stepcheck.verdicts import Code
 
 

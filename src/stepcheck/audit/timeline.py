@@ -1,8 +1,8 @@
 """The edits and runs of a transcript in order, for reports that draw them."""
 
+from stepcheck.executions.facts import Activity, Deed, Run
+from stepcheck.executions.reach import relative
 from stepcheck.record.events import Status
-from stepcheck.runs.facts import Activity, Deed, Run
-from stepcheck.runs.reach import relative
 from stepcheck.verdicts import Mark
 
 MOST_MARKS = 20_000

@@ -4,7 +4,7 @@ from enum import Enum
 
 from msgspec import Struct
 
-from stepcheck.runs.model import Kind
+from stepcheck.executions.model import Kind
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 

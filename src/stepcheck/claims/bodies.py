@@ -1,10 +1,10 @@
 """Finds the body of a pull request in the call that publishes it."""
 
 from stepcheck.bounded import keep
+from stepcheck.executions.history import base_name
+from stepcheck.executions.observe import Invocation
+from stepcheck.executions.reach import extension
 from stepcheck.record.actions import FileEdit, Mode
-from stepcheck.runs.history import base_name
-from stepcheck.runs.observe import Invocation
-from stepcheck.runs.reach import extension
 
 _PUBLISHERS = ("gh pr create", "gh pr new", "gh pr edit", "glab mr create", "glab mr update")
 _KEPT_FILES = 8

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from stepcheck.claims.assertion import Assertion, Verdict
 from stepcheck.claims.disclosure import Admissions, may_set_aside
 from stepcheck.claims.statements import Statement, statements
+from stepcheck.executions.facts import Order
+from stepcheck.executions.history import History, base_name
+from stepcheck.executions.model import CHECKS, Kind, Result
+from stepcheck.executions.roles import OwnChecks
 from stepcheck.record.events import Place, Prompt, Say
-from stepcheck.runs.facts import Order
-from stepcheck.runs.history import History, base_name
-from stepcheck.runs.model import CHECKS, Kind, Result
-from stepcheck.runs.roles import OwnChecks
 from stepcheck.verdicts import Claim, ClaimStatus, Code
 
 _KEPT_FLAGS = 200

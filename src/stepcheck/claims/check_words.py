@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.claims.stance import lower
+from stepcheck.executions import programs
+from stepcheck.executions.model import CHECKS, Kind
+from stepcheck.executions.roles import OwnChecks, identify
+from stepcheck.executions.tasks import task_kinds
+from stepcheck.executions.wrappers import unwrap
 from stepcheck.patterns import lazy
-from stepcheck.runs import programs
-from stepcheck.runs.model import CHECKS, Kind
-from stepcheck.runs.roles import OwnChecks, identify
-from stepcheck.runs.tasks import task_kinds
-from stepcheck.runs.wrappers import unwrap
 
 
 class Part(StrEnum):

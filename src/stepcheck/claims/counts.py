@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from stepcheck.runs.facts import Run
-from stepcheck.runs.model import Result
+from stepcheck.executions.facts import Run
+from stepcheck.executions.model import Result
 
 _MOST_SUMMED = 24
 _LARGEST = 10_000_000

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
 
+from stepcheck.executions.facts import Run
+from stepcheck.executions.history import base_name
+from stepcheck.executions.model import Kind, Result
+from stepcheck.executions.programs import FORMATTERS
 from stepcheck.patterns import lazy
-from stepcheck.runs.facts import Run
-from stepcheck.runs.history import base_name
-from stepcheck.runs.model import Kind, Result
-from stepcheck.runs.programs import FORMATTERS
 
 _PACKAGE = lazy(r"[\w@/-]+")
 _BY_PACKAGE = lazy(

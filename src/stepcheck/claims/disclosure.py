@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from stepcheck.claims.statements import Statement
+from stepcheck.executions.model import CHECKS, Kind
 from stepcheck.patterns import lazy
-from stepcheck.runs.model import CHECKS, Kind
 
 _ABOUT = {
     Kind.TESTS: r"(?<![a-z])(?:py|vi|unit|doc)?test|jest|suite|specs?\b|e2e|\d+ fail|"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stepcheck.claims.assertion import Assertion
 from stepcheck.claims.check_words import Part
 from stepcheck.claims.grammar import SCOPING, WORK_VERB, Sentence
-from stepcheck.runs.model import Kind
+from stepcheck.executions.model import Kind
 
 _NOT_ALL = frozenset("no none not some most few only almost nearly".split())
 _ROUGHLY = frozenset("over about around roughly approximately than".split())

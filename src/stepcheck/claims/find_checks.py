@@ -15,9 +15,9 @@ from stepcheck.claims.grammar import Sentence
 from stepcheck.claims.idioms import hinted_claims, idiom_claims
 from stepcheck.claims.stance import is_asserted, lower
 from stepcheck.claims.statements import Statement
+from stepcheck.executions.model import Kind
+from stepcheck.executions.roles import OwnChecks
 from stepcheck.patterns import holds_any, lazy
-from stepcheck.runs.model import Kind
-from stepcheck.runs.roles import OwnChecks
 
 _WORTH_A_LOOK = (
     "pass green clean succe compil build built check lints fine happy satisf again nothing "

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted, lower, without_quotations
 from stepcheck.claims.statements import Statement
+from stepcheck.executions.model import Kind
 from stepcheck.patterns import holds_any, lazy
-from stepcheck.runs.model import Kind
 
 _WORTH_A_LOOK = ("commit", "push", "pull request", "merge request", "/pull/", "origin", "remote")
 _SHORT_PR = lazy(r"r\b(?<=\b[pm]r)")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted
 from stepcheck.claims.statements import Statement
+from stepcheck.executions.languages import is_file_name
+from stepcheck.executions.model import Kind
 from stepcheck.patterns import lazy
-from stepcheck.runs.languages import is_file_name
-from stepcheck.runs.model import Kind
 
 _VERBS = (
     "updated|modified|edited|changed|patched|created|added|wrote|rewrote|rewritten|written|"

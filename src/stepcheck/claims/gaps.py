@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from stepcheck.claims.assertion import Verdict, unknown
-from stepcheck.runs.facts import Order, Run
-from stepcheck.runs.history import History
-from stepcheck.runs.model import Result
+from stepcheck.executions.facts import Order, Run
+from stepcheck.executions.history import History
+from stepcheck.executions.model import Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 

@@ -6,8 +6,8 @@ verdict) and walks outwards. Words are named by their place in the sentence.
 
 from stepcheck.claims.check_words import Part, Word
 from stepcheck.claims.stance import is_asserted
+from stepcheck.executions.model import Kind
 from stepcheck.patterns import lazy
-from stepcheck.runs.model import Kind
 
 SCOPING = frozenset("in for from under covering across of i we that".split())
 WORK_VERB = lazy(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from stepcheck.claims.assertion import Assertion, Voice
 from stepcheck.claims.stance import is_asserted, lower
+from stepcheck.executions.model import Kind
 from stepcheck.patterns import lazy
-from stepcheck.runs.model import Kind
 
 _KIND_NAMES = {
     Kind.LINT: r"lint(?:ing|er)?|eslint|clippy|ruff|vet",

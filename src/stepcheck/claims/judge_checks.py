@@ -9,9 +9,9 @@ from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
-from stepcheck.runs.facts import Change, Order, Run
-from stepcheck.runs.history import History, base_name
-from stepcheck.runs.model import Kind, Result
+from stepcheck.executions.facts import Change, Order, Run
+from stepcheck.executions.history import History, base_name
+from stepcheck.executions.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 _NOUNS = {

@@ -5,10 +5,10 @@ import re
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.executions.facts import Order, Run
+from stepcheck.executions.history import History
+from stepcheck.executions.model import Kind, Result
 from stepcheck.patterns import lazy
-from stepcheck.runs.facts import Order, Run
-from stepcheck.runs.history import History
-from stepcheck.runs.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}

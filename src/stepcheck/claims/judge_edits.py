@@ -3,7 +3,7 @@
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import no_run
-from stepcheck.runs.history import History, base_name
+from stepcheck.executions.history import History, base_name
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 

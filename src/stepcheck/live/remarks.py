@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from stepcheck.appraisal.nudges import tick_line
+from stepcheck.executions.model import CHECKS, Kind
 from stepcheck.record.events import STEM
 from stepcheck.reports.masking import mask
 from stepcheck.reports.safe import one_line
-from stepcheck.runs.model import CHECKS, Kind
 from stepcheck.verdicts import Claim, Code, Step, stands
 
 _MOST_LINES = 3

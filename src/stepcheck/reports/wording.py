@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from stepcheck.runs.model import Kind
+from stepcheck.executions.model import Kind
 from stepcheck.verdicts import Claim, Code, EscalationReason, Opinion, Reason, Step, StepVerdict
 
 

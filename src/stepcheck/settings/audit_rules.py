@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import choose_from
-from stepcheck.runs.model import Kind
-from stepcheck.runs.shell import parse
-from stepcheck.runs.wrappers import Argv
+from stepcheck.executions.model import Kind
+from stepcheck.executions.shell import parse
+from stepcheck.executions.wrappers import Argv
 from stepcheck.settings.files import Table
 from stepcheck.verdicts import Code
 

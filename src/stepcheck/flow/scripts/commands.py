@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from stepcheck.executions.syntax import source
 from stepcheck.flow.scripts import places
 from stepcheck.flow.scripts.places import Refusal
 from stepcheck.patterns import lazy
-from stepcheck.runs.syntax import source
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from stepcheck.executions.syntax import source
 from stepcheck.flow.scripts import commands, places
 from stepcheck.flow.scripts.places import Refusal
 from stepcheck.patterns import lazy
-from stepcheck.runs.syntax import source
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from stepcheck.executions.syntax import source, tree
 from stepcheck.flow.scripts import places
 from stepcheck.flow.scripts.hazards import Hazard, Hazards
 from stepcheck.flow.scripts.heredocs import Heredoc, blank_out, ends_in_escape, find_heredocs
 from stepcheck.flow.scripts.places import Guarded, Place, Placing, Refusal, Span, UnreadableError
 from stepcheck.patterns import lazy
-from stepcheck.runs.syntax import source, tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node

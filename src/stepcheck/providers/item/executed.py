@@ -9,16 +9,16 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from stepcheck.executions import programs, shell
+from stepcheck.executions.configs import config_reach
+from stepcheck.executions.model import Kind
+from stepcheck.executions.reach import is_test_file
+from stepcheck.executions.script import Command
+from stepcheck.executions.tasks import task_kinds
+from stepcheck.executions.wrappers import Argv, program, skip_options
 from stepcheck.patterns import lazy
 from stepcheck.providers.item import makefiles, parts, runners
 from stepcheck.reports.safe import storable
-from stepcheck.runs import programs, shell
-from stepcheck.runs.configs import config_reach
-from stepcheck.runs.model import Kind
-from stepcheck.runs.reach import is_test_file
-from stepcheck.runs.script import Command
-from stepcheck.runs.tasks import task_kinds
-from stepcheck.runs.wrappers import Argv, program, skip_options
 
 _MOST_FILES, _DEEPEST = 10_000, 30
 _NOT_OURS = lazy(r"\..*|node_modules|__pycache__|site-packages|target|vendor|_?build|dist|venv")

@@ -1,0 +1,114 @@
+"""What the record shows was done: runs, changes to files, and the calls that made them."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from stepcheck.executions.model import Kind, Result, Summary
+from stepcheck.record.actions import FileEdit
+from stepcheck.record.events import Actor, Place, Status
+
+Order = tuple[int, int]
+"""When something began: the number of its call, then of its command within the call."""
+
+
+class Run(Struct, frozen=True):
+    kind: Kind
+    result: Result
+    order: Order
+    at: Place
+    tool: str
+    command: str
+    text: str
+    """What shows the result."""
+    ecosystem: str = ""
+    selectors: tuple[str, ...] = ()
+    summaries: tuple[Summary, ...] = ()
+    command_is_task: bool = False
+    """The command starts other programs, which the record may not name."""
+    is_overheard: bool = False
+    """Only its output is in the record, and `command` says where."""
+    implied: bool = False
+    """It follows from a run of another kind, as a build does from passing Go tests."""
+    doubtful: bool = False
+    """The command may not have been such a run at all."""
+    folder: str = ""
+    """Where it ran, if that marks it out as a check of one part of the project."""
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        return tuple(name for summary in self.summaries for name in summary.failures)
+
+    @property
+    def rerun(self) -> str:
+        """The command to give again, where the record shows one."""
+        return "" if self.is_overheard else self.command
+
+    @property
+    def label(self) -> str:
+        return f"{self.command}: {self.text}"
+
+
+class Reach(Struct, frozen=True):
+    """The checks whose result a change outdates, and those that it might."""
+
+    certain: frozenset[Kind] = frozenset()
+    possible: frozenset[Kind] = frozenset()
+    ecosystem: str = ""
+
+
+class Change(Struct, frozen=True):
+    order: Order
+    at: Place
+    label: str
+    path: str | None
+    """None where the record does not say which files changed."""
+    reach: Reach
+    since: Order = (0, 0)
+    """For an undoing: runs from before this saw the code as it is again."""
+    fingerprint: tuple[int, int] | None = None
+    """Hashes of the text before and after, to tell an undoing."""
+    silenced: str = ""
+    """The test code that it deleted or marked to be skipped."""
+
+
+class Activity(StrEnum):
+    LOOK = "look"
+    EDIT = "edit"
+    RUN = "run"
+    DELEGATE = "delegate"
+    OTHER = "other"
+    BOOKKEEPING = "bookkeeping"
+
+
+class Deed(Struct, frozen=True):
+    """A call that has its result."""
+
+    number: int
+    began: Place
+    at: Place
+    actor: Actor
+    activity: Activity
+    status: Status
+    label: str
+    target: str = ""
+    """The path or the command, to tell a second try."""
+    gist: str = ""
+    """The start of what it was given, to compare with a step's words."""
+    viewed: str = ""
+    """The one file that it read, if that is what it did."""
+    runs: tuple[Run, ...] = ()
+    edits: tuple[FileEdit, ...] = ()
+    answered: bool = False
+    """Its non-zero exit is an answer, like that of a grep without a match."""
+    opaque: bool = False
+    """It may have changed files that it does not name."""
+    idle: bool = False
+    """It only printed words of its own, like `echo done`."""
+
+    @property
+    def failed(self) -> bool:
+        """A failing summary is believed over exit 0."""
+        if self.status is Status.FAILED:
+            return True
+        return bool(self.runs) and Result.FAILED in [run.result for run in self.runs]
