@@ -1,4 +1,4 @@
-"""What each tool prints. Adding a tool takes a row here and a sample under `tests/samples/summaries`."""
+"""What each tool prints. A new tool takes a row here and samples in `tests/samples/summaries`."""
 
 from stepcheck.executions.summaries.rows import Tool
 from stepcheck.executions.summaries.tables import (
