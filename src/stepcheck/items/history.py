@@ -21,7 +21,8 @@ _INDEPENDENCE = {
     "prompt": "by prompt: one model wrote and judged, in separate calls",
     "model": "by model: the model that judged did not write it",
 }
-_Told = tuple[str, list[tuple[str, str | None]]]
+Description = tuple[str, list[tuple[str, str | None]]]
+"""A headline, and labelled details, of which the empty ones are not shown."""
 
 
 def as_data(item: Item) -> list[Data]:
@@ -63,12 +64,12 @@ def evidence(item: Item, word: str) -> Attachment:
 
 def lines(item: Item, paint: Painter) -> Iterator[str]:
     for at_ms, event in item.history:
-        headline, details = _told(event)
+        headline, details = described(event)
         yield f"{paint('faint', moment(at_ms))}  {clean(headline)}"
         yield from facts(details, paint)
 
 
-def _told(event: e.Payload) -> _Told:
+def described(event: e.Payload) -> Description:
     match event:
         case e.Added():
             return f"added by {event.by}", []
@@ -109,7 +110,7 @@ def _kept(evidence: tuple[Attachment, ...]) -> list[tuple[str, str]]:
     return [("evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}") for one in evidence]
 
 
-def _verdict(event: e.Verdict) -> _Told:
+def _verdict(event: e.Verdict) -> Description:
     receipt, grade, proposal = event.receipt, event.receipt.grade, event.proposal
     return f"graded by {GRADERS[receipt.grader]}: {'pass' if grade.passes else 'fail'}", [
         ("next action", event.candidate.next_action),

@@ -43,6 +43,6 @@ def _page(visit: Visit, item_id: str, skipped: Skipped | None = None) -> Respons
         item=row,
         basis=views.BASES.get(row["basis"], row["basis"]),
         cards=[card(summary.question_row(item, asked))] if asked else [],
-        history=[(at_ms, event, *history._told(event)) for at_ms, event in item.history],
+        history=[(at_ms, event, *history.described(event)) for at_ms, event in item.history],
         skipped=skipped,
     )
