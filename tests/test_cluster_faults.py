@@ -71,7 +71,7 @@ class Cluster(Runner):
 
     def drivers(self):
         """The pid of each worker that has driven the run."""
-        from stepcheck.providers.identity import Identity
+        from stepcheck.providers.processes.identity import Identity
 
         named = (event.get("driver") for event in self.events())
         return [Identity.parse(text).pid for text in named if text]

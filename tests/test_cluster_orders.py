@@ -30,10 +30,10 @@ class Queued(Runner):
     """The test stands where Temporal would, and hands the run to a worker's parts."""
 
     def __init__(self, ledger):
-        from stepcheck.cluster.station import Station
+        from stepcheck.cluster.worker_state import WorkerState
 
         super().__init__("--cluster")
-        self.ledger, self.station = ledger, Station(ledger, 2, 60)
+        self.ledger, self.worker = ledger, WorkerState(ledger, 2, 60)
 
     def queue(self, flow):
         """Gives what its follower says on Ctrl-C."""
@@ -46,12 +46,12 @@ class Queued(Runner):
         return follower.process.stderr.readline()
 
     def drive(self, resumes, want_lanes=lambda count: None, **options):
-        from stepcheck.cluster import calls, driving, orders
+        from stepcheck.cluster import calls, driving, resume_orders
 
-        calls.report_alive(self.ledger, self.station.identity)
-        order = orders.send(self.ledger, orders.Order(resumes, **options))
-        reply = driving.drive(self.station, self.ledger, RUN, order, want_lanes)
-        return orders.reply_at(self.ledger, reply)
+        calls.report_alive(self.ledger, self.worker.identity)
+        order = resume_orders.send(self.ledger, resume_orders.Order(resumes, **options))
+        reply = driving.drive(self.worker, self.ledger, RUN, order, want_lanes)
+        return resume_orders.reply_at(self.ledger, reply)
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_a_queued_run_waits_and_only_an_order_to_retry_it_does(queued, monkeypat
 
 
 def test_a_call_that_breaks_its_lane_is_in_doubt(queued, monkeypatch):
-    from stepcheck.cluster import lanes
+    from stepcheck.cluster import serving_lanes
 
     queued.queue(ROUNDS)
     monkeypatch.setattr(Local, "perform", _crash)
@@ -90,7 +90,7 @@ def test_a_call_that_breaks_its_lane_is_in_doubt(queued, monkeypatch):
     driver.start()
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
-            eventually(lambda: lanes.serve(queued.station, queued.ledger, RUN))
+            eventually(lambda: serving_lanes.serve(queued.worker, queued.ledger, RUN))
     driver.join(20)
     assert not driver.is_alive() and queued.show().status == "waiting"
 

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from running import PASSED, WAITING, Runner, effects
 from support import process
 
-from stepcheck.ledger import moving_in
 from stepcheck.ledger.model import LedgerError, Question
-from stepcheck.ledger.moving_format import Happened, Totals, read, written
-from stepcheck.ledger.moving_out import exported
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.ledger.transfer import importing
+from stepcheck.ledger.transfer.exporting import exported
+from stepcheck.ledger.transfer.format import Happened, Totals, read, written
 
 FILE = Path("export.jsonl")
 do = Runner().command
@@ -96,14 +96,14 @@ def test_a_waiting_run_moves_to_postgres_finishes_and_comes_back(postgres_url, m
 
 
 def test_an_interrupted_import_leaves_no_half_run_and_can_be_repeated(export, target, monkeypatch):
-    def failing(stream, entries, asked, *closed, changes=moving_in._changes):
+    def failing(stream, entries, asked, *closed, changes=importing._changes):
         for change in changes(stream, entries, asked, *closed):
             if closed and change.asked:  # only on its way to the target
                 raise LedgerError("the disk is full", "free some")
             yield change
 
     with monkeypatch.context() as patch:
-        patch.setattr(moving_in, "_changes", failing)
+        patch.setattr(importing, "_changes", failing)
         assert imported(target).is_refusal("the disk is full")
     assert contents(target)[0] == []
     assert imported(target).exit == 0 and contents(target) == contents("old.sqlite")

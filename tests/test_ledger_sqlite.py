@@ -12,9 +12,9 @@ import pytest
 from ledgers import add
 from support import cli
 
-from stepcheck.ledger import database, schema
 from stepcheck.ledger.model import BusyError, LedgerError
 from stepcheck.ledger.opening import open_ledger, scratch_folder
+from stepcheck.ledger.sqlite import schema
 from stepcheck.settings import user_file
 
 FILE = Path("ledger.sqlite")
@@ -278,7 +278,7 @@ def test_writing_goes_on_once_a_fault_is_cured(opened, fault, cure, cause):
 
 def test_a_program_that_never_lets_go_is_named_as_the_cause(opened, monkeypatch):
     ledger = opened()
-    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("stepcheck.ledger.sqlite.connection.PATIENCE_SECONDS", 0.1)
     with closing(sqlite3.connect(FILE)) as browser:
         browser.execute("BEGIN IMMEDIATE")
         assert opened().streams() == []

@@ -6,47 +6,36 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import asdict
 
 from stepcheck.cli import ledger_option
+from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, write
 from stepcheck.errors import InputError
-from stepcheck.ledger.moving_format import Totals
 from stepcheck.ledger.opening import ledger_location, open_ledger
+from stepcheck.ledger.transfer.format import Totals
 from stepcheck.ledger.verifying import Damage, Verification
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.safe import one_line, storable
 from stepcheck.settings.ledger_url import LedgerUrl
 
-HAS_SUBCOMMANDS = True
 _MOST_IN_JSON = 10_000
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-
-    def command(name: str, purpose: str, act: Any) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=purpose, description=f"{name}: {purpose}.")
-        added.set_defaults(act=act)
-        added.add_argument("--json", action="store_true", help="print the result as JSON")
-        ledger_option.add_argument(added)
-        return added
-
-    verify = command("verify", "find altered, dropped or cut-off events and evidence", _verify)
+def configure(parser: Parser) -> None:
+    verify = parser.add_subcommand("verify", _verify)
     verify.add_argument("ids", nargs="*", metavar="ID", help="only these runs; print their heads")
-    command("path", "print where the ledger is, or will be", _path)
-    export = command("export", "write the whole ledger as JSON lines", _export)
+    parser.add_subcommand("path", _path)
+    export = parser.add_subcommand("export", _export)
     export.add_argument(
         "file", nargs="?", type=_file, metavar="FILE", help="packed if .gz (default: -, a pipe)"
     )
-    import_ = command("import", "verify an export, and add what the ledger lacks", _import)
+    import_ = parser.add_subcommand("import", _import)
     import_.add_argument("file", type=_file, metavar="FILE", help="an export, or - for a pipe")
-
-
-def run(arguments: argparse.Namespace) -> int:
-    return int(arguments.act(arguments))
+    for command in parser.subcommands.values():
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        ledger_option.add_argument(command)
 
 
 def _path(arguments: argparse.Namespace) -> int:
@@ -68,8 +57,8 @@ def _file(word: str) -> Path | None:
 
 
 def _export(arguments: argparse.Namespace) -> int:
-    from stepcheck.ledger.moving_files import refuse_unless_spare, save
-    from stepcheck.ledger.moving_out import exported
+    from stepcheck.ledger.transfer.exporting import exported
+    from stepcheck.ledger.transfer.saving import refuse_unless_spare, save
 
     file, totals = arguments.file, Totals()
     if file is not None:
@@ -89,7 +78,7 @@ def _export(arguments: argparse.Namespace) -> int:
 
 
 def _import(arguments: argparse.Namespace) -> int:
-    from stepcheck.ledger.moving_in import copy, staged
+    from stepcheck.ledger.transfer.importing import copy, staged
 
     if arguments.file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("nothing is piped to standard input", "pipe an export in, or name a file")

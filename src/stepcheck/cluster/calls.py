@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.ledger.postgres import PostgresLedger
-from stepcheck.providers.identity import Identity
+from stepcheck.providers.processes.identity import Identity
 
 _THIS_RUN = "project = %(project)s AND run = %(run)s"
 # After a restart of the server, everyone is given the time to be heard from again.

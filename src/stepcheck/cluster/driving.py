@@ -4,16 +4,16 @@ import time
 import traceback
 from collections.abc import Callable
 
-from stepcheck.cluster import orders
+from stepcheck.cluster import resume_orders
 from stepcheck.cluster.calls import Calls, silence_of
-from stepcheck.cluster.orders import Order, Reply
-from stepcheck.cluster.spreading import Spread
-from stepcheck.cluster.station import Station
+from stepcheck.cluster.resume_orders import Order, Reply
+from stepcheck.cluster.sharing_performer import SharingPerformer
+from stepcheck.cluster.worker_state import WorkerState
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import BusyError, DamagedError, LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
-from stepcheck.providers.identity import Identity
+from stepcheck.providers.processes.identity import Identity
 from stepcheck.runner import operations, programs
 from stepcheck.runner.journal import Journal
 from stepcheck.runner.machine.events import RunFinished, RunSuspended
@@ -28,7 +28,7 @@ class HandOverError(Exception):
 
 
 def drive(
-    station: Station,
+    worker: WorkerState,
     ledger: PostgresLedger,
     run_id: str,
     order: str,
@@ -36,53 +36,55 @@ def drive(
 ) -> str:
     """Gives the hash of the reply."""
     try:
-        snapshot = _when_free(station, ledger, run_id, orders.order_at(ledger, order), want_lanes)
+        snapshot = _when_free(
+            worker, ledger, run_id, resume_orders.order_at(ledger, order), want_lanes
+        )
     except InputError as error:
         if isinstance(error, LedgerError) and not isinstance(error, DamagedError):
             raise HandOverError from error
-        message = f"on worker {station.identity.name}: {error.message}"
-        return orders.send(ledger, Reply(error=message, help=error.help))
+        message = f"on worker {worker.identity.name}: {error.message}"
+        return resume_orders.send(ledger, Reply(error=message, help=error.help))
     except HandOverError:
         raise
     except Exception as error:  # Temporal would retry it for ever, and be told its words
         traceback.print_exc()
-        message = f"worker {station.identity.name} met an unexpected {type(error).__name__}"
+        message = f"worker {worker.identity.name} met an unexpected {type(error).__name__}"
         help = f"its log has the details; go on with `stepcheck resume {run_id}`"
-        return orders.send(ledger, Reply(error=message, help=help))
+        return resume_orders.send(ledger, Reply(error=message, help=help))
     if not _has_stopped(snapshot.state):
         raise HandOverError
     if isinstance(snapshot.state.stop, RunFinished):
         Calls(ledger, run_id).clear_away()
     settle(ledger, snapshot)
     is_refused = snapshot.plan is not None and bool(snapshot.plan.needs)
-    return orders.send(ledger, Reply(refusal=snapshot.plan if is_refused else None))
+    return resume_orders.send(ledger, Reply(refusal=snapshot.plan if is_refused else None))
 
 
 def _when_free(
-    station: Station,
+    worker: WorkerState,
     ledger: PostgresLedger,
     run_id: str,
     order: Order,
     want_lanes: Callable[[int], None],
 ) -> Snapshot:
     journal = Journal.load(ledger, run_id)
-    while not station.draining.is_set():
+    while not worker.draining.is_set():
         try:
             with ledger.lock(run_id):
                 journal.catch_up()
-                return _resume(station, ledger, journal, order, want_lanes)
+                return _resume(worker, ledger, journal, order, want_lanes)
         except BusyError:
             journal.catch_up()
             driver = journal.state.driver
             silent_s = silence_of(ledger, Identity.parse(driver)) if driver else None
-            if silent_s is not None and silent_s > station.heartbeat_s:
+            if silent_s is not None and silent_s > worker.heartbeat_s:
                 ledger.break_lock(run_id)  # should it wake, its next write will be refused
             time.sleep(_PAUSE_S)
     raise HandOverError
 
 
 def _resume(
-    station: Station,
+    worker: WorkerState,
     ledger: PostgresLedger,
     journal: Journal,
     order: Order,
@@ -100,7 +102,7 @@ def _resume(
         edited=programs.load(ledger, order.edited) if order.edited else None,
         repeat=order.repeat,
         supervise=order.supervise,
-        spread=lambda local: Spread(local, ledger, state.run_id, station, want_lanes),
+        spread=lambda local: SharingPerformer(local, ledger, state.run_id, worker, want_lanes),
     )
 
 

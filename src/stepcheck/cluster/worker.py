@@ -15,11 +15,12 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from stepcheck.cluster import connecting, lanes
+from stepcheck.cluster import connecting, serving_lanes
 from stepcheck.cluster.calls import report_alive
 from stepcheck.cluster.driving import HandOverError, drive
+from stepcheck.cluster.lane_requests import LaneRequests
 from stepcheck.cluster.settings import Cluster
-from stepcheck.cluster.station import Station
+from stepcheck.cluster.worker_state import WorkerState
 from stepcheck.cluster.workflows import DRIVE, SERVE, LaneWorkflow, RunWorkflow, Ticket
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
@@ -34,14 +35,14 @@ async def work(
     cluster: Cluster, ledger: PostgresLedger, *, slots: int, runs: int, say: Callable[[str], None]
 ) -> None:
     client = await connecting.connect(cluster)
-    station, queues = (
-        Station(ledger, slots, cluster.heartbeat_s),
+    worker, queues = (
+        WorkerState(ledger, slots, cluster.heartbeat_s),
         connecting.queues_of(cluster, ledger),
     )
-    report_alive(ledger, station.identity)
-    activities = _Activities(client, station, queues, say)
+    report_alive(ledger, worker.identity)
+    activities = _Activities(client, worker, queues, say)
     options: dict[str, Any] = {
-        "identity": station.identity.name,
+        "identity": worker.identity.name,
         "workflow_runner": UnsandboxedWorkflowRunner(),
         "max_cached_workflows": 0,  # or a workflow would wait for the dead worker that had it
         # Each poll that a stalled worker has open swallows a task, and costs a time-out.
@@ -75,54 +76,54 @@ async def work(
             if told.is_set()
             else "draining; signal again to end its steps"
         )
-        station.stop_calls() if told.is_set() else station.draining.set()
+        worker.stop_calls() if told.is_set() else worker.draining.set()
         told.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    threading.Thread(target=_stay_in_touch, args=(station, is_over), daemon=True).start()
+    threading.Thread(target=_stay_in_touch, args=(worker, is_over), daemon=True).start()
     try:
         async with drivers, performers:
-            say(f"worker {station.identity.name} is ready on `{queues.runs}`, {slots} at a time")
+            say(f"worker {worker.identity.name} is ready on `{queues.runs}`, {slots} at a time")
             await told.wait()
             await asyncio.gather(drivers.shutdown(), performers.shutdown())
     finally:
         is_over.set()
 
 
-def _stay_in_touch(station: Station, is_over: threading.Event) -> None:
+def _stay_in_touch(worker: WorkerState, is_over: threading.Event) -> None:
     """Temporal takes its own time away for a worker's death, so the ledger is told too."""
-    while not is_over.wait(station.heartbeat_s / _BEATS):
+    while not is_over.wait(worker.heartbeat_s / _BEATS):
         with suppress(LedgerError):
-            report_alive(station.ledger, station.identity)
+            report_alive(worker.ledger, worker.identity)
 
 
 class _Activities:
     def __init__(
         self,
         client: Client,
-        station: Station,
+        worker: WorkerState,
         queues: connecting.Queues,
         say: Callable[[str], None],
     ) -> None:
-        self._client, self._station, self._queues, self._say = client, station, queues, say
+        self._client, self._worker, self._queues, self._say = client, worker, queues, say
 
     @activity.defn(name=DRIVE)
     async def drive(self, ticket: Ticket) -> str:
         name = activity.info().workflow_id or ticket.run
-        lent = lanes.Lanes(self._client, name, self._queues.steps, ticket)
+        lent = LaneRequests(self._client, name, self._queues.steps, ticket)
         self._say(f"driving run {ticket.run}")
         try:
             return await self._beating(
                 ticket,
-                lambda ledger: drive(self._station, ledger, ticket.run, ticket.order, lent.want),
+                lambda ledger: drive(self._worker, ledger, ticket.run, ticket.order, lent.want),
             )
         finally:
             lent.close()
 
     @activity.defn(name=SERVE)
     async def serve(self, ticket: Ticket) -> str:
-        await self._beating(ticket, partial(lanes.serve, self._station, run_id=ticket.run))
+        await self._beating(ticket, partial(serving_lanes.serve, self._worker, run_id=ticket.run))
         return ""
 
     async def _beating(self, ticket: Ticket, job: Callable[[PostgresLedger], _Result]) -> _Result:
@@ -131,7 +132,7 @@ class _Activities:
 
         def do() -> None:
             try:
-                result.set_result(job(self._station.ledger.of_project(ticket.project)))
+                result.set_result(job(self._worker.ledger.of_project(ticket.project)))
             except BaseException as error:
                 result.set_exception(error)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from stepcheck.errors import InputError
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.providers.browser.needs import require_extra
-from stepcheck.providers.guarded import broke
+from stepcheck.providers.dispatch.guarded import broke
 
 
 def look_back(request: Request, fetch: Callable[[str], bytes]) -> Outcome:

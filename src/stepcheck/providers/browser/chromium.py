@@ -7,8 +7,8 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error, Page, Playwright, async_playwright
 
-from stepcheck.providers import families
-from stepcheck.providers.notes import Note
+from stepcheck.providers.processes import families
+from stepcheck.providers.processes.notes import Note
 
 # Playwright itself turns off background networking, updates and sync.
 _FLAGS = ["--disable-quic", "--disable-auto-reload", "--disable-domain-reliability"]

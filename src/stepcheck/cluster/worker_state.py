@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stepcheck.ledger.postgres import PostgresLedger
-from stepcheck.providers.identity import Identity
+from stepcheck.providers.processes.identity import Identity
 
 _TICK_S = 0.1
 
 
-class Station:
+class WorkerState:
     def __init__(self, ledger: PostgresLedger, slots: int, heartbeat_s: float) -> None:
         self.ledger, self.heartbeat_s = ledger, heartbeat_s
         self.identity = Identity.own()

@@ -18,7 +18,7 @@ _TABLES = """
 """
 
 
-class Index:
+class Snapshot:
     """Each stream is as it stood at one moment, with its questions and evidence of that moment.
 
     Questions are only ever added and closed. So if a stream's are the same before and after its
@@ -80,10 +80,10 @@ class Index:
 
 
 @contextmanager
-def indexed(ledger: Ledger) -> Iterator[Index]:
+def snapshot_of(ledger: Ledger) -> Iterator[Snapshot]:
     try:
         with closing(sqlite3.connect("")) as notes:  # private, on disk, and gone once closed
-            yield Index(ledger, notes)
+            yield Snapshot(ledger, notes)
     except sqlite3.OperationalError as error:
         message = f"cannot keep notes in a temporary file: {error}"
         raise LedgerError(message, "free some space, or set TMPDIR to another folder") from None

@@ -7,7 +7,7 @@ import msgspec
 
 from stepcheck.ledger import chain
 from stepcheck.ledger.model import DamagedError, Head, Ledger
-from stepcheck.ledger.moving_format import (
+from stepcheck.ledger.transfer.format import (
     Asked,
     Evidence,
     Happened,
@@ -17,7 +17,7 @@ from stepcheck.ledger.moving_format import (
     carrying,
     written,
 )
-from stepcheck.ledger.moving_index import indexed
+from stepcheck.ledger.transfer.snapshot import snapshot_of
 from stepcheck.ledger.verifying import cited
 
 
@@ -29,14 +29,14 @@ def exported(ledger: Ledger, totals: Totals) -> Iterator[bytes]:
 def _records(ledger: Ledger, totals: Totals) -> Iterator[Record]:
     for name in ledger.strays():
         raise chain.BrokenChainError(name, "it has events that belong to no head")
-    with indexed(ledger) as index:
-        for digest in index.evidence():
+    with snapshot_of(ledger) as snapshot:
+        for digest in snapshot.evidence():
             content = ledger.evidence(digest)
             if content is None or chain.content_hash(content) != digest:
                 raise DamagedError(f"evidence {digest}", "it was altered")
             totals.evidence += 1
             yield from carrying(Evidence, digest, content)
-        for place, (stream, questions) in enumerate(index.streams(), 1):
+        for place, (stream, questions) in enumerate(snapshot.streams(), 1):
             totals.streams += 1
             totals.questions += len(questions)
             totals.events += stream.head.length
@@ -45,7 +45,7 @@ def _records(ledger: Ledger, totals: Totals) -> Iterator[Record]:
             entries, copies = tee(ledger.entries(stream.id))
             for event, _ in chain.verified(stream.id, entries, Head(), stream.head):
                 for digest in cited(msgspec.json.decode(event.payload)):
-                    if not index.has_evidence(digest):
+                    if not snapshot.has_evidence(digest):
                         raise chain.BrokenChainError(stream.id, f"evidence {digest} is missing")
                 entry = next(copies)
                 yield from carrying(Happened, entry.hash, entry.body)

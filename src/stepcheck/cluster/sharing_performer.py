@@ -8,7 +8,7 @@ from itertools import count
 from os import urandom
 
 from stepcheck.cluster.calls import Calls, Claim, Work
-from stepcheck.cluster.station import Station
+from stepcheck.cluster.worker_state import WorkerState
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
@@ -23,17 +23,17 @@ _MOST_LOOKS = 10
 """It may be the probe itself that brings its workers down."""
 
 
-class Spread:
+class SharingPerformer:
     def __init__(
         self,
         local: Local,
         ledger: PostgresLedger,
         run_id: str,
-        station: Station,
+        worker: WorkerState,
         want_lanes: Callable[[int], None],
     ) -> None:
         self._local, self._ledger, self._run_id = local, ledger, run_id
-        self._station, self._want_lanes = station, want_lanes
+        self._worker, self._want_lanes = worker, want_lanes
         self.stop = local.stop
         self._calls = Calls(ledger, run_id)
         self._awaited: dict[str, Future[Outcome]] = {}
@@ -47,11 +47,11 @@ class Spread:
 
     @property
     def is_draining(self) -> bool:
-        return self._station.draining.is_set()
+        return self._worker.draining.is_set()
 
     def perform(self, request: Request, *, is_alone: bool = False) -> Outcome:
         if is_alone or request.provider in _BOUND_TO_DRIVER:
-            with self._station.slot(self.stop):
+            with self._worker.slot(self.stop):
                 return self._local.perform(request)
         if request.idempotency_key:
             return self._hand_over(request.call_id, request)
@@ -130,7 +130,7 @@ class Spread:
 
     def _give_up_some(self, calls: list[str]) -> None:
         is_stopped = self.stop.is_set()  # read first, since leaving sets it last
-        if self._has_left or self._station.is_leaving:
+        if self._has_left or self._worker.is_leaving:
             raise LedgerError("this worker has let go of it")
         if is_stopped or self.is_draining:
             for call in set(calls) - self._asked_to_stop:
@@ -140,7 +140,7 @@ class Spread:
                     self._calls.ask_to_stop(call)
                     self._asked_to_stop.add(call)
         for claim in self._calls.claims(calls):
-            if claim.worker.is_dead() or claim.silent_s > self._station.heartbeat_s:
+            if claim.worker.is_dead() or claim.silent_s > self._worker.heartbeat_s:
                 self._calls.settle(claim.call, self._lost(claim))
 
     def _lost(self, claim: Claim) -> Outcome:

@@ -13,9 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from stepcheck.ledger import locks
 from stepcheck.ledger.chain import content_hash
-from stepcheck.ledger.database import Database
 from stepcheck.ledger.model import (
     Change,
     ConflictError,
@@ -27,6 +25,8 @@ from stepcheck.ledger.model import (
     Stream,
 )
 from stepcheck.ledger.rows import question_from, stream_from
+from stepcheck.ledger.sqlite import locks
+from stepcheck.ledger.sqlite.connection import Database
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from stepcheck.ledger import schema
-from stepcheck.ledger.faults import explained, primary_code
 from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.sqlite import schema
+from stepcheck.ledger.sqlite.faults import explained, primary_code
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""A client's line to Temporal. It has an event loop of its own, so that callers need none."""
+"""Queues a run in Temporal and awaits the reply, on an event loop that callers need not have."""
 
 import asyncio
 import threading
@@ -22,7 +22,7 @@ _PATIENCE_S = 60
 _Result = TypeVar("_Result")
 
 
-class Line:
+class Dispatcher:
     def __init__(self, cluster: Cluster, ledger: PostgresLedger) -> None:
         self._cluster, self._ledger = cluster, ledger
         self._queue = connecting.queues_of(cluster, ledger).runs

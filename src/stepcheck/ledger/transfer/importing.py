@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
-from stepcheck.ledger.moving_format import (
+from stepcheck.ledger.sqlite import SqliteLedger
+from stepcheck.ledger.transfer.format import (
     AGAIN,
     Asked,
     Evidence,
@@ -18,8 +19,7 @@ from stepcheck.ledger.moving_format import (
     Totals,
     read,
 )
-from stepcheck.ledger.moving_index import Index, indexed
-from stepcheck.ledger.sqlite import SqliteLedger
+from stepcheck.ledger.transfer.snapshot import Snapshot, snapshot_of
 from stepcheck.ledger.verifying import Verification
 from stepcheck.readers.source import open_source
 
@@ -56,8 +56,8 @@ def staged(path: Path | None) -> Iterator[Ledger]:
 def copy(source: Ledger, target: Ledger) -> Imported:
     """A stream arrives whole or not at all: half a run, if resumed, would repeat its steps."""
     done = Imported()
-    with indexed(source) as index:
-        if clashes := list(islice(_clashes(source, index, target), _MOST_NAMED + 1)):
+    with snapshot_of(source) as snapshot:
+        if clashes := list(islice(_clashes(source, snapshot, target), _MOST_NAMED + 1)):
             names = ", ".join(f"`{name}`" for name in clashes[:_MOST_NAMED])
             more = " and more" * (len(clashes) > _MOST_NAMED)
             raise InputError(
@@ -65,17 +65,17 @@ def copy(source: Ledger, target: Ledger) -> Imported:
                 "ids are hashed into the events and cannot be changed, so import into an empty "
                 "ledger or project; nothing was changed",
             )
-        for digest in index.evidence():
+        for digest in snapshot.evidence():
             if target.evidence(digest) is None:
                 target.keep(source.evidence(digest) or b"")
                 done.evidence += 1
-        for stream, questions in index.streams():
+        for stream, questions in snapshot.streams():
             _copy_stream(source, target, stream, questions, done)
     return done
 
 
-def _clashes(source: Ledger, index: Index, target: Ledger) -> Iterator[str]:
-    for stream, questions in index.streams():
+def _clashes(source: Ledger, snapshot: Snapshot, target: Ledger) -> Iterator[str]:
+    for stream, questions in snapshot.streams():
         there = target.stream(stream.id)
         if there and not _is_same_history(source, stream, target, there):
             yield stream.id

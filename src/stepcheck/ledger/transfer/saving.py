@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from stepcheck.atomic import replacing, sync_folder
 from stepcheck.errors import InputError
-from stepcheck.ledger.moving_format import version_of
+from stepcheck.ledger.transfer.format import version_of
 from stepcheck.readers.source import open_source
 
 

@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-from stepcheck.ledger import byte_locks
 from stepcheck.ledger.model import BusyError, LedgerError
+from stepcheck.ledger.sqlite import byte_locks
 
 
 class _File:
