@@ -12,7 +12,7 @@ import pytest
 
 from stepcheck.flow.outcomes import Request
 from stepcheck.providers.contracts import contracts
-from stepcheck.providers.dispatcher import Dispatcher
+from stepcheck.providers.dispatch.dispatcher import Dispatcher
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from threading import Event
 
 from stepcheck.flow.outcomes import Request
-from stepcheck.providers.dispatcher import Dispatcher
+from stepcheck.providers.dispatch.dispatcher import Dispatcher
 from stepcheck.providers.plugins import all_contracts
 
 KEY = "sha256:key"

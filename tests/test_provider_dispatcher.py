@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 from stepcheck.flow.offers import Contract, Offer
 from stepcheck.flow.outcomes import Outcome, is_cut
-from stepcheck.providers import guarded, plugins
+from stepcheck.providers import plugins
 from stepcheck.providers.calls import failed, succeeded
 from stepcheck.providers.capture import KEPT, Capture
-from stepcheck.providers.dispatcher import can_perform
+from stepcheck.providers.dispatch import guarded
+from stepcheck.providers.dispatch.dispatcher import can_perform
 from stepcheck.providers.secrets import Masker
 
 # ruff: noqa: F811

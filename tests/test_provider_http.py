@@ -246,7 +246,7 @@ def test_a_proxy_serves_all_but_loopback(serve, monkeypatch):
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")
     assert request(server.url).output["text"] == "direct"
-    monkeypatch.setattr("stepcheck.providers.http.is_loopback", lambda url: False)
+    monkeypatch.setattr("stepcheck.providers.http.provider.is_loopback", lambda url: False)
     assert request(server.url).output["text"] == "proxy"
 
 

@@ -9,7 +9,7 @@ import pytest
 from dispatching import Bench, alive, bench, driver, eventually, on_linux, pids  # noqa: F401
 
 from stepcheck.flow.outcomes import cut_mark
-from stepcheck.providers import families
+from stepcheck.providers.processes import families
 
 # ruff: noqa: F811
 ESCAPES = """
@@ -171,11 +171,11 @@ def test_reap_ends_a_killed_drivers_step_and_spares_a_finished_steps_daemon(benc
 @on_linux
 def test_a_driver_killed_before_its_note_leaves_a_child_that_does_nothing(bench):
     code = """
-from stepcheck.providers import processes
+from stepcheck.providers.processes import launching
 def die(scratch, family, call):
     print(family.leader, flush=True)
     os.kill(os.getpid(), 9)
-processes.Note = die
+launching.Note = die
 bench.run("touch ran")"""
     with driver(code) as process:
         child = int(process.stdout.read())

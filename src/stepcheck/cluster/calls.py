@@ -15,6 +15,7 @@ from stepcheck.ledger.postgres import PostgresLedger
 from stepcheck.providers.processes.identity import Identity
 
 _THIS_RUN = "project = %(project)s AND run = %(run)s"
+_ITS_LOCK = "stepcheck.locks WHERE project = %(project)s AND stream = convert_to(%(run)s, 'UTF8')"
 # After a restart of the server, everyone is given the time to be heard from again.
 _SILENCE = "extract(epoch FROM now() - greatest(seen, pg_postmaster_start_time()))"
 
@@ -35,13 +36,24 @@ class Calls:
     def __init__(self, ledger: PostgresLedger, run_id: str) -> None:
         self._ledger, self._run = ledger, {"project": ledger.project_number, "run": run_id}
 
-    def offer(self, call: str, work: Work) -> None:
-        self._rows(
-            """INSERT INTO stepcheck.offers (project, run, call, work)
-            VALUES (%(project)s, %(run)s, %(call)s, %(work)s) ON CONFLICT DO NOTHING""",
+    def lock_key(self) -> int | None:
+        """It changes whenever the run gets another driver."""
+        rows = self._rows(f"SELECT key FROM {_ITS_LOCK}")
+        return int(rows[0][0]) if rows else None
+
+    def offer(self, call: str, work: Work, lock_key: int | None) -> bool:
+        """False for a driver that was replaced: the claim that would bar its call may be pruned."""
+        rows = self._rows(
+            f"""WITH ours AS (SELECT FROM {_ITS_LOCK} AND key = %(key)s),
+            offered AS (
+                INSERT INTO stepcheck.offers (project, run, call, work)
+                SELECT %(project)s, %(run)s, %(call)s, %(work)s FROM ours ON CONFLICT DO NOTHING)
+            SELECT FROM ours""",
             call=call,
             work=msgspec.json.encode(work),
+            key=lock_key,
         )
+        return bool(rows)
 
     def claim(self, worker: Identity, token: str) -> tuple[str, Work] | None:
         """The oldest offer. `token` is new each time, and finds a claim whose reply was lost."""
@@ -115,9 +127,9 @@ class Calls:
     def is_unwanted(self, call: str) -> bool:
         """It has been given up, or its run cancelled."""
         where = f"WHERE {_THIS_RUN} AND call = %(call)s"
-        query = f"""SELECT FROM stepcheck.claims {where} AND is_stopped
-            UNION ALL SELECT FROM stepcheck.results {where}"""
-        return bool(self._rows(query, call=call))
+        query = f"""SELECT FROM stepcheck.claims {where} AND NOT is_stopped
+            AND NOT EXISTS (SELECT FROM stepcheck.results {where})"""
+        return not self._rows(query, call=call)
 
     def clear_away(self) -> None:
         """For a run that has finished: its events hold every result."""

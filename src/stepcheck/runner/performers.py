@@ -13,13 +13,13 @@ from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import scratch_folder
-from stepcheck.providers.dispatcher import Dispatcher
+from stepcheck.providers.dispatch.dispatcher import Dispatcher
 from stepcheck.providers.plugins import all_contracts
 from stepcheck.runner.machine.commands import Command, Look, Reconcile
 from stepcheck.runner.watching import Watcher
 
 if TYPE_CHECKING:
-    from stepcheck.providers.identity import Identity
+    from stepcheck.providers.processes.identity import Identity
 
 _CUT_OFF = "it was cut off before its result was recorded"
 
@@ -73,7 +73,7 @@ class Local:
             show=watcher.output if watcher and watcher.wants_output else None,
         )
         if earlier:
-            from stepcheck.providers.identity import Identity
+            from stepcheck.providers.processes.identity import Identity
 
             self._is_clear = is_gone(ledger, run_id, Identity.parse(earlier))
         else:  # only a lock on this machine proves that its last holder has ended
@@ -97,14 +97,14 @@ class Local:
 def this_driver(ledger: Ledger) -> str | None:
     if not ledger.is_shared:
         return None
-    from stepcheck.providers.identity import Identity
+    from stepcheck.providers.processes.identity import Identity
 
     return Identity.own().text
 
 
 def is_gone(ledger: Ledger, run_id: str, process: "Identity") -> bool:
     """If that process is known to be dead, ends what it left at work for this run."""
-    from stepcheck.providers.notes import reap
+    from stepcheck.providers.processes.notes import reap
 
     if not process.is_dead():
         return False
@@ -119,7 +119,7 @@ def is_gone(ledger: Ledger, run_id: str, process: "Identity") -> bool:
 def _scratch(ledger: Ledger, run_id: str) -> Path:
     if not ledger.is_shared:
         return scratch_folder(ledger, run_id)
-    from stepcheck.providers.identity import Identity
+    from stepcheck.providers.processes.identity import Identity
 
     own = Identity.own()  # it may be at work on one run several times over
     return Path(own.notes, _stem(own, run_id) + os.urandom(4).hex())

@@ -15,7 +15,7 @@ from stepcheck.flow.offers import Contracts
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Ledger, LedgerError
-from stepcheck.providers.dispatcher import can_perform
+from stepcheck.providers.dispatch.dispatcher import can_perform
 from stepcheck.runner.machine.program import Program
 
 _FORMAT = 1

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from stepcheck.atomic import draft_of, replacing, sync_folder
 from stepcheck.providers.calls import Call
-from stepcheck.providers.file_contents import UnfitError, chunks, mode_of, need_regular, summary
+from stepcheck.providers.files.contents import UnfitError, chunks, mode_of, need_regular, summary
 from stepcheck.providers.texts import as_text
 
 Output = dict[str, str | None]

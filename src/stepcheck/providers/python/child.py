@@ -15,11 +15,12 @@ if TYPE_CHECKING or __name__ != "__main__":
 
     from stepcheck.providers.plain import NotJsonError, plain
 else:
-    sys.path.insert(0, __file__.rpartition(os.sep)[0])
+    sys.path.insert(0, __file__.rsplit(os.sep, 2)[0])
     from plain import NotJsonError, plain
 
     del sys.path[0], sys.modules["plain"]
 
+SCRIPT = __file__
 HEADER = 8
 _FRAMES = 4
 

@@ -11,11 +11,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from stepcheck.flow.outcomes import Outcome
-from stepcheck.providers import python_child
 from stepcheck.providers.calls import Call, failed, invalid, seen, succeeded
 from stepcheck.providers.capture import Capture
 from stepcheck.providers.processes import NotStartedError, Process, ending, variables
-from stepcheck.providers.python_child import HEADER, framed
+from stepcheck.providers.python.child import HEADER, SCRIPT, framed
 
 _PROBE = "python.check"
 _FAREWELL = 2.0  # seconds for a child to run its `atexit` functions
@@ -66,8 +65,8 @@ class _Child:
         self._replies, reply_end = os.pipe()
         lifeline_end, self._lifeline = os.pipe()
         theirs = (reply_end, lifeline_end)
-        # `-P` keeps the script's folder off the path, where our `http` would hide the real one.
-        argv = [sys.executable, "-P", "-u", python_child.__file__, str(folder), *map(str, theirs)]
+        # `-P` keeps the script's folder off the path, where our modules would hide the flow's.
+        argv = [sys.executable, "-P", "-u", SCRIPT, str(folder), *map(str, theirs)]
         try:
             self._process = Process(
                 scratch, argv, folder, {}, call=None, files=theirs, one_stream=True

@@ -16,22 +16,22 @@ from stepcheck.errors import InputError
 from stepcheck.flow.checks.validation import Validators, Violation
 from stepcheck.flow.offers import Contracts, Offer
 from stepcheck.flow.outcomes import ELEMENT_CHECK, Outcome, Request
-from stepcheck.providers import outputs
 from stepcheck.providers.calls import Call, Provider, failed, invalid
-from stepcheck.providers.guarded import Guarded, broke
-from stepcheck.providers.outlet import Outlet
+from stepcheck.providers.dispatch import outputs
+from stepcheck.providers.dispatch.guarded import Guarded, broke
+from stepcheck.providers.dispatch.outlet import Outlet
 from stepcheck.providers.secrets import Masker
 from stepcheck.settings.ledger_url import to_mask
 
-# Each is in the module of its name. These work in processes, which they can always end.
+# These work in processes, which they can always end.
 _WITH_PROCESSES = {
-    "item": "ItemProvider",
-    "shell": "ShellProvider",
-    "python": "PythonProvider",
-    "agent": "AgentProvider",
+    "item": "item:ItemProvider",
+    "shell": "shell:ShellProvider",
+    "python": "python.provider:PythonProvider",
+    "agent": "agent.provider:AgentProvider",
+    "browser": "browser.provider:BrowserProvider",
 }
-_WITH_PROCESSES |= {"browser": "BrowserProvider"}
-_WITH_THREADS = {"files": "FilesProvider", "http": "HttpProvider"}
+_WITH_THREADS = {"files": "files.provider:FilesProvider", "http": "http.provider:HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
 _ELEMENT = Offer(name=ELEMENT_CHECK, input_schema=True, output_schema=True, readonly=True)
 _MISFIT = Violation((), "does not fit its schema", "")
@@ -100,7 +100,7 @@ class Dispatcher:
         """
         if not os.path.exists(self._scratch):  # noqa: PTH110  (`exists` raises for some paths)
             return True
-        from stepcheck.providers.notes import reap
+        from stepcheck.providers.processes.notes import reap
 
         return reap(self._scratch)
 
@@ -224,8 +224,8 @@ class Dispatcher:
 
 def _make(name: str, scratch: Path) -> Provider | None:
     if name in _BUILT_IN:
-        module = "browser.provider" if name == "browser" else name
-        kind = getattr(import_module(f"stepcheck.providers.{module}"), _BUILT_IN[name])
+        module, _, title = _BUILT_IN[name].partition(":")
+        kind = getattr(import_module(f"stepcheck.providers.{module}"), title)
         provider: Provider = kind(scratch) if name in _WITH_PROCESSES else Guarded(kind())
         return provider
     from stepcheck.providers.plugins import load_provider

@@ -5,8 +5,8 @@ import stat
 
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers.calls import Call, failed, seen, succeeded
-from stepcheck.providers.file_changes import Change
-from stepcheck.providers.file_contents import (
+from stepcheck.providers.files.changes import Change
+from stepcheck.providers.files.contents import (
     HaltedError,
     Hashed,
     UnfitError,

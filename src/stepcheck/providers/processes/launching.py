@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from stepcheck.providers import families
 from stepcheck.providers.calls import Call
-from stepcheck.providers.notes import Note
+from stepcheck.providers.processes import families
+from stepcheck.providers.processes.notes import Note
 
 Sink = Callable[[bytes], None]
 PIPEFUL = 64 * 1024

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck.folders import state_folder
-from stepcheck.providers import families
+from stepcheck.providers.processes import families
 
 
 class Identity(Struct, frozen=True):

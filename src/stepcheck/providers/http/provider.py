@@ -14,7 +14,7 @@ from stepcheck.flow.outcomes import Outcome
 from stepcheck.network import Line, StoppedError, is_loopback
 from stepcheck.providers.calls import Call, failed, seen, succeeded
 from stepcheck.providers.capture import KEPT
-from stepcheck.providers.http_requests import Message, UnsendableError, message_of, redirected
+from stepcheck.providers.http.messages import Message, UnsendableError, message_of, redirected
 from stepcheck.providers.plain import NotJsonError, plain
 from stepcheck.providers.texts import as_text, decoded, search
 

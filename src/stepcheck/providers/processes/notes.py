@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from stepcheck.providers import families
-from stepcheck.providers.families import Family
+from stepcheck.providers.processes import families
+from stepcheck.providers.processes.families import Family
 
 _SUFFIX = ".process"
 _WIDTH = 20  # of the first field, which is overwritten in place

@@ -1,0 +1,1 @@
+"""Takes a request from the runner to its provider, and the outcome back."""

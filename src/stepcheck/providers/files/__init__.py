@@ -1,0 +1,1 @@
+"""Reads, changes and checks files."""

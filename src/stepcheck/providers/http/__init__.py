@@ -1,0 +1,1 @@
+"""Sends HTTP requests, as actions and as probes."""

@@ -1,0 +1,1 @@
+"""Calls Python functions, in a child process."""
