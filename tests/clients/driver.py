@@ -63,7 +63,8 @@ class Driver(ABC):
     def run(self, script, command=None):
         """Gives the client the script's prompt, or else runs `command`, which may start it."""
         session = partial(self._session, script, command)
-        return sandbox.call(session, folders=[self.folder], environment=self.environment())
+        folders = [self.folder, INSTALLED]  # either may lie under /tmp
+        return sandbox.call(session, folders=folders, environment=self.environment())
 
     def _session(self, script, command):
         with Model(self, script).serving() as model:
