@@ -6,9 +6,12 @@ import sys
 from stepcheck.cli import output, selection
 from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.reports import as_text, stats_data, stats_html, stats_text
+from stepcheck.reports import as_text
 from stepcheck.reports.masking import mask, masked
-from stepcheck.reports.stats_counts import By, Stats, count
+from stepcheck.reports.stats import as_data as stats_data
+from stepcheck.reports.stats import as_html as stats_html
+from stepcheck.reports.stats import as_text as stats_text
+from stepcheck.reports.stats.counts import By, Stats, count
 from stepcheck.reports.tally import summary
 from stepcheck.verdicts import Report
 

@@ -10,7 +10,7 @@ from stepcheck.audit.files import STDIN
 from stepcheck.errors import InputError
 from stepcheck.readers.source import open_source
 from stepcheck.reports.as_json import SCHEMA
-from stepcheck.reports.stats_counts import COUNTS, By, Row, Stats, merge
+from stepcheck.reports.stats.counts import COUNTS, By, Row, Stats, merge
 from stepcheck.reports.wording import plural
 
 _HELP = "give --merge files that `stepcheck stats --json` wrote"

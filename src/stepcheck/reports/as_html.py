@@ -4,13 +4,13 @@ from collections import Counter
 from heapq import nlargest
 
 from stepcheck.reports import account
-from stepcheck.reports.page import escaped, page
+from stepcheck.reports.html import signs
+from stepcheck.reports.html.chart import chart
+from stepcheck.reports.html.listing import flag_card, listing
+from stepcheck.reports.html.moments import Moment, moments_of
+from stepcheck.reports.html.page import escaped, page
+from stepcheck.reports.html.signs import Sign
 from stepcheck.reports.tally import summary, verdict
-from stepcheck.reports.web import signs
-from stepcheck.reports.web.chart import chart
-from stepcheck.reports.web.listing import flag_card, listing
-from stepcheck.reports.web.moments import Moment, moments_of
-from stepcheck.reports.web.signs import Sign
 from stepcheck.reports.wording import label, plural
 from stepcheck.verdicts import Report, Transcript, is_unchecked, stands
 
@@ -28,12 +28,17 @@ _KEYS = """<p class="keys muted" hidden><kbd>j</kbd> <kbd>k</kbd> next and previ
 
 
 def render(report: Report) -> str:
+    title = f"stepcheck: {verdict(report)}"
+    return page(title, body(report), styles=["audit.css"], scripts=["audit.js"])
+
+
+def body(report: Report) -> str:
+    """The markup for a page's `main`, with all outside text escaped. It needs `audit.css`."""
     ordered = sorted(report.transcripts, key=lambda one: -sum(map(stands, one.entries)))
     room = min(_MOST_UNCITED // max(len(ordered), 1), _MOST_UNCITED_EACH)
-    heading = verdict(report)
-    body = [
+    parts = [
         signs.definitions(),
-        f'<header><p class="brand">stepcheck audit</p><h1>{heading.capitalize()}</h1>',
+        f'<header><p class="brand">stepcheck audit</p><h1>{verdict(report).capitalize()}</h1>',
         f'<p class="muted">{summary(report)}</p></header>',
         _tiles(report),
         _errors(report),
@@ -42,8 +47,7 @@ def render(report: Report) -> str:
         *(_transcript(one, n, room, is_alone=len(ordered) == 1) for n, one in enumerate(ordered)),
         _KEYS,
     ]
-    title = f"stepcheck: {heading}"
-    return page(title, "\n".join(body), styles=["audit.css"], scripts=["audit.js"])
+    return "\n".join(parts)
 
 
 def _tiles(report: Report) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from stepcheck.patterns import lazy
 from stepcheck.reports.as_json import SCHEMA, Json, dumps
 from stepcheck.reports.safe import one_line, storable
-from stepcheck.reports.stats_counts import Row, Stats, wilson
+from stepcheck.reports.stats.counts import Row, Stats, wilson
 
 _DIGITS = 6
 # Where a cell may begin: some locales split a line at `;`.

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from stepcheck.reports.page import escaped, page
-from stepcheck.reports.stats_counts import By, Rate, Row, Stats, wilson
-from stepcheck.reports.stats_text import METHOD, NAMELESS, interval, percent
+from stepcheck.reports.html.page import escaped, page
+from stepcheck.reports.stats.as_text import METHOD, NAMELESS, interval, percent
+from stepcheck.reports.stats.counts import By, Rate, Row, Stats, wilson
 
 _TITLE = "Flagged and unverifiable claims and ticks"
 _TONES = {"flagged": "bad", "unverifiable": "info"}

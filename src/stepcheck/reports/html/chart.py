@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from stepcheck.reports import account
-from stepcheck.reports.page import escaped
-from stepcheck.reports.web.moments import Lane, Moment
-from stepcheck.reports.web.signs import Sign
+from stepcheck.reports.html.moments import Lane, Moment
+from stepcheck.reports.html.page import escaped
+from stepcheck.reports.html.signs import Sign
 from stepcheck.verdicts import Transcript
 
 _LANES = {lane: 16 + 30 * number for number, lane in enumerate(get_args(Lane))}

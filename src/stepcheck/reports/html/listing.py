@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import groupby
 
 from stepcheck.reports import account
-from stepcheck.reports.page import escaped
-from stepcheck.reports.web.moments import Moment
+from stepcheck.reports.html.moments import Moment
+from stepcheck.reports.html.page import escaped
 from stepcheck.reports.wording import headline, plural
 from stepcheck.verdicts import Claim, Step, Transcript
 

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from stepcheck.record.events import Place
-from stepcheck.reports.web import signs
-from stepcheck.reports.web.signs import Sign
+from stepcheck.reports.html import signs
+from stepcheck.reports.html.signs import Sign
 from stepcheck.reports.wording import label
 from stepcheck.verdicts import Claim, Evidence, Mark, Step, Transcript, stands
 

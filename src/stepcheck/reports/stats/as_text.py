@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from stepcheck.reports.safe import one_line
-from stepcheck.reports.stats_counts import By, Rate, Row, Stats, wilson
+from stepcheck.reports.stats.counts import By, Rate, Row, Stats, wilson
 
 NAMELESS = "(not recorded)"
 METHOD = "Ranges are 95% Wilson intervals. Flags that were made good later count in the rates."

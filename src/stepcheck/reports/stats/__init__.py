@@ -1,0 +1,1 @@
+"""Rates over many transcripts: how they are counted, and their views."""
