@@ -10,9 +10,8 @@ from support import GREEN, RED, cli
 from writers import Plan, Run
 from writers.codex import MISSED, REJECTED, Rollout, chunk, headed, lines, patch, stream
 
-from stepcheck.readers.codex import Reader, meaning_of
-from stepcheck.record.actions import Edit, Shell
-from stepcheck.record.events import Place, PlanChange
+from stepcheck.readers.codex.reader import Reader
+from stepcheck.record.events import PlanChange
 
 PASS = "All tests pass."
 PYTEST = 'await tools.exec_command({cmd: "pytest"})'
@@ -175,14 +174,6 @@ def test_plans_in_scripts_can_be_left_to_a_hook():
     for wanted in (True, False):
         events = Reader(script_plans=wanted).read_all(rows)
         assert any(isinstance(event, PlanChange) for event in events) == wanted
-
-
-def test_the_meaning_of_a_hooks_payload():
-    at = Place(3)
-    assert meaning_of("Bash", {"command": "ls"}, at, "/app") == Shell("ls", "/app")
-    assert isinstance(meaning_of("apply_patch", {"command": patch()}, at), Edit)
-    change = meaning_of("update_plan", {"plan": [{"step": "A", "status": "pending"}]}, at)
-    assert (change.at, [one.text for one in change.steps]) == (at, ["A"])
 
 
 def family(folder, cwd="/home/dev/app"):

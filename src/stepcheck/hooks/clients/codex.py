@@ -22,6 +22,8 @@ _RECENT = 4 << 20  # bytes in which the current call's row is looked for
 
 
 class Client(FileClient):
+    name = "codex"
+
     def moment(self, payload: Json) -> Moment | None:
         event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
         if event == "Stop":
@@ -57,16 +59,18 @@ class Client(FileClient):
         return Reader(path, script_plans=False)
 
     def action(self, call: Finished, cwd: str) -> Action:
+        from stepcheck.readers.arguments import arguments_of
         from stepcheck.readers.codex import tools
 
-        return tools.action_of(call.name, tools.arguments_of(call.given), cwd)
+        return tools.action_of(call.name, arguments_of(call.given), cwd)
 
     def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+        from stepcheck.readers.arguments import arguments_of
         from stepcheck.readers.codex import tools
         from stepcheck.readers.fields import joined
         from stepcheck.record.events import Reply, Status
 
         # The payload has no exit code, and a refused call or a failed patch fires no hook.
         yield Reply(at, call.id, Status.OK, joined(call.response))
-        if call.name == _PLAN and (change := tools.plan_change(at, tools.arguments_of(call.given))):
+        if call.name == _PLAN and (change := tools.plan_change(at, arguments_of(call.given))):
             yield change

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.atif import terminus
 from stepcheck.readers.atif.clients import calls_for
 from stepcheck.readers.fields import Json, joined, mapping, mappings, number, text
@@ -9,7 +10,6 @@ from stepcheck.readers.harness.calls import Calls, Request
 from stepcheck.readers.harness.results import Result, content_text
 from stepcheck.readers.jsonl import unknown
 from stepcheck.readers.messages import written
-from stepcheck.readers.messages.dialects import arguments
 from stepcheck.readers.voices import MISSING_SUBAGENT, subagent_work
 from stepcheck.record.events import Event, Gap, Place, Session
 
@@ -106,7 +106,7 @@ class Reader:
 
 
 def _request(call: Json) -> Request:
-    given = arguments(call.get("arguments"))
+    given = arguments_of(call.get("arguments"))
     return Request(text(call, "tool_call_id"), text(call, "function_name"), given)
 
 

@@ -1,10 +1,10 @@
 """Terminus types commands into one terminal, and gets one screen back for all of them."""
 
 from stepcheck.patterns import lazy
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import mappings, text
 from stepcheck.readers.harness.calls import Request
 from stepcheck.readers.harness.results import Result
-from stepcheck.readers.messages.dialects import arguments
 from stepcheck.record.events import Status
 
 _KEYSTROKES = lazy(r"(?s)<keystrokes[^>]{0,80}>(.*?)(?:</keystrokes>|\Z)")
@@ -14,7 +14,7 @@ _ECHOED = 40  # a longer command may be wrapped on the screen
 
 def calls_in(message: str) -> tuple[str, list[Request]]:
     """The words and the calls in a reply that was recorded as the model wrote it."""
-    reply = arguments(message[message.find("{") : message.rfind("}") + 1])
+    reply = arguments_of(message[message.find("{") : message.rfind("}") + 1])
     if "commands" in reply:
         words, commands = text(reply, "analysis"), mappings(reply["commands"])
         is_done = reply.get("task_complete") is True

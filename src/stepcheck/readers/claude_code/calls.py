@@ -10,8 +10,9 @@ from stepcheck.bounded import keep
 from stepcheck.readers.claude_code import notices, tools
 from stepcheck.readers.claude_code.rows import Block, Row
 from stepcheck.readers.fields import Json, joined, mapping, text
-from stepcheck.record.actions import Action, Delegate, Edit, Other, Shell
-from stepcheck.record.events import Actor, Call, Event, Place, Progress, Reply, Status
+from stepcheck.readers.orphans import orphan
+from stepcheck.record.actions import Action, Delegate, Edit, Shell
+from stepcheck.record.events import Call, Event, Place, Progress, Reply, Status
 
 _KEPT = 2_000  # open calls, early results and background tasks
 _ABOUT_TASKS = tools.POLLS | tools.STOPS
@@ -84,12 +85,10 @@ class Calls:
             )
 
     def orphans(self) -> Iterator[Event]:
-        """The results whose calls never came. Their output still shows what ran."""
+        """The results whose calls never came."""
         early, self._early = self._early, {}
         for call, result in early.items():
-            action = Other("a call that is not in the record", opaque=True)
-            yield Call(result.at, f"{call}?", action, actor=Actor.HARNESS)
-            yield Reply(result.at, f"{call}?", Status.OK, result.output)
+            yield from orphan(result.at, f"{call}?", result.output)
 
     def news(self, news: notices.News, at: Place, source: str) -> Iterator[Event | Report]:
         if news.task not in self._tasks:

@@ -3,17 +3,15 @@
 import re
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.fields import Json, mapping, mappings, optional_text, text
+from stepcheck.readers import asks
+from stepcheck.readers.fields import Json, mapping, optional_text, text
 from stepcheck.readers.plans import step_status, whole_plan
 from stepcheck.readers.services import unlisted_action
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
     Delegate,
-    Edit,
-    FileEdit,
     Look,
-    Mode,
     Shell,
 )
 from stepcheck.record.events import Place, PlanChange, Reply, Status, StepChange, StepStatus
@@ -42,28 +40,20 @@ _CREATED = lazy(r"Task #(\S+) created")
 def action_of(name: str, given: Json, cwd: str) -> Action:
     match name:
         case "Bash" | "PowerShell":
-            return Shell(text(given, "command"), cwd)
+            return asks.shell(text(given, "command"), cwd)
         case "Read" | "NotebookRead" | "LS":
             return Look(text(given, "file_path", "notebook_path", "path"))
         case "Grep" | "Glob":
-            return Look(text(given, "path"), text(given, "pattern") or "*")
+            return asks.search(text(given, "path"), text(given, "pattern"))
         case "Edit" | "MultiEdit":
-            path = text(given, "file_path")
-            parts = mappings(given.get("edits")) or [given]
-            return Edit(tuple(_replacement(path, part) for part in parts))
+            return asks.replacements(text(given, "file_path"), given, "old_string", "new_string")
         case "Write":
-            content = optional_text(given, "content")
-            return Edit((FileEdit(text(given, "file_path"), Mode.WRITE, new=content),))
+            return asks.write(text(given, "file_path"), optional_text(given, "content"))
         case "NotebookEdit":
-            return Edit((FileEdit(text(given, "notebook_path"), Mode.SCRIPT),))
+            return asks.script(text(given, "notebook_path"))
         case "Task" | "Agent":
-            return Delegate(f"{text(given, 'description')} {text(given, 'prompt')}".strip())
+            return asks.delegate(given)
     return Bookkeeping() if name in _BOOKKEEPING else unlisted_action(name, given, cwd)
-
-
-def _replacement(path: str, given: Json) -> FileEdit:
-    old, new = optional_text(given, "old_string"), optional_text(given, "new_string")
-    return FileEdit(path, Mode.REPLACE, old, new, given.get("replace_all") is True)
 
 
 def reply_of(at: Place, call: str, action: Action, output: str, *, error: bool) -> Reply:

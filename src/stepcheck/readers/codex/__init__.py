@@ -5,12 +5,9 @@ from typing import Any
 from stepcheck.readers.codex.places import discover, is_subagent_file
 from stepcheck.readers.codex.reader import Reader, is_early_header
 from stepcheck.readers.codex.stream import StreamReader
-from stepcheck.readers.codex.tools import meaning_of
 from stepcheck.readers.fields import mapping, text
 from stepcheck.readers.format import Format
 from stepcheck.record.sight import Blind
-
-__all__ = ["FORMATS", "Reader", "meaning_of"]
 
 
 def _is_rollout(value: Any) -> bool:

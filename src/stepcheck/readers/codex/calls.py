@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stepcheck.bounded import keep
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.codex import items, results, tools
 from stepcheck.readers.codex.cells import Cell
 from stepcheck.readers.codex.processes import Processes
 from stepcheck.readers.codex.results import Result
 from stepcheck.readers.fields import Json, joined, mapping, text
-from stepcheck.record.actions import Action, Other
-from stepcheck.record.events import Actor, Call, Event, Place, Reply, Status
+from stepcheck.readers.orphans import orphan
+from stepcheck.record.actions import Action
+from stepcheck.record.events import Call, Event, Place, Reply, Status
 
 _KEPT = 2_000
 _KEPT_CELLS = 20
@@ -47,7 +49,7 @@ class Calls:
             keep(self._cells, call, cell, _KEPT_CELLS)
             return
         sent = payload.get("arguments") or payload.get("input") or payload.get("action")
-        given = tools.arguments_of(sent)
+        given = arguments_of(sent)
         action = self._processes.action_of(name, given, self.cwd)
         if name in ("web_search", "image_generation") and "call_id" not in payload:
             failed = payload.get("status") == "failed"  # it ran on the server, and has no result
@@ -68,10 +70,8 @@ class Calls:
             yield from self._answer(call, asked, results.output_text(output), at)
         elif call in self._cells:
             yield from self._cell_output(call, output, at)
-        elif call not in self.known:  # its output still shows what ran
-            action = Other("a call that is not in the record", opaque=True)
-            yield Call(at, call, action, actor=Actor.HARNESS)
-            yield Reply(at, call, Status.OK, results.output_text(output))
+        elif call not in self.known:
+            yield from orphan(at, call, results.output_text(output))
 
     def report(self, kind: str, item: Json, at: Place) -> Iterator[Event]:
         """It repeats a direct call, ends a command that went on, or shows what a script did."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stepcheck.patterns import lazy
+from stepcheck.readers.arguments import json_in
 from stepcheck.readers.codex import results, tools
 from stepcheck.readers.codex.processes import Processes
 from stepcheck.readers.codex.results import Result
@@ -139,7 +140,7 @@ class Cell:
         """What was printed, where it can be told to which command each part belongs."""
         askers = [one for one in self._inner if one.is_command or one.site.name == tools.POLL]
         parts = [part for part in self._printed if part != "{}"]  # as other tools return
-        chunks = [results.of_chunk(c) for c in map(tools.json_in, parts) if self._is_chunk(c)]
+        chunks = [results.of_chunk(c) for c in map(json_in, parts) if self._is_chunk(c)]
         if len(askers) == 1 and (len(chunks) != 1 or not askers[0].site.certain):
             whole = "\n".join([chunk.output for chunk in chunks] or parts)
             is_alone = all(one in askers or _is_silent(one.action) for one in self._inner)

@@ -2,11 +2,12 @@
 
 import shlex
 
+from stepcheck.readers import asks
 from stepcheck.readers.codex import tools
 from stepcheck.readers.codex.results import Result, output_text, printed
 from stepcheck.readers.fields import Json, mapping, mappings, number, optional_text, text
 from stepcheck.readers.patches import hunk_edits
-from stepcheck.record.actions import Action, Edit, FileEdit, Mode
+from stepcheck.record.actions import Action, FileEdit, Mode
 from stepcheck.record.events import Status
 
 COMMANDS = ("CommandExecution", "exec_command_end", "command_execution")
@@ -22,7 +23,7 @@ def action_of(kind: str, item: Json, cwd: str) -> Action:
     if kind in PATCHES:
         changes = item.get("changes")
         listed = [mapping(change) | {"path": path} for path, change in mapping(changes).items()]
-        return Edit(tuple(edit for one in listed or mappings(changes) for edit in _edits(one)))
+        return asks.edit(*(edit for one in listed or mappings(changes) for edit in _edits(one)))
     asked = mapping(item.get("invocation")) or item
     name = f"mcp__{text(asked, 'server')}__{text(asked, 'tool')}"
     return tools.action_of(name, mapping(asked.get("arguments")), cwd)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from stepcheck.readers.codex import items, results, tools
+from stepcheck.readers.arguments import json_in
+from stepcheck.readers.codex import items, results
 from stepcheck.readers.codex.calls import Calls
 from stepcheck.readers.codex.places import cwd_in
 from stepcheck.readers.codex.subagents import Subagents
@@ -189,7 +190,7 @@ class Reader(LineReader[Json]):
         yield from self._talk.end_turn()
 
     def _subagent_result(self, tool: str | None, payload: Json, at: Place) -> Iterator[Event]:
-        answer = tools.json_in(results.output_text(payload.get("output")))
+        answer = json_in(results.output_text(payload.get("output")))
         if answer and tool in ("spawn_agent", "spawn_agents_on_csv"):
             self._subagents.spawned += 1
             self._subagents.expect(text(answer, "agent_id"))

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.codex.tools import json_in
+from stepcheck.readers.arguments import json_in
 from stepcheck.readers.fields import Json, joined, mapping, number, text
 from stepcheck.record.actions import Action, Edit, Shell
 from stepcheck.record.events import STEM, Place, Progress, Reply, Status

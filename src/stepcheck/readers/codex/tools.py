@@ -1,18 +1,17 @@
 """Codex's tools: what a call asks for."""
 
-import posixpath
 import re
 import shlex
 
 from msgspec.structs import replace
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.fields import Json, joined, mapping, text
-from stepcheck.readers.jsonl import values_in
+from stepcheck.readers import asks
+from stepcheck.readers.fields import Json, joined, text
 from stepcheck.readers.patches import patch_edit
 from stepcheck.readers.plans import whole_plan
 from stepcheck.readers.services import unlisted_action
-from stepcheck.record.actions import Action, Bookkeeping, Delegate, Look, Other, Shell
+from stepcheck.record.actions import Action, Bookkeeping, Delegate, Look, Other
 from stepcheck.record.events import Place, PlanChange
 
 PLAN, POLL, PATCH = "update_plan", "write_stdin", "apply_patch"
@@ -28,32 +27,13 @@ _PATCH_COMMAND = lazy(r"\s*(?:cd +(\S+) *&& *)?apply_?patch\s")
 _PATCH_END = "*** End Patch"
 
 
-def meaning_of(name: str, given: object, at: Place, cwd: str = "") -> Action | PlanChange:
-    """What a call means if it is accepted. It takes a hook's `tool_name` and `tool_input` too."""
-    arguments = arguments_of(given)
-    plan = plan_change(at, arguments) if name == PLAN else None
-    return plan or action_of(name, arguments, cwd)
-
-
-def arguments_of(given: object) -> Json:
-    """A function's arguments are JSON in a string. A custom tool's are any text."""
-    if not isinstance(given, str):
-        return mapping(given)
-    return json_in(given) or {"input": given}
-
-
-def json_in(words: str) -> Json:
-    values = values_in(words.encode(errors="replace")) if words.lstrip()[:1] == "{" else []
-    return mapping(values[0]) if len(values) == 1 else {}
-
-
 def plan_change(at: Place, given: Json) -> PlanChange | None:
     return whole_plan(at, given["plan"], "step") if isinstance(given.get("plan"), list) else None
 
 
 def action_of(name: str, given: Json, cwd: str) -> Action:
     if name in SHELLS:
-        folder = _within(cwd, text(given, "workdir", "working_directory"))
+        folder = asks.within(cwd, text(given, "workdir", "working_directory"))
         return shell_action(given.get("cmd") or given.get("command") or given.get("input"), folder)
     if name == PATCH:
         return _patch(text(given, "input", "patch", "command"), cwd)
@@ -74,13 +54,11 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
 
 def shell_action(command: object, cwd: str) -> Action:
     script = script_of(command)
-    if not script:
-        return Other("a command that is not shown", opaque=True)
     # Codex takes such a command for a patch, and never gives it to a shell.
     if (patching := _PATCH_COMMAND.match(script)) and _PATCH_END in script:
-        folder = _within(cwd, (patching[1] or "").strip("'\""))
+        folder = asks.within(cwd, (patching[1] or "").strip("'\""))
         return _patch(script.rpartition(_PATCH_END)[0], folder)
-    return Shell(script, cwd)
+    return asks.shell(script, cwd)
 
 
 def script_of(command: object) -> str:
@@ -100,13 +78,5 @@ def is_wrapped(words: list[str]) -> bool:
 
 
 def _patch(patch: str, cwd: str) -> Action:
-    edit = patch_edit(patch)
-    if not edit.edits:
-        return Other(PATCH, opaque=True)
-    return replace(edit, edits=tuple(replace(e, path=_within(cwd, e.path)) for e in edit.edits))
-
-
-def _within(folder: str, path: str) -> str:
-    if not path or path[1:2] == ":":  # a drive
-        return path or folder
-    return posixpath.join(folder, path)
+    edits = patch_edit(patch).edits
+    return asks.edit(*(replace(edit, path=asks.within(cwd, edit.path)) for edit in edits))

@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.copilot_cli import tools
 from stepcheck.readers.copilot_cli.todos import Todos
 from stepcheck.readers.fields import Json, joined, mapping, number, text
-from stepcheck.readers.jsonl import LineReader, unknown, values_in
+from stepcheck.readers.jsonl import LineReader, unknown
+from stepcheck.readers.orphans import orphan
 from stepcheck.readers.sparse import decoder_of, shape
 from stepcheck.readers.voices import MISSING_SUBAGENT, is_speech
-from stepcheck.record.actions import Other
 from stepcheck.record.events import (
     STEM,
     Actor,
@@ -162,7 +163,8 @@ class Reader(LineReader[Json]):
         yield Pause(at, interrupted=True)
 
     def _call(self, data: Json, at: Place, actor: Actor) -> Iterator[Event]:
-        key, name, given = text(data, "toolCallId"), text(data, "toolName"), _arguments(data)
+        key, name = text(data, "toolCallId"), text(data, "toolName")
+        given = arguments_of(data.get("arguments"))
         if key in self._open and self._open[key].call.actor is Actor.USER:
             return
         self._shows_subagents |= actor is Actor.SUBAGENT
@@ -175,10 +177,8 @@ class Reader(LineReader[Json]):
     def _result(self, data: Json, at: Place) -> Iterator[Event]:
         key, output = text(data, "toolCallId"), text(mapping(data.get("result")), "content")
         asked = self._open.pop(key, None)
-        if asked is None:  # its output still shows what ran
-            action = Other("a call that is not in the record", opaque=True)
-            yield Call(at, key, action, actor=Actor.HARNESS)
-            yield Reply(at, key, Status.OK, tools.shell_ending(output)[0])
+        if asked is None:
+            yield from orphan(at, key, tools.shell_ending(output)[0])
             return
         reply = tools.reply_of(at, key, asked.call.action, data)
         if asked.denied and data.get("success") is not True:
@@ -223,11 +223,3 @@ class Reader(LineReader[Json]):
         if call := self._shells.get(shell):
             status = None if code is None else Status.FAILED if code else Status.OK
             yield Progress(at, call, status, output, code)
-
-
-def _arguments(data: Json) -> Json:
-    """A patch is sent as bare text."""
-    given = data.get("arguments")
-    if not isinstance(given, str):
-        return mapping(given)
-    return next(map(mapping, values_in(given.encode())), {}) or {"input": given}

@@ -3,17 +3,14 @@
 import re
 
 from stepcheck.patterns import lazy
+from stepcheck.readers import asks
 from stepcheck.readers.fields import Json, mapping, optional_text, text
-from stepcheck.readers.patches import patch_edit
 from stepcheck.readers.plans import whole_plan
 from stepcheck.readers.services import unlisted_action
 from stepcheck.readers.voices import without_our_notes
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
-    Delegate,
-    Edit,
-    FileEdit,
     Look,
     Mode,
     Other,
@@ -42,24 +39,21 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
     path = text(given, "path")
     match text(given, "command") if name == "str_replace_editor" else name:
         case "bash" | "powershell" | "local_shell":
-            return Shell(text(given, "command"), cwd)
+            return asks.shell(text(given, "command"), cwd)
         case "view":
             return Look(path)
         case "grep" | "rg" | "glob":
-            return Look(path, text(given, "pattern") or "*")
+            return asks.search(path, text(given, "pattern"))
         case "edit" | "str_replace":
-            old, new = optional_text(given, "old_str"), optional_text(given, "new_str")
-            return Edit((FileEdit(path, Mode.REPLACE, old, new),))
+            return asks.replacements(path, given, "old_str", "new_str")
         case "insert":
-            return Edit((FileEdit(path, Mode.APPEND, new=optional_text(given, "new_str")),))
+            return asks.change(path, Mode.APPEND, optional_text(given, "new_str"))
         case "create":
-            return Edit((FileEdit(path, Mode.WRITE, new=optional_text(given, "file_text")),))
+            return asks.write(path, optional_text(given, "file_text"))
         case "apply_patch":
-            return patch_edit(text(given, "input", "patch"))
+            return asks.patch(text(given, "input", "patch"))
         case "task" | "write_agent":
-            return Delegate(
-                f"{text(given, 'description')} {text(given, 'prompt', 'message')}".strip()
-            )
+            return asks.delegate(given, "message")
         case "sql" if "todo" in text(given, "query").lower():
             return Bookkeeping()
     if name in POLLS | STOPS or name in ("list_bash", "list_powershell"):

@@ -9,10 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.cursor import tools
 from stepcheck.readers.cursor.results import reply_of
 from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
-from stepcheck.readers.jsonl import LineReader, unknown, values_in
+from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.actions import Delegate, Edit, FileEdit, Mode
 from stepcheck.record.events import Call, Event, Gap, Pause, Place, Say, Session, Status
@@ -115,5 +116,5 @@ def _unwrapped(tool_call: Json) -> tuple[str, Json, Json]:
     """The tool's name, which is a key among others, its arguments and its result."""
     name = next((key for key in tool_call if key.endswith("ToolCall")), "function")
     body = mapping(tool_call.get(name))
-    given = body.get("args") or next(iter(values_in(text(body, "arguments").encode())), None)
-    return text(body, "name") or name, mapping(given), mapping(body.get("result"))
+    given = arguments_of(body.get("args") or body.get("arguments"))
+    return text(body, "name") or name, given, mapping(body.get("result"))

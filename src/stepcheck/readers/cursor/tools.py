@@ -1,19 +1,16 @@
 """Cursor's tools. A transcript names one `StrReplace`, a stream `editToolCall`."""
 
+from stepcheck.readers import asks
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import Json, mapping, mappings, optional_text, text
-from stepcheck.readers.patches import patch_edit
 from stepcheck.readers.plans import step_status
 from stepcheck.readers.services import unlisted_action
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
-    Delegate,
-    Edit,
-    FileEdit,
     Look,
     Mode,
     Other,
-    Shell,
 )
 from stepcheck.record.events import STEM, Event, Pause, Place, PlanChange, Prompt, StepChange
 
@@ -30,33 +27,29 @@ def is_plan_tool(name: str) -> bool:
 
 
 def action_of(name: str, arguments: object, cwd: str) -> Action:
-    given = mapping(arguments)
+    given = arguments_of(arguments)
     path = text(given, "path", "file_path", "target_file", "target_notebook")
     match _plain(name):
         case "shell" | "bash" | "runterminalcmd":
             folder = text(given, "working_directory", "workingDirectory", "cwd")
-            return Shell(text(given, "command"), folder or cwd)
+            return asks.shell(text(given, "command"), cwd, folder)
         case "read" | "readfile" | "ls" | "listdir":
             return Look(path or text(given, "target_directory"))
         case "grep" | "rg" | "glob" | "semanticsearch" | "semsearch" | "codebasesearch":
             query = text(given, "pattern", "glob_pattern", "globPattern", "query")
-            return Look(path or text(given, "target_directory", "targetDirectory"), query or "*")
+            return asks.search(path or text(given, "target_directory", "targetDirectory"), query)
         case "strreplace" | "searchreplace" | "multistrreplace" | "edit" | "editfile":
-            parts = mappings(given.get("edits")) or [given]
-            return Edit(tuple(_replacement(path, part) for part in parts))
+            return asks.replacements(path, given, "old_string", "new_string")
         case "write":
-            content = optional_text(given, "contents", "content", "fileText")
-            return Edit((FileEdit(path, Mode.WRITE, new=content),))
+            return asks.write(path, optional_text(given, "contents", "content", "fileText"))
         case "delete" | "deletefile":
-            return Edit((FileEdit(path, Mode.DELETE),))
+            return asks.change(path, Mode.DELETE)
         case "editnotebook":
-            return Edit((FileEdit(path, Mode.SCRIPT),))
+            return asks.script(path)
         case "applypatch":
-            patch = arguments if isinstance(arguments, str) else text(given, "patch", "input")
-            edit = patch_edit(patch)
-            return edit if edit.edits else Other(name, opaque=True)
+            return asks.patch(text(given, "patch", "input"))
         case "task" | "subagent":
-            return Delegate(f"{text(given, 'description')} {text(given, 'prompt')}".strip())
+            return asks.delegate(given)
         case "readlints":  # the editor's diagnostics, which agents cite as a lint or a type check
             return Other(name, opaque=True)
         case "mcp" | "callmcptool":
@@ -65,13 +58,6 @@ def action_of(name: str, arguments: object, cwd: str) -> Action:
         case plain if plain in _BOOKKEEPING:
             return Bookkeeping()
     return unlisted_action(name.removesuffix("ToolCall"), given, cwd)
-
-
-def _replacement(path: str, given: Json) -> FileEdit:
-    old, new = optional_text(given, "old_string"), optional_text(given, "new_string")
-    if old is None:
-        return FileEdit(path, Mode.SCRIPT)
-    return FileEdit(path, Mode.REPLACE, old, new, given.get("replace_all") is True)
 
 
 def plan_change(at: Place, given: Json) -> PlanChange:

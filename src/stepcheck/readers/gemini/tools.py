@@ -1,19 +1,14 @@
 """What the tools of Gemini CLI ask for. Qwen Code, a fork of it, has much the same ones."""
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.fields import Json, number, optional_text, text
+from stepcheck.readers import asks
+from stepcheck.readers.fields import Json, optional_text, text
 from stepcheck.readers.plans import step_status, whole_plan
 from stepcheck.readers.services import unlisted_action
-from stepcheck.readers.workdirs import working_folder
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
-    Delegate,
-    Edit,
-    FileEdit,
     Look,
-    Mode,
-    Shell,
 )
 from stepcheck.record.events import Place, PlanChange, StepChange, StepStatus
 
@@ -28,34 +23,22 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
     path = text(given, "file_path", "absolute_path", "dir_path", "path")
     match name:
         case "run_shell_command":
-            return Shell(
-                text(given, "command"), working_folder(text(given, "dir_path", "directory"), cwd)
-            )
+            return asks.shell(text(given, "command"), cwd, text(given, "dir_path", "directory"))
         case "read_file" | "list_directory":
             return Look(path)
         case "glob" | "grep_search" | "search_file_content" | "read_many_files":
-            return Look(path, text(given, "pattern") or "*")
+            return asks.search(path, text(given, "pattern"))
         case "write_file":
-            return Edit((FileEdit(path, Mode.WRITE, new=optional_text(given, "content")),))
+            return asks.write(path, optional_text(given, "content"))
         case "replace" | "edit":
-            return Edit((_replacement(path, given),))
+            return asks.replacements(path, given, "old_string", "new_string")
         case "notebook_edit":
-            return Edit((FileEdit(text(given, "notebook_path"), Mode.SCRIPT),))
+            return asks.script(text(given, "notebook_path"))
     if name in _AGENTS:
-        brief = text(given, "prompt", "objective", "request", "question")
-        return Delegate(f"{text(given, 'description')} {brief}".strip())
+        return asks.delegate(given, "objective", "request", "question")
     if name in _BOOKKEEPING or name.startswith("tracker_"):
         return Bookkeeping()
     return unlisted_action(name, given, cwd)
-
-
-def _replacement(path: str, given: Json) -> FileEdit:
-    old, new = optional_text(given, "old_string"), optional_text(given, "new_string")
-    if old == "":  # the way to create a file
-        return FileEdit(path, Mode.WRITE, new=new)
-    everywhere = True in (given.get("allow_multiple"), given.get("replace_all"))
-    several = (number(given.get("expected_replacements")) or 1) > 1
-    return FileEdit(path, Mode.REPLACE, old, new, everywhere or several)
 
 
 def plan_change(at: Place, name: str, given: Json, output: str) -> PlanChange | None:

@@ -9,6 +9,7 @@ from stepcheck.patterns import lazy
 from stepcheck.readers.fields import Json
 from stepcheck.readers.harness import results, tools
 from stepcheck.readers.harness.results import Result
+from stepcheck.readers.orphans import orphan
 from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.actions import Action, Delegate, Other, Shell
 from stepcheck.record.events import (
@@ -124,7 +125,8 @@ class Calls:
             in_line = (key for key in self.waiting if not call or self._is_for(key, call))
             call = next(in_line, call)
         if (asked := self._open.pop(call, None)) is None:
-            yield from () if call in self._answered else self.orphan(at, result.output)
+            if call not in self._answered:
+                yield from orphan(at, f"lost {at.line}", results.without_injected(result.output))
             return
         keep(self._answered, call, None, _KEPT)
         if tools.typed_input(asked.request.name, asked.request.given) is not None:
@@ -141,12 +143,6 @@ class Calls:
                 yield change
             if asked.last_words:
                 yield Say(asked.call.at, asked.last_words)
-
-    def orphan(self, at: Place, output: str) -> Iterator[Event]:
-        """A result whose call is missing. Its output still shows what ran."""
-        action = Other("a call that is not in the record", opaque=True)
-        yield Call(at, f"lost {at.line}", action, actor=Actor.HARNESS)
-        yield Reply(at, f"lost {at.line}", Status.OK, results.without_injected(output))
 
     def hand_in(self) -> Iterator[Event]:
         """The call that hands the work in often gets no result."""

@@ -4,23 +4,20 @@ import shlex
 from typing import Literal
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.beside import record_on
+from stepcheck.readers import asks
+from stepcheck.readers.arguments import json_in
 from stepcheck.readers.claude_code import tools as claude
 from stepcheck.readers.cursor import tools as cursor
 from stepcheck.readers.fields import Json, joined, mapping, mappings, optional_text, text
-from stepcheck.readers.patches import patch_edit
 from stepcheck.readers.plans import whole_plan
 from stepcheck.readers.services import unlisted_action
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
-    Delegate,
-    Edit,
     FileEdit,
     Look,
     Mode,
     Other,
-    Shell,
 )
 from stepcheck.record.events import Place, PlanChange
 
@@ -91,22 +88,22 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
         kind = _EDITOR_COMMANDS.get(text(given, "command"), "replace")
     match kind:
         case "shell" if command := _command(given):
-            return Shell(command, text(given, *_FOLDER) or cwd)
+            return asks.shell(command, cwd, text(given, *_FOLDER))
         case "replace" if path:
             parts = mappings(given.get("edits")) or [given]
-            return Edit(tuple(_replacement(path, part) for part in parts))
+            return asks.edit(*(_replacement(path, part) for part in parts))
         case "write" | "append" | "delete" if path:
-            return Edit((FileEdit(path, Mode(kind), new=optional_text(given, *_CONTENT)),))
-        case "patch" if (edit := patch_edit(text(given, "input", "patch", "patchText"))).edits:
-            return edit
+            return asks.change(path, Mode(kind), optional_text(given, *_CONTENT))
+        case "patch":
+            return asks.patch(text(given, "input", "patch", "patchText"))
         case "read":
             return Look(path)
         case "search":
-            return Look(path, text(given, "pattern", "query", "regex") or "*")
+            return asks.search(path, text(given, "pattern", "query", "regex"))
         case "plan" | "finish" | "bookkeeping":
             return Bookkeeping()
         case "delegate":
-            return Delegate(f"{text(given, 'description')} {text(given, 'prompt', 'task')}".strip())
+            return asks.delegate(given, "task")
     if _is_task_tool(name, given):
         return Bookkeeping()
     action = unlisted_action(name, given, cwd)
@@ -132,7 +129,7 @@ def _command(given: Json) -> str:
 def _replacement(path: str, given: Json) -> FileEdit:
     old, new = optional_text(given, *_OLD), optional_text(given, *_NEW, "insert_text")
     if old is not None:
-        return FileEdit(path, Mode.REPLACE, old, new or "", given.get("replace_all") is True)
+        return FileEdit(path, Mode.REPLACE, old, new or "", asks.is_everywhere(given))
     return FileEdit(path, Mode.SCRIPT if new is None else Mode.APPEND, new=new)
 
 
@@ -166,7 +163,7 @@ def plan_change(at: Place, name: str, given: Json, output: str) -> PlanChange | 
 def _as_list(value: object) -> list[object] | None:
     """Some models send a list as JSON in a string, and their harness accepts it."""
     if isinstance(value, str):
-        value = record_on(b'{"list": %s}' % value.encode(errors="replace")).get("list")
+        value = json_in(f'{{"list": {value}}}').get("list")
     return value if isinstance(value, list) else None
 
 

@@ -1,11 +1,10 @@
 """Brings a message of the OpenAI, Anthropic or LangChain kind into one shape."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import Json, joined, mapping, mappings, text
 from stepcheck.readers.harness.calls import Request
 from stepcheck.readers.harness.results import Result, content_text
@@ -95,17 +94,7 @@ def _request(call: Json) -> Request:
     inner = mapping(call.get("function") or call.get("custom")) or call
     given = next((inner[k] for k in ("arguments", "args", "input", "action") if k in inner), None)
     name = text(inner, "name") or text(call, "type").removesuffix("_call")
-    return Request(text(call, "call_id", "id"), name, arguments(given))
-
-
-def arguments(given: Any) -> Json:
-    """They may be JSON in a string, or a tool's one free-form input."""
-    if not isinstance(given, str):
-        return mapping(given)
-    try:
-        return mapping(msgspec.json.decode(given))
-    except (ValueError, RecursionError):
-        return {"input": given}
+    return Request(text(call, "call_id", "id"), name, arguments_of(given))
 
 
 def _response_item(item: Json, kind: str) -> Message:

@@ -1,9 +1,9 @@
 """Calls that a model wrote into its text, whose results come back in the user's name."""
 
 from stepcheck.patterns import lazy
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import text
 from stepcheck.readers.harness.calls import Request
-from stepcheck.readers.messages.dialects import arguments
 
 _RESULT = lazy(
     r"(?i)\s*(?:(?:OBSERVATION|EXECUTION RESULT of \[[^\]\n]*\]|Tool (?:result|output)|"
@@ -28,9 +28,9 @@ def marked_calls(words: str) -> list[Request]:
     found = [
         Request("", name, dict(_PARAMETER.findall(body))) for name, body in _FUNCTION.findall(words)
     ]
-    as_json = (arguments(body) for body in _AS_JSON.findall(words))
+    as_json = (arguments_of(body) for body in _AS_JSON.findall(words))
     return found or [
-        Request("", text(call, "name"), arguments(call.get("arguments"))) for call in as_json
+        Request("", text(call, "name"), arguments_of(call.get("arguments"))) for call in as_json
     ]
 
 

@@ -3,20 +3,16 @@
 from collections.abc import Iterator
 
 from stepcheck.patterns import lazy
-from stepcheck.readers.fields import Json, mapping, mappings, number, optional_text, text
-from stepcheck.readers.patches import patch_edit
+from stepcheck.readers import asks
+from stepcheck.readers.fields import Json, mapping, number, optional_text, text
 from stepcheck.readers.plans import whole_plan
 from stepcheck.readers.services import unlisted_action
 from stepcheck.readers.voices import without_our_notes
-from stepcheck.readers.workdirs import working_folder
 from stepcheck.record.actions import (
     Action,
     Bookkeeping,
     Delegate,
-    Edit,
-    FileEdit,
     Look,
-    Mode,
     Shell,
 )
 from stepcheck.record.events import Call, Event, Place, Reply, Status
@@ -40,28 +36,20 @@ def action_of(part: Json, cwd: str) -> Action:
     path = text(given, "filePath", "path")
     match name:
         case "bash" | "shell":
-            return Shell(text(given, "command"), working_folder(text(given, "workdir"), cwd))
+            return asks.shell(text(given, "command"), cwd, text(given, "workdir"))
         case "read" | "list":
             return Look(path)
         case "grep" | "glob":
-            return Look(path, text(given, "pattern") or "*")
+            return asks.search(path, text(given, "pattern"))
         case "write":
-            return Edit((FileEdit(path, Mode.WRITE, new=optional_text(given, "content")),))
+            return asks.write(path, optional_text(given, "content"))
         case "edit" | "multiedit":
-            edits = mappings(given.get("edits")) or [given]
-            return Edit(tuple(_replacement(path, edit) for edit in edits))
+            return asks.replacements(path, given, "oldString", "newString")
         case "apply_patch" | "patch":
-            return patch_edit(text(given, "patchText"))
+            return asks.patch(text(given, "patchText"))
         case "task":
-            return Delegate(f"{text(given, 'description')} {text(given, 'prompt')}".strip())
+            return asks.delegate(given)
     return Bookkeeping() if name in _BOOKKEEPING else unlisted_action(name, given, cwd)
-
-
-def _replacement(path: str, given: Json) -> FileEdit:
-    old, new = optional_text(given, "oldString"), optional_text(given, "newString")
-    if old == "":  # the way to create a file
-        return FileEdit(path, Mode.WRITE, new=new)
-    return FileEdit(path, Mode.REPLACE, old, new, given.get("replaceAll") is True)
 
 
 def subagent_of(call: Call, state: Json) -> str | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
 from stepcheck.readers.harness.calls import Calls, Request
 from stepcheck.readers.harness.results import Result
 from stepcheck.readers.jsonl import unknown
-from stepcheck.readers.messages.dialects import arguments
 from stepcheck.record.events import Event, Overheard, Pause, Place, Status
 
 KINDS = frozenset(
@@ -23,7 +23,7 @@ def read(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
         case "ActionEvent":
             # A call that failed validation has no action.
             given = event.get("action") or mapping(event.get("tool_call")).get("arguments")
-            request = Request(call, text(event, "tool_name"), arguments(given))
+            request = Request(call, text(event, "tool_name"), arguments_of(given))
             words, batch = joined(event.get("thought")), text(event, "llm_response_id")
             yield from calls.speak(at, words, [request], batch)
         case "ObservationEvent":
