@@ -204,7 +204,7 @@ def test_old_sessions_are_pruned(home):
         (["claude-code", "--what"], b"{}", "unknown arguments"),
         (["codex"], b"", "not valid JSON"),
         (["gemini"], b"[]", "not a JSON object"),
-        (["opencode"], b"[" * 100_000, "Recursion"),
+        (["opencode"], b"[" * 100_000, "not valid JSON"),
         (
             ["claude-code"],
             b'{"hook_event_name": "Stop", "transcript_path": "gone"}',
@@ -243,3 +243,17 @@ def test_an_ordinary_call_imports_no_reader():
     assert "stepcheck.hooks.main" in imported
     assert not any(name in imported for name in ("msgspec", "argparse", "stepcheck.readers"))
     assert journal.last_run("claude-code") is not None
+
+
+def test_a_stop_imports_nothing_slow_that_it_can_do_without():
+    payload = stop_payload(Session().bash("pytest", RED, 1), "All tests pass.")
+    script = (
+        "import sys; from stepcheck.cli import main; main(['hook', 'claude-code']);"
+        "print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=json.dumps(payload), capture_output=True, text=True
+    )
+    assert json.loads(done.stdout)["decision"] == "block"
+    slow = {"argparse", "dataclasses", "inspect", "logging", "subprocess", "typing_extensions"}
+    assert not slow & set(done.stderr.split())

@@ -1,4 +1,4 @@
-"""Live hooks for agent clients, and their installation.
+"""The hook that a client calls while its agent is at work.
 
 A hook runs after most tool calls, so each module imports the heavy parts only once it needs them.
 """

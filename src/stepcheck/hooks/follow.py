@@ -15,10 +15,11 @@ from typing import Any, Generic, TypeVar
 import stepcheck
 from stepcheck.audit.rules import Rules
 from stepcheck.folders import cache_folder
-from stepcheck.hooks.state import SessionState, digest, private_folder, prune
+from stepcheck.hooks.state import SessionState
+from stepcheck.hooks.storage import digest, private_folder, prune
 from stepcheck.live.watch import Watch
 
-KEPT_DAYS = 7
+_KEPT_DAYS = 7
 _Reader = TypeVar("_Reader")
 _Mark = TypeVar("_Mark")
 
@@ -70,7 +71,7 @@ class Follower:
         data = pickle.dumps(self._bookmark, pickle.HIGHEST_PROTOCOL)
         draft = self._path.with_name(f"{self._path.name}.{os.getpid()}")
         with suppress(OSError):
-            prune(private_folder(self._path.parent), KEPT_DAYS)
+            prune(private_folder(self._path.parent), _KEPT_DAYS)
             with os.fdopen(
                 os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
             ) as file:

@@ -5,7 +5,8 @@ import os
 import time
 from typing import NamedTuple
 
-from stepcheck.hooks.state import hooks_folder, private_folder
+from stepcheck.hooks.state import hooks_folder
+from stepcheck.hooks.storage import private_folder
 
 _LARGEST = 256 << 10
 _LONGEST_MESSAGE = 500
@@ -50,11 +51,13 @@ def note_fault(client: str, message: str) -> None:
 
 def faults() -> list[Fault]:
     """Oldest first."""
+    import msgspec
+
     found = []
     for path in (hooks_folder() / "faults.old.jsonl", hooks_folder() / "faults.jsonl"):
         for line in path.read_bytes().splitlines() if path.exists() else ():
             try:
-                found.append(Fault(**json.loads(line)))
-            except (ValueError, TypeError):
+                found.append(msgspec.convert(Fault(**json.loads(line)), Fault))
+            except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
                 continue
     return found

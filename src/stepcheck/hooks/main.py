@@ -11,33 +11,22 @@ from stepcheck.hooks import CLIENTS, journal
 from stepcheck.hooks.clients.base import BaseClient
 from stepcheck.hooks.deadline import DEFAULT_SECONDS, Deadline
 from stepcheck.hooks.moment import Json, Moment
-
-USAGE = f"""usage: stepcheck hook CLIENT [--mode send-back|warn|off]
-
-Answers one hook call of an agent client, whose payload is on standard input.
-CLIENT is one of {", ".join(CLIENTS)}. `stepcheck install CLIENT` sets this up.
-It always exits 0, and `stepcheck doctor` shows its faults.
-"""
-MAX_PAYLOAD = 256 << 20
-_CHUNK = 1 << 20
+from stepcheck.hooks.payload import read_payload
 
 
 def run(words: list[str]) -> int:
-    if "-h" in words or "--help" in words or (sys.stdin is not None and sys.stdin.isatty()):
-        _say(USAGE)
-        return 0
     name = words[0] if words else ""
     deadline = Deadline(
         DEFAULT_SECONDS, lambda: journal.note_fault(name, "gave up at its deadline")
     )
     try:
         client, mode = _client(name), _mode(words[1:])
-        moment = client.moment(_payload())
+        moment = client.moment(read_payload())
         journal.note_run(name)
         if moment is not None:
             remark = _answer(client, moment, mode, deadline)
-            answer = remark | client.receipt()
-            # A client that has exited meanwhile loses nothing with a bare receipt.
+            answer = remark | client.acknowledgement()
+            # A client that has exited meanwhile loses nothing with a bare acknowledgement.
             if answer and not _say(json.dumps(answer) + "\n") and remark:
                 raise InputError("the answer could not be written to standard output")
     except InputError as error:
@@ -66,6 +55,7 @@ def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Dead
     from stepcheck.hooks.options import Mode, hook_options
     from stepcheck.settings import Settings
 
+    _import_msgspec_alone()
     settings = Settings(Path(moment.cwd or "."))
     options = hook_options(settings, mode)
     if options.mode is Mode.OFF:
@@ -74,6 +64,19 @@ def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Dead
     from stepcheck.hooks.respond import respond
 
     return respond(client, moment, settings, options, deadline.began)
+
+
+def _import_msgspec_alone() -> None:
+    """It takes `typing_extensions` where an extra has brought it, and needs only `typing`.
+
+    That one import, with `inspect` behind it, would cost a tenth of the hook's time.
+    """
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import_module("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _client(name: str) -> BaseClient:
@@ -89,28 +92,3 @@ def _mode(words: list[str]) -> str | None:
     if (flag, len(values)) not in (("", 0), ("--mode", 1)):
         raise InputError(f"unknown arguments: {' '.join(words)}", "see `stepcheck hook --help`")
     return values[0] if values else None
-
-
-def _payload() -> Json:
-    """As soon as it is whole, since a caller may leave its end of the pipe open."""
-    data, next_try = bytearray(), 0
-    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[union-attr]
-        data += chunk
-        if len(data) > MAX_PAYLOAD:
-            raise InputError(f"the payload is larger than the limit of {MAX_PAYLOAD >> 20} MiB")
-        if len(data) > next_try and chunk.rstrip().endswith(b"}"):
-            try:
-                return _decoded(data)
-            except InputError:
-                next_try = 2 * len(data)  # so that the tries together take linear time
-    return _decoded(data)
-
-
-def _decoded(data: bytearray) -> Json:
-    try:
-        payload = json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
-    except ValueError as error:
-        raise InputError(f"the payload is not valid JSON: {error}") from None
-    if not isinstance(payload, dict):
-        raise InputError("the payload is not a JSON object")
-    return payload

@@ -4,12 +4,11 @@ from contextlib import suppress
 from functools import partial
 
 from stepcheck.hooks import journal
-from stepcheck.hooks import state as kept
 from stepcheck.hooks.clients.base import BaseClient
 from stepcheck.hooks.follow import Follower
 from stepcheck.hooks.moment import Finished, Json, Moment
 from stepcheck.hooks.options import Mode, Options
-from stepcheck.hooks.state import SessionState
+from stepcheck.hooks.state import SessionState, forget_old_sessions
 from stepcheck.live import remarks, stops
 from stepcheck.live.watch import Watch
 from stepcheck.settings import Settings
@@ -24,9 +23,7 @@ def respond(
 ) -> Json:
     state = SessionState(moment.session)
     until = began + options.deadline * _READING_SHARE
-    follower = Follower(
-        f"{type(client).__module__} {moment.transcript}", settings.rules(), state, until
-    )
+    follower = Follower(f"{client.name} {moment.transcript}", settings.rules(), state, until)
     calls = client.catch_up(moment, follower)
     if calls is None:
         return {}
@@ -38,7 +35,7 @@ def respond(
         text = "\n".join(filter(None, lines))
         return client.context(moment, text) if text else {}
     with suppress(OSError):
-        kept.prune(kept.hooks_folder() / "sessions", kept.KEPT_DAYS)
+        forget_old_sessions()
     return _at_stop(client, moment, follower.watch, state, options)
 
 
@@ -62,7 +59,7 @@ def _second_opinion(
 ) -> str | None:
     if not any(step.escalation for step in ticks):
         return None
-    warn = partial(journal.note_fault, type(client).__module__.split(".")[-1].replace("_", "-"))
+    warn = partial(journal.note_fault, client.name)
     if passed_over := settings.passed_over("hook", "second-opinion"):
         warn(passed_over)
     if not options.second_opinion:

@@ -7,7 +7,7 @@ import msgspec
 
 from stepcheck.atomic import replace_file
 from stepcheck.folders import state_folder
-from stepcheck.hooks.state import digest, private_folder
+from stepcheck.hooks.storage import digest, private_folder
 
 
 class Receipt(msgspec.Struct):

@@ -15,7 +15,7 @@ from stepcheck.reports.masking import mask
 from stepcheck.verdicts import StepEscalation, StepVerdict
 
 PROFILE = Profile.FAST  # an agent may be waiting
-ATTEMPTS = 2
+_TRIES = 2
 MOST_TOKENS = 4_096
 _SHAPE = Shape("step_verdict", VERDICT_SCHEMA)
 _BE_BRIEF = "An earlier attempt ran out of tokens before it answered. Be brief."
@@ -27,7 +27,7 @@ def ask(route: Route, candidate: StepEscalation, until: float | None = None) -> 
     siblings = tuple(map(mask, candidate.siblings))
     question = escalation_prompt(replace(candidate, step=mask(candidate.step), siblings=siblings))
     prompt = question
-    for _ in range(ATTEMPTS):
+    for _ in range(_TRIES):
         reply, ran_out = _reply(route, prompt, until)
         try:
             verdict = parse_step_verdict(reply)
@@ -41,7 +41,7 @@ def ask(route: Route, candidate: StepEscalation, until: float | None = None) -> 
             reasoning = route.quote(str(reply_fields(reply).get("reasoning", "")))
             _log.debug("second opinion: %s: %s", verdict, reasoning)
             return verdict
-    raise UnusableError(f"{route.model} gave no verdict in {ATTEMPTS} attempts: {fault}")
+    raise UnusableError(f"{route.model} gave no verdict in {_TRIES} tries: {fault}")
 
 
 def _reply(route: Route, prompt: str, until: float | None) -> tuple[str, bool]:

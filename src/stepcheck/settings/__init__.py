@@ -66,8 +66,8 @@ class Settings:
     def number(self, section: str, key: str, *, most: float, own: bool = False) -> float | None:
         value, place = self._value(section, key, own=own)
         try:
-            number = None if value is None else float(value)
-        except (TypeError, ValueError):
+            number = None if value is None else float(str(value))  # so `true` is not 1
+        except ValueError:
             number = 0
         if number is not None and not 0 < number <= most:
             raise InputError(f"{place} cannot be `{value}`", f"give a number above 0, up to {most}")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class BaseClient(ABC):
+    name: str
+
     @abstractmethod
     def moment(self, payload: Json) -> Moment | None:
         """None if the payload can lead to no remark."""
@@ -39,7 +41,7 @@ class BaseClient(ABC):
     def warning(self, text: str) -> Json:
         return {"systemMessage": text}
 
-    def receipt(self) -> Json:
+    def acknowledgement(self) -> Json:
         """What every answer carries, even one with no remark."""
         return {}
 

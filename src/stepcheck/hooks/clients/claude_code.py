@@ -27,6 +27,8 @@ _PLAN_TOOLS = ("TodoWrite", "TaskUpdate")
 
 
 class Client(FileClient):
+    name = "claude-code"
+
     def moment(self, payload: Json) -> Moment | None:
         event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
         if event == "Stop":

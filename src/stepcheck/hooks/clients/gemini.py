@@ -21,6 +21,8 @@ _PLAN_TOOLS = ("write_todos", "tracker_update_task")
 
 
 class Client(FileClient):
+    name = "gemini"
+
     def moment(self, payload: Json) -> Moment | None:
         event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
         if event == "AfterAgent":

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 
 class Client(BaseClient):
+    name = "opencode"
+
     def __init__(self) -> None:
-        self._receipt: Json = {}
+        self._acknowledgement: Json = {}
 
     def moment(self, payload: Json) -> Moment | None:
         event = word(payload, "event")
@@ -41,7 +43,7 @@ class Client(BaseClient):
         names = [after, *map(_name, messages)]
         place = follower.resume(lambda settled: settled in names, Messages, "")
         if place.mark not in names:
-            self._receipt = {"resend": True}
+            self._acknowledgement = {"resend": True}
             return None
         # The last message may still be growing, and the plug-in may have sent it on its own.
         *settled, last = messages[names.index(place.mark) :] or [{}]
@@ -49,7 +51,7 @@ class Client(BaseClient):
             place.watch.feed(place.reader.read(message))
             place.mark = _name(message)
         follower.save()
-        self._receipt = {"settled": place.mark}
+        self._acknowledgement = {"settled": place.mark}
         ranks = [_complete(last, call) for call in moment.calls]
         if last:
             place.watch.feed(place.reader.read(last))
@@ -65,8 +67,8 @@ class Client(BaseClient):
     def warning(self, text: str) -> Json:
         return {"warning": text}
 
-    def receipt(self) -> Json:
-        return self._receipt
+    def acknowledgement(self) -> Json:
+        return self._acknowledgement
 
 
 def _name(message: Json) -> str:
