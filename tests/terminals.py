@@ -15,11 +15,11 @@ ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Terminal:
-    def __init__(self, *words):
+    def __init__(self, *words, program=(sys.executable, "-m", "stepcheck")):
         self.master, slave = os.openpty()
         termios.tcsetwinsize(slave, (ROWS, COLUMNS))
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "stepcheck", *words],
+            [*program, *words],
             env=os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"},
             preexec_fn=lambda: os.login_tty(slave),
         )

@@ -17,7 +17,11 @@ class NotATranscriptError(InputError):
 
 
 def choose_from(word: str, choices: Sequence[str]) -> str:
+    close = nearest(word, choices)
+    return f"did you mean `{close}`?" if close else f"use one of: {', '.join(choices)}"
+
+
+def nearest(word: str, choices: Sequence[str]) -> str | None:
     from difflib import get_close_matches
 
-    close = get_close_matches(word, choices, 1)
-    return f"did you mean `{close[0]}`?" if close else f"use one of: {', '.join(choices)}"
+    return next(iter(get_close_matches(word, choices, 1)), None)

@@ -1,45 +1,14 @@
-"""The commands, and what becomes of their faults."""
+"""Calls the command that is named, and turns its faults into messages and exit statuses."""
 
-import argparse
-from importlib import import_module
+import sys
+from pathlib import Path
 
-from stepcheck.cli.terminal import Parser, complain
-from stepcheck.errors import InputError
+from stepcheck.cli.catalogue import COMMANDS, SUBCOMMANDS
+from stepcheck.cli.parser import parser_for
+from stepcheck.cli.terminal import complain, write
+from stepcheck.errors import InputError, nearest
 
-_COMMANDS = {
-    "audit": "show which ticks and claims a transcript does not back",
-    "stats": "give rates of flagged and unverifiable claims and ticks",
-    "install": "add the hooks to an agent client's settings",
-    "uninstall": "remove the hooks from an agent client's settings",
-    "doctor": "prove that the installed hooks work, and show their faults",
-    "hook": "answer one hook call of an agent client",
-    "grade": "grade the steps of a plan, or rows of next actions and done-conditions",
-    "run": "run a flow, checking and recording each step",
-    "resume": "go on with a run after a question, a failure, a crash or an edit",
-    "answer": "record the answer to a question",
-    "runs": "list this project's runs",
-    "show": "show an item, a run, or one step with its output and evidence",
-    "cancel": "end a run for good",
-    "add": "capture a task, or each open box of a Markdown list",
-    "clarify": "turn tasks into next actions with done-conditions, or ask one question",
-    "todo": "list all that waits for you: questions, next actions and captured tasks",
-    "do": "have an agent do an item, and close it only if its check passes",
-    "done": "run an item's check, and close the item if it passes",
-    "edit": "change an item",
-    "defer": "put off an item, with its question",
-    "drop": "close an item without doing it",
-    "serve": "open a console in the browser: questions, runs, items and audits",
-    "flow": "check, compile or hash a flow, or print its JSON Schema",
-    "ledger": "verify, export or import the record of runs and items",
-    "worker": "perform the runs that `run --cluster` queues",
-    "formats": "list the transcript formats that can be read",
-    "schema": "print the JSON Schema of audit's JSON report",
-    "explain": "say what the code of a finding or a diagnostic means",
-}
-_EXAMPLES = """examples:
-  stepcheck audit                 this project's recent transcripts
-  stepcheck audit session.jsonl   one transcript
-  stepcheck explain stale         what a finding means"""
+_HELP = ("-h", "--help", "help")
 
 
 def run(words: list[str]) -> int:
@@ -59,28 +28,35 @@ def run(words: list[str]) -> int:
 
 
 def _run(words: list[str]) -> int:
-    parser = Parser(
-        prog="stepcheck",
-        description="Done is what the record shows: holds an AI agent's ticked steps and claims "
-        "against its own tool record.",
-        epilog=_EXAMPLES,
-    )
-    parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(metavar="COMMAND", dest="command", title="commands")
-    for name, purpose in _COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
-        if words[:1] == [name]:
-            module = import_module(f"stepcheck.cli.{name}")
-            module.configure(command)
-            # argparse cannot intermix arguments where there are subcommands.
-            is_group = getattr(module, "HAS_SUBCOMMANDS", False)
-            parse = command.parse_args if is_group else command.parse_intermixed_args
-            arguments: argparse.Namespace = parse(words[1:])
-            return int(module.run(arguments))
-    if parser.parse_args(words).version:
+    name, *rest = words or ["help"]
+    if name in COMMANDS:
+        arguments = parser_for(name).parse(rest)
+        return int(arguments.act(arguments))
+    if name == "help" and rest:
+        return _run([*rest, "--help"])
+    if name in _HELP:
+        from stepcheck.cli.help import overview
+
+        write(sys.stdout, overview())
+    elif name == "--version":
         from stepcheck import __version__
 
-        print(f"stepcheck {__version__}")
+        write(sys.stdout, f"stepcheck {__version__}\n")
     else:
-        parser.print_help()
+        raise _no_such_command(name)
     return 0
+
+
+def _no_such_command(word: str) -> InputError:
+    if word.startswith("-") or "://" in word:  # not quoted, as it may hold a password
+        return InputError("a command must come first", "see `stepcheck --help`")
+    nested = {name.split()[1]: name for name in SUBCOMMANDS}
+    if meant := nearest(word, [*COMMANDS, *nested]):
+        help = f"did you mean `stepcheck {meant if meant in COMMANDS else nested[meant]}`?"
+    elif Path(word).suffix in (".yaml", ".yml"):
+        help = "to run a flow, write `stepcheck run` before it"
+    elif Path(word).suffix or "/" in word:
+        help = "to audit a transcript, write `stepcheck audit` before it"
+    else:
+        help = "`stepcheck --help` lists them"
+    return InputError(f"there is no command `{word}`", help)

@@ -10,7 +10,7 @@ from stepcheck.flow.codes import all_codes
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
 
-_ALL: dict[str, Explanation] = {
+EXPLANATIONS: dict[str, Explanation] = {
     **{code.value: explanation for code, explanation in CODES.items()},
     **UNFLAGGED,
     **{
@@ -23,21 +23,25 @@ _ALL: dict[str, Explanation] = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("code", nargs="?", metavar="CODE", help="such as stale; with none, a list")
-    parser.add_argument("--json", action="store_true", help="print it as JSON")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     code = (arguments.code or "").lower().replace("_", "-")
-    if code and code not in _ALL:
-        raise InputError(f"there is no code `{arguments.code}`", choose_from(code, list(_ALL)))
-    chosen = {code: _ALL[code]} if code else _ALL
+    if code and code not in EXPLANATIONS:
+        raise InputError(
+            f"there is no code `{arguments.code}`", choose_from(code, list(EXPLANATIONS))
+        )
+    chosen = {code: EXPLANATIONS[code]} if code else EXPLANATIONS
     if arguments.json:
         rows = [
             {"code": name, "title": one.title, "text": one.story} for name, one in chosen.items()
         ]
         text = dumps({"schema": SCHEMA, "codes": rows})
     elif code:
-        text = f"{code}: {_ALL[code].title}\n\n{textwrap.fill(_ALL[code].story, 80)}\n"
+        text = (
+            f"{code}: {EXPLANATIONS[code].title}\n\n{textwrap.fill(EXPLANATIONS[code].story, 80)}\n"
+        )
     else:
         width = max(map(len, chosen)) + 2
         text = "".join(f"{name:<{width}}{one.title}\n" for name, one in chosen.items())

@@ -7,6 +7,7 @@ from typing import Any
 
 from stepcheck.cli import output
 from stepcheck.cli.flow_files import compile_file
+from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
 from stepcheck.flow.compiler import Compiled, Rigour, has_errors
@@ -17,34 +18,24 @@ from stepcheck.reports import diagnostics
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.safe import one_line
 
-HAS_SUBCOMMANDS = True
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-
-    def command(name: str, purpose: str, act: Any, as_json: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=purpose, description=f"{name}: {purpose}.")
-        added.set_defaults(act=act)
-        added.add_argument("--json", action="store_true", help=as_json)
-        return added
-
-    check = command("check", "find the errors in a flow", _check, "print them as JSON")
-    compile_ = command("compile", "print a flow's IR", _compile, "print errors as JSON too")
-    hash_ = command("hash", "compute a flow's hashes afresh", _hash, "print them as JSON")
+def configure(parser: Parser) -> None:
+    check = parser.add_subcommand("check", _check)
+    compile_ = parser.add_subcommand("compile", _compile)
+    hash_ = parser.add_subcommand("hash", _hash)
+    schema = parser.add_subcommand("schema", _schema)
+    for printer in (check, hash_):
+        printer.add_argument("--json", action="store_true", help="print the result as JSON")
+    compile_.add_argument("--json", action="store_true", help="print errors as JSON too")
+    schema.add_argument("--json", action="store_true", help="has no effect: it is always JSON")
     for reader in (check, compile_, hash_):
         reader.add_argument("file", metavar="FILE", help="YAML or IR JSON; - for standard input")
         reader.add_argument("--strict", action="store_true", help="fail on warnings too")
     check.add_argument("--schema-only", action="store_true", help="check the shape alone")
     output.add_argument(compile_, "the IR")
-    schema = command("schema", "print a JSON Schema", _schema, "has no effect: it is always JSON")
     schema.add_argument(
         "form", nargs="?", choices=("ir", "yaml"), default="ir", help="which one (default: ir)"
     )
-
-
-def run(arguments: argparse.Namespace) -> int:
-    return int(arguments.act(arguments))
 
 
 def _check(arguments: argparse.Namespace) -> int:

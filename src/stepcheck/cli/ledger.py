@@ -99,8 +99,10 @@ def _moved(arguments: argparse.Namespace, name: str, totals: Totals, verb: str, 
 
 
 def _verify(arguments: argparse.Namespace) -> int:
+    from stepcheck.cli.ledger_replay import replay
+
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        verification = Verification(ledger, arguments.ids)
+        verification = Verification(ledger, arguments.ids, replay)
         report = _as_json if arguments.json else _as_text
         faults = report(ledger.name, verification, verification.damage())
     if not faults and not verification.streams:

@@ -3,16 +3,14 @@
 import argparse
 import re
 import sys
-from importlib.util import find_spec
 
+from stepcheck import extras
 from stepcheck.cli import ledger_option, running
 from stepcheck.cli.terminal import write
-from stepcheck.errors import InputError
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner.guard import refuse_in_agent_step
 
 _PORT = 7837
-_NEEDED = ("jinja2", "starlette", "uvicorn")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,16 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"0 picks a free one (default: {_PORT})",
     )
     parser.add_argument(
-        "--host", default="127.0.0.1", metavar="H", help="where to listen (default: 127.0.0.1)"
+        "--host", default="127.0.0.1", metavar="HOST", help="where to listen (default: 127.0.0.1)"
     )
     ledger_option.add_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     refuse_in_agent_step("start the console")
-    if missing := [name for name in _NEEDED if find_spec(name) is None]:
-        message = f"the console needs {', '.join(missing)}"
-        raise InputError(message, "run `pip install 'stepcheck[console]'`")
+    extras.require("console", "`serve`")
     from stepcheck.web.server import Server
 
     open_ledger(arguments.ledger, create=False).close()  # to refuse a wrong one now

@@ -1,24 +1,8 @@
 """Writes to the terminal: results to standard output, faults to standard error."""
 
-import argparse
 import os
 import sys
-from typing import Any, NoReturn, TextIO
-
-from stepcheck.errors import InputError
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # An abbreviation that works today would break when a flag is added.
-        formatter = argparse.RawDescriptionHelpFormatter
-        super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
-
-    def error(self, message: str) -> NoReturn:
-        # It quotes a misplaced argument, and a URL may hold a password anywhere after its scheme.
-        if "://" in message:
-            message = f"{message.partition('://')[0]}://..."
-        raise InputError(message, f"see `{self.prog} --help`")
+from typing import TextIO
 
 
 def is_terminal(stream: TextIO | None) -> bool:

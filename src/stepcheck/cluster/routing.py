@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from stepcheck import extras
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
@@ -21,9 +21,7 @@ def shared(ledger: Ledger) -> "PostgresLedger":
     if not ledger.is_shared:
         message = f"workers need a PostgreSQL ledger, and this one is {ledger.name}"
         raise InputError(message, "set STEPCHECK_LEDGER=postgresql://USER@HOST/DATABASE")
-    if not find_spec("temporalio"):
-        help = "run `pip install 'stepcheck[cluster]'`"
-        raise InputError("workers need the extra `cluster`", help)
+    extras.require("cluster", "a cluster")
     from stepcheck.ledger.postgres import PostgresLedger
 
     assert isinstance(ledger, PostgresLedger)

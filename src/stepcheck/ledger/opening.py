@@ -5,6 +5,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
+from stepcheck import extras
 from stepcheck.folders import state_folder
 from stepcheck.ledger.model import Ledger, LedgerError
 from stepcheck.ledger.projects import project_name
@@ -24,8 +25,7 @@ def open_ledger(
     try:
         from stepcheck.ledger.postgres import PostgresLedger
     except ImportError:  # of psycopg, or of the libpq that it loads
-        help = "run `pip install 'stepcheck[postgres]'`"
-        raise LedgerError("a PostgreSQL ledger needs psycopg", help) from None
+        raise extras.missing("postgres", "a PostgreSQL ledger") from None
     return PostgresLedger.open(location, project_name(_root(start), _settings()), create=create)
 
 

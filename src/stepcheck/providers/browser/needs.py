@@ -1,13 +1,12 @@
 """What browser steps need beyond stepcheck itself."""
 
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 
+from stepcheck import extras
 from stepcheck.errors import InputError
 from stepcheck.settings import Settings, user_file
 
-_MODULES = ("playwright", "bs4", "soupsieve")
 _PROGRAMS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
@@ -16,9 +15,7 @@ _PROGRAMS = (
 
 
 def require_extra() -> None:
-    if not all(map(find_spec, _MODULES)):
-        help = "run `pip install 'stepcheck[browser]'`"
-        raise InputError("browser steps need the `browser` extra, which is not installed", help)
+    extras.require("browser", "a browser step")
 
 
 def chromium(folder: Path) -> str:
