@@ -16,7 +16,7 @@ import pytest
 from conftest import need
 from support import REPOSITORY, Session, cli
 
-from stepcheck.cli.formats import manual_table
+from stepcheck.cli.parser import parser_for
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
 BLOCK = re.compile(r"(?ms)(?:^<!-- file: (\S+) -->\n+)?^```(\w+)\n(.*?)^```")
@@ -98,6 +98,22 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
-def test_the_table_of_formats_is_current():
-    page = REPOSITORY / "docs" / "reference" / "formats.md"
-    assert manual_table() in page.read_text("utf-8"), "run scripts/update-docs"
+def test_what_is_made_from_the_code_is_current():
+    command = [sys.executable, REPOSITORY / "scripts" / "update-docs", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks("sh", page)], ids=name_of)
+def test_commands_without_output_are_well_formed(page):
+    """These need a client, a server or the reader's files. Those of `--help` are among them."""
+    for call in re.findall(r"(?m)(?:^|/|&& )stepcheck (.*)", "".join(blocks("sh", page))):
+        name, *words = shlex.split(re.split(r" [<>|&]", call)[0], comments=True)
+        parser_for(name).parse(words)
+
+
+def test_every_page_is_in_the_readmes_index():
+    readme = (REPOSITORY / "README.md").read_text("utf-8")
+    assert [page for page in PAGES if f"({name_of(page)})" not in readme] == [
+        REPOSITORY / "README.md"
+    ]

@@ -1,0 +1,20 @@
+"""The reference of codes: all that `stepcheck explain` knows."""
+
+from collections.abc import Iterator
+
+from manual.markdown import table
+from stepcheck.flow.codes import all_codes
+from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED
+
+
+def page() -> Iterator[str]:
+    yield "# Codes\n\n`stepcheck explain CODE` tells more of each.\n"
+    yield "## Flags\n"
+    rows = ((f"`{code}`", one.title, one.story) for code, one in CODES.items())
+    yield table(("Code", "Meaning", "Detail"), rows)
+    yield "## Not flagged\n"
+    titles = {code: one.title for code, one in UNFLAGGED.items()} | REASONS
+    yield table(("Code", "Meaning"), ((f"`{code}`", title) for code, title in titles.items()))
+    yield "## Errors and warnings in flows\n"
+    titled = sorted((f"`{name}`", code.title) for name, code in all_codes().items())
+    yield table(("Code", "Meaning"), titled)

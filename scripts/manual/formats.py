@@ -1,0 +1,12 @@
+"""The table of transcript formats, from what the readers declare."""
+
+from manual.markdown import table
+from stepcheck.readers.registry import listed
+
+
+def part() -> str:
+    rows = (
+        (f"`{f.name}`", f.title, ", ".join(sorted(f.blind)), f.found_in and f"`{f.found_in}`")
+        for f in listed()
+    )
+    return table(("Format", "What it is", "Cannot show", "Found in"), rows)
