@@ -51,5 +51,7 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared():
+    if os.environ.get("SHARED_DATA") == "none":
+        pytest.skip("SHARED_DATA is `none`")
     need(SHARED.is_dir(), "the public sample data is absent; SHARED_DATA names its folder")
     return SHARED

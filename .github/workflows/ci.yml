@@ -11,14 +11,34 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-latest
+    timeout-minutes: 30
+    # .ci/run installs Debian's packages, as root. The tests need an init to reap orphans.
+    container:
+      image: python:3.11-bookworm
+      options: --init
     steps:
       - uses: actions/checkout@v5
         with:
+          path: main
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      # The sample data is not ours to keep here. Name a repository that holds it in this variable.
+      - if: vars.SHARED_DATA_REPOSITORY
+        uses: actions/checkout@v5
         with:
-          python-version: "3.11"
-      - run: scripts/test
+          repository: ${{ vars.SHARED_DATA_REPOSITORY }}
+          path: shared
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - run: .ci/run
+        working-directory: main
+        env:
+          SHARED_DATA: ${{ !vars.SHARED_DATA_REPOSITORY && 'none' || '' }}
 
   action:
     runs-on: ubuntu-latest
