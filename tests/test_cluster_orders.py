@@ -6,6 +6,7 @@ from pathlib import Path
 from signal import SIGINT
 
 import pytest
+from clustering import Workers
 from dispatching import eventually, on_linux
 from running import RUN, Runner, effects, save
 
@@ -93,6 +94,77 @@ def test_a_call_that_breaks_its_lane_is_in_doubt(queued, monkeypatch):
             eventually(lambda: serving_lanes.serve(queued.worker, queued.ledger, RUN))
     driver.join(20)
     assert not driver.is_alive() and queued.show().status == "waiting"
+
+
+def _raising(error):
+    def broken(*_, **__):
+        raise error
+
+    return broken
+
+
+def test_only_a_fault_that_may_pass_sends_a_run_to_another_worker(queued, monkeypatch):
+    from psycopg import errors
+
+    from stepcheck.cluster.driving import HandOverError
+    from stepcheck.ledger.postgres.faults import explained
+
+    queued.queue(FAILING)
+    for fault in (errors.AdminShutdown(), errors.QueryCanceled()):
+        monkeypatch.setattr(operations, "resume_locked", _raising(explained("db", fault)))
+        with pytest.raises(HandOverError):
+            queued.drive(0)
+    for fault in (errors.InsufficientPrivilege(), errors.ProgramLimitExceeded()):
+        monkeypatch.setattr(operations, "resume_locked", _raising(explained("db", fault)))
+        assert "the ledger db" in queued.drive(0).error
+
+
+def test_a_worker_with_another_ledger_ends_the_wait(queued, postgres, project, monkeypatch):
+    monkeypatch.setenv("STEPCHECK_TEMPORAL_TASK_QUEUE", project.name)
+    with Workers(project, STEPCHECK_LEDGER=postgres.fresh_url()) as workers:
+        (worker,) = workers.start()
+        assert queued.start(FAILING).wait().is_refusal("cannot use the ledger", f"resume {RUN}")
+        assert f"giving up run {RUN}" in worker.said
+    assert queued.drive(0).error == "" and effects()
+
+
+def test_claims_and_workers_go_once_nothing_can_need_them(queued):
+    from stepcheck.cluster import pruning, serving_lanes
+
+    ledger, days = queued.ledger, pruning.KEPT_DAYS
+
+    def left_after(passed_days):
+        older = f"updated_ms - {passed_days * 86_400_000}"
+        ledger.rows(f"UPDATE stepcheck.streams SET updated_ms = {older}", {})
+        ledger.rows(f"UPDATE stepcheck.workers SET seen = seen - interval '{passed_days} days'", {})
+        pruning.prune(ledger)
+        tables = "stepcheck.claims", "stepcheck.workers"
+        return [len(ledger.rows(f"SELECT FROM {table}", {})) for table in tables]
+
+    queued.queue(ROUNDS + "  - {id: gate, human: 'Go?'}")
+    driver = threading.Thread(target=queued.drive, args=(0,), daemon=True)
+    driver.start()
+    while driver.is_alive():
+        serving_lanes.serve(queued.worker, ledger, RUN)
+    assert left_after(days + 1) == [2, 1]  # the run still waits
+    queued.answer(queued.show().question, "yes")
+    queued.drive(1)
+    assert left_after(days - 1) == [2, 1]
+    assert left_after(2) == [0, 0]
+    assert queued.command("ledger", "verify").exit == 0
+
+
+def test_a_driver_that_was_replaced_can_offer_nothing(queued):
+    from stepcheck.cluster.calls import Calls
+
+    calls = Calls(queued.ledger, RUN)
+    with queued.ledger.lock(RUN):
+        key = calls.lock_key()
+        assert calls.offer("early", None, key)
+        queued.ledger.break_lock(RUN)
+        with queued.ledger.lock(RUN):
+            assert not calls.offer("late", None, key)
+    assert calls.was_offered("early") and not calls.was_offered("late")
 
 
 def test_a_refusal_leaves_no_ledger():

@@ -43,9 +43,8 @@ def start(
     supervise: Supervision | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
-    with closing(
-        Dispatcher(find_cluster(), ledger)
-    ) as dispatcher:  # first, so that a failure leaves no run
+    # Temporal is reached first, so that a failure leaves no run.
+    with closing(Dispatcher(find_cluster(), ledger)) as dispatcher:
         journal = operations.enter_for_cluster(ledger, program, params, folder, run_id, supervise)
         follower = _Follower(dispatcher, journal, watcher or Watcher())
         return follower.follow(Order(0, supervise=supervise), is_new=True)

@@ -8,12 +8,12 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from temporalio.client import WorkflowFailureError, WorkflowHandle
-from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from stepcheck.cluster import connecting
 from stepcheck.cluster.settings import Cluster
-from stepcheck.cluster.workflows import RunWorkflow, Ticket, task_timeout
+from stepcheck.cluster.workflows import NO_REPLY, RunWorkflow, Ticket, task_timeout
 from stepcheck.errors import InputError
 from stepcheck.ledger.postgres import PostgresLedger
 
@@ -80,9 +80,8 @@ class Dispatcher:
             try:
                 handle = handle or (await self._started(ticket))[0]
                 return await handle.result()
-            except WorkflowFailureError:
-                message = f"the workflow of run `{ticket.run}` was ended in Temporal"
-                raise InputError(message, f"go on with `stepcheck resume {ticket.run}`") from None
+            except WorkflowFailureError as error:
+                raise _ended(ticket.run, error) from None
             except RPCError as error:
                 if error.status == RPCStatusCode.NOT_FOUND:
                     handle = None  # Temporal has lost it, and an order is safe to give twice
@@ -100,3 +99,11 @@ class Dispatcher:
 
     def _submit(self, coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+
+def _ended(run_id: str, failure: WorkflowFailureError) -> InputError:
+    cause, go_on = failure.cause.__cause__, f"go on with `stepcheck resume {run_id}`"
+    if isinstance(cause, ApplicationError) and cause.type == NO_REPLY:
+        message = f"worker {cause.message} cannot use the ledger for run `{run_id}`"
+        return InputError(message, f"its log says why; mend that, then {go_on}")
+    return InputError(f"the workflow of run `{run_id}` was ended in Temporal", go_on)

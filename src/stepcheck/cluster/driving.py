@@ -4,6 +4,8 @@ import time
 import traceback
 from collections.abc import Callable
 
+import msgspec
+
 from stepcheck.cluster import resume_orders
 from stepcheck.cluster.calls import Calls, silence_of
 from stepcheck.cluster.resume_orders import Order, Reply
@@ -11,11 +13,11 @@ from stepcheck.cluster.sharing_performer import SharingPerformer
 from stepcheck.cluster.worker_state import WorkerState
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
-from stepcheck.ledger.model import BusyError, DamagedError, LedgerError
+from stepcheck.ledger.model import BusyError, LedgerError, TransientError
 from stepcheck.ledger.postgres import PostgresLedger
 from stepcheck.providers.processes.identity import Identity
 from stepcheck.runner import operations, programs
-from stepcheck.runner.journal import Journal
+from stepcheck.runner.journal import Journal, TakenOverError
 from stepcheck.runner.machine.events import RunFinished, RunSuspended
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.summary import Snapshot
@@ -27,37 +29,52 @@ class HandOverError(Exception):
     """This worker cannot go on, so Temporal is to find another."""
 
 
+class NoReplyError(Exception):
+    """This worker's ledger lacks the order or refuses the reply, and waiting will not mend that."""
+
+
 def drive(
     worker: WorkerState,
     ledger: PostgresLedger,
     run_id: str,
-    order: str,
+    order_hash: str,
     want_lanes: Callable[[int], None],
 ) -> str:
-    """Gives the hash of the reply."""
+    """Gives the hash of the reply. Only a fault that may pass sends the run to another worker."""
     try:
-        snapshot = _when_free(
-            worker, ledger, run_id, resume_orders.order_at(ledger, order), want_lanes
-        )
-    except InputError as error:
-        if isinstance(error, LedgerError) and not isinstance(error, DamagedError):
-            raise HandOverError from error
-        message = f"on worker {worker.identity.name}: {error.message}"
-        return resume_orders.send(ledger, Reply(error=message, help=error.help))
-    except HandOverError:
+        order = resume_orders.order_at(ledger, order_hash)
+        return resume_orders.send(ledger, _reply(worker, ledger, run_id, order, want_lanes))
+    except (TransientError, TakenOverError) as error:
+        raise HandOverError from error
+    except (LedgerError, msgspec.DecodeError) as error:
+        raise NoReplyError from error
+
+
+def _reply(
+    worker: WorkerState,
+    ledger: PostgresLedger,
+    run_id: str,
+    order: Order,
+    want_lanes: Callable[[int], None],
+) -> Reply:
+    try:
+        snapshot = _when_free(worker, ledger, run_id, order, want_lanes)
+        if not _has_stopped(snapshot.state):
+            raise HandOverError
+        if isinstance(snapshot.state.stop, RunFinished):
+            Calls(ledger, run_id).clear_away()
+        settle(ledger, snapshot)
+    except (HandOverError, TransientError, TakenOverError):
         raise
+    except InputError as error:
+        return Reply(error=f"on worker {worker.identity.name}: {error.message}", help=error.help)
     except Exception as error:  # Temporal would retry it for ever, and be told its words
         traceback.print_exc()
         message = f"worker {worker.identity.name} met an unexpected {type(error).__name__}"
         help = f"its log has the details; go on with `stepcheck resume {run_id}`"
-        return resume_orders.send(ledger, Reply(error=message, help=help))
-    if not _has_stopped(snapshot.state):
-        raise HandOverError
-    if isinstance(snapshot.state.stop, RunFinished):
-        Calls(ledger, run_id).clear_away()
-    settle(ledger, snapshot)
+        return Reply(error=message, help=help)
     is_refused = snapshot.plan is not None and bool(snapshot.plan.needs)
-    return resume_orders.send(ledger, Reply(refusal=snapshot.plan if is_refused else None))
+    return Reply(refusal=snapshot.plan if is_refused else None)
 
 
 def _when_free(

@@ -10,8 +10,9 @@ from os import urandom
 from stepcheck.cluster.calls import Calls, Claim, Work
 from stepcheck.cluster.worker_state import WorkerState
 from stepcheck.flow.outcomes import Outcome, Request
-from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.model import TransientError
 from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.runner.journal import TakenOverError
 from stepcheck.runner.performers import Local, is_gone
 
 _NEVER_SENT = Outcome("lost", message="no worker had begun it", sent=False)
@@ -36,6 +37,8 @@ class SharingPerformer:
         self._worker, self._want_lanes = worker, want_lanes
         self.stop = local.stop
         self._calls = Calls(ledger, run_id)
+        # Should this be a rival's already, the driver's first event is refused before any offer.
+        self._lock_key = self._calls.lock_key()
         self._awaited: dict[str, Future[Outcome]] = {}
         self._news = threading.Condition()
         self._fault: BaseException | None = None
@@ -84,7 +87,9 @@ class SharingPerformer:
         self._local.close()
 
     def _hand_over(self, call: str, request: Request) -> Outcome:
-        self._calls.offer(call, Work(request, str(self._local.folder), self._local.secret_names))
+        work = Work(request, str(self._local.folder), self._local.secret_names)
+        if not self._calls.offer(call, work, self._lock_key):
+            raise TakenOverError(self._run_id)
         return self._await(call)
 
     def _await(self, call: str) -> Outcome:
@@ -131,7 +136,7 @@ class SharingPerformer:
     def _give_up_some(self, calls: list[str]) -> None:
         is_stopped = self.stop.is_set()  # read first, since leaving sets it last
         if self._has_left or self._worker.is_leaving:
-            raise LedgerError("this worker has let go of it")
+            raise TransientError("this worker has let go of it")
         if is_stopped or self.is_draining:
             for call in set(calls) - self._asked_to_stop:
                 if self._calls.withhold(call):

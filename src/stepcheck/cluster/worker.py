@@ -17,17 +17,26 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from stepcheck.cluster import connecting, serving_lanes
 from stepcheck.cluster.calls import report_alive
-from stepcheck.cluster.driving import HandOverError, drive
+from stepcheck.cluster.driving import HandOverError, NoReplyError, drive
 from stepcheck.cluster.lane_requests import LaneRequests
+from stepcheck.cluster.pruning import prune
 from stepcheck.cluster.settings import Cluster
 from stepcheck.cluster.worker_state import WorkerState
-from stepcheck.cluster.workflows import DRIVE, SERVE, LaneWorkflow, RunWorkflow, Ticket
+from stepcheck.cluster.workflows import (
+    DRIVE,
+    NO_LIMIT,
+    NO_REPLY,
+    SERVE,
+    LaneWorkflow,
+    RunWorkflow,
+    Ticket,
+)
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres import PostgresLedger
 
 _BEATS = 5
 """In one heartbeat time-out."""
-_NO_LIMIT = timedelta(days=3650)
+_PRUNE_EVERY_S = 24 * 3600
 _Result = TypeVar("_Result")
 
 
@@ -35,10 +44,8 @@ async def work(
     cluster: Cluster, ledger: PostgresLedger, *, slots: int, runs: int, say: Callable[[str], None]
 ) -> None:
     client = await connecting.connect(cluster)
-    worker, queues = (
-        WorkerState(ledger, slots, cluster.heartbeat_s),
-        connecting.queues_of(cluster, ledger),
-    )
+    worker = WorkerState(ledger, slots, cluster.heartbeat_s)
+    queues = connecting.queues_of(cluster, ledger)
     report_alive(ledger, worker.identity)
     activities = _Activities(client, worker, queues, say)
     options: dict[str, Any] = {
@@ -50,7 +57,7 @@ async def work(
         "max_concurrent_workflow_task_polls": 1,
         "disable_eager_activity_execution": True,
         "max_heartbeat_throttle_interval": timedelta(seconds=cluster.heartbeat_s / _BEATS),
-        "graceful_shutdown_timeout": _NO_LIMIT,
+        "graceful_shutdown_timeout": NO_LIMIT,
     }
     drivers = Worker(
         client,
@@ -71,17 +78,18 @@ async def work(
     told, is_over = asyncio.Event(), threading.Event()
 
     def on_signal() -> None:
-        say(
-            "ending the steps under way"
-            if told.is_set()
-            else "draining; signal again to end its steps"
-        )
-        worker.stop_calls() if told.is_set() else worker.draining.set()
+        if told.is_set():
+            say("ending the steps under way")
+            worker.stop_calls()
+        else:
+            say("draining; signal again to end its steps")
+            worker.draining.set()
         told.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    threading.Thread(target=_stay_in_touch, args=(worker, is_over), daemon=True).start()
+    for chore in (_stay_in_touch, _keep_pruning):
+        threading.Thread(target=chore, args=(worker, is_over), daemon=True).start()
     try:
         async with drivers, performers:
             say(f"worker {worker.identity.name} is ready on `{queues.runs}`, {slots} at a time")
@@ -96,6 +104,13 @@ def _stay_in_touch(worker: WorkerState, is_over: threading.Event) -> None:
     while not is_over.wait(worker.heartbeat_s / _BEATS):
         with suppress(LedgerError):
             report_alive(worker.ledger, worker.identity)
+
+
+def _keep_pruning(worker: WorkerState, is_over: threading.Event) -> None:
+    while not is_over.is_set():
+        with suppress(LedgerError):
+            prune(worker.ledger)
+        is_over.wait(_PRUNE_EVERY_S)
 
 
 class _Activities:
@@ -144,8 +159,13 @@ class _Activities:
                 await asyncio.wait([done], timeout=ticket.heartbeat_s / _BEATS)
         try:
             return done.result()
+        except NoReplyError as error:
+            self._say(f"giving up run {ticket.run}: {error.__cause__}")
+            failure = ApplicationError(
+                self._worker.identity.name, type=NO_REPLY, non_retryable=True
+            )
         except (HandOverError, LedgerError) as error:
             cause = error if isinstance(error, LedgerError) else error.__cause__
             self._say(f"leaving run {ticket.run} to another worker{f': {cause}' if cause else ''}")
-        # Raised out here, so that no message goes to Temporal with it.
-        raise ApplicationError("handed over", category=ApplicationErrorCategory.BENIGN)
+            failure = ApplicationError("handed over", category=ApplicationErrorCategory.BENIGN)
+        raise failure  # out here, so that no message goes to Temporal with it

@@ -7,7 +7,9 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 DRIVE, SERVE = "stepcheck.drive.v1", "stepcheck.serve.v1"
-_NO_LIMIT = timedelta(days=3650)
+NO_REPLY = "stepcheck.no-reply"
+"""The type of the failure by which a worker says that it cannot use the ledger."""
+NO_LIMIT = timedelta(days=3650)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ async def _activity(name: str, ticket: Ticket, retries: RetryPolicy) -> str:
         name,
         ticket,
         result_type=str,
-        start_to_close_timeout=_NO_LIMIT,
+        start_to_close_timeout=NO_LIMIT,
         heartbeat_timeout=timedelta(seconds=ticket.heartbeat_s),
         retry_policy=retries,
     )

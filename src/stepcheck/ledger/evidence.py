@@ -2,7 +2,7 @@
 
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger.chain import content_hash
-from stepcheck.ledger.model import Ledger, LedgerError
+from stepcheck.ledger.model import RESTORE, Ledger, LedgerError
 
 
 def attach(ledger: Ledger, name: str, content: bytes, media_type: str) -> Attachment:
@@ -13,6 +13,5 @@ def fetch(ledger: Ledger, digest: str) -> bytes:
     content = ledger.evidence(digest)
     if content is None or content_hash(content) != digest:
         message = f"the evidence {digest} {'is missing' if content is None else 'was altered'}"
-        help = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
-        raise LedgerError(message, help)
+        raise LedgerError(message, RESTORE)
     return content

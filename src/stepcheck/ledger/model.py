@@ -13,18 +13,33 @@ from msgspec import Struct
 
 from stepcheck.errors import InputError
 
+RESTORE = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
+
 
 class LedgerError(InputError):
     """The ledger cannot be opened, read or written."""
+
+
+class TransientError(LedgerError):
+    """The same thing may work later, or from another machine."""
 
 
 class DamagedError(LedgerError):
     """What is stored is not what was written."""
 
     def __init__(self, subject: str, cause: str) -> None:
-        help = "restore the ledger from a backup; `stepcheck ledger verify` lists all the damage"
-        super().__init__(f"{subject} is damaged: {cause}", help)
+        super().__init__(f"{subject} is damaged: {cause}", RESTORE)
         self.cause = cause
+
+
+class TooNewError(LedgerError):
+    """A later version wrote it."""
+
+
+def refuse_newer_format(name: str, version: int, known: int) -> None:
+    if version > known:
+        message = f"the ledger {name} has format {version}, and this stepcheck knows only up to"
+        raise TooNewError(f"{message} {known}", "upgrade stepcheck")
 
 
 class BusyError(InputError):
@@ -91,6 +106,10 @@ class Change(Struct, frozen=True, kw_only=True):
     """Ids of questions, which may be among `asked`."""
     sync: bool = True
     """If false it survives the process's death, but need not survive a power cut."""
+
+    def __post_init__(self) -> None:
+        if self.entries[0].seq == 1 and self.listing is None:
+            raise ValueError("a new stream needs a listing")
 
 
 class Ledger(Protocol):

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from stepcheck.ledger import chain
-from stepcheck.ledger.model import Head, Ledger, LedgerError
+from stepcheck.ledger.model import Head, Ledger, TooNewError
 
 T = TypeVar("T")
 
@@ -22,5 +22,5 @@ def read_events(
             payload = decode(event.payload)
         except msgspec.ValidationError as error:
             message = f"event {event.seq} of {kind} `{name}` cannot be read: {error}"
-            raise LedgerError(message, "a newer stepcheck wrote it; upgrade this one") from None
+            raise TooNewError(message, "a newer stepcheck wrote it; upgrade this one") from None
         yield event, payload, head

@@ -1,12 +1,17 @@
-"""Heads and questions, from the columns that every store gives them."""
+"""What every store does alike with its rows of heads and questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from stepcheck.ledger.model import DamagedError, Question, Stream
+from stepcheck.ledger.model import DamagedError, Ledger, Listing, Question, Stream
 
+PAGE_ROWS, PAGE_BYTES = 512, 1 << 20
+"""As much as is read, or sent, at a time."""
+STREAM_COLUMNS = "number, id, kind, length, hash, created_ms, updated_ms, status, title, summary"
+QUESTION_COLUMNS = "id, stream, text, asked_ms, details, is_open"
+_MOST_ROWS = 2**63 - 1
 _UNREADABLE = (msgspec.DecodeError, TypeError, UnicodeError, RecursionError)
 
 
@@ -35,3 +40,24 @@ def question_from(row: Sequence[Any]) -> Question:
         return msgspec.convert(fields, Question)
     except _UNREADABLE as error:
         raise DamagedError(f"question `{id}`", f"it was altered ({error})") from None
+
+
+def question_faults(ledger: Ledger, ids: Iterable[str]) -> Iterator[str]:
+    for question in ids:
+        try:
+            if ledger.question(question) is None:
+                yield f"question `{question}` cannot be found by its id"
+        except DamagedError as error:
+            yield error.message
+
+
+def listing_columns(listing: Listing) -> list[str]:
+    return [listing.status, listing.title, json_column(listing.summary)]
+
+
+def json_column(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def row_limit(limit: int | None) -> int:
+    return _MOST_ROWS if limit is None else min(limit, _MOST_ROWS)

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from stepcheck.errors import InputError
 from stepcheck.ledger.chain import Event, content_hash, unsealed
+from stepcheck.ledger.index_check import IndexCheck, Replay
 from stepcheck.ledger.model import DamagedError, Head, Ledger
 
 # What lies below these keys is users' data, which may look like a citation and be none.
@@ -28,7 +29,11 @@ class Damage(Struct, frozen=True):
 class Verification:
     """Of the named streams and the evidence that they cite, or with none named, of everything."""
 
-    def __init__(self, ledger: Ledger, named: Sequence[str] = ()) -> None:
+    def __init__(
+        self, ledger: Ledger, named: Sequence[str] = (), replay: Replay | None = None
+    ) -> None:
+        """With `replay`, the index is checked too."""
+        self._index = IndexCheck(ledger, replay) if replay else None
         self._ledger, self._named = ledger, list(dict.fromkeys(named))
         self._evidence_fault = lru_cache(4096)(self._examine)
         self.streams = self.events = 0
@@ -38,7 +43,7 @@ class Verification:
     def damage(self) -> Iterator[Damage]:
         self._refuse_unknown()
         parts = [self._streams(), self._strays(), map(Damage, self._ledger.store_faults())]
-        for part in parts if self._named else [*parts, self._all_evidence()]:
+        for part in parts if self._named else [*parts, self._orphans(), self._all_evidence()]:
             try:
                 yield from part
             except DamagedError as error:
@@ -55,14 +60,22 @@ class Verification:
         for name in self._named or self._ledger.stream_ids():
             self.streams += 1
             try:
-                for damage in self._stream(name):
+                for damage in self._chain_then_index(name):
                     self.heads.pop(name, None)
                     yield damage
             except DamagedError as error:
                 self.heads.pop(name, None)
                 yield Damage(f"its record cannot be read: {error.cause}", name)
 
-    def _stream(self, name: str) -> Iterator[Damage]:
+    def _chain_then_index(self, name: str) -> Iterator[Damage]:
+        is_sound = True
+        for damage in self._chain(name):
+            is_sound = False
+            yield damage
+        if is_sound and self._index:
+            yield from (Damage(fault, name) for fault in self._index.faults(name))
+
+    def _chain(self, name: str) -> Iterator[Damage]:
         stream = self._ledger.stream(name)
         if stream is None:
             if not self._named:
@@ -119,6 +132,10 @@ class Verification:
             if not self._named or name in self._named:
                 self.heads.pop(name, None)
                 yield Damage("it has events that belong to no head", name)
+
+    def _orphans(self) -> Iterator[Damage]:
+        for name, question in self._index.orphans() if self._index else ():
+            yield Damage(f"it is gone, though the index has its question `{question}`", name)
 
     def _all_evidence(self) -> Iterator[Damage]:
         for digest in self._ledger.evidence_hashes():

@@ -2,7 +2,7 @@
 
 import psycopg
 
-from stepcheck.ledger.model import DamagedError, LedgerError
+from stepcheck.ledger.model import DamagedError, LedgerError, TransientError
 
 _LOGIN = (
     "refused the login",
@@ -12,15 +12,25 @@ _UNREACHED = (
     "cannot be reached",
     "start the server, or correct the host and port in --ledger or STEPCHECK_LEDGER",
 )
+_CROWDED = ("has no connection to spare", "raise the server's max_connections")
+_SLOW = ("took too long", "look in pg_stat_activity for a transaction that was left open")
+_TLS = ("cannot be reached over TLS", "check `sslmode` and `sslrootcert` in the URL")
+_MISSPELT = ("cannot be opened", "correct that parameter in the URL")
 _UNFIT = ("cannot take that value", "use valid UTF-8, short ids, and values below 500 MB")
 # libpq gives no code for a failure to connect.
 _BY_WORDS = {
+    "too many": _CROWDED,  # before `role "` and `database "`, as each can have a limit of its own
     "password": _LOGIN,
     "authentication": _LOGIN,
     "pg_hba.conf": _LOGIN,
     'role "': _LOGIN,
     'database "': ("cannot be opened", "make the database with `createdb`, or correct its name"),
-    "too many": ("has no connection to spare", "raise the server's max_connections"),
+    "connection slots": _CROWDED,
+    "certificate": _TLS,
+    "support SSL": _TLS,
+    ' value: "': _MISSPELT,
+    "invalid port": _MISSPELT,
+    "invalid integer": _MISSPELT,
 }
 _BY_CODE = {
     "22": _UNFIT,
@@ -32,7 +42,8 @@ _BY_CODE = {
     ),
     "53100": ("cannot be written: the disk is full", "free some space on the server"),
     "54": _UNFIT,
-    "57014": ("took too long", "look in pg_stat_activity for a transaction that was left open"),
+    "55P03": _SLOW,
+    "57014": _SLOW,
 }
 _DAMAGE = ("XX001", "XX002", "3F000", "42P01", "42703", "42883")
 
@@ -56,4 +67,5 @@ def explained(name: str, error: Exception) -> LedgerError:
     else:
         other = ("cannot be used", "check the URL, and the server's log")
         cause, help = _BY_CODE.get(code) or _BY_CODE.get(code[:2], other)
-    return LedgerError(f"the ledger {name} {cause} ({detail})", help)
+    kind = TransientError if (cause, help) in (_UNREACHED, _CROWDED, _SLOW) else LedgerError
+    return kind(f"the ledger {name} {cause} ({detail})", help)

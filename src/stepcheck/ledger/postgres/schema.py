@@ -4,7 +4,7 @@ Users' text is kept as UTF-8 in `bytea`, so that it may hold NUL, and so that th
 encoding and collation have no say.
 """
 
-from stepcheck.ledger.model import DamagedError, LedgerError
+from stepcheck.ledger.model import DamagedError, LedgerError, refuse_newer_format
 from stepcheck.ledger.postgres.connections import Server
 
 _TABLES = """
@@ -169,7 +169,5 @@ def _format(server: Server) -> tuple[int, str | None]:
     if len(rows) != 1 or rows[0][0] < 1:
         raise DamagedError(f"the ledger {server.name}", "its format is not recorded")
     version, identity = rows[0]
-    if version > len(MIGRATIONS):
-        message = f"the ledger {server.name} has format {version}, and this stepcheck knows only"
-        raise LedgerError(f"{message} up to {len(MIGRATIONS)}", "upgrade stepcheck")
+    refuse_newer_format(server.name, version, len(MIGRATIONS))
     return version, identity

@@ -6,13 +6,10 @@ from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from typing import Any, Self
 
-import msgspec
-
 from stepcheck.ledger.chain import content_hash
 from stepcheck.ledger.model import (
     Change,
     ConflictError,
-    DamagedError,
     Entry,
     LedgerError,
     Question,
@@ -20,22 +17,30 @@ from stepcheck.ledger.model import (
 )
 from stepcheck.ledger.postgres import locks, schema
 from stepcheck.ledger.postgres.connections import Row, Server
-from stepcheck.ledger.rows import question_from, stream_from
+from stepcheck.ledger.rows import (
+    PAGE_BYTES,
+    PAGE_ROWS,
+    QUESTION_COLUMNS,
+    STREAM_COLUMNS,
+    json_column,
+    listing_columns,
+    question_faults,
+    question_from,
+    row_limit,
+    stream_from,
+)
 from stepcheck.settings.ledger_url import LedgerUrl
 
-_PAGE_ROWS, _PAGE_BYTES = 512, 1 << 20
 _NO_PROJECT = 0
 _OURS = "project = %(project)s"
-_STREAMS = f"""SELECT number, id, kind, length, hash, created_ms, updated_ms, status, title, summary
-    FROM stepcheck.streams WHERE {_OURS}"""
-_QUESTIONS = f"""SELECT id, stream, text, asked_ms, details, is_open
-    FROM stepcheck.questions WHERE {_OURS}"""
+_STREAMS = f"SELECT {STREAM_COLUMNS} FROM stepcheck.streams WHERE {_OURS}"
+_QUESTIONS = f"SELECT {QUESTION_COLUMNS} FROM stepcheck.questions WHERE {_OURS}"
 _ENTRIES = f"""SELECT seq, body, hash FROM (
         SELECT *, sum(length(body)) OVER (ORDER BY seq) - length(body) AS bytes_before FROM (
             SELECT seq, body, hash FROM stepcheck.events
             WHERE {_OURS} AND stream = %(stream)s AND seq > %(after)s
-            ORDER BY seq LIMIT {_PAGE_ROWS}) AS page
-    ) AS sized WHERE bytes_before < {_PAGE_BYTES} ORDER BY seq"""
+            ORDER BY seq LIMIT {PAGE_ROWS}) AS page
+    ) AS sized WHERE bytes_before < {PAGE_BYTES} ORDER BY seq"""
 # It leaps from each stream to the next, rather than read every event.
 _STRAYS = f"""WITH RECURSIVE seen (id) AS (
         (SELECT stream FROM stepcheck.events WHERE {_OURS} ORDER BY stream LIMIT 1)
@@ -101,10 +106,7 @@ class PostgresLedger:
         self, change: Change, token: bytes, send: Callable[[str, Mapping[str, object]], list[Row]]
     ) -> None:
         first, listed, asked = change.entries[0].seq, change.listing, change.asked
-        if first == 1 and listed is None:
-            raise ValueError("a new stream needs a listing")
         self._must_exist()
-        listing = listed and [listed.status, listed.title, msgspec.json.encode(listed.summary)]
         values = {
             "stream": change.stream,
             "kind": change.kind,
@@ -113,8 +115,8 @@ class PostgresLedger:
             "first": first,
             "hashes": [entry.hash for entry in change.entries],
             "bodies": [entry.body for entry in change.entries],
-            "listing": listing,
-            "asked": [[q.id, q.stream, q.text, msgspec.json.encode(q.details)] for q in asked],
+            "listing": listed and listing_columns(listed),
+            "asked": [[q.id, q.stream, q.text, json_column(q.details)] for q in asked],
             "asked_ms": [one.asked_ms for one in asked],
             "are_open": [one.is_open for one in asked],
             "closed": list(change.closed),
@@ -152,7 +154,7 @@ class PostgresLedger:
             kind=kind,
             before=before,
             statuses=list(set(statuses)),
-            limit=_most(limit),
+            limit=row_limit(limit),
         )
         return [stream_from(_texts(row)) for row in rows]
 
@@ -172,7 +174,7 @@ class PostgresLedger:
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         query = f"{_QUESTIONS} AND is_open ORDER BY asked_ms, number LIMIT %(limit)s"
-        return [question_from(_texts(row)) for row in self._read(query, limit=_most(limit))]
+        return [question_from(_texts(row)) for row in self._read(query, limit=row_limit(limit))]
 
     def next_id(self, prefix: str) -> str:
         [(id,)] = self._write("SELECT stepcheck.next_id(%(project)s, %(prefix)s)", prefix=prefix)
@@ -195,11 +197,7 @@ class PostgresLedger:
 
     def store_faults(self) -> Iterator[str]:
         """The server's pages are its own to check."""
-        for question in self._column("questions", "id", order="id", after=b""):
-            try:
-                self.question(question)
-            except DamagedError as error:
-                yield error.message
+        return question_faults(self, self._column("questions", "id", order="id", after=b""))
 
     def lock(self, stream: str) -> AbstractContextManager[None]:
         self._must_exist()
@@ -239,7 +237,7 @@ class PostgresLedger:
 
     def _column(self, table: str, column: str, *, order: str, after: object) -> Iterator[str]:
         query = f"""SELECT {order} AS place, {column} FROM stepcheck.{table}
-            WHERE {_OURS} AND {order} > %(after)s ORDER BY place LIMIT {_PAGE_ROWS}"""
+            WHERE {_OURS} AND {order} > %(after)s ORDER BY place LIMIT {PAGE_ROWS}"""
         while page := self._read(query, after=after):
             after = page[-1][0]
             yield from (_text(value) for _, value in page)
@@ -252,10 +250,6 @@ def _project_number(server: Server, project: str, *, create: bool) -> int:
     while not (rows := server.rows(find, name)) and create:
         server.rows(add, name)
     return rows[0][0] if rows else _NO_PROJECT
-
-
-def _most(limit: int | None) -> int | None:
-    return None if limit is None else min(limit, 2**63 - 1)
 
 
 def _stored(value: object) -> object:

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.model import LedgerError, refuse_newer_format
 
 APPLICATION_ID = int.from_bytes(b"stck")
 
@@ -55,9 +55,7 @@ def format_of(connection: Connection, name: str) -> int:
     if owner != APPLICATION_ID or version < 1:
         message = f"{name} is a database, but not a stepcheck ledger"
         raise LedgerError(message, "give --ledger another path; this file was not changed")
-    if version > len(MIGRATIONS):
-        message = f"the ledger {name} has format {version}, and this stepcheck knows only up to"
-        raise LedgerError(f"{message} {len(MIGRATIONS)}", "upgrade stepcheck")
+    refuse_newer_format(name, version, len(MIGRATIONS))
     return int(version)
 
 

@@ -11,8 +11,6 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-import msgspec
-
 from stepcheck.ledger.chain import content_hash
 from stepcheck.ledger.model import (
     Change,
@@ -20,20 +18,28 @@ from stepcheck.ledger.model import (
     DamagedError,
     Entry,
     LedgerError,
-    Listing,
     Question,
     Stream,
 )
-from stepcheck.ledger.rows import question_from, stream_from
+from stepcheck.ledger.rows import (
+    PAGE_BYTES,
+    PAGE_ROWS,
+    QUESTION_COLUMNS,
+    STREAM_COLUMNS,
+    json_column,
+    listing_columns,
+    question_faults,
+    question_from,
+    row_limit,
+    stream_from,
+)
 from stepcheck.ledger.sqlite import locks
 from stepcheck.ledger.sqlite.connection import Database
 
 T = TypeVar("T")
 
-_PAGE_ROWS, _PAGE_BYTES = 512, 1 << 20
-_STREAMS = """SELECT number, id, kind, length, hash, created_ms, updated_ms, status, title, summary
-    FROM streams"""
-_QUESTIONS = "SELECT id, stream, text, asked_ms, details, is_open FROM questions"
+_STREAMS = f"SELECT {STREAM_COLUMNS} FROM streams"
+_QUESTIONS = f"SELECT {QUESTION_COLUMNS} FROM questions"
 _ENTRIES = """SELECT position & 0xFFFFFFFF, CAST(ifnull(seq, 0) AS INTEGER),
         CAST(ifnull(body, '') AS BLOB), CAST(ifnull(events.hash, '') AS TEXT)
     FROM streams CROSS JOIN events
@@ -89,7 +95,7 @@ class SqliteLedger:
             arms.append(f"{_STREAMS} WHERE {' AND '.join(wanted) or 1}")
             values += wanted.values()
         query = f"{' UNION ALL '.join(arms)} ORDER BY number DESC LIMIT ?"
-        return list(map(stream_from, self._database.rows(query, (*values, _most(limit)))))
+        return list(map(stream_from, self._database.rows(query, (*values, row_limit(limit)))))
 
     def stream_ids(self) -> Iterator[str]:
         return self._column("streams", "id")
@@ -108,7 +114,7 @@ class SqliteLedger:
 
     def open_questions(self, *, limit: int | None = None) -> list[Question]:
         query = f"{_QUESTIONS} WHERE is_open ORDER BY asked_ms, number LIMIT ?"
-        return list(map(question_from, self._database.rows(query, (_most(limit),))))
+        return list(map(question_from, self._database.rows(query, (row_limit(limit),))))
 
     def next_id(self, prefix: str) -> str:
         return self._write(partial(_next_id, prefix), sync=False)
@@ -134,12 +140,7 @@ class SqliteLedger:
         for (report,) in self._database.rows("PRAGMA integrity_check"):
             if report != "ok":
                 yield from str(report).removeprefix("*** in database main ***\n").splitlines()
-        for question in self._column("questions", "id"):
-            try:
-                if self.question(question) is None:
-                    yield f"question `{question}` cannot be found by its id"
-            except DamagedError as error:
-                yield error.message
+        yield from question_faults(self, self._column("questions", "id"))
 
     def lock(self, stream: str) -> AbstractContextManager[None]:
         self._must_exist()
@@ -163,7 +164,7 @@ class SqliteLedger:
     def _column(self, table: str, column: str) -> Iterator[str]:
         """Oldest first, a page at a time."""
         query = f"""SELECT rowid, CAST(ifnull({column}, '') AS TEXT) FROM {table}
-            WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE_ROWS}"""
+            WHERE rowid > ? ORDER BY rowid LIMIT {PAGE_ROWS}"""
         after = -(2**63)
         while page := self._database.rows(query, (after,)):
             if page[-1][0] <= after:
@@ -176,13 +177,12 @@ def _append(change: Change, connection: Connection) -> None:
     stream, entries = change.stream, change.entries
     head = (entries[-1].seq, entries[-1].hash, change.at_ms, stream)
     if entries[0].seq == 1:
-        if change.listing is None:
-            raise ValueError("a new stream needs a listing")
+        assert change.listing
         moved = connection.execute(
             """INSERT INTO streams
             (length, hash, updated_ms, id, created_ms, kind, status, title, summary)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING""",
-            (*head, change.at_ms, change.kind, *_listed(change.listing)),
+            (*head, change.at_ms, change.kind, *listing_columns(change.listing)),
         )
     else:
         moved = connection.execute(
@@ -192,7 +192,7 @@ def _append(change: Change, connection: Connection) -> None:
         if change.listing is not None:  # apart, because it writes to the indexes too
             connection.execute(
                 "UPDATE streams SET status = ?, title = ?, summary = ? WHERE id = ?",
-                (*_listed(change.listing), stream),
+                (*listing_columns(change.listing), stream),
             )
     if moved.rowcount != 1:
         raise ConflictError(f"event {entries[0].seq} is not the next of `{stream}`")
@@ -204,7 +204,7 @@ def _append(change: Change, connection: Connection) -> None:
     for one in change.asked:
         connection.execute(
             "INSERT INTO questions VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (one.id, one.stream, one.asked_ms, one.is_open, one.text, _json(one.details)),
+            (one.id, one.stream, one.asked_ms, one.is_open, one.text, json_column(one.details)),
         )
     for question in change.closed:
         connection.execute("UPDATE questions SET is_open = 0 WHERE id = ?", (question,))
@@ -216,7 +216,7 @@ def _page(stream: str, after: int, connection: Connection) -> list[Any]:
         for row in cursor:
             rows.append(row)
             size += len(row[2])
-            if len(rows) == _PAGE_ROWS or size > _PAGE_BYTES:
+            if len(rows) == PAGE_ROWS or size > PAGE_BYTES:
                 break
     return rows
 
@@ -232,15 +232,3 @@ def _next_id(prefix: str, connection: Connection) -> str:
     )
     connection.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (prefix, number))
     return f"{prefix}{number}"
-
-
-def _most(limit: int | None) -> int:
-    return -1 if limit is None else min(limit, 2**63 - 1)
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
-
-
-def _listed(listing: Listing) -> tuple[str, str, str]:
-    return listing.status, listing.title, _json(listing.summary)

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
+from stepcheck.ledger.rows import PAGE_BYTES, PAGE_ROWS
 from stepcheck.ledger.sqlite import SqliteLedger
 from stepcheck.ledger.transfer.format import (
     AGAIN,
@@ -23,7 +24,6 @@ from stepcheck.ledger.transfer.snapshot import Snapshot, snapshot_of
 from stepcheck.ledger.verifying import Verification
 from stepcheck.readers.source import open_source
 
-_BATCH_EVENTS, _BATCH_BYTES = 512, 1 << 20
 _MOST_NAMED = 5
 
 
@@ -134,7 +134,7 @@ def _changes(
         batch.append(entry)
         size += len(entry.body)
         is_last = entry.seq == stream.head.length
-        if entry.seq == 1 or is_last or len(batch) == _BATCH_EVENTS or size > _BATCH_BYTES:
+        if entry.seq == 1 or is_last or len(batch) == PAGE_ROWS or size > PAGE_BYTES:
             yield Change(
                 stream=stream.id,
                 kind=stream.kind,
