@@ -36,7 +36,7 @@ def filled(scratch: Path, count: int) -> Path:
     path, flow, compiled = scratch / f"{count}.sqlite", scratch / "flow.yaml", []
     for text in FLOWS:
         flow.write_text(text)
-        compiled.append(programs.program_of(compile_file(str(flow)), ""))
+        compiled.append(programs.program_of(compile_file(str(flow))))
     with closing(open_ledger(str(path))) as ledger:
         for n in range(count):
             operations.start(ledger, compiled[n % 2], {}, folder=scratch)

@@ -207,3 +207,21 @@ def test_a_signal_is_recorded_and_then_reaches_the_caller(name, before, status, 
     assert (done.returncode, done.stdout, done.stderr) == (status, printed, "")
     assert [step["state"] for step in cli("show", "r1", "--json").json["steps"]] == ["unfinished"]
     assert ([one.purpose for one in resume_run("r1").questions], log()) == (["doubt"], ["began"])
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: run_flow(saved(GREET)), "in `params`"),
+        (lambda: run_flow(saved(ASK), run_id="r1"), '`resume_run("r1")`'),
+        (lambda: resume_run("r1", repeat=["absent"]), "`consent`"),
+        (lambda: resume_run("r1", ledger="other.sqlite"), "give `ledger`"),
+        (lambda: resume_run("r1", ledger="flow.yaml"), "give `ledger`"),
+    ],
+)
+def test_help_speaks_of_calls_and_arguments(call, words):
+    run_flow(saved(ASK))
+    with pytest.raises(InputError) as raised:
+        call()
+    assert words in raised.value.help
+    assert "--" not in raised.value.message + raised.value.help

@@ -297,7 +297,7 @@ def test_a_live_run_is_told_from_one_whose_driver_died(sleeping):
     assert "at work now" in cli("runs").out
     sleeping.kill()
     assert "run r1" in sleeping.communicate()[1]
-    assert "its driver died" in cli("runs").out
+    assert "its process died" in cli("runs").out
     assert "cut off: nap" in cli("show", "r1").out
     assert cli("cancel", "r1").status == 0  # which also ends the step
 

@@ -73,3 +73,45 @@ def test_a_param_that_holds_a_secret_is_not_quoted(runner, monkeypatch):
 def test_params_that_cannot_be_read_are_refused(runner, text, words):
     Path("params.json").write_text(text)
     assert runner.run(FAILING % "", "--params", "params.json").is_refusal(words)
+
+
+ASKING = "steps: [{id: ask, human: 'Go on?'}, {id: later, run: ls}]"
+
+
+@pytest.mark.parametrize("command", ["resume", "show", "cancel"])
+def test_a_lost_id_is_met_with_the_latest_runs(runner, command):
+    assert runner.text(command).is_refusal("id is missing", "this project has no runs")
+    question = runner.run(ASKING).question["id"]
+    assert runner.text(command).is_refusal("id is missing", "trial (flow, waiting)")
+    assert runner.text(command, "1").is_refusal("no run `1`", "trial (flow, waiting)")
+    assert runner.text(command, question).is_refusal("a question, not a run", "run `trial`")
+
+
+@pytest.mark.parametrize("words", [["resume"], ["show"], ["cancel"], ["answer", "yes"]])
+def test_an_id_that_is_not_utf8_is_just_not_found(runner, words):
+    runner.run(ASKING)
+    assert runner.text(words[0], "r\udcff", *words[1:]).is_refusal("there is no", "r\\udcff")
+
+
+def test_a_step_that_was_not_reached_is_told_from_one_that_does_not_exist(runner):
+    runner.run(ASKING)
+    assert runner.show("later").is_refusal("has not reached step `later`")
+    assert runner.show("latr").is_refusal("did you mean `later`?")
+
+
+def test_an_agent_step_cannot_cancel_a_run(runner, monkeypatch):
+    runner.run(ASKING)
+    monkeypatch.setenv("STEPCHECK_AGENT_STEP", "trial/agent")
+    assert runner.cancel().is_refusal("only a person can cancel")
+    assert runner.show().status == "waiting"
+
+
+def test_a_failure_in_a_subfolder_says_where_the_steps_work(runner, monkeypatch):
+    flow = save("steps: [{id: test, run: ./test.sh}]")
+    assert "its steps work in" not in runner.text("run", flow).out
+    (folder := Path("src").resolve()).mkdir()
+    monkeypatch.chdir(folder)
+    said = runner.text("run", f"../{flow}").out
+    assert f"its steps work in {folder}" in said
+    assert "script line 1: ./test.sh: No such file" in said
+    assert f"--flow {folder.parent / flow}\n" in said

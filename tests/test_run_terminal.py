@@ -120,3 +120,14 @@ def test_a_secret_is_refused_as_an_answer(start, monkeypatch):
     terminal.type("Ada\n")
     assert terminal.finish() == 0
     assert "hunter2" not in cli("show", "r1", "--events", "--json").out
+
+
+@pytest.mark.parametrize(("keys", "status"), [("yes\n", 0), ("\x04", 3), ("\x03", 130)])
+def test_a_resume_asks_the_question_that_was_left_open(keys, status):
+    Path("go").touch()
+    Path("flow.yaml").write_text(f"flow: demo\nsteps:{ASKING}")
+    assert cli("run", "flow.yaml").status == 3
+    with closing(Terminal("resume", "r1")) as terminal:
+        terminal.expect("answer [yes/no]: ")
+        terminal.type(keys)
+        assert (terminal.finish(), Path("tagged").exists()) == (status, status == 0)

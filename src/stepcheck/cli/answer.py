@@ -12,6 +12,7 @@ from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.reports.safe import storable
 from stepcheck.runner import journal, operations, summary
 from stepcheck.runner.views import questions
 from stepcheck.runner.views.text import joined
@@ -21,7 +22,9 @@ _Result = tuple[str, int]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question", metavar="QUESTION", help="the question's id, such as q7")
+    parser.add_argument(
+        "question", type=storable, metavar="QUESTION", help="the question's id, such as q7"
+    )
     parser.add_argument(
         "value",
         metavar="VALUE",

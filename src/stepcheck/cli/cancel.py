@@ -12,12 +12,14 @@ from stepcheck.runner import summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="RUN", help="the run's id")
+    parser.usage = "%(prog)s RUN [options]"
+    parser.add_argument("id", metavar="RUN", nargs="?", help="the run's id")
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        arguments.id = running.id_in(arguments.id, ledger)
         snapshot = routing.cancel(ledger, arguments.id)
         settle(ledger, snapshot)
         is_live = ledger.is_locked(arguments.id)
@@ -31,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if status in ("running", "waiting"):
         message = (
-            f"the request is recorded, but the driver of run `{arguments.id}` has not responded"
+            f"the request is recorded, but the process of run `{arguments.id}` has not responded"
         )
         running.warn(message, f"it stops once it does; follow it with `{commands.show()}`")
         return 4

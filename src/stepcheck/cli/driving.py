@@ -13,7 +13,7 @@ from stepcheck.errors import InputError, choose_from
 from stepcheck.flow.compiler import Compiled, has_errors
 from stepcheck.reports.safe import one_line
 from stepcheck.runner import programs, summary
-from stepcheck.runner.machine.events import Supervision
+from stepcheck.runner.machine.events import RunFinished, Supervision
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views.commands import Commands
@@ -40,17 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser, subject: str, help: str) -> N
     running.add_arguments(parser)
 
 
-def subject_of(arguments: argparse.Namespace, command: str, name: str) -> str:
+def subject_of(arguments: argparse.Namespace) -> str | None:
     """In `--supervise FILE`, argparse takes the file for the policy. This puts it back."""
     if arguments.supervise not in (None, *_POLICIES):
         if arguments.subject is not None:
             message = f"`{arguments.supervise}` is not a policy for --supervise"
             raise InputError(message, choose_from(arguments.supervise, _POLICIES))
         arguments.subject, arguments.supervise = arguments.supervise, "mutating"
-    if arguments.subject is None:
-        message = f"the following arguments are required: {name}"
-        raise InputError(message, f"see `stepcheck {command} --help`")
-    return str(arguments.subject)
+    subject: str | None = arguments.subject
+    return subject
 
 
 def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
@@ -64,7 +62,7 @@ def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
         refuse(compiled, arguments)
         return None
     _warn_briefly(compiled)
-    return programs.program_of(compiled, "" if file == "-" else str(Path(file).absolute()))
+    return programs.program_of(compiled, None if file == "-" else Path(file))
 
 
 def watcher(
@@ -93,6 +91,8 @@ def conclude(
         from stepcheck.doing.views import outcome
 
         lines = outcome(item, snapshot.state, commands.ledger, running.painter(stream))
+        if isinstance(snapshot.state.stop, RunFinished):  # its generated flow is of no interest
+            return joined(lines)
         return f"{text}\n{joined(lines)}"
 
     if item and status == "passed" and item.state != "done":

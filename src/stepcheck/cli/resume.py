@@ -37,9 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    run_id, repeat = driving.subject_of(arguments, "resume", "RUN"), arguments.repeat
-    commands = Commands(run_id, arguments.ledger, arguments.supervise)
-    edited = None
+    word, repeat, edited = driving.subject_of(arguments), arguments.repeat, None
     if arguments.flow is not None:
         if (edited := driving.program_in(arguments.flow, arguments)) is None:
             return 2
@@ -48,9 +46,12 @@ def run(arguments: argparse.Namespace) -> int:
     def mention_edits(program: Program) -> None:
         if edited is None and (changed := _changed_file(program)):
             message = f"{changed} has changed, but run `{run_id}` uses the flow that it kept"
-            running.warn(message, f"to take the edit, run `{commands.resume(flow=program.file)}`")
+            command = commands.resume(flow=program.file)
+            running.warn(message, f"to take the edit, run `{command}`")
 
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        run_id = running.id_in(word, ledger)
+        commands = Commands(run_id, arguments.ledger, arguments.supervise)
         if arguments.preview:
             snapshot = operations.preview(ledger, run_id, edited=edited, repeat=repeat)
         else:

@@ -32,8 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    program = driving.program_in(driving.subject_of(arguments, "run", "FILE"), arguments)
-    if program is None:
+    if (file := driving.subject_of(arguments)) is None:
+        raise InputError("the flow's file is missing", "give it, as in `stepcheck run flow.yaml`")
+    if (program := driving.program_in(file, arguments)) is None:
         return 2
     params = {} if arguments.params is None else _params_in(arguments.params)
     params |= values.params_from(program.root, arguments.param)

@@ -27,7 +27,7 @@ class Lines(Watcher):
         self._lock = threading.RLock()
         self._unended: dict[str, str] = {}
         """What each step has printed since its last line feed."""
-        self._can_ask = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        self.can_ask = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
     def begin(self, program: Program, state: RunState, plan: Plan | None) -> None:
         self._program, self._state = program, state
@@ -65,12 +65,12 @@ class Lines(Watcher):
             self._say([f"note: {one_line(text)}"])
 
     def ask(self, asked: Asked, is_moot: Callable[[], bool]) -> str | None:
-        if not self._can_ask:
+        if not self.can_ask:
             return None
         from stepcheck.cli.asking import ask
 
         answer = ask(asked, self._program, is_moot)
-        self._can_ask = answer is not None or is_moot()  # else they have left
+        self.can_ask = answer is not None or is_moot()  # else they have left
         return answer
 
     def end(self) -> None:

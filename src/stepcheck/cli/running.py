@@ -8,9 +8,13 @@ from typing import Any, TextIO
 
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, wants_colour, write
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.as_text import Painter
+from stepcheck.reports.safe import storable
+from stepcheck.runner import finding
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views.commands import Commands
 
@@ -18,6 +22,13 @@ from stepcheck.runner.views.commands import Commands
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     ledger_option.add_argument(parser)
+
+
+def id_in(word: str | None, ledger: Ledger) -> str:
+    """Bytes that are not UTF-8 are spelt out, which makes an id that nothing has."""
+    if word is None:
+        raise InputError("the run's id is missing", finding.latest_runs(ledger))
+    return storable(word)
 
 
 def painter(stream: TextIO | None) -> Painter:

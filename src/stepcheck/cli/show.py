@@ -28,7 +28,8 @@ _SHORTEST_HASH = 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a run's id, or an item's")
+    parser.usage = "%(prog)s ID [STEP] [options]"
+    parser.add_argument("id", metavar="ID", nargs="?", help="a run's id, or an item's")
     parser.add_argument("step", metavar="STEP", nargs="?", help="a step's path, or its id")
     parser.add_argument(
         "--evidence", metavar="NAME_OR_HASH", help="print this evidence; the latest, for a name"
@@ -41,6 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.events and arguments.evidence is not None:
         raise InputError("--events and --evidence do not go together", "give one of them")
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        arguments.id = running.id_in(arguments.id, ledger)
         stream = ledger.stream(arguments.id)
         guess = items.KIND if re.fullmatch(r"i[0-9]+", arguments.id) else ""
         _BY_KIND.get(stream.kind if stream else guess, _show_run)(ledger, arguments)
@@ -52,7 +54,7 @@ def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
     was_live = ledger.is_locked(arguments.id)
     snapshot = operations.look(ledger, arguments.id)
     run, is_live = snapshot.state, was_live or ledger.is_locked(arguments.id)
-    it = None if arguments.step is None else _step(run, arguments.step)
+    it = None if arguments.step is None else _step(snapshot, arguments.step)
     commands, paint = running.commands_for(snapshot, arguments), running.painter(sys.stdout)
     if arguments.evidence is not None:
         return _print_evidence(ledger, _evidence(run, it, arguments.evidence), arguments)
@@ -89,8 +91,8 @@ def _show_item(ledger: Ledger, arguments: argparse.Namespace) -> None:
     return write(sys.stdout, text, utf8=arguments.json)
 
 
-def _step(run: RunState, name: str) -> Instance:
-    name = name.removeprefix("/")
+def _step(snapshot: summary.Snapshot, name: str) -> Instance:
+    run, name = snapshot.state, name.removeprefix("/")
     if it := run.instances.get(f"/{name}"):
         return it
     keys_found = [key for key in run.instances if key.endswith(f"/{name}")]
@@ -100,7 +102,11 @@ def _step(run: RunState, name: str) -> Instance:
         paths = list(map(keys.shown, keys_found))
         message = f"`{name}` is more than one step of run `{run.run_id}`: {listed(paths)}"
         raise InputError(message, f"give a path, such as '{paths[0]}'")
-    close = choose_from(name, list(map(keys.shown, run.instances))[:1000])
+    unreached = summary.not_reached(snapshot)
+    if name in unreached:
+        message = f"run `{run.run_id}` has not reached step `{name}`"
+        raise InputError(message, f"`stepcheck show {run.run_id}` shows where it stands")
+    close = choose_from(name, [*map(keys.shown, run.instances), *unreached][:1000])
     help = close if close.endswith("?") else f"`stepcheck show {run.run_id}` lists its steps"
     raise InputError(f"run `{run.run_id}` has no record of a step `{name}`", help)
 

@@ -15,6 +15,7 @@ from stepcheck.flow.compiler import has_errors
 from stepcheck.flow_files import compile_path
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.library.run_help import help_for_python
 from stepcheck.library.run_results import (
     PlannedStep,
     Question,
@@ -42,6 +43,7 @@ __all__ = [
 ]
 
 
+@help_for_python()
 def run_flow(
     path: str | PathLike[str],
     params: Mapping[str, Any] | None = None,
@@ -65,6 +67,7 @@ def run_flow(
     return _handed_back(snapshot)
 
 
+@help_for_python()
 def resume_run(
     run_id: str,
     *,
@@ -83,6 +86,7 @@ def resume_run(
     return _handed_back(snapshot)
 
 
+@help_for_python()
 def answer_question(
     question_id: str, value: Any, *, ledger: str | PathLike[str] | None = None
 ) -> Run:
@@ -109,7 +113,7 @@ def _program(argument: str, given: str | PathLike[str]) -> Program:
         first = next(one for one in found if one.severity == "error")
         message = f"{path} has {diagnostics.tally(found)}\n\n{shown}"
         raise InputError(message, f"`stepcheck explain {first.code}` says more")
-    return program_of(compiled, str(Path(path).absolute()))
+    return program_of(compiled, Path(path))
 
 
 def _opened(ledger: str | PathLike[str] | None, *, create: bool) -> closing[Ledger]:

@@ -39,7 +39,7 @@ class Driver:
         self._lookout = Lookout(journal, performer, lambda: self._results.put(None))
         self._threads: set[threading.Thread] = set()
         self._unwritten: list[e.Draft] = []
-        self._has_begun = False
+        self._has_written = self._has_begun = False
         state = machine.state
         self._found = (state.stop, state.program) if state.stop else None
 
@@ -86,7 +86,7 @@ class Driver:
 
     def _is_uneventful(self) -> bool:
         """A resume that finds nothing to do leaves no trace, however often it is tried."""
-        if self._has_begun or self._found is None:
+        if self._has_written or self._found is None:
             return False
         machine, marks = self._machine, (e.RunResumed, e.RunSuspended, e.RunFinished)
         is_as_found = self._found == (machine.state.stop, machine.state.program)
@@ -95,11 +95,15 @@ class Driver:
 
     def _write(self) -> None:
         self._journal.write(self._unwritten)
+        self._has_written = True
+        self._begin()
+        self._watcher.recorded(self._unwritten)
+        self._unwritten = []
+
+    def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = True
             self._watcher.begin(self._program, self._machine.state, self._machine.plan)
-        self._watcher.recorded(self._unwritten)
-        self._unwritten = []
 
     def _perform(self, command: c.Command, *, is_alone: bool = False) -> Any:
         match command:
@@ -141,7 +145,9 @@ class Driver:
             take()
 
     def _ask(self) -> None:
-        for asked in [] if is_in_agent_step() else [*self._machine.state.open_questions.values()]:
+        can_ask = self._watcher.can_ask and not is_in_agent_step()
+        for asked in [*self._machine.state.open_questions.values()] if can_ask else []:
+            self._begin()  # a resume may have written nothing so far
             if (text := self._watcher.ask(asked, partial(self._is_moot, asked))) is not None:
                 return self._answer(asked, text)
             if self._is_moot(asked):

@@ -6,17 +6,16 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from stepcheck.errors import InputError
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger import chain
 from stepcheck.ledger.evidence import attach, fetch
 from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, LedgerError, Listing
 from stepcheck.ledger.reading import read_events
-from stepcheck.runner import summary
+from stepcheck.runner import finding, summary
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine.state import RunState
 
-KIND = "run"
+KIND = summary.KIND
 _LONGEST_INLINE = 4096
 _decode = msgspec.json.Decoder(e.Payload).decode
 _FROM_OUTSIDE = (e.HumanResponded, e.CancelRequested)
@@ -52,8 +51,7 @@ class Journal:
         journal = cls(ledger, run_id)
         journal.catch_up()
         if not journal.head.length:
-            message = f"there is no run `{run_id}` in {ledger.name}"
-            raise InputError(message, "`stepcheck runs` lists this project's runs")
+            raise finding.no_such_run(ledger, run_id)
         return journal
 
     def events(self, after: Head) -> Iterator[tuple[e.Draft, Head]]:

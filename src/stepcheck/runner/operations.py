@@ -14,7 +14,7 @@ from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.patterns import lazy
 from stepcheck.providers.plugins import all_contracts
-from stepcheck.runner import programs, values
+from stepcheck.runner import finding, programs, values
 from stepcheck.runner.driver import Driver
 from stepcheck.runner.guard import refuse_in_agent_step
 from stepcheck.runner.journal import Journal, TakenOverError
@@ -111,7 +111,7 @@ def resume(
     if repeat:
         refuse_in_agent_step("consent to a repeat")
     if ledger.stream(run_id) is None:
-        Journal.load(ledger, run_id)  # which says so
+        raise finding.no_such_run(ledger, run_id)
     with ledger.lock(run_id):
         journal = Journal.load(ledger, run_id)
         if journal.state.started.cluster and ledger.is_shared:  # they may still hold its calls
@@ -170,7 +170,7 @@ def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = Tru
     """Records the answer. It is for a resume, or a driver that is still at work, to go on."""
     refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
-        raise InputError(f"there is no question `{question_id}`", _open_questions(ledger))
+        raise finding.no_such_question(ledger, question_id)
     journal = Journal.load(ledger, row.stream)
     state = journal.state
     program = programs.load(ledger, state.program)
@@ -187,6 +187,7 @@ def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = Tru
 
 def cancel(ledger: Ledger, run_id: str) -> Snapshot:
     """Ends what is at work, and the run for good. If its driver does not respond, it runs on."""
+    refuse_in_agent_step("cancel a run")
     journal = Journal.load(ledger, run_id)
     state = journal.state
     while state.cancellation is None:
@@ -254,7 +255,8 @@ def prepared(
             if name not in known:
                 close = choose_from(name, sorted(known)[:1000]) if known else ""
                 help = close if close.endswith("?") else "name each step, as `resume` lists it"
-                raise InputError(f"`--repeat {name}` names no action or call of this run", help)
+                message = f"cannot repeat `{name}`: this run has reached no such action or call"
+                raise InputError(message, help)
     return program, names
 
 
@@ -267,8 +269,3 @@ def _refuse_if_closed(asked: Asked, run_id: str) -> None:
         raise InputError(f"question {name} was already answered by {asked.answer.actor}", go_on)
     if asked.closed or asked.is_late(now_ms()):
         raise InputError(f"the time for question {name} is up", go_on)
-
-
-def _open_questions(ledger: Ledger) -> str:
-    names = [question.id for question in ledger.open_questions(limit=10)]
-    return f"these are open: {', '.join(names)}" if names else f"none is open in {ledger.name}"

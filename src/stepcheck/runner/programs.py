@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from stepcheck.errors import InputError
@@ -21,14 +22,16 @@ from stepcheck.runner.machine.program import Program
 _FORMAT = 1
 
 
-def program_of(compiled: Compiled, file: str = "") -> Program:
-    """For a compilation without errors. `file` is its absolute path, if it has one."""
+def program_of(compiled: Compiled, file: Path | None = None) -> Program:
+    """For a compilation without errors. `file` is where it was read from, if anywhere."""
     root = compiled.flow
     assert root is not None
     if missing := root.subflows.keys() - compiled.callees.keys():
         message = f"this IR calls flow `{min(missing)}`, but holds only its hash"
         raise InputError(message, "run the YAML that it was compiled from")
-    return Program(root, compiled.callees, compiled.sources, file)
+    # A link keeps its own name and place, since its callees are found from there.
+    place = str(file.parent.resolve() / file.name) if file else ""
+    return Program(root, compiled.callees, compiled.sources, place)
 
 
 def encode(program: Program) -> bytes:

@@ -17,6 +17,8 @@ from stepcheck.runner.machine.resuming import Plan
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.machine.walking import branches
 
+KIND = "run"
+"""Of a run's stream in the ledger."""
 EXIT_STATUS = {"passed": 0, "failed": 1, "cancelled": 1, "waiting": 3, "unknown": 4, "running": 4}
 _LEAVES = ("action", "assert", "human")
 

@@ -13,9 +13,11 @@ class Watcher:
     """By itself it shows nothing, and has nobody to ask."""
 
     wants_output = False
+    can_ask = False
+    """Whether a person is at hand."""
 
     def begin(self, program: Program, state: RunState, plan: Plan | None) -> None:
-        """Called before the first events. The state is the driver's own, and goes on changing."""
+        """Called before the first events or question. The state is the driver's, and changes."""
 
     def recorded(self, events: Sequence[Draft]) -> None:
         """They are in the ledger."""

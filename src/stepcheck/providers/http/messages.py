@@ -13,6 +13,8 @@ from stepcheck.providers.texts import as_text
 _CONTROL = lazy(r"[\x00-\x1f\x7f-\x9f]")
 _LONE_PERCENT = lazy(r"%(?![0-9A-Fa-f]{2})")
 _HOST = lazy(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
+# The library has the IDNA of 2003, which takes `faß.de` for `fass.de`: now another host.
+_READ_TWO_WAYS = lazy("[\u00df\u03c2\u200c\u200d]")
 _KEPT = "%/:=&?~+!$,;'@()*[]#"
 _PORTS = {"http": 80, "https": 443}
 _PUBLIC = {"user-agent": f"stepcheck/{__version__}", "accept": "*/*"}
@@ -72,6 +74,8 @@ def _address(url: str) -> tuple[str, bytes]:
     try:
         parts = urlsplit(url)
         host, port = parts.hostname or "", parts.port
+        if _READ_TWO_WAYS.search(host):
+            raise UnsendableError("the URL's host has two ASCII forms; write its `xn--` one")
         host = f"[{host}]" if ":" in host else host.encode("idna").decode()
     except ValueError:
         raise UnsendableError("the URL's host or port is malformed") from None

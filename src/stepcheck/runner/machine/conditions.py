@@ -6,7 +6,8 @@ from typing import Any
 from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flow.expressions.values import in_words, kind_of
 from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
-from stepcheck.flow.outcomes import is_cut
+from stepcheck.flow.outcomes import cut_mark, is_cut
+from stepcheck.patterns import lazy
 
 _CUT = "it depends on a part of a long output that was not kept; test it in a script instead"
 _COMPARING = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -14,6 +15,9 @@ _INSPECTING = (*_COMPARING, "len", "contains", "regexMatch")
 """Other functions only pass a text on, with its mark."""
 _SHORT = 100_000
 """A text that was cut is longer than this."""
+_LINE_FEED = r"(?:\n|\\+n)?"  # `str` writes it as JSON does
+_MARK = lazy(_LINE_FEED + cut_mark(0).strip().replace("[0", r"\[[0-9]+") + _LINE_FEED)
+_ANY = r"[\s\S]"
 
 
 def known(expr: Expr, scope: Scope) -> Any:
@@ -51,10 +55,27 @@ def _is_sure(expr: Expr, scope: Scope) -> bool:
         return True
     if expr.fn in ("eq", "ne") and any(isinstance(arg, Lit) for arg in expr.args):
         return True  # a cut text is longer than any literal
-    if expr.fn in ("contains", "regexMatch") and evaluate(expr, scope) is True:
+    args = [evaluate(arg, scope) for arg in expr.args]
+    if not any(map(is_cut if expr.fn == "len" else _holds_cut, args)):
         return True
-    has_cut = is_cut if expr.fn == "len" else _holds_cut
-    return not any(has_cut(evaluate(arg, scope)) for arg in expr.args)
+    if expr.fn == "regexMatch":
+        return is_cut(args[0]) and _matches_what_was_kept(scope, *args)
+    if expr.fn != "contains" or _holds_cut(args[1]):
+        return False
+    if isinstance(args[0], str):
+        return any(args[1] in piece for piece in _MARK.split(args[0]))
+    return evaluate(expr, scope) is True
+
+
+def _matches_what_was_kept(scope: Scope, text: str, pattern: str, flags: str = "") -> bool:
+    """A match must not touch a cut, where `$` or `\\b` would hold only because the text ends."""
+    pieces = _MARK.split(text)
+    group = f"(?:{pattern}\n)" if "x" in flags else f"(?:{pattern})"  # it may end in a comment
+    for number, piece in enumerate(pieces):
+        inside = _ANY * (number > 0) + group + _ANY * (number < len(pieces) - 1)
+        if evaluate(Fn("regexMatch", (Lit(piece), Lit(inside), Lit(flags))), scope) is True:
+            return True
+    return False
 
 
 def _is_settled_by_length(expr: Fn, scope: Scope) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from stepcheck.patterns import lazy
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner import summary
 from stepcheck.runner.machine import keys
@@ -15,6 +16,14 @@ from stepcheck.runner.views.text import in_any_round, lines_of, remark
 _SOURCE_LINES = 8
 _OUTPUT_LINES = 6
 _MOST = 5
+_SUCCESSES = {
+    "shell": "the script exits 0",
+    "http": "the request succeeds",
+    "python": "the function returns",
+    "agent": "the agent finishes",
+}
+_SCRIPT_NAME = lazy(r"(?m)^/dev/fd/[0-9]+: (?=line [0-9]+: )")
+"""What bash calls a step's script."""
 
 
 def troubled(run: RunState) -> list[Instance]:
@@ -57,7 +66,7 @@ def _block(it: Instance, program: Program, paint: Painter) -> Iterator[str]:
     margin, source = steps.source(program, it.key, paint, _SOURCE_LINES)
     yield from source
     for label, text in _findings(it):
-        yield from remark(label, text, paint, margin)
+        yield from remark(label, _SCRIPT_NAME.sub("script ", text), paint, margin)
 
 
 def _findings(it: Instance) -> Iterator[tuple[str, str]]:
@@ -71,7 +80,8 @@ def _findings(it: Instance) -> Iterator[tuple[str, str]]:
         if verdict.actor or (outcome and outcome.status != "succeeded"):
             yield "note", verdict.summary
     elif last and outcome and outcome.status != "succeeded":
-        yield "expected", f"`{last.intent.action_name}` succeeds"
+        action = last.intent.action_name
+        yield "expected", _SUCCESSES.get(action.partition(".")[0], f"`{action}` succeeds")
         yield "observed", verdict.summary
     else:
         yield "observed", verdict.summary

@@ -30,7 +30,7 @@ def _note(run: dict[str, Any]) -> str:
     if run["status"] == "running" and run.get("cluster") and not run.get("suspended"):
         return "waits for a worker"
     if run["status"] == "running":
-        causes = {None: "its driver died", "interrupted": "interrupted"}
+        causes = {None: "its process died", "interrupted": "interrupted"}
         return f"{causes.get(run.get('suspended'), 'answered')}; resume it"
     if run["status"] == "passed" and (counts := run.get("counts")):
         return f"{counts['verified']:,} of {counts['steps']:,} verified"

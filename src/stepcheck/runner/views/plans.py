@@ -42,8 +42,8 @@ def consent(plan: Plan, commands: Commands, paint: Painter) -> Iterator[str]:
     count = len(plan.needs)
     subject = "a step needs" if count == 1 else f"{count:,} steps need"
     yield paint("note", "waiting") + paint("bold", f": {subject} your consent to run again")
-    for name, cause, why in _alike((need.path, need.cause, need.why) for need in plan.needs):
-        yield from remark(name, f"{why} ({cause})", paint)
+    for name, _, why in _alike((need.path, need.cause, need.why) for need in plan.needs):
+        yield from remark(name, why, paint)
     yield from remark("note", "nothing was run, and nothing was changed", paint)
     names: list[str] = []
     for step, paths in by_step(need.path for need in plan.needs).items():

@@ -1,6 +1,7 @@
 """Where a run stands, and how to go on."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.reports.as_text import Painter
@@ -54,6 +55,8 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
     yield paint(steps.STYLES[status], status) + paint("bold", headline)
     if stop and stop.message:
         yield from remark("cause", stop.message, paint)
+    if run.status == "failed" and _is_away_from_its_file(snapshot):
+        yield from remark("note", f"its steps work in {run.started.folder}, where it began", paint)
     for word in sorted(paths.keys() - {"pass"}):
         yield from remark(_LABELS.get(word, word), listed(paths[word]), paint)
     if unreached:
@@ -62,6 +65,12 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
         yield from remark("note", f"--json lists {some(more, 'more open question')}", paint)
     for name, value in stop.outputs.items() if isinstance(stop, RunFinished) else ():
         yield from remark(f"output {name}", value_text(value), paint)
+
+
+def _is_away_from_its_file(snapshot: Snapshot) -> bool:
+    """In a folder below the flow's, relative paths are seldom what their author meant."""
+    file = snapshot.program.file
+    return bool(file) and PurePath(file).parent in PurePath(snapshot.state.started.folder).parents
 
 
 def _way_on(

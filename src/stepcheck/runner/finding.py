@@ -1,0 +1,30 @@
+"""Helps someone who has lost a run's id, or has mixed it up with a question's."""
+
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import Ledger
+from stepcheck.runner.summary import KIND
+
+_MOST = 5
+
+
+def no_such_run(ledger: Ledger, word: str) -> InputError:
+    question = ledger.question(word)
+    if question and (stream := ledger.stream(question.stream)) and stream.kind == KIND:
+        help = f"it was asked by run `{stream.id}`; give that id"
+        return InputError(f"`{word}` is a question, not a run", help)
+    return InputError(f"there is no run `{word}` in {ledger.name}", latest_runs(ledger))
+
+
+def no_such_question(ledger: Ledger, word: str) -> InputError:
+    names = [question.id for question in ledger.open_questions(limit=2 * _MOST)]
+    help = f"these are open: {', '.join(names)}" if names else f"none is open in {ledger.name}"
+    return InputError(f"there is no question `{word}`", help)
+
+
+def latest_runs(ledger: Ledger) -> str:
+    streams = ledger.streams(KIND, limit=_MOST + 1)
+    if not streams:
+        return "this project has no runs; go to the folder where the run started, or give --ledger"
+    named = (f"{one.id} ({one.listing.title}, {one.listing.status})" for one in streams[:_MOST])
+    more = "; `stepcheck runs` lists more" * (len(streams) > _MOST)
+    return f"give one of these, newest first: {', '.join(named)}{more}"
