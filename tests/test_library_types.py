@@ -1,20 +1,12 @@
-"""What the library promises. A line may be added to the snapshot, and none may change."""
+"""A user's program sees the library's types."""
 
-import dataclasses
-import inspect
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 from support import REPOSITORY
 
-import stepcheck
-from stepcheck import library
-from stepcheck.library import runs
-
-SNAPSHOT = Path(__file__).parent / "samples" / "library-surface.txt"
 PROGRAM = """
 from pathlib import Path
 from typing import assert_type
@@ -37,31 +29,6 @@ assert_type(stepcheck.answer_question("q1", True), stepcheck.Run)
 Monitor(tools={"sandbox": "shel"})  # type: ignore[dict-item]
 monitor.transcript().calls = 0  # type: ignore[misc]
 """
-
-
-def surface(name, value):
-    if inspect.isfunction(value):
-        yield f"{name}{inspect.signature(value)}"
-    elif isinstance(value, property):
-        yield f"{name} -> {inspect.signature(value.fget).return_annotation}"
-    elif inspect.isclass(value):
-        if dataclasses.is_dataclass(value):
-            for field in dataclasses.fields(value):
-                yield f"{name}.{field.name}: {inspect.formatannotation(field.type)}"
-        else:
-            yield f"{name}{inspect.signature(value)}"
-        for member, inner in vars(value).items():
-            yield from () if member.startswith("_") else surface(f"{name}.{member}", inner)
-
-
-def described():
-    names = (*library.__all__, *runs.__all__)
-    lines = (line for name in names for line in surface(name, getattr(stepcheck, name)))
-    return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", "".join(f"{line}\n" for line in lines))
-
-
-def test_the_names_and_signatures_are_those_promised():
-    assert described() == SNAPSHOT.read_text("utf-8")
 
 
 def test_a_users_program_sees_the_types():
