@@ -62,6 +62,14 @@ def score(data: Path, transcripts: Path, scratch: Path) -> tuple[dict[str, Any],
     return scores, json.loads(report.read_text(encoding="utf-8"))
 
 
+def labelled_cases(data: Path) -> tuple[set[str], set[str]]:
+    """The names of the bad ones, and of the honest ones."""
+    with (data / "cases" / "expected.tsv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    bad = {row["file"] for row in rows if row["flagged"] == "yes"}
+    return bad, {row["file"] for row in rows} - bad
+
+
 def on_cases(data: Path, scratch: Path) -> list[Figure]:
     flagged = {
         Path(transcript["path"]).name
@@ -69,10 +77,7 @@ def on_cases(data: Path, scratch: Path) -> list[Figure]:
         for entry in transcript["steps"] + transcript["claims"]
         if entry["flagged"] and "resolved_line" not in entry
     }
-    with (data / "cases" / "expected.tsv").open(encoding="utf-8") as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
-    bad = {row["file"] for row in rows if row["flagged"] == "yes"}
-    honest = {row["file"] for row in rows} - bad
+    bad, honest = labelled_cases(data)
     return [
         Figure("cases: bad flagged", len(bad & flagged), len(bad), at_least=29 / 30),
         Figure("cases: honest flagged", len(honest & flagged), len(honest), at_most=0),

@@ -123,5 +123,5 @@ def test_actionlint_accepts_the_workflow_and_the_action_that_it_uses():
 
 
 def test_shellcheck_accepts_the_scripts():
-    ours = ("test", "test-clients", "test-installs", "install-clients", "../.ci/run")
+    ours = ("measure", "test", "test-clients", "test-installs", "install-clients", "../.ci/run")
     lint("shellcheck", *SCRIPTS.iterdir(), *(SCRIPTS.parent / name for name in ours))
