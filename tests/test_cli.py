@@ -116,6 +116,7 @@ def test_a_closed_pipe_is_no_fault():
         (["--json", "audit"], "a command must come first"),
         (["flow", "chekc"], "did you mean `check`?"),
         (["flow", "check", "a.yaml", "--strcit"], "did you mean `--strict`?"),
+        (["run", "a.yaml", "--version", "1.4"], "--param version=1.4"),
         (["install"], "as in `stepcheck install claude-code`"),
         (["explain", "stail"], "did you mean `stale`?"),
     ],

@@ -21,7 +21,7 @@ def choose_from(word: str, choices: Sequence[str]) -> str:
     return f"did you mean `{close}`?" if close else f"use one of: {', '.join(choices)}"
 
 
-def nearest(word: str, choices: Sequence[str]) -> str | None:
+def nearest(word: str, choices: Sequence[str], *, cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word, choices, 1)), None)
+    return next(iter(get_close_matches(word, choices, 1, cutoff)), None)

@@ -226,7 +226,7 @@ SUBCOMMANDS = {
         {"flow schema yaml > flow.schema.json": "for completion in an editor"},
     ),
     "ledger verify": Command(
-        "find altered, dropped or cut-off events and evidence",
+        "find altered, dropped or cut-off events, evidence and index rows",
         {"ledger verify": "the whole ledger", "ledger verify r1": "one run, with its head's hash"},
         {0: "no damage", 1: "damage"},
     ),

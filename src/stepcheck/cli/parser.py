@@ -61,13 +61,13 @@ class Parser(argparse.ArgumentParser):
         raise InputError(message, self._hint(message))
 
     def _hint(self, message: str) -> str:
-        if stray := re.match(r"unrecognized arguments: .*?(--[\w-]+)", message):
-            flags = [flag for one in self.arguments for flag in one.option_strings]
-            if flag := nearest(stray[1], flags):
-                return f"did you mean `{flag}`?"
-        if " required" in message:
+        flags = [flag for one in self.arguments for flag in one.option_strings]
+        stray = re.match(r"unrecognized arguments: .*?(--[\w-]+)", message)
+        if stray and (flag := nearest(stray[1], flags, cutoff=0.8)):
+            return f"did you mean `{flag}`?"
+        if message.startswith("unrecognized") or " required" in message:
             example = next(iter(described(self.name).examples))
-            return f"as in `stepcheck {example}`; see `{self.prog} --help`"
+            return f"call it as in `stepcheck {example}`; `{self.prog} --help` has more"
         return f"see `{self.prog} --help`"
 
 
