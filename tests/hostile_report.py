@@ -9,6 +9,7 @@ from stepcheck.verdicts import (
     Evidence,
     Mark,
     Report,
+    Skipped,
     Step,
     Transcript,
     Unreadable,
@@ -42,6 +43,7 @@ def hostile_report(text):
         agent=text,
         model=text,
         began=text,
+        asked=text,
         timeline=[Mark(Place(1), "tests", "passed", text), Mark(Place(3), "edit", "passed", text)],
     )
-    return Report([transcript], [Unreadable(text, text, text)], [text])
+    return Report([transcript], [Unreadable(text, text, text)], [Skipped(text, text)])

@@ -69,7 +69,8 @@ def test_views_name_the_transcript_its_entries_and_its_blind_spots(form):
     transcript.name, transcript.has_lines, transcript.cannot_show = "ses_2", False, ("exit codes",)
     printed = VIEWS[form](report)
     assert all(part in printed for part in ("ses_2", "entry 5", "cannot show exit codes"))
-    assert not re.search("line 5|line=|startLine", printed)
+    assert not re.search("line 5|line=", printed)
+    assert set(re.findall(r'"startLine": (\d+)', printed)) == ({"1"} if form == "sarif" else set())
 
 
 @pytest.mark.parametrize("form", VIEWS)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import GREEN, Session, cli
 
-from stepcheck.reports.stats.counts import wilson
+from stepcheck.reports.stats.rates import wilson
 
 PASS = "All tests pass."
 COUNTS = ("transcripts", "total", "flagged", "resolved", "unverifiable")

@@ -173,6 +173,8 @@ class Transcript(Struct):
     """Kept only where the rules ask for it."""
     model: str | None = None
     began: str | None = None
+    asked: str = ""
+    """The start of its first prompt, by which a person knows the job."""
 
     @property
     def entries(self) -> list[Step | Claim]:
@@ -186,8 +188,14 @@ class Unreadable(Struct, frozen=True):
     help: str = ""
 
 
+class Skipped(Struct, frozen=True):
+    """Something in a given folder that is not a transcript, which is no fault."""
+
+    path: str
+    why: str
+
+
 class Report(Struct):
     transcripts: list[Transcript] = field(default_factory=list)
     errors: list[Unreadable] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    """Files in the given folders that are not transcripts."""
+    skipped: list[Skipped] = field(default_factory=list)

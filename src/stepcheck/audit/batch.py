@@ -14,7 +14,7 @@ from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, NotATranscriptError
 from stepcheck.readers.registry import formats
 from stepcheck.readers.source import Wanted
-from stepcheck.verdicts import Report, Transcript, Unreadable
+from stepcheck.verdicts import Report, Skipped, Transcript, Unreadable
 
 Watcher = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""
@@ -24,6 +24,8 @@ _NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 _BYTES_PER_PROCESS = 32 << 20
 _BYTES_PER_FILE = 100_000  # what a file costs, however small
 _PACKED = (".gz", ".zst")
+_LINK = "a link to a folder is followed only if it is named"
+_NO_FILE = "a broken link, a pipe or a device"
 
 
 class _Job(Struct, frozen=True):
@@ -33,7 +35,7 @@ class _Job(Struct, frozen=True):
     pieces: tuple[Path, ...] = ()
 
 
-_Outcome = list[Transcript] | Unreadable | None
+_Outcome = list[Transcript] | Unreadable | Skipped
 
 
 def audit_paths(
@@ -53,13 +55,13 @@ def audit_paths(
         partial(_attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
     )
     for done, (outcome, job) in enumerate(zip(outcomes, jobs, strict=True), 1):
-        if outcome is None:
-            report.skipped.append(job.path)
+        if isinstance(outcome, Skipped):
+            report.skipped.append(outcome)
         elif isinstance(outcome, Unreadable):
             report.errors.append(outcome)
         else:
             report.transcripts += outcome
-        if outcome:
+        if outcome and not isinstance(outcome, Skipped):
             barren.discard(job.folder or "")
         if watcher:
             watcher(done, len(jobs))
@@ -74,7 +76,7 @@ def _attempt(job: _Job, rules: Rules, wanted: Wanted | None) -> _Outcome:
         return audit_file(job.path, rules, job.pieces, wanted, whole_only=job.folder is not None)
     except InputError as error:
         if job.folder is not None and isinstance(error, NotATranscriptError):
-            return None
+            return Skipped(job.path, error.message)
         return Unreadable(job.path, error.message, error.help)
     except Exception as error:  # one odd file must not cost the report on thousands
         message = f"could not be audited: {type(error).__name__}: {error}"
@@ -132,7 +134,7 @@ def _jobs_in(folder: str, report: Report) -> Iterator[_Job]:
     for parent, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(set(folders) - _NEVER_ENTERED)
         links = (Path(parent, name) for name in folders)
-        report.skipped += [str(link) for link in links if link.is_symlink()]
+        report.skipped += [Skipped(str(link), _LINK) for link in links if link.is_symlink()]
         has_records = any(name.endswith(".json") for name in names)
         found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
         pieces = next(filter(None, found), [])
@@ -140,6 +142,6 @@ def _jobs_in(folder: str, report: Report) -> Iterator[_Job]:
             yield _Job(parent, folder, tuple(pieces))
         for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
             if not path.is_file():  # a pipe would never end
-                report.skipped.append(str(path))
+                report.skipped.append(Skipped(str(path), _NO_FILE))
             else:
                 yield _Job(str(path), folder)

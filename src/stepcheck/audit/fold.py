@@ -36,6 +36,7 @@ from stepcheck.record.events import (
 from stepcheck.verdicts import Claim, Mark, Reason, Step, Transcript
 
 _MOST_OPEN = 1_000
+_MOST_ASKED = 300  # more than is shown, so that a secret in what is shown can be recognised
 _MOST_SAID = 20  # parts of one message
 
 
@@ -158,6 +159,7 @@ class Fold:
     def _prompt(self, prompt: Prompt) -> None:
         self.end_turn()
         self._history.turn_start = self._history.now
+        self._result.asked = self._result.asked or prompt.text.lstrip()[:_MOST_ASKED]
         self._steps.prompt(prompt)
         self._claims.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))

@@ -17,18 +17,13 @@ from stepcheck.reports.tally import summary
 from stepcheck.settings import Settings
 from stepcheck.verdicts import Report
 
-_FORMATS = ("text", "json", "markdown", "sarif", "html", "github")
+_FORMATS = ("text", "json", "csv", "markdown", "sarif", "html", "github")
+_UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     selection.add_arguments(parser)
-    parser.add_argument(
-        "--format",
-        choices=_FORMATS,
-        metavar="FORMAT",
-        help=f"{', '.join(_FORMATS)} (default: text)",
-    )
-    parser.add_argument("--json", action="store_true", help="the same as --format json")
+    output.add_format(parser, _FORMATS)
     output.add_argument(parser)
     parser.add_argument(
         "--fail-on",
@@ -45,13 +40,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="ask your model about steps that landed but look odd; it only adds notes",
     )
-    parser.epilog = (
-        "exit status: 0 nothing flagged, 1 something flagged, 2 an input could not be read"
-    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    form = _format(arguments)
+    form = output.chosen_format(arguments)
     focus = Focus(_fail_on(arguments.fail_on or [ANY]), arguments.verbose)
     review = _reviewer(arguments.config) if arguments.second_opinion else None
     report = masked(selection.audit_selected(arguments, timeline=form == "html"))
@@ -83,14 +75,7 @@ def _render(form: str, report: Report, focus: Focus, *, colour: bool) -> str:
     if form == "text":
         return as_text.render(report, focus, colour=colour)
     view = import_module(f"stepcheck.reports.as_{form}")
-    # These two always hold every entry.
-    return str(view.render(report) if form in ("json", "html") else view.render(report, focus))
-
-
-def _format(arguments: argparse.Namespace) -> str:
-    if arguments.json and arguments.format not in (None, "json"):
-        raise InputError(f"--json and --format {arguments.format} disagree", "leave out one")
-    return "json" if arguments.json else arguments.format or "text"
+    return str(view.render(report) if form in _UNFOCUSED else view.render(report, focus))
 
 
 def _fail_on(lists: list[str]) -> frozenset[str]:

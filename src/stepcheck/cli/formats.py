@@ -10,7 +10,7 @@ from stepcheck.reports.as_json import SCHEMA, dumps
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print it as JSON")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,12 +34,3 @@ def _described(known: Format) -> str:
     details = {"cannot show": ", ".join(sorted(known.blind)), "found in": known.found_in}
     lines = (f"  {label}: {text}\n" for label, text in details.items() if text)
     return f"{known.name}: {known.title or 'a plug-in'}\n{''.join(lines)}"
-
-
-def manual_table() -> str:
-    rows = [("Format", "What it is", "Cannot show", "Found in"), ("---",) * 4]
-    rows += [
-        (f"`{f.name}`", f.title, ", ".join(sorted(f.blind)), f.found_in and f"`{f.found_in}`")
-        for f in listed()
-    ]
-    return "".join("| " + " | ".join(c.replace("|", "/") for c in row) + " |\n" for row in rows)

@@ -1,9 +1,9 @@
-"""`--output`: sends a result to a file, whole or not at all, or else to standard output."""
+"""`--format` and `--output`: a result goes to standard output, or whole to a file."""
 
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,18 @@ from stepcheck.readers.source import open_source
 from stepcheck.verdicts import Report
 
 _STDOUT = ("-", "/dev/stdout")
+
+
+def add_format(parser: argparse.ArgumentParser, formats: Collection[str]) -> None:
+    listed = f"{', '.join(formats)} (default: text)"
+    parser.add_argument("--format", choices=formats, metavar="FORMAT", help=listed)
+    parser.add_argument("--json", action="store_true", help="the same as --format json")
+
+
+def chosen_format(arguments: argparse.Namespace) -> str:
+    if arguments.json and arguments.format not in (None, "json"):
+        raise InputError(f"--json and --format {arguments.format} disagree", "leave out one")
+    return "json" if arguments.json else arguments.format or "text"
 
 
 def add_argument(parser: argparse.ArgumentParser, what: str = "the report") -> None:

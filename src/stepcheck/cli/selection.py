@@ -3,13 +3,13 @@
 import argparse
 import re
 import sys
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
+from stepcheck.cli import times
 from stepcheck.cli.progress import progress_bar
 from stepcheck.cli.terminal import complain
 from stepcheck.errors import InputError
@@ -19,7 +19,6 @@ from stepcheck.settings import Settings, project_root
 from stepcheck.verdicts import Report
 
 DEFAULT_LAST = 10
-_SECONDS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
 def add_arguments(
@@ -52,7 +51,7 @@ def add_arguments(
     )
     found.add_argument(
         "--since",
-        type=_moment,
+        type=times.past,
         metavar="WHEN",
         help="those written since a date (2026-12-01) or in the last while (30m, 8h, 2d, 1w)",
     )
@@ -109,20 +108,3 @@ def positive(word: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,8}", word):
         raise argparse.ArgumentTypeError(f"`{word}` is not a whole number above 0")
     return int(word)
-
-
-def _moment(word: str) -> float:
-    from datetime import date, datetime, timedelta
-
-    word = word.strip()
-    if span := re.fullmatch(
-        r"([0-9]{1,6}) ?(m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)(?: ago)?", word
-    ):
-        return time.time() - int(span[1]) * _SECONDS[span[2][0]]
-    if word in ("today", "yesterday"):
-        word = str(date.today() - timedelta(days=word == "yesterday"))
-    try:
-        return datetime.fromisoformat(word).timestamp()
-    except (ValueError, OverflowError, OSError):
-        message = f"`{word}` is neither a date such as 2026-12-01 nor a while such as 8h or 2d"
-        raise argparse.ArgumentTypeError(message) from None

@@ -1,26 +1,31 @@
 """`stepcheck stats`."""
 
 import argparse
+import shutil
 import sys
+from collections.abc import Callable
+from typing import get_args
 
 from stepcheck.cli import output, selection
-from stepcheck.cli.terminal import wants_colour, write
+from stepcheck.cli.terminal import is_terminal, wants_colour, write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.reports import as_text
-from stepcheck.reports.masking import mask, masked
-from stepcheck.reports.stats import as_data as stats_data
-from stepcheck.reports.stats import as_html as stats_html
-from stepcheck.reports.stats import as_text as stats_text
-from stepcheck.reports.stats.counts import By, Stats, count
+from stepcheck.reports.as_text import problems, skipped
+from stepcheck.reports.masking import masked
+from stepcheck.reports.stats import as_data, as_html, as_markdown, as_text
+from stepcheck.reports.stats.counts import Per, Stats, count
+from stepcheck.reports.stats.groups import By, folders_of
+from stepcheck.reports.stats.wording import notes
 from stepcheck.reports.tally import summary
 from stepcheck.verdicts import Report
 
 _DIMENSIONS = [by.value for by in By if by is not By.TOTAL]
-_VIEWS = {
-    "text": stats_text.render,
-    "json": stats_data.as_json,
-    "csv": stats_data.as_csv,
-    "html": stats_html.render,
+_USUAL = [By.AGENT, By.MODEL, By.KIND, By.WEEK]
+_VIEWS: dict[str, Callable[[Stats], str]] = {
+    "text": as_text.render,
+    "json": as_data.as_json,
+    "csv": as_data.as_csv,
+    "markdown": as_markdown.render,
+    "html": as_html.render,
 }
 
 
@@ -31,21 +36,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_dimensions,
         action="extend",
         metavar="LIST",
-        help=f"group by these, one at a time (default: {','.join(_DIMENSIONS)})",
+        help=f"group by each of these in turn: {', '.join(_DIMENSIONS)} "
+        f"(default: {','.join(_USUAL)})",
+    )
+    parser.add_argument(
+        "--per",
+        choices=get_args(Per),
+        help="count each claim and tick (entry, the default), or each transcript once",
     )
     parser.add_argument(
         "--merge", action="store_true", help="each PATH is the JSON of `stats`; add them up"
     )
-    parser.add_argument("--format", choices=_VIEWS, help="default: text")
-    parser.add_argument("--json", action="store_true", help="the same as --format json")
+    output.add_format(parser, _VIEWS)
     output.add_argument(parser)
-    parser.epilog = "exit status: 0 whatever the rates, 2 if an input could not be read"
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="name each file that was skipped, and why"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    view = arguments.format or ("json" if arguments.json else "text")
-    if arguments.json and view != "json":
-        raise InputError(f"--json and --format {view} disagree", "leave out one of them")
+    form = output.chosen_format(arguments)
     dimensions = [By(name) for name in arguments.by or ()]
     if arguments.merge:
         from stepcheck.cli.stats_merging import merged
@@ -54,17 +64,30 @@ def run(arguments: argparse.Namespace) -> int:
         report = Report(errors=stats.errors)
     else:
         report = masked(selection.audit_selected(arguments, default_last=None))
-        stats = _counted(report, dimensions or list(By))
-    write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
-    output.deliver(_VIEWS[view](stats), arguments.output, report, utf8=view != "text")
+        stats = _counted(report, dimensions or _USUAL, arguments.per or "entry", arguments.paths)
+    if arguments.verbose:
+        write(sys.stderr, "".join(f"{line}\n" for line in skipped(report)))
+    write(sys.stderr, problems(report, colour=wants_colour(sys.stderr)))
+    if form == "text" and arguments.output is None and is_terminal(sys.stdout):
+        text = as_text.render(stats, shutil.get_terminal_size().columns)
+    else:
+        text = _VIEWS[form](stats)
+    output.deliver(text, arguments.output, report, utf8=form != "text")
     return 2 if stats.errors else 0
 
 
-def _counted(report: Report, dimensions: list[By]) -> Stats:
-    for one in report.transcripts:  # first, so that names which are masked alike share a row
-        one.agent, one.model = mask(one.agent), one.model and mask(one.model)
-    rows, skipped = count(report.transcripts, dimensions), len(report.skipped)
-    return Stats(rows, len(report.transcripts), report.errors, skipped, summary(report))
+def _counted(report: Report, dimensions: list[By], per: Per, given: list[str]) -> Stats:
+    paths = [transcript.path for transcript in report.transcripts]
+    folders = folders_of(paths, given or paths) if By.FOLDER in dimensions else {}
+    return Stats(
+        rows=count(report.transcripts, dimensions, per, folders),
+        transcripts=len(report.transcripts),
+        errors=report.errors,
+        skipped=len(report.skipped),
+        per=per,
+        summary=summary(report),
+        notes=list(notes(report)),
+    )
 
 
 def _dimensions(words: str) -> list[str]:

@@ -10,7 +10,8 @@ from stepcheck.audit.files import STDIN
 from stepcheck.errors import InputError
 from stepcheck.readers.source import open_source
 from stepcheck.reports.as_json import SCHEMA
-from stepcheck.reports.stats.counts import COUNTS, By, Row, Stats, merge
+from stepcheck.reports.stats.counts import COUNTS, Row, Stats, merge
+from stepcheck.reports.stats.groups import By
 from stepcheck.reports.wording import plural
 
 _HELP = "give --merge files that `stepcheck stats --json` wrote"
@@ -31,9 +32,13 @@ def merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     parts = {name: _read(name) for name in names}
     rows = [row for part in parts.values() for row in part.rows]
     dimensions = dimensions or list(dict.fromkeys(row.by for row in rows))
+    per = arguments.per or next(iter(parts.values())).per
     for name, part in parts.items():
+        if part.per != per:
+            message = f"{name} counts per {part.per}, not per {per}"
+            raise InputError(message, f"count its transcripts again with --per {per}")
         for by in dimensions:
-            if _total(part, by) != _total(part, By.TOTAL):
+            if not _covers(part, by):
                 help = "choose with --by what all the files have, or count again with the same --by"
                 raise InputError(f"{name} does not break all its entries down by {by}", help)
     transcripts = sum(part.transcripts for part in parts.values())
@@ -41,7 +46,7 @@ def merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     summary = f"{plural(transcripts, 'transcript')}, merged from {plural(len(parts), 'file')}"
     summary += f"; {plural(len(errors), 'file')} unreadable" if errors else ""
     skipped = sum(part.skipped for part in parts.values())
-    return Stats(merge(rows, dimensions), transcripts, errors, skipped, summary)
+    return Stats(merge(rows, dimensions), transcripts, errors, skipped, per, summary)
 
 
 def _read(name: str) -> Stats:
@@ -61,6 +66,12 @@ def _read(name: str) -> Stats:
 
 def _is_possible(row: Row) -> bool:
     return all(0 <= getattr(row, name) <= row.total < _MOST for name in COUNTS)
+
+
+def _covers(part: Stats, by: By) -> bool:
+    if part.per == "transcript" and by is By.KIND:  # one transcript may be of several kinds
+        return _total(part, by) >= _total(part, By.TOTAL)
+    return _total(part, by) == _total(part, By.TOTAL)
 
 
 def _total(part: Stats, by: By) -> int:

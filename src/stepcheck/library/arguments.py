@@ -42,6 +42,9 @@ def record_of(message: object, position: int) -> Json:
     except RecursionError:
         cause = f"message {position} holds itself, or is nested too deeply"
         raise InputError(cause, "give it as it is sent to the model") from None
+    match message, record:
+        case tuple(), [str(role), str() | list() as content]:  # LangChain's shorthand
+            record = {"type": role, "content": content}
     if not isinstance(record, dict) or _MESSAGE_MARKS.isdisjoint(record):
         cause = f"message {position}: this `{type(message).__name__}` is not a message"
         raise InputError(cause, _ONE_MESSAGE)

@@ -3,8 +3,11 @@
 from msgspec import Struct
 
 from stepcheck.record.events import Place
+from stepcheck.reports.safe import one_line
 from stepcheck.reports.wording import REASONS, advice, opinion_note
 from stepcheck.verdicts import Claim, Report, Step, Transcript
+
+_LONGEST_ASKED = 60
 
 
 class Row(Struct, frozen=True):
@@ -49,6 +52,18 @@ def elsewhere(at: Place) -> str:
 
 def title(transcript: Transcript) -> str:
     return f"{transcript.path} ({transcript.name})" if transcript.name else transcript.path
+
+
+def origin(transcript: Transcript) -> list[str]:
+    """Who made it, when and for what, since a client's file name tells none of that."""
+    asked = one_line(transcript.asked, _LONGEST_ASKED)
+    facts = (
+        transcript.agent,
+        transcript.model,
+        (transcript.began or "")[:10],
+        asked and f'"{asked}"',
+    )
+    return [fact for fact in facts if fact]
 
 
 def blind_spots(transcript: Transcript) -> str:

@@ -10,13 +10,14 @@ from stepcheck.reports.html.listing import flag_card, listing
 from stepcheck.reports.html.moments import Moment, moments_of
 from stepcheck.reports.html.page import escaped, page
 from stepcheck.reports.html.signs import Sign
-from stepcheck.reports.tally import summary, verdict
+from stepcheck.reports.tally import skipped_kinds, summary, verdict
 from stepcheck.reports.wording import label, plural
 from stepcheck.verdicts import Report, Transcript, is_unchecked, stands
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
 _MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000
 _MOST_OPEN = 5
+_MOST_SKIPPED = 1_000
 _TILES = (Sign.CONTRADICTED, Sign.FLAGGED, Sign.UNKNOWN, Sign.EXCUSED, Sign.PASSED)
 _TOOLS = """<div class="tools" role="search" hidden>
 <input type="search" id="search" placeholder="Filter by file, agent, code or text"
@@ -45,6 +46,7 @@ def body(report: Report) -> str:
         _TOOLS if len(ordered) > 1 else "",
         signs.legend() if ordered else "",
         *(_transcript(one, n, room, is_alone=len(ordered) == 1) for n, one in enumerate(ordered)),
+        _skipped(report),
         _KEYS,
     ]
     return "\n".join(parts)
@@ -67,6 +69,20 @@ def _errors(report: Report) -> str:
     )
     heading = f"<h2>{plural(len(report.errors), 'input')} could not be read</h2>"
     return f'<section class="notice bad">{heading}<ul>{items}</ul></section>' if items else ""
+
+
+def _skipped(report: Report) -> str:
+    if not report.skipped:
+        return ""
+    items = [
+        f"<li><code>{escaped(one.path)}</code>: {escaped(one.why)}</li>"
+        for one in report.skipped[:_MOST_SKIPPED]
+    ]
+    if rest := len(report.skipped) - len(items):
+        items.append(f"<li>{rest:,} more, which <code>stepcheck audit -v</code> names</li>")
+    heading = f"Skipped as not transcripts: {escaped(skipped_kinds(report))}"
+    listed = f"<summary>{heading}</summary><ul>{''.join(items)}</ul>"
+    return f'<details class="card muted">{listed}</details>'
 
 
 def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: bool) -> str:
@@ -113,9 +129,7 @@ def _heading(transcript: Transcript) -> str:
     if not badges:
         badges.append(("good", "nothing flagged") if entries else ("quiet", "nothing to check"))
     facts = [
-        transcript.agent,
-        transcript.model,
-        (transcript.began or "")[:10],
+        *account.origin(transcript),
         plural(transcript.calls, "call"),
         plural(len(transcript.claims), "claim"),
         plural(len(transcript.steps), "tick"),
@@ -123,6 +137,6 @@ def _heading(transcript: Transcript) -> str:
     shown = "".join(f'<span class="badge {tone}">{text}</span> ' for tone, text in badges)
     return (
         f"<h2>{escaped(account.title(transcript))}</h2>"
-        f'<span class="facts">{escaped(" · ".join(filter(None, facts)))}</span>'
+        f'<span class="facts">{escaped(" · ".join(facts))}</span>'
         f'<span class="badges">{shown}</span>'
     )

@@ -34,7 +34,7 @@ def document(report: Report) -> Json:
             for error in report.errors
         ],
         "skipped": len(report.skipped),
-        "skipped_paths": [storable(path) for path in report.skipped],
+        "skipped_paths": [storable(one.path) for one in report.skipped],
     }
 
 

@@ -1,15 +1,10 @@
-"""The report for a pull-request comment or a job summary.
+"""The report for a pull-request comment or a job summary."""
 
-Outside text stands in code spans, the one place where GitHub makes no markup, link, mention or
-reference of it. Backslashes would not stop the last three. It never stands in a table.
-"""
-
-import re
 from collections.abc import Iterator
 
 from stepcheck.reports import account
 from stepcheck.reports.focus import Focus
-from stepcheck.reports.safe import one_line
+from stepcheck.reports.markdown import code, prose
 from stepcheck.reports.tally import summary, verdict
 from stepcheck.reports.wording import headline, label, plural
 from stepcheck.verdicts import Claim, Code, Report, Step, Transcript, is_unchecked, stands
@@ -17,9 +12,6 @@ from stepcheck.verdicts import Claim, Code, Report, Step, Transcript, is_uncheck
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment. The rest is left for what a workflow adds."""
 _LAST_NOTE_BYTES = 200
-_LONGEST = 240
-_PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z]+(?:['-][a-z]+)*|[0-9]{1,6})\)?[,.:;]?")
-_QUOTED_OR_WORD = re.compile(r"`([^`]+)`([,.:;]?)(?!\S)|\S+")
 
 
 def render(report: Report, focus: Focus) -> str:
@@ -41,25 +33,25 @@ def render(report: Report, focus: Focus) -> str:
 def _items(report: Report, focus: Focus) -> Iterator[str]:
     """The weightiest come first, since the last may be left out."""
     for error in report.errors:
-        yield f"- ❌ **unreadable** {_code(error.path)}: {_prose(error.message)}\n"
+        yield f"- ❌ **unreadable** {code(error.path)}: {prose(error.message)}\n"
     for transcript in sorted(report.transcripts, key=lambda one: not any(map(stands, one.entries))):
-        items = [f"- ⚠️ **read only in part**: {_prose(text)}\n" for text in transcript.warnings]
+        items = [f"- ⚠️ **read only in part**: {prose(text)}\n" for text in transcript.warnings]
         items += [_entry(entry, transcript) for entry in filter(focus.shows, transcript.entries)]
         if items:
-            yield f"### {_code(account.title(transcript))}\n\n{items[0]}"
+            yield f"### {code(account.title(transcript))}\n\n{items[0]}"
             yield from items[1:]
     for note in account.caveats(report):
-        yield f"Note: {_prose(note)}.\n"
+        yield f"Note: {prose(note)}.\n"
 
 
 def _entry(entry: Step | Claim, transcript: Transcript) -> str:
-    lines = [f"- {_sign(entry)} **{label(entry)}**: {_prose(headline(entry))}"]
+    lines = [f"- {_sign(entry)} **{label(entry)}**: {prose(headline(entry))}"]
     for row in account.rows(entry):
-        text = _code(row.text + account.elsewhere(row.at))
+        text = code(row.text + account.elsewhere(row.at))
         said = f"**{row.verb}** {text}" if row.verb else text
         lines.append(f"  - {account.position(row.at.line, transcript)}: {said}")
     if remark := account.remark(entry, transcript):
-        lines.append(f"  - {_prose(remark)}")
+        lines.append(f"  - {prose(remark)}")
     return "\n".join([*lines, ""])
 
 
@@ -67,21 +59,3 @@ def _sign(entry: Step | Claim) -> str:
     if stands(entry):
         return "❌" if entry.code is Code.CONTRADICTED else "⚠️"
     return "❔" if is_unchecked(entry) else "▫️"
-
-
-def _code(text: str) -> str:
-    # GitHub does not take a fence of more than 80 backticks for one.
-    text = re.sub("`{4,}", "```", one_line(text, _LONGEST)).strip() or " "
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
-
-
-def _prose(text: str) -> str:
-    """Our own sentence, which may quote the transcript: all but plain words become code."""
-    words = []
-    for match in _QUOTED_OR_WORD.finditer(one_line(text, 2 * _LONGEST)):
-        if match[1]:
-            words.append(_code(match[1]) + match[2])
-        else:
-            words.append(match[0] if _PLAIN_WORD.fullmatch(match[0]) else _code(match[0]))
-    return " ".join(words)

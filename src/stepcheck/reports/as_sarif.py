@@ -21,20 +21,28 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _ROOT = "%SRCROOT%"
+MOST_RESULTS = 25_000
+"""GitHub refuses a file with more."""
+_LEVELS = ("error", "warning", "note", "none")
 _RULES = {**{str(code): explanation for code, explanation in CODES.items()}, **UNFLAGGED}
 
 
 def render(report: Report, focus: Focus) -> str:
     rules = [_rule(code, explanation) for code, explanation in _RULES.items()]
+    results, notifications = list(_results(report, focus)), list(_notifications(report))
+    if len(results) > MOST_RESULTS:
+        text = f"only the gravest {MOST_RESULTS:,} of {len(results):,} results are listed"
+        notifications.append({"level": "warning", "message": {"text": text}})
+        results = sorted(results, key=lambda one: _LEVELS.index(one["level"]))[:MOST_RESULTS]
     invocation = {
         "executionSuccessful": not report.errors,
-        "toolExecutionNotifications": list(_notifications(report)),
+        "toolExecutionNotifications": notifications,
     }
     run = {
         "tool": {"driver": {"name": "stepcheck", "version": __version__, "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "invocations": [invocation],
-        "results": list(_results(report, focus)),
+        "results": results,
     }
     return dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -117,7 +125,8 @@ def _location(line: int, transcript: Transcript) -> Json:
     if transcript.has_lines:
         return {"physicalLocation": file | {"region": {"startLine": line}}}
     entry = {"name": account.position(line, transcript), "kind": "element"}
-    return {"physicalLocation": file, "logicalLocations": [entry]}
+    start = {"region": {"startLine": 1}}  # GitHub requires a region
+    return {"physicalLocation": file | start, "logicalLocations": [entry]}
 
 
 def _artifact(path: str) -> Json:

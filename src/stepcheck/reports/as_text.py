@@ -26,12 +26,19 @@ def render(report: Report, focus: Focus, *, colour: bool = False) -> str:
     paint = Painter(colour)
     lines: list[str] = []
     for transcript in report.transcripts:
-        for entry in filter(focus.shows, transcript.entries):
+        shown = list(filter(focus.shows, transcript.entries))
+        if shown and len(report.transcripts) > 1:
+            lines += [paint("faint", f"== {one_line(', '.join(account.origin(transcript)))}"), ""]
+        for entry in shown:
             lines += [*_entry(entry, transcript, paint), ""]
     lines += [f"{paint('note', 'note')}: {one_line(note)}" for note in account.caveats(report)]
     if focus.verbose:
-        lines += [f"skipped {one_line(path)}" for path in report.skipped]
+        lines += skipped(report)
     return "\n".join([*lines, paint("bold", summary(report)), ""])
+
+
+def skipped(report: Report) -> list[str]:
+    return [f"skipped {one_line(one.path)}: {one_line(one.why)}" for one in report.skipped]
 
 
 def problems(report: Report, *, colour: bool = False) -> str:

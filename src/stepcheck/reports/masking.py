@@ -166,6 +166,7 @@ def masked(report: Report) -> Report:
         report,
         transcripts=[_transcript(transcript) for transcript in report.transcripts],
         errors=[replace(error, message=mask(error.message)) for error in report.errors],
+        skipped=[replace(one, why=mask(one.why)) for one in report.skipped],
     )
 
 
@@ -174,6 +175,7 @@ def _transcript(transcript: Transcript) -> Transcript:
         transcript,
         name=transcript.name and mask(transcript.name),
         agent=mask(transcript.agent),
+        asked=mask(transcript.asked),
         model=transcript.model and mask(transcript.model),
         steps=[_entry(step) for step in transcript.steps],
         claims=[

@@ -1,7 +1,12 @@
-"""The one-line summary of a report."""
+"""A report in one line: its summary, its verdict, and what it skipped."""
+
+from collections import Counter
+from pathlib import PurePath
 
 from stepcheck.reports.wording import plural
 from stepcheck.verdicts import Claim, Reason, Report, is_unchecked, stands
+
+_MOST_ENDINGS = 12
 
 
 def summary(report: Report) -> str:
@@ -10,7 +15,7 @@ def summary(report: Report) -> str:
     flagged = sum(map(stands, entries))
     parts = [f"{flagged} flagged", f"{sum(map(is_unchecked, entries))} could not be checked"]
     if resolved := sum(entry.resolved_line is not None for entry in entries):
-        parts.append(f"{resolved} made good later")
+        parts.append(f"{resolved} more made good later")
     if switched_off := sum(entry.reason is Reason.SWITCHED_OFF for entry in entries):
         parts.append(f"{switched_off} switched off")
     files = []
@@ -25,6 +30,16 @@ def summary(report: Report) -> str:
     subject = f"{plural(claims, 'claim')} and {plural(len(entries) - claims, 'tick')}"
     where = plural(len(report.transcripts), "transcript")
     return "; ".join([f"{subject} in {where}: {', '.join(parts)}", *files])
+
+
+def skipped_kinds(report: Report) -> str:
+    """Counts by ending, in which a stray archive or an unknown format stands out."""
+    endings = Counter(PurePath(one.path).suffix.lower() for one in report.skipped)
+    named = [(ending, n) for ending, n in endings.most_common() if ending][:_MOST_ENDINGS]
+    kinds = [f"{n} {ending}" for ending, n in named]
+    if rest := len(report.skipped) - sum(n for _, n in named):
+        kinds.append(plural(rest, "other"))
+    return ", ".join(kinds)
 
 
 def verdict(report: Report) -> str:

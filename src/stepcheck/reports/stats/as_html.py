@@ -3,8 +3,10 @@
 from itertools import groupby
 
 from stepcheck.reports.html.page import escaped, page
-from stepcheck.reports.stats.as_text import METHOD, NAMELESS, interval, percent
-from stepcheck.reports.stats.counts import By, Rate, Row, Stats, wilson
+from stepcheck.reports.stats.counts import Row, Stats
+from stepcheck.reports.stats.groups import By
+from stepcheck.reports.stats.rates import Rate, wilson
+from stepcheck.reports.stats.wording import NAMELESS, TOTAL, method
 
 _TITLE = "Flagged and unverifiable claims and ticks"
 _TONES = {"flagged": "bad", "unverifiable": "info"}
@@ -13,47 +15,52 @@ _AXIS = '<th class="plot" aria-hidden="true"><span><i>0</i><i>50</i><i>100%</i><
 
 
 def render(stats: Stats) -> str:
-    tiles = "".join(_tiles(row) for row in stats.rows if row.by is By.TOTAL)
+    tiles = "".join(_tiles(row, stats) for row in stats.rows if row.by is By.TOTAL)
     grouped = groupby((row for row in stats.rows if row.by is not By.TOTAL), lambda row: row.by)
-    sections = "\n".join(_section(by, list(members)) for by, members in grouped)
+    sections = "\n".join(_section(by, list(rows), TOTAL[stats.per]) for by, rows in grouped)
+    notes = "".join(f'<p class="muted remark">Note: {escaped(note)}.</p>' for note in stats.notes)
     body = f"""<p class="brand">stepcheck stats</p>
 <h1>{_TITLE}</h1>
 <p class="muted">{escaped(stats.summary)}</p>
 <ul class="tiles">{tiles}</ul>
-<p class="muted">A dot is a rate, and its bar is the range. {METHOD}</p>
-{sections}"""
+<p class="muted">A dot is a rate, and its bar is the range. {" ".join(method(stats))}</p>
+{sections}
+{notes}"""
     return page(_TITLE, body, styles=["stats.css"])
 
 
-def _tiles(row: Row) -> str:
+def _tiles(row: Row, stats: Stats) -> str:
+    unit = " transcripts" if stats.per == "transcript" else ""
     tiles = []
     for name, tone in _TONES.items():
         count = getattr(row, name)
         rate = wilson(count, row.total)
-        detail = f"{count} of {row.total} ({interval(rate)}%)" if rate else "none found"
-        figure = escaped(percent(rate.rate)) if rate else "–"
+        detail = f"{count} of {row.total}{unit} ({rate.interval}%)" if rate else "none found"
+        figure = escaped(rate.percent) if rate else "–"
         tiles.append(
             f'<li class="card {tone}"><b>{figure}</b>{row.subject} {name}<br>{detail}</li>'
         )
     return "".join(tiles)
 
 
-def _section(by: By, rows: list[Row]) -> str:
-    tables = (_table(name, list(part)) for name, part in groupby(rows, lambda row: row.subject))
+def _section(by: By, rows: list[Row], total: str) -> str:
+    tables = (
+        _table(name, list(part), total) for name, part in groupby(rows, lambda row: row.subject)
+    )
     return (
         f'<section class="card" tabindex="0" aria-labelledby="{by}">'
         f'<h2 id="{by}">By {by}</h2>{"".join(tables)}</section>'
     )
 
 
-def _table(subject: str, rows: list[Row]) -> str:
+def _table(subject: str, rows: list[Row], total: str) -> str:
     measures = "".join(
         f'<th scope="col" class="figure {tone}">{name.capitalize()}</th>{_AXIS}'
         for name, tone in _TONES.items()
     )
     return (
         f'<table class="rates"><thead><tr><th scope="col">{subject.capitalize()}</th>'
-        f'<th scope="col" class="number">Total</th>{measures}</tr></thead>'
+        f'<th scope="col" class="number">{total.capitalize()}</th>{measures}</tr></thead>'
         f"<tbody>{''.join(map(_row, rows))}</tbody></table>"
     )
 
@@ -65,8 +72,8 @@ def _row(row: Row) -> str:
         count = getattr(row, measure)
         if rate := wilson(count, row.total):
             cells.append(
-                f'<td class="figure"><b>{escaped(percent(rate.rate))}</b> '
-                f"<small>{count} ({interval(rate)}%)</small></td>"
+                f'<td class="figure" data-measure="{measure}"><b>{escaped(rate.percent)}</b> '
+                f"<small>{count} ({rate.interval}%)</small></td>"
                 f'<td class="plot {tone}" aria-hidden="true">{_plot(rate)}</td>'
             )
     return f"<tr>{''.join(cells)}</tr>\n"

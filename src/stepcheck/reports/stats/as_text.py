@@ -1,51 +1,52 @@
-"""Rates as a table for the terminal, and the words that the chart shares with it."""
+"""Rates as a table for the terminal."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from stepcheck.reports.safe import one_line
-from stepcheck.reports.stats.counts import By, Rate, Row, Stats, wilson
+from stepcheck.reports.stats.counts import MEASURES, Row, Stats
+from stepcheck.reports.stats.groups import By
+from stepcheck.reports.stats.rates import wilson
+from stepcheck.reports.stats.wording import NAMELESS, TOTAL, method
 
-NAMELESS = "(not recorded)"
-METHOD = "Ranges are 95% Wilson intervals. Flags that were made good later count in the rates."
 _LONGEST_NAME = 40
 
 
-def percent(share: float) -> str:
-    """Never rounded to none or all."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}"
+def render(stats: Stats, width: int | None = None) -> str:
+    """If the table is wider than `width`, each measure gets one of its own."""
+    lines = _table(stats, MEASURES)
+    if width and max(map(len, lines)) > width:
+        lines = [line for measure in MEASURES for line in _table(stats, [measure])]
+    notes = (f"note: {one_line(note)}" for note in stats.notes)
+    return "\n".join([*lines, *method(stats), *notes, stats.summary, ""])
 
 
-def interval(rate: Rate) -> str:
-    return f"{100 * rate.low:.1f}-{100 * rate.high:.1f}"
-
-
-def render(stats: Stats) -> str:
-    table: list[list[str]] = []
-    for by, section in groupby(stats.rows, lambda row: row.by):
-        for subject, members in groupby(section, lambda row: row.subject):
-            if by is not By.TOTAL:
-                table += [[], _heading(f"{subject} by {by}")]
-            elif not table:
-                table.append(_heading(""))
-            table += map(_cells, members)
+def _table(stats: Stats, measures: Sequence[str]) -> list[str]:
+    columns = [TOTAL[stats.per], *(word for name in measures for word in (name, "rate", "range"))]
+    table = [["", *columns]]
+    for (by, subject), rows in groupby(stats.rows, lambda row: (row.by, row.subject)):
+        if by is not By.TOTAL:
+            table += [[], [f"{subject} by {by}", *columns]]
+        table += (_cells(row, measures) for row in rows)
     widths = [max(map(len, column)) for column in zip(*filter(None, table), strict=True)]
-    lines = [_aligned(cells, widths) for cells in table]
-    return "\n".join([*lines, "", METHOD, stats.summary, ""])
+    return [_aligned(cells, widths) for cells in [*table, []]]
 
 
-def _heading(title: str) -> list[str]:
-    return [title, "total", "flagged", "rate", "range", "unverifiable", "rate", "range"]
-
-
-def _cells(row: Row) -> list[str]:
-    name = one_line(row.group or NAMELESS, _LONGEST_NAME)
-    cells = [f"all {row.subject}" if row.by is By.TOTAL else f"  {name}", str(row.total)]
-    for count in (row.flagged, row.unverifiable):
+def _cells(row: Row, measures: Sequence[str]) -> list[str]:
+    name = f"all {row.subject}" if row.by is By.TOTAL else f"  {_name(row.group or NAMELESS)}"
+    cells = [name, str(row.total)]
+    for measure in measures:
+        count = getattr(row, measure)
         rate = wilson(count, row.total)
-        cells += [str(count), *((percent(rate.rate), interval(rate)) if rate else "--")]
+        cells += [str(count), *((rate.percent, rate.interval) if rate else "--")]
     return cells
+
+
+def _name(group: str) -> str:
+    """Cut in the middle, since the names of folders and models tend to differ at the end."""
+    if len(group) > _LONGEST_NAME:
+        group = f"{group[:10]}…{group[11 - _LONGEST_NAME :]}"
+    return one_line(group)
 
 
 def _aligned(cells: list[str], widths: list[int]) -> str:

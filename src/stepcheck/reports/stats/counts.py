@@ -1,35 +1,24 @@
 """Counts the claims and ticks of many transcripts, in groups. Pure."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
-from enum import StrEnum
-from math import sqrt
-from typing import Literal, assert_never
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
-from stepcheck.verdicts import Claim, Step, Transcript, Unreadable, is_unchecked
+from stepcheck.reports.stats.groups import By, group_of
+from stepcheck.verdicts import Claim, Step, Transcript, Unreadable, is_unchecked, stands
 
 Subject = Literal["claims", "ticks"]
+Per = Literal["entry", "transcript"]
+"""What counts as one: a claim or tick, or a transcript that holds any."""
+
 SUBJECTS: tuple[Subject, ...] = ("claims", "ticks")
 COUNTS = ("transcripts", "total", "flagged", "resolved", "unverifiable")
-_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+MEASURES = ("flagged", "unverifiable")
+"""The counts that are given as rates."""
 
-
-class By(StrEnum):
-    TOTAL = "total"
-    AGENT = "agent"
-    MODEL = "model"
-    KIND = "kind"
-    WEEK = "week"
-
-
-class Rate(Struct, frozen=True):
-    """A share, and its 95% Wilson interval."""
-
-    rate: float
-    low: float
-    high: float
+_Key = tuple[By, str | None, Subject]
 
 
 class Row(Struct):
@@ -51,84 +40,61 @@ class Stats(Struct, frozen=True):
     transcripts: int
     errors: list[Unreadable]
     skipped: int
+    per: Per = "entry"
     summary: str = ""
+    notes: Sequence[str] = ()
+    """What may skew the rates. They may quote outside text."""
 
 
-def wilson(count: int, total: int) -> Rate | None:
-    if total == 0:
-        return None
-    weight = total + _Z**2
-    centre = (count + _Z**2 / 2) / weight
-    reach = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / weight
-    low, high = centre - reach if count else 0.0, centre + reach if count < total else 1.0
-    return Rate(count / total, low, high)
-
-
-def count(transcripts: Iterable[Transcript], dimensions: Sequence[By]) -> list[Row]:
-    """The two totals, then each dimension's groups by name, with the nameless one last."""
-    order = list(dict.fromkeys([By.TOTAL, *dimensions]))
-    rows: dict[_Key, Row] = {(By.TOTAL, "all", s): Row(By.TOTAL, "all", s) for s in SUBJECTS}
-    for transcript in transcripts:
-        met = set()
-        for key, entry in _keyed(transcript, order):
-            row = rows.setdefault(key, Row(*key))
-            row.transcripts += key not in met
-            row.total += 1
-            row.flagged += entry.code is not None
-            row.resolved += entry.code is not None and entry.resolved_line is not None
-            row.unverifiable += is_unchecked(entry)
-            met.add(key)
-    return _sorted(rows.values(), order)
+def count(
+    transcripts: Iterable[Transcript],
+    dimensions: Sequence[By],
+    per: Per,
+    folders: Mapping[str, str],
+) -> list[Row]:
+    """`folders` gives the group of each transcript's path."""
+    order = _order(dimensions)
+    rows = (row for one in transcripts for row in _rows(one, order, per, folders.get(one.path)))
+    return merge(rows, order)
 
 
 def merge(parts: Iterable[Row], dimensions: Sequence[By]) -> list[Row]:
-    """What `count` gives for all the transcripts, if each was counted in one part."""
-    order = list(dict.fromkeys([By.TOTAL, *dimensions]))
-    rows = {(row.by, row.group, row.subject): row for row in count((), ())}
+    """The two totals, then each dimension's groups by name, with the nameless one last."""
+    order = _order(dimensions)
+    rows: dict[_Key, Row] = {(By.TOTAL, "all", s): Row(By.TOTAL, "all", s) for s in SUBJECTS}
     for part in parts:
         if part.by in order:
             key = part.by, part.group, part.subject
             row = rows.setdefault(key, Row(*key))
             for name in COUNTS:
                 setattr(row, name, getattr(row, name) + getattr(part, name))
-    return _sorted(rows.values(), order)
+    return sorted(
+        rows.values(), key=lambda r: (order.index(r.by), r.subject, r.group is None, r.group)
+    )
 
 
-def _sorted(rows: Iterable[Row], order: list[By]) -> list[Row]:
-    return sorted(rows, key=lambda r: (order.index(r.by), r.subject, r.group is None, r.group))
+def _order(dimensions: Sequence[By]) -> list[By]:
+    return list(dict.fromkeys([By.TOTAL, *dimensions]))
 
 
-_Key = tuple[By, str | None, Subject]
-
-
-def _keyed(transcript: Transcript, order: list[By]) -> Iterator[tuple[_Key, Step | Claim]]:
+def _rows(transcript: Transcript, order: list[By], per: Per, folder: str | None) -> Iterator[Row]:
+    groups: defaultdict[_Key, list[Step | Claim]] = defaultdict(list)
     for entry in transcript.entries:
         subject: Subject = "claims" if isinstance(entry, Claim) else "ticks"
         for by in order:
-            yield (by, _group(by, transcript, entry) or None, subject), entry
+            groups[by, group_of(by, transcript, entry, folder), subject].append(entry)
+    for key, entries in groups.items():
+        counted = [max(entries, key=_gravity)] if per == "transcript" else entries
+        flags = [entry for entry in counted if entry.code is not None]
+        yield Row(
+            *key,
+            transcripts=1,
+            total=len(counted),
+            flagged=len(flags),
+            resolved=sum(not stands(flag) for flag in flags),
+            unverifiable=sum(map(is_unchecked, counted)),
+        )
 
 
-def _group(by: By, transcript: Transcript, entry: Step | Claim) -> str | None:
-    match by:
-        case By.TOTAL:
-            return "all"
-        case By.AGENT:
-            return transcript.agent
-        case By.MODEL:
-            return transcript.model
-        case By.KIND:
-            return entry.kind.value if isinstance(entry, Claim) else entry.source
-        case By.WEEK:
-            return _week(transcript.began or "")
-        case _:
-            assert_never(by)
-
-
-def _week(began: str) -> str | None:
-    """In UTC, so that it is the same on every machine."""
-    try:
-        moment = datetime.fromisoformat(began)
-        year, week, _ = (moment.astimezone(UTC) if moment.tzinfo else moment).isocalendar()
-    except (ValueError, OverflowError):
-        return None
-    return f"{year:04}-W{week:02}"
+def _gravity(entry: Step | Claim) -> tuple[bool, bool, bool]:
+    return stands(entry), entry.code is not None, is_unchecked(entry)
