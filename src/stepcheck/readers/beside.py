@@ -3,28 +3,33 @@
 Faults are left to the real reading, which reports them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
-from stepcheck.readers.documents import first_values
+from stepcheck.readers.documents import first_values, record_lines
 from stepcheck.readers.fields import Json, mapping, mappings, text
 from stepcheck.readers.jsonl import values_in
-from stepcheck.readers.source import open_source
+from stepcheck.readers.source import Source, open_source
 
 FILE_ID = lazy(r"[\w-]{1,100}")
 """An id that may go into a file's name. Ids come from the transcript, and must not steer a path."""
 
 
 def lines_ahead(path: Path | None) -> Iterator[tuple[int, bytes]]:
+    """Numbered as the real reading will number them."""
+    return enumerate(_lines(path, record_lines), 1)
+
+
+def _lines(path: Path | None, lines_of: Callable[[Source], Iterator[bytes]]) -> Iterator[bytes]:
     """Nothing for a pipe, which can be read only once."""
     with suppress(InputError, OSError):
         if path is not None and path.is_file():
             with open_source(path) as source:
-                yield from enumerate(source.lines(), 1)
+                yield from lines_of(source)
 
 
 def record_on(line: bytes) -> Json:
@@ -35,7 +40,7 @@ def record_on(line: bytes) -> Json:
 
 def first_records(path: Path, lines: int) -> Iterator[Json]:
     with suppress(RecursionError):
-        for _, line in islice(lines_ahead(path), lines):
+        for line in islice(_lines(path, Source.lines), lines):
             yield from mappings(values_in(line))
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
+from stepcheck.readers.captured import is_remark
 from stepcheck.record.events import Event, Gap, Place, Unknown
 
 Row = TypeVar("Row")
@@ -32,15 +33,16 @@ def too_deep(where: str) -> InputError:
     )
 
 
-def salvage(line: bytes) -> list[Any]:
+def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
     """The values in text that the strict decoder refused; none if it is past mending.
 
-    That covers lone surrogates, bytes that are not UTF-8, and records glued together.
+    That covers lone surrogates, bytes that are not UTF-8, records glued together and, unless
+    `strict`, control characters within a text.
     """
     import json
 
     text = line.decode("utf-8", "replace")
-    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+    decoder = json.JSONDecoder(strict=strict, parse_constant=lambda _: None)
     values: list[Any] = []
     end = 0
     try:
@@ -66,12 +68,12 @@ def too_damaged() -> InputError:
     return InputError(f"more than {MAX_DAMAGED:,} lines are damaged", "is it the right file?")
 
 
-def values_in(line: bytes) -> list[Any]:
+def values_in(line: bytes, *, strict: bool = False) -> list[Any]:
     """The JSON values on a line: one, as a rule."""
     try:
         return [msgspec.json.decode(line)]
     except ValueError:
-        return salvage(line)
+        return salvage(line, strict=strict)
 
 
 def unknown(at: Place, kind: object, record: object) -> Unknown:
@@ -87,6 +89,8 @@ class LineReader(ABC, Generic[Row]):
     """Reads a format of one record a line. It holds only data, so it can be stored and resumed."""
 
     decoder: "msgspec.json.Decoder[Row]"
+    is_printed = False
+    """The client prints it, so its warnings and a log's own lines may be among the records."""
 
     def __init__(self) -> None:
         self.line = 0
@@ -131,7 +135,7 @@ class LineReader(ABC, Generic[Row]):
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
         values = salvage(line)
-        if not values and is_damage(line):
+        if not values and is_damage(line) and not (self.is_printed and is_remark(line)):
             yield self.damage(at, "not valid JSON")
         for value in values:
             try:

@@ -14,9 +14,9 @@ from stepcheck.readers.beside import first_text, lines_ahead, record_on
 from stepcheck.readers.fields import Json, mapping, text
 from stepcheck.readers.format import Format
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
-from stepcheck.readers.gemini.rewinds import Rewinds
 from stepcheck.readers.gemini.rows import held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
+from stepcheck.readers.rewinds import Rewinds
 from stepcheck.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
 from stepcheck.record.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
 
@@ -130,15 +130,22 @@ def _forks(path: Path | None) -> Iterator[tuple[str, int]]:
     """Each rewind, as the last record that it keeps (none, for the start) and its own line."""
     latest = ""
     for number, line in lines_ahead(path):
-        if links := _LINKS.search(line[:300].decode(errors="replace")):
-            parent = links[2] or ""
-            if parent != latest:
-                record = record_on(line)
-                if record.get("isSidechain"):
-                    continue
-                if record.get("subtype") == "rewind" or (parent and record.get("type") == "user"):
-                    yield parent, number
-            latest = links[1]
+        own, parent = _links(line)
+        if own and parent != latest:
+            record = record_on(line)
+            if record.get("isSidechain"):
+                continue
+            if record.get("subtype") == "rewind" or (parent and record.get("type") == "user"):
+                yield parent, number
+        latest = own or latest
+
+
+def _links(line: bytes) -> tuple[str, str]:
+    """A row's id and its parent's. They open it, unless a tool has sorted its keys."""
+    if links := _LINKS.search(line[:300].decode(errors="replace")):
+        return links[1], links[2] or ""
+    record = record_on(line)
+    return text(record, "uuid"), text(record, "parentUuid")
 
 
 def _recognises(value: Any) -> bool:

@@ -26,6 +26,7 @@ _MODULES = (
     "messages",
 )
 _FIRST_VALUES = 200
+_OTHER_PACKINGS = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh9": "bzip2"}
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
 
@@ -46,6 +47,10 @@ def listed() -> list[Format]:
 
 
 def format_of(source: Source) -> Format:
+    for magic, packing in _OTHER_PACKINGS.items():
+        if source.start.startswith(magic):
+            help = "unpack it first: only gzip and zstd are read as they are"
+            raise NotATranscriptError(f"not a transcript, but an archive ({packing})", help)
     if source.is_binary:
         for known in formats():
             if known.magic and source.start.startswith(known.magic):

@@ -18,7 +18,7 @@ _PUBLISHES: dict[str, tuple[Literal["commit", "push", "pr"], ...]] = {
 }
 _RUNS_OR_WRITES = frozenset(
     "exec execute shell bash terminal command run test tests build compile lint diagnostics eval "
-    "repl python write edit patch replace insert rename move".split()
+    "repl python write edit patch replace insert rename move apply computer interpreter".split()
 )
 _SHELLS = frozenset("exec execute shell bash terminal command".split())
 
@@ -32,4 +32,5 @@ def unlisted_action(name: str, arguments: Json, cwd: str) -> Action:
     if words & _SHELLS and (command := text(arguments, "command", "cmd")):
         return Shell(command, cwd)
     detail = " ".join(value[:200] for value in arguments.values() if isinstance(value, str))
-    return Other(name, detail, opaque=bool(words & _RUNS_OR_WRITES))
+    may_act = words & _RUNS_OR_WRITES or text(arguments, "command", "cmd", "script") or not name
+    return Other(name, detail, opaque=bool(may_act))

@@ -103,6 +103,11 @@ class Calls:
         asked = self._open.pop(call)
         at, output, action = result.at, result.output, asked.action
         reply = tools.reply_of(at, call, action, output, error=result.error)
+        if isinstance(action, Shell) and asked.name not in tools.SHELLS and not result.error:
+            from stepcheck.readers.harness import results
+
+            # Another's shell tool succeeds whatever its command does.
+            reply = results.reply_of(at, call, action, results.Result(output))
         if result.denied and reply.status is not Status.INTERRUPTED:
             reply = Reply(at, call, Status.REFUSED, output)
         succeeded = reply.status is Status.OK
@@ -121,7 +126,7 @@ class Calls:
             yield from self.news(news, at, output)
         yield reply
         if asked.name in tools.PLAN_TOOLS and succeeded:
-            details = {} if asked.name == "TodoWrite" else _details(result)
+            details = {} if asked.name in tools.TODO_LISTS else _details(result)
             if change := tools.plan_change(asked.at, asked.name, asked.given, output, details):
                 yield change
 

@@ -13,9 +13,9 @@ from stepcheck.readers.claude_code import notices, tools
 from stepcheck.readers.claude_code.calls import Calls, Report
 from stepcheck.readers.claude_code.rows import Block, Data, Message, Row
 from stepcheck.readers.claude_code.subagents import Subagents
-from stepcheck.readers.fields import joined, mapping
+from stepcheck.readers.fields import Json, joined, mapping
 from stepcheck.readers.jsonl import LineReader, unknown
-from stepcheck.record.actions import Shell
+from stepcheck.record.actions import Action, Shell
 from stepcheck.record.events import (
     STEM,
     Actor,
@@ -63,6 +63,9 @@ class Reader(LineReader[Row]):
 
     def matters(self, record: dict[str, Any]) -> bool:
         return record.get("type") in ("user", "assistant")
+
+    def action_of(self, name: str, given: Json) -> Action:
+        return tools.action_of(name, given, self._cwd)
 
     def finish(self) -> Iterator[Event]:
         yield from self._calls.orphans()
@@ -136,7 +139,7 @@ class Reader(LineReader[Row]):
                 yield Say(at, block.text)
             elif block.type == "tool_use":
                 self._last_call = at.line
-                action = tools.action_of(block.name, mapping(block.input), self._cwd)
+                action = self.action_of(block.name, mapping(block.input))
                 call = Call(at, block.id, action, message.id or f"line {at.line}")
                 yield from self._expand(self._calls.use(block, call))
             elif block.type not in _SILENT_BLOCKS and not block.type.endswith("_tool_result"):

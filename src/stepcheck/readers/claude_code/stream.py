@@ -7,11 +7,13 @@ from typing import Any, cast
 import msgspec
 from msgspec import field
 
+from stepcheck.bounded import keep
 from stepcheck.readers.claude_code.denials import Denials
 from stepcheck.readers.claude_code.reader import Reader
 from stepcheck.readers.claude_code.rows import Message, Row
 from stepcheck.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.readers.jsonl import unknown, values_in
+from stepcheck.record.actions import Action
 from stepcheck.record.events import (
     STEM,
     Call,
@@ -24,6 +26,7 @@ from stepcheck.record.events import (
     Session,
 )
 
+_KEPT = 100
 # A `stream_event` is a piece of a message that follows whole.
 _PASSED_OVER = frozenset(
     "stream_event tool_progress tool_use_summary auth_status rate_limit_event prompt_suggestion "
@@ -41,12 +44,22 @@ class StreamRow(Row):
 
 class StreamReader(Reader):
     decoder = cast("msgspec.json.Decoder[Row]", msgspec.json.Decoder(StreamRow))
+    is_printed = True
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()  # without the path, since subagents are in the stream itself
         self._denials = Denials()
         self._has_answered = False
         self._has_ended = False
+        self._counted: dict[str | None, None] = {}  # the sessions that have had a result
+
+    def action_of(self, name: str, given: Json) -> Action:
+        """Qwen Code and others print this stream too, with tools of their own."""
+        if name.islower() and not name.startswith("mcp__"):
+            from stepcheck.readers.harness import tools
+
+            return tools.action_of(name, given, self._cwd)
+        return super().action_of(name, given)
 
     def finish(self) -> Iterator[Event]:
         yield from self._denials.release()
@@ -103,7 +116,19 @@ class StreamReader(Reader):
         if not self._has_answered and not record.get("is_error") and text(record, "result"):
             yield Say(at, record["result"])
         self._has_ended = True
+        if self._session not in self._counted and _counts_earlier_work(record):
+            yield Session(continued=True)
+        keep(self._counted, self._session, None, _KEPT)
         yield Pause(at)
+
+
+def _counts_earlier_work(result: Json) -> bool:
+    """Newer clients count the whole session's tokens, and those since the stream's last result."""
+    whole, own = (
+        sum(number(mapping(use).get("outputTokens")) or 0 for use in mapping(counts).values())
+        for counts in (result.get("modelUsage"), result.get("model_usage_since_last_result"))
+    )
+    return 0 < own < whole
 
 
 def _as_notice(record: Json) -> str:

@@ -12,11 +12,14 @@ from stepcheck.record.actions import (
     Bookkeeping,
     Delegate,
     Look,
+    Other,
     Shell,
 )
 from stepcheck.record.events import Place, PlanChange, Reply, Status, StepChange, StepStatus
 
-PLAN_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate"})
+SHELLS = ("Bash", "PowerShell")
+TODO_LISTS = ("TodoWrite", "todo_write")
+PLAN_TOOLS = frozenset({*TODO_LISTS, "TaskCreate", "TaskUpdate"})
 POLLS = frozenset({"TaskOutput", "BashOutput", "AgentOutputTool"})
 STOPS = frozenset({"TaskStop", "KillShell", "KillBash"})
 _BOOKKEEPING = PLAN_TOOLS | {"TodoRead", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode"}
@@ -39,7 +42,7 @@ _CREATED = lazy(r"Task #(\S+) created")
 
 def action_of(name: str, given: Json, cwd: str) -> Action:
     match name:
-        case "Bash" | "PowerShell":
+        case _ if name in SHELLS:
             return asks.shell(text(given, "command"), cwd)
         case "Read" | "NotebookRead" | "LS":
             return Look(text(given, "file_path", "notebook_path", "path"))
@@ -53,6 +56,8 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
             return asks.script(text(given, "notebook_path"))
         case "Task" | "Agent":
             return asks.delegate(given)
+        case "Workflow" | "RemoteTrigger":  # other agents work, out of the record's sight
+            return Other(name, text(given, "name", "description"), opaque=True)
     return Bookkeeping() if name in _BOOKKEEPING else unlisted_action(name, given, cwd)
 
 
@@ -100,7 +105,7 @@ def background_id(output: str) -> str | None:
 
 def plan_change(at: Place, name: str, given: Json, output: str, details: Json) -> PlanChange | None:
     """What an accepted call of a plan tool did."""
-    if name == "TodoWrite":
+    if name in TODO_LISTS:
         return whole_plan(at, given.get("todos"), "content")
     if details.get("success") is False or re.match(r"Task (?:#\S+ )?not found", output):
         return None

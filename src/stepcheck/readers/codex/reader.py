@@ -7,6 +7,7 @@ from stepcheck.readers.arguments import json_in
 from stepcheck.readers.codex import items, results
 from stepcheck.readers.codex.calls import Calls
 from stepcheck.readers.codex.places import cwd_in
+from stepcheck.readers.codex.rollbacks import taken_back, without_words_in
 from stepcheck.readers.codex.subagents import Subagents
 from stepcheck.readers.codex.talk import Talk
 from stepcheck.readers.fields import Json, joined, mapping, number, text
@@ -35,6 +36,7 @@ _OUTPUTS = frozenset(
 _PASSED_OVER = frozenset(
     "compacted world_state token_usage_record inter_agent_communication_metadata state "
     "reasoning additional_tools ghost_snapshot compaction compaction_summary context_compaction "
+    "compaction_trigger guardian_warning "
     "token_count agent_reasoning agent_reasoning_raw_content context_compacted error warning "
     "thread_settings_applied thread_goal_updated thread_name_updated guardian_assessment "
     "web_search_end image_generation_end view_image_tool_call exec_command_begin "
@@ -79,6 +81,10 @@ class Reader(LineReader[Json]):
 
     def matters(self, record: Json) -> bool:
         return record.get("type") in ("response_item", "event_msg")
+
+    def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        stretches, events = taken_back(self._path, Reader().read), super().read_all(lines)
+        return without_words_in(stretches, events) if stretches else events
 
     def finish(self) -> Iterator[Event]:
         yield from self._end_turn(Place(self.line))

@@ -35,12 +35,13 @@ from stepcheck.record.events import (
 _DATA = (
     "sessionId startTime context cwd message model selectedModel newModel content source kind "
     "toolCallId parentToolCallId toolName arguments success result error output phase "
-    "isAutopilotContinuation"
+    "isAutopilotContinuation shellExecution"
 )
 _PASSED_OVER = (
     *("session.", "hook.", "permission.", "subagent.", "skill.", "system.", "assistant."),
     *("tool.execution_p", "user_input.", "external_tool.", "exit_plan_mode.", "elicitation."),
-    *("command.", "mcp.", "model.", "pending_messages."),
+    *("command.", "mcp.", "model.", "pending_messages.", "sampling.", "tool_search.", "ui."),
+    *("commands.", "capabilities.", "auto_mode_switch.", "session_limits_exhausted."),
 )
 _KEPT = 1_000
 
@@ -104,6 +105,8 @@ class Reader(LineReader[Json]):
                 return self._notified(mapping(data.get("kind")), at)
             case "hook.end" if mapping(data.get("output")).get("decision") == "block":
                 self._send_back = text(data["output"], "reason")
+            case "workflow.run_started" | "workflow.run_updated" | "workflow.run_settled":
+                return (Gap(at, MISSING_SUBAGENT),)
             case "session.snapshot_rewind":
                 return (Pause(at), Gap(at, "the session was rewound"))
             case _ if kind.startswith("session.") and not is_nested:

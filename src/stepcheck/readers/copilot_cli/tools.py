@@ -4,7 +4,7 @@ import re
 
 from stepcheck.patterns import lazy
 from stepcheck.readers import asks
-from stepcheck.readers.fields import Json, mapping, optional_text, text
+from stepcheck.readers.fields import Json, mapping, number, optional_text, text
 from stepcheck.readers.plans import whole_plan
 from stepcheck.readers.services import unlisted_action
 from stepcheck.readers.voices import without_our_notes
@@ -82,6 +82,8 @@ def reply_of(at: Place, call: str, action: Action, data: Json) -> Reply:
     if not isinstance(action, Shell):
         return Reply(at, call, Status.OK, without_our_notes(output))
     output, code, shell = shell_ending(output)
+    if code is None and not shell:
+        code = number(mapping(data.get("shellExecution")).get("exitCode"))
     saved = _SAVED.match(output)
     status = Status.FAILED if code else Status.OK if code == 0 or shell else Status.UNSEEN
     return Reply(

@@ -6,7 +6,8 @@ from stepcheck.record.events import Place, Reply, Status
 
 _ENDINGS = {
     "success": Status.OK,
-    **dict.fromkeys(("rejected", "permissionDenied", "writePermissionDenied"), Status.REFUSED),
+    **dict.fromkeys(("rejected", "permissionDenied"), Status.REFUSED),
+    **dict.fromkeys(("readPermissionDenied", "writePermissionDenied"), Status.REFUSED),
     **dict.fromkeys(("failure", "error", "timeout", "fileNotFound", "notFile"), Status.FAILED),
     "spawnError": Status.SKIPPED,
 }
@@ -20,8 +21,8 @@ def reply_of(at: Place, call: str, action: Action, result: Json) -> Reply:
         is_new = text(body, "diffString").startswith("--- /dev/null")
         before = "" if is_new else optional_text(body, "beforeFullFileContent")
         return Reply(at, call, status, words, before=before, killed=ending == "timeout")
-    streams = "\n".join(filter(None, (text(body, "stdout"), text(body, "stderr"))))
-    output = text(body, "interleavedOutput") or streams
+    streams, ends = _joined(body, "stdout", "stderr"), _joined(body, "outputHead", "outputTail")
+    output = ends or text(body, "interleavedOutput", "output") or streams
     if body.get("aborted") is True:
         return Reply(at, call, Status.INTERRUPTED, output)
     if result.get("isBackground") is True and status is Status.OK:
@@ -29,4 +30,8 @@ def reply_of(at: Place, call: str, action: Action, result: Json) -> Reply:
     code = number(body.get("exitCode")) or (0 if status is Status.OK else None)
     file = text(mapping(body.get("outputLocation")), "filePath") or None
     status = Status.FAILED if code else status
-    return Reply(at, call, status, output, code, cut=file is not None, output_file=file)
+    return Reply(at, call, status, output, code, cut=bool(file or ends), output_file=file)
+
+
+def _joined(body: Json, *keys: str) -> str:
+    return "\n".join(filter(None, (text(body, key) for key in keys)))

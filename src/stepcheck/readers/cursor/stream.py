@@ -9,13 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from stepcheck.bounded import keep
+from stepcheck.readers import asks
 from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.cursor import tools
 from stepcheck.readers.cursor.results import reply_of
 from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.voices import MISSING_SUBAGENT
-from stepcheck.record.actions import Delegate, Edit, FileEdit, Mode
+from stepcheck.record.actions import Delegate, Edit
 from stepcheck.record.events import Call, Event, Gap, Pause, Place, Say, Session, Status
 
 _KEPT = 1_000
@@ -26,6 +27,7 @@ _PASSED_OVER = ("thinking", "system", "connection", "retry", "interaction_query"
 
 class StreamReader(LineReader[Json]):
     decoder = msgspec.json.Decoder(dict[str, Any])
+    is_printed = True
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
@@ -83,7 +85,7 @@ class StreamReader(LineReader[Json]):
 
     def _tool_call(self, row: Json, at: Place) -> Iterator[Event]:
         name, given, result = _unwrapped(mapping(row.get("tool_call")))
-        key = text(row, "call_id") or name
+        key = text(row, "call_id").partition("\n")[0] or name  # the model's own id may follow
         if key not in self._open:
             yield from self.finish()
             action = tools.action_of(name, given, self._cwd)
@@ -102,8 +104,8 @@ class StreamReader(LineReader[Json]):
         success = mapping(result.get("success"))
         if self._edit and self._edit.id == call.id:
             self._edit, after = None, optional_text(success, "afterFullFileContent")
-            written = Edit((FileEdit(text(given, "path"), Mode.WRITE, new=after),))
-            yield call if after is None else replace(call, action=written)
+            path = call.action.edits[0].path if isinstance(call.action, Edit) else ""
+            yield call if after is None else replace(call, action=asks.write(path, after))
         reply = reply_of(at, call.id, call.action, result)
         if isinstance(call.action, Delegate) and reply.status is not Status.REFUSED:
             yield Gap(at, MISSING_SUBAGENT)
@@ -114,7 +116,7 @@ class StreamReader(LineReader[Json]):
 
 def _unwrapped(tool_call: Json) -> tuple[str, Json, Json]:
     """The tool's name, which is a key among others, its arguments and its result."""
-    name = next((key for key in tool_call if key.endswith("ToolCall")), "function")
-    body = mapping(tool_call.get(name))
+    name = next((key for key in tool_call if key.endswith("ToolCall")), "")
+    body = mapping(tool_call.get(name or "function"))
     given = arguments_of(body.get("args") or body.get("arguments"))
     return text(body, "name") or name, given, mapping(body.get("result"))

@@ -11,11 +11,14 @@ from stepcheck.record.actions import (
     Look,
     Mode,
     Other,
+    Publish,
 )
 from stepcheck.record.events import STEM, Event, Pause, Place, PlanChange, Prompt, StepChange
 
 _PLAN_TOOLS = frozenset({"todowrite", "updatetodos"})
-_BOOKKEEPING = _PLAN_TOOLS | {"readtodos", "switchmode", "updatecurrentstep", "getmcptools"}
+_BOOKKEEPING = _PLAN_TOOLS | set(
+    "readtodos switchmode updatecurrentstep communicateupdate sendfinalsummary getmcptools".split()
+)
 
 
 def _plain(name: str) -> str:
@@ -52,6 +55,10 @@ def action_of(name: str, arguments: object, cwd: str) -> Action:
             return asks.delegate(given)
         case "readlints":  # the editor's diagnostics, which agents cite as a lint or a type check
             return Other(name, opaque=True)
+        case "truncated" | "setupvmenvironment":
+            return Other(name, opaque=True)
+        case "prmanagement" if "createPr" in given:
+            return Publish(("pr",), text(mapping(given["createPr"]), "body"))
         case "mcp" | "callmcptool":
             inner = mapping(given.get("arguments") or given.get("args"))
             return unlisted_action(text(given, "toolName", "name") or name, inner, cwd)

@@ -32,13 +32,22 @@ def _is_stream(value: Any) -> bool:
     return record.get("type") == "tool_use" and record.keys() >= {"tool_id", "tool_name"}
 
 
+def _sessions_in(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_document(value: Any) -> bool:
+    return any(_is_header(one) and "messages" in one for one in _sessions_in(value)[:1])
+
+
 def _document_events(source: Source) -> Iterator[Event]:
     reader = Reader(source.path)
     for item in documents(source):
         if isinstance(item, Gap):
             yield item
         else:
-            yield from reader.read_document(item[1])
+            for document in _sessions_in(item[1]):
+                yield from reader.read_document(document)
 
 
 FORMATS = (
@@ -54,7 +63,7 @@ FORMATS = (
     # The same messages, but in one list, so that they have positions and no lines.
     Format(
         name="gemini-cli",
-        recognises=lambda value: _is_header(value) and "messages" in value,
+        recognises=_is_document,
         read=lambda source: [Recording(_document_events(source))],
         has_lines=False,
     ),

@@ -13,6 +13,7 @@ from stepcheck.readers.fields import Json, mapping, text
 from stepcheck.readers.gemini import tools
 from stepcheck.readers.gemini.background import Background
 from stepcheck.readers.gemini.results import Result, reply_of
+from stepcheck.readers.orphans import orphan
 from stepcheck.record.actions import Action, Delegate, Edit, Shell
 from stepcheck.record.events import Call, Event, Place, Reply, Status
 
@@ -87,6 +88,7 @@ class Calls:
         self, at: Place, call: str, result: Result, display: Raw | bytes = b""
     ) -> Iterator[Event]:
         if (asked := self._open.pop(call, None)) is None:
+            yield from () if call in self._known else orphan(at, f"lost {at.line}", result.output)
             return
         if result.status == "error" and bytes(display).startswith(_HIDDEN_BY_HOOK):
             yield Reply(at, call, Status.UNSEEN)  # it ran, and a hook's words replaced its result

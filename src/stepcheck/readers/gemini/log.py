@@ -15,7 +15,7 @@ from stepcheck.readers.following import within
 from stepcheck.readers.gemini import places
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
 from stepcheck.readers.gemini.results import Result
-from stepcheck.readers.gemini.rewinds import Rewinds
+from stepcheck.readers.rewinds import Rewinds
 from stepcheck.readers.gemini.rows import Row, ToolCall, held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.source import open_source

@@ -10,11 +10,13 @@ _REFUSED = lazy(
     r"User denied execution|User did not allow tool call|Tool execution (?:denied|blocked)|"
     r"permission was declined|denied by (?:permission rules|policy)|[Bb]locked by (?:\w+ )?hook|"
     r"requires user confirmation|is blocked by configuration|not in the list of allowed|"
-    r"Tool blocked by plan mode"
+    r"Tool blocked by plan mode|^Plan mode is active|is blocked by permission rules|"
+    r'Permission denied by hook|User cancelled sandbox expansion|"type":"sandbox_expansion"'
 )
 _NEVER_RAN = lazy(
     r"params(?:/\S+)? must |Tool \"[^\n]{0,99}\" not found|Command rejected|"
-    r"Command substitution|Command injection|Path not in workspace|Directory '"
+    r"Command substitution|Command injection|Path not in workspace|Directory '|"
+    r"Background shell commands must not"
 )
 _STOPPED = lazy(
     r"Command (?:was (automatically )?cancelled|(timed out) after)[^\n]*\n?",

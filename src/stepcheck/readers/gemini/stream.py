@@ -37,6 +37,7 @@ class Row(Struct, gc=False):
 
 class StreamReader(LineReader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    is_printed = True
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()

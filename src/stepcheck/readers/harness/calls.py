@@ -88,6 +88,9 @@ class Calls:
         calls = [asked.call for asked in self._open.values()]
         return [call.id for call in calls if call.batch == calls[-1].batch]
 
+    def knows(self, call: str) -> bool:
+        return call in self._open or call in self._answered
+
     def speak(
         self,
         at: Place,

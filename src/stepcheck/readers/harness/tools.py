@@ -29,7 +29,8 @@ _NAMES = {
     "shell": "bash sh shell terminal cmd powershell run exec execute executebash executecommand "
     "execcommand runcommand runbash runshell runshellcommand runterminalcmd runinterminal "
     "shellcommand bashcommand localshell containerexec",
-    "editor": "strreplaceeditor strreplacebasededittool fileeditor texteditor editor",
+    "editor": "strreplaceeditor strreplacebasededittool fileeditor texteditor editor "
+    "texteditorcodeexecution",
     "replace": "edit editfile multiedit replace strreplace searchreplace replaceinfile "
     "replacestringinfile insert",
     "write": "write writefile writetofile create createfile savefile filewrite",
@@ -50,6 +51,7 @@ _COMMON = {
     "read": ("read", "path"),
     "plan": ("write_todos", "todos"),
 }
+_OPERATIONS = {"create_file": "Add", "update_file": "Update", "delete_file": "Delete"}
 _EDITOR_COMMANDS = {"view": "read", "create": "write"}
 
 _COMMAND = ("command", "cmd", "commands", "keystrokes", "script")
@@ -94,6 +96,9 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
             return asks.edit(*(_replacement(path, part) for part in parts))
         case "write" | "append" | "delete" if path:
             return asks.change(path, Mode(kind), optional_text(given, *_CONTENT))
+        case "patch" if path and text(given, "type") in _OPERATIONS:  # the Responses API's own
+            verb = _OPERATIONS[given["type"]]
+            return asks.patch(f"*** {verb} File: {path}\n{text(given, 'diff')}")
         case "patch":
             return asks.patch(text(given, "input", "patch", "patchText"))
         case "read":

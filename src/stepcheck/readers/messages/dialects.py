@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stepcheck.readers.arguments import arguments_of
-from stepcheck.readers.fields import Json, joined, mapping, mappings, text
+from stepcheck.readers.fields import Json, joined, mapping, mappings, number, text
 from stepcheck.readers.harness.calls import Request
 from stepcheck.readers.harness.results import Result, content_text
 
@@ -17,6 +17,8 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
 }
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
+_CALL_IDS = ("call_id", "callId", "id")
+_ARGUMENTS = ("arguments", "args", "input", "action", "operation")
 _SILENT_BLOCKS = ("", "text", "input_text", "output_text", "thinking", "reasoning")
 
 
@@ -38,7 +40,9 @@ def parse(value: object) -> Message:
     if choices := mappings(record.get("choices")):  # a whole response
         record = {"model": record.get("model"), **mapping(choices[0].get("message"))}
     kind = text(record, "type")
-    if "role" not in record and kind.endswith(("_call", "_call_output", "reasoning")):
+    if "role" not in record and kind.endswith(
+        ("_call", "_call_output", "_call_result", "reasoning")
+    ):
         return _response_item(record, kind)
     if kind == "constructor":  # LangChain's serialised form names the class
         kind, record = joined(record.get("id")).rpartition("\n")[2], mapping(record.get("kwargs"))
@@ -59,7 +63,7 @@ def parse(value: object) -> Message:
 
 def _spoken(record: Json, role: str, dialect: str) -> Message:
     content = record.get("content")
-    blocks = [block for block in mappings(content) if text(block, "type") not in _SILENT_BLOCKS]
+    blocks = [b for b in map(_typed, mappings(content)) if text(b, "type") not in _SILENT_BLOCKS]
     listed = _listed_calls(record)
     inline = [block for block in blocks if block["type"] in _CALL_BLOCKS]
     answers = [block for block in blocks if block["type"].endswith("tool_result")]
@@ -73,8 +77,19 @@ def _spoken(record: Json, role: str, dialect: str) -> Message:
         tuple(_block_results(answers)),
         text(record, "model") or text(mapping(record.get("response_metadata")), "model_name"),
         dialect or (OPENAI if listed else ANTHROPIC if inline or answers else ""),
-        tuple(block for block in blocks if "input" in block and block["type"] not in _CALL_BLOCKS),
+        tuple(b for b in blocks if b.keys() & _ARGUMENTS and b["type"] not in _CALL_BLOCKS),
     )
+
+
+def _typed(block: Json) -> Json:
+    """Bedrock's Converse API tells a block's type by its one key."""
+    if use := mapping(block.get("toolUse")):
+        return use | {"type": "tool_use", "id": use.get("toolUseId")}
+    if result := mapping(block.get("toolResult")):
+        parts = [content_text(part.get("json", part)) for part in mappings(result.get("content"))]
+        answer = {"tool_use_id": result.get("toolUseId"), "content": parts}
+        return answer | {"type": "tool_result", "is_error": result.get("status") == "error"}
+    return block
 
 
 def _listed_calls(record: Json) -> list[Json]:
@@ -92,20 +107,33 @@ def _block_results(blocks: list[Json]) -> Iterator[tuple[str, Result]]:
 
 def _request(call: Json) -> Request:
     inner = mapping(call.get("function") or call.get("custom")) or call
-    given = next((inner[k] for k in ("arguments", "args", "input", "action") if k in inner), None)
-    name = text(inner, "name") or text(call, "type").removesuffix("_call")
-    return Request(text(call, "call_id", "id"), name, arguments_of(given))
+    given = next((inner[k] for k in _ARGUMENTS if k in inner), None)
+    kind = text(call, "type").removesuffix("_call")
+    name = text(inner, "name") or ("" if kind in ("function", "tool_use") else kind)
+    return Request(text(call, *_CALL_IDS), name, arguments_of(given))
 
 
 def _response_item(item: Json, kind: str) -> Message:
     """The Responses API lists calls and results beside the messages."""
     if kind.endswith("reasoning"):
         return Message("system")
-    if kind.endswith("_output"):
-        output = item.get("output")
-        streams = [part for part in mappings(output) if "stdout" in part]
-        result = Result(content_text(streams[0] if len(streams) == 1 else output))
-        return Message("tool", results=((text(item, "call_id", "id"), result),), dialect=OPENAI)
+    if kind.endswith(("_output", "_result")):
+        answered = ((text(item, *_CALL_IDS), _item_result(item)),)
+        return Message("tool", results=answered, dialect=OPENAI)
     request = _request(item)
-    ran_on_server = ((request.id, Result(text(item, "output"))),) if "call_id" not in item else ()
+    is_answered_later = "call_id" in item or "callId" in item
+    ran_on_server = () if is_answered_later else ((request.id, _item_result(item)),)
     return Message("assistant", requests=(request,), results=ran_on_server, dialect=OPENAI)
+
+
+def _item_result(item: Json) -> Result:
+    output, error = item.get("output"), item.get("status") == "failed" or bool(item.get("error"))
+    commands = [part for part in mappings(output) if "stdout" in part]
+    if not commands:
+        return Result(content_text(output) or text(item, "error"), error)
+    # The call's commands are read as the lines of one script, so the last one's outcome counts.
+    streams = (text(one, key) for one in commands for key in ("stdout", "stderr"))
+    printed, outcome = "\n".join(filter(None, streams)), mapping(commands[-1].get("outcome"))
+    if outcome.get("type") == "timeout":
+        return Result(f"The command timed out\n{printed}")
+    return Result(printed, error, number(outcome.get("exit_code", outcome.get("exitCode"))))

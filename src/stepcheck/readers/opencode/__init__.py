@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stepcheck.readers.documents import documents
-from stepcheck.readers.fields import Json, mapping, text
+from stepcheck.readers.fields import Json, mapping, mappings, text
 from stepcheck.readers.format import Format, Recording
 from stepcheck.readers.opencode import database
 from stepcheck.readers.opencode.messages import Messages, session_of
@@ -27,6 +27,11 @@ def _is_export(value: Any) -> bool:
     return is_message or text(mapping(export.get("info")), "id").startswith("ses_")
 
 
+def _exports_in(value: Any) -> list[Json]:
+    found = [value] if _is_export(value) else filter(_is_export, mappings(value))
+    return list(map(_as_export, found))
+
+
 def _is_stream(value: Any) -> bool:
     record = mapping(value)
     return record.keys() >= {"type", "sessionID"} and ("part" in record or "error" in record)
@@ -38,12 +43,11 @@ def _read(source: Source) -> Iterator[Recording]:
         return
     items = list(documents(source))
     damage = [item for item in items if isinstance(item, Gap)]
-    for item in items:
-        if not isinstance(item, Gap) and _is_export(item[1]):
-            export = _as_export(item[1])
-            name = text(mapping(export.get("info")), "id") if len(items) > 1 else ""
-            yield Recording(_exported(export, damage), name or None)
-            damage = []
+    exports = [one for item in items if not isinstance(item, Gap) for one in _exports_in(item[1])]
+    for export in exports:
+        name = text(mapping(export.get("info")), "id") if len(exports) > 1 else ""
+        yield Recording(_exported(export, damage), name or None)
+        damage = []
 
 
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
@@ -59,7 +63,7 @@ FORMATS = (
     Format(
         name="opencode",
         title="OpenCode exports and databases",
-        recognises=_is_export,
+        recognises=lambda value: bool(_exports_in(value)),
         magic=database.MAGIC,
         read=_read,
         has_lines=False,

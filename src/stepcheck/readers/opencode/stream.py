@@ -24,6 +24,7 @@ class Row(Struct, gc=False):
 
 class StreamReader(LineReader[Row]):
     decoder = msgspec.json.Decoder(Row)
+    is_printed = True
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
@@ -58,7 +59,10 @@ class StreamReader(LineReader[Row]):
 
     def _tool(self, part: Json, at: Place) -> Iterator[Event]:
         state = mapping(part.get("state"))
+        if state.get("status") in ("pending", "running"):
+            return
         if state.get("status") not in tools.ENDED:
+            yield self.damage(at, "a call of an unexpected shape")
             return
         if not self._cwd and (root := _root_in(state)):
             self._cwd = root

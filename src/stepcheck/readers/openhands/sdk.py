@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
 from stepcheck.readers.harness.calls import Calls, Request
-from stepcheck.readers.harness.results import Result
+from stepcheck.readers.harness.results import Result, content_text
 from stepcheck.readers.jsonl import unknown
 from stepcheck.record.events import Event, Overheard, Pause, Place, Status
 
@@ -13,8 +13,10 @@ KINDS = frozenset(
     "ActionEvent ObservationEvent AgentErrorEvent UserRejectObservation MessageEvent PauseEvent "
     "InterruptEvent SystemPromptEvent Condensation CondensationRequest CondensationSummaryEvent "
     "TokenEvent ConversationStateUpdateEvent ConversationErrorEvent LLMCompletionLogEvent "
-    "HookExecutionEvent".split()
+    "HookExecutionEvent ACPToolCallEvent StreamingDeltaEvent".split()
 )
+# The Agent Client Protocol gives a tool's kind, where the SDK gives its name.
+_ACP_TOOLS = {"execute": "bash", "delete": "delete_file", "search": "grep"}
 
 
 def read(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
@@ -33,6 +35,8 @@ def read(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
         case "UserRejectObservation":
             reason = text(event, "rejection_reason")
             yield from calls.answer(at, call, Result(reason, status=Status.REFUSED))
+        case "ACPToolCallEvent":
+            yield from _acp_call(calls, at, call, event)
         case "MessageEvent":
             words = joined(mapping(event.get("llm_message")).get("content"))
             if event.get("source") == "agent":
@@ -45,6 +49,20 @@ def read(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
             yield Overheard(at, f"{text(event, 'stdout')}\n{text(event, 'stderr')}".strip())
         case _ if kind not in KINDS:
             yield unknown(at, kind, event)
+
+
+def _acp_call(calls: Calls, at: Place, call: str, event: Json) -> Iterator[Event]:
+    """A call of another client that OpenHands drives. It is written again as it changes."""
+    kind, given = text(event, "tool_kind"), mapping(event.get("raw_input"))
+    has_ended = event.get("status") in ("completed", "failed")
+    if (given or has_ended) and not calls.knows(call):
+        name = text(event, "title") if kind == "other" else _ACP_TOOLS.get(kind, kind)
+        if kind == "edit" and "content" in given:
+            name = "write"
+        yield from calls.speak(at, "", [Request(call, name, given)])
+    if has_ended:
+        error = event.get("is_error") is True or event.get("status") == "failed"
+        yield from calls.answer(at, call, Result(content_text(event.get("raw_output")), error))
 
 
 def _result(seen: Json) -> Result:
