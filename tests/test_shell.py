@@ -94,6 +94,15 @@ def test_a_script_past_the_limits_is_not_understood(script):
     assert Session().edit().bash(script).say("All tests pass.").claims() == ["tests unknown"]
 
 
+@pytest.mark.parametrize("unit", [">", "[a](", "a=(", "a|"])
+def test_a_script_that_would_take_the_grammar_minutes_is_given_up(unit):
+    assert commands("pytest; git commit -m " + unit * 20_000) == []
+
+
+def test_a_long_script_is_still_read():
+    assert len(commands('echo "é $(a b)" | c > d\n' * 300)) >= 600
+
+
 @settings(max_examples=300)
 @given(SOUP | st.text(max_size=60))
 def test_parsing_never_raises(script):

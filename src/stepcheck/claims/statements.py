@@ -24,7 +24,7 @@ _EMPHASIS = lazy(
 )
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
 _STOP = lazy(r"[.!?…]\s")
-_PIECES = lazy(r"`[^`\n]{1,400}`|\b(?:e\.g|i\.e|vs|etc)\.|([.!?…]+(?:\s+|$))")
+_PIECES = lazy(r"`[^`\n]{1,400}`|\b(?:e\.g|i\.e|vs|etc)\.|([.!?…]++(?:\s+|$))|[.!?…]++")
 _HYPOTHETICAL = lazy(
     r"\b(?:next steps?|to ?dos?|plan|remaining|follow-?ups?|options?|propos\w+|suggest\w+|"
     r"recommend\w+|criteria|requirements?|prerequisites?|definition of done|goals?|expected|"

@@ -19,7 +19,7 @@ MAX_SCRIPT = 100_000  # characters, here-documents apart
 MAX_COMMANDS = 1_000
 MAX_DEPTH = 40
 _MAX_LINKS = 10_000  # between a command and a pipe or a redirect
-_MAX_OPENERS = 50  # the grammar is slow on here-documents that never end
+_MOST = {"<<": 50, "|": 2_000}  # the grammar is slow on unended here-documents, and long pipelines
 _LONGEST_FOLDER = 500
 
 _BLOCKS = frozenset({"program", "subshell", "compound_statement", "do_group"})
@@ -58,11 +58,11 @@ class _Walker:
 
     def script(self, text: str, needs: int, depth: int) -> Exit:
         text, heredocs = cut_heredocs(text)
-        if len(text) > MAX_SCRIPT or text.count("<<") > _MAX_OPENERS:
+        crowded = any(text.count(sign) > most for sign, most in _MOST.items())
+        if len(text) > MAX_SCRIPT or crowded or (root := tree(text)) is None:
             raise _TooComplexError
         outer = self._words, self._folder, self._errexit, self._pipefail
         self._words, self._errexit, self._pipefail = Words(heredocs), False, False
-        root = tree(text)
         self.understood &= not root.has_error
         status = self._block(root.children, needs, depth)
         self._words, self._folder, self._errexit, self._pipefail = outer

@@ -21,6 +21,9 @@ _QUOTED_ESCAPE = lazy(r'\\([$`"\\\n])')
 _CAT_HEREDOC = lazy(rf"\$\(\s*+cat\s++< ({MARK}\d+)\s*+\)")
 _LONGEST_VALUE = 200
 _MOST_VALUES = 20
+_ALWAYS_QUICK = 2_000  # bytes
+_CHUNK = 256
+_SPARE_READS = 10_000
 
 
 class Unit(NamedTuple):
@@ -40,8 +43,25 @@ def _parser() -> Parser:
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
 
 
-def tree(text: str) -> Node:
-    return _parser().parse(text.encode("utf-8", "replace")).root_node
+def tree(text: str) -> Node | None:
+    """None if the grammar would take too long over it."""
+    data = text.encode("utf-8", "replace")
+    if len(data) > _ALWAYS_QUICK and _is_read_too_often(data):
+        return None
+    return _parser().parse(data).root_node
+
+
+def _is_read_too_often(data: bytes) -> bool:
+    """After an error, the grammar may look ahead to the end of the line from every token."""
+    reads_left = len(data) + _SPARE_READS
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        return data[offset : offset + _CHUNK] if reads_left > 0 else b""
+
+    _parser().parse(read)
+    return reads_left <= 0
 
 
 def source(node: Node) -> str:

@@ -58,7 +58,9 @@ class _Reader:
             raise UnreadableError(places.TOO_LARGE)
         for gap, spelling in _RESPELLINGS:
             text = gap.sub(spelling, text)
-        return tree(_FOREIGN.sub("x", text))
+        if (root := tree(_FOREIGN.sub("x", text))) is None:
+            raise UnreadableError
+        return root
 
     def places(self, text: str, holes: list[Span]) -> list[Placing]:
         root, heredocs = self._read(text)
