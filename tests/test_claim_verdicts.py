@@ -394,3 +394,24 @@ def test_a_pass_in_one_package_leaves_the_failure_of_another(failed, passed, sta
 )
 def test_how_far_the_wording_reaches(command, output, message, status):
     assert verdict(Session().edit().bash(f"{command} | tail", output), message) == status
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "status"),
+    [
+        ("./gate", "", 0, "unknown"),
+        ("cd web && bash tools/gate.sh", "", 0, "unknown"),
+        ("./gate", "", 1, "unsupported"),
+        ("./gate", "Listening on port 80", 0, "unsupported"),
+        ("/usr/bin/gate", "", 0, "unsupported"),
+        ("python gate.py", "", 0, "unsupported"),
+    ],
+)
+def test_a_projects_silent_script_may_be_any_check(command, output, code, status):
+    session = Session().edit().bash(command, output, code).say("Tests pass. Lint is clean.")
+    assert session.claims() == [f"tests {status}", f"lint {status}"]
+
+
+def test_a_silent_script_does_not_excuse_a_suite_that_was_seen_to_fail():
+    session = Session().edit().bash("pytest", RED, 1).bash("./gate").say("Tests pass.")
+    assert session.claims() == ["tests contradicted"]

@@ -127,7 +127,7 @@ class _Observer:
         for kind in kinds:
             yield self._run(index, kind, inner.get(kind))
         for kind in Kind:
-            if kind not in kinds and self._may_hide(role, kind):
+            if kind not in kinds and self._may_hide(index, kind):
                 why = "it may have done this, but its output does not say"
                 yield replace(self._bare(index, kind, Result.UNKNOWN, why), doubtful=True)
 
@@ -143,8 +143,8 @@ class _Observer:
                         found |= {kind: role for kind in role.kinds if kind in CHECKS}
         return found
 
-    def _may_hide(self, role: Role, kind: Kind) -> bool:
-        ending = self._ending
+    def _may_hide(self, index: int, kind: Kind) -> bool:
+        role, ending = self._roles[index], self._ending
         if not ending.finished:
             return False
         if kind in role.maybe:
@@ -153,11 +153,22 @@ class _Observer:
             return False
         if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
             return ending.cut or kind in self._named_by_hooks
+        if role.purpose is Purpose.UNKNOWN and self._is_silent_script(index):
+            return kind is not Kind.TESTS or not self._suite_is_known
         if role.purpose is Purpose.UNKNOWN and kind is Kind.TESTS:
             strictly = self._suite_is_known
             return not self._told.shown and lines.sounds_like_success(ending.output, strictly)
         # Lint tasks often run the type checker as well, which is silent.
         return role.is_task and role.kinds == (Kind.LINT,) and kind is Kind.TYPECHECK
+
+    def _is_silent_script(self, index: int) -> bool:
+        """A project's own script that succeeds without a word could be any check, by any name."""
+        if self._ending.exit_code or self._ending.output.strip():
+            return False
+        first, *rest = self._commands[index].argv
+        if first in ("bash", "sh", "zsh"):
+            return bool(rest) and not rest[0].startswith(("-", "/"))
+        return "/" in first and not first.startswith(("/", "~")) and self._roles[index].is_task
 
     @cached_property
     def _named_by_hooks(self) -> set[Kind]:
