@@ -326,9 +326,14 @@ MISSHAPEN = [
     ("run: a\nidempotent: yes\nretry: 2", "wrong-value", "yes", "`true`"),
     ("run: a\neffect: read-only\nretry: 2", "wrong-value", "read-only", "`readonly`"),
     ("file: a\nretry: 0", "wrong-value", "0", "number"),
-    ("run: a\nexpect: [test -f a]", "wrong-value", "test -f a", "run: SCRIPT"),
+    ("run: a\nexpect: [test -f a]", "wrong-value", "test -f a", "`run: test -f a`"),
+    ("run: a\nexpect: [a.txt]", "wrong-value", "a.txt", "`file: PATH`"),
+    ("run: a\nexpect: [params.n > 0]", "wrong-value", "params.n > 0", "`${{ params.n > 0 }}`"),
+    ("run: a\nshell: bash" + OK, "unknown-key", "shell", "always run in bash"),
+    ("run: a\ncontinue-on-error: true" + OK, "unknown-key", "continue-on-error", "on_fail"),
+    ("run: a\ntimeout-minutes: 3" + OK, "unknown-key", "timeout-minutes", "3m"),
     ("file: a\non_fail: retry", "wrong-value", "retry", "{retry: 3}"),
-    ("if: params.n == 1\nthen: [{id: a, file: a}]", "wrong-value", "params.n == 1", "${{ }}"),
+    ("if: params.n == 1\nthen: [{id: a, file: a}]", "wrong-value", "params.n == 1", "{{ params"),
     ("agent: {prompt: a, command: b c}" + OK, "wrong-value", "b c", "list the program"),
     ("human: a\ninput: string", "wrong-value", "string", "{type: string}"),
     ("assert: []", "wrong-value", "[]", "add a check"),
@@ -349,6 +354,9 @@ MISTAKEN = [
     ("let: {a: 1.10}", "ambiguous-number", "1.10", '"1.10"'),
     ("let: {a: [010]}", "ambiguous-number", "010", "`10`"),
     ("foreach: [1e3]\ndo: [{id: a, file: a}]", "ambiguous-number", "1e3", "`1000.0`"),
+    ("file: a-$V1", "unexpanded-variable", "$V1", "declare it"),
+    ("run: a\ncwd: ~/a" + OK, "unexpanded-variable", "~", "folder"),
+    ("run: git tag v$V $V" + OK, "unset-variable", "$V", "`${{ params.v }}`"),
     ("human: Is ${{ secrets.A }} it", "secret-not-allowed", "${{ secrets.A }}", "`env`"),
     ("http: http://h/${{ secrets.A }}", "secret-not-allowed", "${{ secrets.A }}", "`headers`"),
     (
@@ -373,7 +381,39 @@ def test_one_cause_gives_one_message(text, code, shown, help):
     assert said(one_step(text)) == [(code, shown)]
     result = compiled(one_step(text))
     assert help in result.diagnostics[0].help
-    assert (result.flow is not None) is (code == "ambiguous-number")
+    assert (result.flow is not None) is (code == "ambiguous-number" or "variable" in code)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "run: echo $V\nenv: {V: a}",
+        "run: for n in 1 2; do echo $n; done",
+        "run: read -r V; echo $V",
+        "run: echo ${V:?} $V",
+        "run: . ./settings; echo $V",
+        "run: awk '{print $n}' \\$V $OTHER",
+        "run: |\n  a # not $V",
+        "http: http://h/Users?$filter=a",
+        "file: Outer$Inner.class",
+        "file: ${{ '$' }}HOME",
+        "file: ${{ '$HOME' }}",
+    ],
+)
+def test_a_variable_that_may_be_meant_is_left_alone(text):
+    assert said(one_step(text + OK)) == []
+
+
+@pytest.mark.parametrize(("key", "help"), [("on", "triggers"), ("env", "param"), ("jobs", "steps")])
+def test_a_key_of_a_ci_workflow_is_explained(key, help):
+    (found,) = compiled(f"{key}: {{a: b}}\n{one_step('file: a')}").diagnostics
+    assert (found.code, help in found.help) == ("unknown-key", True)
+
+
+def test_a_script_is_told_from_a_flow():
+    (found,) = compiled("#!/bin/sh\nset -e\necho a: b: c\n").diagnostics
+    assert found.message == "this is a script, not a flow"
+    assert compiled("#!/usr/bin/env -S stepcheck run\n" + one_step("file: a")).flow
 
 
 @pytest.mark.parametrize("text", [case[0] for case in MISSHAPEN])

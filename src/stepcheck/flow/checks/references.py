@@ -215,9 +215,7 @@ def _output(result: Result, fields: list[str], pointer: str) -> Schema | Fault:
         return True
     if result.output is None:
         if isinstance(step, LetStep):
-            bound = (
-                fields[0] if fields and fields[0] in step.bindings else next(iter(step.bindings))
-            )
+            bound = next(iter(step.bindings.keys() & fields[:1] or step.bindings), "NAME")
             help = f"read what it binds, as in `vars.{bound}`"
         elif isinstance(step, IfStep):
             help = "read the output of a step in `then` or `else`"

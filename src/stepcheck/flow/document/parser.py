@@ -20,6 +20,7 @@ MAX_CHARACTERS = 4 * MAX_BYTES
 _EXPRESSION_WEIGHT = MAX_CHARACTERS // MAX_BYTES
 """Expressions are slow to compile, so aliases may bring no more of them than a file could hold."""
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # a build without libyaml has only one
+_FLOW_KEY = lazy(r"""\b(?:flow|steps)["']? *:""")
 _ANCHOR = lazy(r"&[\w-]+(?:\s|#.*)*+")
 
 
@@ -34,6 +35,11 @@ def parse(file: str, data: bytes) -> Document:
     source, unreadable = decode(file, data)
     if unreadable:
         return Document(source.text, None, (unreadable,))
+    if source.text.startswith("#!") and not _FLOW_KEY.search(source.text):
+        help = "start with `flow: NAME`, and give each command a step under `steps:`, as its `run`"
+        span = source.span(*source.line_around(0))
+        script = Diagnostic("not-a-flow", "this is a script, not a flow", span, help)
+        return Document(source.text, None, (script,))
     builder = _Builder(source)
     root = None
     try:

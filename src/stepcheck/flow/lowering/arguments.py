@@ -6,7 +6,7 @@ from stepcheck.flow.document.nodes import Entry, Mapping, Scalar, Sequence
 from stepcheck.flow.expressions.template import Hole, parse_template
 from stepcheck.flow.expressions.tokens import OPEN
 from stepcheck.flow.ir.expr import Expr, ExprMap, Lit
-from stepcheck.flow.lowering import literals, values
+from stepcheck.flow.lowering import literals, values, variables
 from stepcheck.flow.lowering.context import Context
 from stepcheck.flow.lowering.fields import Fields
 from stepcheck.flow.lowering.keys import Head, Key
@@ -24,6 +24,9 @@ def arguments(cx: Context, fields: Fields, head: Head, lead: str, at: str) -> Ex
     secrets: _Secrets = {}
     tables: dict[str, dict[str, Part]] = {"env": {}, "headers": {}}
     cx.spans[at] = entry.key.span
+    for name in variables.PLACES.intersection(key.name for key in (head.key, *head.options)):
+        if name in fields and isinstance(place := fields[name].value, Scalar):
+            variables.check_place(cx, place)
     if not fields.lead:
         args[lead] = cx.stand_in(f"{at}/{lead}")
     elif head.key.shape == "script":
@@ -82,10 +85,12 @@ def _script(cx: Context, fields: Fields, at: str, env: dict[str, Part], secrets:
     if node is None:
         return cx.stand_in(at)
     cx.spans[at] = node.span
+    own = literals.pairs(cx, fields.get("env")) or ()
+    variables.check_script(cx, node, own)
     if OPEN not in node.text:
         return Lit(node.text)
     template = parse_template(node.text)
-    script = lower_script(template, taken=literals.pairs(cx, fields.get("env")) or ())
+    script = lower_script(template, taken=own)
     values.report(cx, node, (*template.problems, *script.problems))
     for variable, hole in script.env.items():
         env[variable] = partial(values.hole_expr, cx, node, hole)

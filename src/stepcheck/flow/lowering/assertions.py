@@ -2,7 +2,7 @@
 
 from msgspec import UNSET, UnsetType
 
-from stepcheck.flow.document.nodes import Entry, Mapping, Scalar
+from stepcheck.flow.document.nodes import Entry, Mapping, Node, Scalar
 from stepcheck.flow.expressions.tokens import OPEN
 from stepcheck.flow.ir.assertions import Assertion, ExprPredicate, Poll, Probe
 from stepcheck.flow.ir.expr import Expr, Lit
@@ -45,8 +45,7 @@ def _check(cx: Context, entry: Entry, assert_id: str, at: str) -> Assertion:
     if not isinstance(node, Mapping):
         if isinstance(node, Scalar) and (OPEN in node.text or node.value in (True, False)):
             return holds(assert_id, values.condition(cx, entry, f"{at}/predicate/expr"))
-        help = "write a condition inside `${{ }}`, or a probe such as `run: SCRIPT` or `file: PATH`"
-        literals.refuse(cx, entry, "checks", help)
+        literals.refuse(cx, entry, "checks", _as_check(node))
         return holds(assert_id, cx.stand_in(at))
     fields = read(cx, node, CHECK)
     if "id" in fields:
@@ -79,6 +78,15 @@ def _check(cx: Context, entry: Entry, assert_id: str, at: str) -> Assertion:
         on_missing_input="unknown",
         poll=_poll(cx, fields, f"{at}/poll"),
     )
+
+
+def _as_check(node: Node) -> str:
+    text = node.text if isinstance(node, Scalar) else ""
+    if help := values.as_condition(text):
+        return help
+    if " " in text and text == literals.shown(text):
+        return f"if it is a command, write `run: {text}`; a condition goes inside `${{{{ }}}}`"
+    return "write a condition inside `${{ }}`, or a probe such as `run: SCRIPT` or `file: PATH`"
 
 
 def _poll(cx: Context, fields: Fields, at: str) -> Poll | UnsetType:

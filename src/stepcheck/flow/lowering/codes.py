@@ -55,10 +55,23 @@ CODES: tuple[Code, ...] = (
         "steps under `then` and `do`.",
     ),
     Code(
+        "unexpanded-variable",
+        "a path or an address holds a shell variable",
+        "Only `run` goes through a shell. In `file`, `http`, `cwd` and `to`, `$NAME` and `~` stay "
+        "as they are written. Use a `${{ }}` value. If the dollar is meant, write `${{ '$' }}`.",
+    ),
+    Code(
         "unknown-key",
         "a key is not one that flows have",
         "An unknown key is never ignored: a misspelt `expect` would leave a step unchecked. "
         "`stepcheck flow schema` gives an editor the list of keys. Notes go in `description`.",
+    ),
+    Code(
+        "unset-variable",
+        "a script reads a variable that the flow does not give it",
+        "Params and `let` values are not environment variables, and each step has a shell of its "
+        "own, so the variable would be empty. If it does come from the environment of the run, "
+        "say so with `${NAME:?}`, which also fails if it is missing.",
     ),
     Code(
         "wrong-value",

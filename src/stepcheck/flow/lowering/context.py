@@ -25,6 +25,10 @@ class Context:
         self.broken: set[str] = set()
         self.callees: dict[str, Flow] = {}
         self.step_ids: set[str] = set()
+        self.named: dict[str, str] = {}
+        """How to refer to each param and `let` so far, by its name in lower case."""
+        self.assigned: set[str] = set()
+        """The shell variables that scripts have set so far."""
         self._callee = callee
         self._called: dict[tuple[str, Span], Flow | None] = {}
 

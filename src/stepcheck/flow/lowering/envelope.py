@@ -46,6 +46,7 @@ def lower(
     if flow_id is None:
         cx.broken.add("/flowId")
     params = _named(cx, fields, "params")
+    cx.named |= {entry.key.text.lower(): f"params.{entry.key.text}" for _, entry in params}
     outputs = _named(cx, fields, "outputs")
     body = steps(cx, fields.get("steps"), "/body")
     own = handlers(cx, fields, _ROOT, "")

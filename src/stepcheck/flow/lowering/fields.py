@@ -14,6 +14,24 @@ _ADVICE = {
     ("a step", "expect"): "check the result in an `assert` step after this one",
     ("a step", "retry"): "to repeat this step, write `on_fail: {retry: 3}`",
 }
+_IN_ORDER = "remove it: steps run in the order in which they are written"
+_HERE = "remove it: a flow runs where `stepcheck run` is called"
+_HABITS = {
+    ("a flow", "env"): "give a step its own `env`, or declare a param with a `default`",
+    ("a flow", "jobs"): "list the steps of all jobs under `steps`, in order",
+    ("a flow", "on"): "remove it: a flow has no triggers, and `stepcheck run` starts it",
+    ("a flow", "runs-on"): _HERE,
+    ("a step", "runs-on"): _HERE,
+    ("a step", "continue-on-error"): "write `on_fail: continue`",
+    ("a step", "ignore_errors"): "write `on_fail: continue`",
+    ("a step", "needs"): _IN_ORDER,
+    ("a step", "depends_on"): _IN_ORDER,
+    ("a step", "register"): "remove it: later steps read `${{ steps.ID.output }}`",
+    ("a step", "shell"): "remove it: scripts always run in bash",
+    ("a step", "strategy"): "to repeat steps for each of some values, use `foreach`",
+    ("a step", "timeout-minutes"): "write `timeout` with a unit, as in `timeout: 3m`",
+}
+"""For keys of other formats that need more than another name."""
 
 
 class Fields(dict[str, Entry]):
@@ -34,7 +52,7 @@ def read(cx: Context, node: Mapping, form: Form) -> Fields:
     fitting = _names(form, heads) if heads else list(form.names)
     if unknown := [name for name in fields if _is_unknown(name, form, heads)]:
         noun = f"{form.noun} with `{heads[0].key.name}`" if len(heads) == 1 else form.noun
-        _mend(cx, fields, unknown, fitting, noun)
+        _mend(cx, fields, unknown, fitting, noun, form.noun)
         heads = [head for name, head in form.heads.items() if name in fields]
     if heads:
         fields.head = _choose(cx, fields, heads, form)
@@ -69,12 +87,16 @@ def _is_unknown(name: str, form: Form, heads: list[Head]) -> bool:
     return name not in fitting and LOOKALIKES[name][0] in fitting
 
 
-def _mend(cx: Context, fields: Fields, unknown: list[str], fitting: list[str], noun: str) -> None:
+def _mend(
+    cx: Context, fields: Fields, unknown: list[str], fitting: list[str], noun: str, form: str = ""
+) -> None:
     for name in unknown:
         entry = fields.pop(name)
         free = [each for each in fitting if each not in fields]
         meant, is_sure = _guess(shown(name), free)
-        if meant:
+        if (form, name) in _HABITS and meant not in LOOKALIKES.get(name, ()):
+            help, is_sure = _HABITS[form, name], False
+        elif meant:
             help = f"did you mean `{meant}`?"
         elif ":" in name and "://" not in name:
             help = "put a space after the `:`"

@@ -27,6 +27,7 @@ from stepcheck.flow.lowering.keys import STEP
 from stepcheck.flow.lowering.people import Base, base_of, human
 
 _EXAMPLE = "start each step with `- id: NAME`, and put `run: SCRIPT` or another head below it"
+_IN_BRACES = "put the condition inside `${{ }}`"
 _SILENCE_ABORTS = Handler(hook="onUnknown", action=Abort(), max_triggers=1)
 
 
@@ -114,10 +115,11 @@ def _human(cx: Context, fields: Fields, base: Base, at: str) -> Step:
 
 
 def _if(cx: Context, fields: Fields, base: Base, at: str) -> Step:
-    help = "put the condition inside `${{ }}`"
+    node = fields["if"].value
+    help = isinstance(node, Scalar) and values.as_condition(node.text)
     return IfStep(
         **base,
-        cond=values.condition(cx, fields["if"], f"{at}/cond", help),
+        cond=values.condition(cx, fields["if"], f"{at}/cond", help or _IN_BRACES),
         then=steps(cx, fields.get("then"), f"{at}/then"),
         otherwise=steps(cx, fields.get("else"), f"{at}/else", may_be_empty=True) or UNSET,
     )
@@ -153,6 +155,7 @@ def _let(cx: Context, fields: Fields, base: Base, at: str) -> Step:
         bindings = {name: cx.stand_in(f"{at}/bindings") for name in names}
     elif not bindings:
         literals.refuse(cx, fields["let"], "names and values", "write `let: {NAME: value}`")
+    cx.named |= {name.lower(): f"vars.{name}" for name in bindings}
     return LetStep(**base, bindings=bindings)
 
 

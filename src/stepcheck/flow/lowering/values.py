@@ -106,6 +106,14 @@ def condition(cx: Context, entry: Entry, at: str, help: str = "") -> Expr:
     return lone(cx, entry, at, "a condition", help or "write `true`, `false` or `${{ ... }}`")
 
 
+def as_condition(bare: str) -> str:
+    """The help for a condition that lacks only its braces, or else nothing."""
+    braced = f"{OPEN} {bare} }}}}"
+    if bare != literals.shown(bare) or "." not in bare or parse_template(braced).problems:
+        return ""
+    return f"put the condition inside braces: `{braced}`"
+
+
 def bindings(
     cx: Context, entry: Entry | None, at: str, wanted: Mapping[str, Schema] | None = None
 ) -> ExprMap:
