@@ -11,7 +11,6 @@ from model_server import drips, hangs_up, http, says, serving, stalls
 
 from stepcheck.errors import InputError
 from stepcheck.models import (
-    Completion,
     Message,
     ModelError,
     Profile,
@@ -77,11 +76,17 @@ def test_content_in_parts(model):
     assert ask(model(says(parts))) == "Hi"
 
 
-def test_a_reply_is_decoded_or_unusable():
-    assert Completion('{"a": 1}').decode(dict[str, int]) == {"a": 1}
-    for text in ('{"a": "b"}', "prose", "\ud800"):
-        with pytest.raises(UnusableError):
-            Completion(text).decode(dict[str, int])
+@pytest.mark.parametrize(
+    ("content", "reply"),
+    [
+        ('<think>Maybe {"a": 1}</think>{"a": 2}', '{"a": 2}'),
+        ('Maybe {"a": 1}</think>{"a": 2}', '{"a": 2}'),
+        ('<think>Maybe {"a": 1}', ""),
+        ('{"a": "drop </think> tags"}', '{"a": "drop </think> tags"}'),
+    ],
+)
+def test_a_draft_in_the_reasoning_is_not_the_reply(model, content, reply):
+    assert ask(model(says(content))) == reply
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,20 @@ def text_of(body: bytes, route: Route) -> str:
     text = choice.message.content or ""
     if not isinstance(text, str):
         text = "".join(part.text for part in text if part.type == "text")
+    text = _without_thoughts(text)
     if choice.finish_reason == "length":
         raise TruncatedError(f"{route.model} ran out of tokens", text)
+    return text
+
+
+def _without_thoughts(text: str) -> str:
+    """A server with no parser for a model's reasoning leaves it in, with any drafts of the reply.
+
+    The opening tag is missing if the chat template wrote it.
+    """
+    opening = text.lstrip()
+    if opening.startswith("<think>") or ("</think>" in text and not opening.startswith(("{", "`"))):
+        return text.partition("</think>")[2]
     return text
 
 

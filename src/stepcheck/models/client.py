@@ -9,10 +9,8 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from itertools import count
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 from urllib.request import Request
-
-import msgspec
 
 from stepcheck import __version__
 from stepcheck.models import answers
@@ -20,10 +18,9 @@ from stepcheck.models.errors import RefusedError, UnreachableError, UnusableErro
 from stepcheck.models.routes import Route
 from stepcheck.models.transport import Response, post
 
-ATTEMPTS = 3
+TRIES = 3
 MOST_BYTES = 1 << 20
 FIRST_PAUSE = 0.5  # seconds; it doubles
-_Value = TypeVar("_Value")
 
 
 class Message(NamedTuple):
@@ -40,12 +37,6 @@ class Shape(NamedTuple):
 
 class Completion(NamedTuple):
     text: str
-
-    def decode(self, kind: type[_Value]) -> _Value:
-        try:
-            return msgspec.json.decode(self.text, type=kind)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            raise UnusableError("the model's reply is not JSON of the form asked for") from None
 
 
 def complete(
@@ -110,7 +101,7 @@ def _send(route: Route, body: dict[str, Any], until: float) -> Response:
                 return response
             fault, asked_pause = _fault(route, response), _seconds_in(response.retry_after)
         pause = max(asked_pause or 0, FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.75, 1))
-        if attempt == ATTEMPTS:
+        if attempt == TRIES:
             break
         if time.monotonic() + pause >= until:
             fault += "; the wait for another try would pass the deadline"
