@@ -1,0 +1,45 @@
+"""The fuzz targets still work, and the inputs that once broke the product no longer do."""
+
+import sys
+from random import Random
+
+import pytest
+from support import REPOSITORY
+
+sys.path.append(str(REPOSITORY))
+from fuzz.targets import TARGETS
+
+FOUND = {
+    "the output of an empty let": (
+        "flows",
+        "flow: f\nsteps: [{id: a, let: {}}, {id: b, assert: ['${{ steps.a.output }}']}]",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_target_takes_its_seeds_and_their_mutants(name):
+    target, random = TARGETS[name], Random(0)
+    seeds = list(target.seeds())
+    for seed in random.sample(seeds, min(len(seeds), 12)):
+        target.check(seed)
+    mutants = {target.mutate(seeds[0], random.choice(seeds), random) for _ in range(10)}
+    assert mutants - {seeds[0]}
+
+
+@pytest.mark.parametrize(("name", "text"), FOUND.values(), ids=FOUND)
+def test_a_found_input(name, text):
+    TARGETS[name].check(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "inside"),
+    [
+        ("transcripts", "stepcheck.audit.fold.Fold.feed"),
+        ("hooks", "stepcheck.audit.fold.Fold.feed"),
+    ],
+)
+def test_a_target_sees_a_crash_that_the_product_would_hide(name, inside, monkeypatch):
+    monkeypatch.setattr(inside, lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        TARGETS[name].check(next(TARGETS[name].seeds()))
