@@ -3,12 +3,16 @@
 import json
 import os
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 from hooking import hook
 from support import cli
 from test_install import FILES, false_claim, put
+
+from stepcheck.hooks import journal
+from stepcheck.hooks.state import hooks_folder
 
 EVENTS = ("post_tool_use", "stop", "subagent_stop")
 
@@ -24,9 +28,21 @@ def said(client, level="errors"):
     return "\n".join(problem["message"] for problem in doctor(client)[level])
 
 
-def trust_codex(more=""):
+def codex_hash(event, line):
+    """`test_real_clients.py` holds this against Codex itself."""
+    hook = {"async": False, "command": line, "timeout": 70, "type": "command"}
+    matcher = {"matcher": "update_plan|apply_patch|Bash"} if event == "post_tool_use" else {}
+    text = json.dumps({"event_name": event, "hooks": [hook], **matcher}, separators=(",", ":"))
+    return f"sha256:{sha256(text.encode()).hexdigest()}"
+
+
+def trust_codex(more="", python=sys.executable):
     hooks = Path(FILES["codex"]).resolve()
-    states = (f'[hooks.state."{hooks}:{event}:0:0"]\ntrusted_hash = "x"\n' for event in EVENTS)
+    line = f"{python} -E -P -m stepcheck hook codex 2>/dev/null || true"
+    states = (
+        f'[hooks.state."{hooks}:{event}:0:0"]\ntrusted_hash = "{codex_hash(event, line)}"\n'
+        for event in EVENTS
+    )
     trusted = f'[projects."{Path.cwd()}"]\ntrust_level = "trusted"\n'
     put(Path.home() / ".codex/config.toml", trusted + "".join(states) + more)
 
@@ -158,6 +174,71 @@ def test_codexs_trust(more, error):
     assert "not trusted yet: PostToolUse, Stop, SubagentStop" in errors
     trust_codex(more)
     assert error in said("codex")
+
+
+def test_codexs_trust_in_an_earlier_command():
+    cli("install", "codex")
+    trust_codex(python="/old/bin/python")
+    assert "have changed since you trusted them: PostToolUse, Stop, SubagentStop" in said("codex")
+    rewrite("codex", '"timeout": 70', '"timeout": 70, "statusMessage": "checking"')
+    assert not said("codex")  # its hash is not known
+
+
+@pytest.mark.parametrize(
+    ("client", "opening", "cause"),
+    [
+        ("claude-code", b"// mine\n{", "with comments"),
+        ("codex", b"// mine\n{", "with comments"),
+        ("codex", b"\xef\xbb\xbf{", "with a byte-order mark"),
+        ("codex", b'{"description": "caf\xe9",', "that is not UTF-8"),
+        ("codex", b'{"$schema": "x",', "with the key `$schema`"),
+        ("gemini", b"\xef\xbb\xbf{", "with a byte-order mark"),
+    ],
+)
+def test_a_file_that_its_client_does_not_read(client, opening, cause):
+    put(FILES[client], opening + b'"hooks": {}}')
+    assert f"does not read a file {cause}" in cli("install", client, "--json").json["to_do"][0]
+    assert f"does not read a file {cause}" in said(client)
+
+
+def test_claude_code_reads_a_file_with_a_byte_order_mark():
+    put(FILES["claude-code"], '{"a": 1}'.encode("utf-16"))
+    cli("install", "claude-code")
+    assert doctor("claude-code")["status"] == "working"
+
+
+def test_codex_in_a_linked_work_tree(tmp_path, monkeypatch):
+    monkeypatch.chdir(put(tmp_path / "tree/.git", "gitdir: /main/.git/worktrees/tree\n").parent)
+    assert "`stepcheck install codex --user`" in cli("install", "codex").out
+    assert "linked work tree" in said("codex")
+
+
+def test_a_client_that_is_started_in_a_subfolder(project, monkeypatch):
+    (project / ".git").mkdir(exist_ok=True)
+    monkeypatch.chdir(put("src/a.py", "").parent)
+    missed = f"only when it is started in {project}"
+    assert missed in cli("install", "claude-code").out
+    assert missed in said("claude-code", "warnings")
+    assert missed not in cli("install", "claude-code", "--local").out
+    assert missed not in said("claude-code", "warnings")
+
+
+def test_another_name_of_this_interpreter_is_ours(home, monkeypatch):
+    for name in ("python", "python3.11"):
+        (home / name).symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "executable", str(home / "python"))
+    cli("install", "codex")
+    monkeypatch.setattr(sys, "executable", str(home / "python3.11"))
+    assert cli("install", "codex").out.startswith("already installed")
+    (home / "python").unlink()
+    assert f"does nothing, since {home / 'python'} is gone" in said("codex")
+
+
+def test_a_damaged_log_of_faults_is_read_past():
+    journal.note_fault("gemini", "late")
+    with (hooks_folder() / "faults.jsonl").open("a") as log:
+        log.write('{"time": "now", "client": "gemini", "message": 3}\n[]\n{"ti')
+    assert [fault["message"] for fault in doctor("gemini")["faults"]] == ["late"]
 
 
 def test_the_plugin_needs_stepcheck_on_the_path(home, monkeypatch):

@@ -1,5 +1,6 @@
 """`install` and `uninstall`, on settings files as people keep them."""
 
+import codecs
 import io
 import json
 import os
@@ -147,7 +148,10 @@ def test_all_else_is_kept_and_restored(content):
     before = path.read_bytes()
     cli("install", "gemini", "--plan-tools")
     (found,) = cli("doctor", "gemini", "--json").json["clients"]
-    assert (found["status"], found["warnings"]) == ("working", [])
+    assert found["installed"][0]["proved"] and not found["warnings"]
+    # Gemini CLI itself does not start on a file with a byte-order mark.
+    has_mark = before.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16))
+    assert found["status"] == ("broken" if has_mark else "working")
     cli("uninstall", "gemini")
     assert path.read_bytes() == before
 
@@ -229,6 +233,52 @@ def test_a_link_and_its_targets_permissions_are_kept(home):
     cli("install", "gemini")
     assert link.is_symlink() and "AfterAgent" in target.read_text()
     assert (target.stat().st_mode & 0o777, list(target.parent.iterdir())) == (0o640, [target])
+
+
+def tracked_link(path, target):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).symlink_to(target)
+    for words in (["init", "-q"], ["add", "--force", path]):
+        subprocess.run(["git", *words], check=True)
+
+
+@pytest.mark.parametrize(
+    ("client", "link", "target"),
+    [
+        ("gemini", ".gemini/settings.json", "{home}/other.json"),
+        ("gemini", ".gemini/settings.json", "../.git/hooks/pre-commit"),
+        ("claude-code", ".claude", "{home}"),
+        ("codex", ".codex/config.toml", "{home}/other.toml"),
+        ("opencode", ".opencode/plugins", "{home}"),
+    ],
+)
+def test_a_cloned_link_out_of_the_project_is_not_followed(client, link, target, home, project):
+    tracked_link(link, target.format(home=home))
+    before = {*home.rglob("*"), *project.rglob("*")}
+    for flags in ([], ["--dry-run"]):
+        outcome = cli("install", client, "--plan-tools", *flags)
+        assert (outcome.status, outcome.out) == (2, "")
+        assert "by a link that came with the repository" in outcome.err
+    assert {*home.rglob("*"), *project.rglob("*")} == before
+
+
+def test_a_cloned_link_within_the_project_is_followed_and_named(project):
+    target = put(project / "agents/gemini.json", "{}")
+    tracked_link(FILES["gemini"], "../agents/gemini.json")
+    assert f"(which is {target})" in cli("install", "gemini").out
+    assert "AfterAgent" in target.read_text()
+
+
+def test_a_link_in_a_home_folder_that_git_tracks_is_followed(home, project, monkeypatch):
+    target = put(project / "gemini.json", "{}")
+    monkeypatch.chdir(home)
+    tracked_link(FILES["gemini"], target)
+    assert cli("install", "gemini").status == 0 and "AfterAgent" in target.read_text()
+
+
+def test_no_restart_is_asked_for_if_nothing_has_changed():
+    assert "to do: restart" in cli("install", "codex").out
+    assert "to do: restart" not in cli("install", "codex").out
 
 
 @pytest.mark.parametrize(

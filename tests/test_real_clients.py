@@ -194,3 +194,18 @@ def test_the_plugin_tells_once(client, also_installed):
     client.flags += ["--plugin-dir", REPOSITORY]
     script = Script(PLAN, START, TESTS, TICK, CLAIM, RETRACTION)
     assert heard(play(client, script), script) == [(TICK, ON_TICK), (CLAIM, ON_CLAIM)]
+
+
+@on(Codex)
+def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
+    install(client)
+    listing = [sys.executable, REPOSITORY / "tests/clients/codex_hooks.py", client.program]
+    hooks = json.loads(client.run(Script(), listing).process.stdout)
+    with (client.home / ".codex/config.toml").open("a") as settings:
+        for hook in hooks:
+            settings.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash="{hook["currentHash"]}"\n')
+    assert stepcheck(client, "doctor", "codex")["ok"]
+    (client.project / "stepcheck.toml").write_text("[hook]\ndeadline = 100\n")
+    install(client)
+    (error,) = stepcheck(client, "doctor", "codex", status=1)["clients"][0]["errors"]
+    assert "have changed since you trusted them" in error["message"]

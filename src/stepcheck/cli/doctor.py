@@ -5,31 +5,33 @@ import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from textwrap import indent
 
-from stepcheck.cli import wiring
-from stepcheck.cli.terminal import write
+from stepcheck.cli.install_options import CLIENT_HELP, client_named
+from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError
 from stepcheck.hooks.deadline import DEFAULT_SECONDS
 from stepcheck.hooks.options import Mode, hook_options
 from stepcheck.installing.clients import CLIENTS
 from stepcheck.installing.diagnosis import Diagnosis, diagnose
 from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.as_text import Painter, problem
 from stepcheck.reports.masking import mask
 from stepcheck.reports.safe import one_line, storable
 from stepcheck.settings import Settings
 
+_STYLES = {"working": "good", "broken": "error", "not-installed": "faint"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "client", metavar="CLIENT", nargs="?", help=f"{wiring.CLIENT_HELP} (default: all)"
-    )
+    parser.add_argument("client", metavar="CLIENT", nargs="?", help=f"{CLIENT_HELP} (default: all)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    clients = [wiring.client_named(arguments.client)] if arguments.client else CLIENTS.values()
+    clients = [client_named(arguments.client)] if arguments.client else CLIENTS.values()
     mode, deadline, fault = _own_settings()
-    found = [diagnose(client, wiring.root(), deadline) for client in clients]
+    found = [diagnose(client, Path.cwd(), deadline) for client in clients]
     for one in found:
         if one.installations and fault:
             one.errors.append(fault)
@@ -41,9 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
         result = {"schema": SCHEMA, "ok": is_ok, "clients": [_data(one, mode) for one in found]}
         write(sys.stdout, dumps(result), utf8=True)
     else:
-        for one in found:
-            write(sys.stdout, f"{one.client.name}: {one.status.replace('-', ' ')}\n")
-            write(sys.stdout, "".join(f"  {one_line(line)}\n" for line in _lines(one, mode)))
+        colour = wants_colour(sys.stdout)
+        write(sys.stdout, "".join(_text(one, mode, colour) for one in found))
         if statuses == {"not-installed"}:
             write(sys.stdout, f"help: run `stepcheck install {arguments.client or 'CLIENT'}`\n")
     return 0 if is_ok else 1
@@ -66,21 +67,24 @@ def _mode(found: Diagnosis, usual: str | None) -> str | None:
     return next((mode.value for mode in Mode if mode in modes), None)
 
 
-def _lines(found: Diagnosis, mode: str | None) -> Iterator[str]:
+def _text(found: Diagnosis, mode: str | None, colour: bool) -> str:
+    status = Painter(colour)(_STYLES[found.status], found.status.replace("-", " "))
+    lines = [f"{one_line(line)}\n" for line in _facts(found, mode)]
+    for level, problems in (("error", found.errors), ("warning", found.warnings)):
+        lines += [problem(level, one.message, one.help, colour=colour) for one in problems]
+    return f"{found.client.name}: {status}\n{indent(''.join(lines), '  ')}"
+
+
+def _facts(found: Diagnosis, mode: str | None) -> Iterator[str]:
     for place in found.installations:
         yield f"installed: {place.path} ({place.scope}{', plug-in' if place.is_plugin else ''})"
         if place.is_proved:
             yield "proof: its command caught a sample false claim"
     if found.installations:
         yield f"mode: {_mode(found, mode) or 'unknown'}"
-        yield f"last ran: {_when(found.last_run) or 'never'}"
+        yield f"last ran: {_local(found.last_run) if found.last_run else 'never'}"
     for fault in found.faults:
-        yield f"fault: {_when(fault.time)} {mask(fault.message)}"
-    for level, problems in (("error", found.errors), ("warning", found.warnings)):
-        for problem in problems:
-            yield f"{level}: {problem.message}"
-            if problem.help:
-                yield f"  = help: {problem.help}"
+        yield f"fault: {_local(fault.time)}: {mask(fault.message)}"
 
 
 def _data(found: Diagnosis, mode: str | None) -> dict[str, object]:
@@ -109,6 +113,10 @@ def _data(found: Diagnosis, mode: str | None) -> dict[str, object]:
 
 def _problems(problems: Sequence[InputError]) -> list[dict[str, str]]:
     return [{"message": storable(one.message), "help": storable(one.help)} for one in problems]
+
+
+def _local(time: float) -> str:
+    return f"{datetime.fromtimestamp(time).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def _when(time: float | None) -> str | None:

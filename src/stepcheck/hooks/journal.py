@@ -57,7 +57,7 @@ def faults() -> list[Fault]:
     for path in (hooks_folder() / "faults.old.jsonl", hooks_folder() / "faults.jsonl"):
         for line in path.read_bytes().splitlines() if path.exists() else ():
             try:
-                found.append(msgspec.convert(Fault(**json.loads(line)), Fault))
+                found.append(msgspec.convert(list(Fault(**json.loads(line))), Fault))
             except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
                 continue
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from difflib import unified_diff
 from itertools import takewhile
 from pathlib import Path
@@ -29,6 +30,10 @@ class Change(NamedTuple):
             return "unchanged"
         return "create" if self.file.text is None else "remove" if self.text is None else "update"
 
+    @property
+    def result(self) -> File:
+        return replace(self.file, text=self.text)
+
     def diff(self) -> list[str]:
         old, new = ((text or "").splitlines() for text in (self.file.text, self.text))
         name = str(self.file.path)
@@ -47,9 +52,9 @@ def to_install(client: Client, path: Path, timeout: int, *, plan_tools: bool) ->
         return [Change(file, text, receipt)]
     if not switch.toml_file:
         return [Change(file, settings.switch_on(switch), receipt)]
-    config, its_receipt = _opened(switch.path(path))
-    switched = toml_switch.switch_on(config, switch, its_receipt)
-    return [Change(file, text, receipt), Change(config, switched, its_receipt)]
+    toml, its_receipt = _opened(switch.path(path))
+    switched = toml_switch.switch_on(toml, switch, its_receipt)
+    return [Change(file, text, receipt), Change(toml, switched, its_receipt)]
 
 
 def to_uninstall(client: Client, path: Path) -> list[Change]:
@@ -62,9 +67,9 @@ def to_uninstall(client: Client, path: Path) -> list[Change]:
     changes = [Change(file, text, Receipt(), receipt.made_folders)]
     if switch and switch.toml_file:
         if (receipt := receipts.load(switch.path(path).resolve())).switched:
-            config = files.read(switch.path(path))
-            text = toml_switch.switch_back(config, switch, receipt)
-            changes.append(Change(config, text, Receipt(), receipt.made_folders))
+            toml = files.read(switch.path(path))
+            text = toml_switch.switch_back(toml, switch, receipt)
+            changes.append(Change(toml, text, Receipt(), receipt.made_folders))
     return changes
 
 

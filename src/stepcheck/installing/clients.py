@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from pathlib import Path
 
 from stepcheck.errors import InputError
@@ -18,6 +18,16 @@ class Scope(StrEnum):
     USER = "user"
     PROJECT = "project"
     LOCAL = "local"
+
+
+class Quirk(Enum):
+    """What stepcheck reads in a JSON file, though not every client does."""
+
+    COMMENTS = auto()
+    BYTE_ORDER_MARK = auto()
+    OLD_ENCODING = auto()
+    OTHER_KEYS = auto()
+    """Any at the top but `hooks` and `description`."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +56,11 @@ class Client:
     local_file: str = ""
     events: Mapping[str, str] = field(default_factory=dict)
     """Each with its matcher. A client with none takes a plug-in."""
-    ticks_per_second: int = 1
-    allows_comments: bool = False
+    timeout_units_per_second: int = 1
+    refuses: frozenset[Quirk] = frozenset()
+    """What makes it pass over a whole settings file, or not start."""
+    only_at_root: bool = False
+    """It reads the project's shared file only when it is started at the git root."""
     plan_tools: Switch | None = None
     to_do: tuple[str, ...] = ()
     to_do_in_project: tuple[str, ...] = ()
@@ -62,6 +75,10 @@ class Client:
     def call(self, command: str, scope: Scope) -> str:
         flag = "" if scope is Scope.PROJECT else f" --{scope}"
         return f"stepcheck {command} {self.name}{flag}"
+
+    @property
+    def own_scope_flags(self) -> str:
+        return "--local or --user" if self.local_file else "--user"
 
     def paths(self, root: Path) -> dict[Scope, Path]:
         """Each file once: in the home folder, the project's is the user's."""
@@ -87,6 +104,8 @@ CLAUDE_CODE = Client(
     local_file="settings.local.json",
     # Only a batch knows the calls beside a tick.
     events={"PostToolBatch": "", "Stop": "", "SubagentStop": ""},
+    refuses=frozenset({Quirk.COMMENTS}),
+    only_at_root=True,
     plan_tools=Switch(("env", "CLAUDE_CODE_ENABLE_TODO_TOOLS"), "1"),
     to_do=("trust the folder when Claude Code asks: until then it runs no hook",),
 )
@@ -97,6 +116,7 @@ CODEX = Client(
     ".codex",
     "hooks.json",
     events={"PostToolUse": "update_plan|apply_patch|Bash", "Stop": "", "SubagentStop": ""},
+    refuses=frozenset(Quirk),
     plan_tools=Switch(("tools", "update_plan", "enabled"), True, "config.toml"),
     to_do=(
         "trust the hooks in the dialog that `codex` shows at start-up, and again whenever they "
@@ -114,8 +134,9 @@ GEMINI = Client(
         "AfterTool": "^(write_todos|tracker_update_task|replace|write_file|run_shell_command)$",
         "AfterAgent": "",
     },
-    ticks_per_second=1000,
-    allows_comments=True,
+    timeout_units_per_second=1000,
+    refuses=frozenset({Quirk.BYTE_ORDER_MARK}),
+    only_at_root=True,
     plan_tools=Switch(("experimental", "taskTracker"), True),
     to_do_in_project=("trust the folder when Gemini CLI asks: until then it ignores .gemini/",),
 )

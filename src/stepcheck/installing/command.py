@@ -3,6 +3,7 @@
 import math
 import shlex
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 from stepcheck.patterns import lazy
@@ -22,11 +23,13 @@ class Command(NamedTuple):
     client: str
     mode: str | None = None
     """Only if the user has added the flag by hand."""
+    python: str | None = None
+    """Only if that is another name of this interpreter."""
 
     @property
     def words(self) -> list[str]:
         # -P and -E keep the project's folder and its PYTHONPATH from supplying any module.
-        python = [sys.executable, "-E", "-P", "-m", "stepcheck"]
+        python = [self.python or sys.executable, "-E", "-P", "-m", "stepcheck"]
         return [*python, "hook", self.client, *(["--mode", self.mode] if self.mode else [])]
 
     @property
@@ -39,7 +42,27 @@ class Command(NamedTuple):
 def recognised(client: str, line: object) -> Command | None:
     """What to write in place of a line that only calls our hook, from whatever path."""
     match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
-    return Command(client, match["mode"]) if match else None
+    if not match:
+        return None
+    program = program_of(match[0])
+    return Command(client, match["mode"], program if _is_this_python(Path(program)) else None)
+
+
+def program_of(line: str) -> str:
+    """Of a line that is recognised."""
+    try:
+        return shlex.split(line)[0]
+    except ValueError:
+        return ""
+
+
+def _is_this_python(program: Path) -> bool:
+    """`python` and `python3.11` in one environment are the same. A new line voids Codex's trust."""
+    this = Path(sys.executable)
+    try:
+        return program.parent == this.parent and program.samefile(this)
+    except (OSError, ValueError):
+        return False
 
 
 def timeout_for(deadline: float) -> int:

@@ -1,5 +1,6 @@
 """Finds out whether a client's hooks are installed, and whether they work."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,14 +12,16 @@ from stepcheck.hooks.options import Mode
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.installing import files, shim
 from stepcheck.installing.clients import CLAUDE_CODE, Client, Scope
-from stepcheck.installing.command import FAIL_OPEN, Command
+from stepcheck.installing.command import FAIL_OPEN, Command, program_of
 from stepcheck.installing.files import File
 from stepcheck.installing.hook_settings import Entry, HookSettings
 from stepcheck.installing.json_text import at
 from stepcheck.installing.obstacles import obstacles
-from stepcheck.installing.probe import failure_of
+from stepcheck.installing.proof import failure_of
 from stepcheck.installing.receipts import Receipt
 from stepcheck.installing.survey import data_in, has_plan_tools
+from stepcheck.installing.unread import never_read, unread_from
+from stepcheck.settings import project_root
 
 PLUGIN_COMMAND = f"stepcheck hook {CLAUDE_CODE.name} {FAIL_OPEN}"
 _RECENT_SECONDS = 7 * 86_400
@@ -49,7 +52,9 @@ class Diagnosis:
         return "broken" if self.errors else "working" if self.installations else "not-installed"
 
 
-def diagnose(client: Client, root: Path, deadline: float) -> Diagnosis:
+def diagnose(client: Client, folder: Path, deadline: float) -> Diagnosis:
+    """As it stands for a client that is started in that folder."""
+    root = project_root(folder)
     found, paths = Diagnosis(client), client.paths(root)
     for scope, path in paths.items():
         try:
@@ -64,17 +69,25 @@ def diagnose(client: Client, root: Path, deadline: float) -> Diagnosis:
     if found.installations and not has_plan_tools(client, list(paths.values())):
         help = f"run `{client.call('install', found.installations[0].scope)} --plan-tools`"
         found.warnings.append(InputError("plan tools are off for current models", help))
+    missed = [unread_from(folder, client, place.scope, root) for place in found.installations]
+    if all(missed):
+        found.warnings += filter(None, missed)
+    _read_journal(found)
+    return found
+
+
+def _read_journal(found: Diagnosis) -> None:
+    name = found.client.name
     since = time.time() - _RECENT_SECONDS
     try:
         if found.installations and not journal.is_writable():
             cause = f"{hooks_folder()} cannot be written, so the hook sends nothing back"
             found.errors.append(InputError(cause, "make it writable, or set XDG_STATE_HOME"))
-        found.last_run = journal.last_run(client.name)
-        recent = [f for f in journal.faults() if f.client == client.name and f.time > since]
+        found.last_run = journal.last_run(name)
+        recent = [f for f in journal.faults() if f.client == name and f.time > since]
         found.faults = recent[-_MOST_FAULTS:]
     except OSError as error:
         found.errors.append(InputError(f"the hook's state cannot be read: {error}"))
-    return found
 
 
 def _check_settings(
@@ -88,11 +101,9 @@ def _check_settings(
     # The mode only matters at a stop.
     *_, stop = (entry for entry in entries if entry is entries[0] or _is_stop(entry))
     place.mode = stop.command.mode
-    if settings.json.has_comments and not client.allows_comments:
-        cause = f"has comments, which {client.title} may reject"
-        found.warnings.append(file.fault(cause, "remove them"))
     mend = f"run `{client.call('install', place.scope)}`"
     found.errors += [file.fault(cause, mend) for cause in _flaws(settings, client, deadline)]
+    found.errors += never_read(client, place.scope, file, root)
     found.errors += obstacles(client, place.scope, root, entries)
     # A cloned repository's settings can name any program.
     if stop.line == stop.command.line and place.mode != Mode.OFF:
@@ -110,9 +121,16 @@ def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[
         yield f"the hook is missing for {', '.join(missing)}"
     for entry in entries:
         if entry.line != entry.command.line:
-            yield f"`{entry.line}` is not this stepcheck's command, so it was not run"
+            yield _foreign(entry.line)
         if entry.timeout is not None and entry.timeout <= deadline:
             yield _too_short(entry.timeout, deadline)
+
+
+def _foreign(line: str) -> str:
+    program = Path(program_of(line))
+    if program.is_absolute() and not shutil.which(program):
+        return f"the hook does nothing, since {program} is gone"
+    return f"`{line}` is not this stepcheck's command, so it was not run"
 
 
 def _check_shim(

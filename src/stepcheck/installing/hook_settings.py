@@ -10,6 +10,8 @@ from stepcheck.installing.files import File
 from stepcheck.installing.json_text import JsonText, Keys
 from stepcheck.installing.receipts import Receipt
 
+_LONGEST_TIMEOUT = 1 << 53  # a longer number could not be divided
+
 
 class Entry(NamedTuple):
     """One hook of ours."""
@@ -17,10 +19,15 @@ class Entry(NamedTuple):
     keys: Keys
     event: str
     matcher: object
-    line: str
     timeout: float | None
     """In seconds."""
     command: Command
+    fields: dict[str, Any]
+    """The hook as it is written."""
+
+    @property
+    def line(self) -> str:
+        return str(self.fields["command"])
 
 
 class HookSettings:
@@ -42,11 +49,10 @@ class HookSettings:
             for rank, group in _objects(groups):
                 for place, hook in _objects(group.get("hooks")):
                     if command := recognised(self._client.name, hook.get("command")):
-                        keys, ticks = ("hooks", event, rank, "hooks", place), hook.get("timeout")
-                        rate = self._client.ticks_per_second
-                        timeout = ticks / rate if isinstance(ticks, int | float) else None
+                        keys = ("hooks", event, rank, "hooks", place)
+                        timeout = self._seconds(hook.get("timeout"))
                         matcher = group.get("matcher") or ""
-                        yield Entry(keys, event, matcher, hook["command"], timeout, command)
+                        yield Entry(keys, event, matcher, timeout, command, hook)
 
     def covers(self, entry: Entry) -> bool:
         """Whether it is called for every tool that we need."""
@@ -55,7 +61,7 @@ class HookSettings:
     def add_hooks(self, timeout: int) -> str:
         if self._is_blank:
             self._receipt.blank = self._file.text
-        ticks = timeout * self._client.ticks_per_second
+        units = timeout * self._client.timeout_units_per_second
         commands = {entry.event: entry.command for entry in self.entries()}
         kept: set[str] = set()
         # From the end, so that a removal moves no entry that is still to come.
@@ -67,11 +73,11 @@ class HookSettings:
             if entry.line != entry.command.line:
                 self._set(entry.keys, "command", entry.command.line)
             if (entry.timeout or 0) < timeout:
-                self._set(entry.keys, "timeout", ticks)
+                self._set(entry.keys, "timeout", units)
         for event, matcher in self._client.events.items():
             if event not in kept:
                 line = commands.get(event, Command(self._client.name)).line
-                hook = {"type": "command", "command": line, "timeout": ticks}
+                hook = {"type": "command", "command": line, "timeout": units}
                 group = ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
                 self._make(("hooks", event), [])
                 self.json.add(("hooks", event), None, group)
@@ -99,6 +105,11 @@ class HookSettings:
             if self._receipt.made_file or self._receipt.blank is not None:
                 return self._receipt.blank
         return self.json.text
+
+    def _seconds(self, timeout: object) -> float | None:
+        if not isinstance(timeout, int | float):
+            return None
+        return min(max(timeout, 0), _LONGEST_TIMEOUT) / self._client.timeout_units_per_second
 
     def _expect(self, keys: Keys, kind: type) -> None:
         value = self.json.get(keys)
