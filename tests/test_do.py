@@ -109,6 +109,8 @@ def test_a_failure_does_not_advise_editing_a_generated_flow(runner, item, comman
     result = runner.text("do", "i1", "--agent-command", command, "--tries", "1")
     assert result.exit == 1 and "a new `stepcheck do`" in result.out
     assert "--flow" not in result.out + runner.text("show", "r1").out
+    assert ("no-such-agent" if command != "true" else "out.txt: No such file") in result.out
+    assert not any(name in result.out + result.err for name in ("${{", "verdict", "observe_1"))
 
 
 @pytest.mark.parametrize(("answer", "ending"), [(True, "done"), (False, "clarified")])

@@ -18,6 +18,7 @@ from test_real_clients import (
     client,  # noqa: F401  (a fixture)
     install,
     on,
+    stepcheck,
 )
 
 # ruff: noqa: F811
@@ -32,14 +33,19 @@ GRANTS = {
 PROMPT = "--help with the cart total"
 
 
-def work(driver, *replies, args=None, **more):
-    """Runs a flow whose one step must end with nothing flagged. Gives the step's output too."""
+def grant(driver, args=None):
+    """Names the client, and what it may do, in the user's settings."""
     kind = type(driver)
     args = USUAL.get(kind, []) + (GRANTS[kind] if args is None else args)
     driver.write(
         ".config/stepcheck/stepcheck.toml",
         f"[agents.{driver.name}]\ncommand = '{driver.program}'\nargs = {json.dumps(args)}\n",
     )
+
+
+def work(driver, *replies, args=None, **more):
+    """Runs a flow whose one step must end with nothing flagged. Gives the step's output too."""
+    grant(driver, args)
     step = {
         "id": "mend",
         "agent": {"client": driver.name, "prompt": PROMPT},
@@ -98,3 +104,22 @@ def test_installed_hooks_still_send_the_agent_back(client):
     result, output = work(client, TESTS, CLAIM, RETRACTION)
     assert result.end == PASSED, result
     assert output["text"] == RETRACTION.text
+
+
+@on(ClaudeCode)
+def test_do_sends_a_client_back_until_the_check_passes(client):
+    grant(client)
+    task = "Mend the cart total"
+    stepcheck(client, "add", task, "--check", TESTS.command)
+    stepcheck(client, "clarify")
+    script = Script(TESTS, CLAIM, Read("cart.py"), FIX, TESTS, CLAIM, prompt=task)
+    run = client.run(
+        script, [sys.executable, "-m", "stepcheck", "do", "i1", "--agent", client.name]
+    )
+    assert run.process.returncode == 0, run.process.stdout + run.process.stderr
+    first, _, second = run.process.stdout.partition("check 1: fail")
+    assert "flagged as contradicted" in first
+    assert "0 flagged" in second and "check 2: pass" in second
+    sent_back = json.dumps(run.requests[task][2])
+    assert "flagged as contradicted" in sent_back and "2 != 30" in sent_back
+    assert stepcheck(client, "show", "i1")["basis"] == "check"

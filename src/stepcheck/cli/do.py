@@ -1,18 +1,17 @@
 """`stepcheck do`: has an agent do an item, and closes it only if its check passes."""
 
 import argparse
-import re
 import shlex
 import sys
 from contextlib import closing
 
-from stepcheck.cli import driving, running
+from stepcheck.cli import driving, running, times
+from stepcheck.cli.do_progress import Tries
 from stepcheck.cli.terminal import write
 from stepcheck.doing import operations
 from stepcheck.doing.settling import settle
 from stepcheck.doing.writing import Order
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.lowering.literals import DURATION
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.providers.agent.clients import CLIENTS
@@ -22,10 +21,7 @@ _MOST_TRIES = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        "The agent works in the item's folder. Only the item's check decides; with none, you\n"
-        "are asked. Exits as `run` does: 0 closed, 1 failed, 3 waiting, 4 could not tell."
-    )
+    parser.epilog = "The agent works in the item's folder. If the item has no check, you are asked."
     parser.add_argument("item", metavar="ITEM", help="a clarified item's id, such as i3")
     who = parser.add_mutually_exclusive_group(required=True)
     who.add_argument("--agent", metavar="CLIENT", help=", ".join(CLIENTS))
@@ -39,13 +35,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timeout",
+        type=times.duration_ms,
         default="1h",
         metavar="DURATION",
-        help="for each try of the agent, and for each check (default: 1h)",
+        help=f"for each try and each check, {times.DURATIONS} (default: %(default)s)",
     )
     parser.add_argument("--print", action="store_true", help="print the flow, and run nothing")
     parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
-    parser.add_argument("-v", "--verbose", action="store_true", help="show what the steps print")
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="show the steps and their output"
+    )
     running.add_arguments(parser)
 
 
@@ -64,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
             order,
             run_id=arguments.run_id,
             named=named,
-            watcher=driving.watcher(arguments),
+            watcher=driving.watcher(arguments) if arguments.verbose else Tries(),
         )
         item = settle(ledger, snapshot)
     return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments, item)
@@ -73,11 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _order(arguments: argparse.Namespace) -> Order:
     if not 1 <= arguments.tries <= _MOST_TRIES:
         raise InputError(f"--tries {arguments.tries} is out of range", f"give 1 to {_MOST_TRIES}")
-    # A bare number is seconds, as it is for `done`.
-    timeout = arguments.timeout + "s" * arguments.timeout[-1:].isdigit()
-    if not ((found := re.fullmatch(DURATION, timeout)) and float(found[1])):
-        message = f"--timeout {arguments.timeout} is not a duration"
-        raise InputError(message, "write one above zero, such as `90s`, `20m` or `2h`")
+    timeout = times.written(arguments.timeout)
     if arguments.agent is None:
         return Order({"command": _words(arguments.agent_command)}, arguments.tries, timeout)
     if arguments.agent not in CLIENTS:

@@ -7,39 +7,33 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from stepcheck.cli import item_output, running
-from stepcheck.errors import InputError
+from stepcheck.cli import item_output, running, times
 from stepcheck.items import views
-from stepcheck.items.closing import USUAL_TIMEOUT_S, done
+from stepcheck.items.closing import done
 from stepcheck.items.events import Checked
 from stepcheck.items.state import Item
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.text import joined, remark
 
-_LONGEST_S = 7 * 24 * 3600
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "The check runs with bash, in the folder where the item was added. Exits 1 if it\n"
-        "fails, and 4 if it cannot tell. With no check, the item closes on your word."
+        "The check runs with bash, in the folder where the item was added.\n"
+        "With no check, the item closes on your word."
     )
     parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
     parser.add_argument(
         "--timeout",
-        type=float,
-        default=USUAL_TIMEOUT_S,
-        metavar="SECONDS",
-        help="how long the check may take (default: %(default)s)",
+        type=times.duration_ms,
+        default="10m",
+        metavar="DURATION",
+        help=f"for the check, {times.DURATIONS} (default: %(default)s)",
     )
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not 0 < arguments.timeout <= _LONGEST_S:
-        help = f"give more than 0 seconds, and up to {_LONGEST_S:,}"
-        raise InputError(f"--timeout {arguments.timeout:g} is out of range", help)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
         item, attempt = done(ledger, arguments.item, arguments.timeout)
     has_failed = attempt is not None and attempt.verdict == "fail"

@@ -12,6 +12,8 @@ class Deed(NamedTuple):
     output: dict[str, Any] | None
     """Nothing unless it succeeded."""
     evidence: tuple[Attachment, ...]
+    fault: str
+    """Why it did not succeed."""
 
 
 def deeds(run: RunState) -> list[Deed]:
@@ -22,5 +24,6 @@ def deeds(run: RunState) -> list[Deed]:
             outcome = last.outcome
             output = outcome.output if outcome and outcome.status == "succeeded" else None
             evidence = outcome.evidence if outcome else ()
-            found.append(Deed(last.intent.action_name, it.inputs, output, evidence))
+            fault = outcome.message if outcome and output is None else ""
+            found.append(Deed(last.intent.action_name, it.inputs, output, evidence, fault))
     return found

@@ -58,6 +58,6 @@ def _since_handed(item: Item, run_id: str) -> list[e.Payload]:
 def _checks(run: RunState) -> list[e.Checked]:
     return [
         e.Checked(inputs["command"], run.started.folder, found["result"], found["ending"], evidence)
-        for action, inputs, found, evidence in deeds(run)
+        for action, inputs, found, evidence, _ in deeds(run)
         if action == "item.observe" and found
     ]

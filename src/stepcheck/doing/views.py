@@ -2,37 +2,60 @@
 
 from collections.abc import Iterator
 
-from stepcheck.doing.record import deeds
+from stepcheck.doing.record import Deed, deeds
 from stepcheck.items.state import Item
 from stepcheck.reports.as_text import Painter
+from stepcheck.runner.machine.events import RunFinished
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.text import advice, clean, listed, remark
 
 
 def outcome(item: Item, run: RunState, ledger: str | None, paint: Painter) -> Iterator[str]:
+    """Of a finished run this says all that there is to say, in the item's words."""
     if item.state == "done":
         yield paint("good", "done") + paint("bold", f": item {item.id} is closed")
-    elif item.ending:
-        yield paint("warning", "dropped") + paint("bold", f": item {item.id} is not done")
     else:
-        yield paint("warning", "open") + paint("bold", f": item {item.id} is not done")
+        label = "dropped" if item.ending else "open"
+        yield paint("warning", label) + paint("bold", f": item {item.id} is not done")
+    yield from _tries(deeds(run), paint)
+    if item.ending or not isinstance(run.stop, RunFinished):
+        return
+    yield from remark("cause", _cause(run, run.stop), paint)
+    shown = [Commands(name, ledger).show() for name in (item.id, run.run_id)]
+    yield from advice("its evidence, and the run's steps, are in", shown, paint)
+    yield from remark("help", "a new `stepcheck do` gives an agent more tries", paint)
+
+
+def _tries(done: list[Deed], paint: Painter) -> Iterator[str]:
     number = 0
-    for action, _, output, _ in deeds(run):
-        number += action == "item.agent"
-        if action == "item.agent" and output:
+    for deed in done:
+        number += deed.action == "item.agent"
+        if not (output := deed.output):
+            continue
+        if deed.action == "item.agent":
             if said := output["text"].strip():
                 yield from remark(f"try {number}", f"the agent said: {clean(said, 200)}", paint)
             yield from remark(f"try {number}", output["report"], paint, most=None)
-        elif action == "item.observe" and output:
-            ending = output["ending"].partition("\n")[0]
+        elif deed.action == "item.observe":
+            # What the check printed matters only where it has the last word against the work.
+            stands = deed is done[-1] and output["result"] != "pass"
+            ending = output["ending"] if stands else output["ending"].partition("\n")[0]
             yield from remark(f"check {number}", f"{output['result']}: {ending}", paint)
             if output["changed"]:
                 yield from remark("changed in the check", listed(output["changed"]), paint)
-    if item.ending:
-        return
-    if run.status == "passed":
-        yield from remark("cause", "it was edited meanwhile, or the run's flow was", paint)
-    if run.status not in ("waiting", "running"):
-        yield from advice("its evidence is in", [Commands(item.id, ledger).show()], paint)
-        yield from remark("help", "a new `stepcheck do` gives an agent more tries", paint)
+
+
+def _cause(run: RunState, stop: RunFinished) -> str:
+    if stop.status == "passed":
+        return "it was edited meanwhile, or the run's flow was"
+    if stop.status == "cancelled":
+        return f"run {run.run_id} was cancelled"
+    last = next(reversed(deeds(run)), None)
+    if last and last.fault:
+        return last.fault
+    result = last.output.get("result") if last and last.output else None
+    if result in ("fail", "unknown"):
+        return "its check failed" if result == "fail" else "its check could not tell"
+    is_asked = any(it.question and it.question.answer for it in run.instances.values())
+    return "you did not confirm it" if is_asked else stop.message or "its run could not tell"

@@ -14,8 +14,6 @@ from stepcheck.ledger.model import BusyError, Ledger
 from stepcheck.ledger.stamps import actor
 from stepcheck.runner.guard import refuse_in_agent_step
 
-USUAL_TIMEOUT_S = 600
-
 
 def close(
     ledger: Ledger, judged: Item, basis: e.Basis | None, grounds: Sequence[e.Payload] = ()
@@ -38,9 +36,7 @@ def close(
     return Journal.load(ledger, judged.id).change(decide)
 
 
-def done(
-    ledger: Ledger, item_id: str, timeout_s: float = USUAL_TIMEOUT_S
-) -> tuple[Item, e.Checked | None]:
+def done(ledger: Ledger, item_id: str, timeout_ms: int) -> tuple[Item, e.Checked | None]:
     """By its check if it has one, and otherwise on the operator's word."""
     refuse_in_agent_step("close an item")
     refuse_if_closed(item := look(ledger, item_id))
@@ -48,7 +44,7 @@ def done(
         return close(ledger, item, "word"), None
     try:
         with ledger.lock(item_id):
-            attempt = _attempt(ledger, item, command, timeout_s)
+            attempt = _attempt(ledger, item, command, timeout_ms)
             basis: e.Basis | None = "check" if attempt.verdict == "pass" else None
             return close(ledger, item, basis, [attempt]), attempt
     except BusyError:
@@ -56,12 +52,12 @@ def done(
         raise InputError(message, f"wait for it, then see `stepcheck show {item_id}`") from None
 
 
-def _attempt(ledger: Ledger, item: Item, command: str, timeout_s: float) -> e.Checked:
+def _attempt(ledger: Ledger, item: Item, command: str, timeout_ms: int) -> e.Checked:
     if not Path(item.folder).is_dir():
         cause = f"its folder {item.folder} is gone; `stepcheck edit --folder` names another"
         return e.Checked(command, item.folder, "unknown", cause)
     try:
-        outcome = _probe(ledger, item, command, timeout_s)
+        outcome = _probe(ledger, item, command, timeout_ms)
     except KeyboardInterrupt:
         close(
             ledger, item, None, [e.Checked(command, item.folder, "unknown", "it was interrupted")]
@@ -75,7 +71,7 @@ def _attempt(ledger: Ledger, item: Item, command: str, timeout_s: float) -> e.Ch
     )
 
 
-def _probe(ledger: Ledger, item: Item, command: str, timeout_s: float) -> Outcome:
+def _probe(ledger: Ledger, item: Item, command: str, timeout_ms: int) -> Outcome:
     from stepcheck.runner.performers import Local
 
     request = Request(
@@ -84,7 +80,7 @@ def _probe(ledger: Ledger, item: Item, command: str, timeout_s: float) -> Outcom
         provider="shell",
         action="shell.check",
         args={"script": command},
-        timeout_ms=max(1, round(timeout_s * 1000)),
+        timeout_ms=timeout_ms,
     )
     local = Local(ledger, item.id, Path(item.folder))
     with closing(local):
