@@ -70,6 +70,14 @@ def test_an_answer_lifts_an_obstacle():
     assert own_words(*step, answers=["Run the migration"]).passes
 
 
+@pytest.mark.parametrize(("answer", "passes"), [("green", True), ("still arguing", False)])
+def test_a_plain_answer_is_the_choice(answer, passes):
+    asked = (Exchange("Which colour will it be?", answer),)
+    source = Source(raw_input="we can't decide on the hall's paint", exchanges=asked)
+    candidate = Candidate("Order the paint", "An order confirmation is in the inbox")
+    assert grade(Submission(candidate, source)).passes is passes
+
+
 def test_a_question_is_no_action():
     assert "one-missing-item" in own_words("Which disk? Who owns it?", "").failed_criteria
 

@@ -12,7 +12,7 @@ from model_server import http
 from support import REPOSITORY, cli, process
 
 from stepcheck.clarify.criteria import CRITERIA
-from stepcheck.clarify.markdown import open_boxes
+from stepcheck.clarify.markdown import blocks, open_boxes
 
 MANUAL = (REPOSITORY / "docs" / "guides" / "tasks.md").read_text("utf-8")
 PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")
@@ -92,6 +92,42 @@ def test_step_headings_are_not_held_up_by_a_wait_for_something_else():
     assert grades(grade(plan)) == {"3": "pass"}
 
 
+ADD, BLUR = "Add a test for the empty cart", "Improve things"
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        f"• Updated Plan\n  └ ✔ Look around\n    □ {ADD}\n    □ {BLUR}\n",
+        f"☒ Look around\n1. ✅ Tidy\n- {ADD}\n- {BLUR}\n- ~~Polish~~\n",
+        f"| # | Task |\n|-|-|\n| 1 | {ADD} |\n| 2 | {BLUR} |\n",
+        "|Step|Work|Done when|\n|-|-|-|\n|1|Sort x.csv by id|x.csv runs upwards|\n|2|Cope|\n",
+        f"```markdown\n# Plan\n1. {ADD}\n2. {BLUR}\n```\n",
+        f"    Plan:\n\n    1. {ADD}\n    2. {BLUR}\n",
+        f"Plan:\n\n\x1b[32m- {ADD}\x1b[0m\n\x1b[1m-\x1b[0m {BLUR}\n",
+        f"## Verification\n\n- {ADD}\n- {BLUR}\n- All tests should still pass\n",
+    ],
+    ids=["drawn", "ticked", "table", "numbered table", "fenced", "indented", "coloured", "checks"],
+)
+def test_plans_as_agents_write_them_and_people_copy_them(plan):
+    assert grades(grade(plan)) == {"3": "pass", "4": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("Escape user names so that names are escaped in the HTML output", "pass"),
+        ("Disable the button so that the button is disabled while saving", "pass"),
+        ("Add a docstring to `parse` so that it is easier to read", "pass"),
+        ("Ensure `npm run build` succeeds", "pass"),
+        ("Cache the config so that the config is cached", "fail"),
+        ("Split it up so that it is easier to read", "fail"),
+    ],
+)
+def test_a_steps_own_clause_is_judged_by_what_it_adds(step, expected):
+    assert grades(grade(f"- {step}")) == {"1": expected}
+
+
 @pytest.mark.parametrize("text", ["", "Only prose.", "- a\n" * 501], ids=len)
 def test_a_plan_with_no_steps_or_too_many_is_refused(text):
     assert grade(text)[:2] == (2, "")
@@ -99,7 +135,7 @@ def test_a_plan_with_no_steps_or_too_many_is_refused(text):
 
 def test_open_boxes_leave_out_code_comments_and_ticks():
     text = "- [ ] a\n  b\n  - Done: c\n  - [ ] d\n1. [x] e\n```\n- [ ] f\n```\n<!--\n- [ ] g\n-->"
-    assert open_boxes(text) == [(1, "a b\nDone: c"), (4, "d")]
+    assert open_boxes(blocks(text)) == [(1, "a b\nDone: c"), (4, "d")]
 
 
 def test_the_manual_states_the_criteria():

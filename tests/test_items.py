@@ -213,6 +213,15 @@ def test_a_deferral_runs_out(do, monkeypatch):
     assert ids(do("todo").items) == ids(do("clarify").items) == ["i1"]
 
 
+@pytest.mark.parametrize(
+    ("when", "hours"), [("90m", 1.5), ("in 2 days", 48), ("1w", 168), ("36 hours", 36)]
+)
+def test_a_deferral_takes_the_durations_that_other_flags_do(do, monkeypatch, when, hours):
+    do("add", VAGUE)
+    monkeypatch.setattr("time.time", lambda: 4_000_000_000)
+    assert do("defer", "i1", "--until", when).until_ms == (4_000_000_000 + hours * 3600) * 1000
+
+
 def test_only_an_edit_of_substance_withdraws_the_question(do, asked):
     assert do("edit", "i1", "--text", VAGUE.replace(" ", "  ")).state == "question_open"
     assert do("edit", "i1", "--next", ACTION).state == "captured"
@@ -262,11 +271,12 @@ def test_the_check_decides_in_the_folder_where_the_item_was_added(runner, do, mo
 
 
 @pytest.mark.parametrize(
-    ("check", "seconds"), [("sleep 60", 0.1), ("no-such-program", 60), ("kill -9 $$", 60)]
+    ("check", "timeout"),
+    [("sleep 60", 0.1), ("sleep 60", "100ms"), ("no-such-program", "5m"), ("kill -9 $$", "9999d")],
 )
-def test_a_check_that_cannot_tell_closes_nothing(do, check, seconds):
+def test_a_check_that_cannot_tell_closes_nothing(do, check, timeout):
     do("add", ACTION, "--check", check)
-    result = do("done", "i1", "--timeout", seconds)
+    result = do("done", "i1", "--timeout", timeout)
     assert (result.exit, result.state) == (4, "captured")
     assert do("show", "i1").history[-1]["payload"]["verdict"] == "unknown"
 
@@ -295,7 +305,14 @@ def test_an_interrupted_check_is_ended_and_recorded(runner, do):
 
 @pytest.mark.parametrize(
     "data",
-    [LIST.encode(), codecs.BOM_UTF8 + LIST.replace("\n", "\r\n").encode(), LIST.encode("utf-16")],
+    [
+        LIST.encode(),
+        codecs.BOM_UTF8 + LIST.replace("\n", "\r\n").encode(),
+        LIST.encode("utf-16"),
+        "".join(f"\x1b[32m{line}\x1b[0m\n" for line in LIST.splitlines()).encode(),
+        LIST.replace("- [ ]", "☐").replace("- [x]", "☑").encode(),
+        f"{LIST}- [ ] ~~Sell the car~~\n".encode(),
+    ],
 )
 def test_a_list_as_people_save_it_gives_its_open_boxes(do, data):
     Path("week.md").write_bytes(data)
@@ -303,6 +320,13 @@ def test_a_list_as_people_save_it_gives_its_open_boxes(do, data):
     assert [one["text"] for one in do("add", "--from", "week.md").items] == texts
     piped = json.loads(process("add", "-", "--json", stdin=data).out)
     assert [one["text"] for one in piped["items"]] == texts
+
+
+def test_what_a_list_leaves_out_or_repeats_is_told(do):
+    Path("week.md").write_text(f"{LIST}- Ring the bank\n", encoding="utf-8")
+    first, second = do("add", "--from", "week.md"), do("add", "--from", "week.md")
+    assert "week.md:7: left out 1 list item" in first.err and "title" not in first.err
+    assert "i3 has the title of i1" in second.err and "1 more" in second.err
 
 
 def test_other_text_on_standard_input_is_one_item(do):
@@ -341,7 +365,9 @@ def test_a_bad_list_adds_nothing(do, content, cause):
         (("edit", "i1", "--text", ""), "the text is blank"),
         (("defer", "i1", "--until", "soon"), "not a time"),
         (("defer", "i1", "--until", "2001-01-01"), "not in the future"),
-        (("done", "i1", "--timeout", "nan"), "out of range"),
+        (("defer", "i1", "--until", "9999999w"), "too far off"),
+        *((("done", "i1", "--timeout", word), "out of range") for word in ("nan", "0s", "10000d")),
+        (("done", "i1", "--timeout", "soon"), "not a duration"),
         *(((command, "i9"), "no item `i9`") for command in ("show", "done", "drop", "defer")),
     ],
 )

@@ -1,6 +1,7 @@
 """A Markdown text as headings, paragraphs and list items, and the open boxes among them."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -8,8 +9,19 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from stepcheck.clarify.clauses import DONE
+from stepcheck.patterns.escapes import without_escapes
 
-_BOX = re.compile(r"\[([ xX~-]?)\](?:\s+|$)")
+_OPEN_MARKS, _CLOSED_MARKS = "☐□◻⬜", "☑☒✓✔✅"
+_BOX = re.compile(
+    rf"\[(?P<tick>[ xX~✓✔-]?)\](?:\s+|$)|(?:[{_OPEN_MARKS}]|(?P<mark>[{_CLOSED_MARKS}]))\ufe0f?\s*"
+)
+_DRAWN_ITEM = re.compile(
+    rf"^([ \t]*)(?:[•◦] |(?:[└⎿] +)?(?=[{_OPEN_MARKS}{_CLOSED_MARKS}]))", re.MULTILINE
+)
+"""As a terminal or a word processor draws one."""
+_STRUCK = re.compile(r"~~[^~]+~~")
+_WRAPPER = re.compile(r"\A(\s*)(`{3,})(?:markdown|md)[ \t]*(\n.*\n)\2\s*\Z", re.DOTALL)
+_STEP_COLUMNS = ("action", "task", "step")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|$)")
 
@@ -33,20 +45,33 @@ class Block(NamedTuple):
 
 
 def blocks(text: str) -> list[Block]:
-    """Code, comments and front matter are left out."""
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\xa0", " ")
-    text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
+    """Code, comments and front matter are left out. A table of steps gives an item a row."""
+    text = _as_markdown(text)
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
     return list(_blocks(SyntaxTreeNode(parser.parse(text)).children))
 
 
-def open_boxes(text: str) -> list[Box]:
+def _as_markdown(text: str) -> str:
+    """Undoes what copying from a terminal or a chat adds. Every line keeps its number."""
+    text = re.sub(r"\r\n?", "\n", without_escapes(text).removeprefix("\ufeff"))
+    text = textwrap.dedent(_WRAPPER.sub(r"\1\3", text.replace("\xa0", " ")))
+    text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
+    return _DRAWN_ITEM.sub(lambda found: f"{found[1][:2]}- ", text)
+
+
+def open_boxes(found: list[Block]) -> list[Box]:
     return [
         Box(block.line, "\n".join([block.text, *_kept(block)]))
-        for top in blocks(text)
+        for top in found
         for block in walk(top)
         if block.box == "open" and block.text
     ]
+
+
+def unboxed(found: list[Block]) -> list[Block]:
+    """The list items that may be tasks, though they have no box and stand under none."""
+    items = (top for top in found if top.kind == "item" and top.text)
+    return [item for item in items if not any(block.box for block in walk(item))]
 
 
 def walk(block: Block) -> Iterator[Block]:
@@ -65,13 +90,15 @@ def _kept(box: Block) -> Iterator[str]:
 
 def _blocks(nodes: list[SyntaxTreeNode]) -> Iterator[Block]:
     for node in nodes:
-        line = node.map[0] + 1 if node.map else 0
+        line = _line(node)
         if node.type == "heading":
             yield Block("heading", line, _text(node), level=int(node.tag[1]))
         elif node.type == "paragraph":
             yield Block("paragraph", line, _text(node))
         elif node.type == "list_item":
             yield _item(node, line)
+        elif node.type == "table":
+            yield from _table_items(node)
         elif node.type in ("bullet_list", "ordered_list", "blockquote"):
             yield from _blocks(node.children)
 
@@ -79,10 +106,33 @@ def _blocks(nodes: list[SyntaxTreeNode]) -> Iterator[Block]:
 def _item(node: SyntaxTreeNode, line: int) -> Block:
     inner = list(_blocks(node.children))
     text = inner.pop(0).text if inner and inner[0].kind != "item" else ""
-    item = Block("item", line, text, is_numbered=bool(node.info), children=tuple(inner))
-    if found := _BOX.match(text):
-        return item._replace(text=text[found.end() :], box="closed" if found[1].strip() else "open")
-    return item
+    return _boxed(Block("item", line, text, is_numbered=bool(node.info), children=tuple(inner)))
+
+
+def _boxed(item: Block) -> Block:
+    if found := _BOX.match(item.text):
+        is_ticked = found["mark"] or (found["tick"] or "").strip()
+        item = item._replace(text=item.text[found.end() :], box="closed" if is_ticked else "open")
+    return item._replace(box="closed") if _STRUCK.fullmatch(item.text) else item
+
+
+def _table_items(table: SyntaxTreeNode) -> Iterator[Block]:
+    """A table holds steps if a column is headed as theirs. The other cells are their details."""
+    head, *rows = (row for part in table.children for row in part.children)
+    titles = [_text(cell).strip("*").lower() for cell in head.children]
+    if not (columns := [titles.index(title) for title in _STEP_COLUMNS if title in titles]):
+        return
+    for row in rows:
+        line, cells = _line(row), [_text(cell) for cell in row.children]
+        # A column headed `Step` may only number them.
+        at = columns[0] + (cells[columns[0]].isdigit() and columns[0] + 1 < len(cells))
+        others = (f"{titles[n]}: {cell}" for n, cell in enumerate(cells) if cell and n != at)
+        details = tuple(Block("item", line, text) for text in others)
+        yield _boxed(Block("item", line, cells[at], is_numbered=True, children=details))
+
+
+def _line(node: SyntaxTreeNode) -> int:
+    return node.map[0] + 1 if node.map else 0
 
 
 def _text(node: SyntaxTreeNode) -> str:

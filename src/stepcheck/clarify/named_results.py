@@ -1,6 +1,7 @@
 """The result that a step names, put as a done-condition. It adds no fact to the step's words."""
 
 import re
+from collections.abc import Iterator
 
 _PURPOSE = re.compile(
     r"\b(?:so that|such that|until|so(?= (?:the|it|an?|no|every|all|each)\b| `)|"
@@ -32,14 +33,12 @@ _CHANGE = re.compile(
 _LONGEST = 1_000
 
 
-def named_result(action: str, details: list[str]) -> str:
-    """Blank if neither the action nor its details name one."""
+def named_results(action: str, details: list[str]) -> Iterator[str]:
+    """Those that the action or its details state, and then those that they imply."""
     lead, _, rest = action.partition(": ")
     texts = [text[:_LONGEST].rstrip(".") for text in (lead, rest, action, *details) if text]
-    for find in (_stated, _implied):
-        if result := next(filter(None, map(find, texts)), None):
-            return result
-    return ""
+    yield from filter(None, map(_stated, texts))
+    yield from filter(None, (_implied(_PURPOSE.sub("", text).rstrip(" ,")) for text in texts))
 
 
 def _stated(text: str) -> str | None:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from stepcheck.clarify.clauses import DONE
 from stepcheck.clarify.markdown import Block, blocks, walk
 from stepcheck.clarify.model import Candidate, Source, Submission
-from stepcheck.clarify.named_results import named_result
+from stepcheck.clarify.named_results import named_results
 from stepcheck.clarify.rows import BadRow, Row
-from stepcheck.clarify.rules.tables.grammar import SMALL
+from stepcheck.clarify.rules.done import is_observable
+from stepcheck.clarify.rules.tables.grammar import SMALL, VAGUE
 from stepcheck.clarify.rules.text import stems
 from stepcheck.clarify.rules.verb import opens_with_verb
 from stepcheck.errors import InputError
@@ -35,6 +36,9 @@ _NO_STEPS = re.compile(
     r"(?:\s*$|\s*[:&/(,]|\s+(?:and|to|for|of|considered|statement|changed|affected|involved)\b)",
     re.I,
 )
+_CHECKS = re.compile(r"(?:verification|validation|testing|test plan|checks)\b", re.I)
+"""In such a section, a statement says when the plan is done, and is no step."""
+_MOST_RESULTS = 20
 _LABEL_LEVEL = 7  # a line such as `Risks:` heads what follows, below any real heading
 
 
@@ -64,20 +68,18 @@ def _text(lines: Iterable[bytes]) -> str:
         data += line
         if len(data) > MAX_PLAN:
             raise InputError(f"the plan is over the limit of {MAX_PLAN >> 10} KiB", "split it")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    return data.decode(errors="replace")
 
 
 def _steps(found: list[Block]) -> Iterator[Block]:
     has_named_steps = any(_STEP.match(_plain(block.text)) for block in found)
     aside: int | None = None  # the level of the section that holds no steps
-    resume = 0
+    resume, is_checking = 0, False
     for index, block in enumerate(found):
         if index < resume:
             continue
         title, level = _plain(block.text), _level(block)
+        is_checking = bool(_CHECKS.match(_unnumbered(title))) if level else is_checking
         if level and aside is not None and (level <= aside or _STEP.match(title)):
             aside = None
         if aside is not None:
@@ -85,7 +87,7 @@ def _steps(found: list[Block]) -> Iterator[Block]:
             if block.box or (aside == _LABEL_LEVEL and _is_numbered_apart(found, index)):
                 yield from _item_steps(block)
         elif block.kind == "item":
-            yield from _item_steps(block)
+            yield from (one for one in _item_steps(block) if not is_checking or _is_order(one))
         elif not level:
             continue
         elif _NO_STEPS.match(title[number.end() :] if (number := _NUMBER.match(title)) else title):
@@ -94,9 +96,14 @@ def _steps(found: list[Block]) -> Iterator[Block]:
         elif _STEP.match(title) or (number and not has_named_steps):
             body = _body(found, index, level)
             if not any(one.box or (one.level and _is_step_title(one)) for one in body):
-                if _STEP.match(title) or opens_with_verb(_action(block.text)):
+                if _STEP.match(title) or _is_order(block):
                     yield block._replace(children=body)
                     resume = index + 1 + len(body)
+
+
+def _is_order(step: Block) -> bool:
+    action = _action(step.text)
+    return opens_with_verb(action) or bool(VAGUE.match(action.lower()))
 
 
 def _level(block: Block) -> int:
@@ -139,7 +146,7 @@ def _item_steps(item: Block) -> Iterator[Block]:
         return
     is_label = not title or title.endswith(":") or re.fullmatch(r"\*\*[^*]+\*\*", item.text)
     has_done = any(DONE.match(child.text) for child in item.children)
-    if inner and is_label and not has_done and not opens_with_verb(_action(item.text)):
+    if inner and is_label and not has_done and not _is_order(item):
         for child in inner:
             yield from _item_steps(child)
         return
@@ -179,8 +186,15 @@ def _candidate(step: Block) -> Candidate:
             break
     action = _action(texts[0])
     if done is None:
-        done = named_result(action, [_plain(text) for text in texts[1:]])
+        done = _best_result(action, [_plain(text) for text in texts[1:]])
     return Candidate(action, done, "coding-agent")
+
+
+def _best_result(action: str, details: list[str]) -> str:
+    """A purpose, such as "so that it is easier to read", must not hide a result beside it."""
+    results = list(islice(named_results(action, details), _MOST_RESULTS))
+    fitting = (one for one in results if is_observable(Candidate(action, one)))
+    return next(fitting, results[0] if results else "")
 
 
 def _action(text: str) -> str:

@@ -1,8 +1,8 @@
 """`stepcheck add`: captures a task, or the open boxes of a Markdown list."""
 
 import argparse
-import re
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -10,11 +10,11 @@ from stepcheck.cli import item_options, item_output, running
 from stepcheck.errors import InputError
 from stepcheck.items import operations, texts, views
 from stepcheck.items.events import Words
+from stepcheck.items.state import Item
+from stepcheck.items.summary import Data
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.text import joined, some
-
-_ANY_BOX = r"(?m)^[ \t]*(?:[-*+]|[0-9]{1,9}[.)])[ \t]+\[[ xX]\]"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,15 +42,17 @@ def run(arguments: argparse.Namespace) -> int:
     name, text = arguments.file, arguments.text
     if name is not None or text == "-":
         text = item_options.read_text("-" if name is None else name)
-    is_list = name is not None or (arguments.text == "-" and re.search(_ANY_BOX, text))
+    is_list = name is not None or (arguments.text == "-" and _has_boxes(text))
     fields = item_options.given(arguments)
-    found = _boxes(text, item_options.place_of(name or "-")) if is_list else [text]
+    found = _open_boxes(text, item_options.place_of(name or "-")) if is_list else [text]
     if len(found) > 1 and fields.keys() - {"actor"}:
         message = f"--next, --done, --check and --artifact describe one task, not {len(found):,}"
         raise InputError(message, "add the list without them, and then use `stepcheck edit`")
     tasks = [operations.checked(Words(one, **fields)) for one in found]
     with closing(open_ledger(arguments.ledger)) as ledger:
+        earlier = operations.open_items(ledger) if is_list else []
         items = operations.add(ledger, tasks, Path.cwd())
+    _warn_of_repeats(items, earlier, arguments.ledger)
     rows, paint = list(map(item_output.data, items)), running.painter(sys.stdout)
     if is_list and arguments.json:
         result = running.document((rows[0] if len(rows) == 1 else {}) | {"items": rows})
@@ -64,9 +66,32 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _boxes(markdown: str, place: str) -> list[str]:
-    from stepcheck.clarify.markdown import open_boxes
+def _open_boxes(markdown: str, place: str) -> list[str]:
+    from stepcheck.clarify.markdown import blocks, open_boxes, unboxed
 
-    if not (boxes := open_boxes(markdown)):
+    found = blocks(markdown)
+    if not (boxes := open_boxes(found)):
         raise InputError(f"{place} has no open box", "write each task as: - [ ] the task")
-    return [texts.checked(f"{place}:{box.line}: the task", box.text) for box in boxes]
+    tasks = [texts.checked(f"{place}:{box.line}: the task", box.text) for box in boxes]
+    if left := unboxed(found):
+        message = f"{place}:{left[0].line}: left out {some(len(left), 'list item')} with no box"
+        running.warn(message, "to add one, write it as: - [ ] the task")
+    return tasks
+
+
+def _has_boxes(text: str) -> bool:
+    from stepcheck.clarify.markdown import blocks, walk
+
+    return any(block.box for top in blocks(text) for block in walk(top))
+
+
+def _warn_of_repeats(items: Sequence[Item], earlier: Sequence[Data], ledger: str | None) -> None:
+    """A list that is added twice would otherwise double the to-do list unseen."""
+    first = {row["title"]: row["id"] for row in reversed(earlier)}
+    titles = ((item.id, texts.title_of(item.words.text)) for item in items)
+    repeats = [(new, old) for new, title in titles if (old := first.setdefault(title, new)) != new]
+    if repeats:
+        (new, old), more = repeats[0], len(repeats) - 1
+        message = f"{new} has the title of {old}, which is still open"
+        message += f"; so it is with {more:,} more" if more else ""
+        running.warn(message, f"if it is the same task: {Commands(new, ledger).about('drop')}")

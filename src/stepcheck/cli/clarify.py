@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -26,10 +27,7 @@ from stepcheck.runner.views.text import clean, joined, some
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        "On a terminal each question is asked in place; an empty line leaves it open.\n"
-        "Exits 4 if an item was skipped, else 3 if a question was left open."
-    )
+    parser.epilog = "On a terminal each question is asked in place; an empty line leaves it open."
     parser.add_argument(
         "items", metavar="ITEM", nargs="*", help="ids, such as i3 (default: the captured items)"
     )
@@ -173,7 +171,14 @@ def _ending(outcomes: Sequence[Clarification], arguments: argparse.Namespace) ->
         return "no item is waiting to be clarified; `stepcheck todo` lists what waits for you\n"
     if arguments.preview:
         return f"\na preview of {some(len(outcomes), 'item')}: nothing was recorded\n"
-    return ""
+    return f"\n{_tally(outcomes)}\n" if len(outcomes) > 1 else ""
+
+
+def _tally(outcomes: Sequence[Clarification]) -> str:
+    states = ("skipped" if isinstance(it.result, Skipped) else it.item.state for it in outcomes)
+    counts = Counter(state.replace("question_open", "with a question") for state in states)
+    parts = (f"{count:,} {state}" for state, count in sorted(counts.items()))
+    return f"{some(len(outcomes), 'item')}: {', '.join(parts)}"
 
 
 def _status(outcomes: Sequence[Clarification]) -> int:

@@ -20,7 +20,7 @@ def lines(item: Item, arguments: argparse.Namespace, *, advise: bool = True) -> 
     row, paint = data(item), running.painter(sys.stdout)
     yield from views.item(row, paint)
     for question in row["questions"]:
-        yield from views.question(question, paint)
+        yield from views.question(question, paint, names_item=False)
     if advise:
         yield from views.then(views.next_command(row, arguments.ledger), paint)
 

@@ -64,7 +64,7 @@ def look(ledger: Ledger, item_id: str) -> Item:
 
 def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
     """Oldest first. It reads the ledger's index, and no events."""
-    rows = _rows(ledger, () if everything else _OPEN)
+    rows = _rows(ledger, ()) if everything else open_items(ledger)
     hidden = set() if everything else {row["id"] for row in rows if row["deferred"]}
     questions = [
         {"id": question.id, "text": question.text, **question.details}
@@ -72,6 +72,11 @@ def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
         if question.stream not in hidden
     ]
     return Todo([row for row in rows if row["id"] not in hidden], questions, len(hidden))
+
+
+def open_items(ledger: Ledger) -> list[Data]:
+    """Oldest first, and the deferred too."""
+    return _rows(ledger, _OPEN)
 
 
 def captured(ledger: Ledger) -> list[str]:

@@ -1,6 +1,7 @@
 """Items, their questions and the to-do list, for a terminal. They are drawn from plain data."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from stepcheck.items.operations import Todo
 from stepcheck.items.summary import Data
@@ -11,6 +12,8 @@ from stepcheck.runner.views.text import clean, remark, some, value_text
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
+_CLARIFIED, _CAPTURED, _DEFERRED, _CLOSED = range(4)
+"""The order of the to-do list."""
 _EXTRAS = {
     "criteria": "to weigh",
     "draft_ask": "you might send",
@@ -48,7 +51,7 @@ def item(row: Data, paint: Painter) -> Iterator[str]:
     yield from facts(pairs, paint)
 
 
-def question(asked: Data, paint: Painter) -> Iterator[str]:
+def question(asked: Data, paint: Painter, *, names_item: bool = True) -> Iterator[str]:
     label = paint("note", f"question {asked['id']}".rstrip())
     yield f"{label}: {paint('bold', clean(asked['text']))}"
     if "item" not in asked:
@@ -61,7 +64,7 @@ def question(asked: Data, paint: Painter) -> Iterator[str]:
         yield from facts(pairs, paint)
         return
     extras = [(_EXTRAS.get(k, k), text) for k, texts in asked["extras"].items() for text in texts]
-    about = ("item", f"{asked['item']}, {asked['title']}")
+    about = ("item", f"{asked['item']}, {asked['title']}" if names_item else None)
     yield from facts([about, ("why", asked["reason"]), ("hint", asked["hint"]), *extras], paint)
 
 
@@ -81,7 +84,10 @@ def next_command(row: Data, ledger: str | None) -> str | None:
         return commands.about("defer", "--undo")
     if row["question"]:
         return answer_command({"id": row["question"], "item": row["id"]}, ledger)
-    return commands.about("done" if row["state"] == "clarified" else "clarify")
+    if row["state"] != "clarified":
+        return commands.about("clarify")
+    is_for_agent = row["actor"] == "coding-agent"
+    return commands.about("do", "--agent", "CLIENT") if is_for_agent else commands.about("done")
 
 
 def then(command: str | None, paint: Painter) -> list[str]:
@@ -93,13 +99,24 @@ def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable
     for asked in waiting.questions:
         yield [*question(asked, paint), *then(answer_command(asked, ledger), paint)]
     rows = [row for row in waiting.items if row["deferred"] or not row["question"]]
-    for row in sorted(rows, key=_rank):
-        yield [*item(row, paint), *then(next_command(row, ledger), paint)]
+    for rank, alike in groupby(sorted(rows, key=_rank), _rank):
+        group = list(alike)
+        if rank == _CAPTURED and len(group) > 1:  # one command moves them all on
+            lines = [line for row in group for line in item(row, paint)]
+            yield [*lines, *then(Commands("", ledger).plain("clarify"), paint)]
+        else:
+            yield from (
+                [*item(row, paint), *then(next_command(row, ledger), paint)] for row in group
+            )
     if not waiting.items and not waiting.questions:
         yield ["nothing waits for you; `stepcheck add TEXT` captures a task"]
     if waiting.put_off:
         yield [f"… and {some(waiting.put_off, 'deferred item')}, which --all lists"]
 
 
-def _rank(row: Data) -> tuple[bool, bool, bool]:
-    return row["dropped"] or row["state"] == "done", row["deferred"], row["state"] != "clarified"
+def _rank(row: Data) -> int:
+    if row["dropped"] or row["state"] == "done":
+        return _CLOSED
+    if row["deferred"]:
+        return _DEFERRED
+    return _CLARIFIED if row["state"] == "clarified" else _CAPTURED

@@ -8,7 +8,7 @@ from stepcheck.clarify.rules.text import Fault
 
 __all__ = ["VERSION", "grade", "one_question"]
 
-VERSION = "1"
+VERSION = "2"
 """Receipts name it. Raise it when a release changes any grade."""
 
 

@@ -2,9 +2,16 @@
 
 import re
 
-from stepcheck.clarify.model import Request, Submission
+from stepcheck.clarify.model import Candidate, Request, Source, Submission
 from stepcheck.clarify.rules.tables import finishes, grammar
-from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, typed_by_operator, words_of
+from stepcheck.clarify.rules.text import (
+    Fault,
+    plain,
+    quoted,
+    stem,
+    typed_by_operator,
+    words_of,
+)
 from stepcheck.clarify.rules.verb import order
 
 # Quoted words are what a screen or a file holds, not a judgement.
@@ -20,6 +27,10 @@ def fault(submission: Submission) -> Fault | None:
     action = quoted(submission.candidate.next_action)
     question = f"What could someone else see or check once {action} is finished?"
     return Fault(reason, Request(question, "missing-success-criteria", "done_condition"))
+
+
+def is_observable(candidate: Candidate) -> bool:
+    return _why_unobservable(Submission(candidate, Source())) is None
 
 
 def _why_unobservable(submission: Submission) -> str | None:
@@ -43,8 +54,14 @@ def _why_unobservable(submission: Submission) -> str | None:
     return None
 
 
+def _without_its_finish(candidate: Candidate) -> str:
+    """In "Escape names so that they are inert in HTML", the clause is no echo of itself."""
+    action = order(candidate.next_action)
+    return action.removesuffix(f" {plain(candidate.done_condition)}")
+
+
 def _is_echo(text: str, submission: Submission) -> bool:
-    action = words_of(order(submission.candidate.next_action))
+    action = words_of(_without_its_finish(submission.candidate))
     said = {stem(w) for w in words_of(text) if w not in grammar.SMALL and w not in finishes.HOLLOW}
     if not said:
         return True

@@ -5,21 +5,23 @@ from collections.abc import Iterator
 
 from stepcheck.clarify.model import Request, Submission
 from stepcheck.clarify.rules import references
-from stepcheck.clarify.rules.numbers import Number, numbers
+from stepcheck.clarify.rules.numbers import Number, numbers, vouched_for
 from stepcheck.clarify.rules.tables import names
 from stepcheck.clarify.rules.tables.grammar import NOT_OPENERS, VERBS
-from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, stems, words_of
+from stepcheck.clarify.rules.text import Fault, plain, quoted, stem, stems
 
 _SENTENCE_END = re.compile(r"[.!?:;]\s|\n")
 _NAME = re.compile(r"--[a-z][\w-]+|[#@][a-z][\w-]+|\w+(?:[-'’]\w+)*")
+_LABEL = re.compile(r"[A-Z]{2,5}|[A-Z][a-z]{4,}ed|Active|Pending|Complete|Ready|Success")
+_NAMED_PRODUCTS = names.PRODUCTS - {"git"}
 _IDENTIFIER = re.compile(r"^--|^[#@]|\w_\w|[a-z][A-Z]|^[A-Za-z]+-?\d")
-_HOURS = frozenset(map(str, range(1, 12)))
 
 
 def fault(submission: Submission) -> Fault | None:
     candidate, source = submission.candidate, "\n".join(submission.source.facts())
-    for text in (candidate.next_action, candidate.done_condition):
-        if invented := references.unsourced(text, source) or list(_unsourced_prose(text, source)):
+    for text, is_finish in ((candidate.next_action, False), (candidate.done_condition, True)):
+        prose = _unsourced_prose(text, source, is_finish=is_finish)
+        if invented := references.unsourced(text, source) or list(prose):
             listed = ", ".join(quoted(fact) for fact in list(dict.fromkeys(invented))[:5])
             question = f"What is the right detail to use where this says {quoted(invented[0])}?"
             request = Request(question, "missing-definition", "fact")
@@ -38,7 +40,8 @@ def _urls(text: str) -> dict[str, None]:
     return dict.fromkeys(url.rstrip(".,;:!?)/") for url in references.URL.findall(text))
 
 
-def _unsourced_prose(text: str, source: str) -> Iterator[str]:
+def _unsourced_prose(text: str, source: str, *, is_finish: bool) -> Iterator[str]:
+    """A finish may name what anyone would then see: a status, or the first case past a limit."""
     pieces = re.split(r"(\s+)", references.URL.sub(" ", text))
     prose = "".join(
         "it" if any(map(references.is_path, references.tokens(p))) else p for p in pieces
@@ -49,18 +52,15 @@ def _unsourced_prose(text: str, source: str) -> Iterator[str]:
         is_generic = len(word) == 1 or not names.GENERIC.isdisjoint((word, word.removesuffix("s")))
         is_shortened = word in names.CALENDAR and not known.isdisjoint((word[:3], word[:4]))
         is_known = stem(word) in known or all(stem(part) in known for part in word.split("-"))
-        if not (is_generic or is_shortened or is_known):
+        is_label = is_finish and word not in names.PRODUCTS and _LABEL.fullmatch(name)
+        is_keyword = name.isupper() and (word in NOT_OPENERS or word in VERBS)
+        if not (is_generic or is_shortened or is_known or is_label or is_keyword):
             yield name
     yield from (word for word in names.PRESUMED.findall(plain(prose)) if stem(word) not in known)
-    given = {number.value for number in numbers(source)}
-    given |= {
-        str(int(n.value) + 12) for n in numbers(source) if n.after == "pm" and n.value in _HOURS
-    }
-    given |= {part.lstrip("0") for value in given for part in re.split("[:]", value)}
-    given |= {"6"} if "half a dozen" in plain(source) else set()
-    given |= {names.IMPLIED[word] for word in words_of(source) if word in names.IMPLIED}
+    given = vouched_for(source)
     for number in numbers(re.sub(r"(?i)\b(?:a4|utf-8)\b", "", prose)):
-        if number.value not in given and not _is_harmless(number):
+        follows = is_finish and _follows(number, given)
+        if not (number.value in given or follows or _is_harmless(number)):
             yield number.written
 
 
@@ -71,9 +71,7 @@ def _names(prose: str) -> Iterator[str]:
             lower = word.lower()
             # A sentence's first word has its capital whether or not it is a name.
             is_proper = word[0].isupper() and (at > 0 or _opens_with_name(words))
-            is_listed = lower in names.CALENDAR or lower.partition("-")[0] in names.PRODUCTS - {
-                "git"
-            }
+            is_listed = lower in names.CALENDAR or lower.partition("-")[0] in _NAMED_PRODUCTS
             if is_proper or is_listed or _IDENTIFIER.search(word):
                 yield word
 
@@ -89,6 +87,13 @@ def _opens_with_name(words: list[str]) -> bool:
         and words[1] in names.DEEDS_OF_PEOPLE
         and first not in VERBS
     )
+
+
+def _follows(number: Number, given: set[str]) -> bool:
+    if number.value in names.HTTP_STATUSES and number.before in names.STATUS_WORDS:
+        return True
+    is_count = number.value.isascii() and number.value.isdigit() and len(number.value) < 10
+    return is_count and str(int(number.value) - 1) in given
 
 
 def _is_harmless(number: Number) -> bool:

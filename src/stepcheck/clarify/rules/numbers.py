@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 from stepcheck.clarify.rules.tables import names
-from stepcheck.clarify.rules.text import plain
+from stepcheck.clarify.rules.text import plain, words_of
 
 _PIECE = re.compile(r"\d+(?:[.,:]\d+)*k?|[^\W\d_]+|[%$£€]")
+_AMOUNT = re.compile(r"[0-9]{0,12}\.?[0-9]{1,6}")
+_HOURS = frozenset(map(str, range(1, 24)))
 
 
 class Number(NamedTuple):
@@ -29,6 +32,25 @@ def numbers(text: str) -> Iterator[Number]:
         if value is not None:
             yield Number(value, " ".join(pieces[at:end]), pieces[at - 1], pieces[end])
         at = end
+
+
+def vouched_for(source: str) -> set[str]:
+    """The source's numbers, and the other ways to write each."""
+    given = {form for number in numbers(source) for form in _forms(number)}
+    given |= {names.IMPLIED[word] for word in words_of(source) if word in names.IMPLIED}
+    return given | ({"6"} if "half a dozen" in plain(source) else set())
+
+
+def _forms(number: Number) -> Iterator[str]:
+    yield number.value
+    hour, colon, minutes = number.value.partition(":")
+    yield from (hour, minutes.lstrip("0"))
+    is_time = colon or number.after in ("pm", "o'clock") or number.before in ("at", "by", "until")
+    if is_time and number.after != "am" and hour in _HOURS:
+        yield f"{(int(hour) + 12) % 24}{colon}{minutes}"
+    if _AMOUNT.fullmatch(number.value):
+        for factor in names.CONVERSIONS.get(number.after.removesuffix("s"), ()):
+            yield f"{(Decimal(number.value) * factor).normalize():f}"
 
 
 def _is_number_word(word: str) -> bool:

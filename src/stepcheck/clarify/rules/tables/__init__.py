@@ -8,6 +8,9 @@ def words(text: str) -> frozenset[str]:
 
 
 def phrases(text: str) -> re.Pattern[str]:
-    """One alternative a line, matched as whole words. Gaps are bounded, to keep matching linear."""
+    """Alternatives, matched as whole words. A line break stands for `|`, in a group too.
+
+    Gaps are bounded, to keep matching linear.
+    """
     lines = (line.strip() for line in text.strip().splitlines())
     return re.compile(rf"(?<![\w'-])(?:{'|'.join(lines)})(?![\w-])")

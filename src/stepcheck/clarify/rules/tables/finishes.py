@@ -1,54 +1,113 @@
 """Done-conditions that nobody else could check, and those that somebody could."""
 
-# ruff: noqa: E501
-
 from stepcheck.clarify.rules.tables import phrases, words
 
-INNER = phrases("""
-    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|felt|seems?|(?<!of )happy|happier|satisfied|content with|pleased|proud|confident|confidence
-    comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?|anxious
+INNER = phrases(r"""
+    nightmare|struggle|headache|hassle|(?:starts?|begins?) to (?:click|stick|sink|gel)
+    air (?:\w+ ){1,2}cleared
+    in(?:to)? (?:the|a) (?:habit|swing|rhythm|routine|groove)|(?:a|the) hang of|comes? naturally
+    off (?:my|the operator's|our|their) (?:mind|plate|chest|back)|weight (?:is )?(?:off|lifted)
+    at peace
+    (?:i'm|we're|(?:i|we|operator|everyone|everybody) (?:is|are|am)) (?:\w+ )?(?:ready|prepared|set
+        clear|informed|caught up|used to|in control|ok|okay)
+    nervous|afraid|scared|dread\w*|daunt\w+|delighted|glad|grateful|refreshed|energi[sz]ed|rested
+    reconnected
+    (?:is|are|be) (?:less|no longer) (?:of )?an? (?:\w+ )?(?:mess|pain|headache|chore|burden
+        mystery|worry|hassle)
+    right direction|(?:moving|moved) (?:forward|along)|heading the right way|momentum|headway
+    a good start
+    (?:the )?(?:goal|aim|idea) is|(?:determined|resolved|willing) to
+    (?:in|to) (?:my|our|the operator's) (?:liking|satisfaction)
+    given (?:\S+ ){0,3}(?:thought|attention|a (?:\w+ )?(?:go|try|shot))
+    (?:done|did|tried) (?:my|our|their) best
+    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|felt|seems?|(?<!of )happy|happier
+    satisfied|content with|pleased|proud|confident|confidence
+    comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?
+    anxious
     peace of mind|at ease|motivated|inspired|excited|convinced|impressed|enjoys?|trusts?|believes?
-    underst(?:ands?|ood|anding)|grasp|familiar|aware(?:ness)?|clarity|insight|appreciates?|learn(?:ed|t)
-    (?:i|we|operator|everyone|team|they|people) (?:\\w+ )?(?:knows?|likes?|loves?|thinks?|remembers?|gets? it)
-    (?:sense|idea|picture|feel|handle) (?:of|for|on)|(?:i'm|we're|am|is|are) sure|in (?:my|their|the operator's) head
-    morale|mood|overwhelm\\w+|annoy\\w+|frustrat\\w+|bother\\w*|nagging|guilt\\w*|buy-in|on board|will (?:find|like|love|try|be able)
-    (?:i|we|operator|everyone|everybody|team|people) (?:is|are|am) (?:\\w+ )?(?:ready|aligned|prepared|informed|clear|up to speed)
-    (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free|nothing (?:can|will) go wrong|(?:will|would) never
-    sunk in|sinks in|live with|(?:does|do) (?:\\S+ ){1,2}justice|in the loop|up to (?:scratch|standard|par)|second nature
-    intends?|intention|hopes?|hopefully|(?:plans|aims|means|wants|resolves|(?:i|we) (?:plan|aim|mean|want)) to|keeps? an eye on|committed to (?:\\w+ing)
-    thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind|on the same page
-    good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of|makes? sense
-    (?:some|good|real|enough|made) progress|progress (?:is|has been|was) made|effort|had enough|as (?:\\w+) as possible
-    (?:never|ever) (?:\\w+ ){0,4}again|for ?ever|from now on|going forward|for good|no longer (?:a|an) (?:problem|issue|concern)
+    underst(?:ands?|ood|anding)|grasp|familiar|aware(?:ness)?|clarity|insight|appreciates?
+    learn(?:ed|t)
+    (?:i|we|operator|everyone|team|they|people) (?:\w+ )?(?:knows?|likes?|loves?|thinks?|remembers?
+        gets? it)
+    (?:sense|idea|picture|feel|handle) (?:of|for|on)|(?:i'm|we're|am|is|are) sure
+    in (?:my|their|the operator's) head
+    morale|mood|overwhelm\w+|annoy\w+|frustrat\w+|bother\w*|nagging|guilt\w*|buy-in|on board
+    will (?:find|like|love|try|be able)
+    (?:i|we|operator|everyone|everybody|team|people) (?:is|are|am) (?:\w+ )?(?:ready|aligned
+        prepared|informed|clear|up to speed)
+    (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free
+    nothing (?:can|will) go wrong|(?:will|would) never
+    sunk in|sinks in|live with|(?:does|do) (?:\S+ ){1,2}justice|in the loop
+    up to (?:scratch|standard|par)|second nature
+    intends?|intention|hopes?|hopefully
+    (?:plans|aims|means|wants|resolves|(?:i|we) (?:plan|aim|mean|want)) to|keeps? an eye on
+    committed to (?:\w+ing)
+    thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind
+    on the same page
+    good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of
+    makes? (?:\w+ )?sense
+    (?:some|good|real|enough|made) progress|progress (?:is|has been|was) made|effort|had enough
+    as (?:\w+) as possible
+    (?:never|ever) (?:\w+ ){0,4}again|for ?ever|from now on|going forward|for good
+    no longer (?:a|an) (?:problem|issue|concern)
     (?:don'?t|do not) know|not sure|no idea|dunno|idk|tbd|n/a|whenever|we'll see
 """)
 """Feelings, knowledge, aims and states without end. No artefact beside them makes up for these."""
-QUALITY = phrases("""
-    better|best|good|great|nice(?:r|ly)?|fine|ok(?:ay)?|decent|acceptable|adequate(?:ly)?|satisfactory
-    improved?|improves|cleaner|clearer|tidier|neater|simpler|easier|faster|quicker|smooth(?:er|ly)?|safer
-    stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)|modern
-    robust|reliable|stable|solid|maintainable|readable|scalable|intuitive|user-friendly|efficient|optimal
-    compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?|sufficient(?:ly)?
-    properly|thoroughly|(?<!the )well|enough|successful|a success|high[ -]quality|organi[sz]ed|secure|fast|easy
-    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural)|(?:is|are) (?:much )?(?:more|less) (?!than)\\w+
-    flows$|flows (?:nicely|naturally)|(?:is|are|am) (?:much |a lot )?(?:fitter|higher|lower|lighter|leaner|tighter|sharper|shorter)(?! than)
-    (?:is|are) (?:\\w+ and )?(?:clear|concise|convincing|persuasive|appealing|attractive|pleasant|useful|helpful|healthy|cosy|welcoming)$
+QUALITY = phrases(r"""
+    (?:much|far|noticeably|significantly|a lot|a bit|somewhat) (?:more|less|\w+er)
+    more \w+(?:ble|ive|ent|ant|ful|ous|al)
+    less (?:messy|cluttered|confusing|flaky|noisy|brittle|fragile|painful|chaotic|ugly|slow)|tidy$
+    neat$|sane|clean and \w+
+    (?:production|future)-(?:ready|proof)|idiomatic|seamless(?:ly)?|comprehensive|thorough
+    meaningful|effective(?:ly)?|worthwhile
+    productive|fruitful|in order$|spotless|lovely|inviting|tasty|delicious|responsive$|performant
+    understandable|usable
+    should (?:now )?(?:work|be|help|do|hold)|ought to|probably
+    better|best|good|great|nice(?:r|ly)?|fine|ok(?:ay)?|decent|acceptable|adequate(?:ly)?
+    satisfactory
+    improved?|improves|cleaner|clearer|tidier|neater|simpler|easier|faster|quicker|smooth(?:er|ly)?
+    safer
+    stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)
+    modern
+    robust|reliable|stable|solid(?! (?:black|white|green|red|blue|line))|maintainable|readable
+    scalable|intuitive|user-friendly|efficient
+    optimal
+    compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?
+    sufficient(?:ly)?
+    properly|thoroughly|(?<!the )well|enough|successful|a success|high[ -]quality|organi[sz]ed
+    secure|fast|easy
+    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural)
+    (?:is|are) (?:much )?(?:more|less) (?!than)\w+
+    flows$|flows (?:nicely|naturally)
+    (?:is|are|am) (?:much |a lot )?(?:fitter|higher|lower|lighter|leaner|tighter|sharper
+        shorter)(?! than)
+    (?:nice|pleasant|easy|hard|fun) to \w+
+    (?:is|are) (?:\w+ and )?(?:clear|concise|convincing|persuasive|appealing|attractive|pleasant
+        useful|helpful|healthy|cosy|welcoming)$
     as (?:it should|expected|intended)|mostly|more or less|basically
 """)
-ABSTRACT = phrases("""
-    ^(?:the |our |my |overall )?(?:code |user )?(?:quality|problem|situation|experience|performance|things|life|communication|productivity|risk|everything)(?= (?:is|are|has|have|goes|gets)\\b)
+ABSTRACT = phrases(r"""
+    ^(?:the |our |my |overall )?(?:code |user )?(?:quality|problem|situation|experience|performance
+        things|life|communication|productivity|risk|everything)(?= (?:is|are|has|have|goes|gets)\b)
 """)
 """Subjects of which nothing can be seen."""
-EVIDENCE = phrases("""
-    \\d\\S{0,20}|exits?|pass(?:es|ed)?|green|shows?|lists?|listed|contains?|holds?|prints?|returns?|exists?
-    says?|names?|named|quotes?|matches|equals?|records?|recorded|logged|saved|pasted|written|attached
-    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]|(?:in|into|on) (?:the|my|a) (?:\\w+ )?(?:notes|calendar|folder|inbox)
+EVIDENCE = phrases(r"""
+    \d\S{0,20}|exits?|pass(?:es|ed)?|green|shows?|lists?|listed|contains?|holds?|prints?|returns?
+    exists?
+    says?|names?|named|quotes?|matches|equals?|records?|recorded|logged|saved|pasted|written
+    attached
+    carries|visible|includes?|outputs?|comes out with
+    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]
+    (?:in|into|on) (?:the|my|a) (?:\w+ )?(?:notes|calendar|folder|inbox)
 """)
 HOLLOW = words("""
-    done complete completed finished finish sorted handled dealt resolved addressed fixed ready taken
-    care over task work works working job thing things stuff everything all now fully successfully
-    properly problem issue matter situation step item action been got gets get yes no carried
-    performed made date happened accomplished achieved operator already place finally really actually needed
+    done complete completed finished finish sorted handled dealt resolved addressed fixed ready
+    taken care over task work works working job thing things stuff everything all now fully
+    successfully properly problem issue matter situation step item action been got gets get yes no
+    carried performed made date happened accomplished achieved operator already place finally really
+    actually needed implemented applied tackled covered attempted tried started begun underway
+    progress contacted attended put seen looked wrapped out way accordingly requested described
+    planned
 """)
 """They say that it is over, and nothing of how one could tell."""
 STATUSES = words("merge close tag commit push publish delete remove uninstall empty pass")

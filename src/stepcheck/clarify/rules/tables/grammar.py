@@ -1,7 +1,5 @@
 """English's small words, and the shapes that tell a verb from a noun."""
 
-# ruff: noqa: E501
-
 import re
 
 from stepcheck.clarify.rules.tables import phrases, words
@@ -23,10 +21,10 @@ SUBJECTS = words("i we you he she they i've we've i'm we're i'll we'll i'd it's 
 SMALL = DETERMINERS | PREPOSITIONS | PARTICLES | AUXILIARIES | SUBJECTS | words("and or when once")
 NOT_OPENERS = (SMALL - words("back")) | words("""
     no maybe perhaps possibly probably eventually someday sometime after before whenever while if
-    unless until since because but so then also there here what how why which who where whether
-    todo tbd wip n/a na someone somebody something nothing nobody more less new old better yes ok
-    okay dunno idk not don't never soon later just one two three various several other stuff things
-    done none same hmm
+    unless until since because but so then also there here what how why which who where whether todo
+    tbd wip n/a na someone somebody something nothing nobody more less new old better yes ok okay
+    dunno idk not don't never soon later just one two three various several other stuff things done
+    none same hmm
 """)
 FINITE = AUXILIARIES | words("need needs keeps seems looks fails wants")
 """After one or two bare words, these make the line a statement."""
@@ -52,9 +50,9 @@ VERBS = words("""
     follow force fork format forward frame free freeze fry gather get give glue go grant grep group
     guard hand hang hash hide highlight hire hoist hold hook hoover identify implement import
     include increase increment index inform inline insert inspect install interview introduce invite
-    invoice iron issue jog join kill label launch lay leave let lift limit link lint list load lock log
-    look lower mail make map mark mask match measure meet mend mention merge message mock modify mop
-    mount move mow multiply mute name note nudge number offer oil open order outline pack paint
+    invoice iron issue jog join kill label launch lay leave let lift limit link lint list load lock
+    log look lower mail make map mark mask match measure meet mend mention merge message mock modify
+    mop mount move mow multiply mute name note nudge number offer oil open order outline pack paint
     parse partition paste patch pause pay peel phone photocopy photograph pick pin ping place plan
     plant play plot plug port position post pour practice practise press print profile proofread
     propose prove provision prune publish pull pump purchase purge push put query queue quote raise
@@ -76,38 +74,57 @@ ALSO_NOUNS = words("""
     test invoice email phone budget build cache backup log paint water tax file design report sync
     release search export import order note list call shop schedule print post mail account
 """)
-VAGUE = phrases("""
+VAGUE = phrases(r"""
     think|consider|reconsider|rethink|ponder|contemplate|reflect|mull|muse|dwell|wonder|imagine
-    look (?:in ?to|at|over|around|after|through things)|(?:have|take) a (?:\\w+ )?(?:look|think|stab)
-    handle|address(?! (?:the |an? )?(?:\\w+ )?(?:envelope|parcel|letter|card)s?\\b)|tackle|manage
+    look (?:in ?to|at|over|around|after|through things)
+    (?:have|take) a (?:\w+ )?(?:look|think|stab)
+    handle|address(?! (?:the |an? )?(?:\w+ )?(?:envelope|parcel|letter|card)s?\b)|tackle|manage
     deal with|cope|oversee|take care|see (?:to|about|if|whether|what|how)|attend to|care|worry
     (?:sort|figure|work|suss|iron|straighten|hash|flesh|scope|feel) (?:(?:it|this|that|them) )?out
-    (?:sort|figure) (?:\\S+ ){1,4}out(?! of)|figure|sort (?:it|things|stuff)
+    (?:sort|figure) (?:\S+ ){1,4}out(?! of)|figure|sort (?:it|things|stuff)
     improve|enhance|optimi[sz]e|streamline|moderni[sz]e|revamp|perfect|refine|boost|strengthen
     maximi[sz]e|leverage|facilitate|foster|embrace|promote awareness|rationali[sz]e|overhaul
     explore|investigate|research|study up|delve|dig into|dive into|get into|poke|tinker|fiddle|mess
     play (?:around|with)|experiment|brainstorm|strategi[sz]e|ideate|revisit|reassess|assess|evaluate
-    understand|learn|know|grasp|master|familiari[sz]e|acquaint|brush up|read up|wrap (?:my|your) head
+    understand|learn|know|grasp|master|familiari[sz]e|acquaint|brush up|read up
+    wrap (?:my|your) head
     work (?:on|towards?|through)|focus|concentrate|prioriti[sz]e(?! the)|progress|pursue|push on
-    continue|carry on|keep (?:an eye|on|up|in mind|track|tabs|\\w+ing)|stay|remain|maintain|monitor
-    make (?:some |more )?(?:progress|headway|sense|a start|an effort|time|sure)|ensure|bear in mind
-    make (?:\\S+ ){1,5}(?:better|nicer|good|great|faster|cleaner|easier|prettier|pop|more \\w+)
+    continue|carry on|keep (?:an eye|on|up|in mind|track|tabs|\w+ing)|stay|remain|maintain|monitor
+    make (?:some |more )?(?:progress|headway|sense|a start|an effort|time)|bear in mind
+    (?:ensure|make sure)(?! (?:that )?`)
+    make (?:\S+ ){1,5}(?:better|nicer|good|great|faster|cleaner|easier|prettier|pop|more \w+)
     get (?:on top|a handle|a grip|a feel|a sense|to grips|a?round to|going|started|ready|better)
     get (?:organi[sz]ed|fit|healthy|serious|ahead|familiar|comfortable|up to speed|moving|on with)
-    get (?:\\S+ ){1,4}(?:sorted|done|going|handled|in order|in shape|under control|on track)
+    get (?:\S+ ){1,4}(?:sorted|done|going|handled|in order|in shape|under control|on track)
     do (?:something|anything|more|better|some|it|this|that|stuff|things|the needful|about)
-    (?:start|begin) (?:on|(?:to )?(?:think|look|work|plan|consider|sort|explor)\\w*)
+    (?:start|begin) (?:on|(?:to )?(?:think|look|work|plan|consider|sort|explor)\w*)
     try (?:to|and|harder)|attempt|aim|strive|hope|wish|want|need|intend|plan (?:to|on|for)|seek to
     remember|be|become|feel|help (?:with|out)|support|coordinate|liaise|engage|align (?:on|with)
     touch base|circle back|sync up|catch up|check (?:on|into)|follow up on|move (?:forward|ahead)
-    (?:fix|clean|tidy|finish|organi[sz]e|check|update) (?:up )?(?:it|things|stuff|everything)(?! \\w)
-    polish(?! (?:the |my )?(?:shoes|boots|silver|floor|table))|tweak|spruce|beef up|shore up|tighten up|smarten|level up
-    \\w+ (?:things|stuff)|get (?:my|your|our) (?:head|act|arms)|(?:find|seek|look for) (?:a |some )?(?:way|ways|solution|time)
-    plan (?:the|a|my|our|out)|keep|look through|make (?:\\S+ ){1,5}(?:happen|less \\w+)|get (?:a move on|cracking|to the bottom)
-    nail down|take (?:stock|charge|ownership|steps|action)|own|drive (?:\\S+ ){0,3}forward|move (?:\\S+ ){1,4}(?:forward|along)
-    come up with|go over|spend (?:some )?time|give (?:\\S+ ){0,4}thought|weigh up|sleep on|firm up
+    (?:fix|clean|tidy|finish|organi[sz]e|check|update) (?:up )?(?:it|things|stuff
+        everything)(?! \w)
+    polish(?! (?:the |my )?(?:shoes|boots|silver|floor|table))|tweak|spruce|beef up|shore up
+    tighten up|smarten|level up
+    \w+ (?:things|stuff)|get (?:my|your|our) (?:head|act|arms)
+    (?:find|seek|look for) (?:a |some )?(?:way|ways|solution|time)
+    plan (?:the|a|my|our|out)|keep(?! `)|look through|make (?:\S+ ){1,5}(?:happen|less \w+)
+    get (?:a move on|cracking|to the bottom)
+    nail down|take (?:stock|charge|ownership|steps|action)|own|drive (?:\S+ ){0,3}forward
+    move (?:\S+ ){1,4}(?:forward|along)
+    (?:get|put) (?:\S+ ){1,4}(?:right|straight|to bed|to rights|off the ground|underway
+        over the line)
+    (?:have|take) a (?:go|crack|pass|shot)|chip away|wrangle|grapple|wrestle|contend|navigate the
+    elevate
+    step up|smooth over|be mindful|pay (?:more )?attention|acknowledge that
+    stop (?:worrying|procrastinating)
+    (?:freshen|jazz|liven|brighten|spice|sharpen|toughen|smarten) (?:\S+ ){0,3}up
+    get to the (?:root|heart)|resolve (?:\S+ ){0,3}(?:issues?|problems?|matter)(?! #?\d)
+    come up with|go over|spend (?:some )?time|give (?:\S+ ){0,4}thought|weigh up|sleep on|firm up
 """)
 HEDGES = phrases("""
-    situation|a bit(?! of)|in general|as (?:needed|appropriate)|somehow|maybe|perhaps|someday|some day|at some point|sometime|or something|and stuff
+    situation|a bit(?! of)|in general|generally|overall$|better$|as (?:needed|appropriate)|somehow
+    maybe
+    perhaps|someday
+    some day|at some point|sometime|or something|and stuff
     if (?:possible|there is time|there's time)|when (?:i|you|we) (?:can|get a chance|have time)
 """)

@@ -68,4 +68,18 @@ ROLES = words("client customer manager boss supplier vendor support reviewer ser
 DEEDS_OF_PEOPLE = words(
     "replies confirms approves signs responds agrees acknowledges answers emails"
 )
-PRESUMED = phrases("(?<=the )(?:agreed|promised|negotiated)|(?<=as )(?:agreed|promised|discussed)")
+PRESUMED = phrases("""
+    (?<=the )(?:agreed|promised|negotiated|prepaid|usual)|(?<=as )(?:agreed|promised|discussed)
+    (?:(?<=that )|(?<=which ))(?:came|arrived)
+    (?:(?<= he )|(?<= she )|(?<= they ))(?:mentioned|recommended|quoted|promised|offered|suggested)
+""")
+"""Words that tell of something that has happened, which only the source can know."""
+CONVERSIONS = {
+    "second": (1000,), "minute": (60, 60_000), "hour": (60, 3600), "day": (24, 86_400),
+    "week": (7,), "year": (12, 365), "kg": (1000,), "kilo": (1000,), "km": (1000,),
+    "litre": (1000,), "liter": (1000,), "metre": (100, 1000), "meter": (100, 1000), "cm": (10,),
+    "gb": (1000, 1024), "mb": (1000, 1024, 1 << 20), "m": (100, 10**6), "million": (10**6,),
+    "k": (1000,), "thousand": (1000,), "bn": (10**9,), "billion": (10**9,),
+}  # fmt: skip
+"""By what a number is multiplied when it is given in a smaller unit, or written out."""
+HTTP_STATUSES = words("200 201 204 301 302 400 401 403 404")
