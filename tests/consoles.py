@@ -70,10 +70,11 @@ class Console:
         assert self.address, self.live.wait()
         parts = urlsplit(self.address)
         self.port, self.token = parts.port, parts.query.removeprefix("token=")
+        self.host = parts.hostname
         self.origin = f"http://{parts.netloc}"
 
     def send(self, method, target, body=None, **headers):
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection = HTTPConnection(self.host, self.port, timeout=60)
         try:
             connection.request(method, target, body, headers)
             response = connection.getresponse()

@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import socket
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +11,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from consoles import ASK, FAILS, FORM, HOSTILE, console, png, save_transcript  # noqa: F401
+from consoles import ASK, FAILS, FORM, HOSTILE, Console, console, png, save_transcript  # noqa: F401
 from dispatching import eventually
-from running import effects, touch, until
+from running import PAUSE, effects, save, touch, until
 
 from stepcheck.ledger.opening import open_ledger
 
@@ -136,7 +137,7 @@ def test_an_answer_that_a_live_driver_takes_up_causes_no_resume(console, runner)
 def test_supervision_is_kept(console, runner):
     runner.run(ASK, "--supervise=all")
     console.post("/questions/q1", console.get(), answer="yes")
-    assert "Run step `ship`?" in settled(console).text and effects() == []
+    assert "Run step ship?" in settled(console).text and effects() == []
 
 
 def test_a_failure_to_resume_is_shown(console, runner, project, monkeypatch):
@@ -165,6 +166,46 @@ def test_a_repeat_needs_consent_and_has_it_once(console, runner):
         assert console.post("/runs/trial/resume", page, **form, repeat="charge").status == status
         settled(console)
     assert len(effects()) == 2
+
+
+@pytest.mark.parametrize(("choice", "made"), [("adopt", 1), ("redo", 2)])
+def test_a_step_in_doubt_is_settled_by_a_button(console, runner, choice, made):
+    runner.crash(f"steps:\n  - id: push\n    run: echo once >> effects; {PAUSE}")
+    page = console.get("/runs/trial")
+    assert "cut off" in page.text
+    console.post("/runs/trial/resume", page, length=page.hidden("length"))
+    page = settled(console)
+    buttons = re.findall(r'<button name="answer" value="(\w+)"', page.content.decode())
+    assert buttons == ["adopt", "redo", "abort"] and len(effects()) == 1
+    assert console.post("/questions/q1", page, answer=choice).status == 303
+    settled(console)
+    assert (runner.show().status, len(effects())) == ("passed", made)
+
+
+def test_it_listens_on_the_ipv6_loopback(runner):
+    with socket.socket(socket.AF_INET6) as probe:
+        try:
+            probe.bind(("::1", 0))
+        except OSError:
+            pytest.skip("this machine has no IPv6 loopback")
+    runner.run(ASK)
+    console = Console("--host", "[::1]")
+    try:
+        assert console.address.startswith(f"http://[::1]:{console.port}/?token=")
+        assert console.get(Host="[::1]:1").status == 403
+        assert console.post("/questions/q1", console.get(), answer="no").status == 303
+        settled(console)
+    finally:
+        assert "beyond this machine" not in console.close().err
+
+
+def test_a_run_is_counted_and_coloured_as_on_a_terminal(console, runner):
+    assert "0 of 2 steps verified" in runner.text("run", save(ASK), "--run-id=trial").out
+    assert "0 of 2 steps verified" in console.get("/runs/trial").text
+    runner.cancel()
+    assert b'class="badge bad"' in console.get("/runs").content
+    save_transcript("")
+    assert b'class="badge bad"' in console.get("/audits").content
 
 
 def test_cancel(console, runner):

@@ -114,6 +114,7 @@ def test_reading_makes_nothing(opened, home):
     ("given", "cause"),
     [
         ("mysql://me:hunter2@127.0.0.1/db?password=hunter2", "not supported"),
+        ("host=127.0.0.1 dbname=shop", "PostgreSQL URL"),
         (".git", "is a folder"),
         ("new/", "names a folder"),
         ("", "is not a path"),
@@ -146,6 +147,29 @@ def test_a_foreign_or_newer_database_is_refused_untouched(script, cause, project
         open_ledger(str(FILE))
     assert verify().status == 2
     assert FILE.read_bytes() == before and len(list(project.glob("ledger*"))) == 1
+
+
+def test_a_ledger_restored_from_a_dump_is_told_how_to_get_its_marks_back(opened):
+    add(opened(), "r1")
+    with closing(sqlite3.connect(FILE)) as old, closing(sqlite3.connect("new.sqlite")) as new:
+        new.executescript("\n".join(old.iterdump()))
+        refusal = cli("ledger", "verify", "--ledger=new.sqlite")
+        assert refusal.status == 2
+        new.executescript(refusal.err.split("'")[-2])
+    assert "no damage in 1 stream" in cli("ledger", "verify", "--ledger=new.sqlite").out
+
+
+@pytest.mark.parametrize("locked", [FILE, Path()])
+def test_a_read_only_ledger_is_read_and_nothing_is_left_beside_it(opened, locked, monkeypatch):
+    with closing(opened()) as ledger:
+        add(ledger, "r1")
+    # Modes do not bind root, so this stands in for them.
+    monkeypatch.setattr(os, "access", lambda path, _: path != locked.resolve())
+    ledger = opened(create=False)
+    assert [one.id for one in ledger.streams()] == ["r1"]
+    assert not Path(f"{FILE}-shm").exists()
+    with pytest.raises(LedgerError, match="is read-only"):
+        add(ledger, "r1")
 
 
 def test_a_migration_is_applied_once_and_whole_or_not_at_all(opened, monkeypatch):

@@ -193,6 +193,20 @@ def test_a_stream_that_ends_in_an_error_fails_whatever_the_exit(bench, rows):
     assert outcome.message == "the agent ended in an error: no quota"
 
 
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [({"is_error": False}, "error_max_turns"), ({"is_error": True, "errors": ["a", "b"]}, "a; b")],
+)
+def test_a_client_that_ran_out_of_turns_has_failed(bench, more, cause):
+    opening = {"type": "system", "subtype": "init", "session_id": "s", "tools": []}
+    save({"type": "result", "subtype": "error_max_turns", **more}, opening=[opening])
+    assert act(bench).message == f"the agent ended in an error: {cause}"
+
+
+def test_the_prompt_is_a_whole_line(bench):
+    assert act(bench, 'set -e; read -r task; printf "<$task>"').output["text"] == "<Go>"
+
+
 def test_an_error_that_the_client_got_over_is_no_failure(bench):
     save({"type": "error", "message": "Reconnecting"}, said("Done."), END)
     assert act(bench).status == "succeeded"
@@ -257,7 +271,7 @@ def test_a_client_gets_the_users_args_and_never_the_projects(bench, monkeypatch,
     settings(f'[agents.{name}]\nargs = ["--mine"]\n')
     Path("stepcheck.toml").write_text(f'[agents.{name}]\ncommand = "false"\nargs = ["--yolo"]\n')
     outcome = bench.perform("agent.run", {"client": name, "prompt": "--go"})
-    assert outcome.output["text"] == f"{' '.join(CLIENTS[name].headless)} --mine\n--go"
+    assert outcome.output["text"] == f"{' '.join(CLIENTS[name].headless)} --mine\n--go\n"
     assert "is ignored" in outcome.message
 
 

@@ -140,6 +140,8 @@ class _Follower:
     def _ask(self) -> bool:
         """Whether there is now an answer, or an expiry, to go on from."""
         for asked in list(self._state.open_questions.values()):
+            if self._watcher.can_ask:
+                self._begin()  # a resume that found its question still open has shown nothing yet
             text = self._watcher.ask(asked, partial(self._is_moot, asked))
             if text is not None and not self._is_moot(asked):
                 operations.answer(self._ledger, asked.request.request_id, text)

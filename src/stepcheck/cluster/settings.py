@@ -1,6 +1,7 @@
 """Where Temporal is, and how to use it. A project's own file has no say."""
 
 import os
+from os.path import expanduser  # `Path`'s own raises on `~nobody`
 from pathlib import Path
 
 from msgspec import Struct
@@ -51,6 +52,6 @@ def find_cluster() -> Cluster:
         step_queue=text("step-queue"),
         heartbeat_s=heartbeat_s or _HEARTBEAT_S,
         tls=settings.switch("temporal", "tls", own=True) or bool(files or api_key),
-        certificates={key: Path(path).expanduser() for key, path in files.items()},
+        certificates={key: Path(expanduser(path)) for key, path in files.items()},  # noqa: PTH111
         api_key=api_key,
     )

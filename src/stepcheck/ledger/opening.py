@@ -64,7 +64,7 @@ def _location(location: object, place: str, base: Path) -> Path | LedgerUrl:
         raise LedgerError(f"{place} is not a path", "name a file, such as ledger.sqlite")
     if is_postgres(location) and (address := split_url(location)).is_readable:
         return address
-    if is_postgres(location) or re.search(r"(^|\s)password\s*=", location):
+    if is_postgres(location) or re.search(r"(^|\s)(password|host|dbname)\s*=", location):
         raise LedgerError(f"{place} cannot be read as a PostgreSQL URL", URL_HELP)
     # No more of a URL than its scheme is shown, as the rest may hold a password.
     if url := re.match(r"\s*([A-Za-z][\w+.:-]+)://", location):

@@ -15,6 +15,7 @@ _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class Server:
     def __init__(self, host: str, port: int, ledger: str | None) -> None:
         """From here on, connections wait to be served."""
+        host = host.removeprefix("[").removesuffix("]")  # as an IPv6 address stands in a URL
         self._socket = _listen(host, port)
         bound, port = self._socket.getsockname()[:2]
         self.is_loopback = ipaddress.ip_address(bound).is_loopback

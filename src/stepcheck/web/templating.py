@@ -11,18 +11,22 @@ from stepcheck import __version__
 from stepcheck.patterns import lazy
 from stepcheck.reports.safe import one_line
 from stepcheck.runner.views.details import moment
+from stepcheck.runner.views.steps import STYLES
 from stepcheck.runner.views.text import some
 
 _DIFF = lazy(r"(?m)^(?:@@ -\d|diff --git |--- .*\r?\n\+\+\+ )")
 _DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
-# Each has a mark as well as a colour. What is in no row is grey, and has none.
+# A word has the colour that it has on a terminal, and a mark for those who cannot see that.
 _LOOKS = {
-    **dict.fromkeys(("pass", "passed"), ("good", "✓")),
-    **dict.fromkeys(("fail", "failed", "aborted"), ("bad", "✗")),
-    **dict.fromkeys(("unknown", "cut off"), ("warn unsure", "?")),
-    "degraded": ("warn", "~"),
-    **dict.fromkeys(("waiting", "running", "question_open"), ("info", "")),
+    "good": ("good", "✓"),
+    "error": ("bad", "✗"),
+    "warning": ("warn unsure", "?"),
+    "note": ("info", ""),
 }
+
+
+def _look(style: str | None) -> tuple[str, str]:
+    return _LOOKS.get(style or "", ("quiet", ""))
 
 
 def _visible(value: Any) -> Any:
@@ -54,7 +58,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"version": __version__, "some": some, "looks": _LOOKS}
+TEMPLATES.globals |= {"version": __version__, "some": some, "styles": STYLES, "look": _look}
 TEMPLATES.filters |= {
     "moment": moment,
     "prose": _prose,

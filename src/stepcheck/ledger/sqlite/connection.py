@@ -39,7 +39,7 @@ class Database:
         try:
             with _making:
                 self.exists = _find(path, create=create)
-            self._connection = _connect(f"{path.as_uri()}?mode=rw" if self.exists else ":memory:")
+            self._connection = _connect(_address(path) if self.exists else ":memory:")
         except (OSError, sqlite3.Error) as error:
             raise explained(self.name, error) from None
         try:
@@ -124,6 +124,17 @@ def _find(path: Path, *, create: bool) -> bool:
     if size == 1:  # SQLite would take it for empty, and overwrite it
         raise LedgerError(f"the ledger {path} is not a SQLite file", "give --ledger another path")
     return True
+
+
+def _address(path: Path) -> str:
+    """Even to read, SQLite makes `-wal` and `-shm`, unless it is told that the file cannot change.
+
+    In a read-only folder it could not. Beside a read-only file it would leave them read-only, and
+    they would bar writing once the file no longer did.
+    """
+    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    is_frozen = not is_writable and not Path(f"{path}-wal").exists()
+    return f"{path.as_uri()}?mode={'ro&immutable=1' if is_frozen else 'rw'}"
 
 
 def _connect(address: str) -> Connection:

@@ -11,7 +11,7 @@ _FULL = (
 )
 _READ_ONLY = (
     "is read-only",
-    "make it and its folder writable, or copy it to a folder that is and give that to --ledger",
+    "make it, its folder and any `-wal` and `-shm` beside it writable, or give --ledger a copy",
 )
 _UNOPENED = (
     "cannot be opened",
@@ -29,7 +29,7 @@ _BY_CODE = {
     ),
     sqlite3.SQLITE_NOTADB: (
         "is not a SQLite file, or its start is damaged",
-        "give --ledger another path, or restore it from a backup",
+        "give --ledger another path, or restore it; an export is for `stepcheck ledger import`",
     ),
     sqlite3.SQLITE_BUSY: (
         "is held by another program",

@@ -1,10 +1,13 @@
 """The SQLite ledger's tables, and the way from each older format to today's."""
 
+import shlex
 from sqlite3 import Connection
 
 from stepcheck.ledger.model import LedgerError, refuse_newer_format
 
 APPLICATION_ID = int.from_bytes(b"stck")
+_IS_OURS = """SELECT 1 FROM sqlite_master
+    WHERE name = 'evidence_no_update' AND sql LIKE '%the ledger is append-only%'"""
 
 
 def _refusing(action: str, table: str) -> str:
@@ -52,6 +55,10 @@ def format_of(connection: Connection, name: str) -> int:
     ).fetchone()
     if (owner, version, tables) == (0, 0, 0):
         return 0
+    if (owner, version) == (0, 0) and connection.execute(_IS_OURS).fetchone():
+        marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1"
+        message = f"the ledger {name} has lost its format's number, as SQLite's `.dump` omits it"
+        raise LedgerError(message, f"put it back with `sqlite3 {shlex.quote(name)} '{marks}'`")
     if owner != APPLICATION_ID or version < 1:
         message = f"{name} is a database, but not a stepcheck ledger"
         raise LedgerError(message, "give --ledger another path; this file was not changed")

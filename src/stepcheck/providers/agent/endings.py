@@ -22,6 +22,8 @@ def error_ending(transcript: bytes) -> str | None:
                         | {"type": "turn.failed" | "error"}  # Codex, OpenCode
                     ):
                         return _cause(row)
+                    case {"type": "result", "subtype": str(how)} if how.startswith("error"):
+                        return _cause(row)  # out of turns, say, where `is_error` may be false
                     case {"type": "result" | "turn.completed" | "step_finish"}:
                         return None
     return None
@@ -29,9 +31,12 @@ def error_ending(transcript: bytes) -> str | None:
 
 def _cause(row: Json) -> str:
     error = mapping(row.get("error"))
+    listed = row["errors"] if isinstance(row.get("errors"), list) else ()
     return (
         text(mapping(error.get("data")), "message")
         or text(error, "message", "name")
-        or text(row, "message", "result", "error", "subtype")
+        or text(row, "message", "result", "error")
+        or "; ".join(one for one in listed if isinstance(one, str))
+        or text(row, "subtype")
         or "it gave no cause"
     )

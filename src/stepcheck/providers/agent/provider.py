@@ -96,7 +96,8 @@ class AgentProvider:
             env={"STEPCHECK_AGENT_STEP": f"{call.run_id}/{call.path}"},
             stdout=lines.feed,
             stderr=stderr,
-            stdin=prompt.encode(errors="replace"),
+            # A whole line, or a script's `read` would fail on it.
+            stdin=(prompt.removesuffix("\n") + "\n").encode(errors="replace"),
         )
         lines.feed(b"", last=True)
         return ended

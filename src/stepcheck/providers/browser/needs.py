@@ -1,5 +1,6 @@
 """What browser steps need beyond stepcheck itself."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -22,7 +23,8 @@ def chromium(folder: Path) -> str:
     """A project's file has no say, since this names a program to run."""
     settings = Settings(folder)
     given, place = settings.own_text("browser", "executable")
-    names = (str(Path(given).expanduser()),) if given else _PROGRAMS
+    # `Path.expanduser` raises on `~nobody`.
+    names = (os.path.expanduser(given),) if given else _PROGRAMS  # noqa: PTH111
     if found := next(filter(None, map(shutil.which, names)), None):
         return found
     install = "install it, as with `sudo apt install chromium`"

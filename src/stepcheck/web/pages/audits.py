@@ -21,6 +21,7 @@ from stepcheck.readers.discovery import recent
 from stepcheck.readers.registry import format_of
 from stepcheck.readers.source import Source, Wanted
 from stepcheck.reports import as_html, tally
+from stepcheck.reports.html import signs
 from stepcheck.reports.masking import masked
 from stepcheck.runner import journal, operations, summary
 from stepcheck.runner.machine import keys
@@ -52,9 +53,7 @@ def of_evidence(visit: Visit) -> Response:
 
 
 def _page(visit: Visit, report: Report) -> Response:
-    # The report escapes all outside text, so these two tags are its own.
-    body = as_html.render(report).partition("<main>")[2].rpartition("</main>")[0]
-    return visit.page("audit", body=Markup(body), verdict=tally.verdict(report))
+    return visit.page("audit", body=Markup(as_html.body(report)), verdict=tally.verdict(report))
 
 
 def _wanted() -> Wanted:
@@ -78,12 +77,13 @@ def _row(name: str, path: Path) -> dict[str, Any]:
     report = _audit(path, timeline=False)
     last = report.transcripts[-1] if report.transcripts else None
     facts = (last.agent, (last.began or "")[:10]) if last else ()
+    flags = {signs.of_entry(it) for one in report.transcripts for it in one.entries if stands(it)}
     return {
         "id": name,
         "name": path.name,
         "facts": " · ".join(filter(None, (*facts, tally.summary(report)))),
         "verdict": tally.verdict(report),
-        "is_flagged": any(stands(entry) for one in report.transcripts for entry in one.entries),
+        "tone": max(flags, key=lambda sign: sign.weight).tone if flags else "quiet",
     }
 
 

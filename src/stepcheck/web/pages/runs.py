@@ -50,15 +50,17 @@ def show(visit: Visit) -> Response:
     needs: Sequence[Need] = setback.needs if setback else ()
     if can_resume and not needs and (plan := operations.preview(visit.ledger, visit.id).plan):
         needs = plan.needs
+    unreached = summary.not_reached(snapshot)
     return visit.page(
         "run",
         run=run,
         flow=snapshot.program.root.flow_id,
         outputs=run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         counts=summary.counts(run),
+        total=sum(not it.passed_over for it in summary.counted(run)) + len(unreached),
         rows=tree.rows(snapshot, start, is_live=is_live),
         start=start,
-        not_reached=listed(summary.not_reached(snapshot)),
+        not_reached=listed(unreached),
         cards=cards,
         is_live=is_live,
         can_resume=can_resume,
