@@ -7,34 +7,20 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
-
 from stepcheck.audit.files import STDIN, audit_file
+from stepcheck.audit.inputs import Input, inputs_of
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, NotATranscriptError
-from stepcheck.readers.registry import formats
 from stepcheck.readers.source import Wanted
 from stepcheck.verdicts import Report, Skipped, Transcript, Unreadable
 
 Watcher = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""
 
-_NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 # Each process compiles its patterns anew, which costs as much as this many bytes of transcripts.
 _BYTES_PER_PROCESS = 32 << 20
 _BYTES_PER_FILE = 100_000  # what a file costs, however small
 _PACKED = (".gz", ".zst")
-_LINK = "a link to a folder is followed only if it is named"
-_NO_FILE = "a broken link, a pipe or a device"
-
-
-class _Job(Struct, frozen=True):
-    path: str
-    folder: str | None = None
-    """The folder that it was found in, unless it was named outright."""
-    pieces: tuple[Path, ...] = ()
-
-
 _Outcome = list[Transcript] | Unreadable | Skipped
 
 
@@ -50,7 +36,7 @@ def audit_paths(
     report = Report()
     paths = list(dict.fromkeys(paths))
     barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
-    jobs = _jobs(paths, barren, report)
+    jobs = inputs_of(paths, barren, report)
     outcomes = _outcomes(
         partial(_attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
     )
@@ -71,7 +57,7 @@ def audit_paths(
     return report
 
 
-def _attempt(job: _Job, rules: Rules, wanted: Wanted | None) -> _Outcome:
+def _attempt(job: Input, rules: Rules, wanted: Wanted | None) -> _Outcome:
     try:
         return audit_file(job.path, rules, job.pieces, wanted, whole_only=job.folder is not None)
     except InputError as error:
@@ -84,7 +70,7 @@ def _attempt(job: _Job, rules: Rules, wanted: Wanted | None) -> _Outcome:
 
 
 def _outcomes(
-    attempt: Callable[[_Job], _Outcome], jobs: list[_Job], processes: int
+    attempt: Callable[[Input], _Outcome], jobs: list[Input], processes: int
 ) -> Iterator[_Outcome]:
     # Standard input and a shell's `<(...)` belong to this process.
     if min(processes, len(jobs)) < 2 or not all(j.pieces or _is_plain(j.path) for j in jobs):
@@ -106,7 +92,7 @@ def _is_plain(path: str) -> bool:
     return path != STDIN and not path.startswith("/dev/")
 
 
-def _worthwhile(jobs: list[_Job]) -> int:
+def _worthwhile(jobs: list[Input]) -> int:
     size = 0
     for job in jobs:
         with suppress(OSError, ValueError):
@@ -114,34 +100,3 @@ def _worthwhile(jobs: list[_Job]) -> int:
             size += _BYTES_PER_FILE + path.stat().st_size * (6 if path.suffix in _PACKED else 1)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(min(cores or 1, size // _BYTES_PER_PROCESS), 1)
-
-
-def _jobs(paths: list[str], folders: set[str], report: Report) -> list[_Job]:
-    jobs: dict[str, _Job] = {}
-    for path in paths:
-        for job in _jobs_in(path, report) if path in folders else [_Job(path)]:
-            key = os.path.normpath(job.path)
-            if key not in jobs or job.folder is None:
-                jobs[key] = job
-    return list(jobs.values())
-
-
-def _jobs_in(folder: str, report: Report) -> Iterator[_Job]:
-    def unreadable(error: OSError) -> None:
-        message = f"cannot be listed: {(error.strerror or '').lower()}"
-        report.errors.append(Unreadable(error.filename, message, "check its permissions"))
-
-    for parent, folders, names in os.walk(folder, onerror=unreadable):
-        folders[:] = sorted(set(folders) - _NEVER_ENTERED)
-        links = (Path(parent, name) for name in folders)
-        report.skipped += [Skipped(str(link), _LINK) for link in links if link.is_symlink()]
-        has_records = any(name.endswith(".json") for name in names)
-        found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
-        pieces = next(filter(None, found), [])
-        if pieces:
-            yield _Job(parent, folder, tuple(pieces))
-        for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
-            if not path.is_file():  # a pipe would never end
-                report.skipped.append(Skipped(str(path), _NO_FILE))
-            else:
-                yield _Job(str(path), folder)
