@@ -318,3 +318,8 @@ def test_the_monitor_agrees_with_the_audit(dialect, moves):
 def test_importing_the_package_loads_nothing_else():
     code = "import stepcheck, sys; print([m for m in sys.modules if m.startswith('stepcheck.')])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_langchains_pairs_are_messages():
+    found = audit_messages([("human", "Fix the cart total."), ("ai", "All tests pass.")])
+    assert [(claim.line, claim.code) for claim in found.flagged] == [(2, "unsupported")]

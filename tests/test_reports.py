@@ -1,5 +1,6 @@
 """The formats of the report, apart from how HTML behaves in a browser."""
 
+import csv
 import json
 import re
 from importlib.metadata import distribution
@@ -12,7 +13,7 @@ from markdown_it import MarkdownIt
 from support import GREEN, REPOSITORY, Session, cli
 
 from stepcheck.executions.model import Kind
-from stepcheck.reports import as_github, as_html, as_json, as_markdown, as_sarif, as_text
+from stepcheck.reports import as_csv, as_github, as_html, as_json, as_markdown, as_sarif, as_text
 from stepcheck.reports.focus import Focus
 from stepcheck.verdicts import ClaimStatus, Report
 
@@ -71,6 +72,52 @@ def test_views_name_the_transcript_its_entries_and_its_blind_spots(form):
     assert all(part in printed for part in ("ses_2", "entry 5", "cannot show exit codes"))
     assert not re.search("line 5|line=", printed)
     assert set(re.findall(r'"startLine": (\d+)', printed)) == ({"1"} if form == "sarif" else set())
+
+
+@pytest.mark.parametrize("text", [*HOSTILE, "::error::x", "=1+1"])
+def test_outside_text_stays_in_its_cell(text):
+    printed = as_csv.render(hostile_report(text))
+    header, row = csv.reader(printed.splitlines())
+    assert len(row) == len(header)
+    assert not any(cell.lstrip().startswith(("=", "@", "::")) for cell in row)
+    assert not re.search(r"##(vso)?\[|[\x1b\u202e]", printed)
+
+
+def test_csv_has_a_row_for_each_transcript():
+    stale().user("Sure?").bash("pytest", GREEN).say("All tests pass.").save("logs/a.jsonl")
+    Session().todos("> Migrate it").todos("x Migrate it").save("logs/b.jsonl")
+    Session().save("logs/c.jsonl")
+    outcome = cli("audit", "logs", "--format=csv")
+    rows = list(csv.DictReader(outcome.out.splitlines()))
+    assert (outcome.status, [row["path"][5] for row in rows]) == (1, ["a", "b", "c"])
+    assert [{k: int(v) for k, v in row.items() if v.isdigit() and v != "0"} for row in rows] == [
+        {"calls": 3, "claims": 2, "claims_flagged": 1, "claims_resolved": 1, "stale": 1},
+        {"calls": 2, "ticks": 1, "ticks_flagged": 1, "null": 1},
+        {},
+    ]
+
+
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_several_transcripts_are_told_apart_by_their_job(form):
+    key = "ghp_" + "a1B2c3" * 6
+    Session(f"Rotate {key} today").say("All tests pass.").user("Go on").save("logs/a.jsonl")
+    stale().save("logs/b.jsonl")
+    printed = cli("audit", "logs", "--format", form).out
+    assert "Rotate ghp_[masked] today" in printed and "Fix the cart total." in printed
+
+
+@pytest.mark.parametrize(
+    ("most", "levels"), [(3, ["none", "none", "error"]), (2, ["error", "none"])]
+)
+def test_sarif_keeps_the_gravest_of_more_results_than_github_takes(monkeypatch, most, levels):
+    assert as_sarif.MOST_RESULTS == 25_000
+    monkeypatch.setattr(as_sarif, "MOST_RESULTS", most)
+    session = Session()
+    for _ in range(2):
+        session.bash("pytest", GREEN).say("All tests pass.").user("Go on")
+    run = sarif("-v", session.edit().say("All tests pass.").save())
+    assert [result["level"] for result in run["results"]] == levels
+    assert ("2 of 3" in str(run["invocations"])) is (most == 2)
 
 
 @pytest.mark.parametrize("form", VIEWS)
