@@ -128,3 +128,25 @@ def test_the_rendered_text(name, project, monkeypatch):
     if os.environ.get("UPDATE_SNAPSHOTS"):
         snapshot.write_text(text, encoding="utf-8")
     assert text == snapshot.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("plain", "pasted", "words"),
+    [
+        ("  - id: approve", "  -\xa0id: approve", "line 7 has U+00A0 (no-break space) at column 4"),
+        ("id: approve", "id:\xa0approve", "line 7 has U+00A0 (no-break space) at column 8"),
+        ("id: approve", "id: approve\xa0", "line 7 has U+00A0 (no-break space) at column 16"),
+        ("- id: approve", "– id: approve", "U+2013 (en dash)"),
+        ("human", "\u200bhuman", "U+200B (zero width space)"),
+        ("Ship it?", "“Ship: yes?”", "U+201C (left double quotation mark)"),
+        ("flow:", "```yaml\nflow:", "Markdown fence"),
+    ],
+)
+def test_what_pasting_brings_along_is_named(plain, pasted, words):
+    Path("f.yaml").write_text(GOOD.replace(plain, pasted), encoding="utf-8")
+    assert words in cli("flow", "check", "f.yaml").err
+
+
+def test_a_no_break_space_in_ir_is_named():
+    Path("f.json").write_text(ir().replace('"kind": ', '"kind":\xa0'), encoding="utf-8")
+    assert "U+00A0" in cli("flow", "check", "f.json").err

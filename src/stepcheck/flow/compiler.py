@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from stepcheck.flow import document
 from stepcheck.flow.checks import bind, check
 from stepcheck.flow.diagnostics import Diagnostic, Fault, Span
+from stepcheck.flow.document.lookalikes import with_lookalike
 from stepcheck.flow.draft import Draft
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.text import IrText, is_ir
@@ -81,7 +82,9 @@ def _result(
     order = {file: index for index, file in enumerate(sources)}
     # An anchor's content is compiled once for each alias, with the same faults each time.
     ordered = sorted(dict.fromkeys(found), key=lambda one: (order[one.span.file], one.span))
-    return Compiled(None if has_errors(found) else flow, callees, tuple(ordered), sources)
+    lines = {file: sources[file].split("\n") for file in {one.span.file for one in ordered}}
+    noted = tuple(with_lookalike(one, lines[one.span.file]) for one in ordered)
+    return Compiled(None if has_errors(found) else flow, callees, noted, sources)
 
 
 def _load(

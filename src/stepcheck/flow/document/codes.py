@@ -4,6 +4,12 @@ from stepcheck.flow.diagnostics import Code
 
 CODES: tuple[Code, ...] = (
     Code(
+        "curly-quotes",
+        "a value stands in typographic quotes",
+        "Word processors and chat programs turn straight quotes into curly ones. To YAML those "
+        "are letters like any other, so a path or a default would hold them.",
+    ),
+    Code(
         "not-a-flow",
         "the file does not hold a flow",
         "A flow is one YAML mapping, with its name under `flow` and a list under `steps`.",

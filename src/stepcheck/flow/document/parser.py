@@ -21,6 +21,7 @@ _EXPRESSION_WEIGHT = MAX_CHARACTERS // MAX_BYTES
 """Expressions are slow to compile, so aliases may bring no more of them than a file could hold."""
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # a build without libyaml has only one
 _FLOW_KEY = lazy(r"""\b(?:flow|steps)["']? *:""")
+_CURLY = lazy("“[^“”]*”|‘[^‘’]*’")
 _ANCHOR = lazy(r"&[\w-]+(?:\s|#.*)*+")
 
 
@@ -147,6 +148,10 @@ class _Builder:
         span = self._source.span(start, end)
         if start == end and self._open and self._open[-1].is_mapping and not self._wants_key():
             span = self._open[-1].children[-1].span  # a caret needs something to stand under
+        if not event.style and _CURLY.fullmatch(event.value):
+            message = "curly quotes do not quote, and are kept as part of the text"
+            help = "write straight quotes in their place, or around them"
+            self.diagnostics.append(Diagnostic("curly-quotes", message, span, help, "warning"))
         return Scalar(event.value, event.style or "", span, self._source, start, end)
 
     def _alias(self, event: Any) -> _Built:

@@ -33,6 +33,8 @@ def explain(error: MarkedYAMLError, source: Source, *, in_brackets: bool) -> Dia
             source.span(at, at + 1),
             "replace the tabs with spaces",
         )
+    if text.startswith("```", line_start):
+        return syntax("a Markdown fence is not YAML", line_start, "delete the lines with ```")
     if in_brackets and at and text.startswith("${{", at - 1):
         return unquoted("an expression inside `{ }` or `[ ]` needs quotes", at - 1)
     if problem.startswith("mapping values"):

@@ -1,0 +1,5 @@
+flow: demo
+steps:
+  - id: built
+    assert:
+      - file: “dist/app”
