@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from support import RED, REPOSITORY, Session, cli
 
 import stepcheck
+from stepcheck.folders import state_folder
 
 FILES = {
     "claude-code": ".claude/settings.json",
@@ -286,6 +287,8 @@ def test_no_restart_is_asked_for_if_nothing_has_changed():
     [
         ('{\n"a": }', "not valid JSON: Expecting value: line 2"),
         ("{} /* open", "not valid JSON"),
+        pytest.param("{} " + "/* " * 1_000_000, "not valid JSON", id="many open comments"),
+        pytest.param("{}".ljust((4 << 20) + 1), "is larger than the limit of 4 MiB", id="large"),
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),
         ("[]", "the whole file must be an object"),
         ('{"hooks": []}', "`hooks` must be an object"),
@@ -298,6 +301,36 @@ def test_a_file_that_cannot_be_parsed_is_left_alone(command, content, cause):
     outcome = cli(command, "codex")
     assert (outcome.status, path.read_text()) == (2, content)
     assert f"hooks.json: {cause}" in outcome.err
+
+
+def test_a_trailing_comma_is_named():
+    put(FILES["gemini"], '{\n"a": [1], // last\n}')
+    error = cli("install", "gemini").err
+    assert "trailing comma" in error and "line 2" in error
+
+
+def test_a_file_is_not_grown_past_what_uninstall_can_read():
+    path = put(FILES["gemini"], "{}".ljust(4 << 20))
+    assert "would grow past the limit of 4 MiB" in cli("install", "gemini").err
+    assert path.stat().st_size == 4 << 20
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        b"",
+        b'{"blank": "\xe9"}',
+        b'{"sources": {"hooks": "{"}}',
+        b'{"made_file": true, "made_folders": -1}',
+        pytest.param(b'{"a":' + b"[" * 100_000, id="deep"),
+    ],
+)
+def test_with_a_damaged_note_uninstall_removes_just_the_hooks(damaged):
+    cli("install", "gemini")
+    (note,) = (state_folder() / "installs").rglob("*.json")
+    note.write_bytes(damaged)
+    assert cli("uninstall", "gemini").status == 0
+    assert json.loads(Path(FILES["gemini"]).read_text()) == {}
 
 
 def test_a_read_only_file_is_left_alone():

@@ -76,7 +76,7 @@ def to_uninstall(client: Client, path: Path) -> list[Change]:
 def apply(changes: Sequence[Change]) -> None:
     needed = [change for change in changes if change.action != "unchanged"]
     for change in needed:
-        files.check_writable(change.file)
+        files.check_writable(change.file, change.text)
     for change in needed:
         files.write(change.file, change.text)
         receipts.store(change.file.target, change.receipt)

@@ -41,7 +41,7 @@ def read(path: Path) -> File:
     except OSError as error:
         raise absent.fault(f"cannot be read: {_cause(error)}", "check it and its folder") from None
     if len(data) > _LARGEST:
-        raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB")
+        raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB", "shorten it")
     mark = next(filter(data.startswith, _MARKS), b"")
     try:
         return File(path, data[len(mark) :].decode(_encoding(mark), "surrogateescape"), mark)
@@ -49,8 +49,10 @@ def read(path: Path) -> File:
         raise absent.fault("is not valid text", "save it as UTF-8, then try again") from None
 
 
-def check_writable(file: File) -> None:
+def check_writable(file: File, text: str | None) -> None:
     """A rename would get past the permissions of a file that was made read-only."""
+    if text and len(_encoded(file, text)) > _LARGEST:  # it could not be read again to undo that
+        raise file.fault(f"would grow past the limit of {_LARGEST >> 20} MiB", "shorten it")
     if read(file.path) != file:
         raise file.fault("was changed by another program meanwhile", "try again")
     if file.text is not None and not file.target.stat().st_mode & 0o222:
@@ -64,11 +66,14 @@ def write(file: File, text: str | None) -> None:
             file.target.unlink()
         else:
             file.target.parent.mkdir(parents=True, exist_ok=True)
-            data = text.encode(_encoding(file.mark), "surrogateescape")
-            replace_file(file.target, file.mark + data)
+            replace_file(file.target, _encoded(file, text))
     except OSError as error:
         cause = f"cannot be written: {_cause(error)}"
         raise file.fault(cause, "check the folder's permissions and the disk") from None
+
+
+def _encoded(file: File, text: str) -> bytes:
+    return file.mark + text.encode(_encoding(file.mark), "surrogateescape")
 
 
 def _encoding(mark: bytes) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from stepcheck.patterns import lazy
 
 Keys = tuple[str | int, ...]
-_STRING_OR_COMMENT = lazy(r'(?s)"(?:[^"\\\n]|\\.)*"?|//[^\r\n]*|/\*.*?\*/')
+_STRING_OR_COMMENT = lazy(r'(?s)"(?:[^"\\\n]|\\.)*"?|//[^\r\n]*|/\*.*?(?:\*/|(?P<open>\Z))')
 _GAP = lazy(r"[\s,:]*")
 _INDENT = lazy(r"[ \t]*")
 _DECODER = json.JSONDecoder()
@@ -96,7 +96,7 @@ class JsonText:
 
     def _load(self, text: str) -> None:
         self._bare: str = _STRING_OR_COMMENT.sub(_without_comment, text)
-        self.data: Any = json.loads(self._bare)
+        self.data: Any = _parsed(self._bare)
         self.text = text
 
     def _splice(self, *edits: tuple[int, int, str]) -> None:
@@ -139,4 +139,17 @@ class JsonText:
 
 
 def _without_comment(match: re.Match[str]) -> str:
-    return match[0] if match[0].startswith('"') else re.sub(r"[^\r\n]", " ", match[0])
+    """One that is never closed stays, for the parser to refuse."""
+    is_comment = not match[0].startswith('"') and match["open"] is None
+    return re.sub(r"[^\r\n]", " ", match[0]) if is_comment else match[0]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        # Before Python 3.13, the message for this commonest slip does not name it.
+        before = text[: error.pos].rstrip()
+        if before.endswith(",") and text[error.pos :].startswith(("}", "]")):
+            raise json.JSONDecodeError("trailing comma", text, len(before) - 1) from None
+        raise

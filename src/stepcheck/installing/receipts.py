@@ -1,7 +1,9 @@
 """What install found in a file, so that uninstall can put it back. It holds no copy of the file."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -12,7 +14,7 @@ from stepcheck.hooks.storage import digest, private_folder
 
 class Receipt(msgspec.Struct):
     made_file: bool = False
-    made_folders: int = 0
+    made_folders: Annotated[int, msgspec.Meta(ge=0)] = 0
     blank: str | None = None
     """The file's text, if that was only white space."""
     sources: dict[str, str] = {}
@@ -22,12 +24,16 @@ class Receipt(msgspec.Struct):
     lines: tuple[str, str] = ("", "")
     """In a TOML file, the lines before and after it did."""
 
+    def __post_init__(self) -> None:
+        for source in self.sources.values():  # each may be written back into the user's file
+            json.loads(source)
+
 
 def load(target: Path) -> Receipt:
     """Without one, uninstall still removes the hooks."""
     try:
         return msgspec.json.decode(_path(target).read_bytes(), type=Receipt)
-    except (OSError, msgspec.DecodeError):
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
         return Receipt()
 
 
