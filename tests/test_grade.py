@@ -45,10 +45,11 @@ def grades(outcome):
         "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
         LINES.encode("utf-16"),
         json.dumps([GOOD, VAGUE]),
+        f"```jsonl\n{LINES}```\n",
         json.dumps([GOOD, VAGUE], indent=2),
         json.dumps(GOOD, indent=2) + "\n" + json.dumps(VAGUE, indent=2),
     ],
-    ids=["clean", "windows", "utf-16", "array", "pretty array", "pretty"],
+    ids=["clean", "windows", "utf-16", "array", "fenced", "pretty array", "pretty"],
 )
 def test_rows_as_people_save_them(saved):
     outcome = grade(saved)
@@ -120,6 +121,8 @@ def test_plans_as_agents_write_them_and_people_copy_them(plan):
         ("Disable the button so that the button is disabled while saving", "pass"),
         ("Add a docstring to `parse` so that it is easier to read", "pass"),
         ("Ensure `npm run build` succeeds", "pass"),
+        ("Run `echo Done: fine`", "pass"),
+        ("**Tidy the shelf** (done when it holds 3 books)", "pass"),
         ("Cache the config so that the config is cached", "fail"),
         ("Split it up so that it is easier to read", "fail"),
     ],

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from running import lines, touch, until
 from support import process
 
-from stepcheck.items.texts import LONGEST, split_done
+from stepcheck.clarify.clauses import split_done
+from stepcheck.items.texts import LONGEST
 
 VAGUE = "Sort out the backups"
 ACTION, DONE = "List the backup jobs in backups.md", "backups.md lists each job with its schedule"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
-from stepcheck.clarify.clauses import DONE
+from stepcheck.clarify.clauses import DONE, split_done
 from stepcheck.clarify.markdown import Block, blocks, walk
 from stepcheck.clarify.model import Candidate, Source, Submission
 from stepcheck.clarify.named_results import named_results
@@ -178,11 +178,10 @@ def _candidate(step: Block) -> Candidate:
     done = None
     for index, text in enumerate(texts):
         # A step may itself open with `Verify:`.
-        if clause := DONE.search(text, 0 if index else len("**.")):
-            stated = _unmarked(text[clause.end() :]) or "; ".join(texts[index + 1 :])
-            is_bracketed = text[: clause.start()].endswith("(")
-            done = _unmarked(stated.rstrip(".").removesuffix(")") if is_bracketed else stated)
-            texts[index] = text[: clause.start()].rstrip(" (,;|–—-→")
+        before, stated = split_done(text, 0 if index else len("**."))
+        if before != text:
+            done = _unmarked(stated or "; ".join(texts[index + 1 :]))
+            texts[index] = before.rstrip(" |→")
             break
     action = _action(texts[0])
     if done is None:

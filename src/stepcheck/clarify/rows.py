@@ -82,7 +82,7 @@ def holds_rows(lines: Iterable[bytes]) -> bool:
     """Rows, or else Markdown. A damaged first row or a title does not hide the rows below it."""
     for index, line in enumerate(islice(filter(bytes.strip, lines), 5)):
         if line.lstrip().startswith((b"```", b"~~~")):
-            break
+            return index == 0 and b"json" in line
         if line.startswith(b'{"') if index else _OPENING.match(line):
             return True
     return False
@@ -134,6 +134,8 @@ def _objects(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes] | BadRow]:
     held = bytearray()
     first = indent = depth = arrays = number = 0
     for number, line in enumerate(lines, 1):
+        if not depth and line.startswith(b"```"):  # as a chat gives them
+            continue
         margin = len(line) - len(line.lstrip())
         if depth and margin <= indent and line.startswith(b"{", margin):
             yield BadRow(first, "the row is cut short", "close its quotes and braces")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from stepcheck.cli import item_options, item_output, running
+from stepcheck.cli import item_input, item_options, item_output, running
 from stepcheck.errors import InputError
 from stepcheck.items import operations, texts, views
 from stepcheck.items.events import Words
@@ -41,10 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give either the task's TEXT or --from FILE", help)
     name, text = arguments.file, arguments.text
     if name is not None or text == "-":
-        text = item_options.read_text("-" if name is None else name)
+        text = item_input.read_text("-" if name is None else name)
     is_list = name is not None or (arguments.text == "-" and _has_boxes(text))
     fields = item_options.given(arguments)
-    found = _open_boxes(text, item_options.place_of(name or "-")) if is_list else [text]
+    found = _open_boxes(text, item_input.place_of(name or "-")) if is_list else [text]
     if len(found) > 1 and fields.keys() - {"actor"}:
         message = f"--next, --done, --check and --artifact describe one task, not {len(found):,}"
         raise InputError(message, "add the list without them, and then use `stepcheck edit`")

@@ -6,10 +6,8 @@ from collections.abc import Callable
 from contextlib import closing
 
 from stepcheck import items
-from stepcheck.cli import running
+from stepcheck.cli import given_text, running
 from stepcheck.errors import InputError
-from stepcheck.flow.document.source import encoding_of
-from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.reports.safe import storable
@@ -61,19 +59,15 @@ def _answer_run(ledger: Ledger, text: str, arguments: argparse.Namespace) -> _Re
 
 
 def _answer_item(ledger: Ledger, text: str, arguments: argparse.Namespace) -> _Result:
-    from stepcheck.cli.clarify import answer
+    from stepcheck.cli.item_answer import answer
 
     return answer(ledger, text, arguments)
 
 
 def _standard_input() -> str:
-    data = read_bounded(sys.stdin.buffer) if sys.stdin else b""
-    try:
-        text = data.decode(encoding_of(data)).lstrip("\ufeff")
-    except UnicodeDecodeError:
-        raise InputError("the answer on standard input is not text", "give it as UTF-8") from None
-    if not text:
-        raise InputError("there is no answer on standard input", "pipe one in, or give it as VALUE")
+    help = "pipe the answer in, or give it as VALUE"
+    if not (text := given_text.read("-", help)):
+        raise InputError("there is no answer on standard input", help)
     return text.replace("\r\n", "\n").removesuffix("\n")
 
 

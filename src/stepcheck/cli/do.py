@@ -8,9 +8,9 @@ from contextlib import closing
 from stepcheck.cli import driving, running, times
 from stepcheck.cli.do_progress import Tries
 from stepcheck.cli.terminal import write
-from stepcheck.doing import operations
+from stepcheck.doing import starting
+from stepcheck.doing.item_flow import Order
 from stepcheck.doing.settling import settle
-from stepcheck.doing.writing import Order
 from stepcheck.errors import InputError, choose_from
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
@@ -52,12 +52,12 @@ def run(arguments: argparse.Namespace) -> int:
     order, named = _order(arguments), arguments.ledger
     with closing(open_ledger(named, create=False)) as ledger:
         if arguments.print:
-            program = operations.program_for(ledger, look(ledger, arguments.item), order, named)
+            program = starting.program_for(ledger, look(ledger, arguments.item), order, named)
             (text,) = program.sources.values()
             shown = running.document({"flow": text}) if arguments.json else text
             write(sys.stdout, shown, utf8=True)
             return 0
-        snapshot = operations.start(
+        snapshot = starting.start(
             ledger,
             arguments.item,
             order,

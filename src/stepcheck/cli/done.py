@@ -35,21 +35,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
-        item, attempt = done(ledger, arguments.item, arguments.timeout)
-    has_failed = attempt is not None and attempt.verdict == "fail"
+        item, checked = done(ledger, arguments.item, arguments.timeout)
+    has_failed = checked is not None and checked.verdict == "fail"
     if arguments.json:
-        text = running.document(item_output.data(item) | {"attempt": attempt})
+        text = running.document(item_output.data(item) | {"attempt": checked})
     elif item.state == "done" and not has_failed:
         text = item_output.rendered(item, arguments)
     else:
-        text = _not_done(item, attempt, arguments)
+        text = _not_done(item, checked, arguments)
     running.print_result(text, arguments)
     return 1 if has_failed else 0 if item.state == "done" else 4
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Being told to end is taken as Ctrl-C is: the check is ended, and the attempt recorded."""
+    """Being told to end is taken as Ctrl-C is: the check is ended, and that is recorded."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -60,16 +60,16 @@ def _interruptible() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _not_done(item: Item, attempt: Checked | None, arguments: argparse.Namespace) -> str:
+def _not_done(item: Item, checked: Checked | None, arguments: argparse.Namespace) -> str:
     paint = running.painter(sys.stdout)
-    if attempt is None or attempt.verdict == "pass":
+    if checked is None or checked.verdict == "pass":
         return f"{paint('warning', 'unknown')}: {item.id} changed meanwhile, and was not closed\n"
-    if attempt.verdict == "fail":
+    if checked.verdict == "fail":
         headline = f"{paint('error', 'failed')}: {item.id} is not done: its check failed"
     else:
         headline = f"{paint('warning', 'unknown')}: {item.id} is not done: its check could not tell"
     commands = Commands(item.id, arguments.ledger)
-    kept = [("output", commands.show("--evidence", one.name)) for one in attempt.evidence]
-    check = views.facts([("check", attempt.command)], paint)
-    result = remark("result", attempt.message, paint)
+    kept = [("output", commands.show("--evidence", one.name)) for one in checked.evidence]
+    check = views.facts([("check", checked.command)], paint)
+    result = remark("result", checked.message, paint)
     return joined([headline, *check, *result, *views.facts(kept, paint)])

@@ -4,7 +4,7 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from stepcheck.cli import item_options, item_output, running
+from stepcheck.cli import item_input, item_options, item_output, running
 from stepcheck.errors import InputError
 from stepcheck.items import operations
 from stepcheck.ledger.opening import open_ledger
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     changes = {field: value or None for field, value in item_options.given(arguments).items()}
     if (text := arguments.text) is not None:
-        changes["text"] = item_options.read_text(text) if text == "-" else text
+        changes["text"] = item_input.read_text(text) if text == "-" else text
     if not changes and not arguments.folder:
         help = "give --text, --next, --done, --check, --artifact, --actor or --folder"
         raise InputError("there is nothing to change", help)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from stepcheck.clarify.rows import BadRow, Row, holds_rows, read_rows
+from stepcheck.cli import grader_option
 from stepcheck.cli.terminal import complain, write
 from stepcheck.errors import InputError
-from stepcheck.graders.pipeline import pipeline
 from stepcheck.graders.results import Receipt, Skipped
 from stepcheck.readers.source import open_source
 from stepcheck.reports.safe import one_line
@@ -21,9 +21,7 @@ _KINDS = "give rows as JSON Lines, or a Markdown plan with a list of steps or `S
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="rows or a plan; - for standard input")
-    parser.add_argument(
-        "--grader", choices=("rules", "model"), help="default: the model if one is set"
-    )
+    grader_option.add_argument(parser)
     parser.add_argument(
         "--expect",
         action="store_true",
@@ -33,9 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    grader = pipeline(arguments.grader, start=Path.cwd())
-    for warning in grader.warnings:
-        complain(warning, level="warning")
+    grader = grader_option.chosen(arguments.grader)
     name = "<stdin>" if arguments.file == "-" else arguments.file
     counts: Counter[str] = Counter()
     for row in _rows(arguments.file, name, labelled=arguments.expect):

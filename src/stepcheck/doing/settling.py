@@ -1,12 +1,11 @@
 """Carries the end of a run back to the item that it was started for."""
 
-from stepcheck.doing.record import deeds
+from stepcheck.doing.deeds import deeds
 from stepcheck.items import events as e
+from stepcheck.items.closing import closure
 from stepcheck.items.journal import Journal
-from stepcheck.items.operations import withdrawal
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import Ledger
-from stepcheck.ledger.stamps import actor
 from stepcheck.runner.machine.events import RunFinished
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.summary import Snapshot
@@ -37,10 +36,10 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
         if stop.status != "passed" or item.ending or is_edited:
             return grounds
         if (check := item.words.check) is None:
-            return [*grounds, *withdrawal(item), e.Closed("word", actor())]
+            return [*grounds, *closure(item, "word")]
         # A flow that was edited on a resume can pass without the item's check.
         if checks and (checks[-1].command, checks[-1].verdict) == (check, "pass"):
-            return [*grounds, *withdrawal(item), e.Closed("check", actor())]
+            return [*grounds, *closure(item, "check")]
         return grounds
 
     return journal.change(decide)

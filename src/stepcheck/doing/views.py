@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stepcheck.doing.record import Deed, deeds
+from stepcheck.doing.deeds import Deed, deeds
 from stepcheck.items.state import Item
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner.machine.events import RunFinished

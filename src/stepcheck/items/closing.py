@@ -15,7 +15,12 @@ from stepcheck.ledger.stamps import actor
 from stepcheck.runner.guard import refuse_in_agent_step
 
 
-def close(
+def closure(item: Item, basis: e.Basis) -> list[e.Payload]:
+    """The events that make an item done, whether `done` or a run of `do` gives the basis."""
+    return [*withdrawal(item), e.Closed(basis, actor())]
+
+
+def _close(
     ledger: Ledger, judged: Item, basis: e.Basis | None, grounds: Sequence[e.Payload] = ()
 ) -> Item:
     """Records the grounds, and with them the closing, unless there is no basis for one.
@@ -31,7 +36,7 @@ def close(
             or (item.words, item.folder) != (judged.words, judged.folder)
         ):
             return [*grounds]
-        return [*grounds, *withdrawal(item), e.Closed(basis, actor())]
+        return [*grounds, *closure(item, basis)]
 
     return Journal.load(ledger, judged.id).change(decide)
 
@@ -41,25 +46,25 @@ def done(ledger: Ledger, item_id: str, timeout_ms: int) -> tuple[Item, e.Checked
     refuse_in_agent_step("close an item")
     refuse_if_closed(item := look(ledger, item_id))
     if not (command := item.words.check):
-        return close(ledger, item, "word"), None
+        return _close(ledger, item, "word"), None
     try:
         with ledger.lock(item_id):
-            attempt = _attempt(ledger, item, command, timeout_ms)
-            basis: e.Basis | None = "check" if attempt.verdict == "pass" else None
-            return close(ledger, item, basis, [attempt]), attempt
+            checked = _check(ledger, item, command, timeout_ms)
+            basis: e.Basis | None = "check" if checked.verdict == "pass" else None
+            return _close(ledger, item, basis, [checked]), checked
     except BusyError:
         message = f"another process is checking item {item_id}"
         raise InputError(message, f"wait for it, then see `stepcheck show {item_id}`") from None
 
 
-def _attempt(ledger: Ledger, item: Item, command: str, timeout_ms: int) -> e.Checked:
+def _check(ledger: Ledger, item: Item, command: str, timeout_ms: int) -> e.Checked:
     if not Path(item.folder).is_dir():
         cause = f"its folder {item.folder} is gone; `stepcheck edit --folder` names another"
         return e.Checked(command, item.folder, "unknown", cause)
     try:
         outcome = _probe(ledger, item, command, timeout_ms)
     except KeyboardInterrupt:
-        close(
+        _close(
             ledger, item, None, [e.Checked(command, item.folder, "unknown", "it was interrupted")]
         )
         raise

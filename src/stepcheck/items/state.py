@@ -5,9 +5,10 @@ from typing import Literal, assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck.clarify.clauses import split_done
 from stepcheck.clarify.model import Candidate, Part, Request
 from stepcheck.items import events as e
-from stepcheck.items.texts import as_order, split_done
+from stepcheck.items.texts import as_order
 
 State = Literal["captured", "question_open", "clarified", "done"]
 

@@ -2,7 +2,6 @@
 
 import unicodedata
 
-from stepcheck.clarify.clauses import DONE
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
 
@@ -10,9 +9,6 @@ LONGEST = 10_000
 """Characters, in any one text."""
 _LONGEST_TITLE = 120
 _INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
-_LEAD_IN = lazy(r"(?i)\b(?:it['\u2019]s|it is|this is|i['\u2019]m|i am) $")
-_GETTING = lazy(r"(?i)\b(?:get|gets|getting|got|have|be)\b[\w '\u2019]{0,80} $")
-"""In "get the taxes done when possible", no finish is named."""
 _INTENT = lazy(
     r"(?i)(?:(?:ok(?:ay)?|well|so|right),? )?(?:"
     r"(?:to-?do|task|reminder|(?:next|first)(?: step| action)?): ?|"
@@ -48,16 +44,3 @@ def as_order(action: str) -> str:
         return action
     first, space, rest = action[intent.end() :].partition(" ")
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
-
-
-def split_done(text: str) -> tuple[str, str]:
-    """What comes before a "Done:" or "done when", and what follows it. Either may be empty."""
-    for mark in DONE.finditer(text):
-        before, done = _LEAD_IN.sub("", text[: mark.start()]), text[mark.end() :].strip()
-        is_quoted = before.count("`") % 2
-        is_prose = ":" not in mark[0] and _GETTING.search(text[: mark.start()][-100:])
-        if not is_quoted and not is_prose:
-            if before.rstrip(" *_").endswith("("):
-                done = done.rstrip(".").removesuffix(")")
-            return before.rstrip(" \t\n,;(*_+-\u2013\u2014"), done
-    return text, ""

@@ -5,9 +5,9 @@ from pathlib import Path
 from shlex import join
 from typing import Any
 
-from stepcheck.doing.record import deeds
+from stepcheck.doing.deeds import deeds
+from stepcheck.doing.item_flow import Order, flow_text
 from stepcheck.doing.settling import settle
-from stepcheck.doing.writing import Order, flow_text
 from stepcheck.errors import InputError
 from stepcheck.flow.compiler import Rigour
 from stepcheck.flow_files import compile_source

@@ -1,0 +1,38 @@
+"""Reads a task, or a list of them, from a file or from standard input."""
+
+import sys
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.readers.source import MIB, open_source
+
+_LARGEST_MIB = 4
+
+
+def place_of(name: str) -> str:
+    return "standard input" if name == "-" else name
+
+
+def read_text(name: str) -> str:
+    """Of a file, or for `-` of standard input."""
+    try:
+        return _text(name).replace("\r\n", "\n").replace("\r", "\n")
+    except InputError as error:
+        raise InputError(f"{place_of(name)}: {error.message}", error.help) from None
+
+
+def _text(name: str) -> str:
+    if name == "-" and sys.stdin is None:
+        return ""
+    content = bytearray()
+    with open_source(None if name == "-" else Path(name)) as source:
+        for line in source.lines():
+            content += line
+            if len(content) > _LARGEST_MIB * MIB:
+                message = f"it is larger than the limit of {_LARGEST_MIB} MiB"
+                raise InputError(message, "give only the tasks, or split the list")
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        number = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {number} is not UTF-8 text", "save it as UTF-8") from None
