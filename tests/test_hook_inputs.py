@@ -121,6 +121,12 @@ def test_a_subagents_file_is_found_from_its_id():
     assert "run failed" in on("claude-code", "SubagentStop", b"", **more)
 
 
+def test_a_compaction_is_no_subagent_and_no_fault():
+    errand = {"agent_id": "a1", "agent_type": "", "agent_transcript_path": "never-written.jsonl"}
+    payload = stop_payload(red(), PASS, **errand) | {"hook_event_name": "SubagentStop"}
+    assert (hook("claude-code", payload), faults()) == ({}, [])
+
+
 def test_with_nowhere_to_write_a_tick_still_gets_its_line(home):
     for name in (".local", ".cache"):
         (home / name).write_text("in the way")

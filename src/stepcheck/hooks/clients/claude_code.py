@@ -34,6 +34,8 @@ class Client(FileClient):
         if event == "Stop":
             return moment_of(payload, transcript)
         if event == "SubagentStop":
+            if payload.get("agent_type") == "":  # the client's own errand, such as a compaction
+                return None
             return moment_of(payload, word(payload, "agent_transcript_path") or _own_file(payload))
         if event not in ("PostToolBatch", "PostToolUse"):
             return None
