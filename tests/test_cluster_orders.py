@@ -13,6 +13,7 @@ from running import RUN, Runner, effects, save
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner import operations
 from stepcheck.runner.performers import Local
+from stepcheck.runner.watching import Watcher
 
 pytestmark = on_linux
 
@@ -165,6 +166,27 @@ def test_a_driver_that_was_replaced_can_offer_nothing(queued):
         with queued.ledger.lock(RUN):
             assert not calls.offer("late", None, key)
     assert calls.was_offered("early") and not calls.was_offered("late")
+
+
+def test_a_follower_shows_the_run_before_it_asks_an_old_question(cluster_runner):
+    from stepcheck.cluster import routing
+
+    seen = []
+
+    class Asker(Watcher):
+        can_ask = True
+
+        def begin(self, *_):
+            seen.append("begin")
+
+        def ask(self, *_):
+            seen.append("ask")
+            return "yes"
+
+    cluster_runner.run("steps: [{id: gate, human: 'Go?'}]")
+    with closing(open_ledger()) as ledger:
+        assert routing.resume(ledger, RUN, watcher=Asker()).state.status == "passed"
+    assert seen == ["begin", "ask"]
 
 
 def test_a_refusal_leaves_no_ledger():

@@ -137,7 +137,7 @@ def test_an_answer_that_a_live_driver_takes_up_causes_no_resume(console, runner)
 def test_supervision_is_kept(console, runner):
     runner.run(ASK, "--supervise=all")
     console.post("/questions/q1", console.get(), answer="yes")
-    assert "Run step ship?" in settled(console).text and effects() == []
+    assert "Run step `ship`?" in settled(console).text and effects() == []
 
 
 def test_a_failure_to_resume_is_shown(console, runner, project, monkeypatch):
@@ -202,6 +202,7 @@ def test_it_listens_on_the_ipv6_loopback(runner):
 def test_a_run_is_counted_and_coloured_as_on_a_terminal(console, runner):
     assert "0 of 2 steps verified" in runner.text("run", save(ASK), "--run-id=trial").out
     assert "0 of 2 steps verified" in console.get("/runs/trial").text
+    assert "a question is open" in console.get("/runs").text
     runner.cancel()
     assert b'class="badge bad"' in console.get("/runs").content
     save_transcript("")

@@ -288,6 +288,8 @@ def test_a_password_is_taken_out_whatever_it_holds(middle):
         ("postgresql://nobody@{server}/postgres?pass%77ord=hunter", "refused the login"),
         ("postgres://me:hun/ter@hunter@{closed}/x", "{closed}/x cannot be reached"),
         ("postgresql://{server}/x?passwd=hunter", "unknown parameter"),
+        ("postgresql://postgres:hunter@{server}/postgres?sslmode=require", "over TLS"),
+        ("postgresql://postgres:hunter@{server}/postgres?sslmode=on", "correct that parameter"),
         ("postgresql://me:hunter/x", "cannot be read"),
         ("postgresql:/me:hunter@{server}/x", "cannot be read"),
         ("host=127.0.0.1 password=hunter", "cannot be read"),

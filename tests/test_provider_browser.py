@@ -270,8 +270,9 @@ def test_a_missing_browser_or_extra_is_refused_before_anything_runs(runner, monk
     monkeypatch.setenv("PATH", str(Path.cwd()))
     if sys.platform == "linux":
         assert runner.run(flow).is_refusal("apt install chromium")
-    monkeypatch.setenv("STEPCHECK_BROWSER_EXECUTABLE", "absent")
-    assert runner.run(flow).is_refusal("STEPCHECK_BROWSER_EXECUTABLE")
+    for absent in ("absent", "~no-such-user/chrome"):
+        monkeypatch.setenv("STEPCHECK_BROWSER_EXECUTABLE", absent)
+        assert runner.run(flow).is_refusal("STEPCHECK_BROWSER_EXECUTABLE")
     monkeypatch.setitem(sys.modules, "playwright", None)
     assert runner.run(flow).is_refusal("stepcheck[browser]")
     assert not Path("made").exists()

@@ -69,5 +69,7 @@ def _item(ledger: Ledger, name: str) -> Replayed:
         kind=items.KIND,
         listing=item_summary.listing(item),
         questions=questions,
-        loose_in_details=("title", "hint"),  # a question keeps the wording of its day
+        # Later versions may part an answer, or word a hint, by finer rules.
+        loose_in_summary=("next_action", "done_condition"),
+        loose_in_details=("title", "hint"),
     )

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
-from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.model import Ledger, LedgerError, Stream
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner import operations, summary
 from stepcheck.runner.journal import KIND
@@ -18,6 +18,7 @@ from stepcheck.runner.machine.consent import Need
 from stepcheck.runner.machine.events import RunFinished
 from stepcheck.runner.machine.state import RunState
 from stepcheck.runner.views import steps
+from stepcheck.runner.views.listing import note
 from stepcheck.runner.views.text import by_step, listed
 from stepcheck.web import tree
 from stepcheck.web.cards import MOST_CARDS, card
@@ -29,8 +30,8 @@ _MOST_BOXES_A_STEP = 20
 
 def listing(visit: Visit) -> Response:
     found = visit.listed(KIND)
-    running = (one.id for one in found["streams"] if one.listing.status == "running")
-    return visit.page("runs", live=set(filter(visit.ledger.is_locked, running)), **found)
+    notes = {one.id: _note(visit.ledger, one) for one in found["streams"]}
+    return visit.page("runs", notes=notes, **found)
 
 
 def show(visit: Visit) -> Response:
@@ -107,6 +108,12 @@ def cancel(visit: Visit) -> Response:
     except InputError as error:
         raise HTTPException(409, error.message) from None
     return visit.go_to("runs", visit.id)
+
+
+def _note(ledger: Ledger, run: Stream) -> str:
+    status = run.listing.status
+    is_live = status == "running" and ledger.is_locked(run.id)
+    return note(run.listing.summary | {"status": status, "live": is_live})
 
 
 def _can_go_on(run: RunState) -> bool:
