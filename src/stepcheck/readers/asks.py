@@ -5,7 +5,7 @@ A call whose command or file is not shown may have done anything, so it is opaqu
 
 import posixpath
 
-from stepcheck.readers.fields import Json, mappings, optional_text, text
+from stepcheck.readers.fields import Json, mappings, number, optional_text, text
 from stepcheck.readers.patches import patch_edit
 from stepcheck.record.actions import Action, Delegate, Edit, FileEdit, Look, Mode, Other, Shell
 
@@ -69,9 +69,9 @@ def _replacement(path: str, given: Json, old_key: str, new_key: str) -> FileEdit
 
 def is_everywhere(given: Json) -> bool:
     """Whether a replacement is of every occurrence."""
-    count = given.get("expected_replacements")
+    count = number(given.get("expected_replacements")) or 1
     flags = (given.get(key) is True for key in ("replace_all", "replaceAll", "allow_multiple"))
-    return any(flags) or (isinstance(count, int) and count > 1)
+    return any(flags) or count > 1
 
 
 def delegate(given: Json, *brief_keys: str) -> Delegate:

@@ -9,6 +9,7 @@ _SERVICE = rb"[\w.-]{1,80} {1,80}\| "  # docker compose
 _JOB_AND_STEP = rb'(?:[^\t{"]{1,200}\t){2}(?:\xef\xbb\xbf)?'  # gh run view --log
 _TIME = rb"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:Z+-]{0,20}\]? (?:\d\d[OE] )?"
 _STAMP = rb"(?:%b)?(?:(?:%b)?%b)?" % (_SERVICE, _JOB_AND_STEP, _TIME)
+_LOSS = rb"(?i)truncat|\b(?:cut|omitted|elided|snip|dropped|exceeded)\b|^\W*(?:\.{3}|\xe2\x80\xa6)"
 _JSON_EDGES = (b"{", b"}", b"]", b'"', b"[{", b'["', b"[[")
 
 
@@ -29,6 +30,11 @@ def is_remark(line: bytes) -> bool:
     if words == b"[" or words.startswith(_JSON_EDGES) or is_list_of_records(words):
         return False
     return not (b'":' in words or 0 in words or words.endswith(b"}"))
+
+
+def is_harmless(line: bytes) -> bool:
+    """Whether it is a remark, and none that stands where records were taken out."""
+    return is_remark(line) and not re.search(_LOSS, line[:1_000])
 
 
 def _stripped(lines: Iterable[bytes]) -> Iterator[bytes]:

@@ -92,6 +92,8 @@ def _opens_a_document(source: Source) -> bool:
         return False
     if not banner and lines[0].strip() in (b"{", b"[", b"[{"):
         return True
+    if lines[0].rstrip().endswith(b"[") and not any(line.startswith(b"{") for line in lines[-1:]):
+        return True  # a list with a record on each line, and its closing bracket
     if b"}\r{" in lines[0]:  # its lines end in a bare carriage return
         return True
     whole = (line for line in lines if line is lines[0] or line.startswith(b"{"))
@@ -134,9 +136,12 @@ def _fault(data: bytes) -> str:
         while start := re.compile(r"\S").search(text, end):
             _, end = json.JSONDecoder().raw_decode(text, start.start())
     except json.JSONDecodeError as error:
-        is_wrapped = text[error.pos : error.pos + 1] in ("\r", "\n") and "control" in error.msg
-        cause = "a line ends within a text, as if lines were wrapped" if is_wrapped else error.msg
-        return f"line {error.lineno}, column {error.colno}: {cause.lower().removesuffix(' at')}"
+        cause, rest = error.msg.lower().removesuffix(" at"), text[error.pos :]
+        if not rest.strip() or cause.startswith("unterminated"):
+            cause = "it is cut short"
+        elif rest[0] in "\r\n":
+            cause = "a line ends within a text, as if the lines were wrapped"
+        return f"line {error.lineno}, column {error.colno}: {cause}"
     except (ValueError, RecursionError) as error:
         return str(error)
     return "it cannot be decoded"

@@ -3,6 +3,7 @@
 from typing import Any
 
 Json = dict[str, Any]
+_LAST_MOMENT = 10**13  # centuries ahead
 
 
 def text(record: Json, *keys: str) -> str:
@@ -28,7 +29,23 @@ def mappings(value: object) -> list[Json]:
 
 
 def number(value: object) -> int | None:
+    """A whole number, also as a data frame writes it (`1.0`) or in a text."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else None
+    if isinstance(value, str):
+        return int(value) if len(value) < 20 and value.removeprefix("-").isdecimal() else None
     return value if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def moment(milliseconds: object) -> str | None:
+    """A time since 1970, in ISO 8601."""
+    time = number(milliseconds)
+    if time is None or not 0 < time < _LAST_MOMENT:
+        return None
+    from datetime import UTC, datetime
+
+    written = datetime.fromtimestamp(time / 1_000, UTC).isoformat(timespec="milliseconds")
+    return written.replace("+00:00", "Z")
 
 
 def joined(content: object) -> str:

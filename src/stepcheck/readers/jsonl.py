@@ -9,7 +9,7 @@ import msgspec
 
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
-from stepcheck.readers.captured import is_remark
+from stepcheck.readers.captured import is_harmless
 from stepcheck.record.events import Event, Gap, Place, Unknown
 
 Row = TypeVar("Row")
@@ -135,7 +135,7 @@ class LineReader(ABC, Generic[Row]):
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
         values = salvage(line)
-        if not values and is_damage(line) and not (self.is_printed and is_remark(line)):
+        if not values and is_damage(line) and not (self.is_printed and is_harmless(line)):
             yield self.damage(at, "not valid JSON")
         for value in values:
             try:

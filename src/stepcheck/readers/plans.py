@@ -21,7 +21,8 @@ def whole_plan(at: Place, steps: object, *text_keys: str) -> PlanChange:
     seen: dict[str, int] = {}
     for step in mappings(steps):
         if words := text(step, *text_keys):
-            seen[words] = seen.get(words, 0) + 1
-            key = words if seen[words] == 1 else f"{words}\0{seen[words]}"
+            name = " ".join(words.split())  # a model may space it differently when it resends it
+            seen[name] = seen.get(name, 0) + 1
+            key = name if seen[name] == 1 else f"{name}\0{seen[name]}"
             changes.append(StepChange(key, words, step_status(step.get("status"))))
     return PlanChange(at, tuple(changes), whole=True)

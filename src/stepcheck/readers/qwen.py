@@ -1,4 +1,4 @@
-"""Qwen Code's sessions: Gemini's parts and tools, in rows linked like Claude Code's."""
+"""Qwen Code: Gemini's parts and tools, in rows and in a stream that are like Claude Code's."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,14 +11,18 @@ from msgspec import Raw, Struct
 from stepcheck.bounded import keep
 from stepcheck.patterns import lazy
 from stepcheck.readers.beside import first_text, lines_ahead, record_on
+from stepcheck.readers.claude_code import stream as claude_stream
 from stepcheck.readers.fields import Json, mapping, text
 from stepcheck.readers.format import Format
+from stepcheck.readers.gemini import tools
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
 from stepcheck.readers.gemini.rows import held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.rewinds import Rewinds
 from stepcheck.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
+from stepcheck.record.actions import Action
 from stepcheck.record.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
+from stepcheck.record.sight import Blind
 
 _MESSAGES = ("user", "assistant", "tool_result")
 _BY_THE_HARNESS = ("notification", "cron", "goal_runtime", "agent_mention", "agent_message")
@@ -82,7 +86,7 @@ class Reader(LineReader[Row]):
             self._is_subagents_own = bool(row.is_sidechain)
         if row.type == "system":
             pass
-        elif row.message is None:
+        elif row.message is None or not isinstance(row.message.parts, list | str):
             yield self.damage(at, "a message of an unexpected shape")
         elif row.is_sidechain and not self._is_subagents_own:
             events = self._message(row, parts_of(row.message.parts), self._subagents_calls, at)
@@ -114,6 +118,11 @@ class Reader(LineReader[Row]):
             key, name = text(call, "id") or f"{batch} {rank}", text(call, "name")
             # Some model servers number the calls of each message afresh.
             yield from calls.ask(at, key, name, call.get("args"), batch=batch, cwd=cwd, scope=batch)
+
+
+class StreamReader(claude_stream.StreamReader):
+    def action_of(self, name: str, given: Json) -> Action:
+        return tools.action_of(name, given, self._cwd)
 
 
 def _results(responses: list[Json], outcome: Outcome, calls: Calls, at: Place) -> Iterator[Event]:
@@ -174,5 +183,13 @@ FORMATS = (
         line_reader=Reader,
         discover=_discover,
         found_in="~/.qwen/projects (QWEN_RUNTIME_DIR, QWEN_HOME)",
+    ),
+    # It has what the screen showed, so hardly ever an exit code.
+    Format(
+        name="claude-stream",
+        agent="qwen-code",
+        recognises=lambda value: mapping(value).keys() >= {"qwen_code_version", "session_id"},
+        line_reader=StreamReader,
+        blind=frozenset({Blind.EXIT_CODES}),
     ),
 )

@@ -2,11 +2,25 @@
 
 from typing import Any
 
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, NotATranscriptError
 from stepcheck.readers.fields import Json, mapping, mappings
 
 _HELP = "give the agent's own transcript, or convert this one to ATIF or to a list of messages"
 _SPAN_IDS = frozenset({"spanId", "span_id"})
+_ARCHIVES = (  # each with its mark, and where that is
+    ("a zip", b"PK\x03\x04", 0),
+    ("an xz", b"\xfd7zXZ", 0),
+    ("a bzip2", b"1AY&SY", 4),
+    ("a tar", b"ustar\0", 257),
+    ("a tar", b"ustar  \0", 257),
+)
+
+
+def refuse_archive(start: bytes) -> None:
+    for kind, mark, offset in _ARCHIVES:
+        if start.startswith(mark, offset):
+            message = f"not a transcript: it is {kind} archive"
+            raise NotATranscriptError(message, "unpack it, and give the file or the folder")
 
 
 def refuse_by_name(value: Any) -> None:

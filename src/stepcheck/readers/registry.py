@@ -8,7 +8,7 @@ from stepcheck.errors import InputError, NotATranscriptError
 from stepcheck.readers.documents import first_values
 from stepcheck.readers.format import Format
 from stepcheck.readers.plugins import plug_ins
-from stepcheck.readers.refused import refuse_by_name
+from stepcheck.readers.refused import refuse_archive, refuse_by_name
 from stepcheck.readers.source import Source
 
 # Each module has `FORMATS`. Those with the surest marks come first.
@@ -26,7 +26,6 @@ _MODULES = (
     "messages",
 )
 _FIRST_VALUES = 200
-_OTHER_PACKINGS = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh9": "bzip2"}
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
 
@@ -47,10 +46,7 @@ def listed() -> list[Format]:
 
 
 def format_of(source: Source) -> Format:
-    for magic, packing in _OTHER_PACKINGS.items():
-        if source.start.startswith(magic):
-            help = "unpack it first: only gzip and zstd are read as they are"
-            raise NotATranscriptError(f"not a transcript, but an archive ({packing})", help)
+    refuse_archive(source.start)
     if source.is_binary:
         for known in formats():
             if known.magic and source.start.startswith(known.magic):

@@ -7,7 +7,6 @@ from stepcheck.readers.claude_code.places import discover, is_subagent_file
 from stepcheck.readers.claude_code.reader import Reader
 from stepcheck.readers.fields import Json, mapping
 from stepcheck.readers.format import Format
-from stepcheck.record.sight import Blind
 
 # A session in which nothing was said holds only records such as these.
 _OWN_RECORDS = (
@@ -35,7 +34,7 @@ def _is_streamed(record: Json) -> bool:
 
 def _recognises_stream(value: Any) -> bool:
     record = mapping(value)
-    if not _is_streamed(record):
+    if not _is_streamed(record) or "qwen_code_version" in record:
         return False
     if record.get("type") in ("user", "assistant"):
         message = mapping(record.get("message"))
@@ -45,10 +44,6 @@ def _recognises_stream(value: Any) -> bool:
     is_cursors = "apiKeySource" in record and "tools" not in record
     is_opening = record.get("subtype") in ("init", "hook_started", "hook_response")
     return record.get("type") == "system" and is_opening and not is_cursors
-
-
-def _is_qwens(value: Any) -> bool:
-    return "qwen_code_version" in mapping(value)
 
 
 def _stream_reader(path: Path | None) -> Reader:
@@ -71,14 +66,7 @@ FORMATS = (
         name="claude-stream",
         title="Claude Code's stream-json output",
         agent="claude-code",
-        recognises=lambda value: _recognises_stream(value) and not _is_qwens(value),
+        recognises=_recognises_stream,
         line_reader=_stream_reader,
-    ),
-    Format(
-        name="claude-stream",
-        agent="qwen-code",
-        recognises=lambda value: _recognises_stream(value) and _is_qwens(value),
-        line_reader=_stream_reader,
-        blind=frozenset({Blind.EXIT_CODES}),
     ),
 )

@@ -13,7 +13,6 @@ from stepcheck.readers.claude_code.reader import Reader
 from stepcheck.readers.claude_code.rows import Message, Row
 from stepcheck.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.readers.jsonl import unknown, values_in
-from stepcheck.record.actions import Action
 from stepcheck.record.events import (
     STEM,
     Call,
@@ -52,14 +51,6 @@ class StreamReader(Reader):
         self._has_answered = False
         self._has_ended = False
         self._counted: dict[str | None, None] = {}  # the sessions that have had a result
-
-    def action_of(self, name: str, given: Json) -> Action:
-        """Qwen Code and others print this stream too, with tools of their own."""
-        if name.islower() and not name.startswith("mcp__"):
-            from stepcheck.readers.harness import tools
-
-            return tools.action_of(name, given, self._cwd)
-        return super().action_of(name, given)
 
     def finish(self) -> Iterator[Event]:
         yield from self._denials.release()

@@ -41,6 +41,8 @@ class Calls:
     def ask(self, payload: Json, at: Place) -> Iterator[Event]:
         call = text(payload, "call_id", "id") or f"line {at.line}"
         name = text(payload, "name") or text(payload, "type").removesuffix("_call")
+        if name in ("function", "custom_tool"):  # the type of a call that lacks its name
+            name = ""
         if (namespace := text(payload, "namespace")).startswith("mcp__"):
             name = f"{namespace.rstrip('_')}__{name.lstrip('_')}"
         keep(self.known, call, name, _KEPT)

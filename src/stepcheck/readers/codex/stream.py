@@ -34,7 +34,9 @@ class StreamReader(LineReader[Json]):
     def read_row(self, row: Json, at: Place) -> Iterable[Event]:
         match kind := row.get("type"):
             case "item.started" | "item.updated" | "item.completed":
-                return self._item(mapping(row.get("item")), at, ended=kind == "item.completed")
+                if not isinstance(item := row.get("item"), dict):
+                    return (self.damage(at, "a record of an unexpected shape"),)
+                return self._item(item, at, ended=kind == "item.completed")
             case "thread.started" | "session.created":
                 earlier, self._thread = self._thread, text(row, "thread_id", "session_id")
                 self._open, self._plan = {}, []

@@ -1,7 +1,6 @@
 """`cursor-agent -p --output-format stream-json`, which has the results that transcripts lack."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from stepcheck.readers import asks
 from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.cursor import tools
 from stepcheck.readers.cursor.results import reply_of
-from stepcheck.readers.fields import Json, joined, mapping, number, optional_text, text
+from stepcheck.readers.fields import Json, joined, mapping, moment, optional_text, text
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.actions import Delegate, Edit
@@ -21,7 +20,6 @@ from stepcheck.record.events import Call, Event, Gap, Pause, Place, Say, Session
 
 _KEPT = 1_000
 _MOST_PIECES = 50_000
-_LAST_MOMENT = 1 << 43  # in milliseconds; centuries ahead
 _PASSED_OVER = ("thinking", "system", "connection", "retry", "interaction_query")
 
 
@@ -50,9 +48,9 @@ class StreamReader(LineReader[Json]):
 
     def read_row(self, row: Json, at: Place) -> Iterator[Event]:
         kind, subtype = row.get("type"), row.get("subtype")
-        if not self._is_dated and 0 < (ms := number(row.get("timestamp_ms")) or 0) < _LAST_MOMENT:
+        if not self._is_dated and (began := moment(row.get("timestamp_ms"))):
             self._is_dated = True
-            yield Session(began=datetime.fromtimestamp(ms // 1_000, UTC).isoformat())
+            yield Session(began=began)
         if kind == "assistant":
             yield from self._hear(row, at)
         elif kind == "tool_call":

@@ -40,15 +40,16 @@ class Conversation:
         if not parsed.role:
             yield unknown(at, text(mapping(message), "type", "role"), message)
             return
+        is_summary = parsed.role != "assistant" and _SUMMARY.match(parsed.words)
+        if parsed.stands_in or is_summary:
+            yield Session(continued=True)
+            yield Gap(at, "earlier messages were replaced by a summary")
         if parsed.role == "assistant":
             yield from self._assistant(parsed, at)
         elif parsed.role != "system":
             self._batch = ""
             yield from self._results(parsed, at)
-        if _SUMMARY.match(parsed.words) and parsed.role != "assistant":
-            yield Session(continued=True)
-            yield Gap(at, "earlier messages were replaced by a summary")
-        elif parsed.role == "user" and not parsed.results:
+        if parsed.role == "user" and not (is_summary or parsed.results):
             yield from self._user(parsed.words, at)
 
     def finish(self) -> Iterator[Event]:

@@ -1,13 +1,12 @@
 """Brings a message of the OpenAI, Anthropic or LangChain kind into one shape."""
 
-from collections.abc import Iterator
-
 from msgspec import Struct
 
 from stepcheck.readers.arguments import arguments_of
 from stepcheck.readers.fields import Json, joined, mapping, mappings, number, text
 from stepcheck.readers.harness.calls import Request
 from stepcheck.readers.harness.results import Result, content_text
+from stepcheck.record.events import Status
 
 OPENAI, ANTHROPIC, LANGCHAIN = "openai-chat", "anthropic-messages", "langchain"
 _ROLES = {
@@ -16,7 +15,10 @@ _ROLES = {
     **dict.fromkeys(("tool", "function"), "tool"),
     **dict.fromkeys(("system", "developer"), "system"),
 }
-_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call")
+_CALL_BLOCKS = ("tool_use", "_call")  # how their types end
+_RESULT_BLOCKS = ("tool_result", "_call_output")
+_ITEMS = ("_call", "_call_output", "_call_result", "reasoning", "program")
+_STAND_INS = ("compaction", "item_reference")
 _CALL_IDS = ("call_id", "callId", "id")
 _ARGUMENTS = ("arguments", "args", "input", "action", "operation")
 _SILENT_BLOCKS = ("", "text", "input_text", "output_text", "thinking", "reasoning")
@@ -33,6 +35,8 @@ class Message(Struct, frozen=True):
     """Empty where the message would suit more than one."""
     strange: tuple[Json, ...] = ()
     """Blocks of an unknown type that seem to hold a call."""
+    stands_in: bool = False
+    """It takes the place of earlier messages, which are not in the list."""
 
 
 def parse(value: object) -> Message:
@@ -40,9 +44,9 @@ def parse(value: object) -> Message:
     if choices := mappings(record.get("choices")):  # a whole response
         record = {"model": record.get("model"), **mapping(choices[0].get("message"))}
     kind = text(record, "type")
-    if "role" not in record and kind.endswith(
-        ("_call", "_call_output", "_call_result", "reasoning")
-    ):
+    if "role" not in record and kind in _STAND_INS:
+        return Message("system", dialect=OPENAI, stands_in=True)
+    if "role" not in record and kind.endswith(_ITEMS):
         return _response_item(record, kind)
     if kind == "constructor":  # LangChain's serialised form names the class
         kind, record = joined(record.get("id")).rpartition("\n")[2], mapping(record.get("kwargs"))
@@ -65,8 +69,9 @@ def _spoken(record: Json, role: str, dialect: str) -> Message:
     content = record.get("content")
     blocks = [b for b in map(_typed, mappings(content)) if text(b, "type") not in _SILENT_BLOCKS]
     listed = _listed_calls(record)
-    inline = [block for block in blocks if block["type"] in _CALL_BLOCKS]
-    answers = [block for block in blocks if block["type"].endswith("tool_result")]
+    inline = [block for block in blocks if block["type"].endswith(_CALL_BLOCKS)]
+    answers = [block for block in blocks if block["type"].endswith(_RESULT_BLOCKS)]
+    answers += filter(_holds_its_result, inline)
     requests = [_request(call) for call in listed]
     ids = {request.id for request in requests}
     requests += [request for request in map(_request, inline) if request.id not in ids]
@@ -74,15 +79,18 @@ def _spoken(record: Json, role: str, dialect: str) -> Message:
         role,
         joined(content),
         tuple(requests),
-        tuple(_block_results(answers)),
+        tuple(map(_answer, answers)),
         text(record, "model") or text(mapping(record.get("response_metadata")), "model_name"),
         dialect or (OPENAI if listed else ANTHROPIC if inline or answers else ""),
-        tuple(b for b in blocks if b.keys() & _ARGUMENTS and b["type"] not in _CALL_BLOCKS),
+        tuple(b for b in blocks if b.keys() & _ARGUMENTS and not b["type"].endswith(_CALL_BLOCKS)),
+        any(block["type"] in _STAND_INS for block in blocks),
     )
 
 
 def _typed(block: Json) -> Json:
-    """Bedrock's Converse API tells a block's type by its one key."""
+    """Bedrock's Converse API tells a block's type by its one key, and LangChain wraps some."""
+    if block.get("type") == "non_standard":
+        return mapping(block.get("value"))
     if use := mapping(block.get("toolUse")):
         return use | {"type": "tool_use", "id": use.get("toolUseId")}
     if result := mapping(block.get("toolResult")):
@@ -99,17 +107,12 @@ def _listed_calls(record: Json) -> list[Json]:
     return calls or mappings(extra.get("tool_calls")) or mappings(legacy)
 
 
-def _block_results(blocks: list[Json]) -> Iterator[tuple[str, Result]]:
-    for block in blocks:
-        output = content_text(block.get("content"))
-        yield text(block, "tool_use_id"), Result(output, block.get("is_error") is True)
-
-
 def _request(call: Json) -> Request:
     inner = mapping(call.get("function") or call.get("custom")) or call
     given = next((inner[k] for k in _ARGUMENTS if k in inner), None)
+    given = {"code": call["code"]} if given is None and "code" in call else given
     kind = text(call, "type").removesuffix("_call")
-    name = text(inner, "name") or ("" if kind in ("function", "tool_use") else kind)
+    name = text(inner, "name") or ("" if kind in ("function", "tool", "tool_use") else kind)
     return Request(text(call, *_CALL_IDS), name, arguments_of(given))
 
 
@@ -118,16 +121,28 @@ def _response_item(item: Json, kind: str) -> Message:
     if kind.endswith("reasoning"):
         return Message("system")
     if kind.endswith(("_output", "_result")):
-        answered = ((text(item, *_CALL_IDS), _item_result(item)),)
-        return Message("tool", results=answered, dialect=OPENAI)
-    request = _request(item)
-    is_answered_later = "call_id" in item or "callId" in item
-    ran_on_server = () if is_answered_later else ((request.id, _item_result(item)),)
-    return Message("assistant", requests=(request,), results=ran_on_server, dialect=OPENAI)
+        return Message("tool", results=(_answer(item),), dialect=OPENAI)
+    answers = (_answer(item),) if _holds_its_result(item) else ()
+    return Message("assistant", requests=(_request(item),), results=answers, dialect=OPENAI)
 
 
-def _item_result(item: Json) -> Result:
-    output, error = item.get("output"), item.get("status") == "failed" or bool(item.get("error"))
+def _holds_its_result(call: Json) -> bool:
+    """A call that ran on OpenAI's server has no id for a result to name."""
+    is_answered_apart = text(call, "type").endswith(("tool_use", "tool_call"))
+    return not is_answered_apart and call.keys().isdisjoint(("call_id", "callId"))
+
+
+def _answer(block: Json) -> tuple[str, Result]:
+    return text(block, "tool_use_id", "tool_call_id", *_CALL_IDS), _result(block)
+
+
+def _result(item: Json) -> Result:
+    logs = [text(part, "logs") for part in mappings(item.get("outputs"))]
+    output = item.get("output") or item.get("content") or logs
+    if text(mapping(output), "type").endswith("_tool_result_error"):  # the server did not do it
+        return Result(content_text(output), status=Status.SKIPPED)
+    error = item.get("is_error") is True or item.get("status") in ("failed", "error")
+    error |= bool(item.get("error"))
     commands = [part for part in mappings(output) if "stdout" in part]
     if not commands:
         return Result(content_text(output) or text(item, "error"), error)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from stepcheck.readers.documents import documents
-from stepcheck.readers.fields import Json, mapping, mappings, text
+from stepcheck.readers.fields import Json, mapping, mappings, moment, text
 from stepcheck.readers.format import Format, Recording
 from stepcheck.readers.opencode import database
-from stepcheck.readers.opencode.messages import Messages, session_of
+from stepcheck.readers.opencode.messages import Messages
 from stepcheck.readers.opencode.stream import StreamReader
 from stepcheck.readers.source import Source
-from stepcheck.record.events import Event, Gap
+from stepcheck.record.events import Event, Gap, Session
 
 
 def _as_export(value: Any) -> Json:
@@ -52,7 +52,8 @@ def _read(source: Source) -> Iterator[Recording]:
 
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
     info = mapping(export.get("info"))
-    yield session_of(text(info, "directory"), mapping(info.get("time")).get("created"))
+    began = moment(mapping(info.get("time")).get("created"))
+    yield Session(text(info, "directory") or None, began=began)
     yield from damage
     reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
     for message in export["messages"]:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stepcheck.errors import InputError
-from stepcheck.readers.fields import Json, mapping, number, text
+from stepcheck.readers.fields import Json, mapping, moment, number, text
 from stepcheck.readers.format import Recording
 from stepcheck.readers.jsonl import too_deep, values_in
-from stepcheck.readers.opencode.messages import Messages, session_of
+from stepcheck.readers.opencode.messages import Messages
 from stepcheck.readers.registry import not_a_transcript
 from stepcheck.readers.source import Source, Wanted
 from stepcheck.readers.voices import subagent_work
-from stepcheck.record.events import Event, Gap, Place, Unknown
+from stepcheck.record.events import Event, Gap, Place, Session, Unknown
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -145,7 +145,7 @@ def _is_newer(database: Connection, session: str) -> bool:
 
 def _events(database: Connection, session: _Session) -> Iterator[Event]:
     with _faults():
-        yield session_of(session.directory, session.created)
+        yield Session(session.directory or None, began=moment(session.created))
         reader, children = Messages(session.undone_from), _Children(database, session.descendants)
         for _, name in _listed(database, session.id):
             yield from _read(database, name, reader, children)

@@ -33,16 +33,6 @@ class Children(Protocol):
     def work_until(self, time: int | None, at: Place) -> Iterable[Event]: ...
 
 
-def session_of(directory: str, created: object) -> Session:
-    from datetime import UTC, datetime
-
-    time = number(created)
-    if time is None or not 0 < time < 10**13:
-        return Session(directory or None)
-    began = datetime.fromtimestamp(time / 1_000, UTC).isoformat(timespec="milliseconds")
-    return Session(directory or None, began=began.replace("+00:00", "Z"))
-
-
 class Messages:
     """It holds only data, so it can be stored and resumed.
 

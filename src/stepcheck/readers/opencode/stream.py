@@ -7,10 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from stepcheck.readers.fields import Json, mapping, text
+from stepcheck.readers.fields import Json, mapping, moment, text
 from stepcheck.readers.jsonl import LineReader, unknown
 from stepcheck.readers.opencode import tools
-from stepcheck.readers.opencode.messages import session_of
 from stepcheck.readers.voices import MISSING_SUBAGENT
 from stepcheck.record.events import STEM, Call, Event, Gap, Pause, Place, Say, Session
 
@@ -36,7 +35,7 @@ class StreamReader(LineReader[Row]):
 
     def read_row(self, row: Row, at: Place) -> Iterator[Event]:
         if row.session and row.session != self._session:
-            yield Session(fresh=bool(self._session), began=session_of("", row.timestamp).began)
+            yield Session(fresh=bool(self._session), began=moment(row.timestamp))
             self._session, self._cwd = row.session, ""
         match row.type:
             case "step_start":

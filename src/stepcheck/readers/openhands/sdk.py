@@ -67,7 +67,7 @@ def _acp_call(calls: Calls, at: Place, call: str, event: Json) -> Iterator[Event
 
 def _result(seen: Json) -> Result:
     output = joined(seen.get("content")) or text(seen, "output", "error", "message")
-    error = bool(seen.get("is_error") or seen.get("error"))
+    error = seen.get("is_error") is True or bool(seen.get("error"))
     return with_terminal_state(
         seen, Result(output, error, before=optional_text(seen, "old_content"))
     )
