@@ -223,15 +223,16 @@ def test_a_client_that_is_started_in_a_subfolder(project, monkeypatch):
     assert missed not in said("claude-code", "warnings")
 
 
-def test_another_name_of_this_interpreter_is_ours(home, monkeypatch):
+@pytest.mark.parametrize("client", ["codex", "opencode"])
+def test_another_name_of_this_interpreter_is_ours(client, home, monkeypatch):
     for name in ("python", "python3.11"):
         (home / name).symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(home / "python"))
-    cli("install", "codex")
+    cli("install", client)
     monkeypatch.setattr(sys, "executable", str(home / "python3.11"))
-    assert cli("install", "codex").out.startswith("already installed")
+    assert cli("install", client).out.startswith("already installed")
     (home / "python").unlink()
-    assert f"does nothing, since {home / 'python'} is gone" in said("codex")
+    assert f"does nothing, since {home / 'python'} is gone" in said(client)
 
 
 def test_a_damaged_log_of_faults_is_read_past():

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from stepcheck.installing import files, receipts, shim, toml_switch
 from stepcheck.installing.clients import Client
-from stepcheck.installing.command import Command
 from stepcheck.installing.files import File
 from stepcheck.installing.hook_settings import HookSettings
 from stepcheck.installing.receipts import Receipt
@@ -45,7 +44,7 @@ def to_install(client: Client, path: Path, timeout: int, *, plan_tools: bool) ->
     if not client.events:
         if file.text is not None and not shim.is_ours(file):
             raise file.fault("was not written by stepcheck", "rename it, then try again")
-        return [Change(file, shim.source(Command(client.name), timeout), receipt)]
+        return [Change(file, shim.source(shim.command_for(file), timeout), receipt)]
     settings = HookSettings(client, file, receipt)
     text, switch = settings.add_hooks(timeout), client.plan_tools
     if not plan_tools or switch is None:

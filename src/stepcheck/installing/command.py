@@ -3,6 +3,7 @@
 import math
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,10 +43,7 @@ class Command(NamedTuple):
 def recognised(client: str, line: object) -> Command | None:
     """What to write in place of a line that only calls our hook, from whatever path."""
     match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
-    if not match:
-        return None
-    program = program_of(match[0])
-    return Command(client, match["mode"], program if _is_this_python(Path(program)) else None)
+    return Command(client, match["mode"], alias(program_of(match[0]))) if match else None
 
 
 def program_of(line: str) -> str:
@@ -56,13 +54,16 @@ def program_of(line: str) -> str:
         return ""
 
 
-def _is_this_python(program: Path) -> bool:
-    """`python` and `python3.11` in one environment are the same. A new line voids Codex's trust."""
-    this = Path(sys.executable)
-    try:
-        return program.parent == this.parent and program.samefile(this)
-    except (OSError, ValueError):
-        return False
+def alias(program: str) -> str | None:
+    """The program, if it is this interpreter: one environment has `python` and `python3.11`.
+
+    Its name is then kept, since a new command would void Codex's trust.
+    """
+    this, other = Path(sys.executable), Path(program)
+    with suppress(OSError, ValueError):
+        if other.parent == this.parent and other.samefile(this):
+            return program
+    return None
 
 
 def timeout_for(deadline: float) -> int:

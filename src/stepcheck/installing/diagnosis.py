@@ -12,7 +12,7 @@ from stepcheck.hooks.options import Mode
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.installing import files, shim
 from stepcheck.installing.clients import CLAUDE_CODE, Client, Scope
-from stepcheck.installing.command import FAIL_OPEN, Command, program_of
+from stepcheck.installing.command import FAIL_OPEN, program_of
 from stepcheck.installing.files import File
 from stepcheck.installing.hook_settings import Entry, HookSettings
 from stepcheck.installing.json_text import at
@@ -121,16 +121,10 @@ def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[
         yield f"the hook is missing for {', '.join(missing)}"
     for entry in entries:
         if entry.line != entry.command.line:
-            yield _foreign(entry.line)
+            cause = f"`{entry.line}` is not this stepcheck's command, so it was not run"
+            yield _gone(program_of(entry.line)) or cause
         if entry.timeout is not None and entry.timeout <= deadline:
             yield _too_short(entry.timeout, deadline)
-
-
-def _foreign(line: str) -> str:
-    program = Path(program_of(line))
-    if program.is_absolute() and not shutil.which(program):
-        return f"the hook does nothing, since {program} is gone"
-    return f"`{line}` is not this stepcheck's command, so it was not run"
 
 
 def _check_shim(
@@ -139,10 +133,11 @@ def _check_shim(
     if not shim.is_ours(file):
         return
     found.installations.append(place)
-    command, timeout = Command(found.client.name), shim.timeout_in(file)
+    command, timeout = shim.command_for(file), shim.timeout_in(file)
     mend = f"run `{found.client.call('install', place.scope)}`"
     if (file.text or "").replace("\r\n", "\n") != shim.source(command, timeout):
-        raise file.fault("is not this stepcheck's plug-in, so it was not run", mend)
+        cause = "is not this stepcheck's plug-in, so it was not run"
+        raise file.fault(_gone(shim.program_in(file)) or cause, mend)
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
     _prove(found, place, command.words)
@@ -166,6 +161,11 @@ def _prove(found: Diagnosis, place: Installation, command: str | list[str]) -> N
     if failure:
         help = "put `stepcheck` on the PATH" if place.is_plugin else "install stepcheck again"
         found.errors.append(InputError(f"the hook missed a sample false claim: {failure}", help))
+
+
+def _gone(program: str) -> str | None:
+    is_gone = Path(program).is_absolute() and not shutil.which(program)
+    return f"the hook does nothing, since {program} is gone" if is_gone else None
 
 
 def _too_short(timeout: float, deadline: float) -> str:

@@ -3,17 +3,31 @@
 import json
 from importlib.resources import files
 
-from stepcheck.installing.command import Command
+from stepcheck.installing.command import Command, alias
 from stepcheck.installing.files import File
 from stepcheck.patterns import lazy
 
 _FIRST_WORDS = "// Written by `stepcheck install opencode`"
 _SECONDS = lazy(r'"seconds": (\d{1,9})\b')
+_PROGRAM = lazy(r'"command": \[("(?:[^"\\]|\\.)*")')
 
 
 def source(command: Command, timeout: int) -> str:
     template = (files("stepcheck.installing") / "opencode.js").read_text("utf-8")
     return template.replace("$HOOK", json.dumps({"command": command.words, "seconds": timeout}))
+
+
+def command_for(file: File) -> Command:
+    """What to write in place of the file's own."""
+    return Command("opencode", python=alias(program_in(file)))
+
+
+def program_in(file: File) -> str:
+    match = _PROGRAM.search(file.text or "")
+    try:
+        return str(json.loads(match[1])) if match else ""
+    except ValueError:
+        return ""
 
 
 def is_ours(file: File) -> bool:
