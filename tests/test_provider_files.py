@@ -217,3 +217,9 @@ def test_where_a_stream_is_split_never_matters(text, wanted, encoding, size):
     data = text.replace("\n", "\r\n").encode(encoding)
     pieces = (data[at : at + size] for at in range(0, len(data), size))
     assert search(decoded(pieces), wanted[:3])[0] == (wanted[:3] in text)
+
+
+def test_a_search_that_fails_on_another_encoding_says_so():
+    Path("a").write_bytes("one café".encode("latin-1"))
+    assert "not UTF-8" in files("check", "a", contains="café").message
+    assert files("check", "a", contains="one").output == {"holds": True}

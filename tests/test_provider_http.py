@@ -262,3 +262,8 @@ def test_certificates_are_verified(serve, monkeypatch):
     assert kind(outcome) == "final, unsent" and "not trusted" in outcome.message
     monkeypatch.setenv("SSL_CERT_FILE", "cert")
     assert kind(request(server.url)) == "succeeded"
+
+
+def test_a_host_with_two_ascii_forms_is_not_guessed():
+    outcome = request("http://faß.localhost/")
+    assert (kind(outcome), "`xn--`" in outcome.message) == ("final, unsent", True)

@@ -1,10 +1,13 @@
 """What is refused, and what is said of it."""
 
+import os
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
 import pytest
 from running import FAILED, PASSED, WAITING, effects, save, touch
+from support import process
 
 FAILING = "steps: [{id: send, run: 'echo sent >> effects; test -e mended'%s}]"
 KINDS = {
@@ -115,3 +118,40 @@ def test_a_failure_in_a_subfolder_says_where_the_steps_work(runner, monkeypatch)
     assert f"its steps work in {folder}" in said
     assert "script line 1: ./test.sh: No such file" in said
     assert f"--flow {folder.parent / flow}\n" in said
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_params_on_standard_input_are_read_as_they_were_saved(encoding):
+    flow = save("params: {name: {type: string}}\nsteps: [{id: a, assert: [{file: .}]}]")
+    data = '{\r\n"name": "Zoë"}\r\n'.encode(encoding)
+    done = process("run", flow, "--params", "-", "--json", stdin=data)
+    if encoding == "latin-1":
+        assert done.status == 2
+        assert "line 2 of standard input is not valid UTF-8" in done.err
+    else:
+        assert done.json["params"] == {"name": "Zoë"}
+
+
+def test_a_value_reaches_a_script_in_a_locale_that_lacks_its_letters(runner):
+    flow = save("steps: [{id: a, run: 'echo $A > out', env: {A: Zoë}}]")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert runner.spawn("run", flow, env=os.environ | plain).wait().end == PASSED
+    assert Path("out").read_bytes() == "Zoë\n".encode()
+
+
+def test_running_out_of_descriptors_names_the_remedy(runner):
+    resource = pytest.importorskip("resource")
+    step = "{id: a, run: sleep 1, effect: readonly}"
+    flow = save(f"steps: [{{id: each, foreach: {[0] * 20}, as: n, parallel: 20, do: [{step}]}}]")
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (48, 48))
+    result = runner.spawn("run", flow, preexec_fn=limit).wait()
+    assert result.end == FAILED
+    assert "lower `parallel`" in result.out
+
+
+def test_a_script_is_shown_with_its_values_and_the_names_of_its_secrets(runner, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter22")
+    runner.run("steps: [{id: a, run: ': ${{ secrets.TOKEN }} ${{ env.runId }}', env: {B: c}}]")
+    said = runner.text("show", "trial", "a").out
+    assert 'input script: : "${TOKEN}" "trial"\n' in said
+    assert 'input env: {"B": "c"}\n' in said

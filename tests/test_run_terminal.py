@@ -131,3 +131,12 @@ def test_a_resume_asks_the_question_that_was_left_open(keys, status):
         terminal.expect("answer [yes/no]: ")
         terminal.type(keys)
         assert (terminal.finish(), Path("tagged").exists()) == (status, status == 0)
+
+
+def test_a_resume_counts_the_rounds_that_were_over_before_it():
+    loop = "{id: each, foreach: [1, 2], as: n, do: [{id: look, assert: [{file: .}]}]}"
+    Path("flow.yaml").write_text(f"flow: demo\nsteps: [{loop}, {{id: ship, human: 'Ship it?'}}]")
+    assert cli("run", "flow.yaml").status == 3
+    with closing(Terminal("resume", "r1")) as terminal:
+        terminal.expect("answer [yes/no]: ")
+        assert "each  2/2 rounds" in terminal.raw

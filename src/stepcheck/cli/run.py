@@ -5,12 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from stepcheck.cli import driving, running
+from stepcheck.cli import driving, given_text, running
 from stepcheck.cluster import routing
 from stepcheck.errors import InputError
-from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow.ir.text import loads
-from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner import operations, values
 
@@ -23,7 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="one of the flow's params; write a list or an object as JSON",
     )
-    parser.add_argument("--params", metavar="FILE", help="a JSON object of params; --param wins")
+    parser.add_argument(
+        "--params",
+        metavar="FILE",
+        help="a JSON object of params, or - for standard input; --param wins",
+    )
     parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
     parser.add_argument(
         "--cluster", action="store_true", help="have workers run it, and follow it from here"
@@ -34,6 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if (file := driving.subject_of(arguments)) is None:
         raise InputError("the flow's file is missing", "give it, as in `stepcheck run flow.yaml`")
+    if file == arguments.params == "-":
+        raise InputError("the flow and --params are both on standard input", "put one in a file")
     if (program := driving.program_in(file, arguments)) is None:
         return 2
     params = {} if arguments.params is None else _params_in(arguments.params)
@@ -48,18 +52,14 @@ def run(arguments: argparse.Namespace) -> int:
     return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments)
 
 
-def _params_in(path: str) -> dict[str, Any]:
-    help = 'give --params a JSON file such as {"version": "1.4"}'
+def _params_in(word: str) -> dict[str, Any]:
+    name, help = given_text.name_of(word), 'give --params JSON such as {"version": "1.4"}'
     try:
-        with Path(path).open("rb") as file:
-            data = read_bounded(file)
-        params = loads(data.decode(encoding_of(data)).lstrip("\ufeff"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {(error.strerror or '').lower()}", help) from None
+        params = loads(given_text.read(word, help))
     except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}", help) from None
+        raise InputError(f"{name} is not valid JSON: {error}", help) from None
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply", help) from None
+        raise InputError(f"{name} is nested too deeply", help) from None
     if not isinstance(params, dict):
-        raise InputError(f"{path} does not hold an object", help)
+        raise InputError(f"{name} does not hold an object", help)
     return params

@@ -36,7 +36,7 @@ class Live(Lines):
         super().begin(program, state, plan)
         is_ascii = not (sys.stderr.encoding or "").lower().startswith("utf")
         self._tree = Tree(program, state, self._paint, is_ascii=is_ascii)
-        self._say([line for it in state.instances.values() if (line := self._tree.update(it))])
+        self._say(self._tree.catch_up())
         self._thread.start()
 
     def recorded(self, events: Sequence[Draft]) -> None:

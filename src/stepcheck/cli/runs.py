@@ -26,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         choices=get_args(RunStatus),
-        help="only runs with this status; it may be given more than once",
+        metavar="STATUS",
+        help=f"only runs with this status (repeatable): {', '.join(get_args(RunStatus))}",
     )
     parser.add_argument(
         "--limit", type=int, metavar="N", help=f"the newest N (default: {_USUAL}; all with --json)"

@@ -6,11 +6,11 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from stepcheck.flow.canonical import canon
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers import processes
 from stepcheck.providers.calls import Call, failed, invalid, seen, succeeded
 from stepcheck.providers.processes import NotStartedError
+from stepcheck.providers.texts import as_text
 
 # A script is read from a descriptor, as an argument's size is limited. Its number is fixed
 # because bash's messages name it, and is clear of those that scripts and bash itself choose.
@@ -66,7 +66,7 @@ class ShellProvider:
 
 def _environment(call: Call) -> dict[str, str]:
     given = call.args.get("env", {})
-    env = {name: value if isinstance(value, str) else canon(value) for name, value in given.items()}
+    env = {name: as_text(value) for name, value in given.items()}
     for secret in call.args.get("secrets", ()):
         env[secret["env"]] = secret.get("prefix", "") + call.secrets[secret["name"]]
     return env
@@ -84,7 +84,7 @@ def _unnamed_file(script: str) -> IO[bytes]:
         file.write(script.encode())
         file.seek(0)
     except OSError as error:
-        raise NotStartedError(f"cannot hand the script to bash: {error.strerror}") from None
+        raise NotStartedError.of("cannot hand the script to bash", error) from None
     return file
 
 

@@ -53,13 +53,16 @@ def search(texts: Iterable[str], wanted: str) -> tuple[bool, str]:
 
     A line feed also matches CRLF, unless `wanted` itself holds a carriage return.
     """
-    start, window = "", ""
+    start, window, is_garbled = "", "", False
     for text in chain([""], texts):
         start += text[: _QUOTED + 1 - len(start)]
         window = window[-2 * len(wanted) :] + text
+        is_garbled = is_garbled or "\ufffd" in text
         if wanted in (window if "\r" in wanted else window.replace("\r\n", "\n")):
             return True, f"contains {shown(wanted)}"
     missing = f"does not contain {shown(wanted)}"
+    if is_garbled and not wanted.isascii():
+        return False, f"{missing}, but holds bytes that are not UTF-8"
     if len(start) > _QUOTED:  # a part could end within a secret, which would then not be masked
         return False, missing
     return False, f"{missing}: it is {json.dumps(start, ensure_ascii=False) if start else 'empty'}"

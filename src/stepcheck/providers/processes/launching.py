@@ -23,10 +23,20 @@ _LINGER = 0.1  # for the last words of a helper, as in `exec > >(tee log)`
 _NOT_INHERITED = ("BASH_ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "BASH_XTRACEFD")
 # The command starts once a line arrives. If the driver dies first, the pipe closes instead.
 _GATE = 'read -r _ && exec "$@" '
+_REMEDIES: dict[int | None, str] = {
+    errno.EMFILE: "lower `parallel`, or raise the limit with `ulimit -n`",
+    errno.EAGAIN: "lower `parallel`, or raise the limit with `ulimit -u`",
+}
 
 
 class NotStartedError(Exception):
     """Nothing was run."""
+
+    @classmethod
+    def of(cls, task: str, error: OSError) -> "NotStartedError":
+        where = f" ({error.filename})" if error.filename else ""
+        help = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
+        return cls(f"{task}: {(error.strerror or '').lower()}{where}{help}")
 
 
 def variables(call: Call) -> dict[str, str]:
@@ -113,6 +123,8 @@ class Process:
         except BaseException as error:
             with self._child:
                 self._child.kill()
+            if isinstance(error, OSError) and error.errno in _REMEDIES:
+                raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
             if isinstance(error, OSError):
                 cause = f"cannot write in {scratch}: {error.strerror}"
                 raise NotStartedError(f"{cause}; make room there, or mend its rights") from None
@@ -225,19 +237,26 @@ def _start(
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if one_stream else subprocess.PIPE,
             cwd=cwd,
-            env=env,
+            env={name: _encoded(value) for name, value in env.items()},
             pass_fds=files,
             start_new_session=True,
         )
     except OSError as error:
         if error.errno == errno.E2BIG:
-            name, size = max(((n, len(os.fsencode(v))) for n, v in env.items()), key=lambda p: p[1])
+            name, size = max(((n, len(_encoded(v))) for n, v in env.items()), key=lambda p: p[1])
             raise NotStartedError(
                 f"its values are too large for a process's environment (the largest, `{name}`, has "
                 f"{size} bytes); write it to a file with a `file` step, and pass the path"
             ) from None
-        where = f" ({error.filename})" if error.filename else ""
-        raise NotStartedError(f"cannot start {argv[0]}: {error.strerror}{where}") from None
+        raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
+
+
+def _encoded(value: str) -> bytes:
+    """The library would refuse text that the locale's encoding lacks."""
+    try:
+        return os.fsencode(value)
+    except UnicodeEncodeError:
+        return value.encode(errors="surrogateescape")
 
 
 def program(name: str) -> str:

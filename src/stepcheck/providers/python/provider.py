@@ -33,6 +33,8 @@ class PythonProvider:
             child = self._take() or _Child(self._scratch, call.folder)
         except NotStartedError as error:
             return failed(str(error), sent=False)
+        except OSError as error:  # its pipes could not be made
+            return failed(str(NotStartedError.of("cannot start Python", error)), sent=False)
         try:
             outcome, printed = child.perform(call)
         except BaseException:

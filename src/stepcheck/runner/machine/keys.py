@@ -1,6 +1,5 @@
 """Instance keys, such as `/each[2]/deploy`. A block's prefix is its steps' keys without the id."""
 
-from stepcheck.flow.ir.paths import AttemptFrame, HookFrame, IterationFrame, path_text
 from stepcheck.flow.ir.steps import Hook
 from stepcheck.patterns import lazy
 
@@ -10,15 +9,15 @@ _HOOK = lazy(r"/hook:\w+:[0-9]+/")
 
 
 def of_round(key: str, index: int) -> str:
-    return key + path_text((IterationFrame(index=index),))
+    return f"{key}[{index}]"
 
 
 def of_call(key: str, attempt: int) -> str:
-    return key if attempt == 1 else key + path_text((AttemptFrame(n=attempt),))
+    return key if attempt == 1 else f"{key}#{attempt}"
 
 
 def of_repair(key: str, hook: Hook, trigger: int) -> str:
-    return key + path_text((HookFrame(hook=hook, trigger=trigger),))
+    return f"{key}/hook:{hook}:{trigger}"
 
 
 def prefix_of(key: str) -> str:

@@ -28,7 +28,7 @@ class RunState:
 
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
-        self.began_ms = self.latest_ms = 0
+        self.began_ms = 0
         self.supervision: e.Supervision | None = None
         self.instances: dict[str, Instance] = {}
         """A step comes before those that it holds."""
@@ -58,7 +58,6 @@ class RunState:
         return isinstance(stop, e.RunSuspended) and stop.reason not in ("question", "interrupted")
 
     def apply(self, at_ms: int, key: str, event: e.Payload) -> None:
-        self.latest_ms = at_ms
         match event:
             case e.StepEntered():
                 it = self._add(at_ms, key, event.kind)

@@ -89,5 +89,19 @@ def script(args: Mapping[str, Any]) -> str:
     return str(_SCRIPT_VALUE.sub(lambda name: brief(as_text(env.get(name[1], name[0]))), text))
 
 
+def script_inputs(args: Mapping[str, Any]) -> dict[str, Any]:
+    """A script as its author would know it, without the variables that carry its values."""
+    secrets = {one["env"]: f"${{{one['name']}}}" for one in args.get("secrets", ())}
+    env = {**args.get("env", {}), **secrets}
+    own = {name: value for name, value in env.items() if not _is_put_back_whole(name, value)}
+    rest = {name: value for name, value in args.items() if name not in ("env", "secrets")}
+    return rest | {"script": script({**args, "env": env})} | ({"env": own} if own else {})
+
+
+def _is_put_back_whole(name: str, value: Any) -> bool:
+    text = as_text(value)
+    return bool(_SCRIPT_VALUE.match(f"${{{name}}}")) and text.isprintable() and brief(text) == text
+
+
 def _value(value: Any) -> str:
     return brief(json.dumps(brief(value) if isinstance(value, str) else value, ensure_ascii=False))

@@ -87,10 +87,12 @@ def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     full = summary.step_in_full(it, snapshot.state)
     if not it.passed_over:
         yield "began", moment(it.began_ms)
-    if said := steps.outcome(it):
+    if said := steps.said(it):
         yield "result", said
-    inputs = it.inputs | ({"script": wording.script(it.inputs)} if "script" in it.inputs else {})
-    yield from _fields("input", inputs)
+    if took := steps.took(it):
+        yield "took", took
+    is_script = it.kind == "action" and "script" in it.inputs
+    yield from _fields("input", wording.script_inputs(it.inputs) if is_script else it.inputs)
     for number, one in enumerate(full["tries"], 1):
         ending = ": ".join(filter(None, (one["status"] or "no result recorded", one["message"])))
         yield f"try {number}", f"{one['action']} {ending}"

@@ -15,7 +15,7 @@ def table(runs: Sequence[dict[str, Any]], paint: Painter) -> Iterator[str]:
     rows = [_HEADINGS]
     for run in runs:
         name, status, flow = (clean(run[field]) for field in ("run", "status", "flow"))
-        rows.append((name, status, flow, moment(run["began_ms"]), clean(_note(run), 80)))
+        rows.append((name, status, flow, moment(run["began_ms"]), clean(note(run), 80)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
@@ -24,7 +24,7 @@ def table(runs: Sequence[dict[str, Any]], paint: Painter) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
 
 
-def _note(run: dict[str, Any]) -> str:
+def note(run: dict[str, Any]) -> str:
     if run["live"]:
         return "at work now"
     if run["status"] == "running" and run.get("cluster") and not run.get("suspended"):

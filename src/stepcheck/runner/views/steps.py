@@ -34,12 +34,22 @@ def standing(it: Instance, run: RunState, *, is_live: bool = True) -> str:
     return "not reached" if state == "blocked" else state
 
 
+def said(it: Instance) -> str:
+    """The first line of what its verdict says."""
+    text = it.verdict.summary if it.verdict else it.exit.message if it.exit else ""
+    failed = [check for check in it.verdict.checks if check.result == "fail"] if it.verdict else []
+    if failed and f"`{failed[0].id}`" in text:  # an id such as `c2` says little by itself
+        text += f": expected {failed[0].expected}"
+    return text and clean(text.partition("\n")[0], 200)
+
+
+def took(it: Instance) -> str:
+    ms = (it.ended_ms or 0) - it.began_ms
+    return duration(ms) if ms >= _WORTH_TIMING_MS else ""
+
+
 def outcome(it: Instance) -> str:
-    """The first line of what its verdict says, and how long it took."""
-    said = it.verdict.summary if it.verdict else it.exit.message if it.exit else ""
-    said = said and clean(said.partition("\n")[0], 200)
-    took = (it.ended_ms or 0) - it.began_ms
-    return f"{said} ({duration(took)})".lstrip() if took >= _WORTH_TIMING_MS else said
+    return f"{said(it)} ({time})".lstrip() if (time := took(it)) else said(it)
 
 
 def row(word: str, name: str, detail: str, paint: Painter) -> str:

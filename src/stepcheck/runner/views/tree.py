@@ -44,6 +44,12 @@ class Tree:
         self._open: dict[str, _Node] = {}
         self._ahead = dict.fromkeys(f"/{step.step_id}" for step in program.root.body)
 
+    def catch_up(self) -> list[str]:
+        """The lines of the steps that were over before it began to watch."""
+        nodes = [self.add(it) for it in self._run.instances.values()]
+        nodes.sort(key=lambda node: node.parent is None)  # a line counts what its step holds
+        return [line for node in nodes if (line := self.update(node.it))]
+
     def update(self, it: Instance) -> str | None:
         """Gives the line to leave on the screen, once a step of the root flow is over."""
         node = self.add(it)

@@ -1,0 +1,37 @@
+"""Reads the text of an answer or of params, from a file or from standard input."""
+
+import errno
+import sys
+from pathlib import Path
+
+from stepcheck.errors import InputError
+from stepcheck.flow.document.source import encoding_of
+from stepcheck.flow_files import read_bounded
+
+
+def name_of(word: str) -> str:
+    return "standard input" if word == "-" else word
+
+
+def read(word: str, help: str) -> str:
+    """`word` is a path, or `-`. `help` says what is wanted there."""
+    name = name_of(word)
+    try:
+        data = _bytes_in(word)
+    except OSError as error:
+        cause = "it is far too large" if error.errno == errno.EFBIG else error.strerror or ""
+        raise InputError(f"cannot read {name}: {cause.lower()}", help) from None
+    encoding = encoding_of(data)
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding).count("\n") + 1
+        message = f"line {line} of {name} is not valid {encoding.upper()}"
+        raise InputError(message, "save it as UTF-8") from None
+
+
+def _bytes_in(word: str) -> bytes:
+    if word == "-":
+        return read_bounded(sys.stdin.buffer) if sys.stdin else b""
+    with Path(word).open("rb") as file:
+        return read_bounded(file)
