@@ -228,3 +228,13 @@ def test_the_manual_names_every_format():
     manual = Path(REPOSITORY, "docs", "reference", "reports.md").read_text("utf-8")
     assert all(f"| `{form}` |" in manual for form in VIEWS)
     assert f"{as_markdown.MOST_BYTES:,} bytes" in manual
+
+
+def test_one_fault_in_many_files_is_advised_on_once():
+    printed = cli("audit", "absent-1", "absent-2").err
+    assert (printed.count("error:"), printed.count("help:")) == (2, 1)
+
+
+def test_the_heading_counts_claims_and_ticks():
+    heading = cli("audit", EXAMPLE, "--format=markdown").out.splitlines()[0]
+    assert heading == "## stepcheck: 2 claims and 1 tick that the record does not back"

@@ -66,3 +66,16 @@ def test_what_cannot_be_merged_is_refused():
     saved["rows"][0]["flagged"] = 9
     Path("0.json").write_text(json.dumps(saved))
     assert do("stats", "--merge", *files).is_refusal("0.json", "cannot be right")
+
+
+def test_only_a_running_total_replaces_a_merged_file():
+    files = parts()
+    assert do("stats", "--merge", *files, "--output=0.json").is_refusal("not overwritten")
+    cli("stats", "--merge", *files, "--output=0.json", "--json")
+    assert json.loads(Path("0.json").read_text())["transcripts"] == 5
+
+
+def test_counts_that_another_tool_saved_with_a_point():
+    text = cli("stats", "--json", "east").out
+    Path("saved.json").write_text(json.dumps(json.loads(text, parse_int=float)))
+    assert cli("stats", "--merge", "saved.json", "--json").out == text

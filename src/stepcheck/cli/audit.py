@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         complain(review(report), level="note")
     colour = arguments.output is None and wants_colour(sys.stdout)
     text = _render(form, report, focus, colour=colour)
-    output.deliver(text, arguments.output, report, utf8=form != "text")
+    output.deliver(text, arguments.output, output.files_behind(report), utf8=form != "text")
     if arguments.output:
         write(sys.stderr, f"{summary(report)}\n")
     if report.errors:

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,12 +40,12 @@ def add_argument(parser: argparse.ArgumentParser, what: str = "the report") -> N
     )
 
 
-def deliver(text: str, destination: Path | None, report: Report, *, utf8: bool = True) -> None:
-    """`report` names the inputs, which are never overwritten. A file is always UTF-8."""
+def deliver(text: str, destination: Path | None, inputs: Iterable[str], *, utf8: bool) -> None:
+    """`inputs` are never overwritten. A file is always UTF-8."""
     if destination is None:
         write(sys.stdout, text, utf8=utf8)
         return
-    if destination.is_file() and _is_input(destination, report):
+    if destination.is_file() and _is_among(destination, inputs):
         raise _spared(destination)
     save(text, destination)
 
@@ -83,9 +83,9 @@ def _destination(word: str) -> Path | None:
     return path
 
 
-def _is_input(destination: Path, report: Report) -> bool:
+def _is_among(destination: Path, inputs: Iterable[str]) -> bool:
     written = destination.stat()
-    for path in _inputs(report):
+    for path in inputs:
         with suppress(OSError, ValueError):
             if os.path.samestat(written, os.fstat(0) if path == STDIN else Path(path).stat()):
                 return True
@@ -102,7 +102,7 @@ def _is_transcript(path: Path) -> bool:
     return True
 
 
-def _inputs(report: Report) -> Iterator[str]:
+def files_behind(report: Report) -> Iterator[str]:
     yield from (error.path for error in report.errors)
     for path in {transcript.path for transcript in report.transcripts}:
         yield path

@@ -3,7 +3,7 @@
 import argparse
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import get_args
 
 from stepcheck.cli import output, selection
@@ -57,14 +57,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     form = output.chosen_format(arguments)
     dimensions = [By(name) for name in arguments.by or ()]
+    inputs: Iterable[str]
     if arguments.merge:
         from stepcheck.cli.stats_merging import merged
 
         stats = merged(arguments, dimensions)
         report = Report(errors=stats.errors)
+        inputs = () if form == "json" else arguments.paths  # JSON may keep a running total
     else:
         report = masked(selection.audit_selected(arguments, default_last=None))
         stats = _counted(report, dimensions or _USUAL, arguments.per or "entry", arguments.paths)
+        inputs = output.files_behind(report)
     if arguments.verbose:
         write(sys.stderr, "".join(f"{line}\n" for line in skipped(report)))
     write(sys.stderr, problems(report, colour=wants_colour(sys.stderr)))
@@ -72,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
         text = as_text.render(stats, shutil.get_terminal_size().columns)
     else:
         text = _VIEWS[form](stats)
-    output.deliver(text, arguments.output, report, utf8=form != "text")
+    output.deliver(text, arguments.output, inputs, utf8=form != "text")
     return 2 if stats.errors else 0
 
 

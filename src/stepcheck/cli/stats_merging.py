@@ -46,13 +46,15 @@ def merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     summary = f"{plural(transcripts, 'transcript')}, merged from {plural(len(parts), 'file')}"
     summary += f"; {plural(len(errors), 'file')} unreadable" if errors else ""
     skipped = sum(part.skipped for part in parts.values())
+    summary += f"; {plural(skipped, 'other file')} skipped" if skipped else ""
     return Stats(merge(rows, dimensions), transcripts, errors, skipped, per, summary)
 
 
 def _read(name: str) -> Stats:
     try:
         with open_source(None if name == STDIN else Path(name)) as source:
-            part = msgspec.json.decode(b"".join(source.lines()), type=_Saved)
+            # Not strict, since other tools may save a count as 3.0.
+            part = msgspec.json.decode(b"".join(source.lines()), type=_Saved, strict=False)
     except InputError as error:
         raise InputError(f"{name}: {error.message}", error.help) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

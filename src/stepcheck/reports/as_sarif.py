@@ -68,16 +68,12 @@ def _results(report: Report, focus: Focus) -> Iterator[Json]:
         for entry in transcript.entries:
             # With no line in it, the print outlasts a transcript that is rewritten or grows.
             about = entry.kind if isinstance(entry, Claim) else entry.source
-            identity = ascii([file, transcript.name, _rule_id(entry), str(about), entry.text])
+            identity = ascii([file, transcript.name, label(entry), str(about), entry.text])
             digest = sha256(identity.encode()).hexdigest()[:32]
             seen[digest] += 1
             if focus.shows(entry):
                 prints = {"stepcheck/v1": f"{digest}:{seen[digest]}"}
                 yield _result(entry, transcript, focus) | {"partialFingerprints": prints}
-
-
-def _rule_id(entry: Step | Claim) -> str:
-    return str(label(entry)).replace("_", "-")
 
 
 def _result(entry: Step | Claim, transcript: Transcript, focus: Focus) -> Json:
@@ -95,8 +91,8 @@ def _result(entry: Step | Claim, transcript: Transcript, focus: Focus) -> Json:
     level = focus.level(entry)
     is_benign = level == "note" and not is_unchecked(entry)
     return {
-        "ruleId": _rule_id(entry),
-        "ruleIndex": list(_RULES).index(_rule_id(entry)),
+        "ruleId": label(entry),
+        "ruleIndex": list(_RULES).index(label(entry)),
         # Without a kind, a viewer counts a result as a failure.
         **({"kind": "informational", "level": "none"} if is_benign else {"level": level}),
         "message": {"text": "\n".join(filter(None, lines))},

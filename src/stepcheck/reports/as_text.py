@@ -48,8 +48,11 @@ def problems(report: Report, *, colour: bool = False) -> str:
         for transcript in report.transcripts
         for warning in transcript.warnings
     ]
+    advised = set()  # a folder may hold hundreds of files with one fault
     for error in report.errors:
-        lines.append(problem("error", f"{error.path}: {error.message}", error.help, colour=colour))
+        help = "" if (error.message, error.help) in advised else error.help
+        advised.add((error.message, error.help))
+        lines.append(problem("error", f"{error.path}: {error.message}", help, colour=colour))
     return "".join(lines)
 
 

@@ -44,9 +44,10 @@ def skipped_kinds(report: Report) -> str:
 
 def verdict(report: Report) -> str:
     """A heading, which never calls unread input clean."""
-    flagged = sum(stands(entry) for one in report.transcripts for entry in one.entries)
-    if flagged:
-        return f"{plural(flagged, 'statement')} that the record does not back"
+    flags = (entry for one in report.transcripts for entry in one.entries if stands(entry))
+    if counts := Counter("claim" if isinstance(flag, Claim) else "tick" for flag in flags):
+        flagged = " and ".join(plural(count, noun) for noun, count in sorted(counts.items()))
+        return f"{flagged} that the record does not back"
     if not report.transcripts:
         return "nothing was audited"
     is_partial = report.errors or any(one.warnings for one in report.transcripts)

@@ -154,8 +154,9 @@ def opinion_note(opinion: Opinion) -> str:
 
 
 def label(entry: Step | Claim) -> str:
-    """The code if it is flagged, or else its status or finding."""
-    return entry.code or (entry.status if isinstance(entry, Claim) else entry.finding)
+    """The code if it is flagged, or else its status or finding, as `explain` spells it."""
+    word = entry.code or (entry.status if isinstance(entry, Claim) else entry.finding)
+    return word.replace("_", "-")
 
 
 def plural(count: int, noun: str) -> str:

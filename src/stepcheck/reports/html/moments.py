@@ -11,7 +11,7 @@ from stepcheck.reports.html.signs import Sign
 from stepcheck.reports.wording import label
 from stepcheck.verdicts import Claim, Evidence, Mark, Step, Transcript, stands
 
-Lane = Literal["Edits", "Runs", "Ticks", "Claims"]
+Lane = Literal["Edits", "Commands", "Ticks", "Claims"]
 
 
 class Moment(Struct, eq=False):
@@ -50,9 +50,8 @@ def moments_of(transcript: Transcript, anchor: str) -> list[Moment]:
     for entry in transcript.entries:
         cited = [_cited(evidence, places[evidence.at]) for evidence in entry.evidence]
         lane: Lane = "Claims" if isinstance(entry, Claim) else "Ticks"
-        name = label(entry).replace("_", "-")
         statements.append(
-            Moment(entry.at, lane, signs.of_entry(entry), name, entry.text, entry, cited)
+            Moment(entry.at, lane, signs.of_entry(entry), label(entry), entry.text, entry, cited)
         )
     deeds = [moment for there in places.values() for moment in there]
     ordered = sorted([*deeds, *statements], key=lambda moment: moment.at.line)
@@ -64,13 +63,13 @@ def moments_of(transcript: Transcript, anchor: str) -> list[Moment]:
 def _of_mark(mark: Mark) -> Moment:
     if mark.kind == "edit":
         return Moment(mark.at, "Edits", Sign.EDIT, "edit", mark.text)
-    return Moment(mark.at, "Runs", signs.of_mark(mark), f"{mark.kind} {mark.result}", mark.text)
+    return Moment(mark.at, "Commands", signs.of_mark(mark), f"{mark.kind} {mark.result}", mark.text)
 
 
 def _cited(evidence: Evidence, there: list[Moment]) -> Moment:
     """The moment that the evidence tells of. One is added to `there` if the place has none."""
     if not there:
-        there.append(Moment(evidence.at, "Runs", Sign.CITED, "evidence", evidence.summary))
+        there.append(Moment(evidence.at, "Commands", Sign.CITED, "evidence", evidence.summary))
     moment = next((one for one in there if evidence.summary.startswith(one.text)), there[0])
     if evidence.summary.startswith(moment.text):
         moment.text = evidence.summary  # it adds how the run ended

@@ -18,7 +18,7 @@ class Sign(Enum):
     UNKNOWN = "unknown", "quiet", '<circle class="hollow" r="5.5"/>'
     FAILED = "failed or refused", "bad", '<path class="stroke" d="M-4-4l8 8m0-8l-8 8"/>'
     FLAGGED = (
-        "stale or unbacked",
+        "otherwise flagged",
         "warn",
         '<path d="M0-10l10.5 18h-21z"/><path class="cut" d="M0-3v4.5m0 3.3v.1"/>',
     )

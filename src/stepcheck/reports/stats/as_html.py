@@ -30,7 +30,7 @@ def render(stats: Stats) -> str:
 
 
 def _tiles(row: Row, stats: Stats) -> str:
-    unit = " transcripts" if stats.per == "transcript" else ""
+    unit = " transcripts<br>" if stats.per == "transcript" else ""
     tiles = []
     for name, tone in _TONES.items():
         count = getattr(row, name)
