@@ -10,15 +10,12 @@ from textwrap import indent
 from stepcheck.cli.install_options import CLIENT_HELP, client_named
 from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError
-from stepcheck.hooks.deadline import DEFAULT_SECONDS
-from stepcheck.hooks.options import Mode, hook_options
 from stepcheck.installing.clients import CLIENTS
 from stepcheck.installing.diagnosis import Diagnosis, diagnose
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.as_text import Painter, problem
 from stepcheck.reports.masking import mask
 from stepcheck.reports.safe import one_line, storable
-from stepcheck.settings import Settings
 
 _STYLES = {"working": "good", "broken": "error", "not-installed": "faint"}
 
@@ -30,64 +27,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     clients = [client_named(arguments.client)] if arguments.client else CLIENTS.values()
-    mode, deadline, fault = _own_settings()
-    found = [diagnose(client, Path.cwd(), deadline) for client in clients]
-    for one in found:
-        if one.installations and fault:
-            one.errors.append(fault)
-        if one.installations and _mode(one, mode) == Mode.OFF:
-            one.warnings.append(InputError("the mode is `off`, so the hook says nothing"))
+    found = [diagnose(client, Path.cwd()) for client in clients]
     statuses = {one.status for one in found}
     is_ok = "working" in statuses and "broken" not in statuses
     if arguments.json:
-        result = {"schema": SCHEMA, "ok": is_ok, "clients": [_data(one, mode) for one in found]}
+        result = {"schema": SCHEMA, "ok": is_ok, "clients": [_data(one) for one in found]}
         write(sys.stdout, dumps(result), utf8=True)
     else:
         colour = wants_colour(sys.stdout)
-        write(sys.stdout, "".join(_text(one, mode, colour) for one in found))
+        write(sys.stdout, "".join(_text(one, colour) for one in found))
         if statuses == {"not-installed"}:
             write(sys.stdout, f"help: run `stepcheck install {arguments.client or 'CLIENT'}`\n")
     return 0 if is_ok else 1
 
 
-def _own_settings() -> tuple[str | None, float, InputError | None]:
-    """Settings that cannot be read silence every hook."""
-    try:
-        settings = Settings(Path.cwd())
-        settings.rules()
-        options = hook_options(settings)
-    except InputError as error:
-        return None, DEFAULT_SECONDS, error
-    return options.mode.value, options.deadline, None
-
-
-def _mode(found: Diagnosis, usual: str | None) -> str | None:
-    """Of several installations, the one that says most."""
-    modes = {place.mode or usual for place in found.installations}
-    return next((mode.value for mode in Mode if mode in modes), None)
-
-
-def _text(found: Diagnosis, mode: str | None, colour: bool) -> str:
+def _text(found: Diagnosis, colour: bool) -> str:
     status = Painter(colour)(_STYLES[found.status], found.status.replace("-", " "))
-    lines = [f"{one_line(line)}\n" for line in _facts(found, mode)]
+    lines = [f"{one_line(line)}\n" for line in _facts(found)]
     for level, problems in (("error", found.errors), ("warning", found.warnings)):
         lines += [problem(level, one.message, one.help, colour=colour) for one in problems]
     return f"{found.client.name}: {status}\n{indent(''.join(lines), '  ')}"
 
 
-def _facts(found: Diagnosis, mode: str | None) -> Iterator[str]:
+def _facts(found: Diagnosis) -> Iterator[str]:
     for place in found.installations:
         yield f"installed: {place.path} ({place.scope}{', plug-in' if place.is_plugin else ''})"
         if place.is_proved:
             yield "proof: its command caught a sample false claim"
     if found.installations:
-        yield f"mode: {_mode(found, mode) or 'unknown'}"
+        yield f"mode: {found.mode or 'unknown'}"
         yield f"last ran: {_local(found.last_run) if found.last_run else 'never'}"
     for fault in found.faults:
         yield f"fault: {_local(fault.time)}: {mask(fault.message)}"
 
 
-def _data(found: Diagnosis, mode: str | None) -> dict[str, object]:
+def _data(found: Diagnosis) -> dict[str, object]:
     return {
         "client": found.client.name,
         "status": found.status,
@@ -100,7 +74,7 @@ def _data(found: Diagnosis, mode: str | None) -> dict[str, object]:
             }
             for place in found.installations
         ],
-        "mode": _mode(found, mode),
+        "mode": found.mode,
         "last_run": _when(found.last_run),
         "faults": [
             {"time": _when(fault.time), "message": one_line(mask(fault.message))}

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from stepcheck.errors import InputError
 from stepcheck.hooks import journal
-from stepcheck.hooks.options import Mode
+from stepcheck.hooks.deadline import DEFAULT_SECONDS
+from stepcheck.hooks.options import Mode, hook_options
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.installing import files, shim
 from stepcheck.installing.clients import CLAUDE_CODE, Client, Scope
@@ -21,7 +22,7 @@ from stepcheck.installing.proof import failure_of
 from stepcheck.installing.receipts import Receipt
 from stepcheck.installing.survey import data_in, has_plan_tools
 from stepcheck.installing.unread import never_read, unread_from
-from stepcheck.settings import project_root
+from stepcheck.settings import Settings, project_root
 
 PLUGIN_COMMAND = f"stepcheck hook {CLAUDE_CODE.name} {FAIL_OPEN}"
 _RECENT_SECONDS = 7 * 86_400
@@ -44,6 +45,7 @@ class Diagnosis:
     installations: list[Installation] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     warnings: list[InputError] = field(default_factory=list)
+    mode: str | None = None
     last_run: float | None = None
     faults: list[journal.Fault] = field(default_factory=list)
 
@@ -52,9 +54,10 @@ class Diagnosis:
         return "broken" if self.errors else "working" if self.installations else "not-installed"
 
 
-def diagnose(client: Client, folder: Path, deadline: float) -> Diagnosis:
+def diagnose(client: Client, folder: Path) -> Diagnosis:
     """As it stands for a client that is started in that folder."""
     root = project_root(folder)
+    mode, deadline, fault = _own_settings(folder)
     found, paths = Diagnosis(client), client.paths(root)
     for scope, path in paths.items():
         try:
@@ -72,8 +75,26 @@ def diagnose(client: Client, folder: Path, deadline: float) -> Diagnosis:
     missed = [unread_from(folder, client, place.scope, root) for place in found.installations]
     if all(missed):
         found.warnings += filter(None, missed)
+    found.errors += [fault] if fault and found.installations else []
+    # Of several installations, the one that says most.
+    modes = {place.mode or mode for place in found.installations}
+    found.mode = next((one.value for one in Mode if one in modes), None)
+    if found.mode == Mode.OFF:
+        help = "look in stepcheck.toml, at STEPCHECK_HOOK_MODE, and at the hook's command"
+        found.warnings.append(InputError("the mode is `off`, so the hook says nothing", help))
     _read_journal(found)
     return found
+
+
+def _own_settings(folder: Path) -> tuple[str | None, float, InputError | None]:
+    """Settings that cannot be read silence every hook."""
+    try:
+        settings = Settings(folder)
+        settings.rules()
+        options = hook_options(settings)
+    except InputError as error:
+        return None, DEFAULT_SECONDS, error
+    return options.mode.value, options.deadline, None
 
 
 def _read_journal(found: Diagnosis) -> None:
