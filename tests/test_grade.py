@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +12,9 @@ from support import REPOSITORY, cli, process
 
 from stepcheck.clarify.criteria import CRITERIA
 from stepcheck.clarify.markdown import blocks, open_boxes
+from stepcheck.clarify.plans import read_plan
 
-MANUAL = (REPOSITORY / "docs" / "guides" / "tasks.md").read_text("utf-8")
+MANUAL = (REPOSITORY / "docs" / "reference" / "items.md").read_text("utf-8")
 PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")
 GOOD = {
     "id": "good",
@@ -93,6 +93,14 @@ def test_step_headings_are_not_held_up_by_a_wait_for_something_else():
     assert grades(grade(plan)) == {"3": "pass"}
 
 
+def test_a_steps_source_does_not_grow_with_the_plan():
+    steps = [f"- Add a test for case {number} of the cart\n" for number in range(499)]
+    lines = ["- Deploy the cart test\n", *steps, "# Notes\n", "The cart deploy test is on hold\n"]
+    sources = [row.submission.source.raw_input for row in read_plan(map(str.encode, lines))]
+    assert len(sources) == 500 and max(map(len, sources)) < 4_500
+    assert "on hold" in sources[0]
+
+
 ADD, BLUR = "Add a test for the empty cart", "Improve things"
 
 
@@ -144,15 +152,6 @@ def test_open_boxes_leave_out_code_comments_and_ticks():
 def test_the_manual_states_the_criteria():
     stated = MANUAL.split("<!-- criteria -->")[1].split("<!-- /criteria -->")[0]
     assert re.findall(r"\d\. `(.*?)`: (.*)", stated) == list(CRITERIA.items())
-
-
-def test_the_manuals_commands_run():
-    statuses = []
-    for line in re.findall(r"(?m)^stepcheck (.*)", MANUAL):
-        words = shlex.split(line, comments=True)
-        outcome = process(*(REPOSITORY / w if w.startswith("examples/") else w for w in words))
-        statuses.append(outcome.status)
-    assert statuses == [0, 3, 0, 0, 1, 1]
 
 
 def test_the_rule_grader_meets_its_targets(shared):

@@ -19,11 +19,13 @@ _GETTING = lazy(r"(?i)\b(?:get|gets|getting|got|have|be)\b[\w '\u2019]{0,80} $")
 
 def split_done(text: str, start: int = 0) -> tuple[str, str]:
     """What comes before a "Done:" or "done when", and what follows it. Either may be empty."""
+    backticks = counted = 0
     for mark in DONE.finditer(text, start):
-        before, done = _LEAD_IN.sub("", text[: mark.start()]), text[mark.end() :].strip()
-        is_quoted = before.count("`") % 2
-        is_prose = ":" not in mark[0] and _GETTING.search(text[: mark.start()][-100:])
-        if not is_quoted and not is_prose:
+        at = mark.start()
+        backticks, counted = backticks + text.count("`", counted, at), at
+        is_prose = ":" not in mark[0] and _GETTING.search(text[max(0, at - 100) : at])
+        if backticks % 2 == 0 and not is_prose:
+            before, done = _LEAD_IN.sub("", text[:at]), text[mark.end() :].strip()
             if before.rstrip(" *_").endswith("("):
                 done = done.rstrip(".").removesuffix(")")
             return before.rstrip(" \t\n,;(*_+-\u2013\u2014"), done

@@ -15,9 +15,10 @@ from stepcheck.clarify.rules.text import stems
 from stepcheck.clarify.rules.verb import opens_with_verb
 from stepcheck.errors import InputError
 
-# Each step is held against the whole plan, so the work grows as their product.
 MAX_PLAN = 128 << 10
 MAX_STEPS = 500
+_MOST_CONTEXT = 4_000
+"""Characters of other passages in a step's source, lest the work grow as the plan's square."""
 
 _STEP = re.compile(r"(?:step|task)\s+#?\d+(?:\.\d+)*[a-z]?\s*(?:[:.)–—-]\s*|$|(?=\w))", re.I)
 _NUMBER = re.compile(r"\d+(?:\.\d+)*[.):]\s+|\d+(?:\.\d+)+\s+")
@@ -49,11 +50,20 @@ def read_plan(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
         raise InputError(f"has more than the limit of {MAX_STEPS} steps", "split the plan")
     passages = [(one.text, _topics(one.text)) for block in found for one in walk(block)]
     for step in steps:
-        # A wait that concerns something else in the plan must not hold up every step.
-        own, topics = {step.text, *_details(step)}, _topics(step.text)
-        related = (text for text, its in passages if text in own or its & topics)
-        source = Source(raw_input="\n".join(related))
+        source = Source(raw_input="\n".join(_related(step, passages)))
         yield Row(str(step.line), step.line, Submission(_candidate(step), source))
+
+
+def _related(step: Block, passages: list[tuple[str, set[str]]]) -> list[str]:
+    """A wait that concerns something else in the plan must not hold up every step."""
+    own, topics = {step.text, *_details(step)}, _topics(step.text)
+    shared = {text: len(its & topics) for text, its in passages if text not in own}
+    kept, room = set(own), _MOST_CONTEXT
+    for text in sorted(filter(shared.get, shared), key=shared.__getitem__, reverse=True):
+        if len(text) <= room:
+            kept.add(text)
+            room -= len(text)
+    return list(dict.fromkeys(text for text, _ in passages if text in kept))
 
 
 def _topics(text: str) -> set[str]:

@@ -51,7 +51,7 @@ def _cause(run: RunState, stop: RunFinished) -> str:
         return "it was edited meanwhile, or the run's flow was"
     if stop.status == "cancelled":
         return f"run {run.run_id} was cancelled"
-    last = next(reversed(deeds(run)), None)
+    last = done[-1] if (done := deeds(run)) else None
     if last and last.fault:
         return last.fault
     result = last.output.get("result") if last and last.output else None
