@@ -210,7 +210,7 @@ def test_old_sessions_are_pruned(home):
             b'{"hook_event_name": "Stop", "transcript_path": "gone"}',
             "no transcript",
         ),
-        (["claude-code"], b'{"hook_event_name": "PostToolBatch", "tool_calls": 3}', "TypeError"),
+        (["claude-code"], b'{"hook_event_name": "Stop", "transcript_path": "~?"}', "no transcript"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -243,6 +243,12 @@ def test_an_ordinary_call_imports_no_reader():
     assert "stepcheck.hooks.main" in imported
     assert not any(name in imported for name in ("msgspec", "argparse", "stepcheck.readers"))
     assert journal.last_run("claude-code") is not None
+
+
+def test_a_fault_of_its_own_is_logged_too(monkeypatch):
+    monkeypatch.setattr("stepcheck.hooks.respond.respond", lambda *_: 1 / 0)
+    assert stop(Session().bash("pytest", RED, 1), PASS) == {}
+    assert faults() == ["ZeroDivisionError: division by zero"]
 
 
 def test_a_stop_imports_nothing_slow_that_it_can_do_without():

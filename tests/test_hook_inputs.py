@@ -121,6 +121,21 @@ def test_a_subagents_file_is_found_from_its_id():
     assert "run failed" in on("claude-code", "SubagentStop", b"", **more)
 
 
+def test_half_a_surrogate_pair_does_not_silence_the_hook():
+    parts = [{"type": "new-kind", "text": "cut \ud83d"}, {"type": "text", "text": f"{PASS} 🎉"}]
+    messages = [
+        {"info": {"id": "1", "role": "user"}, "parts": [{"type": "text", "text": "Fix it."}]},
+        {"info": {"id": "2", "role": "assistant"}, "parts": parts},
+    ]
+    answer = hook("opencode", {"event": "session.idle", "sessionID": "s", "messages": messages})
+    assert PASS[:-1] in answer["send_back"] and not faults()
+
+
+def test_calls_of_another_type_are_no_calls():
+    assert hook("claude-code", {"hook_event_name": "PostToolBatch", "tool_calls": 3}) == {}
+    assert not faults()
+
+
 def test_a_compaction_is_no_subagent_and_no_fault():
     errand = {"agent_id": "a1", "agent_type": "", "agent_transcript_path": "never-written.jsonl"}
     payload = stop_payload(red(), PASS, **errand) | {"hook_event_name": "SubagentStop"}

@@ -46,9 +46,17 @@ def finished(source: Json) -> Finished:
 
 def located(path: str, payload: Json) -> str:
     """A relative path starts from the agent's folder, or failing that from the hook's."""
-    given = Path(path).expanduser()
-    in_project = Path(word(payload, "cwd"), given)
-    return path and str((in_project if in_project.exists() else given).absolute())
+    try:
+        given = Path(path).expanduser()
+        in_project = Path(word(payload, "cwd"), given)
+        return path and str((in_project if in_project.exists() else given).absolute())
+    except (OSError, RuntimeError, ValueError):  # no file can have that name
+        return ""
+
+
+def objects(payload: Json, key: str) -> list[Json]:
+    listed = payload.get(key)
+    return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
 
 
 def moment_of(payload: Json, transcript: str, calls: tuple[Finished, ...] = ()) -> Moment:

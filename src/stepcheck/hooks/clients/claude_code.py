@@ -15,6 +15,7 @@ from stepcheck.hooks.moment import (
     located,
     may_tick,
     moment_of,
+    objects,
     word,
 )
 
@@ -39,8 +40,7 @@ class Client(FileClient):
             return moment_of(payload, word(payload, "agent_transcript_path") or _own_file(payload))
         if event not in ("PostToolBatch", "PostToolUse"):
             return None
-        listed = payload.get("tool_calls", [payload])
-        calls = tuple(finished(call) for call in listed if isinstance(call, dict))
+        calls = tuple(map(finished, objects(payload, "tool_calls") or [payload]))
         if not any(may_tick(call, _PLAN_TOOLS) for call in calls):
             return None
         if word(payload, "agent_id"):

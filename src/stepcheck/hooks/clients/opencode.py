@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from stepcheck.hooks.clients.base import BaseClient
-from stepcheck.hooks.moment import Finished, Json, Moment, may_tick, word
+from stepcheck.hooks.moment import Finished, Json, Moment, may_tick, objects, word
 
 if TYPE_CHECKING:
     from stepcheck.hooks.follow import Follower
@@ -35,11 +35,10 @@ class Client(BaseClient):
         return Moment(event, session, session, word(payload, "cwd"), calls, payload=payload)
 
     def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-        from stepcheck.readers.fields import mappings
         from stepcheck.readers.opencode.messages import Messages
 
         payload = moment.payload or {}
-        messages, after = mappings(payload.get("messages")), word(payload, "after")
+        messages, after = objects(payload, "messages"), word(payload, "after")
         names = [after, *map(_name, messages)]
         place = follower.resume(lambda settled: settled in names, Messages, "")
         if place.mark not in names:
@@ -78,7 +77,7 @@ def _name(message: Json) -> str:
 
 def _complete(message: Json, call: Finished) -> int:
     """Give the call's part its result, which is stored only after the hook. Returns its rank."""
-    parts = message.setdefault("parts", [])
+    parts = message["parts"] = objects(message, "parts")
     result = call.response if isinstance(call.response, dict) else {}
     state = {**result, "status": "completed", "input": call.given}
     rank = next((i for i, part in enumerate(parts) if part.get("callID") == call.id), len(parts))
