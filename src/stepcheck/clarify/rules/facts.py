@@ -92,6 +92,8 @@ def _opens_with_name(words: list[str]) -> bool:
 def _follows(number: Number, given: set[str]) -> bool:
     if number.value in names.HTTP_STATUSES and number.before in names.STATUS_WORDS:
         return True
+    if number.written in names.UNITS and number.before in ("with", "given"):  # a trial's sample
+        return True
     is_count = number.value.isascii() and number.value.isdigit() and len(number.value) < 10
     return is_count and str(int(number.value) - 1) in given
 

@@ -28,8 +28,10 @@ def opens_with_verb(action: str) -> bool:
         return False
     if first in grammar.VERBS:
         return not (first in grammar.ALSO_NOUNS and rest and rest[0] in grammar.NOUN_HEADS)
-    if not rest or grammar.NOT_VERB_SHAPE.search(first) or text[len(first)] in ":./":
+    if not rest or grammar.INFLECTED.search(first) or text[len(first)] in ":./":
         return False
+    if grammar.NOUN_SHAPE.search(first):
+        return rest[0] in ("the", "a", "an")
     if rest[0] in grammar.DETERMINERS | grammar.PARTICLES | {"around", "along", "into"}:
         return True
     if rest[0] in grammar.NOUN_HEADS:

@@ -3,6 +3,8 @@
 from stepcheck.clarify.rules.tables import phrases, words
 
 INNER = phrases(r"""
+    (?:notices?|sees?|feels?) (?:a|the) (?:difference|benefit)
+    (?:i'm|we're) (?:more|less) \w+
     nightmare|struggle|headache|hassle|(?:starts?|begins?) to (?:click|stick|sink|gel)
     air (?:\w+ ){1,2}cleared
     in(?:to)? (?:the|a) (?:habit|swing|rhythm|routine|groove)|(?:a|the) hang of|comes? naturally

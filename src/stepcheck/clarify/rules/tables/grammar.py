@@ -31,39 +31,46 @@ FINITE = AUXILIARIES | words("need needs keeps seems looks fails wants")
 LEAD_IN = re.compile(
     r"(?:(?:please|first|now|then|today|quickly|manually|carefully|just|i'll|i will),? ){1,3}"
 )
-NOT_VERB_SHAPE = re.compile(
-    r"(?:..ing|ly|[ts]ion|ment|ness|ity|[ae]nce|ship|ist|ous|ful|able|ical|..ed|[^su']s|'s)$"
-)
+INFLECTED = re.compile(r"(?:..ing|ly|..ed|[^su']s|'s)$")
+NOUN_SHAPE = re.compile(r"(?:[ts]ion|ment|ness|ity|[ae]nce|ship|ist|ous|ful|able|ical)$")
+"""Such a word is still a verb where an article follows, as "reference" or "version" can be."""
 VERB_SHAPE = re.compile(r"^(?:re|un|de|dis|pre|over|co-)[a-z-]{3}|(?:i[sz]e|ify|ate|en)$|-check$")
 VERBS = words("""
-    accept add adjust advance alias align amend annotate answer append apply approve archive arrange
-    ask assemble assert assign assist attach attend audit back backfill backport backup bag bake
-    balance ban benchmark bin bind bisect blacklist bleed block boil book boot borrow box bring
-    browse brush build bump bundle buy cache call cancel cap caption capture carry cash cast catch
-    change charge chase check checkout cherry-pick choose chop claim clamp clean clear click cling
-    clip clone close collect combine comment commission commit compare compile complete compose
-    compress compute configure confirm connect contact convert cook copy correct count cover create
-    crop cut debug decommission decrement dial diff dig disable dm do document download draft drag
-    drain draw drill drive drop dry dump dust e-mail edit email embed emit empty enable encode
-    encrypt enrol enroll enter erase escape exchange exclude execute expand export expose extend
+    accept add adjust advance agree alias align allow amend annotate answer append apply approve
+    archive arrange ask assemble assert assign assist attach attend audit augment back backfill
+    backport backup bag bake balance ban benchmark bin bind bisect blacklist bleach bleed blend
+    block boil book boot borrow box breed brief bring browse brush build bump bundle buy bypass
+    cache call cancel canvass cap caption capture carry cash cast catch caulk change charge chase
+    check checkout cherry-pick choose chop claim clamp clean clear click cling clip clone close
+    collect combine comment commission commit compare compile complain complete comply compose
+    compress compute configure confirm connect contact convert cook copy correct count countersign
+    cover create crop cross-reference cut darn debug decommission decrement delist deny dial dice
+    diff dig disable divide dm do document downgrade download draft drag drain draw drill drive drop
+    dry dump dust e-mail edit email embed emit empty enable encode encrypt enforce enlist enrol
+    enroll enter erase escape evict exchange exclude execute expand expire export expose extend
     extract fax feed fetch file fill filter find finish fit fix flag fling flip flush fly fold
-    follow force fork format forward frame free freeze fry gather get give glue go grant grep group
-    guard hand hang hash hide highlight hire hoist hold hook hoover identify implement import
-    include increase increment index inform inline insert inspect install interview introduce invite
-    invoice iron issue jog join kill label launch lay leave let lift limit link lint list load lock
-    log look lower mail make map mark mask match measure meet mend mention merge message mock modify
-    mop mount move mow multiply mute name note nudge number offer oil open order outline pack paint
-    parse partition paste patch pause pay peel phone photocopy photograph pick pin ping place plan
-    plant play plot plug port position post pour practice practise press print profile proofread
-    propose prove provision prune publish pull pump purchase purge push put query queue quote raise
-    rake rank read record rent ring rinse roll round route run sand save say scaffold scan schedule
-    score screenshot screw scrub seal search seed select sell send sequence serve set setup sew
-    share shed shift ship shop shortlist show shred shut sign silence sketch skim skip slack sling
-    sort speak speed split spring squash stack stage stamp staple start sting stop store string
-    strip stub submit subscribe sum supply swap sweep swing switch sync tag take talk tally tape
-    tell test text thank throw tick tidy tie time toggle top trace track train transcribe transfer
-    trigger trim truncate turn twist type update upgrade upload use vacuum view visit vote walk warn
-    wash watch water weed weigh whitelist wipe wire withdraw wrap wring write zip
+    follow force fork format forward frame free freeze fry gather get give glue go grant grease
+    greet grep group grout guard hand hang hardcode hash hem hide highlight hire hoist hold hook
+    hoover identify implement import include increase increment indent index inform inject inline
+    insert inspect install interview introduce invest invite invoice iron issue jog join jot kill
+    knead knit knock label launch lay leave lend let lift limit link lint list load lock log look
+    lower lowercase mail make map mark mask match measure meet mend mention merge message mix mock
+    modify mop mount move mow mulch multiply mute name nest note nudge number offboard offer oil
+    onboard open opt order outline pack paint parse partition paste patch pause pay peel persist
+    phone photocopy photograph pick pin ping pipe place plan plant play plot plug point port
+    position post postpone pour practice practise press print proceed profile proofread propose
+    prove provision prune publish pull pump purchase purge push put query queue quote raise rake
+    rally rank read record refinance rent reply ride ring rinse roast roll round route rsvp run sand
+    save say scaffold scale scan schedule score scrape screenshot screw scrub seal search seed
+    select sell send sequence serve set setup sew shard share shed shelve shift ship shoot shop
+    shortlist show shred shut sign silence simmer sing sit sketch skim skip slack slice sling solder
+    solve sort sow spawn speak speed spell spin split spring squash stack stage stamp stand staple
+    start stash sting stir stop store stretch string strip stub subclass submit subscribe substitute
+    sum supply suppress swap sweep swim swing switch symlink sync tag tail take talk tally tape tell
+    test text thank thaw throttle throw tick tidy tie time toggle top trace track train transcribe
+    transfer trigger trim truncate turn twist type update upgrade upload use vacuum varnish view
+    visit vote wake walk warn wash watch water weed weigh welcome weld whisk whitelist wipe wire
+    withdraw wrap wring write yield zip
 """)
 """No allow-list: these only overrule a word's shape, or vouch for a note with no article in it."""
 NOUN_HEADS = words("""
@@ -84,7 +91,8 @@ VAGUE = phrases(r"""
     (?:sort|figure) (?:\S+ ){1,4}out(?! of)|figure|sort (?:it|things|stuff)
     improve|enhance|optimi[sz]e|streamline|moderni[sz]e|revamp|perfect|refine|boost|strengthen
     maximi[sz]e|leverage|facilitate|foster|embrace|promote awareness|rationali[sz]e|overhaul
-    explore|investigate|research|study up|delve|dig into|dive into|get into|poke|tinker|fiddle|mess
+    explore|investigate|research|study up|delve|dig (?:deeper|further|into)|dive into|get into|poke
+    tinker|fiddle|mess
     play (?:around|with)|experiment|brainstorm|strategi[sz]e|ideate|revisit|reassess|assess|evaluate
     understand|learn|know|grasp|master|familiari[sz]e|acquaint|brush up|read up
     wrap (?:my|your) head
@@ -94,7 +102,8 @@ VAGUE = phrases(r"""
     (?:ensure|make sure)(?! (?:that )?`)
     make (?:\S+ ){1,5}(?:better|nicer|good|great|faster|cleaner|easier|prettier|pop|more \w+)
     get (?:on top|a handle|a grip|a feel|a sense|to grips|a?round to|going|started|ready|better)
-    get (?:organi[sz]ed|fit|healthy|serious|ahead|familiar|comfortable|up to speed|moving|on with)
+    get (?:organi[sz]ed|fit|fitter|healthy|healthier|serious|ahead|familiar|comfortable|up to speed
+        moving|on with)
     get (?:\S+ ){1,4}(?:sorted|done|going|handled|in order|in shape|under control|on track)
     do (?:something|anything|more|better|some|it|this|that|stuff|things|the needful|about)
     (?:start|begin) (?:on|(?:to )?(?:think|look|work|plan|consider|sort|explor)\w*)

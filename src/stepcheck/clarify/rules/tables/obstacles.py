@@ -67,8 +67,13 @@ _PROMISED = rf"""
     (?:takes?|allow) (?:\S+ ){{1,4}}(?:days|weeks) to (?:arrive|come|process|approve|issue|clear)
 """
 _IN_OTHER_HANDS = rf"""
+    (?:gets?|(?:is|are) being|will be) (?:delivered|shipped|issued
+        installed) (?:on |next |in |tomorrow)\w*
+    (?:needs?|requires?) (?:\w+ )?(?:approvals|sign-?offs)
+    (?:he|she|they)(?:'ll| will) (?:\S+ ){{1,4}}(?:when|once|after)
     (?<!i )(?<!we )still (?:has|have) to \w+
-    {_OTHERS} (?:is|are) (?:preparing|drafting|writing|working on|reviewing|checking|finali[sz]ing
+    {_OTHERS} (?:is|are) (?:preparing|translating|designing|drafting|writing|working on|reviewing
+        checking|finali[sz]ing
         sending|putting together)
     (?:is|are|been|was|were) ordered|lead time|(?:he|she|they) (?:has|have) until
     (?:isn'?t|aren'?t|not) (?:allowed|authori[sz]ed|permitted)
@@ -94,7 +99,9 @@ _IN_OTHER_HANDS = rf"""
 AWAITED = phrases(rf"""
     {_PROMISED.strip()}
     {_IN_OTHER_HANDS.strip()}
-    (?:waiting|wait) (?:for|on|to hear)|awaiting|blocked (?:on|by|until)|on hold|on order
+    (?:(?:waiting|wait) (?:for|on|to hear)|awaiting)(?! (?:me|my (?:approval|review|signature|reply
+        answer))\b)
+    blocked (?:on|by|until)|on hold|on order
     back[ -]?order(?:ed)?
     (?:hasn'?t|has not|haven'?t|have not|not been|not yet|yet to)(?: been| yet)? (?:arrived?|come
         replied|responded|answered|approved?|shared?|granted|delivered|received?|heard|provided?
@@ -104,7 +111,7 @@ AWAITED = phrases(rf"""
     (?:isn'?t|aren'?t|not|won'?t be) (?!visible|shown|saved|updated|called)(?:\w+ ){{0,2}}(?:yet
         until|till)
     (?:can'?t|cannot|can only) (?:\S+ ){{1,6}}(?:until|till|before|once|after)
-    (?:(?<!guests are )(?<!people are )coming|arrives?|arriving|due to arrive|delivered|ships?
+    (?:coming|arrives?|arriving|due to arrive|delivered|ships?
         lands?|expected|(?<!due )back|opens?|available) (?:\w+ )?(?:next|tomorrow|later
         in (?:\w+ ){{1,2}}(?:days|weeks|months?))
     (?:away|on leave|on holiday|on vacation|out of office|closed|off sick|down|offline) (?:until
@@ -175,12 +182,14 @@ AT_HAND = phrases(r"""
     (?:is|are) (?:here|installed|to hand|at hand)
 """)
 """Told after an obstacle, these give what the step can be begun with."""
-BYGONE = phrases("""
+BYGONE = phrases(r"""
+    (?:guests?|visitors?|people|family|parents|in-laws|friends|relatives|auditors?|inspector
+        starter) (?:\w+ )?(?:arrives?|arriving|comes?|coming)
     (?:was|were|had been) (?:still )?(?:waiting|blocked|on hold)[^.;]{0,200}
     (?:crash(?:es)?|fails?|hangs?|breaks?|errors?|exits?|throws?|times out) (?:if|when
         whenever) [^.;]{0,200}
 """)
-"""A wait that is over, and the conditions under which a program goes wrong."""
+"""A visit to prepare for, a wait that is over, and the conditions in which a program fails."""
 SETTLED = phrases("""
     ^yes|granted|approved|arrived|decided|chose|go with|going with|settled on|(?:i|we) have
 """)
