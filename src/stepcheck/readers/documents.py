@@ -112,10 +112,14 @@ def _document(source: Source) -> list[Any]:
 
 
 def _between_remarks(lines: Iterator[bytes]) -> bytes:
-    data, has_begun = bytearray(), False
+    data = bytearray()
     for line in lines:
-        has_begun = has_begun or not is_remark(line)
-        data += line if has_begun else b"\n"  # so that a fault is told by its own line
+        if not is_remark(line):
+            data += line
+            break
+        data += b"\n"  # so that a fault is told by its own line
+    for line in lines:
+        data += line
         if len(data) > MAX_DOCUMENT:
             raise InputError(
                 f"a JSON document larger than the limit of {MAX_DOCUMENT // MIB} MiB",

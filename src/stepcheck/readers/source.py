@@ -22,12 +22,6 @@ _LINE_COST = 128  # bytes: however short, a line takes as long to read
 _CHUNK = MIB // 4
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class Wanted(NamedTuple):
@@ -164,10 +158,12 @@ def _unpack(
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     start = next(chunks, b"")
-    encoding = next((name for bom, name in _BOMS if start.startswith(bom)), None)
-    if encoding is None and len(start) > 3 and start[:4].count(0) == 2:  # UTF-16 without a mark
-        encoding = "utf-16-le" if start[0] else "utf-16-be"
-    if encoding is not None:
+    encoding = "utf-8"
+    if 0 < start[:4].count(0) < 4 or not start[:2].isascii():
+        from json import detect_encoding  # slow to import, and plain text has no need of it
+
+        encoding = detect_encoding(start)
+    if not encoding.startswith("utf-8"):
         texts = codecs.iterdecode(chain((start,), chunks), encoding, "replace")
         yield from (text.encode() for text in texts)
     else:

@@ -15,9 +15,9 @@ from stepcheck.readers.following import within
 from stepcheck.readers.gemini import places
 from stepcheck.readers.gemini.calls import KEPT, Calls, result_of
 from stepcheck.readers.gemini.results import Result
-from stepcheck.readers.rewinds import Rewinds
 from stepcheck.readers.gemini.rows import Row, ToolCall, held, parts_of, spoken, typed
 from stepcheck.readers.jsonl import LineReader, unknown
+from stepcheck.readers.rewinds import Rewinds
 from stepcheck.readers.source import open_source
 from stepcheck.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
 from stepcheck.record.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
