@@ -267,3 +267,10 @@ def test_certificates_are_verified(serve, monkeypatch):
 def test_a_host_with_two_ascii_forms_is_not_guessed():
     outcome = request("http://faß.localhost/")
     assert (kind(outcome), "`xn--`" in outcome.message) == ("final, unsent", True)
+
+
+def test_a_redirect_of_a_post_says_where_it_points(serve):
+    server = serve(reply(308, b"", "Location: /moved"))
+    outcome = request(server.url, method="POST", body="x")
+    assert (kind(outcome), len(server.asked)) == ("final", 1)
+    assert "pointing to /moved" in outcome.message

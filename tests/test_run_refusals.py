@@ -155,3 +155,22 @@ def test_a_script_is_shown_with_its_values_and_the_names_of_its_secrets(runner, 
     said = runner.text("show", "trial", "a").out
     assert 'input script: : "${TOKEN}" "trial"\n' in said
     assert 'input env: {"B": "c"}\n' in said
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ("assert: [{run: 'echo A$?; echo B$? >&2; false'}]", "|   A0\n  |   B0\n"),
+        ("assert: [{run: sleep 9, timeout: 100ms}]", "its timeout is 0.1s"),
+        ("assert: [{run: yes | grep -q y}]", "set +o pipefail"),
+        ("run: yes | head -1", "set +o pipefail"),
+    ],
+)
+def test_a_script_that_does_not_pass_is_explained(runner, step, words):
+    assert words in runner.text("run", save(f"steps: [{{id: a, {step}}}]")).out
+
+
+def test_a_refused_request_shows_what_the_server_said(runner, serve):
+    server = serve(lambda request: (401, b"bad token"))
+    flow = save(f"steps: [{{id: a, http: '{server.url}'}}]")
+    assert "= response: bad token" in runner.text("run", flow).out

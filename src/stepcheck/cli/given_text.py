@@ -15,7 +15,8 @@ def name_of(word: str) -> str:
 
 def read(word: str, help: str) -> str:
     """`word` is a path, or `-`. `help` says what is wanted there."""
-    name = name_of(word)
+    if not (name := name_of(word)):
+        raise InputError("the path is empty", help)
     try:
         data = _bytes_in(word)
     except OSError as error:

@@ -12,7 +12,7 @@ _REWORDINGS = (
     (lazy(r"as `resume` lists it"), "as the result's `consent` lists it"),
     (lazy(r"^add --param .*"), "give each of them a value in `params`"),
     (lazy(r"^write it as JSON, such as .*"), "give the value itself, as text is never parsed"),
-    (lazy(r"--ledger\b"), "`ledger`"),
+    (lazy(r"--(ledger|repeat)\b"), r"`\1`"),
 )
 
 

@@ -16,6 +16,7 @@ from stepcheck.providers.texts import as_text
 # because bash's messages name it, and is clear of those that scripts and bash itself choose.
 _SCRIPT = 99
 _NOT_RUN = {126: "a command could not be run", 127: "a command was not found"}
+_BROKEN_PIPE = 141  # 128 and SIGPIPE
 _LAST_LINES, _LAST_CHARACTERS = 5, 1000
 
 
@@ -54,7 +55,7 @@ class ShellProvider:
         if status is None:
             outcome = call.cut_short(gone=gone)
         elif is_probe:
-            outcome = answer(status, texts["stderr"] or texts["stdout"])
+            outcome = answer(status, *texts.values())
         else:
             return _result(status, texts)
         kept = (call.attach(name, t.encode(), "text/plain") for name, t in texts.items() if t)
@@ -92,20 +93,27 @@ def _result(status: int, texts: dict[str, str]) -> Outcome:
     output = {"exit_code": status if status >= 0 else 128 - status, **texts}
     if status == 0:
         return succeeded(output)
-    message = processes.ending(status) + last_lines(texts["stderr"])
+    message = processes.ending(status) + _pipe_hint(status) + last_lines(texts["stderr"])
     return failed(message, retryable=True, details=output)
 
 
-def answer(status: int, printed: str) -> Outcome:
+def answer(status: int, *printed: str) -> Outcome:
     """What a check's exit status says."""
-    what = processes.ending(status)
+    what, tail = processes.ending(status), "".join(map(last_lines, printed))
     # When a signal kills the script's last command, bash exits with 128 and that signal's number.
     if 128 < status <= 128 + 64:
-        return failed(f"{what}: a command {processes.ending(128 - status)}{last_lines(printed)}")
+        killed = f"a command {processes.ending(128 - status)}"
+        return failed(f"{what}: {killed}{_pipe_hint(status)}{tail}")
     if status in _NOT_RUN:
-        return failed(f"{what}: {_NOT_RUN[status]}{last_lines(printed)}")
-    what += last_lines(printed)
+        return failed(f"{what}: {_NOT_RUN[status]}{tail}")
+    what += tail
     return failed(what) if status < 0 else seen(status == 0, what)
+
+
+def _pipe_hint(status: int) -> str:
+    if status != _BROKEN_PIPE:
+        return ""
+    return "; if `head` or `grep -q` left a pipe early, begin with `set +o pipefail`"
 
 
 def last_lines(text: str) -> str:

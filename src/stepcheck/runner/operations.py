@@ -254,7 +254,8 @@ def prepared(
         for name in names:
             if name not in known:
                 close = choose_from(name, sorted(known)[:1000]) if known else ""
-                help = close if close.endswith("?") else "name each step, as `resume` lists it"
+                usage = "give --repeat each step, as `resume` lists it"
+                help = close if close.endswith("?") else usage
                 message = f"cannot repeat `{name}`: this run has reached no such action or call"
                 raise InputError(message, help)
     return program, names

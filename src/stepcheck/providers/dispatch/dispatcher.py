@@ -176,6 +176,9 @@ class Dispatcher:
             outcome = self._vetted(outcome, offer)
         if self._stop.is_set() and outcome.status != "succeeded":  # the stop may be the cause
             return replace(outcome, status="lost", output=UNSET, error=None)
+        if is_timed_probe and outcome.status == "timedOut":  # its author may not know the default
+            seconds = request.args["timeout"] / 1000
+            return replace(outcome, message=f"{outcome.message} (its timeout is {seconds:g}s)")
         return outcome
 
     def _vetted(self, outcome: object, offer: Offer) -> Outcome:

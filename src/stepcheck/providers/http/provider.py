@@ -20,6 +20,7 @@ from stepcheck.providers.texts import as_text, decoded, search
 
 _CHUNK = 1 << 16
 _REDIRECTS = (301, 302, 303, 307, 308)
+_FOLLOWING = ("GET", "HEAD")
 _MOST_REDIRECTS = 10
 
 
@@ -86,7 +87,7 @@ class _Exchange:
 
     def _is_redirect(self, response: HTTPResponse) -> bool:
         return (
-            self._message.method in ("GET", "HEAD")
+            self._message.method in _FOLLOWING
             and response.status in _REDIRECTS
             and response.status not in self._listed
             and "Location" in response.headers
@@ -104,6 +105,9 @@ class _Exchange:
         output = {"status": status, "headers": _headers(response), **self._content(texts)}
         if is_wanted:
             return succeeded(output, said)
+        if status in _REDIRECTS and self._message.method not in _FOLLOWING:
+            place = _headers(response).get("location", "nowhere")
+            said += f", pointing to {place}; only a GET or a HEAD follows a redirect"
         return failed(said, retryable=status == 429 or status // 100 == 5, details=output)
 
     def _body(self, response: HTTPResponse) -> Iterator[bytes]:
@@ -147,6 +151,8 @@ def _in_words(cause: Exception) -> str:
     match cause:
         case ssl.SSLCertVerificationError():
             return f"the certificate is not trusted ({cause.verify_message})"
+        case ssl.SSLError(reason="WRONG_VERSION_NUMBER" | "RECORD_LAYER_FAILURE"):
+            return "the server does not speak TLS there; it may want `http://`"
         case IncompleteRead() | EOFError():
             return "the connection closed before the end of the body"
         case OSError():

@@ -55,7 +55,7 @@ def _is_sure(expr: Expr, scope: Scope) -> bool:
         return True
     if expr.fn in ("eq", "ne") and any(isinstance(arg, Lit) for arg in expr.args):
         return True  # a cut text is longer than any literal
-    args = [evaluate(arg, scope) for arg in expr.args]
+    args: list[Any] = [evaluate(arg, scope) for arg in expr.args]
     if not any(map(is_cut if expr.fn == "len" else _holds_cut, args)):
         return True
     if expr.fn == "regexMatch":

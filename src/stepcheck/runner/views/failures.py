@@ -22,6 +22,8 @@ _SUCCESSES = {
     "python": "the function returns",
     "agent": "the agent finishes",
 }
+_PRINTED = {"stdout": "stdout", "stderr": "stderr"}
+_ANSWERED = {"text": "response"}
 _SCRIPT_NAME = lazy(r"(?m)^/dev/fd/[0-9]+: (?=line [0-9]+: )")
 """What bash calls a step's script."""
 
@@ -86,12 +88,13 @@ def _findings(it: Instance) -> Iterator[tuple[str, str]]:
     else:
         yield "observed", verdict.summary
     if outcome and isinstance(outcome.output, dict):
-        for name in ("stdout", "stderr", "body"):
+        is_request = last is not None and last.intent.action_name.startswith("http.")
+        for name, label in (_ANSWERED if is_request else _PRINTED).items():
             if isinstance(text := outcome.output.get(name), str) and text.strip():
                 tail = text.rstrip().rsplit("\n", _OUTPUT_LINES)[-_OUTPUT_LINES:]
                 # A failed command's message already ends with what it said last.
                 if not verdict.summary.endswith(f"\n{tail[-1]}"):
-                    yield name, "\n".join(lines_of("\n".join(tail), _OUTPUT_LINES))
+                    yield label, "\n".join(lines_of("\n".join(tail), _OUTPUT_LINES))
     if (tries := len(it.earlier_tries) + len(it.tries)) > 1:
         yield "note", f"it was tried {tries} times"
 

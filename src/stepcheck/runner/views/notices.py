@@ -14,6 +14,7 @@ _HOOKS = {
     "onUnknown": "its result is unknown",
     "onResumeDrift": "the world is not as it expects",
 }
+_REMEDIES = {"escalate": "a person is asked"}
 _DECIDERS = {"person": "a person", "consent": "--repeat", "handler": "its handler"}
 
 
@@ -27,7 +28,10 @@ def notice(it: Instance, event: e.Payload, paint: Painter) -> str | None:
             help = remark("help", rest, paint, " " * 10) if rest else ()
             return "\n".join([row("warning", keys.shown(it.key), clean(cause), paint), *help])
         case e.HandlerTriggered():
-            word, detail = "handler", f"{_HOOKS[event.hook]}: {event.disposition}"
+            word, detail = (
+                "handler",
+                f"{_HOOKS[event.hook]}: {_REMEDIES.get(event.disposition, event.disposition)}",
+            )
         case e.EffectSought(decision="adopt", by="doneIf"):
             word, detail = "adopted", "`done_if` found its effect, so it is not run again"
         case e.EffectSought(decision="absent"):
