@@ -73,14 +73,14 @@ _IN_OTHER_HANDS = rf"""
     (?:he|she|they)(?:'ll| will) (?:\S+ ){{1,4}}(?:when|once|after)
     (?<!i )(?<!we )still (?:has|have) to \w+
     {_OTHERS} (?:is|are) (?:preparing|translating|designing|drafting|writing|working on|reviewing
-        checking|finali[sz]ing
-        sending|putting together)
-    (?:is|are|been|was|were) ordered|lead time|(?:he|she|they) (?:has|have) until
-    (?:isn'?t|aren'?t|not) (?:allowed|authori[sz]ed|permitted)
+        checking|finali[sz]ing|putting together)
+    (?:is|are|been|was|were) ordered(?! by| \w+ly)|lead time|(?:he|she|they) (?:has|have) until
+    (?:i'm|we're|i am|we|agent) (?:is |are )?(?:isn'?t|aren'?t|not) (?:allowed|authori[sz]ed
+        permitted)
     (?:which|that) \w+ (?:hasn'?t|haven'?t|ha(?:s|ve) not)
     (?:announces?|confirms?) (?:it|them|that) (?:in|on|at|next)
-    (?:is|are) being (?:processed|renewed|made|built|fixed|serviced|prepared|written|drafted
-        translated|audited|set up|provisioned|approved|checked|posted|sent)
+    (?:is|are) being (?:processed|renewed|made|fixed|serviced|prepared|drafted|translated|audited
+        set up|provisioned|approved)(?! twice| too| wrong| in| with| as| \w+ly)
     (?:request|ticket|application) (?:\S+ ){{0,4}}(?:still open|unanswered|outstanding|in (?:the
         their|a) queue)
     (?:lent|loaned) (?:\S+ ){{1,3}}to|(?:has|have) borrowed|sold out
@@ -91,10 +91,8 @@ _IN_OTHER_HANDS = rf"""
     {_OTHERS} (?:holds?|keeps?) the (?:only )?(?:\S+ )?{_ACCESS}
     (?:asked|requested|applied) (?:\S+ ){{0,8}}(?:but|and) (?:\S+ ){{0,2}}(?:nothing|no|not
         \w{{2,6}}n't)
-    (?:ha(?:s|ve)n'?t|ha(?:s|ve) not) been (?:told|sent|invited|added to|assigned|merged|published
-        announced|created|provisioned)
-    (?:nobody|no one) has (?:\w+ )?(?:sent|given|told|approved|signed|replied|answered|granted
-        shared)
+    (?:i|we) (?:haven'?t|have not) been (?:told|sent|invited|added to|assigned)
+    (?:nobody|no one) has (?:\w+ )?(?:approved|granted|(?:sent|given|told) (?:me|us))
 """
 AWAITED = phrases(rf"""
     {_PROMISED.strip()}
