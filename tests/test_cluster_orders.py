@@ -125,7 +125,7 @@ def test_a_worker_with_another_ledger_ends_the_wait(queued, postgres, project, m
     with Workers(project, STEPCHECK_LEDGER=postgres.fresh_url()) as workers:
         (worker,) = workers.start()
         assert queued.start(FAILING).wait().is_refusal("cannot use the ledger", f"resume {RUN}")
-        assert f"giving up run {RUN}" in worker.said
+        assert f"giving up run {RUN}" in worker.said and "Traceback" not in worker.said
     assert queued.drive(0).error == "" and effects()
 
 

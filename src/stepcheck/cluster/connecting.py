@@ -1,11 +1,13 @@
 """Reaches Temporal, and names what we put there."""
 
 import asyncio
+from functools import cache
 from hashlib import sha256
 
 from msgspec import Struct
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from stepcheck.cluster.settings import Cluster
@@ -43,7 +45,13 @@ def unreachable(cluster: Cluster) -> InputError:
     return InputError(message, f"{help}; if it wants TLS, set STEPCHECK_TEMPORAL_TLS=true")
 
 
-async def connect(cluster: Cluster) -> Client:
+@cache
+def _quiet_runtime() -> Runtime:
+    return Runtime(telemetry=TelemetryConfig(logging=None))
+
+
+async def connect(cluster: Cluster, *, may_log: bool = False) -> Client:
+    """Temporal's core writes its warnings to standard output, where a command's result goes."""
     try:
         async with asyncio.timeout(_PATIENCE_S):
             client = await Client.connect(
@@ -51,6 +59,7 @@ async def connect(cluster: Cluster) -> Client:
                 namespace=cluster.namespace,
                 tls=_tls(cluster),
                 api_key=cluster.api_key,
+                runtime=None if may_log else _quiet_runtime(),
             )
             request = DescribeNamespaceRequest(namespace=cluster.namespace)
             await client.workflow_service.describe_namespace(request)

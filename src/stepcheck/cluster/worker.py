@@ -37,13 +37,15 @@ from stepcheck.ledger.postgres import PostgresLedger
 _BEATS = 5
 """In one heartbeat time-out."""
 _PRUNE_EVERY_S = 24 * 3600
+_BENIGN = ApplicationErrorCategory.BENIGN
+"""Temporal logs no traceback for such a failure."""
 _Result = TypeVar("_Result")
 
 
 async def work(
     cluster: Cluster, ledger: PostgresLedger, *, slots: int, runs: int, say: Callable[[str], None]
 ) -> None:
-    client = await connecting.connect(cluster)
+    client = await connecting.connect(cluster, may_log=True)
     worker = WorkerState(ledger, slots, cluster.heartbeat_s)
     queues = connecting.queues_of(cluster, ledger)
     report_alive(ledger, worker.identity)
@@ -161,11 +163,10 @@ class _Activities:
             return done.result()
         except NoReplyError as error:
             self._say(f"giving up run {ticket.run}: {error.__cause__}")
-            failure = ApplicationError(
-                self._worker.identity.name, type=NO_REPLY, non_retryable=True
-            )
+            name = self._worker.identity.name
+            failure = ApplicationError(name, type=NO_REPLY, non_retryable=True, category=_BENIGN)
         except (HandOverError, LedgerError) as error:
             cause = error if isinstance(error, LedgerError) else error.__cause__
             self._say(f"leaving run {ticket.run} to another worker{f': {cause}' if cause else ''}")
-            failure = ApplicationError("handed over", category=ApplicationErrorCategory.BENIGN)
+            failure = ApplicationError("handed over", category=_BENIGN)
         raise failure  # out here, so that no message goes to Temporal with it
