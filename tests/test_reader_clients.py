@@ -222,3 +222,9 @@ def test_a_step_that_is_spaced_differently_is_the_same_step():
     start, tick = Plan({"Migrate  it": "in_progress"}), Plan({"Migrate it ": "completed"})
     data = WRITERS["claude-code"].write([User("Go"), start, Run("./migrate", "ok"), tick])
     assert [step["finding"] for step in audit(data)["steps"]] == ["landed"]
+
+
+def test_a_status_that_is_not_known_is_no_failure():
+    data = WRITERS["gemini-stream"].write([Change(), Say("I updated `src/cart.py`.")])
+    assert b'"success"' in data
+    assert statuses(data.replace(b'"success"', b'"done"')) == ["supported"]

@@ -44,7 +44,7 @@ def reply_of(at: Place, call: str, result: Result, *, is_shell: bool) -> Reply:
     said = _unwrapped(result.output or result.error)
     if is_shell and (reply := _command_reply(at, call, result, said)):
         return reply
-    if result.status == "success" and not result.error:
+    if result.status not in ("error", "cancelled") and not result.error:
         return Reply(at, call, Status.OK, said, cut=bool(_CUT.match(said)))
     why = (result.error or said)[:500]
     if _REFUSED.search(why):
