@@ -30,6 +30,7 @@ GROUPS: dict[str, dict[str, Command]] = {
                 "audit --since 8h -v": "last night's, with what was not flagged",
                 "audit session.jsonl logs/ --json": "a file and a folder, for a program",
                 "audit --format html -o report.html": "a page with a timeline",
+                "audit results/ --format csv": "one row for each transcript",
             },
             {0: "nothing flagged", 1: "something flagged"},
         ),
@@ -37,8 +38,8 @@ GROUPS: dict[str, dict[str, Command]] = {
             "give rates of flagged and unverifiable claims and ticks",
             {
                 "stats results/ --by agent,model": "compare those in a folder",
+                "stats results/ --by folder --per transcript": "compare experiments",
                 "stats --all-projects --since 4w": "all that your agents did lately",
-                "stats results/ --format csv": "for a spreadsheet",
             },
             {0: "whatever the rates"},
         ),
