@@ -1,1 +1,1 @@
-"""The append-only, hash-chained record of runs."""
+"""The append-only, hash-chained store of runs and items."""
