@@ -16,7 +16,7 @@ from random import Random
 REPOSITORY = Path(__file__).resolve().parents[1]
 sys.path[:1] = [str(REPOSITORY), str(REPOSITORY / "tests")]
 
-SECONDS_EACH = 6  # for one input; a hook would end the process at 8
+SECONDS_EACH = 20  # for one input
 MEGABYTES = 1_500
 RAW_SHARE = 0.15  # of the changes, which are libFuzzer's own
 
@@ -72,7 +72,9 @@ def fuzz(name: str, folder: Path, seconds: int) -> None:
             random = Random(seed)
             if random.random() < RAW_SHARE:
                 return atheris.Mutate(data, longest)
-            return target.mutate(data, random.choice(seeds), random)[:longest]
+            for _ in range(random.choice((1, 1, 3, 6))):  # a change costs less than a check
+                data = target.mutate(data, random.choice(seeds), random)[:longest]
+            return data
 
         for earlier in list(faults.iterdir()):
             earlier.replace(corpus / earlier.name)

@@ -125,6 +125,7 @@ def hook(data: bytes) -> None:
         mock.patch.dict(os.environ, HOME=str(Path(home).resolve())),
         mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(confined))),
         mock.patch("stepcheck.hooks.journal.note_fault", note_fault),
+        mock.patch("stepcheck.hooks.deadline.Deadline._wait"),  # it would end the process with 0
         mock.patch("stepcheck.hooks.tail.PATIENCE", 0),
     ):
         outcome = cli("hook", client)

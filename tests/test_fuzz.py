@@ -1,5 +1,6 @@
 """The fuzz targets still work, and the inputs that once broke the product no longer do."""
 
+import json
 import sys
 from random import Random
 
@@ -43,3 +44,20 @@ def test_a_target_sees_a_crash_that_the_product_would_hide(name, inside, monkeyp
     monkeypatch.setattr(inside, lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         TARGETS[name].check(next(TARGETS[name].seeds()))
+
+
+@pytest.mark.parametrize(
+    "odd", [None, 1, "x" * 5_000, "a\0\ud800", ["x"]], ids=lambda v: f"{v!a:.9}"
+)
+@pytest.mark.parametrize("field", ["transcript_path", "tool_calls", "tool_use_id", "parts", "role"])
+def test_a_hook_takes_any_value_in_a_field(field, odd):
+    def spoil(fields):
+        return fields | {field: odd} if field in fields else fields
+
+    client, payload, rows = next(
+        parts
+        for seed in reversed(list(TARGETS["hooks"].seeds()))
+        if f'"{field}"'.encode() in (parts := seed.split(b"\n", 2))[1]
+    )
+    spoilt = json.dumps(json.loads(payload, object_hook=spoil)).encode()
+    TARGETS["hooks"].check(b"\n".join((client, spoilt, rows)))
