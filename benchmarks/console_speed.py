@@ -14,7 +14,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from measuring import STEPCHECK, show
 
-from stepcheck.cli.flow_files import compile_file
+from stepcheck.cli.flows.compiling import compile_file
 from stepcheck.items import operations as items
 from stepcheck.items.events import Words
 from stepcheck.ledger.opening import open_ledger

@@ -112,7 +112,7 @@ def test_a_name_stays_in_its_markdown_cell():
 @pytest.mark.parametrize(("columns", "tables"), [(60, 2), (120, 1)])
 def test_a_narrow_terminal_gets_a_table_for_each_rate(monkeypatch, columns, tables):
     monkeypatch.setenv("COLUMNS", str(columns))
-    monkeypatch.setattr("stepcheck.cli.stats.is_terminal", lambda _: True)
+    monkeypatch.setattr("stepcheck.cli.audits.stats.is_terminal", lambda _: True)
     printed = cli("stats", "results", "--by=folder").out.partition("Ranges")[0]
     assert printed.count("all claims") == tables
     assert max(map(len, printed.splitlines())) <= columns

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from manual.markdown import paragraph, table
-from stepcheck.cli.catalogue import GROUPS, described
+from stepcheck.cli.catalogue import GROUPS, TITLES, described
 from stepcheck.cli.help import exit_statuses, sentence
 from stepcheck.cli.parser import Parser, parser_for
 
@@ -31,7 +31,10 @@ def page() -> Iterator[str]:
     yield _INTRODUCTION
     yield table(
         ("To", "Use"),
-        ((job, ", ".join(f"[`{n}`](#{n})" for n in group)) for job, group in GROUPS.items()),
+        (
+            (TITLES[job], ", ".join(f"[`{n}`](#{n})" for n in group))
+            for job, group in GROUPS.items()
+        ),
     )
     for group in GROUPS.values():
         for name in group:

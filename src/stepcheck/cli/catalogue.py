@@ -21,8 +21,9 @@ START = {
     'add "Sort out the backups"': "capture a task",
 }
 
+# By the package under `cli` that holds their modules.
 GROUPS: dict[str, dict[str, Command]] = {
-    "check what an agent did": {
+    "audits": {
         "audit": Command(
             "show which ticks and claims a transcript does not back",
             {
@@ -43,6 +44,8 @@ GROUPS: dict[str, dict[str, Command]] = {
             },
             {0: "whatever the rates"},
         ),
+    },
+    "hooks": {
         "install": Command(
             "add the hooks to an agent client's settings",
             {
@@ -68,7 +71,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {"hook claude-code < payload.json": "as the client calls it"},
         ),
     },
-    "run a procedure": {
+    "flows": {
         "run": Command(
             "run a flow, checking and recording each step",
             {
@@ -116,7 +119,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {"flow check release.yaml": "find its errors, and run nothing"},
         ),
     },
-    "define a task, and get it done": {
+    "items": {
         "add": Command(
             "capture a task, or each open box of a Markdown list",
             {
@@ -128,7 +131,11 @@ GROUPS: dict[str, dict[str, Command]] = {
         "clarify": Command(
             "give items a next action and a done-condition, or ask a question",
             {"clarify": "every captured item", "clarify i3 --preview": "one, recording nothing"},
-            {0: "all are clarified", 3: "a question is open", 4: "an item was skipped (wins over 3)"},
+            {
+                0: "all are clarified",
+                3: "a question is open",
+                4: "an item was skipped (wins over 3)",
+            },
         ),
         "todo": Command(
             "list all that waits for you: questions and open items",
@@ -168,7 +175,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {0: "all pass", 1: "any fails"},
         ),
     },
-    "keep and share the ledger": {
+    "ledgers": {
         "serve": Command(
             "open a console in the browser: questions, runs, items and audits",
             {"serve": "then open the address that it prints", "serve --port 0": "on any free port"},
@@ -182,7 +189,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {"worker --concurrency 8": "with STEPCHECK_LEDGER and STEPCHECK_TEMPORAL set"},
         ),
     },
-    "look things up": {
+    "lookups": {
         "explain": Command(
             "say what the code of a flag or a diagnostic means",
             {"explain stale": "one code", "explain": "a list of them all"},
@@ -205,6 +212,15 @@ GROUPS: dict[str, dict[str, Command]] = {
         ),
     },
 }
+TITLES = {
+    "audits": "check what an agent did",
+    "hooks": "check it while it works",
+    "flows": "run a procedure",
+    "items": "define a task, and get it done",
+    "ledgers": "keep and share the ledger",
+    "lookups": "look things up",
+}
+PACKAGES = {name: package for package, group in GROUPS.items() for name in group}
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 
 SUBCOMMANDS = {

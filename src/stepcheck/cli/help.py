@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 
-from stepcheck.cli.catalogue import GROUPS, START, Command
+from stepcheck.cli.catalogue import GROUPS, START, TITLES, Command
 
 _WIDTH = 79
 
@@ -11,8 +11,8 @@ _WIDTH = 79
 def overview() -> str:
     width = max(len(name) for group in GROUPS.values() for name in group)
     groups = (
-        _section(title, {name: command.purpose for name, command in group.items()}, width)
-        for title, group in GROUPS.items()
+        _section(TITLES[package], {name: command.purpose for name, command in group.items()}, width)
+        for package, group in GROUPS.items()
     )
     return "\n".join(
         (

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
 
-from stepcheck.cli.catalogue import described
+from stepcheck.cli.catalogue import PACKAGES, described
 from stepcheck.errors import InputError, choose_from, nearest
 
 
@@ -74,7 +74,7 @@ class Parser(argparse.ArgumentParser):
 def parser_for(name: str) -> Parser:
     """Only this command's module is imported."""
     parser = Parser(prog=f"stepcheck {name}")
-    module = import_module(f"stepcheck.cli.{name}")
+    module = import_module(f"stepcheck.cli.{PACKAGES[name]}.{name}")
     module.configure(parser)
     if hasattr(module, "run"):  # or else each subcommand has its own
         parser.set_defaults(act=module.run)

@@ -1,0 +1,110 @@
+"""The arguments that say which transcripts to read, and by which rules."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepcheck.audit.batch import audit_paths
+from stepcheck.audit.files import STDIN
+from stepcheck.cli import times
+from stepcheck.cli.audits.progress import progress_bar
+from stepcheck.cli.terminal import complain
+from stepcheck.errors import InputError
+from stepcheck.readers.discovery import recent
+from stepcheck.readers.source import Wanted
+from stepcheck.settings import Settings, project_root
+from stepcheck.verdicts import Report
+
+DEFAULT_LAST = 10
+
+
+def add_arguments(
+    parser: argparse.ArgumentParser, *, default_last: int | None = DEFAULT_LAST
+) -> None:
+    last = f"{default_last}, or all with --since" if default_last else "all"
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a transcript (packed or not), a folder of them, or - for standard input; "
+        f"with none, this project's {'recent ' if default_last else ''}transcripts",
+    )
+    parser.add_argument(
+        "--config", metavar="FILE", help="use this file, not the project's stepcheck.toml"
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive,
+        metavar="N",
+        help="use N processes (default: every core, if there is enough to read)",
+    )
+    found = parser.add_argument_group("with no PATH")
+    found.add_argument(
+        "--last",
+        type=positive,
+        metavar="N",
+        help=f"the N most recent (default: {last})",
+    )
+    found.add_argument(
+        "--since",
+        type=times.past,
+        metavar="WHEN",
+        help="those written since a date (2026-12-01) or in the last while (30m, 8h, 2d, 1w)",
+    )
+    found.add_argument("--all-projects", action="store_true", help="not only this project's")
+
+
+def audit_selected(
+    arguments: argparse.Namespace,
+    *,
+    timeline: bool = False,
+    default_last: int | None = DEFAULT_LAST,
+) -> Report:
+    rules = replace(Settings(Path.cwd(), arguments.config).rules(), timeline=timeline)
+    narrowed = arguments.last or arguments.since is not None or arguments.all_projects
+    if arguments.paths and narrowed:
+        message = (
+            "--last, --since and --all-projects choose among found transcripts, not given ones"
+        )
+        raise InputError(message, "leave out either those flags or the paths")
+    if STDIN in arguments.paths and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError(
+            "nothing is piped to standard input", "pipe a transcript in, or name a file"
+        )
+    if "" in arguments.paths:
+        raise InputError("a path is empty", "is a shell variable not set?")
+    paths, wanted = arguments.paths, None
+    if not paths:
+        project = None if arguments.all_projects else project_root(Path.cwd())
+        last = arguments.last or (default_last if arguments.since is None else None)
+        wanted = Wanted(project, arguments.since, last)
+        found = recent(wanted)
+        paths = [str(path) for path in found[-(last or 0) :]]
+        if len(paths) < len(found) and not arguments.last:
+            message = f"reading the {len(paths)} most recent of {len(found)} transcripts"
+            complain(message, "--last and --since choose more", level="note")
+    with progress_bar() as watcher:
+        report = audit_paths(paths, rules, wanted=wanted, processes=arguments.jobs, watcher=watcher)
+    if wanted and not report.transcripts and not report.errors:
+        raise _none_found(wanted)
+    if wanted and wanted.last:  # a database holds many
+        del report.transcripts[: -wanted.last]
+    return report
+
+
+def _none_found(wanted: Wanted) -> InputError:
+    where = f" of {wanted.project}" if wanted.project else ""
+    when = "" if wanted.since is None else " from that time"
+    wider = "try an earlier --since" if when else "try --all-projects"
+    wider = wider if where or when else "see where `stepcheck formats` looks"
+    return InputError(f"found no transcripts{where}{when}", f"name a file or a folder, or {wider}")
+
+
+def positive(word: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", word):
+        raise argparse.ArgumentTypeError(f"`{word}` is not a whole number above 0")
+    return int(word)

@@ -1,0 +1,1 @@
+"""The commands for flows and their runs."""

@@ -1,0 +1,78 @@
+"""`stepcheck answer`: records a person's answer."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from contextlib import closing
+
+from stepcheck import items
+from stepcheck.cli import given_text, running
+from stepcheck.errors import InputError
+from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.reports.safe import storable
+from stepcheck.runner import journal, operations, summary
+from stepcheck.runner.views import questions
+from stepcheck.runner.views.text import joined
+
+_Result = tuple[str, int]
+"""What to print, and the exit status."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "question", type=storable, metavar="QUESTION", help="the question's id, such as q7"
+    )
+    parser.add_argument(
+        "value",
+        metavar="VALUE",
+        help="the answer; - reads it from standard input; put -- before one that looks like a flag",
+    )
+    parser.add_argument(
+        "--clarify", action="store_true", help="for an item's question: then clarify the item, once"
+    )
+    running.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    text = _standard_input() if arguments.value == "-" else arguments.value
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        question = ledger.question(arguments.question)
+        stream = ledger.stream(question.stream) if question else None
+        answer = _BY_KIND.get(stream.kind if stream else "", _answer_run)
+        result, status = answer(ledger, text, arguments)
+        running.print_result(result, arguments)
+    return status
+
+
+def _answer_run(ledger: Ledger, text: str, arguments: argparse.Namespace) -> _Result:
+    if arguments.clarify and ledger.question(arguments.question):
+        message = f"question {arguments.question} is a run's, so there is nothing to clarify"
+        raise InputError(message, "leave out --clarify")
+    snapshot = operations.answer(ledger, arguments.question, text)
+    run = snapshot.state
+    if arguments.json:
+        return running.document(summary.as_data(snapshot)), 0
+    commands, paint = running.commands_for(snapshot, arguments), running.painter(sys.stdout)
+    is_live = ledger.is_locked(run.run_id)
+    return joined(questions.answered(run, arguments.question, commands, paint, is_live=is_live)), 0
+
+
+def _answer_item(ledger: Ledger, text: str, arguments: argparse.Namespace) -> _Result:
+    from stepcheck.cli.items.item_answer import answer
+
+    return answer(ledger, text, arguments)
+
+
+def _standard_input() -> str:
+    help = "pipe the answer in, or give it as VALUE"
+    if not (text := given_text.read("-", help)):
+        raise InputError("there is no answer on standard input", help)
+    return text.replace("\r\n", "\n").removesuffix("\n")
+
+
+_BY_KIND: dict[str, Callable[[Ledger, str, argparse.Namespace], _Result]] = {
+    journal.KIND: _answer_run,
+    items.KIND: _answer_item,
+}
+"""By the kind of stream that asked."""

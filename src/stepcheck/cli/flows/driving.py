@@ -1,0 +1,122 @@
+"""What `run` and `resume` share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO, get_args
+
+from stepcheck.cli import running
+from stepcheck.cli.flows.progress import Lines
+from stepcheck.cli.terminal import is_terminal
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.compiler import Compiled, has_errors
+from stepcheck.reports.safe import one_line
+from stepcheck.runner import programs, summary
+from stepcheck.runner.machine.events import RunFinished, Supervision
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.text import joined
+
+if TYPE_CHECKING:
+    from stepcheck.items.state import Item
+
+_POLICIES = get_args(Supervision)
+_MOST_WARNINGS = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser, subject: str, help: str) -> None:
+    parser.usage = f"%(prog)s {subject} [options]"
+    parser.add_argument("subject", metavar=subject, nargs="?", help=help)
+    parser.add_argument(
+        "--supervise",
+        nargs="?",
+        const="mutating",
+        metavar="|".join(_POLICIES),
+        help="ask before each action that changes something (the default), or before all",
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="show what the steps print")
+    running.add_arguments(parser)
+
+
+def subject_of(arguments: argparse.Namespace) -> str | None:
+    """In `--supervise FILE`, argparse takes the file for the policy. This puts it back."""
+    if arguments.supervise not in (None, *_POLICIES):
+        if arguments.subject is not None:
+            message = f"`{arguments.supervise}` is not a policy for --supervise"
+            raise InputError(message, choose_from(arguments.supervise, _POLICIES))
+        arguments.subject, arguments.supervise = arguments.supervise, "mutating"
+    subject: str | None = arguments.subject
+    return subject
+
+
+def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
+    """Nothing if the flow has errors, which have then been shown."""
+    from stepcheck.cli.flows.compiling import compile_file
+
+    compiled = compile_file(file)
+    if has_errors(compiled.diagnostics):
+        from stepcheck.cli.flows.flow import refuse
+
+        refuse(compiled, arguments)
+        return None
+    _warn_briefly(compiled)
+    return programs.program_of(compiled, None if file == "-" else Path(file))
+
+
+def watcher(
+    arguments: argparse.Namespace, on_begin: Callable[[Program], None] = lambda program: None
+) -> Lines:
+    if is_terminal(sys.stderr):
+        from stepcheck.cli.flows.live_tree import Live
+
+        return Live(on_begin, is_verbose=arguments.verbose)
+    return Lines(on_begin, is_verbose=arguments.verbose)
+
+
+def conclude(
+    snapshot: Snapshot,
+    commands: Commands,
+    arguments: argparse.Namespace,
+    item: "Item | None" = None,
+) -> int:
+    """`item` is the one that the run was started for."""
+    status = snapshot.state.status
+
+    def report(stream: TextIO) -> str:
+        text = running.report(snapshot, commands, stream, is_live=snapshot.is_live)
+        if item is None or snapshot.is_preview:
+            return text
+        from stepcheck.doing.views import outcome
+
+        lines = outcome(item, snapshot.state, commands.ledger, running.painter(stream))
+        if isinstance(snapshot.state.stop, RunFinished):  # its generated flow is of no interest
+            return joined(lines)
+        return f"{text}\n{joined(lines)}"
+
+    if item and status == "passed" and item.state != "done":
+        status = "unknown"
+    if not arguments.json:
+        running.print_result(report(sys.stdout), arguments)
+    else:
+        if status != "passed" and not snapshot.is_preview:  # for whoever reads the log
+            running.tell(report(sys.stderr))
+        data = summary.as_data(snapshot)
+        if item:
+            from stepcheck.cli.items import item_output
+
+            data["item"] = item_output.data(item)
+        running.print_result(running.document(data), arguments)
+    if snapshot.is_preview:
+        return 0
+    return 128 + snapshot.signal if snapshot.signal else summary.EXIT_STATUS[status]
+
+
+def _warn_briefly(compiled: Compiled) -> None:
+    paint, found = running.painter(sys.stderr), compiled.diagnostics
+    for one in found[:_MOST_WARNINGS]:
+        said = one_line(f"{one.span.file}:{one.span.line}: {one.message}")
+        running.tell(f"{paint('warning', f'warning[{one.code}]')}: {said}\n")
+    if len(found) > _MOST_WARNINGS:
+        running.warn(f"and {len(found) - _MOST_WARNINGS} more, which `stepcheck flow check` shows")

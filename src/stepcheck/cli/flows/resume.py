@@ -1,0 +1,90 @@
+"""`stepcheck resume`: goes on with a run, or shows what that would do."""
+
+import argparse
+import os
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepcheck.cli import running
+from stepcheck.cli.flows import driving
+from stepcheck.cluster import routing
+from stepcheck.doing.settling import settle
+from stepcheck.flow.document.source import Source, encoding_of
+from stepcheck.flow_files import read_bounded
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.runner import operations
+from stepcheck.runner.machine.program import Program
+from stepcheck.runner.views.commands import Commands
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--flow", metavar="FILE", help="go on with this edited flow, not the one that the run kept"
+    )
+    parser.add_argument(
+        "--preview", action="store_true", help="show what would be kept and run, and change nothing"
+    )
+    parser.add_argument(
+        "--repeat",
+        action="append",
+        default=[],
+        metavar="STEP",
+        help="allow this step to have its effect again; an id stands for all its rounds",
+    )
+    driving.add_arguments(parser, "RUN", "the run's id")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    word, repeat, edited = driving.subject_of(arguments), arguments.repeat, None
+    if arguments.flow is not None:
+        if (edited := driving.program_in(arguments.flow, arguments)) is None:
+            return 2
+
+    @cache
+    def mention_edits(program: Program) -> None:
+        if edited is None and (changed := _changed_file(program)):
+            message = f"{changed} has changed, but run `{run_id}` uses the flow that it kept"
+            command = commands.resume(flow=program.file)
+            running.warn(message, f"to take the edit, run `{command}`")
+
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        run_id = running.id_in(word, ledger)
+        commands = Commands(run_id, arguments.ledger, arguments.supervise)
+        if arguments.preview:
+            snapshot = operations.preview(ledger, run_id, edited=edited, repeat=repeat)
+        else:
+            snapshot = routing.resume(
+                ledger,
+                run_id,
+                edited=edited,
+                repeat=repeat,
+                supervise=arguments.supervise,
+                watcher=driving.watcher(arguments, mention_edits),
+            )
+        item = settle(ledger, snapshot)
+    mention_edits(snapshot.program)
+    if snapshot.is_preview or (snapshot.plan and snapshot.plan.needs):  # so the edit was not kept
+        commands = replace(commands, flow=arguments.flow, repeat=tuple(repeat))
+    return driving.conclude(snapshot, commands, arguments, item)
+
+
+def _changed_file(program: Program) -> Path | None:
+    """A file that is gone is no edit: the run does not need it."""
+    if not program.file:
+        return None
+    base = Path(next(iter(program.sources))).parent
+    for name, text in program.sources.items():
+        try:
+            path = Path(program.file).parent / os.path.relpath(name, base)
+            if not path.is_file():
+                continue
+            with path.open("rb") as file:
+                data = read_bounded(file)
+        except (OSError, ValueError):
+            continue
+        if Source(name, data.decode(encoding_of(data), "replace")).text != text:
+            return path
+    return None

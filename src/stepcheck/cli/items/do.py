@@ -1,0 +1,93 @@
+"""`stepcheck do`: has an agent do an item, and closes it only if its check passes."""
+
+import argparse
+import shlex
+import sys
+from contextlib import closing
+
+from stepcheck.cli import running, times
+from stepcheck.cli.flows import driving
+from stepcheck.cli.items.do_progress import Tries
+from stepcheck.cli.terminal import write
+from stepcheck.doing import starting
+from stepcheck.doing.item_flow import Order
+from stepcheck.doing.settling import settle
+from stepcheck.errors import InputError, choose_from
+from stepcheck.items.operations import look
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.providers.agent.clients import CLIENTS
+from stepcheck.reports.safe import storable
+
+_MOST_TRIES = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The agent works in the item's folder. If the item has no check, you are asked."
+    parser.add_argument("item", metavar="ITEM", help="a clarified item's id, such as i3")
+    who = parser.add_mutually_exclusive_group(required=True)
+    who.add_argument("--agent", metavar="CLIENT", help=", ".join(CLIENTS))
+    who.add_argument(
+        "--agent-command",
+        metavar="COMMAND",
+        help="a program that reads its task on standard input; split like shell words",
+    )
+    parser.add_argument(
+        "--tries", type=int, default=3, metavar="N", help="how often it may try (default: 3)"
+    )
+    parser.add_argument(
+        "--timeout",
+        type=times.duration_ms,
+        default="1h",
+        metavar="DURATION",
+        help=f"for each try and each check, {times.DURATIONS} (default: %(default)s)",
+    )
+    parser.add_argument("--print", action="store_true", help="print the flow, and run nothing")
+    parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="show the steps and their output"
+    )
+    running.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    order, named = _order(arguments), arguments.ledger
+    with closing(open_ledger(named, create=False)) as ledger:
+        if arguments.print:
+            program = starting.program_for(ledger, look(ledger, arguments.item), order, named)
+            (text,) = program.sources.values()
+            shown = running.document({"flow": text}) if arguments.json else text
+            write(sys.stdout, shown, utf8=True)
+            return 0
+        snapshot = starting.start(
+            ledger,
+            arguments.item,
+            order,
+            run_id=arguments.run_id,
+            named=named,
+            watcher=driving.watcher(arguments) if arguments.verbose else Tries(),
+        )
+        item = settle(ledger, snapshot)
+    return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments, item)
+
+
+def _order(arguments: argparse.Namespace) -> Order:
+    if not 1 <= arguments.tries <= _MOST_TRIES:
+        raise InputError(f"--tries {arguments.tries} is out of range", f"give 1 to {_MOST_TRIES}")
+    timeout = times.written(arguments.timeout)
+    if arguments.agent is None:
+        return Order({"command": _words(arguments.agent_command)}, arguments.tries, timeout)
+    if arguments.agent not in CLIENTS:
+        message = f"`{arguments.agent}` is not an agent client"
+        raise InputError(message, choose_from(arguments.agent, list(CLIENTS)))
+    return Order({"client": arguments.agent}, arguments.tries, timeout)
+
+
+def _words(command: str) -> list[str]:
+    help = 'give a program and its arguments, as in --agent-command "./agent --fast"'
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"--agent-command cannot be split: {str(error).lower()}", help) from None
+    if not (words and words[0]) or storable(command) != command:
+        raise InputError("--agent-command is empty, or is not UTF-8", help)
+    return words

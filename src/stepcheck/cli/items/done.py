@@ -1,0 +1,76 @@
+"""`stepcheck done`: closes an item, if its check passes."""
+
+import argparse
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from stepcheck.cli import running, times
+from stepcheck.cli.items import item_output
+from stepcheck.items import views
+from stepcheck.items.closing import done
+from stepcheck.items.events import Checked
+from stepcheck.items.state import Item
+from stepcheck.ledger.opening import open_ledger
+from stepcheck.runner.views.commands import Commands
+from stepcheck.runner.views.text import joined, remark
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "The check runs with bash, in the folder where the item was added.\n"
+        "With no check, the item closes on your word."
+    )
+    parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
+    parser.add_argument(
+        "--timeout",
+        type=times.duration_ms,
+        default="10m",
+        metavar="DURATION",
+        help=f"for the check, {times.DURATIONS} (default: %(default)s)",
+    )
+    running.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
+        item, checked = done(ledger, arguments.item, arguments.timeout)
+    has_failed = checked is not None and checked.verdict == "fail"
+    if arguments.json:
+        text = running.document(item_output.data(item) | {"attempt": checked})
+    elif item.state == "done" and not has_failed:
+        text = item_output.rendered(item, arguments)
+    else:
+        text = _not_done(item, checked, arguments)
+    running.print_result(text, arguments)
+    return 1 if has_failed else 0 if item.state == "done" else 4
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Being told to end is taken as Ctrl-C is: the check is ended, and that is recorded."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _not_done(item: Item, checked: Checked | None, arguments: argparse.Namespace) -> str:
+    paint = running.painter(sys.stdout)
+    if checked is None or checked.verdict == "pass":
+        return f"{paint('warning', 'unknown')}: {item.id} changed meanwhile, and was not closed\n"
+    if checked.verdict == "fail":
+        headline = f"{paint('error', 'failed')}: {item.id} is not done: its check failed"
+    else:
+        headline = f"{paint('warning', 'unknown')}: {item.id} is not done: its check could not tell"
+    commands = Commands(item.id, arguments.ledger)
+    kept = [("output", commands.show("--evidence", one.name)) for one in checked.evidence]
+    check = views.facts([("check", checked.command)], paint)
+    result = remark("result", checked.message, paint)
+    return joined([headline, *check, *result, *views.facts(kept, paint)])

@@ -1,0 +1,1 @@
+"""The commands that keep, show and share a ledger."""

@@ -1,0 +1,152 @@
+"""`stepcheck ledger`: verify, path, export and import."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from stepcheck.cli import ledger_option
+from stepcheck.cli.parser import Parser
+from stepcheck.cli.terminal import complain, write
+from stepcheck.errors import InputError
+from stepcheck.ledger.opening import ledger_location, open_ledger
+from stepcheck.ledger.transfer.format import Totals
+from stepcheck.ledger.verifying import Damage, Verification
+from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.safe import one_line, storable
+from stepcheck.settings.ledger_url import LedgerUrl
+
+_MOST_IN_JSON = 10_000
+
+
+def configure(parser: Parser) -> None:
+    verify = parser.add_subcommand("verify", _verify)
+    verify.add_argument("ids", nargs="*", metavar="ID", help="only these runs; print their heads")
+    parser.add_subcommand("path", _path)
+    export = parser.add_subcommand("export", _export)
+    export.add_argument(
+        "file", nargs="?", type=_file, metavar="FILE", help="packed if .gz (default: -, a pipe)"
+    )
+    import_ = parser.add_subcommand("import", _import)
+    import_.add_argument("file", type=_file, metavar="FILE", help="an export, or - for a pipe")
+    for command in parser.subcommands.values():
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        ledger_option.add_argument(command)
+
+
+def _path(arguments: argparse.Namespace) -> int:
+    place = ledger_location(arguments.ledger)
+    # No server is asked, so whether a URL's ledger exists is not known.
+    path, exists = (place.shown, None) if isinstance(place, LedgerUrl) else (place, place.exists())
+    if arguments.json:
+        found = {"schema": SCHEMA, "path": storable(str(path)), "exists": exists}
+        write(sys.stdout, dumps(found), utf8=True)
+    else:
+        write(sys.stdout, f"{one_line(str(path), sys.maxsize)}\n")
+    return 0
+
+
+def _file(word: str) -> Path | None:
+    if not word:
+        raise argparse.ArgumentTypeError("it is empty; is a shell variable not set?")
+    return None if word == "-" else Path(word)
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    from stepcheck.ledger.transfer.exporting import exported
+    from stepcheck.ledger.transfer.saving import refuse_unless_spare, save
+
+    file, totals = arguments.file, Totals()
+    if file is not None:
+        refuse_unless_spare(file)
+    elif sys.stdout is None or sys.stdout.isatty():
+        raise InputError("an export is not for a terminal", "name a file, or pipe it on")
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        if not ledger.streams(limit=1):  # or a slip would put nothing in a good backup's place
+            message = f"the ledger {ledger.name} is empty or does not exist"
+            raise InputError(message, "check --ledger and the current folder")
+        if file is None:
+            for line in exported(ledger, totals):
+                write(sys.stdout, line.decode(), utf8=True)
+            return 0
+        save(exported(ledger, totals), file)
+    return _moved(arguments, ledger.name, totals, "exported", f"to {file}")
+
+
+def _import(arguments: argparse.Namespace) -> int:
+    from stepcheck.ledger.transfer.importing import copy, staged
+
+    if arguments.file is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("nothing is piped to standard input", "pipe an export in, or name a file")
+    with staged(arguments.file) as stage, closing(open_ledger(arguments.ledger)) as ledger:
+        done = copy(stage, ledger)
+    skipped = f"; it held {_some(done.skipped, 'stream')} already" if done.skipped else ""
+    return _moved(arguments, ledger.name, done, "imported", f"into {ledger.name}{skipped}")
+
+
+def _moved(arguments: argparse.Namespace, name: str, totals: Totals, verb: str, where: str) -> int:
+    if arguments.json:
+        document = {"schema": SCHEMA, "ledger": storable(name)} | asdict(totals)
+        write(sys.stdout, dumps(document), utf8=True)
+    else:
+        extent = f"{_some(totals.streams, 'stream')} and {_some(totals.events, 'event')}"
+        _line(verb, f"{extent} {where}")
+    return 0
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    from stepcheck.cli.ledgers.ledger_replay import replay
+
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        verification = Verification(ledger, arguments.ids, replay)
+        report = _as_json if arguments.json else _as_text
+        faults = report(ledger.name, verification, verification.damage())
+    if not faults and not verification.streams:
+        help = "if it should hold runs, check --ledger and the current folder"
+        complain(f"the ledger {ledger.name} is empty or does not exist", help, level="warning")
+    return 1 if faults else 0
+
+
+def _as_json(name: str, verification: Verification, damage: Iterator[Damage]) -> int:
+    listed = list(map(asdict, islice(damage, _MOST_IN_JSON)))
+    unlisted = sum(1 for _ in damage)
+    document = {
+        "schema": SCHEMA,
+        "ledger": storable(name),
+        "sound": not listed,
+        "streams": verification.streams,
+        "events": verification.events,
+        "heads": verification.heads,
+        "damage": listed,
+        "unlisted": unlisted,
+    }
+    write(sys.stdout, dumps(document), utf8=True)
+    return len(listed) + unlisted
+
+
+def _as_text(name: str, verification: Verification, damage: Iterator[Damage]) -> int:
+    faults = 0
+    for one in damage:
+        faults += 1
+        _line("damaged", one.message if one.stream is None else f"`{one.stream}`: {one.message}")
+    for stream, head in verification.heads.items():
+        _line("head", f"`{stream}`: {head.hash} ({_some(head.length, 'event')})")
+    extent = f"{_some(verification.streams, 'stream')} and {_some(verification.events, 'event')}"
+    if faults:
+        _line("failed", f"{name}: {_some(faults, 'fault')} in {extent}")
+        _line("help", "restore the ledger from a backup, or start another with --ledger")
+    else:
+        _line("ok", f"{name}: no damage in {extent}")
+    return faults
+
+
+def _line(label: str, text: str) -> None:
+    write(sys.stdout, f"{label}: {one_line(text)}\n")
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
