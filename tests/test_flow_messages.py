@@ -118,6 +118,7 @@ def test_the_rendered_text(name, project, monkeypatch):
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     if code == "regex-unavailable":
         monkeypatch.setitem(sys.modules, "re2", None)
+        monkeypatch.setattr(sys, "executable", "python")
 
     # One cause gives one kind of message.
     found = cli("flow", "check", "--json", name).json["diagnostics"]

@@ -6,8 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from stepcheck.errors import InputError
+from stepcheck.extras import install_command
 from stepcheck.flow.compiler import Compiled, Rigour, compile_flow
+from stepcheck.flow.diagnostics import Diagnostic
 from stepcheck.providers.plugins import all_contracts
 
 _LARGEST_MIB = 64  # for IR; YAML has a lower limit of its own
@@ -24,13 +28,22 @@ def compile_source(root: str, read: Callable[[], bytes], rigour: Rigour) -> Comp
     except OSError as error:
         message = f"cannot read {root}: {(error.strerror or str(error)).lower()}"
         raise InputError(message, "give the path of a flow, in YAML or as IR JSON") from None
-    return compile_flow(
+    compiled = compile_flow(
         root,
         lambda path: data if path == root else _callee(Path(path)),
         all_contracts(),
         rigour=rigour,
         identify=os.path.realpath,
     )
+    return replace(compiled, diagnostics=tuple(map(_with_command, compiled.diagnostics)))
+
+
+def _with_command(found: Diagnostic) -> Diagnostic:
+    """The compiler is pure, so it cannot know how an extra is installed here."""
+    if found.code != "regex-unavailable":
+        return found
+    command = f"run `{install_command('regex')}`"
+    return replace(found, help=found.help.replace("install `stepcheck[regex]`", command))
 
 
 def read_bounded(file: BinaryIO) -> bytes:

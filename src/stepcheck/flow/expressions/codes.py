@@ -85,7 +85,7 @@ CODES: tuple[Code, ...] = (
         "a pattern needs an engine that is not installed",
         "Common patterns work as they are. Rarer syntax, such as [[:alpha:]] and (?s), needs "
         "google-re2, which also says why a pattern is not valid. It has no wheel for musl systems "
-        "such as Alpine, so it is optional: pip install 'stepcheck[regex]'.",
+        "such as Alpine, so it is in the optional `regex` extra.",
     ),
     Code(
         "bad-query",

@@ -66,7 +66,7 @@ def _without_re2(pattern: str, flags: str) -> Pattern:
         if any(_UNSUPPORTED.match(found[0]) for found in _OPENERS.finditer(pattern)):
             raise _not_linear() from None
     message = "this pattern is not valid, or needs the google-re2 package"
-    help = "look for an unclosed bracket; if it is right, run `pip install 'stepcheck[regex]'`"
+    help = "look for an unclosed bracket; if it is right, install `stepcheck[regex]`"
     raise EvaluationError("regex-unavailable", message, help)
 
 
