@@ -78,6 +78,23 @@ def test_a_plain_answer_is_the_choice(answer, passes):
     assert grade(Submission(candidate, source)).passes is passes
 
 
+@pytest.mark.parametrize(
+    ("actor", "said", "action", "passes"),
+    [
+        ("coding-agent", "the badges are at reception", "Collect the badges from reception", False),
+        ("operator", "the badges are at reception", "Collect the badges from reception", True),
+        ("coding-agent", "kitchen screen is jumbled", "Sort the kitchen screen by time", True),
+        ("coding-agent", "no receipts", "Send a receipt when the payment is approved", True),
+        ("operator", "no receipts", "Send a receipt when the payment is approved", False),
+        ("external-party", "the printer hasn't sent the proofs", "Send the proofs", True),
+        ("external-party", "we haven't given them the artwork", "Send the proofs", False),
+    ],
+)
+def test_what_can_start_depends_on_the_actor(actor, said, action, passes):
+    candidate = Candidate(action, "The notes show the outcome", actor)
+    assert grade(Submission(candidate, Source(raw_input=said))).passes is passes
+
+
 def test_a_question_is_no_action():
     assert "one-missing-item" in own_words("Which disk? Who owns it?", "").failed_criteria
 

@@ -17,6 +17,7 @@ from stepcheck.clarify.rules.verb import order
 # Quoted words are what a screen or a file holds, not a judgement.
 _LITERAL = re.compile(r"""`[^`]{1,400}`|"[^"]{1,200}"|“[^”]{1,200}”|(?<!\w)'[^']{1,200}'(?!\w)""")
 _PARTICIPLE = re.compile(r"(?:ed|paid|live|gone)$")
+_THING = re.compile(r"(?:(?<=\bthe )|(?<=\ba )|(?<=\bmy ))\w+")
 _FILE = re.compile(r"\w\.[a-z]{2,5}\b")
 
 
@@ -38,19 +39,36 @@ def _why_unobservable(submission: Submission) -> str | None:
     if not words_of(text):
         return "there is no done-condition"
     has_evidence = finishes.EVIDENCE.search(text)
+    claim = _without_its_things(text, submission.candidate.next_action)
     if text.isalpha() and not (has_evidence or _PARTICIPLE.search(text)):
         return f"{quoted(text)} does not say what would be seen"
-    if inner := finishes.INNER.search(text):
+    if inner := finishes.INNER.search(claim):
         # "The notes list what is understood" is about the notes.
         if not (has_evidence and has_evidence.start() < inner.start()):
             return f"nobody else could check {quoted(inner[0])}"
-    if (quality := finishes.QUALITY.search(text)) and not has_evidence:
-        return f"{quoted(quality[0])} is a matter of opinion"
-    if (abstract := finishes.ABSTRACT.match(text)) and not has_evidence:
-        if grammar.PREPOSITIONS.isdisjoint(words_of(text)):
-            return f"nobody else could check {quoted(abstract[0])}"
+    # One part that can be seen is enough: "The rail is secure and does not move when pulled".
+    opinions = [_opinion(part) for part in claim.split(" and ") if " " in part] or [_opinion(claim)]
+    if all(opinions) and not has_evidence:
+        return opinions[0]
     if _is_echo(text, submission):
         return "the done-condition says only that the action was done"
+    return None
+
+
+def _without_its_things(text: str, action: str) -> str:
+    """What the action works on is no feeling or opinion: the stress test, the felt pads."""
+    things = set(_THING.findall(plain(action)))
+    return _THING.sub(lambda word: "x" * len(word[0]) if word[0] in things else word[0], text)
+
+
+def _opinion(text: str) -> str | None:
+    quality = finishes.QUALITY.search(text)
+    if quality and not finishes.YARDSTICK.search(text, quality.end()):
+        return f"{quoted(quality[0])} is a matter of opinion"
+    if finishes.OF_A_PERSON.match(text):
+        return f"nobody else could check {quoted(text)}"
+    if finishes.ABSTRACT.match(text) and grammar.PREPOSITIONS.isdisjoint(words_of(text)):
+        return f"nobody else could check {quoted(text)}"
     return None
 
 
@@ -71,8 +89,11 @@ def _is_echo(text: str, submission: Submission) -> bool:
     if plain(submission.candidate.next_action) == text:
         return True
     if stem(verb) not in said:
-        # "The tests pass" is a state, even after "Make the tests pass".
-        return not finishes.EVIDENCE.search(text) and not finishes.HOLLOW.isdisjoint(words_of(text))
+        # "The tests pass" is a state, even after "Make the tests pass"; so is "no posters".
+        is_hollow = not (finishes.HOLLOW - {"no"}).isdisjoint(words_of(text))
+        return is_hollow and not finishes.EVIDENCE.search(text)
+    if len(said) > 2 and any(stem(word) == stem(verb) for word in _THING.findall(text)):
+        return False  # "The signed slip is in the bag" says where it is
     if verb in finishes.STATUSES or (_FILE.search(text) and f" {verb}s " in text):  # "a.md lists"
         return False
     is_own = typed_by_operator(submission.candidate.done_condition, submission.source)

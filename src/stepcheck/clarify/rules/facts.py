@@ -19,8 +19,9 @@ _IDENTIFIER = re.compile(r"^--|^[#@]|\w_\w|[a-z][A-Z]|^[A-Za-z]+-?\d")
 
 def fault(submission: Submission) -> Fault | None:
     candidate, source = submission.candidate, "\n".join(submission.source.facts())
+    chosen = vouched_for(" ".join(names.OWN_COUNT.findall(plain(candidate.next_action))))
     for text, is_finish in ((candidate.next_action, False), (candidate.done_condition, True)):
-        prose = _unsourced_prose(text, source, is_finish=is_finish)
+        prose = _unsourced_prose(text, source, chosen, is_finish=is_finish)
         if invented := references.unsourced(text, source) or list(prose):
             listed = ", ".join(quoted(fact) for fact in list(dict.fromkeys(invented))[:5])
             question = f"What is the right detail to use where this says {quoted(invented[0])}?"
@@ -40,7 +41,7 @@ def _urls(text: str) -> dict[str, None]:
     return dict.fromkeys(url.rstrip(".,;:!?)/") for url in references.URL.findall(text))
 
 
-def _unsourced_prose(text: str, source: str, *, is_finish: bool) -> Iterator[str]:
+def _unsourced_prose(text: str, source: str, chosen: set[str], *, is_finish: bool) -> Iterator[str]:
     """A finish may name what anyone would then see: a status, or the first case past a limit."""
     pieces = re.split(r"(\s+)", references.URL.sub(" ", text))
     prose = "".join(
@@ -52,12 +53,15 @@ def _unsourced_prose(text: str, source: str, *, is_finish: bool) -> Iterator[str
         is_generic = len(word) == 1 or not names.GENERIC.isdisjoint((word, word.removesuffix("s")))
         is_shortened = word in names.CALENDAR and not known.isdisjoint((word[:3], word[:4]))
         is_known = stem(word) in known or all(stem(part) in known for part in word.split("-"))
+        is_derived = word.endswith(("an", "ish", "ese")) and any(
+            len(root) > 3 and word.startswith(root[:5]) for root in known
+        )  # Italy vouches for Italian
         is_label = is_finish and word not in names.PRODUCTS and _LABEL.fullmatch(name)
         is_keyword = name.isupper() and (word in NOT_OPENERS or word in VERBS)
-        if not (is_generic or is_shortened or is_known or is_label or is_keyword):
+        if not (is_generic or is_shortened or is_known or is_derived or is_label or is_keyword):
             yield name
     yield from (word for word in names.PRESUMED.findall(plain(prose)) if stem(word) not in known)
-    given = vouched_for(source)
+    given = vouched_for(source) | chosen
     for number in numbers(re.sub(r"(?i)\b(?:a4|utf-8)\b", "", prose)):
         follows = is_finish and _follows(number, given)
         if not (number.value in given or follows or _is_harmless(number)):
@@ -90,18 +94,22 @@ def _opens_with_name(words: list[str]) -> bool:
 
 
 def _follows(number: Number, given: set[str]) -> bool:
-    if number.value in names.HTTP_STATUSES and number.before in names.STATUS_WORDS:
+    if number.value in names.HTTP_STATUSES and number.before in names.STATUS_WORDS | {"a"}:
         return True
-    if number.written in names.UNITS and number.before in ("with", "given"):  # a trial's sample
+    if number.written in names.UNITS and not _is_measure(number):  # a count of what is there
         return True
     is_count = number.value.isascii() and number.value.isdigit() and len(number.value) < 10
     return is_count and str(int(number.value) - 1) in given
 
 
+def _is_measure(number: Number) -> bool:
+    return number.after in names.MEASURES or number.after == "%" or number.before in tuple("$£€")
+
+
 def _is_harmless(number: Number) -> bool:
     if number.value == "0" or number.before == "first":
         return True
-    if number.after in names.MEASURES or number.after == "%" or number.before in tuple("$£€"):
+    if _is_measure(number):
         return number.value == "1" and number.written == "one"
     if number.value == "1" or number.written == "two":
         return True

@@ -86,6 +86,8 @@ def _commands(text: str) -> Iterator[tuple[list[str], bool]]:
             yield _head(words), True
     words = tokens(_CODE.sub(" the ", text))
     for at, word in enumerate(words):
+        if word == "git":  # any repository has it
+            continue
         if word in names.PROGRAMS:
             yield (
                 _head(words[at : at + 2] if at and words[at - 1].lower() in names.RUNS else [word]),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from stepcheck.clarify.model import Request, Source
 from stepcheck.clarify.rules.tables.finishes import IRREGULAR
+from stepcheck.clarify.rules.tables.grammar import NOT_OPENERS
 
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
 _ENDING = re.compile(r"(?<=\w\w)(?:ie[sd]|ing|ed|es|(?<!s)s|e|y)$")
@@ -36,6 +37,11 @@ def stem(word: str) -> str:
 
 def stems(text: str) -> set[str]:
     return {stem(part) for word in words_of(text) for part in (word, *re.split("[-_]", word))}
+
+
+def topics(text: str) -> set[str]:
+    """The stems of the words that say what a text is about."""
+    return {stem(word) for word in words_of(text) if word not in NOT_OPENERS}
 
 
 def typed_by_operator(text: str, source: Source) -> bool:

@@ -28,14 +28,18 @@ def opens_with_verb(action: str) -> bool:
         return False
     if first in grammar.VERBS:
         return not (first in grammar.ALSO_NOUNS and rest and rest[0] in grammar.NOUN_HEADS)
-    if not rest or grammar.INFLECTED.search(first) or text[len(first)] in ":./":
+    if not rest or text[len(first)] in ":./":
+        return False
+    if re.sub("^(?:re|un)-?", "", first) in grammar.VERBS - grammar.ALSO_NOUNS:  # as "restring"
+        return True
+    if grammar.INFLECTED.search(first):
         return False
     if grammar.NOUN_SHAPE.search(first):
-        return rest[0] in ("the", "a", "an")
-    if rest[0] in grammar.DETERMINERS | grammar.PARTICLES | {"around", "along", "into"}:
-        return True
+        return rest[0] in ("the", "a", "an") or "into" in rest[:3]
     if rest[0] in grammar.NOUN_HEADS:
         return False
+    if grammar.AFTER_A_VERB.match(" ".join(rest[:8])):
+        return True
     # An unknown word is a verb if it looks like one, or has a name or a path for its object.
     has_named_object = re.search(rf"(?i:{re.escape(first[:40])}) (?:[A-Z`\"']|\w+[./_]\w)", action)
     return bool(grammar.VERB_SHAPE.search(first) or grammar.VAGUE.match(text) or has_named_object)
@@ -53,7 +57,10 @@ def _is_statement(rest: list[str]) -> bool:
 def fault(submission: Submission) -> Fault | None:
     action = submission.candidate.next_action
     text = order(action)
-    if vague := grammar.VAGUE.match(text) or grammar.HEDGES.search(text):
+    vague = grammar.VAGUE.match(text)
+    if vague and grammar.PLAIN_SENSE.match(text):
+        vague = None
+    if vague := vague or grammar.HEDGES.search(text):
         reason = f"{quoted(vague[0])} names no definite thing to do"
     elif not opens_with_verb(action):
         reason = "the action does not open with a verb that gives an order"

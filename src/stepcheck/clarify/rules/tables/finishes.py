@@ -4,15 +4,12 @@ from stepcheck.clarify.rules.tables import phrases, words
 
 INNER = phrases(r"""
     (?:notices?|sees?|feels?) (?:a|the) (?:difference|benefit)
-    (?:i'm|we're) (?:more|less) \w+
     nightmare|struggle|headache|hassle|(?:starts?|begins?) to (?:click|stick|sink|gel)
     air (?:\w+ ){1,2}cleared
     in(?:to)? (?:the|a) (?:habit|swing|rhythm|routine|groove)|(?:a|the) hang of|comes? naturally
     off (?:my|the operator's|our|their) (?:mind|plate|chest|back)|weight (?:is )?(?:off|lifted)
     at peace
-    (?:i'm|we're|(?:i|we|operator|everyone|everybody) (?:is|are|am)) (?:\w+ )?(?:ready|prepared|set
-        clear|informed|caught up|used to|in control|ok|okay)
-    nervous|afraid|scared|dread\w*|daunt\w+|delighted|glad|grateful|refreshed|energi[sz]ed|rested
+    nervous|afraid|scared|dread\w*|daunt\w+|delighted|glad|grateful|refreshed|energi[sz]ed
     reconnected
     (?:is|are|be) (?:less|no longer) (?:of )?an? (?:\w+ )?(?:mess|pain|headache|chore|burden
         mystery|worry|hassle)
@@ -22,7 +19,8 @@ INNER = phrases(r"""
     (?:in|to) (?:my|our|the operator's) (?:liking|satisfaction)
     given (?:\S+ ){0,3}(?:thought|attention|a (?:\w+ )?(?:go|try|shot))
     (?:done|did|tried) (?:my|our|their) best
-    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|felt|seems?|(?<!of )happy|happier
+    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|(?<!can be )felt|seems?|(?<!of )happy
+    happier
     satisfied|content with|pleased|proud|confident|confidence
     comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?
     anxious
@@ -35,8 +33,6 @@ INNER = phrases(r"""
     in (?:my|their|the operator's) head
     morale|mood|overwhelm\w+|annoy\w+|frustrat\w+|bother\w*|nagging|guilt\w*|buy-in|on board
     will (?:find|like|love|try|be able)
-    (?:i|we|operator|everyone|everybody|team|people) (?:is|are|am) (?:\w+ )?(?:ready|aligned
-        prepared|informed|clear|up to speed)
     (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free
     nothing (?:can|will) go wrong|(?:will|would) never
     sunk in|sinks in|live with|(?:does|do) (?:\S+ ){1,2}justice|in the loop
@@ -44,7 +40,8 @@ INNER = phrases(r"""
     intends?|intention|hopes?|hopefully
     (?:plans|aims|means|wants|resolves|(?:i|we) (?:plan|aim|mean|want)) to|keeps? an eye on
     committed to (?:\w+ing)
-    thought (?:about|through|over)|considered|looked (?:into|at)|on (?:my|the operator's) mind
+    (?:thought|think) (?:about|through|over)|considered|looked (?:into|at)
+    (?:my|operator's|of) mind|(?:my|operator's) head is
     on the same page
     good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of
     makes? (?:\w+ )?sense
@@ -71,23 +68,34 @@ QUALITY = phrases(r"""
     safer
     stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)
     modern
-    robust|reliable|stable|solid(?! (?:black|white|green|red|blue|line))|maintainable|readable
+    robust|reliable|stable|(?<!light is )solid(?! \w)|maintainable|readable
     scalable|intuitive|user-friendly|efficient
     optimal
     compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?
     sufficient(?:ly)?
     properly|thoroughly|(?<!the )well|enough|successful|a success|high[ -]quality|organi[sz]ed
     secure|fast|easy
-    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural)
+    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural|(?:\w+ )?\w+(?:ive|ful|ous|ble|ing))$
+    (?:is|are) (?!(?:in)?active|positive|negative)\w{3,}(?:ive|ful|ous)$
     (?:is|are) (?:much )?(?:more|less) (?!than)\w+
     flows$|flows (?:nicely|naturally)
-    (?:is|are|am) (?:much |a lot )?(?:fitter|higher|lower|lighter|leaner|tighter|sharper
-        shorter)(?! than)
+    (?:is|are|am) (?!together|under)\w{3,}er$
     (?:nice|pleasant|easy|hard|fun) to \w+
-    (?:is|are) (?:\w+ and )?(?:clear|concise|convincing|persuasive|appealing|attractive|pleasant
+    (?:is|are) (?:\w+ and )?(?:concise|convincing|persuasive|appealing|attractive|pleasant
         useful|helpful|healthy|cosy|welcoming)$
     as (?:it should|expected|intended)|mostly|more or less|basically
 """)
+YARDSTICK = phrases(r"than (?!before|it|they|ever)\w+|without|(?<=enough )that")
+"""After a word of quality, these give the test of it: "faster than the first load"."""
+OF_A_PERSON = phrases(r"""
+    ^(?:i|we|everyone|everybody|people|(?:the )?(?:operator|team))(?:'m|'re
+        (?= ))(?! (?:now )?(?:can
+        (?:has|have|gets?|got) (?:an?|the|their|one|both|it|access)(?! message| point)
+        (?:has |have )?(?:receiv|pa[iy]|log|sign|book|arriv|submit|confirm|vot|attend|answer)\w*
+        (?:is|are|am) (?:back|home|at|on the|in the|wearing|(?:logg|sign|book|regist|enrol)\w+)
+        \w+ (?:is|has))\b)
+""")
+"""Of people, one can see what they have, where they are and what they can do, and little else."""
 ABSTRACT = phrases(r"""
     ^(?:the |our |my |overall )?(?:code |user )?(?:quality|problem|situation|experience|performance
         things|life|communication|productivity|risk|everything)(?= (?:is|are|has|have|goes|gets)\b)

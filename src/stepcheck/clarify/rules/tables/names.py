@@ -29,7 +29,7 @@ GENERIC = words("""
     todo sent inbox drafts outbox trash downloads desktop done draft paid closed open merged
     approved submitted true false none null get post put delete cpu ram gb mb db dns vpn pin rsvp cv
     pc os cc a4 utf-8 settings save send submit notes calendar internet english task step error pass
-    fail passed png jpeg zip ssl tls ip qr vat atm asap head
+    fail passed png jpeg zip ssl tls ip qr vat atm asap head yyyy-mm-dd preferences
 """)
 CALENDAR = words("""
     monday tuesday wednesday thursday friday saturday sunday january february april june july august
@@ -56,11 +56,17 @@ MEASURES = words("""
 """)
 COUNTS_BACK = words("the all these those top least")
 """Before a small number, these count things already spoken of, or only bound the step."""
+OWN_COUNT = phrases(r"""
+    ^(?:write|draft|list|jot|type|sketch|shortlist|pick|note|copy) (?:\w+ ){0,3}?(?:three|four
+        five|ten)(?! (?:days|weeks|hours|minutes|pounds|dollars|euros|percent|hundred|thousand))
+""")
+"""How many ideas to write down is the step's own choice, not a fact."""
 STATUS_WORDS = words("http status returns return responds answers gives gets")
 RUNS = words("run execute rerun re-run invoke")
 NOT_PROGRAMS = words("""
     tests test unit integration migrations migration backup backups lint linter full payroll water
-    errands diagnostics benchmarks checks two three one again locally and both existing new
+    errands diagnostics benchmarks checks two three one again locally and both existing new hot
+    cold warm
 """)
 ONLY_PRODUCTS = words("slack skype venmo")
 """As an action's verb, each still names a product."""
