@@ -168,6 +168,17 @@ PAUSE = "test -e unpaused || { echo $$ >> paused; sleep 60; }"
 """Shell text that holds a step where `Runner.crash` is to find it."""
 
 
+GATE = "{id: gate, human: 'Go on?'}"
+
+
+def act(name, more="", said=None):
+    return f"{{id: {name}, run: 'echo {said or name} >> effects', {more}}}"
+
+
+def flow(*steps, head=""):
+    return f"{head}\nsteps:\n" + "".join(f"  - {step}\n" for step in steps)
+
+
 def until(name):
     """Shell text that waits for a file."""
     return f"for _ in $(seq 2000); do test -e {name} && break; sleep 0.01; done; test -e {name}"

@@ -12,6 +12,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 from performing import kind, perform
+from running import FAILED, PASSED, WAITING, effects
 from support import REPOSITORY, cli
 
 from stepcheck import provider
@@ -193,3 +194,34 @@ def test_the_public_names_are_those_promised():
     assert "\n".join(lines) == SURFACE
     promised = "action args folder run_id path idempotency_key secrets show"
     assert {*promised.split(), "seconds_left", "is_over", "cut_short"} <= set(dir(provider.Call))
+
+
+UNSURE = """from stepcheck.provider import *
+
+class Sender:
+    def perform(self, call):
+        with open("effects", "a") as file:
+            print("sent", file=file)
+        return {}
+
+    def close(self):
+        pass
+
+SEND = Action(name="far.send", arguments={{"type": "object"}}, output={{}})
+PLUGIN = Plugin(version="1", offers=[SEND], start=Sender)"""
+
+
+def test_a_lost_connection_holds_the_run_and_leaves_the_step_in_doubt(install, runner):
+    install("far", UNSURE.format('Outcome("failed", error="transport_lost", message="no line")'))
+    held = runner.run("steps: [{id: a, uses: far.send}]")
+    assert (held.end, held.questions, held.message) == (WAITING, [], "no line")
+    assert runner.resume().question["purpose"] == "doubt"
+    assert runner.reply("abort").end == FAILED
+    assert runner.resume().question["purpose"] == "doubt"
+    assert (runner.reply("adopt").end, effects()) == (PASSED, ["sent"])
+
+
+def test_work_that_may_go_on_is_not_repeated_on_the_word_of_done_if(install, runner):
+    install("far", UNSURE.format('Outcome("timedOut", gone=False)'))
+    result = runner.run("steps: [{id: a, uses: far.send, done_if: [{file: missing}]}]")
+    assert "may still be at work" in result.question["reason"] and effects() == ["sent"]

@@ -8,27 +8,20 @@ from running import (
     ALSO_ON_CLUSTER,
     FAILED,
     FLOW,
+    GATE,
     PASSED,
     PAUSE,
     UNKNOWN,
     WAITING,
+    act,
     effects,
+    flow,
     lines,
     save,
     touch,
 )
 
 pytestmark = ALSO_ON_CLUSTER
-
-GATE = "{id: gate, human: 'Go on?'}"
-
-
-def act(name, more="", said=None):
-    return f"{{id: {name}, run: 'echo {said or name} >> effects', {more}}}"
-
-
-def flow(*steps, head=""):
-    return f"{head}\nsteps:\n" + "".join(f"  - {step}\n" for step in steps)
 
 
 def cut_off(more=""):

@@ -1,0 +1,166 @@
+"""The machine's rarer paths. They do not depend on who drives it, so they run locally only."""
+
+import pytest
+from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
+
+BAD = "{id: bad, assert: ['${{ 1 == 2 }}']}"
+RETRY = "{attempts: 2, backoff: 1ms}"
+DOUBTED = f"id: a, run: echo a >> effects; false, retry: {RETRY}, done_if: [{{run: sh probe}}]"
+"""It fails after it has acted, and `probe_says` decides what `done_if` finds."""
+
+
+def probe_says(project, status):
+    (project / "probe").write_text(f"exit {status}")
+
+
+def box(*steps, more=""):
+    return f"{{id: box, if: '${{{{ true }}}}', then: [{', '.join(steps)}], {more}}}"
+
+
+def rounds(*steps):
+    return f"{{id: each, foreach: [0, 1], as: n, parallel: 2, do: [{', '.join(steps)}]}}"
+
+
+def test_a_declared_fallback_follows_a_failure_unasked(runner):
+    step = "{id: a, run: echo a >> effects; false, fallback: [{run: echo b >> effects}]}"
+    assert (runner.run(flow(step)).end, effects()) == (PASSED, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "end", "acts"), [("adopt", 1, PASSED, 1), ("redo", 0, FAILED, 2)]
+)
+def test_an_answer_to_a_doubt_outranks_a_later_look(runner, project, answer, status, end, acts):
+    probe_says(project, 127)
+    assert "`done_if` cannot tell" in runner.run(flow(f"{{{DOUBTED}}}")).question["reason"]
+    probe_says(project, status)
+    assert (runner.reply(answer).end, effects()) == (end, ["a"] * acts)
+
+
+@pytest.mark.parametrize(
+    ("answer", "end", "asked"), [("pass", PASSED, []), ("fail", WAITING, ["doubt"])]
+)
+def test_on_drift_may_ask_about_a_doubt_but_never_repeats(runner, project, answer, end, asked):
+    probe_says(project, 127)
+    waiting = runner.run(flow(f"{{{DOUBTED}, on_drift: {{ask: 'Sent?'}}}}"))
+    assert waiting.question["text"] == "Sent?"
+    result = runner.reply(answer)
+    assert (result.end, [one["purpose"] for one in result.questions]) == (end, asked)
+    assert effects() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "done"),
+    [
+        ("old", "${{ steps.ask.output.stdout }}", ["old"]),
+        ("new", "${{ steps.ask.output.stdout }}", ["old", "new"]),
+        ("old", "old", ["old", "old"]),
+    ],
+    ids=["the same", "other values", "edited"],
+)
+def test_done_if_adopts_only_what_the_same_action_made(runner, said, value, done):
+    def steps(script, value):
+        more = f"env: {{X: '{value}'}}, idempotent: true, done_if: [{{file: effects}}]"
+        return flow(f"{{id: ask, run: {script}, effect: readonly}}", act("a", more, said="$X"))
+
+    runner.run(steps("printf old", "${{ steps.ask.output.stdout }}"))
+    assert (runner.resume(steps(f"printf %s {said}", value)).end, effects()) == (PASSED, done)
+
+
+def test_a_step_that_only_looked_needs_no_consent_once_it_acts(runner):
+    runner.run(flow("{id: a, run: 'true', effect: readonly, idempotent: true}"))
+    assert (runner.resume(flow(act("a"))).end, effects()) == (PASSED, ["a"])
+
+
+def test_a_branch_that_became_an_action_leaves_its_steps_orphaned(runner):
+    runner.run(flow(box(act("a"))))
+    preview = runner.preview(flow(act("box")))
+    assert (preview.fates, preview.causes) == ({"box": "again", "box/a": "orphaned"}, {})
+
+
+def test_a_step_that_was_blocked_is_new(runner):
+    runner.run(flow(BAD, act("a")))
+    assert runner.preview().fates == {"bad": "again", "a": "new"}
+
+
+def test_a_step_whose_inputs_failed_is_tried_again(runner):
+    step = "{id: a, let: {x: '${{ 1 / params.n }}'}}"
+    assert runner.run(flow(step, head="params: {n: {type: number}}"), n=0).end == FAILED
+    assert runner.preview().fates == {"a": "again"}
+
+
+def test_a_handler_added_after_a_failure_lets_the_flow_go_on_once(runner):
+    failing = "id: a, run: echo a >> effects; false"
+    runner.run(flow(f"{{{failing}}}", act("b")))
+    excused = flow(f"{{{failing}, on_fail: continue}}", act("b"))
+    assert runner.preview(excused).fates == {"a": "continued", "b": "new"}
+    assert (runner.resume(excused).end, effects()) == (FAILED, ["a", "b"])
+    assert runner.preview().fates == {"a": "kept", "b": "kept"}
+
+
+def test_an_edited_handler_asks_its_new_question(runner):
+    def asking(text):
+        return flow(act("a", f"expect: [{{file: missing}}], on_fail: {{ask: {text}}}"))
+
+    old = runner.run(asking("Old")).question
+    assert runner.resume(asking("New")).question["text"] == "New"
+    assert runner.answer(old, "pass").is_refusal()
+
+
+def test_a_persons_verdict_keeps_the_checks_that_led_to_it(runner):
+    runner.run(flow(act("a", "expect: [{file: nowhere}], on_fail: {ask: Well}")))
+    runner.reply("fail")
+    assert "nowhere" in runner.text("show", "trial", "a").out
+
+
+def test_a_resume_gives_a_failed_container_no_further_retries(runner):
+    save(flow(act("a", "idempotent: true"), BAD), "sub.yaml")
+    retry = "on_fail: {retry: {attempts: 1, backoff: 1ms}}"
+    runner.run(flow(f"{{id: sub, call: ./sub.yaml, {retry}}}"))
+    assert (runner.resume().end, effects()) == (FAILED, ["a", "a"])
+
+
+def test_a_preflight_added_to_a_finished_step_is_not_probed(runner):
+    runner.run(flow(box(act("a"))))
+    assert runner.resume(flow(box(act("a"), more="preflight: [{file: missing}]"))).end == PASSED
+
+
+def test_what_a_timed_out_branch_left_undone_stays_so(runner):
+    slow = "{id: slow, run: sleep 60, effect: readonly, on_fail: continue, on_unknown: continue}"
+    late = box(slow, act("late"), more="timeout: 50ms, on_fail: continue")
+    runner.run(flow(late, act("b"), GATE))
+    assert runner.preview().fates["box"] == "kept"
+    assert (runner.reply("yes").end, effects()) == (FAILED, ["b"])
+
+
+def test_a_steps_own_time_out_holds_inside_a_longer_one(runner):
+    slow = "{id: slow, run: sleep 5; echo slow >> effects, timeout: 50ms, on_unknown: continue}"
+    assert (runner.run(flow(box(slow, more="timeout: 1h"))).end, effects()) == (UNKNOWN, [])
+
+
+def test_what_follows_parallel_rounds_follows_their_resume_point(runner):
+    runner.run(flow(rounds(act("a")), act("b")))
+    edited = flow(rounds(act("a"), act("added")), act("b"))
+    assert runner.preview(edited).causes == {"b": "positionalReplay"}
+
+
+def test_a_parallel_round_that_was_waiting_finishes_after_another_has_failed(runner):
+    first, second = runner.run(flow(rounds(GATE, act("a")))).questions
+    runner.answer(first, "no")
+    runner.answer(second, "yes")
+    assert (runner.resume().end, effects()) == (FAILED, ["a"])
+
+
+def test_an_abort_waits_for_the_actions_at_work(runner):
+    script = f"test $N = 1 && touch begun && exec sleep 0.3; {until('begun')}; false"
+    more = "env: {N: '${{ iter.n }}'}, on_fail: abort"
+    assert runner.run(flow(rounds(f"{{id: a, run: '{script}', {more}}}"))).end == FAILED
+    assert "succeeded" in runner.show("each[1]/a", "--events").out
+
+
+@pytest.mark.parametrize(
+    ("check", "why"), [("'${{ true }}'", "on the archive it passes"), ("{file: a}", "look now")]
+)
+def test_a_preview_tells_what_a_changed_check_is_judged_on(runner, check, why):
+    runner.run(flow(act("a")))
+    (step,) = runner.preview(flow(act("a", f"expect: [{check}]"))).plan
+    assert why in step["why"]
