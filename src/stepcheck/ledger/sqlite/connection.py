@@ -139,7 +139,7 @@ def _address(path: Path) -> str:
 
 def _connect(address: str) -> Connection:
     connection = sqlite3.connect(
-        address, _TURN_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        address, timeout=_TURN_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     connection.text_factory = lambda data: data.decode("utf-8", "replace")
     return connection
