@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from stepcheck.appraisal import products
-from stepcheck.appraisal.intent import Intent, words_in
+from stepcheck.appraisal.intent import Intent
 from stepcheck.appraisal.tick import Tick, acts_in
 from stepcheck.appraisal.timeline import Act
+from stepcheck.appraisal.words import words_in
 from stepcheck.executions.facts import Activity
 from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit

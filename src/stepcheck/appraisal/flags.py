@@ -5,9 +5,10 @@ from collections import deque
 from msgspec import Struct
 
 from stepcheck.appraisal import credit, remarks
-from stepcheck.appraisal.intent import Intent, words_in
+from stepcheck.appraisal.intent import Intent
 from stepcheck.appraisal.tick import Judgement
 from stepcheck.appraisal.timeline import Act
+from stepcheck.appraisal.words import words_in
 from stepcheck.executions.facts import Run
 from stepcheck.executions.history import base_name
 from stepcheck.executions.model import Kind, Result
@@ -33,8 +34,7 @@ class Flags:
 
     def add(self, key: str, step: Step, intent: Intent, judgement: Judgement) -> None:
         setback = judgement.setback
-        red = {r.kind for r in setback.deed.runs if r.result is Result.FAILED} if setback else None
-        awaited = red or set(intent.checks)
+        awaited = (setback and setback.red) or set(intent.checks)
         self._standing.append(_Flag(key, step, intent, setback, awaited, judgement.only_looked))
 
     def reopen(self, key: str, at: Place) -> None:

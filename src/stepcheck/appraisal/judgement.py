@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from stepcheck.appraisal import omissions, remarks, setbacks
-from stepcheck.appraisal.intent import words_in
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act
+from stepcheck.appraisal.words import words_in
 from stepcheck.appraisal.work import Finding
 from stepcheck.executions.history import History
 from stepcheck.record.events import Actor, Prompt

@@ -1,7 +1,7 @@
 """Finds what a ticked step asks for and the record does not hold."""
 
 from stepcheck.appraisal import credit, remarks
-from stepcheck.appraisal.intent import is_among
+from stepcheck.appraisal.named_files import is_among
 from stepcheck.appraisal.tick import Judgement, Tick, acts_in
 from stepcheck.appraisal.timeline import Act
 from stepcheck.executions.facts import Activity, Run
@@ -157,7 +157,7 @@ def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
     only_looked = all(act.only_looks for act in acts)
     if only_looked and (not (intent.changes or intent.operates) or len(acts) > _A_GLANCE):
         return None
-    has_edits = any(act.deed.edits for act in acts)
+    has_edits = tick.has_edited
     if not only_looked and (tick.announced if has_edits else not credit.lacks_product(tick)):
         return None
     if credit.has_work(tick) or intent.names_any(set(history.edited_names)):

@@ -2,7 +2,8 @@
 
 import re
 
-from stepcheck.appraisal.intent import Intent, words_in
+from stepcheck.appraisal.intent import Intent
+from stepcheck.appraisal.words import words_in
 from stepcheck.patterns import lazy
 
 _READ_OF_PROMPT = 800

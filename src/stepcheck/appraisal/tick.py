@@ -46,6 +46,10 @@ class Tick(Struct, frozen=True, kw_only=True):
         return acts_in([*self.earlier, *self.span])
 
     @property
+    def has_edited(self) -> bool:
+        return any(act.deed.edits for act in self.acts)
+
+    @property
     def others(self) -> list[Intent]:
         return [*self.rivals, *self.peers, *self.waiting]
 

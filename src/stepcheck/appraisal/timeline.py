@@ -9,7 +9,7 @@ from stepcheck.appraisal.work import Outcome, Work, next_run
 from stepcheck.executions.facts import Activity, Deed
 from stepcheck.executions.history import base_name
 from stepcheck.executions.languages import LANGUAGES
-from stepcheck.executions.model import Kind
+from stepcheck.executions.model import Kind, Result
 from stepcheck.executions.reach import extension
 from stepcheck.record.events import Actor, Prompt, Say, Status
 from stepcheck.verdicts import Source
@@ -42,6 +42,11 @@ class Act(Struct, frozen=True, eq=False):
     @property
     def ok(self) -> bool:
         return self.outcome is Outcome.OK
+
+    @property
+    def red(self) -> set[Kind]:
+        """The kinds of its runs that failed."""
+        return {run.kind for run in self.deed.runs if run.result is Result.FAILED}
 
     @property
     def only_looks(self) -> bool:
