@@ -70,7 +70,10 @@ def test_a_param_that_holds_a_secret_is_not_quoted(runner, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('{"a": 1, "a": 2}', "same key twice"), ("[" * 50_000, "too deeply")],
+    [
+        ('{"a": 1, "a": 2}', "same key twice"),
+        ('{"a": ' + "[" * 50_000 + "]" * 50_000 + "}", "too deeply"),
+    ],
     ids=["twice", "deep"],
 )
 def test_params_that_cannot_be_read_are_refused(runner, text, words):

@@ -90,7 +90,8 @@ def command_lines(parser):
     for argument in parser.arguments:
         for name in argument.option_strings or [f"argument {positions.index(argument) + 1}"]:
             takes = {0: "", "?": " [VALUE]", "*": " [VALUE...]"}.get(argument.nargs, " VALUE")
-            yield f"{parser.name} {name}{takes}{' (required)' * argument.required}"
+            is_required = argument.required and argument.nargs != "*"
+            yield f"{parser.name} {name}{takes}{' (required)' * is_required}"
             yield from (f"{parser.name} {name} = {choice}" for choice in argument.choices or ())
     for inner in parser.subcommands.values():
         yield from command_lines(inner)

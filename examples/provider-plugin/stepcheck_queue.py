@@ -26,7 +26,7 @@ class Queue:
 
 def push(call: Call) -> Outcome:
     path, key = call.folder / call.args["file"], call.idempotency_key
-    with closing(sqlite3.connect(path, PATIENCE)) as database, database:
+    with closing(sqlite3.connect(path, timeout=PATIENCE)) as database, database:
         database.execute(TABLE)
         # The key is the same for every try of a step, so a repeat adds nothing.
         insert = "INSERT OR IGNORE INTO jobs (key, job) VALUES (?, ?)"
@@ -40,7 +40,9 @@ def has(call: Call) -> Outcome:
     path = call.folder / name
     if not path.exists():
         return seen(False, f"{name} does not exist")
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", PATIENCE, uri=True)) as database:
+    with closing(
+        sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=PATIENCE, uri=True)
+    ) as database:
         (count,) = database.execute("SELECT count(*) FROM jobs WHERE job = ?", (job,)).fetchone()
     return seen(count > 0, f"{name} has {count} of that job")
 

@@ -16,6 +16,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(allow_abbrev=False, **options)
+        self.suggest_on_error = False  # newer Pythons do; `error` does it on all
         self.subcommands: dict[str, Parser] = {}
         self._adder: Any = None
 
