@@ -109,6 +109,8 @@ CAN_RUN = {
     "a readonly POST": ("{id: a, http: {url: 'http://h/', json: {}}, effect: readonly}",),
     "a number as content": ("{id: a, file: {write: x, content: <params.db.port>}}", PROBE),
     "one try": (more(WRITE, "retry: 1"),),
+    "a computed key among fixed ones": (let("object(params.name, 1, 'a', 2, 'b', 3)"),),
+    "a known type or an unknown one": (let("coalesce([params.name], [params.any.x])"),),
     "an idempotent retry": (more(WRITE, "retry: 2, idempotent: true"),),
     "a timeout that done_if settles": (
         more(WRITE, "retry: {attempts: 2, on: [action_timed_out]}, done_if: [{file: gone}]"),
@@ -154,6 +156,20 @@ CANNOT = {
     "an item's type": ("not-a-condition", loop(holds("iter.host.name"))),
     "a round's type": ("not-a-condition", loop(READ), holds("steps.each.output[0].a.stdout")),
     "a variable's type": ("not-a-condition", let("params.db"), holds("vars.v.port")),
+    "a function's type": ("not-a-condition", holds("len(params.name)")),
+    "a list's type": ("not-a-condition", holds("[params.flag]")),
+    "a name bound twice, then read": (
+        "name-taken",
+        let("true"),
+        "{id: again, let: {v: 1}}",
+        holds("vars.v"),
+    ),
+    "a bad id of a step that only looks": ("bad-name", READ.replace("id: a", "id: a.b")),
+    "a second try": ("blind-retry", more(WRITE, "retry: 2")),
+    "a password among choices": (
+        "password-input",
+        more(ASK, "input: {anyOf: [{format: password}]}"),
+    ),
     "a callee's type": ("not-a-condition", call("count: 1"), holds("steps.sub.output.total")),
     "an agent's type": ("not-a-condition", AGENT, holds("steps.a.output.json.n")),
     "an answer's type": (
@@ -186,6 +202,10 @@ def test_a_flow_that_could_run_is_accepted(name):
 def test_one_cause_gives_one_message(name):
     code, *steps = CANNOT[name]
     assert codes(*steps) == [code]
+
+
+def test_an_output_with_a_bad_name_gives_one_message():
+    assert codes(READ, root="outputs: {a b: 1}") == ["bad-name"]
 
 
 def test_the_flows_retry_spares_steps_with_a_handler_of_their_own():

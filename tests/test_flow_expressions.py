@@ -66,6 +66,7 @@ def typed(expr):
         ("10 - 2 - 3", 5),
         ("true || false && false", True),
         ("1 < 2 == 'a' <= 'b'", True),
+        ("[1 < 2, 2 < 2, 2 <= 2, 'a' > 'b', 2 >= 2.5]", [True, False, True, False, False]),
         ("!true == false", True),
         ("[6 / 3, 7 / 2, -7 % 3, 1e3, 2.0 * 2]", [2, 3.5, 2, 1000.0, 4.0]),
         (
@@ -128,6 +129,7 @@ def test_values(source, value):
         ("len()", "malformed"),
         ("regexMatch('a', vars.tag)", "malformed"),
         ("jsonPath([1], '$[01]')", "bad-query"),
+        ("jsonPath([1], '$[9007199254740992]')", "bad-query"),
     ],
 )
 def test_failures(source, code):

@@ -95,6 +95,26 @@ def test_the_vectors_of_flows(vectors, shared):
         }
 
 
+@pytest.mark.parametrize(
+    ("step", "start"),
+    [
+        ("run: make, expect: [{run: 'true'}]", "6d212e879bdc54b7"),
+        ("http: 'http://h/', expect: [{http: 'http://h/'}]", "3f15f8f439b15bcb"),
+        (
+            "file: {write: a, content: b}, fallback: [{file: {delete: a}}, {file: {read: a}}],"
+            " expect: [{file: a}]",
+            "2deeb228fcbd3e84",
+        ),
+        ("python: {call: 'm:f'}, expect: [{python: {call: 'm:g'}}]", "e7efc929ae5ddf24"),
+        ("agent: {prompt: Go, client: codex}, expect: [{file: a}]", "093543c363303635"),
+        ("browser: {click: '#a'}, expect: [{browser: '#b'}]", "e0411a0d464c16f0"),
+    ],
+)
+def test_a_flow_hashes_as_it_did_when_released(step, start):
+    """The hash covers the contracts that the flow uses. If one changes, saved IR stops running."""
+    assert hashes(f"flow: f\nsteps: [{{id: a, {step}}}]")["flow"].startswith(f"sha256:{start}")
+
+
 @given(VALUES)
 def test_canonical_json_reads_back_as_the_same_value(value):
     assert json.dumps(json.loads(canon(value)), sort_keys=True) == json.dumps(value, sort_keys=True)

@@ -355,6 +355,7 @@ MISTAKEN = [
     ("let: {a: [010]}", "ambiguous-number", "010", "`10`"),
     ("foreach: [1e3]\ndo: [{id: a, file: a}]", "ambiguous-number", "1e3", "`1000.0`"),
     ("file: a-$V1", "unexpanded-variable", "$V1", "declare it"),
+    ("file: ${{ params.v }}/$V1", "unexpanded-variable", "$V1", "declare it"),
     ("run: a\ncwd: ~/a" + OK, "unexpanded-variable", "~", "folder"),
     ("run: git tag v$V $V" + OK, "unset-variable", "$V", "`${{ params.v }}`"),
     ("human: Is ${{ secrets.A }} it", "secret-not-allowed", "${{ secrets.A }}", "`env`"),

@@ -28,6 +28,7 @@ VALUES = st.recursive(
 @given(VALUES)
 @example({"\uffff": 1, "😀": 2})
 @example([2**64, -(2**63) - 1])
+@example([1e100, 0])
 def test_canon_bytes_equals_canon(value):
     assert canon_bytes({"value": value}) == canon({"value": value}).encode()
 

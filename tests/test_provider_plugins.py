@@ -116,6 +116,7 @@ def test_fallbacks_secrets_and_the_default_effect():
         ("uses: queue.push, with: {file: a, job: 1}", "wrong-value", 'write "1"'),
         ("uses: queue.push, with: [a]", "wrong-value", "a mapping"),
         ("uses: queue.push", "missing-argument", "`file` and `job`"),
+        ("uses: odd.get, with: {a: 1, b: 1}", "wrong-argument", "cannot take both"),
         (f"{PUSH}, effect: readonly", "not-readonly", "changes something"),
         (f"assert: [{{{PUSH}}}]", "not-readonly", "use `queue.has`"),
         ("assert: [{uses: odd.get}]", "wrong-value", "needs `holds`"),
@@ -127,7 +128,8 @@ def test_fallbacks_secrets_and_the_default_effect():
     ],
 )
 def test_one_mistake_gives_one_error(step, code, words, install):
-    get = 'Action(name="odd.get", arguments={}, output={}, effect="readonly")'
+    either = {"not": {"required": ["a", "b"]}}
+    get = f'Action(name="odd.get", arguments={either}, output={{}}, effect="readonly")'
     install("odd", OFFERING.format(get))
     found = cli("flow", "check", "--json", flow(step)).json["diagnostics"]
     (error,) = [each for each in found if each["severity"] == "error"]

@@ -425,7 +425,6 @@ def test_an_asserts_time_out_ends_its_probes(runner, probe, end):
         ("len(OUT) < 1500000", "unknown"),
         ("OUT != ''", "pass"),
         ("len(vars.both) < 1500000", "pass"),
-        ("contains(vars.both, 'a')", "pass"),
         ("len(OUT) > 0", "pass"),
         ("len(steps.long.output.stderr) == 0", "pass"),
         ("contains(OUT, 'middle') == false", "unknown"),

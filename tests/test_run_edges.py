@@ -1,5 +1,7 @@
 """The machine's rarer paths. They do not depend on who drives it, so they run locally only."""
 
+import json
+
 import pytest
 from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
 
@@ -109,7 +111,9 @@ def test_an_edited_handler_asks_its_new_question(runner):
 def test_a_persons_verdict_keeps_the_checks_that_led_to_it(runner):
     runner.run(flow(act("a", "expect: [{file: nowhere}], on_fail: {ask: Well}")))
     runner.reply("fail")
-    assert "nowhere" in runner.text("show", "trial", "a").out
+    assert [check["result"] for check in json.loads(runner.show("a").out)["step"]["checks"]] == [
+        "fail"
+    ]
 
 
 def test_a_resume_gives_a_failed_container_no_further_retries(runner):
