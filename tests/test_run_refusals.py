@@ -72,13 +72,14 @@ def test_a_param_that_holds_a_secret_is_not_quoted(runner, monkeypatch):
     ("text", "words"),
     [
         ('{"a": 1, "a": 2}', "same key twice"),
-        ('{"a": ' + "[" * 50_000 + "]" * 50_000 + "}", "too deeply"),
+        ('{"a": ' + "[" * 50_000 + "]" * 50_000 + "}", " deep"),
     ],
     ids=["twice", "deep"],
 )
 def test_params_that_cannot_be_read_are_refused(runner, text, words):
     Path("params.json").write_text(text)
-    assert runner.run(FAILING % "", "--params", "params.json").is_refusal(words)
+    flow = f"params: {{a: {{}}}}\n{FAILING % ''}"
+    assert runner.run(flow, "--params", "params.json").is_refusal(words)
 
 
 ASKING = "steps: [{id: ask, human: 'Go on?'}, {id: later, run: ls}]"
