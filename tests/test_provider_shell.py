@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from dispatching import Bench, alive, bench, driver, eventually, on_linux, pids  # noqa: F401
+from support import cli
 
 from stepcheck.flow.outcomes import cut_mark
 from stepcheck.providers.processes import families
@@ -197,3 +199,15 @@ def test_reap_spares_a_stranger_with_the_same_id(bench, change):
         assert bench.dispatcher.reap()
         assert alive(stranger.pid) is bool(change)
         stranger.kill()
+
+
+def test_an_ignored_sigchld_turns_no_failure_into_success(bench):
+    Path("f.yaml").write_text("flow: a\nsteps:\n  - id: a\n    run: exit 3\n")
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        within_a_program = bench.run("exit 3")
+        by_command = cli("run", "f.yaml")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+    assert "ignores SIGCHLD" in within_a_program.message and not within_a_program.sent
+    assert by_command.status == 1 and "status 3" in by_command.out + by_command.err

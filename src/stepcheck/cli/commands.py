@@ -1,5 +1,6 @@
 """Calls the command that is named, and turns its faults into messages and exit statuses."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -12,6 +13,9 @@ _HELP = ("-h", "--help", "help")
 
 
 def run(words: list[str]) -> int:
+    # Ignored by whatever started us, this signal would make every exit status read as 0.
+    if hasattr(signal, "SIGCHLD") and signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         return _run(words)
     except InputError as error:

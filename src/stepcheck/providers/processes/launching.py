@@ -111,6 +111,12 @@ class Process:
     ) -> None:
         if os.name != "posix":
             raise NotStartedError("steps that start a process need Linux or macOS; try WSL")
+        if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+            # The system then discards each exit status, and the library reports 0 in its place.
+            raise NotStartedError(
+                "this program ignores SIGCHLD, which hides how a process ends; "
+                "call `signal.signal(signal.SIGCHLD, signal.SIG_DFL)` before the run"
+            )
         self.gone = True
         token = os.urandom(8).hex()
         self._marks = f"{os.environ.get(families.MARKS, '')} {token}.".lstrip()
