@@ -72,7 +72,7 @@ def test_the_request(model):
 
 
 def test_content_in_parts(model):
-    parts = [{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}]
+    parts = [{"type": "thinking", "text": "Hm"}, {"text": None}, {"type": "text", "text": "Hi"}]
     assert ask(model(says(parts))) == "Hi"
 
 
@@ -101,6 +101,10 @@ def test_a_draft_in_the_reasoning_is_not_the_reply(model, content, reply):
         (http(401, {"error": {"message": f"bad: {KEY}"}}), RefusedError, "bad: [masked]", 1),
         (http(404, {"detail": "no\x1b[2J"}), RefusedError, r"HTTP 404: no\x1b[2J", 1),
         (says(None, refusal="No."), RefusedError, "declined", 1),
+        (says([{"type": "refusal", "refusal": "No."}]), RefusedError, "declined", 1),
+        (says('{"a": 1}', "error"), UnusableError, "failed before the end", 1),
+        (http(400, [{"error": {"message": "no such model"}}]), RefusedError, "no such model", 1),
+        (http(408), UnreachableError, "HTTP 408", 3),
         (says("", "content_filter"), RefusedError, "declined", 1),
         (says("Once upon", "length"), TruncatedError, "ran out of tokens", 1),
         (http(200, b"<html>"), UnusableError, "/v1?", 1),
@@ -117,6 +121,30 @@ def test_faults_are_told_apart(model, answer, error, words, requests):
     assert (caught.type, len(server.requests)) == (error, requests)
     assert words in str(caught.value)
     assert KEY not in str(caught.value)
+
+
+def test_a_reply_may_have_exactly_1_mib(model):
+    body = b'{"choices": [{"message": {"content": "Hi"}}]}'
+    assert ask(model(http(200, body.ljust(1 << 20)))) == "Hi"
+    with pytest.raises(UnusableError, match="limit of 1 MiB"):
+        ask(model(http(200, body.ljust((1 << 20) + 1))))
+
+
+def test_the_third_try_counts(model):
+    assert ask(model(http(500), hangs_up, "Hi")) == "Hi"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"message": "Invalid schema: 'maxLength' is not permitted", "param": "response_format"},
+        {"message": "This response_format type is unavailable now", "param": None},
+    ],
+)
+def test_a_model_that_takes_no_schema_is_asked_without_one(model, error):
+    server = model(http(400, {"error": error}), "Hi")
+    assert ask(server, shape=Shape("s", {"type": "object"})) == "Hi"
+    assert ["response_format" in request.body for request in server.requests] == [True, False]
 
 
 def test_nobody_listens(pauses):

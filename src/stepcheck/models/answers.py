@@ -12,7 +12,7 @@ from stepcheck.models.routes import Route
 
 class _Part(Struct):
     type: str = ""
-    text: str = ""
+    text: str | None = None
 
 
 class _Message(Struct):
@@ -31,12 +31,14 @@ def text_of(body: bytes, route: Route) -> str:
     except (msgspec.ValidationError, ValueError, IndexError):
         words = route.quote(complaint_in(body)) or "does the URL end in /v1?"
         raise UnusableError(f"{route.url} sent no chat completion: {words}") from None
-    if choice.message.refusal or choice.finish_reason == "content_filter":
+    content = choice.message.content or ""
+    parts = [_Part("text", content)] if isinstance(content, str) else content
+    has_refused = choice.message.refusal or any(part.type == "refusal" for part in parts)
+    if has_refused or choice.finish_reason == "content_filter":
         raise RefusedError(f"{route.model} declined to answer")
-    text = choice.message.content or ""
-    if not isinstance(text, str):
-        text = "".join(part.text for part in text if part.type == "text")
-    text = _without_thoughts(text)
+    if choice.finish_reason == "error":  # a gateway has sent its status before the model fails
+        raise UnusableError(f"{route.model} failed before the end of its answer")
+    text = _without_thoughts("".join(part.text or "" for part in parts if part.type == "text"))
     if choice.finish_reason == "length":
         raise TruncatedError(f"{route.model} ran out of tokens", text)
     return text
@@ -62,7 +64,9 @@ def complaint_in(body: bytes) -> str:
 
 
 def rejected_field(body: bytes) -> str:
-    return str(_error(body).get("param"))
+    """Not every server fills in `param`, and some name a part of the field there."""
+    field = str(_error(body).get("param"))
+    return "response_format" if "response_format" in field + complaint_in(body) else field
 
 
 def _error(body: bytes) -> dict[str, Any]:
@@ -75,4 +79,6 @@ def _object(body: bytes) -> dict[str, Any]:
         value = json.loads(body.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return {}
+    if isinstance(value, list) and len(value) == 1:  # as Gemini sends its errors
+        (value,) = value
     return value if isinstance(value, dict) else {}

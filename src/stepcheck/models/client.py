@@ -73,8 +73,9 @@ def complete(
 
 
 def _mend(body: dict[str, Any], field: str) -> bool:
-    """OpenAI's reasoning models reject two fields that local servers need."""
-    if field not in ("max_tokens", "temperature") or field not in body:
+    """OpenAI's reasoning models reject two fields that local servers need, and some models take
+    no schema."""
+    if field not in ("max_tokens", "temperature", "response_format") or field not in body:
         return False
     value = body.pop(field)
     if field == "max_tokens":
