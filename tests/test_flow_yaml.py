@@ -4,6 +4,7 @@ import codecs
 import json
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,6 +38,32 @@ def test_a_file_reads_the_same_however_it_is_saved(encoding, mark, newline):
     document = read((mark + CLEAN.replace("\n", newline)).encode(encoding))
     assert (document.text, document.diagnostics) == (CLEAN, ())
     assert plain(document.root) == {"flow": "é😀", "steps": [{"run": "a\nb\n"}]}
+
+
+@pytest.mark.parametrize("blank", ["\t", "\t\t ", "  \t"])
+def test_a_tab_on_a_blank_line_changes_nothing(blank):
+    lines = ["flow: a", "steps:", "  - run: |", "      a", "      b", "  - run: c", "      d", ""]
+    for at in range(len(lines) + 1):
+        clean, tabbed = ("\n".join([*lines[:at], it, *lines[at:]]) for it in ("", blank))
+        assert (plain(read(tabbed).root), read(tabbed).diagnostics) == (plain(read(clean).root), ())
+
+
+@pytest.mark.parametrize("header", ["|", "|+", ">", "|1", "&x |", "&x\n  |"])
+@pytest.mark.parametrize("body", ["  x\n  \t\n  y\n", "\n  x\n   \t \n", "  x\n  \t"])
+def test_a_tab_within_a_block_scalar_is_kept(header, body):
+    text = f"a: {header}\n{body}"
+    assert plain(read(f"b: c\n\t\n{text}").root)["a"] == yaml.safe_load(text)["a"]
+
+
+@pytest.mark.parametrize(("start", "size"), [("", 4 << 20), ("${{ 1 }}", 1 << 20)])
+def test_the_text_that_aliases_may_bring(start, size):
+    def aliased(key):
+        text = start.ljust(size // 64 - 1, "x")
+        return read(f"? {key}\n: [&a '{text}'{', *a' * 63}]")
+
+    spare = 64 * (4 << 20) // size
+    assert aliased("k" * spare).root
+    assert [one.code for one in aliased("k" * (spare + 1)).diagnostics] == ["yaml-too-many-values"]
 
 
 @pytest.mark.parametrize("frame", ["---\n{}", "%YAML 1.2\n---\n{}...\n", "{}---\n", "---\n---\n{}"])
@@ -119,8 +146,9 @@ def test_every_code_is_explained():
     [
         ("[" * 63 + "]" * 63, "[" * 64 + "]" * 64),
         ("[" + "1," * 65_534 + "]", "[" + "1," * 65_535 + "]"),
+        tuple(f"[&a [{'1,' * 1_023}]{',*a' * 62}{',1' * more}]" for more in (1_022, 1_023)),
     ],
-    ids=["depth", "values"],
+    ids=["depth", "values", "aliased values"],
 )
 def test_the_limits_are_exact(within, beyond):
     assert read(f"a: {within}").root

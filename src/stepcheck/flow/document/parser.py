@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from stepcheck.errors import choose_from
 from stepcheck.flow.diagnostics import Diagnostic, Span
+from stepcheck.flow.document import blank_lines
 from stepcheck.flow.document.nodes import Entry, Mapping, Node, Refused, Scalar, Sequence
 from stepcheck.flow.document.source import MAX_BYTES, Source, decode
 from stepcheck.flow.document.syntax import explain
@@ -41,6 +42,16 @@ def parse(file: str, data: bytes) -> Document:
         span = source.span(*source.line_around(0))
         script = Diagnostic("not-a-flow", "this is a script, not a flow", span, help)
         return Document(source.text, None, (script,))
+    emptied = blank_lines.emptied(source.text)
+    if emptied == source.text:
+        return _read(source)[0]
+    document, block_scalars = _read(Source(file, emptied))
+    text = blank_lines.emptied_outside(source.text, block_scalars)
+    return document if text == emptied else _read(Source(file, text))[0]
+
+
+def _read(source: Source) -> tuple[Document, list[Any]]:
+    """With the events of its block scalars."""
     builder = _Builder(source)
     root = None
     try:
@@ -56,7 +67,7 @@ def parse(file: str, data: bytes) -> Document:
             builder.diagnostics.append(explain(error, source, in_brackets=builder.in_brackets))
     except _StopError:
         pass
-    return Document(source.text, root, tuple(builder.diagnostics))
+    return Document(source.text, root, tuple(builder.diagnostics)), builder.block_scalars
 
 
 class _StopError(Exception):
@@ -90,6 +101,7 @@ class _Open:
 class _Builder:
     def __init__(self, source: Source) -> None:
         self.diagnostics: list[Diagnostic] = []
+        self.block_scalars: list[Any] = []
         self._source = source
         self._open: list[_Open] = []
         self._anchors: dict[str, _Built | None] = {}
@@ -144,6 +156,7 @@ class _Builder:
         if event.anchor and (anchor := _ANCHOR.match(text, start, end)):
             start = anchor.end()
         if event.style in ("|", ">"):
+            self.block_scalars.append(event)
             end = start + len(text[start:end].rstrip(" \t\n"))
         span = self._source.span(start, end)
         if start == end and self._open and self._open[-1].is_mapping and not self._wants_key():
