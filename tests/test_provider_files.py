@@ -223,3 +223,11 @@ def test_a_search_that_fails_on_another_encoding_says_so():
     Path("a").write_bytes("one café".encode("latin-1"))
     assert "not UTF-8" in files("check", "a", contains="café").message
     assert files("check", "a", contains="one").output == {"holds": True}
+
+
+def test_utf16_is_searched_in_either_order_and_needs_its_mark():
+    for encoding in ("utf-16-le", "utf-16-be"):
+        Path("a").write_bytes("\ufeffone é\r\ntwo\r\n".encode(encoding))
+        assert kind(files("check", "a", contains="one é\ntwo\n")) is True
+        Path("a").write_bytes("one\r\n".encode(encoding))
+        assert "without a byte order mark" in files("check", "a", contains="one").message

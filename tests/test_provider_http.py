@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 import time
+import zlib
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -215,8 +216,14 @@ def test_redirects_that_are_not_followed(location, more, expected, requests, ser
         reply(200, '"é"'.encode("utf-8-sig")),
         reply(200, '"é"'.encode(), "Content-Type: text/plain; charset=zlib"),
         reply(200, gzip.compress('"é"'.encode(), mtime=0), "Content-Encoding: gzip"),
+        reply(200, gzip.compress(b'"') + gzip.compress('é"'.encode()), "Content-Encoding: GZIP "),
+        reply(200, zlib.compress('"é"'.encode()), "Content-Encoding: deflate"),
+        reply(200, zlib.compress('"é"'.encode(), wbits=-15), "Content-Encoding: deflate"),
+        reply(200, gzip.compress(zlib.compress('"é"'.encode())), "Content-Encoding: deflate, gzip"),
+        reply(200, '"é"'.encode(), "Content-Encoding: utf-8"),
         b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + reply(200, '"é"'.encode()),
     ],
+    ids=lambda _: "",
 )
 def test_the_ways_to_send_one_text(response, serve):
     output = request(serve(response).url).output
@@ -274,3 +281,29 @@ def test_a_redirect_of_a_post_says_where_it_points(serve):
     outcome = request(server.url, method="POST", body="x")
     assert (kind(outcome), len(server.asked)) == ("final", 1)
     assert "pointing to /moved" in outcome.message
+
+
+def test_a_body_in_an_unknown_coding_is_not_searched(serve):
+    url = serve(reply(200, b"\x0b\x01\x80", "Content-Encoding: br")).url
+    outcome = check(url, contains="ready")
+    assert kind(outcome) not in (True, False) and "Accept-Encoding" in outcome.message
+    assert (kind(check(url)), request(url).output["text"]) == (True, "")
+
+
+def test_a_packed_body_is_read_to_its_end_and_no_less(serve):
+    packed = gzip.compress(b"a" * 300_000 + b"z")
+    whole, cut = (serve(reply(200, it, "Content-Encoding: gzip")) for it in (packed, packed[:-9]))
+    assert request(whole.url).output["text"] == "a" * 300_000 + "z"
+    assert "before the end of the body" in request(cut.url).message
+    assert request(whole.url, method="HEAD").output["text"] == ""
+
+
+def test_a_header_has_neither_folds_nor_padding(serve):
+    server = serve(reply(200, b"", "ETag: a \t", "Link: b,\r\n\tc"))
+    headers = request(server.url).output["headers"]
+    assert (headers["etag"], headers["link"]) == ("a", "b, c")
+
+
+def test_ten_redirects_are_followed(serve):
+    server = serve(*[reply(302, b"", "Location: /next")] * 10, reply(200, b"there"))
+    assert request(server.url).output["text"] == "there"

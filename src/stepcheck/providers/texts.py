@@ -61,6 +61,8 @@ def search(texts: Iterable[str], wanted: str) -> tuple[bool, str]:
         if wanted in (window if "\r" in wanted else window.replace("\r\n", "\n")):
             return True, f"contains {shown(wanted)}"
     missing = f"does not contain {shown(wanted)}"
+    if start.count("\0") * 3 > len(start):
+        return False, f"{missing}: it is binary, or UTF-16 without a byte order mark"
     if is_garbled and not wanted.isascii():
         return False, f"{missing}, but holds bytes that are not UTF-8"
     if len(start) > _QUOTED:  # a part could end within a secret, which would then not be masked

@@ -1,6 +1,5 @@
 """HTTP requests. Each is sent once: whether to repeat it is the runner's decision."""
 
-import gzip
 import ssl
 import zlib
 from collections.abc import Iterator
@@ -12,13 +11,15 @@ import msgspec
 
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.network import Line, StoppedError, is_loopback
+from stepcheck.patterns import lazy
 from stepcheck.providers.calls import Call, failed, seen, succeeded
 from stepcheck.providers.capture import KEPT
+from stepcheck.providers.http.codings import CHUNK, codings_in, unknown_among, unpacked
 from stepcheck.providers.http.messages import Message, UnsendableError, message_of, redirected
 from stepcheck.providers.plain import NotJsonError, plain
 from stepcheck.providers.texts import as_text, decoded, search
 
-_CHUNK = 1 << 16
+_FOLD = lazy(r"\r?\n[ \t]+")
 _REDIRECTS = (301, 302, 303, 307, 308)
 _FOLLOWING = ("GET", "HEAD")
 _MOST_REDIRECTS = 10
@@ -96,10 +97,16 @@ class _Exchange:
     def _judge(self, response: HTTPResponse, said: str) -> Outcome:
         status = response.status
         is_wanted = status in self._listed if self._listed else status // 100 == 2
-        texts = decoded(self._body(response), response.headers.get_content_charset())
+        codings = codings_in(_headers(response).get("content-encoding", ""))
+        if unknown := unknown_among(codings):
+            said += f", in a coding that cannot be read ({unknown}); set no `Accept-Encoding`"
+        body = iter(()) if unknown else self._body(response, codings)
+        texts = decoded(body, response.headers.get_content_charset())
         if self._is_probe:
             if not (is_wanted and "contains" in self._call.args):
                 return seen(is_wanted, said)
+            if unknown:
+                return failed(said)
             found, words = search(texts, as_text(self._call.args["contains"]))
             return seen(found, f"{said}, and the body {words}")
         output = {"status": status, "headers": _headers(response), **self._content(texts)}
@@ -110,10 +117,11 @@ class _Exchange:
             said += f", pointing to {place}; only a GET or a HEAD follows a redirect"
         return failed(said, retryable=status == 429 or status // 100 == 5, details=output)
 
-    def _body(self, response: HTTPResponse) -> Iterator[bytes]:
-        is_packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
-        source = gzip.GzipFile(fileobj=response, mode="rb") if is_packed else response
-        while chunk := source.read1(_CHUNK):
+    def _body(self, response: HTTPResponse, codings: list[str]) -> Iterator[bytes]:
+        chunks: Iterator[bytes] = iter(lambda: response.read1(CHUNK), b"")
+        for coding in codings:
+            chunks = unpacked(chunks, coding)
+        for chunk in chunks:
             self._line.seconds_left()
             yield chunk
         if response.length:
@@ -143,7 +151,7 @@ def _headers(response: HTTPResponse) -> dict[str, str]:
             text = value.encode("latin-1").decode()
         except UnicodeError:
             text = value
-        values.setdefault(name.lower(), []).append(text)
+        values.setdefault(name.lower(), []).append(_FOLD.sub(" ", text).strip(" \t"))
     return {name: ", ".join(each) for name, each in values.items()}
 
 
@@ -155,6 +163,8 @@ def _in_words(cause: Exception) -> str:
             return "the server does not speak TLS there; it may want `http://`"
         case IncompleteRead() | EOFError():
             return "the connection closed before the end of the body"
+        case zlib.error():
+            return "the body is not packed as its `Content-Encoding` says"
         case OSError():
             words = cause.strerror or str(cause) or type(cause).__name__
             return words[0].lower() + words[1:]
