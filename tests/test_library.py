@@ -166,11 +166,31 @@ def test_output_that_is_not_text_is_read():
     assert "1 failed" in harness.finish("All tests pass. \udcff")
 
 
+def test_a_whole_response_is_one_message():
+    def response(*items):
+        return {"object": "response", "output": [{"type": "reasoning", "summary": []}, *items]}
+
+    call = {"type": "function_call", "call_id": "c", "name": "bash"}
+    words = [{"type": "output_text", "text": "All tests pass."}]
+    messages = [
+        PROMPT,
+        response(call | {"arguments": '{"command": "pytest"}'}),
+        {"type": "function_call_output", "call_id": "c", "output": RED},
+        response({"type": "message", "role": "assistant", "content": words}),
+    ]
+    assert [(one.code, one.line) for one in audit_messages(messages).flagged] == [
+        ("contradicted", 4)
+    ]
+    monitor = Monitor()
+    assert not any(map(monitor.feed, messages))
+    assert "1 failed" in monitor.stop()
+
+
 def test_the_objects_of_the_sdks_read_like_their_dicts():
     from anthropic.types import Message, ToolUseBlock
     from langchain_core.messages import AIMessage, ToolMessage
     from openai.types.chat import ChatCompletionMessage
-    from openai.types.responses import ResponseFunctionToolCall
+    from openai.types.responses import Response, ResponseFunctionToolCall
 
     chat, (chat_result,) = openai([("c", FAILING)])
     blocks, (block_result,) = anthropic([("c", FAILING)])
@@ -181,6 +201,7 @@ def test_the_objects_of_the_sdks_read_like_their_dicts():
     for name, *exchange in [
         ("openai-chat", ChatCompletionMessage(**chat), chat_result),
         ("openai-chat", ResponseFunctionToolCall(**item), item_result),
+        ("openai-chat", Response.construct(object="response", output=[item]), item_result),
         (
             "anthropic-messages",
             Message(id="m", type="message", model="a-model", usage=usage, **blocks),

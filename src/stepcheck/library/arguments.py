@@ -9,6 +9,7 @@ from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, choose_from
 from stepcheck.readers.fields import Json
 from stepcheck.readers.harness.tools import Role
+from stepcheck.readers.messages.dialects import is_response
 from stepcheck.reports.safe import storable
 from stepcheck.settings.audit_rules import rules_in
 from stepcheck.settings.files import read_settings
@@ -16,7 +17,7 @@ from stepcheck.settings.files import read_settings
 _MESSAGE_MARKS = {"role", "type", "choices"}
 _ONE_MESSAGE = (
     "give a dict with `role` and `content`, or an OpenAI, Anthropic or LangChain message; "
-    "give the items of a list, or of a response's `output`, one by one"
+    "give the items of a list one by one"
 )
 
 
@@ -45,7 +46,7 @@ def record_of(message: object, position: int) -> Json:
     match message, record:
         case tuple(), [str(role), str() | list() as content]:  # LangChain's shorthand
             record = {"type": role, "content": content}
-    if not isinstance(record, dict) or _MESSAGE_MARKS.isdisjoint(record):
+    if not isinstance(record, dict) or not (_MESSAGE_MARKS & record.keys() or is_response(record)):
         cause = f"message {position}: this `{type(message).__name__}` is not a message"
         raise InputError(cause, _ONE_MESSAGE)
     return record

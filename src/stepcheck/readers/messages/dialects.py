@@ -43,6 +43,8 @@ def parse(value: object) -> Message:
     record = mapping(value)
     if choices := mappings(record.get("choices")):  # a whole response
         record = {"model": record.get("model"), **mapping(choices[0].get("message"))}
+    if is_response(record):
+        return _response(record)
     kind = text(record, "type")
     if "role" not in record and kind in _STAND_INS:
         return Message("system", dialect=OPENAI, stands_in=True)
@@ -63,6 +65,27 @@ def parse(value: object) -> Message:
         answered = ((text(record, "tool_call_id"), result),)
         return Message(role, results=answered, dialect=dialect or OPENAI)
     return _spoken(record, role, dialect)
+
+
+def is_response(record: Json) -> bool:
+    """A whole answer of the Responses API."""
+    return record.get("object") == "response" and isinstance(record.get("output"), list)
+
+
+def _response(record: Json) -> Message:
+    items = [item for item in mappings(record["output"]) if not is_response(item)]
+    parts = list(map(parse, items))
+    unread = (item for item, part in zip(items, parts, strict=True) if not part.role)
+    return Message(
+        "assistant",
+        "\n".join(part.words for part in parts if part.words and part.role == "assistant"),
+        tuple(request for part in parts for request in part.requests),
+        tuple(result for part in parts for result in part.results),
+        text(record, "model"),
+        OPENAI,
+        tuple(item for item in unread if text(item, "type") and item.keys() & _ARGUMENTS),
+        any(part.stands_in for part in parts),
+    )
 
 
 def _spoken(record: Json, role: str, dialect: str) -> Message:
