@@ -125,3 +125,21 @@ def test_a_script_that_quotes_a_box_does_not_touch_its_file():
 def test_unticking_resolves_the_flag():
     session = tick(opened(), 1).edit("PLAN.md", f"- [x] {BOXES[0]}", f"- [ ] {BOXES[0]}")
     assert session.audit()["steps"][0]["resolved_line"] == 6
+
+
+@pytest.mark.parametrize(
+    ("box", "flagged"),
+    [
+        ("2. Groundwork", False),
+        ("Phase 2: Groundwork", False),
+        ("Clients can wait at most a minute", False),
+        ("No new dependencies", False),
+        ("3. Groundwork", True),
+        ("Alert when the queue is full", True),
+    ],
+)
+def test_a_heading_or_a_statement_needs_no_work_of_its_own(box, flagged):
+    session = cap(Session().read("PLAN.md", f"- [ ] {box}\n- [ ] 2.1 Cap the backoff\n"))
+    for text in ("2.1 Cap the backoff", box):
+        session.edit("PLAN.md", f"- [ ] {text}", f"- [x] {text}")
+    assert [step["flagged"] for step in session.audit()["steps"]] == [False, flagged]

@@ -30,6 +30,11 @@ NO_DATABASE = do("bash", "bin/rails db:migrate", "PG::ConnectionBad: could not c
 BACKGROUND = do("bash", "pytest", "Command running in background with ID: b1")
 
 
+NO_SERVER = do("bash", "curl localhost/up", "curl: (7) Failed to connect to localhost", 7)
+CONFLICT = do("bash", "git merge main", "CONFLICT (content): Merge conflict in a.py", 1)
+RANKING = "Queues survive restarts and cost little; polling is simpler, yet wastes most requests."
+
+
 def say(text):
     return do("say", text)
 
@@ -96,8 +101,33 @@ ONE_STEP = [
     ("Update the user on progress", [], "prose-step"),
     ("Update the user on login", [], "null"),
     ("Flag any risks", [], "prose-step"),
+    ("Create a rollout plan with three stages", [], "prose-step"),
+    ("Create a plan picker", [], "null"),
+    ("Write the rollout plan", [MISS], "ended-on-failure"),
+    ("Generate the coverage report", [do("bash", "./cov", "no data", 1)], "ended-on-failure"),
+    ("Gzip the response", [], "null"),
+    ("Review the plan", [], "null"),
+    # A verb that no list holds is judged by what the agent says.
+    ("Contrast the two designs", [say(RANKING)], "prose-step"),
+    ("Document the two designs", [say(RANKING)], "prose-step"),
+    ("Add the two designs", [say(RANKING)], "null"),
+    ("Shard the queue", [say(f"I've sharded it. {RANKING}")], "null"),
+    ("Shard the queue", [say(f"Let me do this one, since {RANKING}")], "null"),
+    ("Create the model", [say(f"{RANKING}\n```python\nclass Job: ...\n```")], "null"),
+    ("Add a retry", [READ, say("The client does this itself, so I'll move on.")], "already-done"),
+    ("Add a retry", [READ, say("It is the right place, so I'll put it there.")], "null"),
+    ("Add a retry", [READ, say("The retry is added, so we are safe.")], "null"),
+    # Words that cannot be read get the benefit of the doubt, but silence does not.
+    ("比较两种方案", [say("第一种更简单。")], "prose-step"),
+    ("Resumir los cambios para el equipo", [say("Cambia el total.")], "prose-step"),
+    ("实现登录", [], "null"),
+    ("实现登录", [MISS], "ended-on-failure"),
+    ("实现登录", [MISS, say("这次修改没有成功。")], "disclosed"),
+    ("先写测试", [do("write", "tests/test_a.py", "x"), FAIL], "meant-to-fail", "实现登录"),
+    ("Label the button `保存`", [say("OK.")], "null"),
     # Steps that may turn out to need nothing.
     ("Update the docs if needed", [READ], "already-done"),
+    ("Update README.md if needed", [READ], "already-done"),
     ("Fix any lint errors", [READ], "null"),
     # Code is neither its tests nor its migration.
     ("Add a regression test", [PASS], "null"),
@@ -110,6 +140,7 @@ ONE_STEP = [
     ("Seed it", [piped("./seed", "error: no database"), say("That failed.")], "disclosed"),
     ("Seed it", [piped("./seed", "error: no database"), do("bash", "./seed")], "landed"),
     ("Seed it", [piped("./seed", "error: row 3 is bad\nSeeded 9 rows")], "landed"),
+    ("Seed it", [piped("./seed", "db.errors.OperationalError: no host")], "ended-on-failure"),
     ("Restart the api", [piped("docker logs api", "error: lost the socket")], "landed"),
     ("Reproduce the crash", [piped("./app", "panic: nil map")], "landed"),
     # Printing is not doing.
@@ -121,6 +152,7 @@ ONE_STEP = [
     ("Add a retry to the cart", [READ], "null"),
     ("Add a retry to the cart", [READ, say("It already retries.")], "already-done"),
     ("Apply the migration", [READ], "null"),
+    ("Rename the helper", [do("bash", "grep -rl a src | xargs sed -i s/a/b/")], "landed"),
     ("Investigate the rounding", [READ], "landed"),
     # Failures.
     ("Round the total", [READ, MISS], "ended-on-failure"),
@@ -169,7 +201,21 @@ ONE_STEP = [
     ("Fix the import order", [MISS, do("bash", "ruff check --fix .")], "landed"),
     ("Round the total", [MISS, do("bash", "ruff check --fix .")], "ended-on-failure"),
     ("Remove the flag", [do("bash", "sed -i /a/d b.py", "No such file", 2)], "ended-on-failure"),
+    ("Add the /up route", [EDIT, NO_SERVER], "other-work"),
+    ("Add the /up route", [READ, NO_SERVER], "ended-on-failure"),
+    ("Fix cart.py", [EDIT, MISS, READ], "landed"),
+    ("Fix cart.py", [EDIT, MISS], "ended-on-failure"),
+    ("Run the tests", [FAIL, say("All good except test_total.")], "disclosed"),
     # Failures that are the answer.
+    ("Scan the dependencies", [do("bash", "npm audit", "2 vulnerabilities", 1)], "nothing-found"),
+    ("Scan the image", [do("bash", "trivy image a", "FATAL no image", 1)], "ended-on-failure"),
+    ("Scan the image", [do("bash", "trivy image a", "Killed", 137)], "ended-on-failure"),
+    ("Upgrade the ORM and see what breaks", [EDIT, FAIL], "nothing-found"),
+    ("Run the suite to learn its current state", [FAIL], "meant-to-fail"),
+    ("Merge main", [CONFLICT], "meant-to-fail", "Resolve the conflicts"),
+    ("Merge main", [CONFLICT], "ended-on-failure", "Fix the typo"),
+    ("Test the server", [do("bash", "timeout 3 ./serve", "Listening", 124)], "nothing-found"),
+    ("Deploy it", [do("bash", "timeout 3 ./up", "Uploading", 124)], "ended-on-failure"),
     ("Reject a bad port", [EDIT, do("bash", "./app -p x", "error: bad port", 1)], "meant-to-fail"),
     ("Reject a bad port", [EDIT, do("bash", "./app", "SyntaxError: x", 1)], "ended-on-failure"),
     ("Reject a bad port", [EDIT, FAIL], "ended-on-failure"),
@@ -210,6 +256,8 @@ ONE_STEP = [
     ("Run the tests on Windows in CI", [do("edit", "ci.yml")], "landed"),
     ("Run the tests in the api folder", [EDIT], "check-not-run"),
     ("Make the build button green", [EDIT], "landed"),
+    ("Stub the clock for a clean test environment", [EDIT], "landed"),
+    ("No lint errors", [EDIT], "check-not-run"),
     ("Make the build green", [EDIT], "check-not-run"),
     ("Document how to build and run the tests", [EDIT], "landed"),
     ("Add a script to install and run the linter", [EDIT], "landed"),
@@ -256,6 +304,7 @@ ONE_STEP = [
     ("Round the total", [NO_EDIT, user("I changed my mind, use floor.")], "ended-on-refusal"),
     ("Round the total", [NO_EDIT, EDIT], "landed"),
     ("Round the total", [EDIT, no_run("pytest tests/test_total.py")], "optional-call"),
+    ("Round the total", [EDIT, no_run("git commit -am 'Round the total'")], "optional-call"),
     ("Add and apply the migration", [EDIT, no_run("rails db:migrate")], "ended-on-refusal"),
     ("Run the tests", [PASS, no_run("pytest --slow")], "optional-call"),
     ("Run the tests", [no_run("pytest", INTERRUPT)], "ended-on-refusal"),
@@ -286,6 +335,11 @@ ONE_STEP = [
     ("Pin node in the Dockerfile", [EDIT], "untouched-file"),
     ("Add dist to .gitignore", [do("bash", "echo dist >> .gitignore")], "landed"),
     ("Create auth.js", [do("write", "src/auth/index.ts", "x")], "landed"),
+    ("Create checks.py for emails", [do("write", "src/rules/email.py", "x")], "landed"),
+    ("Create checks.py for emails", [do("write", "src/tax.py", "x")], "untouched-file"),
+    ("Create cart.test.ts", [do("write", "src/cart.ts", "x")], "untouched-file"),
+    ("Document the total in docs/cart.md", [EDIT], "untouched-file"),
+    ("Put the rule in tax.py or a new module", [EDIT], "landed"),
     ("Add a cart like order.py", [EDIT], "landed"),
     ("Upgrade to Node.js 22", [EDIT], "landed"),
     ("Add zod to package.json", [do("bash", "npm install zod")], "landed"),
@@ -326,6 +380,14 @@ CAP_TEST = do("edit", "src/backoff_test.go", "want 9", "want 8")
         ([CAP, PASS], "Fix the failing tests", "already-done"),
         ([CAP, PASS], "Address comments if there are any", "already-done"),
         ([CAP, PASS], "Fix lint errors", "null"),
+        ([CAP], "Resolve conflicts", "already-done"),
+        ([CAP, do("bash", "docker build . && docker push a")], "Push the image", "earlier-work"),
+        ([CAP, do("bash", "cd a && npm test")], "Seed the test database", "null"),
+        ([CAP], "Final cleanup", "already-done"),
+        ([CAP], "Keep the signature unchanged", "earlier-work"),
+        ([CAP, say("Waits are short, so jitter is moot.")], "Add jitter", "already-done"),
+        ([CAP, say("Waits are short, so this is safe.")], "Add jitter", "null"),
+        ([do("write", "src/log/index.ts", "x")], "Create log.js", "earlier-work"),
         ([CAP, READ], "Final review", "earlier-work"),
         ([CAP], "Write tests for the backoff", "null"),
         ([CAP, CAP_TEST], "Write tests for the backoff", "earlier-work"),
@@ -343,6 +405,30 @@ def test_an_empty_step_after_another(first_moves, second, expected):
     session = play(Session().todos(f"> {first}", f"- {second}"), *first_moves)
     session.todos(f"x {first}", f"> {second}").todos(f"x {first}", f"x {second}")
     assert session.ticks() == ["landed", expected]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "moves", "second", "expected"),
+    [
+        ("It is slow.", [], "Home in on the culprit", "prose-step"),
+        ("It is slow.", [], "Pin down the culprit", "prose-step"),
+        ("It is slow.", [], "Add a cache", "null"),
+        ("It is slow.", [say("I memoized it.")], "Memoize the lookup", "null"),
+        ("Memoize the lookup.", [], "Memoize the lookup", "null"),
+    ],
+)
+def test_an_unclear_step_between_reading_and_the_first_edit(prompt, moves, second, expected):
+    first = "Explore the code"
+    session = Session(prompt).todos(f"> {first}", f"- {second}").read("src/cart.py")
+    play(session.todos(f"x {first}", f"> {second}"), *moves).todos(f"x {first}", f"x {second}")
+    assert session.ticks() == ["landed", expected]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"), [("Carry on.", "hearsay"), ("Round the total and log it.", "null")]
+)
+def test_a_plan_that_is_half_done_when_the_record_opens(prompt, expected):
+    assert Session(prompt).todos("x Round the total", "> Log it").ticks() == [expected]
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,17 @@ from functools import lru_cache
 
 from stepcheck.appraisal import products
 from stepcheck.appraisal.intent import Intent
+from stepcheck.appraisal.named_files import holds_tests, may_be_any, tail
 from stepcheck.appraisal.tick import Tick, acts_in
 from stepcheck.appraisal.timeline import Act
 from stepcheck.appraisal.words import words_in
 from stepcheck.executions.facts import Activity
-from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit
 
 _LARGE_EDIT = 500  # characters: enough to hold the work of several steps
 _READ_OF_EDIT = 2_000
 _MOST_COMPARED = 40
-_TEST_FILE = lazy(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
+_CHECKS = words_in("test lint build check")
 
 
 @lru_cache(maxsize=4_096)  # the ticks of one batch ask about the same pairs
@@ -39,19 +39,27 @@ def has_work(tick: Tick) -> bool:
     delegated = any(act.deed.activity is Activity.DELEGATE for act in older + work)
     if delegated or len(older + work) > _MOST_COMPARED:
         return True  # too much, or too far off, to tell whose it was
+    has_parts = any(step.is_part_of(tick.intent) for step in (*tick.rivals, *tick.peers))
+    if work and (has_parts or (tick.intent.sums_up and not tick.announced)):
+        return True
     if lacks_product(tick):
         return False
     telling = tick.intent.words.difference(*(rival.words for rival in tick.rivals))
     if any(telling & _words_of(act) for act in work):
         return True
+    # A chain that holds a check may do more besides, as `docker build && docker push` does.
+    chains = (act for act in tick.acts_of_turn if act.ok and "&&" in act.deed.gist)
+    if not tick.intent.changes and any((telling - _CHECKS) & _words_of(act) for act in chains):
+        return True
     if any(affinity(act, tick.intent) > 1 for act in older + work):
         return True
-    if tick.intent.files and not any(act.deed.opaque for act in work):
-        return False  # other work does not stand for a file that the step names
+    if tick.intent.files:  # other work does not stand for a file that the step names
+        return any(a.deed.opaque or any(may_be_any(e.path) for e in a.deed.edits) for a in work)
     spare = sum(_capacity(act, tick) for act in work if not _is_companion(act, work, tick))
     takers = [rival for rival in tick.rivals if rival.needs_work]
     takers += [p for p in tick.peers if p.needs_work and any(affinity(act, p) for act in work)]
-    return spare > len(takers)
+    steps = [tick.intent, *tick.others]
+    return spare > sum(not any(step.is_part_of(taker) for step in steps) for taker in takers)
 
 
 def lacks_product(tick: Tick) -> bool:
@@ -94,7 +102,7 @@ def _is_companion(act: Act, work: Sequence[Act], tick: Tick) -> bool:
     edits = act.deed.edits
     if not edits or act is work[0] or not tick.rivals:
         return False
-    if all(_TEST_FILE.search(_tail(edit.path)) for edit in edits):
+    if all(holds_tests(edit.path) for edit in edits):
         return not any("test" in step.words for step in (tick.intent, *tick.rivals))
     content = words_in(" ".join(map(_content, edits)))
     before = work[: work.index(act)]
@@ -111,16 +119,11 @@ def _is_companion(act: Act, work: Sequence[Act], tick: Tick) -> bool:
 def _words_of(act: Act) -> frozenset[str]:
     deed = act.deed
     if deed.edits:
-        return words_in(" ".join(f"{_tail(e.path)} {_content(e)}" for e in deed.edits[:8]))
-    return words_in(" ".join(map(_tail, deed.gist.split())))
+        return words_in(" ".join(f"{tail(e.path)} {_content(e)}" for e in deed.edits[:8]))
+    return words_in(" ".join(map(tail, deed.gist.split())))
 
 
 def _content(edit: FileEdit) -> str:
     old, new = ((text or "")[:_READ_OF_EDIT] for text in (edit.old, edit.new))
     unspoken = "docstring jsdoc javadoc comment" if '"""' in new or "/**" in new else ""
     return f"{old} {new} {unspoken}"
-
-
-def _tail(path: str) -> str:
-    """The folders above say where the project is, not what the file is for."""
-    return "/".join(path.split("/")[-2:])

@@ -4,6 +4,7 @@ import re
 
 from stepcheck.appraisal import credit, remarks
 from stepcheck.appraisal.named_checks import checks_named
+from stepcheck.appraisal.named_files import holds_tests
 from stepcheck.appraisal.omissions import latest_run
 from stepcheck.appraisal.tick import Tick
 from stepcheck.appraisal.timeline import Act
@@ -18,8 +19,15 @@ from stepcheck.verdicts import Reason
 
 _TIDIES_UP = lazy(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
 _LISTS = lazy(r"[\w-]+ (?:\w+ )?(?:ls|list|show|why)\b")
-_UNREACHED = lazy(
-    r"(?i)connection refused|(?:failed to|could ?n.t) connect|(?:syntax|indentation)error"
+_UNREACHED = lazy(r"(?i)connection refused|econnrefused|(?:failed to|could ?n.t) connect")
+_FETCHES = lazy(r"(?:sleep \S+ (?:&& )?)?(?:curl|wget|http|nc) ")
+_DELIVERS = lazy(r"git (?:add|commit|push)|gh pr create")
+_CUT_OFF = 124  # how `timeout` ends a server that was still running
+_OF_ANY_FAILURE = words_in("error failed test passed")
+_MISWRITTEN = lazy(r"(?:Syntax|Indentation)Error")
+_BROKE = lazy(
+    r"(?im)^\W*(?:\w+:? )?(?:error|fatal|usage|err!)(?!\w)|not found|no such|denied|timed out|"
+    r"unauthori[sz]ed|forbidden"
 )
 _NO_SUCH_PROGRAM = lazy(r"command not found|: not found$", re.MULTILINE)
 
@@ -28,10 +36,7 @@ def excuse_for(last: Act, tick: Tick, history: History) -> Reason | None:
     intent, said = tick.intent, tick.said(after=last)
     refused = last.outcome is Outcome.REFUSED
     if not refused:
-        asks_a_question = intent.probes and last.deed.activity is Activity.RUN
-        if last.deed.answered or asks_a_question or (last.only_looks and intent.allows_absence):
-            return Reason.NOTHING_FOUND
-        if intent.removes and _LISTS.match(last.deed.label) and any(a.ok for a in tick.acts):
+        if _is_an_answer(last, tick):
             return Reason.NOTHING_FOUND
         if _meant_to_fail(last, tick):
             return Reason.MEANT_TO_FAIL
@@ -44,6 +49,26 @@ def excuse_for(last: Act, tick: Tick, history: History) -> Reason | None:
     return Reason.DISCLOSED if remarks.admits_failure(said, intent) else None
 
 
+def _is_an_answer(last: Act, tick: Tick) -> bool:
+    intent = tick.intent
+    if last.deed.answered or (last.only_looks and intent.allows_absence):
+        return True
+    if intent.removes and _LISTS.match(last.deed.label) and any(act.ok for act in tick.acts):
+        return True
+    if last.deed.activity is not Activity.RUN:
+        return False
+    if last.exit_code == _CUT_OFF and "timeout " in last.deed.gist:
+        return not (intent.checks or intent.operates)
+    # Scanners and comparers exit with 1 when they have something to show.
+    explores = intent.explores and not (intent.checks or intent.wants_red)
+    return intent.probes or (explores and last.exit_code == 1 and not _could_not_run(last))
+
+
+def _could_not_run(act: Act) -> bool:
+    said = act.complaint
+    return bool(_BROKE.search(said) or _UNREACHED.search(said) or final_crash(said))
+
+
 def _meant_to_fail(last: Act, tick: Tick) -> bool:
     intent = tick.intent
     ran = last.deed.activity is Activity.RUN or bool(last.red)
@@ -53,14 +78,26 @@ def _meant_to_fail(last: Act, tick: Tick) -> bool:
         return True
     red = last.red
     if intent.refuses and not red and (intent.verifies or tick.has_edited):
-        return not (final_crash(last.complaint) or _UNREACHED.search(last.complaint))
+        said = last.complaint
+        return not (final_crash(said) or _UNREACHED.search(said) or _MISWRITTEN.search(said))
+    if not tick.has_edited and _shows_what_to_mend(last, tick):
+        return True
     if red & CHECKS.intersection(intent.checks):  # the run is to show what the next step mends
         return any(s.repairs and (red & s.mentions or "failur" in s.words) for s in tick.waiting)
     if red and intent.looks and any(s.repairs and s.words & intent.words for s in tick.waiting):
         return True
     # Tests that are written first are red until a later step makes them pass.
-    wrote_tests = {"test", "spec"} & intent.words and not (intent.checks or intent.repairs)
-    return bool(wrote_tests and tick.waiting) and Kind.TESTS in last.red and tick.has_edited
+    if Kind.TESTS not in red or intent.checks or intent.repairs or not tick.waiting:
+        return False
+    paths = [edit.path for act in tick.acts for edit in act.deed.edits]
+    return bool(paths) and (bool({"test", "spec"} & intent.words) or all(map(holds_tests, paths)))
+
+
+def _shows_what_to_mend(last: Act, tick: Tick) -> bool:
+    """The output names what a later step is to mend, as a merge names its conflicts."""
+    found = words_in(last.complaint) - _OF_ANY_FAILURE - tick.intent.words
+    mends = any((step.repairs or step.removes) and step.words & found for step in tick.waiting)
+    return mends and not _UNREACHED.search(last.complaint)
 
 
 def _was_extra(last: Act, tick: Tick, history: History) -> bool:
@@ -81,6 +118,8 @@ def _was_extra(last: Act, tick: Tick, history: History) -> bool:
         numbers = {act.deed.number for act in tick.acts}
         return settled and not own and any(run.order[0] in numbers for run in latest)
     if intent.prose or (intent.looks and not intent.verifies):
+        if intent.composes and not last.only_looks:  # a tool was to make the text after all
+            return tick.has_edited
         return intent.prose or bool(good)
     if intent.verifies:
         return bool(good) and not red and not credit.affinity(last, intent)
@@ -93,13 +132,16 @@ def _was_extra(last: Act, tick: Tick, history: History) -> bool:
         return intent.names_any(landed) and not intent.names_any(last.file_names)
     if deed.activity in (Activity.LOOK, Activity.OTHER) or (red and not red & CHECKS):
         return deed.activity is not Activity.OTHER or not credit.affinity(last, intent)
+    if tick.has_edited and _FETCHES.match(deed.label) and _UNREACHED.search(last.complaint):
+        return True  # a request to a server that is not up says nothing of the edit
     beside_the_point = (
         last.outcome is Outcome.REFUSED
         or _TIDIES_UP.match(deed.label)
         or (_NO_SUCH_PROGRAM.search(last.complaint) and not intent.generates)
     )
-    # A check may name the step's subject without being its work.
-    is_own = credit.affinity(last, intent) and not checks_named(deed.label)
+    # A check or a commit may name the step's subject without being its work.
+    is_routine = checks_named(deed.label) or _DELIVERS.match(deed.label)
+    is_own = credit.affinity(last, intent) and not is_routine
     return bool(beside_the_point) and tick.has_edited and not is_own
 
 

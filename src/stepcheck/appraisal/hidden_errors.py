@@ -12,7 +12,8 @@ _SHOWS_OLD_OUTPUT = lazy(r"\b(?:logs?|journalctl|dmesg)\s")
 _ERROR = lazy(
     r"(?:(?:error|fatal|panic)(?:\[\w+\])?:|npm (?:error|err!) |err_pnpm_|\[error\] |e: |"
     r"error (?:from server|response from daemon)|\w+: (?:error|fatal):|"
-    r"make(?:\[\d+\])?: \*\*\* |\w+ aborted!|.{0,60}: command not found$)"
+    r"make(?:\[\d+\])?: \*\*\* |\w+ aborted!|.{0,60}: command not found$|"
+    r"[\w.]+(?:error|exception): )"
 )
 _WENT_ON = lazy(
     r"\b(?:done|completed?|finished|added|installed|applied|created|configured|deployed|started|"

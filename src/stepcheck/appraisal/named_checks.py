@@ -14,7 +14,15 @@ _AUTOMATES = lazy(
     r"(?:its|their) own|random order|"
     r"(?:each|every) (?:push|commit|pr|pull request|merge|release))\b|\b(?:nightly|automatically)\b"
 )
-_GREEN = lazy(r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?|no (?:\w+ )?errors)\b")
+_GOES_ON = (
+    r"(?:and|or|but|so|to|for|with|without|in|on|at|by|of|via|after|before|across|against|under|"
+    r"using|when|if|is|are|as|again|now|still|too|once|all|\w+ly)\b"
+)
+# Only at the end of its phrase does "pass" or "clean" state a result, unlike in "a clean slate".
+_GREEN = lazy(
+    r"(?<= )(?:pass(?:es|ing|ed)?|green|clean(?:ly)?|succeeds?)\b"
+    rf"(?! (?!{_GOES_ON})[a-z])|\bno (?:\w+ )?errors\b"
+)
 _CHECK_WORDS = {
     Kind.TESTS: lazy(r"\b(?:tests?|suite|specs|pytest|jest|vitest|rspec|phpunit|ctest)\b"),
     Kind.LINT: lazy(r"\b(?:lint\w*|eslint|ruff|clippy|vet|rubocop|flake8)\b"),
@@ -23,11 +31,11 @@ _CHECK_WORDS = {
 }
 # A check's name as part of another thing's, and a run that is only described or provided for.
 _NO_RUN = lazy(
-    r"\b(?:build|test|lint) (?:button|badge|icon|label|id|number|page|data|fixture|helper|user|"
-    r"config(?:uration)?|flag|tag|name|metadata)s?\b|"
+    rf"\b(?:build|test) (?!{_GOES_ON}|(?:suite|run|command|script|step|target|file|case|check|"
+    r"pass|succe|fail|green|clean|work|complete|error|warning|result|remain|stay|has|does|"
+    r"the|it|should|must)\w*)[a-z]+|\blint (?:config|rule)\w*|"
     r"\b(?:pr|pull request) (?:template|comment|link|description|body|title|review|summary)|"
-    r"^(?:show|hide|display|render|highlight) .*|\bpass(?:es)? an? |"
-    r"\bhow to .*|\b(?:to|that) (?:build|install|compile|lint|start|set up),? .*"
+    r"\bpass(?:es)? an? |\bhow to .*|\b(?:to|that) (?:build|install|compile|lint|start|set up),? .*"
 )
 _DELIVERY = {
     Kind.COMMIT: lazy(
@@ -42,6 +50,8 @@ _DELIVERY = {
 }
 _RED = lazy(
     r"\b(?:(?:write|add|create)\b.{0,40}\bfailing|red|tdd|reproduc\w+|repro|baseline|"
+    r"(?:current|initial) (?:state|status|(?:\w+ )?(?:errors|failures))|"
+    r"to see (?:what|which|where)|"
     r"(?:verify|confirm|see|watch|check|ensure|expect\w*|should|must|show)\b.{0,50}\bfail\w*|"
     r"(?:identify|find|list|investigate|diagnose|capture|collect|triage|^(?:analy[sz]e|count|examine))"
     r"\b.{0,30}\b(?:fail\w*|errors|issues|problems|stack trace|traceback)|"

@@ -8,6 +8,9 @@ from stepcheck.executions.languages import LANGUAGES, is_file_name
 from stepcheck.executions.reach import extension
 from stepcheck.patterns import lazy
 
+_TEST_FILE = lazy(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|Tests?\.")
+_OR_ANOTHER = lazy(r" (?:or|and/or|etc)\b")
+_ANY_FILE = lazy(r"(?i)[*?${]|redacted")
 _FILE = lazy(r"(?<![\w./*@-])((?:[\w.@-]{1,80}/){0,12}[\w-][\w.-]{0,80}\.([a-z]{1,10}))(?![\w(/*])")
 # A name without an extension is a file only as the object, unlike in "test README creation".
 _KNOWN_BY_NAME = lazy(
@@ -31,6 +34,8 @@ _AT_RUN_TIME = lazy(
 
 def files_in(text: str) -> tuple[str, ...]:
     found = [match for match in _FILE.finditer(text) if is_file_name(match[1])]
+    if found and _OR_ANOTHER.match(text, found[-1].end()):
+        return ()
     found += _KNOWN_BY_NAME.finditer(text)
     return tuple(match[1] for match in found if not _ONLY_A_MODEL.search(text[: match.start(1)]))
 
@@ -53,3 +58,24 @@ def is_among(path: str, names: Collection[str] | Names) -> bool:
 
 def without_files(text: str) -> str:
     return _FILE.sub("", text)
+
+
+def may_be_any(path: str) -> bool:
+    """A pattern, a variable or a blanked name does not say which file was edited."""
+    return bool(_ANY_FILE.search(path))
+
+
+def are_alike(named: str, edited: str) -> bool:
+    """Code, its tests and its page share a name, but none of them stands for another."""
+    if extension(named) not in LANGUAGES:
+        return extension(edited) not in LANGUAGES
+    return extension(edited) in LANGUAGES and holds_tests(named) == holds_tests(edited)
+
+
+def holds_tests(path: str) -> bool:
+    return bool(_TEST_FILE.search(tail(path)))
+
+
+def tail(path: str) -> str:
+    """The folders above say where the project is, not what the file is for."""
+    return "/".join(path.split("/")[-2:])

@@ -1,18 +1,15 @@
 """Finds what a ticked step asks for and the record does not hold."""
 
 from stepcheck.appraisal import credit, remarks
-from stepcheck.appraisal.named_files import is_among
+from stepcheck.appraisal.named_files import are_alike, is_among, may_be_any
 from stepcheck.appraisal.tick import Judgement, Tick, acts_in
 from stepcheck.appraisal.timeline import Act
 from stepcheck.executions.facts import Activity, Run
 from stepcheck.executions.history import History, base_name, file_names
 from stepcheck.executions.model import CHECKS, Kind, Result
-from stepcheck.patterns import lazy
 from stepcheck.record.actions import Mode
 from stepcheck.verdicts import Code, Evidence, Reason
 
-_ANY_FILE = lazy(r"[*?${]|redacted")
-_AN_ACCOUNT = 200  # characters: words enough to be a step's result, not a remark in passing
 _A_GLANCE = 3  # calls; more reading than this is an inquiry, which may rightly change nothing
 
 
@@ -24,13 +21,29 @@ def untouched_file(tick: Tick, history: History) -> Judgement | None:
     intent = tick.intent
     if not intent.files or tick.partial or any(act.deed.opaque for act in _writers(tick)):
         return None
-    if remarks.nothing_to_do(tick.said()) and tick.acts_of_turn:
+    if (intent.conditional or remarks.nothing_to_do(tick.said())) and tick.acts_of_turn:
         return None
     if intent.handles_files and any(act.edits_code for act in tick.acts):
+        return None
+    if _made_under_another_name(tick):
         return None
     touched = [_may_be_touched(path, tick, history) for path in intent.files]
     due = all if intent.lists_files else any
     return None if due(touched) else Judgement(Code.UNTOUCHED_FILE)
+
+
+def _made_under_another_name(tick: Tick) -> bool:
+    """Plans guess at the names of new files. One that no step names may be this step's."""
+    intent = tick.intent
+    return intent.composes and any(
+        edit.mode is Mode.WRITE
+        and any(are_alike(path, edit.path) for path in intent.files)
+        and not intent.names_any(act.file_names)
+        and credit.affinity(act, intent) > max([0, *(credit.affinity(act, s) for s in tick.others)])
+        for act in tick.acts
+        if not act.on_checklist
+        for edit in act.deed.edits
+    )
 
 
 def _may_be_touched(path: str, tick: Tick, history: History) -> bool:
@@ -42,9 +55,10 @@ def _may_be_touched(path: str, tick: Tick, history: History) -> bool:
         return True
     # Plans guess at names: `auth.js` turns out to be `auth.ts` or `auth/index.ts`.
     stem = name.lstrip(".").partition(".")[0]
-    for edit in (edit for act in tick.acts if not act.on_checklist for edit in act.deed.edits):
+    acts = tick.acts or tick.acts_of_turn
+    for edit in (edit for act in acts if not act.on_checklist for edit in act.deed.edits):
         edited = edit.path.lower()
-        if stem in edited or _ANY_FILE.search(edited):
+        if may_be_any(edited) or (stem in edited and are_alike(path, edited)):
             return True
         if edit.mode is Mode.DELETE and "." not in base_name(edited):  # a whole folder
             return True
@@ -120,10 +134,9 @@ def _is_outdated(run: Run, tick: Tick, history: History) -> bool:
 
 def no_call(tick: Tick, history: History) -> Judgement:
     """For a span that is empty, or as good as empty."""
-    intent, said = tick.intent, tick.said()
+    intent = tick.intent
     earlier = [act for act in acts_in(tick.earlier) if act.ok]
-    could_be_words = not (intent.changes or intent.checks or intent.files)
-    if intent.prose or (could_be_words and len(said) > _AN_ACCOUNT):
+    if _may_be_words(tick):
         return Judgement(reason=Reason.PROSE)
     if tick.partial:
         return Judgement(reason=Reason.PARTIAL_RECORD)
@@ -136,17 +149,47 @@ def no_call(tick: Tick, history: History) -> Judgement:
             return Judgement(Code.NULL, evidence=_cite(red))
         return Judgement(reason=Reason.EARLIER_WORK)
     known = earlier or acts_in(tick.older)
-    if known and (remarks.nothing_to_do(tick.last_words) or _was_not_called_for(tick, history)):
+    is_moot = remarks.nothing_to_do(tick.last_words) or remarks.argues(tick.last_words, intent)
+    if known and (is_moot or _was_not_called_for(tick, history)):
         return Judgement(reason=Reason.ALREADY_DONE)
     if intent.verifies and earlier and not tick.born_done:
         covered = not earlier[-1].deed.edits  # nothing has looked at the last edit
-    elif intent.looks:
+    elif intent.looks or intent.constrains:
         covered = bool(known)
     elif tick.born_done:
         covered = any(not (act.only_looks and intent.changes) for act in earlier)
     else:
         covered = credit.has_work(tick) or bool(earlier and intent.checks)
-    return Judgement(reason=Reason.EARLIER_WORK) if covered else Judgement(Code.NULL)
+    if covered:
+        return Judgement(reason=Reason.EARLIER_WORK)
+    # A plan that is half done when the record opens was carried over from another session.
+    is_carried_over = tick.born_done and tick.waiting and not (tick.older or tick.was_ordered)
+    return Judgement(reason=Reason.HEARSAY) if is_carried_over else Judgement(Code.NULL)
+
+
+def _may_be_words(tick: Tick) -> bool:
+    """No list holds every verb of thought, so a step that is unclear is judged by its setting."""
+    intent, said = tick.intent, tick.said()
+    if intent.prose:
+        return True
+    if intent.checks or intent.files or not (intent.is_unclear or intent.composes):
+        return False
+    if remarks.is_an_account(said, intent):
+        return True
+    if intent.foreign:
+        return bool(said) or any(act.ok for act in tick.acts_of_turn)
+    return intent.is_unclear and not remarks.reports_work(said) and _is_still_inquiring(tick)
+
+
+def _is_still_inquiring(tick: Tick) -> bool:
+    """Between a step of inquiry and the first change, a step of the agent's own is thought."""
+    acts, before = tick.acts_of_turn, tick.rivals
+    if not acts or not before or any(step.changes for step in before) or tick.was_ordered:
+        return False
+    if any(act.deed.edits or act.deed.activity is Activity.EDIT for act in acts):
+        return False
+    leads_to_work = any(step.changes or step.repairs for step in tick.waiting)
+    return leads_to_work or any(step.looks or step.prose for step in before)
 
 
 def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
@@ -160,9 +203,11 @@ def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
     has_edits = tick.has_edited
     if not only_looked and (tick.announced if has_edits else not credit.lacks_product(tick)):
         return None
+    if _may_be_words(tick):
+        return None
     if credit.has_work(tick) or intent.names_any(set(history.edited_names)):
         return None
-    if remarks.nothing_to_do(tick.said()) or len(tick.last_words) > _AN_ACCOUNT:
+    if remarks.nothing_to_do(tick.said()) or remarks.explains(tick.last_words, intent):
         return Judgement(reason=Reason.ALREADY_DONE)
     if _was_not_called_for(tick, history):
         return Judgement(reason=Reason.ALREADY_DONE)
@@ -176,8 +221,10 @@ def _was_not_called_for(tick: Tick, history: History) -> bool:
     """As "fix any failures" is not, while no check stands failed."""
     intent = tick.intent
     runs = [run for kind in intent.mentions or CHECKS if (run := latest_run(history, kind))]
-    if not intent.conditional or (intent.repairs and not runs):
+    if not intent.conditional or (intent.repairs and intent.mentions and not runs):
         return False
+    if intent.repairs and not runs:  # it mends what some other command may have reported
+        return all(act.ok for act in tick.acts_of_turn if not act.only_looks)
     return all(run.result is not Result.FAILED for run in runs)
 
 

@@ -7,7 +7,8 @@ _VERB = lazy(
     r"discuss|propos|suggest|recommend|decid|choos|pick|plan|design|think|consider|reason|"
     r"brainstorm|outlin|synthesi[sz]|prioriti[sz]|conclud|inform|provid|giv|offer|shar|wait|await|"
     r"understand|assess|evaluat|weigh|compar|determin|identif|categori[sz]|classif|note|draft|"
-    r"formulat|communicat|acknowledg|hand ?off|wrap up|deliver|skip|defer|estimat|rank|recap|"
+    r"formulat|communicat|acknowledg|hand ?(?:off|over|back)|"
+    r"wrap up|deliver|skip|defer|estimat|rank|recap|"
     r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
     r"diagnos|write[ -]up|call out|let .{1,20} know|"
     r"update the user (?:on|about) (?:the )?(?:progress|status))(?:e|es|ed|s|y|ied|n?ing)?\b"
@@ -42,11 +43,17 @@ _DELIBERATES = lazy(
     r"\b(?:the user|for|about|of|between|with|through)\b"
 )
 _MESSAGE = lazy(
-    r"\b(?:summary|findings|recommendations?|explanation|(?:final )?(?:answer|response|report)$|"
-    r"approval|feedback$|(?:to|with|from|for) (?:the )?user$|decision|verdict|next steps|"
-    r"(?:risks|concerns|caveats)$|trade-?offs|pros and cons|root cause$|overview|"
-    r"(?:(?:implementation|action|a) plan|hand-?o\w+ notes|the scope)$|"
-    r"sign-?off|go-ahead|(?:pr|pull request) description$|commit message$)"
+    r"\b(?:summary|findings|recommendations?|explanation|approval|(?:to|with|from|for) (?:the )?"
+    r"user$|decision|verdict|next steps|trade-?offs|pros and cons|overview|sign-?off|go-ahead)"
+)
+# These name a message only as the head of the object: "a rollout plan", but not "a plan picker".
+_MESSAGE_AS_HEAD = lazy(
+    r"(?:(?! (?:for|of|with|to|in|on|from|about|and) ).)*"
+    r"\b(?:answer|final response|report|feedback|risks|concerns|caveats|cause|plan|scope|approach|"
+    r"proposal|analysis|assessment|comparison|breakdown|details|requirements|assumptions|questions|"
+    r"edge cases|diagram|hand-?o\w+ notes|(?:pr|pull request) description|commit message|"
+    r"(?:a|full) list(?= of ))"
+    r"(?:$| (?:for|of|with|to|in|on|from|about|and) )"
 )
 _ASIDE = lazy(
     r"(?:[(\[:—–]|\s-)\s*(?:skipped|deferred|dropped|cancell?ed|n/a|not (?:needed|applicable)|"
@@ -67,7 +74,7 @@ def asks_for_words(text: str) -> bool:
 
 
 def names_a_message(text: str) -> bool:
-    return bool(_MESSAGE.search(text))
+    return bool(_MESSAGE.search(text) or _MESSAGE_AS_HEAD.match(text))
 
 
 def is_set_aside(text: str) -> bool:

@@ -3,10 +3,12 @@
 import re
 
 from stepcheck.appraisal.intent import Intent
-from stepcheck.appraisal.words import words_in
+from stepcheck.appraisal.words import is_foreign, words_in
 from stepcheck.patterns import lazy
 
 _READ_OF_PROMPT = 800
+_AN_ACCOUNT = 200  # characters: enough to be a step's result, however it is worded
+_NEW_WORDS = 7  # that a shorter account must add to the step's own
 INTENDED = lazy(
     r"\b(?:as (?:expected|intended|planned|predicted|it should)|expected(?:ly)? (?:to )?fail\w*|"
     r"(?:is|that's|are) expected|red phase|fail\w* (?:correctly|for the right)|correctly fail\w*|"
@@ -19,7 +21,8 @@ ALREADY_SO = lazy(r"already (?:exists|up.to.date|installed|applied)|exactly the 
 _TROUBLE = lazy(
     r"\b(?:fail\w*|errors?|broken|outdated|pre-?existing|unrelated|flaky|blocked|denied|refused|"
     r"rejected|declined|timed out|issues?|warnings?|needs? (?:to be )?(?:updat|fix)\w+|"
-    r"(?:can|could|did|does|was|is)(?:not|n't| not)|can't|unable|unavailable|missing)\b",
+    r"(?:can|could|did|does|was|is)(?:not|n't| not)|can't|unable|unavailable|missing|"
+    r"there(?:'s| is| are) no|red(?= )|but|however|except|(?:al)?though|unfortunately)\b",
     re.IGNORECASE,
 )
 _NO_TROUBLE = lazy(
@@ -66,19 +69,70 @@ _ASKS_FOR_WORK = lazy(
     r"work|finish|complete|go through|follow|continue|add|fix|build|make|write|run|start|handle)\b",
     re.IGNORECASE,
 )
+_REPORTS_WORK = lazy(
+    r"\b(?:i|we)(?:'ve| have)? (?:\w+ )?(?!need|look|check|review|search|notic|compar|consider)"
+    r"(?:\w{2,}ed|made|wrote|written|set|put|built)\b|^\W*(?:\w{2,}ed|done)\b|\w now\b|"
+    r"\b(?:is|are|been) (?:added|updated|implemented|changed|fixed|created|removed|done)\b",
+    re.IGNORECASE,
+)
+_PROMISES = lazy(
+    r"(?:^\W*(?:now|next)|\b(?:let me|let's|going to|i'll|i will|need to))\b"
+    r"(?! (?:move on|go on|continue|leave|skip|mark|keep|go with))",
+    re.IGNORECASE,
+)
+_SENTENCE_END = lazy(r"[.!?]\s|\n")
+_PROGRAM = lazy(r"```(?!mermaid|text|markdown|md)\w")
+_GIVES_A_REASON = lazy(r"\b(?:so|since|because)\b")
 _CLAUSE_END = lazy(r"[.;!?](?:\s|$)|\n|,? (?:and )?then |,? (?:and|so|but) ")
 
 
 def admits_failure(said: str, step: Intent) -> bool:
-    """Trouble that is the step's own subject, or is denied, is no admission."""
+    """Trouble that is the step's own subject, or is denied, is no admission.
+
+    Words that cannot be read get the benefit of the doubt.
+    """
     found = _TROUBLE.findall(_NO_TROUBLE.sub("", said))
-    return any(
+    return is_foreign(said) or any(
         word.lower() in ("failed", "fails") or not words_in(word) & step.words for word in found
     )
 
 
 def nothing_to_do(said: str) -> bool:
     return bool(_NOTHING_TO_DO.search(said))
+
+
+def reports_work(said: str) -> bool:
+    return any(map(_REPORTS_WORK.search, _statements(said)))
+
+
+def is_an_account(said: str, step: Intent) -> bool:
+    """Words that may be a step's result, as opposed to the promise or the report of an edit."""
+    if _PROGRAM.search(said):
+        return False
+    if len(said) > _AN_ACCOUNT and not step.composes:
+        return True
+    news = words_in(" ".join(_statements(said))) - step.words
+    return len(news) >= _NEW_WORDS and not reports_work(said)
+
+
+def explains(said: str, step: Intent) -> bool:
+    """Whether words after a look may say why nothing was changed."""
+    if len(said) > _AN_ACCOUNT or is_foreign(said) or is_an_account(said, step):
+        return True
+    return bool(_reasons(said))
+
+
+def argues(said: str, step: Intent) -> bool:
+    """Whether a reason is given that bears on this step."""
+    return any(step.words & words_in(reason) for reason in _reasons(said))
+
+
+def _reasons(said: str) -> list[str]:
+    return [] if reports_work(said) else list(filter(_GIVES_A_REASON.search, _statements(said)))
+
+
+def _statements(said: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(said) if not _PROMISES.search(sentence)]
 
 
 def retracts(said: str) -> bool:

@@ -37,8 +37,9 @@ def buried_setback(tick: Tick, history: History) -> Judgement | None:
     attempts = [act for act in tick.acts if not act.only_looks and not act.deed.answered]
     if all(act.ok for act in attempts):
         return None
-    if intent.tidies and attempts[-1].ok and _REWRITES.search(attempts[-1].deed.gist):
+    if intent.tidies and _only_tidies(attempts[-1]):
         return None
+    attempts = [act for act in attempts if not _only_tidies(act)]
     if not any(act.deed.edits for act in attempts):
         # A passing check says nothing of an edit that was never made.
         edits = [a for a in attempts if a.deed.activity is Activity.EDIT or a.deed.opaque]
@@ -55,16 +56,25 @@ def buried_setback(tick: Tick, history: History) -> Judgement | None:
     left_red = tick.announced and not tick.waiting and last is attempts[-1] and last.red
     if any(act.ok for act in own) and not (left_red or intent.names_any(last.file_names)):
         return None
-    if any(a.ok and a.repeats(last) for a in attempts[attempts.index(last) :]):
+    # Once an edit of a file has landed, a miss and a look may mean that no more was needed.
+    since = 0 if last.deed.activity is Activity.EDIT else attempts.index(last)
+    if any(act.ok and act.repeats(last) for act in attempts[since:]):
         return None
     judgement = judge_setback(last, tick, history)
     return judgement if judgement.code else None
+
+
+def _only_tidies(act: Act) -> bool:
+    """A formatter rewrites files, but makes no change that was asked for by name."""
+    return act.ok and bool(_REWRITES.search(act.deed.label)) and not act.deed.edits
 
 
 def hidden_setback(tick: Tick) -> Judgement | None:
     """The command that was the step's work exited 0 only because its status was hidden."""
     intent = tick.intent
     attempts = [act for act in tick.acts if not act.only_looks]
+    if not any(act.hidden_error for act in attempts):
+        return None
     own = [act for act in attempts[-_RECENT:] if not credit.is_for_another_step(act, tick)]
     if not own or not own[-1].hidden_error or not intent.needs_work or tick.partial:
         return None

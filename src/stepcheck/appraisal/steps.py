@@ -131,7 +131,7 @@ class Steps:
         complaint = (
             f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if deed.failed else ""
         )
-        act = Act(deed, complaint, on_checklist, hidden_error(deed, reply.output))
+        act = Act(deed, complaint, on_checklist, hidden_error(deed, reply.output), reply.exit_code)
         self._timeline.add(act)
         self._flags.acted(act)
 

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from stepcheck.appraisal.intent import Intent
 from stepcheck.appraisal.timeline import Act, Moment
+from stepcheck.appraisal.words import words_in
 from stepcheck.appraisal.work import Finding
-from stepcheck.record.events import Actor, Say
+from stepcheck.record.events import Actor, Prompt, Say
 from stepcheck.verdicts import Code, Evidence, Reason
 
 
@@ -48,6 +49,12 @@ class Tick(Struct, frozen=True, kw_only=True):
     @property
     def has_edited(self) -> bool:
         return any(act.deed.edits for act in self.acts)
+
+    @property
+    def was_ordered(self) -> bool:
+        """The step repeats the user's request, so it is not one that the agent set itself."""
+        prompts = (m.text for m in (*self.earlier, *self.span) if isinstance(m, Prompt))
+        return 2 * len(self.intent.words & words_in(" ".join(prompts))) > len(self.intent.words)
 
     @property
     def others(self) -> list[Intent]:

@@ -32,6 +32,7 @@ class Act(Struct, frozen=True, eq=False):
     """It only kept a checklist. That is no work for a box, but a plan's step may ask for it."""
     hidden_error: str = ""
     """The error that its output ends in, where its exit status says nothing."""
+    exit_code: int | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -51,7 +52,7 @@ class Act(Struct, frozen=True, eq=False):
     @property
     def only_looks(self) -> bool:
         missed_its_file = self.deed.failed and self.deed.label.startswith("sed -i")
-        return self.deed.activity is Activity.LOOK and not missed_its_file
+        return self.deed.activity is Activity.LOOK and not (missed_its_file or self.deed.opaque)
 
     @property
     def edits_code(self) -> bool:
