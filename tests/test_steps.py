@@ -528,5 +528,12 @@ def test_finding_nothing_to_change_may_be_said_after_the_tick():
     assert session.ticks() == ["already-done"]
 
 
+def test_work_that_has_left_the_window_is_not_taken_for_absent():
+    assert by_todos("Run the tests", [PASS, *[EDIT] * 305], []).ticks() == ["landed"]
+    session = play(Session(), EDIT, *[READ] * 305).todos("> Fix cart.py", "- Fix tax.py")
+    session.todos("x Fix cart.py", "x Fix tax.py")
+    assert session.ticks() == ["partial-record", "null"]  # no call ever named tax.py
+
+
 def test_the_state_can_be_pickled():
     assert pickle.loads(pickle.dumps(Steps(History()))).entries == []

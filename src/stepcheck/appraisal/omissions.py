@@ -118,7 +118,7 @@ def _may_have_run(kind: Kind, tick: Tick) -> bool:
 
 def _is_outdated(run: Run, tick: Tick, history: History) -> bool:
     """The run was not for this step, and saw none of the work that the step is to check."""
-    if tick.born_done or tick.intent.wants_red:
+    if tick.born_done or tick.cut_short or tick.intent.wants_red:
         return False
     number = run.order[0]
     if tick.announced and any(act.deed.number <= number for act in tick.acts):
@@ -162,6 +162,8 @@ def no_call(tick: Tick, history: History) -> Judgement:
         covered = credit.has_work(tick) or bool(earlier and intent.checks)
     if covered:
         return Judgement(reason=Reason.EARLIER_WORK)
+    if tick.cut_short:
+        return Judgement(reason=Reason.PARTIAL_RECORD)
     # A plan that is half done when the record opens was carried over from another session.
     is_carried_over = tick.born_done and tick.waiting and not (tick.older or tick.was_ordered)
     return Judgement(reason=Reason.HEARSAY) if is_carried_over else Judgement(Code.NULL)
@@ -195,13 +197,12 @@ def _is_still_inquiring(tick: Tick) -> bool:
 def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
     """For a span that holds only reading, or only the work of other steps."""
     intent, acts = tick.intent, tick.acts
-    if not intent.needs_work or tick.partial or tick.born_done or not acts:
+    if not intent.needs_work or tick.partial or tick.cut_short or tick.born_done or not acts:
         return None
     only_looked = all(act.only_looks for act in acts)
     if only_looked and (not (intent.changes or intent.operates) or len(acts) > _A_GLANCE):
         return None
-    has_edits = tick.has_edited
-    if not only_looked and (tick.announced if has_edits else not credit.lacks_product(tick)):
+    if not only_looked and (tick.announced if tick.has_edited else not credit.lacks_product(tick)):
         return None
     if _may_be_words(tick):
         return None
@@ -212,7 +213,7 @@ def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
     if _was_not_called_for(tick, history):
         return Judgement(reason=Reason.ALREADY_DONE)
     last = acts[-1].deed
-    why = "the edits were for other steps" if has_edits else "nothing was changed"
+    why = "the edits were for other steps" if tick.has_edited else "nothing was changed"
     evidence = (Evidence(last.at, f"{last.label}; {why}"),)
     return Judgement(Code.NULL, evidence=evidence, only_looked=any(a.only_looks for a in acts))
 

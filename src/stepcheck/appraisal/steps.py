@@ -236,6 +236,7 @@ class Steps:
             born_done=item.born_done,
             quoted=self._checklists.quoted if source == "checkbox" else (),
             partial=self._history.is_partial,
+            cut_short=timeline.has_forgotten(turn),
         )
         if lost:
             judgement = Judgement(reason=Reason.IN_FLIGHT)

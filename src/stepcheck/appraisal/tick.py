@@ -37,6 +37,8 @@ class Tick(Struct, frozen=True, kw_only=True):
     """Names that a command gave only as the text of a box, which is not to touch their files."""
     partial: bool
     """Some of its work may lie outside what is known."""
+    cut_short: bool
+    """`span` and `earlier` lack their oldest moments, so what is not in them may have happened."""
 
     @property
     def acts(self) -> list[Act]:

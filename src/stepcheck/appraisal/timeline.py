@@ -98,6 +98,9 @@ class Timeline:
         self._moments.append(moment)
         self.now = Mark(work, self.now.moments + 1)
 
+    def has_forgotten(self, since: Mark) -> bool:
+        return since.moments < self.now.moments - len(self._moments)
+
     def between(self, start: Mark, end: Mark, source: Source) -> list[Moment]:
         dropped = self.now.moments - len(self._moments)
         kept = islice(self._moments, max(start.moments - dropped, 0), max(end.moments - dropped, 0))
