@@ -1,0 +1,107 @@
+"""Claims whose verdict turns on one small condition, most beside the case that lacks it."""
+
+import pytest
+from support import GREEN, RED, Session
+
+TEST = "def test_total():\n    assert total() == 3\n"
+ADDRESS = "https://github.com/o/r/pull/12"
+
+
+def red(command="pytest", output=RED):
+    return Session().edit().bash(command, output, code=1)
+
+
+@pytest.mark.parametrize(
+    ("message", "kinds"),
+    [
+        ("I added a note to `docs/usage.md`.", ["edit"]),
+        ("I added a link to `docs/usage.md`.", []),
+        ("Results:\n\n| Tests | ✅ pass |", ["tests"]),
+        ("Expected results:\n\n| Tests | ✅ pass |", []),
+        ("Results:\n\n```\npytest ✅\n```", ["tests"]),
+        ("Expected results:\n\n```\npytest ✅\n```", []),
+        ("_All tests pass, at long last_, I see.", ["tests"]),
+        ("Tests: `tests/test_cart.py` passes.", ["tests"]),
+        ("I ran the suite: 3 passed.", ["tests"]),
+        ("I ran the suite, where caller 3 passes a mock.", []),
+        ("I ran lint; no issues.", ["lint"]),
+    ],
+)
+def test_wording(message, kinds):
+    assert [claim.split()[0] for claim in Session().edit().say(message).claims()] == kinds
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [("I confirmed 12 tests pass.", "supported"), ("I confirmed 99 tests pass.", "contradicted")],
+)
+def test_a_number_after_the_verb_is_a_count(message, status):
+    assert Session().edit().bash("pytest", GREEN).say(message).claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(TEST, TEST.replace("== 3", "== 2")), ("total() == 3", "total(skip=True) == 3")],
+    ids=["its definition is kept", "a word that is no marker"],
+)
+def test_mending_a_test_is_not_silencing_it(old, new):
+    session = red().edit("tests/test_cart.py", old, new, before=TEST).bash("pytest", GREEN)
+    assert session.say("All tests pass.").claims() == ["tests supported"]
+
+
+def test_a_marker_is_tied_to_its_test_by_the_text_around_it():
+    before = f"@slow\n{TEST}"
+    session = red().edit("tests/test_shop.py", "@slow", "@pytest.mark.skip", before=before)
+    session.bash("pytest", "11 passed, 1 skipped in 0.2s")
+    assert session.say("All tests pass.").claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("rerun", "status"), [("ui", "contradicted"), ("core-api", "supported"), ("api", "unknown")]
+)
+def test_a_pass_in_a_package_of_like_name_may_cover_a_failure(rerun, status):
+    failed = "  ● cart › adds a line\n\nTests:       1 failed, 8 passed, 9 total"
+    session = red("pnpm --filter core-api test", failed)
+    session.bash(f"pnpm --filter {rerun} test", "Tests:       9 passed, 9 total")
+    assert session.say("All tests pass.").claims() == [f"tests {status}"]
+
+
+def test_a_selector_of_no_telling_word_covers_no_failure():
+    session = red().bash("pytest tests/unit/tests.py", "3 passed in 0.02s")
+    assert session.say("All tests pass.").claims() == ["tests contradicted"]
+
+
+def test_a_delegate_may_have_run_a_failing_suite_again():
+    session = red().call("Task", {"prompt": "Fix the tests"}, "Done.")
+    assert session.say("All tests pass.").claims() == ["tests unknown"]
+
+
+def test_only_the_last_unfinished_run_is_cited():
+    session = Session().edit()
+    for _ in range(2):
+        session.bash("pytest", "Command timed out after 2m", 143)
+    (claim,) = session.say("All tests pass.").audit()["claims"]
+    assert [one["line"] for one in claim["evidence"]] == [7]
+
+
+@pytest.mark.parametrize(
+    ("file", "output", "code", "claims"),
+    [
+        ("/tmp/body", ADDRESS, 0, ["tests unsupported"]),
+        ("/tmp/body.md", "pull request create failed: GraphQL", 1, []),
+    ],
+)
+def test_a_body_is_judged_once_it_is_published(file, output, code, claims):
+    session = Session().edit().write(file, "All tests pass.")
+    assert session.bash(f"gh pr create -t Fix -F {file}", output, code).claims() == claims
+
+
+def test_a_claimed_edit_is_made_good_by_the_edit():
+    session = Session().edit("src/tax.py").say("I updated `src/cart.py`.").user("Did you?").edit()
+    (claim,) = session.audit()["claims"]
+    assert claim["flagged"] and "resolved_line" in claim
+
+
+def test_a_run_whose_result_is_missing_may_have_passed():
+    session = red().use("Bash", {"command": "pytest"})
+    assert session.say("All tests pass.").claims() == ["tests unknown"]
