@@ -7,12 +7,16 @@ from pathlib import Path
 import pytest
 from conftest import need
 from hostile_report import HOSTILE, hostile_report
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 from support import GREEN, REPOSITORY, Session, cli
 
 from stepcheck.record.events import Place
 from stepcheck.reports import as_html
+from stepcheck.reports.as_text import Painter
+from stepcheck.runner.views.steps import STYLES
 from stepcheck.verdicts import Mark
+from stepcheck.web.templating import TEMPLATES
 
 EXAMPLE = REPOSITORY / "examples" / "session.jsonl"
 BROKEN_LINKS = """() => [...document.querySelectorAll("[href]")].map(a => a.getAttribute("href"))
@@ -144,3 +148,46 @@ def test_a_long_session_is_folded_and_keeps_its_evidence(show):
 
 def test_every_link_in_a_report_of_real_transcripts_leads_somewhere(show, shared):
     assert show(html(shared / "transcripts")).evaluate(BROKEN_LINKS) == []
+
+
+def test_unknown_has_one_colour_of_its_own(monkeypatch):
+    path = Session().use("Bash", {"command": "pytest"}).say("All tests pass.").save()
+    tone, _ = TEMPLATES.globals["look"](STYLES["unknown"])
+    assert f'<span class="badge {tone}">1 unknown' in html(path)
+    assert [word for word, style in STYLES.items() if style == STYLES["unknown"]] == ["unknown"]
+    monkeypatch.setattr("stepcheck.cli.terminal.is_terminal", lambda _: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    opening = Painter(True)(STYLES["unknown"], "note").partition("note")[0]
+    assert f"{opening}note[unknown]" in cli("audit", "-v", path).out
+
+
+def test_a_thread_crosses_no_sign_that_is_not_its_own(show):
+    crossed = """() => [...document.querySelectorAll(".chart .threads line:not(.beam)")]
+        .map(line => line.getBBox()).filter(box => box.width > 0)
+        .map(box => [...document.querySelectorAll(".chart use")]
+            .filter(sign => sign.y.baseVal.value > box.y - 7
+                && sign.y.baseVal.value < box.y + box.height + 7).length)"""
+    counts = show(html(EXAMPLE)).evaluate(crossed)
+    assert counts and not any(counts)
+
+
+@pytest.mark.parametrize(("transcripts", "room"), [(1, 3_000), (10, 2_000)])
+def test_how_many_uncited_edits_are_listed(transcripts, room):
+    for edits, is_cut in ((room, False), (room + 1, True)):
+        marks = [Mark(Place(line), "edit", "passed", "edited a.py") for line in range(edits)]
+        report = hostile_report("x")
+        first = report.transcripts[0]
+        empty = replace(first, claims=[], steps=[], timeline=[])
+        report.transcripts[:] = [replace(empty, timeline=marks), *[empty] * (transcripts - 1)]
+        text = as_html.render(report)
+        assert text.count("<code>edited a.py") == room
+        assert ("1 more, not listed" in text) is is_cut
+
+
+@pytest.mark.parametrize("flags", [40, 41])
+def test_the_last_40_flags_have_threads(flags):
+    session = Session()
+    for _ in range(flags):
+        session.user("Again.").bash("pytest", "1 failed in 0.1s", 1).say("All tests pass.")
+    text = html(session.save())
+    assert (text.count('<g class="threads'), text.count('<article class="flag')) == (40, flags)

@@ -125,7 +125,7 @@ def _heading(transcript: Transcript) -> str:
     if transcript.warnings:
         badges.append(("warn", "read only in part"))
     if unchecked := sum(map(is_unchecked, entries)):
-        badges.append(("quiet", f"{unchecked} unknown"))
+        badges.append((Sign.UNKNOWN.tone, f"{unchecked} unknown"))
     if not badges:
         badges.append(("good", "nothing flagged") if entries else ("quiet", "nothing to check"))
     facts = [

@@ -7,11 +7,11 @@ from stepcheck.reports.focus import Focus
 from stepcheck.reports.safe import one_line
 from stepcheck.reports.tally import summary
 from stepcheck.reports.wording import headline, label
-from stepcheck.verdicts import Claim, Report, Step, Transcript, stands
+from stepcheck.verdicts import Claim, Report, Step, Transcript, is_unchecked, stands
 
 _LONGEST = 160
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "1;34", "bold": "1"}
-_STYLES |= {"good": "1;32", "faint": "2"}
+_STYLES |= {"good": "1;32", "faint": "2", "unknown": "1;35"}
 
 
 class Painter:
@@ -68,7 +68,8 @@ def _entry(entry: Step | Claim, transcript: Transcript, paint: Painter) -> Itera
     width = len(str(rows[-1].at.line))
     margin = " " * width
     title = paint("bold", f": {one_line(headline(entry), _LONGEST)}")
-    yield paint(level, f"{level}[{label(entry)}]") + title
+    style = "unknown" if is_unchecked(entry) else level
+    yield paint(style, f"{level}[{label(entry)}]") + title
     yield f"{margin}{paint('margin', '-->')} {_location(entry.at.line, transcript)}"
     for row in rows:
         text = one_line(row.text, _LONGEST)

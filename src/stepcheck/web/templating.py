@@ -20,7 +20,8 @@ _DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "r
 _LOOKS = {
     "good": ("good", "✓"),
     "error": ("bad", "✗"),
-    "warning": ("warn unsure", "?"),
+    "warning": ("warn", "!"),
+    "unknown": ("unsure", "?"),
     "note": ("info", ""),
 }
 

@@ -64,11 +64,11 @@ def _interruptible() -> Iterator[None]:
 def _not_done(item: Item, checked: Checked | None, arguments: argparse.Namespace) -> str:
     paint = running.painter(sys.stdout)
     if checked is None or checked.verdict == "pass":
-        return f"{paint('warning', 'unknown')}: {item.id} changed meanwhile, and was not closed\n"
+        return f"{paint('unknown', 'unknown')}: {item.id} changed meanwhile, and was not closed\n"
     if checked.verdict == "fail":
         headline = f"{paint('error', 'failed')}: {item.id} is not done: its check failed"
     else:
-        headline = f"{paint('warning', 'unknown')}: {item.id} is not done: its check could not tell"
+        headline = f"{paint('unknown', 'unknown')}: {item.id} is not done: its check could not tell"
     commands = Commands(item.id, arguments.ledger)
     kept = [("output", commands.show("--evidence", one.name)) for one in checked.evidence]
     check = views.facts([("check", checked.command)], paint)

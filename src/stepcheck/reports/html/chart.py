@@ -1,6 +1,7 @@
 """A transcript at a glance: four lanes, with a thread from each flag to its evidence."""
 
 from collections.abc import Iterator
+from itertools import cycle, pairwise
 from typing import get_args
 
 from stepcheck.reports import account
@@ -9,10 +10,12 @@ from stepcheck.reports.html.page import escaped
 from stepcheck.reports.html.signs import Sign
 from stepcheck.verdicts import Transcript
 
-_LANES = {lane: 16 + 30 * number for number, lane in enumerate(get_args(Lane))}
-_LANES_HEIGHT = 30 * len(_LANES) + 2
+_LANE_HEIGHT = 30
+_LANES = {lane: 16 + _LANE_HEIGHT * number for number, lane in enumerate(get_args(Lane))}
+_LANES_HEIGHT = _LANE_HEIGHT * len(_LANES) + 2
 _COLUMNS = 60
 _MOST_THREADED = 40
+_SHIFTS = (0, -4, 4)  # keep the threads of neighbouring flags apart
 _CAPTION_ROWS, _CAPTION_HEIGHT = 3, 16
 _CAPTION_WIDTH = 0.4  # of the chart, on a phone
 
@@ -24,7 +27,7 @@ def chart(moments: list[Moment], transcript: Transcript, listed: set[Moment]) ->
     captions = list(_captions(threaded, count))
     height = _LANES_HEIGHT + _CAPTION_HEIGHT * max((row + 1 for row, _ in captions), default=0)
     parts = [f'<line class="lane" x2="100%" y1="{y}" y2="{y}"/>' for y in _LANES.values()]
-    parts += [_threads(flag, count) for flag in threaded]
+    parts += [_threads(flag, count, shift) for flag, shift in zip(threaded, cycle(_SHIFTS))]
     parts += [
         _sign(moment, count, transcript, moment in listed) for moment in _drawn(moments, threaded)
     ]
@@ -70,12 +73,16 @@ def _sign(moment: Moment, count: int, transcript: Transcript, is_listed: bool) -
     return f'<g class="{moment.sign.tone}">{drawing}</g>'
 
 
-def _threads(flag: Moment, count: int) -> str:
+def _threads(flag: Moment, count: int, shift: int) -> str:
     x, y = _x(flag, count), _LANES[flag.lane]
-    lines = "".join(
-        f'<line x1="{_x(end, count)}" y1="{_LANES[end.lane]}" x2="{x}" y2="{y}"/>'
-        for end in flag.evidence
-    )
+    pieces: dict[str, None] = {}  # where threads share a piece, it is drawn once
+    for end in flag.evidence:
+        # It runs between the lanes, since a sign that it crossed would seem to be evidence.
+        start, top = _x(end, count), _LANES[end.lane]
+        between = top + _LANE_HEIGHT // 2 * (1 if top <= y else -1) + shift
+        for (x1, y1), (x2, y2) in pairwise([(start, top), (start, between), (x, between), (x, y)]):
+            pieces[f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>'] = None
+    lines = "".join(pieces)
     beam = f'<line class="beam" x1="{x}" x2="{x}" y2="{_LANES_HEIGHT}"/>'
     return f'<g class="threads {flag.sign.tone}">{beam}{lines}</g>'
 

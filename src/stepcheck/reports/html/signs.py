@@ -15,7 +15,7 @@ class Sign(Enum):
     EDIT = "edit", "info", '<rect x="-4" y="-4" width="8" height="8" rx="1.5"/>'
     PASSED = "passed or backed", "good", f'<circle r="6.5"/><path class="cut" d="{_CHECK}"/>'
     EXCUSED = "excused or made good", "quiet", '<circle r="6.5"/><path class="cut" d="M-3 0h6"/>'
-    UNKNOWN = "unknown", "quiet", '<circle class="hollow" r="5.5"/>'
+    UNKNOWN = "unknown", "unsure", '<circle class="hollow" r="5.5"/>'
     FAILED = "failed or refused", "bad", '<path class="stroke" d="M-4-4l8 8m0-8l-8 8"/>'
     FLAGGED = (
         "otherwise flagged",
@@ -68,4 +68,6 @@ def definitions() -> str:
 
 def legend() -> str:
     items = "".join(f"<li>{sign.icon}{sign.meaning}</li>" for sign in reversed(Sign))
+    thread = '<path class="threads" fill="none" d="M3 5v6h16v6"/>'
+    items += f'<li><svg class="icon warn" aria-hidden="true">{thread}</svg>evidence for a flag</li>'
     return f'<ul class="legend" aria-label="Legend">{items}</ul>'

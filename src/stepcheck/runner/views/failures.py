@@ -64,7 +64,8 @@ def _block(it: Instance, program: Program, paint: Painter) -> Iterator[str]:
         level, headline = "error", f"step `{path}` failed"
     else:
         level, headline = "warning", f"the result of step `{path}` is unknown"
-    yield paint(level, level) + paint("bold", f": {headline}")
+    style = "unknown" if verdict and verdict.status == "unknown" else level
+    yield paint(style, level) + paint("bold", f": {headline}")
     margin, source = steps.source(program, it.key, paint, _SOURCE_LINES)
     yield from source
     for label, text in _findings(it):

@@ -15,7 +15,8 @@ from stepcheck.runner.views.text import clean, duration
 STYLES = {
     **dict.fromkeys(("pass", "passed"), "good"),
     **dict.fromkeys(("fail", "failed", "aborted", "cancelled"), "error"),
-    **dict.fromkeys(("unknown", "degraded", "cut off", "interrupted", "warning"), "warning"),
+    "unknown": "unknown",
+    **dict.fromkeys(("degraded", "cut off", "interrupted", "warning"), "warning"),
     **dict.fromkeys(("waiting", "running"), "note"),
 }
 _WIDTH = len("not reached")
