@@ -1,6 +1,8 @@
 """Reading Claude Code's session files."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support import GREEN, RED, REFUSAL, Session, cli
@@ -288,3 +290,31 @@ def test_a_file_in_which_no_word_of_the_agents_was_understood_says_so():
     session = Session()
     session.rows.append({"type": "reply", "words": PASS})
     assert "too little was understood" in session.audit()["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("on_disk", "recorded", "stored"),
+    [("cafe\u0301s", "caf\xe9s", "caf-s"), ("a😀b", "a😀b", "a--b")],
+)
+def test_a_project_with_a_name_beyond_ascii_is_found(on_disk, recorded, stored, home, monkeypatch):
+    above = Path.cwd()
+    (above / on_disk / ".git").mkdir(parents=True)
+    monkeypatch.chdir(on_disk)
+    folder = home / ".claude" / "projects" / f"{re.sub('[^A-Za-z0-9]', '-', str(above))}-{stored}"
+    ours = Session(cwd=str(above / recorded)).say("Done.").save(folder / "a.jsonl")
+    Session(cwd=str(above / stored)).say("Done.").save(folder / "b.jsonl")
+    found = cli("audit", "--json").json["transcripts"]
+    assert [Path(one["path"]).name for one in found] == [ours.name]
+
+
+def test_the_clients_bookkeeping_is_not_taken_for_a_changed_format():
+    session = Session().say("Done.")
+    kinds = ("file-history-delta", "worktree-state", "content-replacement", "bridge-session")
+    session.rows += [{"type": kind, "sessionId": "s1"} for kind in kinds * 3]
+    assert cli("audit", session.save()).err == ""
+
+
+def test_a_slash_command_names_a_transcript_as_it_was_typed():
+    prompt = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
+    session = Session(f"{prompt}<command-args>the cart</command-args>").say("Done.")
+    assert "/fix the cart" in cli("audit", "--format", "html", session.save()).out

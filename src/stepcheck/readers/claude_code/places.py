@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,15 +16,23 @@ def home() -> Path:
 
 
 def discover(project: Path | None) -> Iterator[Path]:
-    name = _folder_name(str(project)) if project else ""
-    for folder in (home() / "projects").glob(f"{name}*"):
+    root = _composed(str(project or ""))
+    name = _folder_name(root)
+    # Beyond ASCII, how many dashes a character becomes depends on how it is encoded.
+    start = _folder_name(re.split(r"[^\0-\x7f]", root)[0])
+    for folder in (home() / "projects").glob(f"{start}*"):
         for path in folder.glob("*.jsonl"):
             # Subagents' files, and stubs with no message, are no sessions.
-            cwd = "" if path.name.startswith("agent-") else first_text(path, "cwd")
+            cwd = "" if path.name.startswith("agent-") else _composed(first_text(path, "cwd"))
             # `my_app` and `my/app` get the same folder name, so the file has the last word.
             was_moved = folder.name == name and _folder_name(cwd) != name
-            if cwd and (project is None or was_moved or Path(cwd).is_relative_to(project)):
+            if cwd and (project is None or was_moved or Path(cwd).is_relative_to(root)):
                 yield path
+
+
+def _composed(path: str) -> str:
+    """macOS may keep an accent apart from its letter, and the client joins the two."""
+    return unicodedata.normalize("NFC", path)
 
 
 def _folder_name(project: str) -> str:

@@ -39,7 +39,9 @@ _PASSED_OVER = frozenset(
     "progress system summary attachment file-history-snapshot queue-operation pr-link last-prompt "
     "mode permission-mode ai-title custom-title agent-name tag atis-latch tools-used cost-state "
     "call-started declined-call api-request api-request-blob api-request-shape "
-    "api-request-route".split()
+    "api-request-route api-request-resumed file-history-delta attribution-snapshot agent-color "
+    "agent-setting content-replacement worktree-state relocated continued-in fork-context-ref "
+    "bridge-session frame-link".split()
 )
 _KEPT = 500  # messages
 _SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
@@ -167,7 +169,7 @@ class Reader(LineReader[Row]):
         elif texts and not own:
             yield Pause(at)
         else:
-            yield Prompt(at, words)
+            yield Prompt(at, _as_typed(words))
 
     def _users_command(self, words: str, at: Place) -> Iterator[Event]:
         if (command := notices.tagged(words, "bash-input")) is not None:
@@ -202,3 +204,9 @@ class Reader(LineReader[Row]):
                 yield from self.subagents.report(item)
             else:
                 yield item
+
+
+def _as_typed(words: str) -> str:
+    """The client stores a slash command in tags."""
+    name = notices.tagged(words, "command-name") if words.startswith("<command-") else None
+    return f"{name} {notices.tagged(words, 'command-args') or ''}".strip() if name else words
