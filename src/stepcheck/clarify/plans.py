@@ -1,8 +1,9 @@
 """The steps of a Markdown plan, as rows to grade. The plan is their source."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from stepcheck.clarify.clauses import DONE, split_done
 from stepcheck.clarify.markdown import Block, blocks, walk
@@ -48,22 +49,36 @@ def read_plan(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
     steps = list(_steps(found))
     if len(steps) > MAX_STEPS:
         raise InputError(f"has more than the limit of {MAX_STEPS} steps", "split the plan")
-    passages = [(one.text, _topics(one.text)) for block in found for one in walk(block)]
+    passages = _Passages(one.text for block in found for one in walk(block))
     for step in steps:
-        source = Source(raw_input="\n".join(_related(step, passages)))
+        source = Source(raw_input="\n".join(passages.related(step)))
         yield Row(str(step.line), step.line, Submission(_candidate(step), source))
 
 
-def _related(step: Block, passages: list[tuple[str, set[str]]]) -> list[str]:
-    """A wait that concerns something else in the plan must not hold up every step."""
-    own, topics = {step.text, *_details(step)}, _topics(step.text)
-    shared = {text: len(its & topics) for text, its in passages if text not in own}
-    kept, room = set(own), _MOST_CONTEXT
-    for text in sorted(filter(shared.get, shared), key=shared.__getitem__, reverse=True):
-        if len(text) <= room:
-            kept.add(text)
-            room -= len(text)
-    return list(dict.fromkeys(text for text, _ in passages if text in kept))
+class _Passages:
+    """Indexed by topic, so that no step is compared with every passage."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = list(dict.fromkeys(texts))
+        self._numbers = {text: number for number, text in enumerate(self._texts)}
+        self._shortest = min(map(len, filter(None, self._texts)), default=0)
+        self._about: defaultdict[str, list[int]] = defaultdict(list)
+        for number, text in enumerate(self._texts):
+            for topic in _topics(text):
+                self._about[topic].append(number)
+
+    def related(self, step: Block) -> list[str]:
+        """A wait that concerns something else in the plan must not hold up every step."""
+        kept = {self._numbers[text] for text in (step.text, *_details(step))}
+        shared = Counter(chain.from_iterable(self._about[topic] for topic in _topics(step.text)))
+        room = _MOST_CONTEXT
+        for number in sorted(sorted(shared), key=shared.__getitem__, reverse=True):
+            if number not in kept and len(self._texts[number]) <= room:
+                kept.add(number)
+                room -= len(self._texts[number])
+            if room < self._shortest:
+                break
+        return [self._texts[number] for number in sorted(kept)]
 
 
 def _topics(text: str) -> set[str]:
