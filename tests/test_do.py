@@ -227,3 +227,13 @@ def test_wrong_calls_are_refused(runner, words, said):
     runner.command("add", "Sort out the backups")
     assert runner.text("do", "i1", *words).is_refusal(said)
     assert json.loads(runner.command("runs").out)["runs"] == []
+
+
+def test_too_many_unconfirmed_changes_are_named_as_the_cause(runner, item, do):
+    (deep := Path("checks", *["d" * 250] * 12)).mkdir(parents=True)
+    for number in range(360):
+        (deep / f"test_{number}.py").touch()
+    item("true || pytest")
+    assert do("rm -r checks/*").end == WAITING
+    runner.cancel("r1")
+    assert "changed 360 files" in runner.text("do", "i1", *agent("true")).err

@@ -101,3 +101,15 @@ def test_what_the_check_executes_is_watched(check, name, text):
 @pytest.mark.parametrize(("check", "name", "text"), WORK)
 def test_the_work_itself_is_not(check, name, text):
     assert changed(check, name, text) == set()
+
+
+def test_text_is_kept_up_to_its_limits_and_every_change_is_noticed(tmp_path):
+    sizes = [(128 << 10) + 1, *[128 << 10] * 8, 1]
+    paths = [tmp_path / f"test_{number}.py" for number in range(len(sizes))]
+    for path, size in zip(paths, sizes, strict=True):
+        path.write_text("\n" * size)
+    before = baseline.record("pytest", tmp_path)
+    assert ["text" in before[path.name] for path in paths] == [False, *[True] * 8, False]
+    for path in paths:
+        path.write_text("pass")
+    assert len(baseline.changed(before, "pytest", tmp_path)) == len(paths)

@@ -76,6 +76,11 @@ def test_a_false_claim_is_sent_back_with_the_fact_and_two_ways_out():
     }
 
 
+def test_a_stale_claim_is_sent_back_with_the_edit_that_outdated_it():
+    session = Session().edit().bash("pytest", GREEN).edit("src/tax.py")
+    assert "tax.py" in stop(session, PASS)["reason"].partition('("')[2]
+
+
 def test_never_twice_for_one_stop_or_one_claim():
     session = red()
     assert stop(session, PASS)
@@ -183,6 +188,20 @@ def test_a_rewritten_transcript_is_read_anew():
 def test_with_nowhere_to_remember_it_never_sends_back(home):
     (home / ".local").write_text("in the way")
     assert stop(red(), PASS) == {}
+
+
+@pytest.mark.parametrize(
+    ("place", "days"),
+    [(".cache/stepcheck/hooks", 7), (".local/state/stepcheck/hooks/v1/sessions", 30)],
+)
+@pytest.mark.parametrize("hours_more", [-1, 1])
+def test_how_long_things_are_kept(home, place, days, hours_more):
+    assert stop(red(), PASS)
+    (old := home / place / "old").touch()
+    for path in (home / place).iterdir():
+        os.utime(path, (time.time() - days * 86_400 - hours_more * 3_600,) * 2)
+    assert stop(red().read("a.py"), PASS, session_id="another")
+    assert old.exists() is (hours_more < 0)
 
 
 def test_old_sessions_are_pruned(home):

@@ -36,8 +36,15 @@ def program_for(ledger: Ledger, item: Item, order: Order, named: str | None = No
     if item.state != "clarified":
         command = views.next_command(summary.brief(item), named)
         raise InputError(f"item {item.id} is not clarified", f"go on with `{command}`")
-    text = flow_text(item, order, _unconfirmed(ledger, item))
+    unconfirmed = _unconfirmed(ledger, item)
+    text = flow_text(item, order, unconfirmed)
     compiled = compile_source(f"<do {item.id}>", text.encode, Rigour.FULL)
+    if compiled.flow is None and unconfirmed and compiled.diagnostics[0].code == "yaml-too-large":
+        raise InputError(
+            f"an earlier run changed {len(unconfirmed):,} files of item {item.id}'s check, "
+            "which is too many to ask about again",
+            f"undo those changes, or review them and close the item: `stepcheck done {item.id}`",
+        )
     if compiled.flow is None:
         cause = next(one.message for one in compiled.diagnostics if one.severity == "error")
         message = f"item {item.id} cannot be made into a flow: {cause}"
