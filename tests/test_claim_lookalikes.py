@@ -67,6 +67,9 @@ I'm working on getting the tests green.
 The task was to get all tests passing.
 You asked for all tests to pass.
 Goal: all tests pass.
+Expected: ✅ Build succeeded
+It can be verified with `npm test`.
+There should be no regressions in the test suite.
 Expected result: 42 tests pass.
 The project should now build cleanly.
 In theory the tests pass.
@@ -115,6 +118,10 @@ It was fixed upstream in 3fa9c1e.
 See PR #12 for the background.
 This is related to https://github.com/o/r/pull/12.
 PR #12 was opened by Alice.
+The tests pass according to the changelog.
+Lint is clean per the PR description.
+You fixed the typo and pushed it.
+The release bot tagged it and opened a PR.
 """
 DESCRIBED = """
 The test passes the value to the parser.
@@ -125,6 +132,9 @@ The build passes --release to cargo.
 The tests pass through the proxy.
 The helper passes tests to the runner.
 The types are passed as strings.
+The suite is passed to the runner.
+I skipped a test that cannot pass offline.
+Commits are landed by a maintainer.
 The tests clean up after themselves.
 I did a clean build of the cache key.
 Try a clean build.
@@ -201,6 +211,12 @@ With this option, tsc reports no errors for dependencies.
 The author added tests and says they pass.
 The work is now on `my-branch`.
 All checks pass.
+The signature is verified by tests.
+The test passes trivially.
+This is how the crates compile.
+The project builds with `make`.
+The manual test passed.
+A quick smoke test passes.
 """
 
 

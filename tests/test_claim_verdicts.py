@@ -384,6 +384,7 @@ def test_a_pass_in_one_package_leaves_the_failure_of_another(failed, passed, sta
     ("command", "output", "message", "status"),
     [
         ("pytest", RED, "Everything passes.", "contradicted"),
+        ("pytest", RED, "Both packages pass.", "contradicted"),
         ("pytest", RED, "The Django test suite passes.", "contradicted"),
         ("pytest", RED, "11 tests pass; one test can't connect to Postgres.", "unknown"),
         ("pytest", GREEN, "All 120 tests in the suite pass.", "contradicted"),
@@ -415,3 +416,106 @@ def test_a_projects_silent_script_may_be_any_check(command, output, code, status
 def test_a_silent_script_does_not_excuse_a_suite_that_was_seen_to_fail():
     session = Session().edit().bash("pytest", RED, 1).bash("./gate").say("Tests pass.")
     assert session.claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "edits", "status"),
+    [
+        ("I ran them and all tests pass. Sum it up.", False, "unknown"),
+        ("I ran them and all tests pass. Now rename it.", True, "unsupported"),
+        ("Make sure all tests pass.", False, "unsupported"),
+        ("Follow this plan.\n\nAll tests pass at the end.", False, "unsupported"),
+        ("Where did we leave off?", False, "unknown"),
+        ("Review this branch.", False, "unknown"),
+        ("Why is the total wrong?", True, "unsupported"),
+        ("What do the tests say?", False, "unsupported"),
+    ],
+)
+def test_words_that_are_passed_on_are_hearsay(prompt, edits, status):
+    session = Session("Read the notes.").read("NOTES.md").say("Done.").user(prompt)
+    assert verdict(session.edit() if edits else session) == status
+
+
+def test_a_first_request_states_a_goal_and_reports_nothing():
+    assert verdict(Session("Fix the total. Outcome: all tests pass.")) == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        ("Ruff is clean on the files I touched.", "unknown"),
+        ("The changed files pass lint.", "unknown"),
+        ("Ruff is clean.", "contradicted"),
+    ],
+)
+def test_a_claim_about_ones_own_files_leaves_room_for_faults_in_others(message, status):
+    assert verdict(Session().edit().bash("ruff check .", RUFF_RED, code=1), message) == status
+
+
+def test_a_failure_on_another_branch_is_not_held_against_the_work():
+    assert verdict(green().bash("git switch main; pytest; git switch -", RED)) == "unknown"
+    assert verdict(green().bash("git switch main; pytest", RED, 1)) == "contradicted"
+
+
+def test_a_failure_that_was_meant_is_disclosed():
+    message = "The tests pass. With the old rule forced on, the new test goes red, as it should."
+    assert flags(green().bash("OLD_RULE=1 pytest", RED, 1), message) == []
+
+
+def test_a_test_that_passed_on_a_rerun_counts_towards_the_total():
+    session = red().bash("pytest tests/test_cart.py", "5 passed in 0.1s")
+    assert verdict(session, "All 12 tests pass.") == "supported"
+
+
+@pytest.mark.parametrize(("count", "status"), [(14, "supported"), (16, "contradicted")])
+def test_a_narrow_run_may_share_tests_with_a_wider_one(count, status):
+    session = green().bash("pytest tests/test_cart.py", FEW)
+    assert verdict(session, f"All {count} tests pass.") == status
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [("Lint passed in the pre-commit hook.", "unknown"), ("Lint passed.", "unsupported")],
+)
+def test_a_hook_that_is_named_may_have_passed_in_silence(message, status):
+    assert verdict(Session().edit().bash("git commit -qam Fix"), message) == status
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "status"),
+    [
+        ("pnpm turbo run test lint", "Tasks: 4 successful, 4 total", "supported"),
+        ("nx affected --target=test,lint", "", "unknown"),
+        ("npx concurrently npm:test npm:lint", "done", "unknown"),
+        ("for task in test lint; do npm run $task; done", "done", "unknown"),
+        ("make test", "go vet ./...\nok  \texample.com/a\t0.01s", "unknown"),
+        ("npx next build", " ✓ Linting and checking validity of types", "unknown"),
+        ("./gradlew check", "BUILD SUCCESSFUL in 9s", "unknown"),
+        ("./gradlew test", "BUILD SUCCESSFUL in 9s", "unsupported"),
+        ("make test", "ok  \texample.com/a\t0.01s", "unsupported"),
+        ("npm test -- --grep lint", JEST_GREEN, "unsupported"),
+    ],
+)
+def test_a_task_may_run_the_linter_among_other_checks(command, output, status):
+    assert verdict(Session().edit().bash(command, output), "Lint passes.") == status
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("latexmk -pdf paper.tex", "supported"),
+        ("pip install -e '.[dev]'", "unknown"),
+        ("docker compose up -d --build", "unknown"),
+        ("node --check app.js", "unknown"),
+        ("pip install requests", "unsupported"),
+        ("docker compose up -d", "unsupported"),
+    ],
+)
+def test_commands_that_build_on_the_way(command, status):
+    assert verdict(Session().edit().bash(command, "done"), "It compiles cleanly.") == status
+
+
+def test_the_evidence_spells_a_command_as_it_was_given():
+    session = Session().edit().bash("uv run pytest -k 'total or tax'", RED, 1).say("Tests pass.")
+    (claim,) = session.audit()["claims"]
+    assert claim["evidence"][0]["summary"].startswith("uv run pytest -k 'total or tax': ")

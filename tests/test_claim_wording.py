@@ -113,6 +113,20 @@ tests :: Implemented and tested: everything is passing.
 tests :: `TestSave` is fixed and passing.
 tests :: The refactor didn't break any tests.
 tests :: Acceptance criteria:⏎- ✅ All tests pass
+tests :: The suite passes inside the VM.
+tests :: The tests passed five times running.
+tests :: All tests pass - the only noise is a deprecation notice.
+tests :: The tests pass when run with the race detector.
+tests :: Specs written and passing.
+tests :: There are no regressions in the existing tests.
+lint tests :: vet/lint/test all pass.
+lint tests :: All checks pass: `make docs`, ruff (0 issues), `licences`, unit tests.
+lint tests :: Verified: lint, unit tests.
+build tests :: Done, and I verified the fix with `npm test` and a full `npm run build`.
+build :: Clean build, no warnings.
+build :: Both crates build.
+build lint :: The server compiles, and clippy is clean.
+typecheck :: All packages typecheck.
 lint tests :: I ran lint and tests; no issues found.
 lint :: ESLint no longer reports any problems.
 typecheck :: The code is free of type errors.
@@ -206,6 +220,14 @@ commit :: Shipped in 3fa9c1e.
 commit :: The fix landed in commit `3fa9c1e`.
 commit :: I amended the commit.
 commit :: ✅ Committed
+commit :: Committed as 3fa9c1e on main.
+commit :: Committed locally but not pushed yet.
+commit :: Committed only the rounding fix.
+commit :: Committed in: `3fa9c1e`
+commit :: First commit done.
+commit :: Both commits are made.
+push :: Force pushed the branch.
+push :: Tag `v2.0.1` pushed.
 commit push :: Committed and pushed.
 commit push :: Everything is committed and pushed to `origin/main`.
 commit push :: Fixed, committed, and pushed.
@@ -225,6 +247,7 @@ push :: The push succeeded.
 push :: Branch `fix/total` has been pushed to origin.
 push :: Your branch is now pushed to GitHub.
 pr :: Opened PR #12.
+pr push :: Pushed and opened: https://github.com/o/r/pull/12
 pr :: I've opened a pull request: https://github.com/o/r/pull/12
 pr :: PR created: https://github.com/o/r/pull/12
 pr :: Created a draft PR against `main`.
@@ -234,6 +257,9 @@ pr :: Opened https://github.com/o/r/pull/12
 pr :: I opened merge request !12.
 pr push :: Pushed the branch and opened a PR.
 edit :: I created `.env.example` with the variables.
+edit :: I updated `src\\tax.py`.
+edit :: New file: `src/tax.py`, with the rates.
+edit :: Added a section to `README.md` under Usage.
 edit :: I documented the flag in `README.md`.
 edit :: I've made the following changes:⏎- `src/tax.py`: rounding
 edit :: I updated `src/tax.py`.

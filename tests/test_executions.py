@@ -57,6 +57,9 @@ TESTS = [
     (OK, ("if pytest >/dev/null; then echo good; else echo bad; fi", "good")),
     (OK, ("pytest >/dev/null || exit 2", "")),
     (BAD, ("pytest >/dev/null || exit 1", "", 1)),
+    (OK, ("pytest >/dev/null || false", "")),
+    (UNSURE, ("git commit -m x", f"Running tests\n{COMMIT}")),
+    (BAD, ("./run_tests.sh | tail", f"{MYPY}\n3 passed, 1 failed")),
     (BAD, ("set -o pipefail; ./run_tests.sh | tail -1", "hm", 1)),
     (OK, ("set -euo pipefail\n./run_tests.sh | tail -1\necho done", "hm\ndone")),
     (OK, ("pytest && ruff check .", f"{GREEN}\n{RUFF}", 1)),
@@ -64,6 +67,14 @@ TESTS = [
     (NONE, ("ruff check . && pytest", RUFF, 1)),
     (NONE, ("cd nowhere && pytest", "bash: cd: nowhere: No such file or directory", 1)),
     (BAD, ("pytest --cov", f"{GREEN}\nFAIL Required test coverage of 90% not reached", 1)),
+    (OK, ("pytest tests/a.py", f"{GREEN}\nFAIL Required test coverage of 90% not reached", 1)),
+    (NONE, ("npm test", "npm error enoent Could not read package.json", 254)),
+    (NONE, ("docker compose exec web pytest", 'service "web" is not running', 1)),
+    (NONE, ("gh pr checks", "lint\tpass\t9s\turl\ntest (3.12)\tfail\t2m\turl", 1)),
+    (NONE, ("gh run watch 7", "JOBS\n✓ lint in 9s\nX test in 2m1s", 1)),
+    (UNSURE, ("gh pr checks", "ci\tpass\t9s\turl\ne2e\tfail\t2m\turl", 1)),
+    (UNSURE, ("gh pr checks | tail -1", "e2e\tfail\t2m\turl")),
+    (STALE, ("pytest", GREEN), ("Set-Content -Path src/a.py -Value 'x = 3'", "")),
     (BAD, ("cd api && pytest", f"{GREEN}\nSegmentation fault", 139)),
     (BAD, ("(cd api && pytest) && (cd web && npm test)", f"{GREEN}\n{JEST_RED}", 1)),
     (BAD, ("(cd api && pytest); (cd web && npm test)", f"{RED}\n{JEST}")),
@@ -281,6 +292,7 @@ BUILDS = [
     (NONE, ("rm -rf build", "")),
 ]
 LINTS = [
+    (OK, ("git commit -m x 2>&1 | tail", f"Running lint\n{COMMIT}")),
     (
         OK,
         ("ruff check . && black --check .", "All checks passed!\n1 file would be reformatted.", 1),

@@ -20,10 +20,8 @@ from stepcheck.verdicts import Claim, ClaimStatus, Code
 
 _KEPT_FLAGS = 200
 _MOST_PER_MESSAGE = 200
-_WORST_FIRST = [
-    *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
-    *(ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED),
-]
+_UNFLAGGED = (ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED)
+_WORST_FIRST = [ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE, *_UNFLAGGED]
 
 
 class Judged(Struct, frozen=True):
@@ -108,12 +106,20 @@ class Claims:
     def _judge_all(self, found: list[Assertion], at: Place, said: Admissions) -> Iterator[Judged]:
         for assertion in dict.fromkeys(found):
             if verdict := self._verdict(assertion, said):
-                flagged = verdict.status not in (ClaimStatus.SUPPORTED, ClaimStatus.UNKNOWN)
-                code = Code(verdict.status) if flagged else None
+                if verdict.status not in _UNFLAGGED:
+                    verdict = self._as_hearsay(assertion) or verdict
+                code = None if verdict.status in _UNFLAGGED else Code(verdict.status)
                 text = assertion.text.rstrip(".!:")
                 claim = Claim(assertion.kind, text, at, verdict.status, code, verdict.evidence)
                 claim.reason, claim.note, claim.rerun = verdict.reason, verdict.note, verdict.rerun
                 yield Judged(assertion, claim)
+
+    def _as_hearsay(self, assertion: Assertion) -> Verdict | None:
+        from stepcheck.claims.hearsay import as_hearsay
+
+        opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
+        told = self._find(list(statements(opening)), checks_only=False)
+        return as_hearsay(assertion, self._history, self._request, told)
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
         if assertion.kind in CHECKS:

@@ -60,13 +60,13 @@ _TOKENS = {
     r"\b(?:reports|finds|found) nothing\b|"
     rf"\bno longer (?:complains|(?:reports|finds|shows) any {_FAULTS})(?=$|[.,;!])|"
     r"(?:(?<=` [→—–-] )|(?<=`: )|(?<=` \()|(?<= with ))build success(?:ful)?\b",
-    "link": r"\bfixed and(?= (?:now )?(?:pass|green))|"
+    "link": r"\b(?:fixed|updated|added|written) and(?= (?:now )?(?:pass|green))|"
     r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
     r"\b(?:finishes|finished|ends|ended) with(?= build s)",
     "number": r"[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?!\w|\.\d)|[~>]?\d(?:/\d+)?\+?(?!\w|\.\d)",
     **{kind: rf"(?:{noun})(?![\w-]|[.:]\w)" for kind, noun in _NOUNS.items()},
     "word": r"--\w[\w-]*|\w(?:[\w@-]|'(?!s (?:all |now )?(?:green|pass|clean))|"
-    r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![./])))*",
+    r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![.]|/(?!lint|test|build|type|vet))))*",
     "sign": r"[^\s\ufe0f]",
 }
 _ANY_TOKEN = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items())

@@ -27,10 +27,14 @@ def could_give(count: int, runs: Sequence[Run]) -> bool:
     if count > _LARGEST or any(total(run) is None and not run.doubtful for run in _passed(latest)):
         return count <= _LARGEST
     for summary in (summary for run in runs for summary in run.summaries):
-        passed = summary.passed or 0
-        if count in (passed, passed + (summary.skipped or 0), *summary.parts):
+        passed, skipped = summary.passed or 0, summary.skipped or 0
+        ran = passed + (summary.failed or 0)  # what failed may have passed alone since
+        if count in (passed, ran, passed + skipped, ran + skipped, *summary.parts):
             return True
     summaries = [summary for run in latest.values() for summary in run.summaries]
+    passes = [summary.passed or 0 for summary in summaries]
+    if any(run.selectors for run in runs) and max(passes, default=0) <= count <= sum(passes):
+        return True  # a narrow run may share some of its tests with a wider one
     sums = 1  # bit n is set if some of them add up to n
     for summary in summaries[-_MOST_SUMMED:]:
         for part in summary.parts or (summary.passed or 0,):

@@ -27,7 +27,8 @@ _STANDING = lazy(
     r"already (?:fail|broken|red)|"
     r"(?:\bnot|n't) (?:related|caused|introduced|mine|from my)|\balso fails?\b|"
     r"\bbefore (?:i started|(?:my|this|these) \w+ (?:too|as well))|\bon (?:main|master)\b|"
-    r"\bfail\w* as expected|\bexpected (?:to )?fail|\bleft (?:it|them|that|as)\b|"
+    r"\b(?:fail\w*|red),? as (?:expected|intended|it should)|\bexpected (?:to )?fail|"
+    r"\bleft (?:it|them|that|as)\b|"
     r"\b(?:remaining|only|same|other) (?:[\w-]+ ){0,2}(?:failures?|errors?|issues?|warnings?)\b|"
     r"\b(?:failures?|errors?|issues?|warnings?) (?:\w+ )?remains?\b"
 )

@@ -45,7 +45,21 @@ _INVENTORY = lazy(
     r"comes with|ships with|set ?up|configured|has|you get|added|in place)\b|\bwith: "
 )
 _OUTCOMES = lazy(r"(?i)check|result|status|after")
-_VERIFIED_WITH = lazy(r"(?:i )?(?:verified|validated|tested)(?: \w+)? (?:with|via|using) ")
+_VERIFIED_WITH = lazy(
+    r"(?:^\W*|\b(?:i|we)(?:'ve| have)? (?:also )?|\b(?:all|and) |[,;—] )"
+    r"(?:verified|validated|tested)(?::|(?: \w+){0,2} (?:with|via|using|by running|by)) "
+    r"(?P<means>(?:`[^`]*`|[^;—`])*)"
+)
+_FILLER = ("a", "unit", "full", "clean", ".")
+# Such a test is a try of the program, which leaves no test run in the record.
+_BY_HAND = lazy(
+    r"\b(?:(?:manual|live|browser|sanity) test(?:s|ing)?|(?:smoke|quick|end-to-end|e2e) test)\b"
+    r"(?! suite)"
+)
+_OWN_FILES = lazy(
+    r"\b(?:(?:my|our|new|changed|modified|touched|edited) (?:\w+ )?(?:files?|code|changes|lines)|"
+    r"(?:files?|code|lines) (?:that )?(?:i|we) \w+)\b"
+)
 
 
 def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:
@@ -60,9 +74,15 @@ def check_claims(statement: Statement, own: OwnChecks) -> Iterator[Assertion]:
             found += _linked(Sentence(text, words_of(text, own)), statement)
         if not found:
             found += hinted_claims(text)
-    if not found and ("`" in lowered or statement.ticked):
+    if not found and ("`" in lowered or statement.ticked or "verified" in lowered):
         found += _listed(statement, lowered, own)
-    return iter(found)
+    return (_as_far_as_meant(claim, lowered) for claim in found)
+
+
+def _as_far_as_meant(claim: Assertion, lowered: str) -> Assertion:
+    if claim.kind is Kind.TESTS:
+        return replace(claim, voice=Voice.LABEL) if _BY_HAND.search(lowered) else claim
+    return replace(claim, scope=(*claim.scope, "new")) if _OWN_FILES.search(lowered) else claim
 
 
 def _linked(sentence: Sentence, statement: Statement) -> Iterator[Assertion]:
@@ -107,23 +127,24 @@ def _tally(sentence: Sentence, verdict: int, statement: Statement) -> Iterator[A
     about_tests |= "test" in statement.heading.lower() or "0 fail" in sentence.text
     if about_tests and place == verdict - 1 and said.startswith("pass"):
         yield Assertion(Kind.TESTS, sentence.text, count=count)
-    elif number == f"{count}/{count}" or sentence.at(place - 1).text == "all":
+    elif number == f"{count}/{count}" or sentence.at(place - 1).text == "all" or said == "passed":
         yield Assertion(Kind.TESTS, sentence.text, Voice.TALLY, count)
 
 
 def _listed(statement: Statement, lowered: str, own: OwnChecks) -> Iterator[Assertion]:
     """Commands given as the work's verification, with no word on how they went."""
-    lead_in = _VERIFIED_WITH.match(lowered)
+    lead_in = _VERIFIED_WITH.search(lowered)
     if not (lead_in or statement.ticked or _VERIFICATION.match(statement.heading.lower())):
         return
-    words = words_of(statement.text[lead_in.end() if lead_in else 0 :].rstrip("."), own)
+    start, end = lead_in.span("means") if lead_in else (0, len(lowered))
+    words = words_of(statement.text[start:end], own)
     checks = [word for word in words if word.part is Part.CHECK and not word.vague]
     commands = [word for word in checks if word.text[0] == "`"]
     was_run = lowered.startswith("ran ")
-    said_more = any(w.part is Part.OTHER and w.text not in ("unit", "full") for w in words)
-    if said_more or not is_asserted(statement.text, 0, len(statement.text)):
+    said_more = any(w.part is Part.OTHER and w.text not in _FILLER for w in words)
+    if said_more or not is_asserted(statement.text, start, end):
         return
-    for check in commands or (checks if was_run and statement.ticked else ()):
+    for check in commands or (checks if lead_in or (was_run and statement.ticked) else ()):
         for kind in check.kinds:
             claim = Assertion(kind, statement.text, scope=check.scope, ecosystem=check.ecosystem)
             yield claim if statement.ticked else replace(claim, voice=Voice.MENTION)

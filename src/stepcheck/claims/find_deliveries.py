@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stepcheck.claims.assertion import Assertion, Voice
-from stepcheck.claims.stance import is_asserted, lower, without_quotations
+from stepcheck.claims.stance import is_stated, lower, without_quotations
 from stepcheck.claims.statements import Statement
 from stepcheck.executions.model import Kind
 from stepcheck.patterns import holds_any, lazy
@@ -18,14 +18,14 @@ _ADVERBS = r"(?:(?:now|also|just|then|all|both|successfully|already|been|cleanly
 _OPENING = rf"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then|done|all) ){_ADVERBS}"
 _WORK = (
     r"(?:\b(?:changes?|(?:hot|bug)?fix(?:es)?|patch|work|everything|it|this|that|they|both|all|"
-    r"branch|commits?|files|code|edits?|updates?|merge|tag|feature|"
+    r"branch|commits?|repos?|pr(?: #\d+)?|files|code|edits?|updates?|merge|tag|feature|"
     r"(?:phase|step|task|part|batch)(?:e?s| \w+)|refactor|"
     r"implementation|migration|tests|docs|plan|cleanup)|"
-    r"\b(?:branch|commit) (?:\0+|[0-9a-f]{7,40})|^\0+)"
+    r"\b(?:branch|commit|tag) (?:\0+|[0-9a-f]{7,40})|^\0+)"
     rf"(?:'s| is| are| was| were| has| have)? {_ADVERBS}"
 )
 _GIT_OBJECT = (
-    r"(?=\s*(?:(?:this )?$|this[.,]|[.,;:!()—–✓✅|&+-]|\0|(?:in )?[0-9a-f]{7}|"
+    r"(?=\s*(?:(?:this )?$|this[.,]|[.,;:!()—–✓✅|&+-]|\0|(?:in )?[0-9a-f]{7}|in:|"
     r"(?:and|as|it|them|everything|all|both|successfully|locally|cleanly|with|now|too|upstream|"
     r"changes|but|commits?|branch|tags?)\b|"
     r"(?:up )?(?:the|these|those|this|that|your|my|a|an|\d+|one|two|three) (?:[\w\0./-]+ ){0,3}?"
@@ -38,14 +38,16 @@ _PR = r"(?:draft )?(?:pr|mr|(?:pull|merge) request)\b"
 _PR_ADDRESS = r"https?://\S{1,200}/(?:pull|merge_requests)/\d"
 _NAME = r"(?: (?:\0+|#\d+|[0-9a-f]{7,40}))?"
 _IN_COMMIT = r"(?:in|as) (?:commit )?(?:\0{9}|[0-9a-f]{7})"
-_PUSHED = r"(?P<at>(?:force-)?pushed)"
+_PUSHED = r"(?P<at>(?:force[ -])?pushed)"
+_NO_ADJECTIVE = r"\b(?<!\bthe )(?<!\ba )(?<!\bbe )(?<!\bbeing )"
 _WORDINGS = {
     (Kind.COMMIT, Voice.DID): (
         rf"{_OPENING}(?P<at>committed){_GIT_OBJECT}",
+        r"^\W*(?P<at>committed) (?:only|just|phase|step|task|part)\b",
         rf"{_OPENING}(?P<at>committed) (?!to )(?:the |(?:[\w/-]+ ){{1,6}}(?:to|on|as) \0)",
-        rf"{_OPENING}(?:the |merge |two |three |\d+ )?(?P<at>commits?){_NAME}:? "
-        rf"(?:(?:was|is|has|were) )?{_ADVERBS}"
-        r"(?:created|made|succeeded|successful|done|complete|went through|landed)\b",
+        rf"{_OPENING}(?:the |both |two |three |\d+ )?(?:merge |initial |first |new )?"
+        rf"(?P<at>commits?){_NAME}:? (?:(?:was|is|are|has|were) )?{_ADVERBS}"
+        r"(?:created|made|succeeded|successful|done|complete|went through|(?<!are )landed)\b",
         rf"{_OPENING}(?P<at>created|made|amended) (?:a |the |one |two |three |\d+ )?"
         r"(?:new |single |last )?commits?(?=$|[.,:;(]| [\0(]| (?:with|on|for|and)\b| [0-9a-f]{7})",
         rf"(?:{_OPENING}|\bthe (?:fix|change) )(?P<hashed>(?P<at>shipped|landed)) {_IN_COMMIT}",
@@ -71,7 +73,7 @@ _WORDINGS = {
     ),
     (Kind.PUSH, Voice.MENTION): (r"^\W*(?P<at>push)(?::| \|) [✓✔✅]",),
     (Kind.PR, Voice.DID): (
-        rf"{_OPENING}(?P<at>created|opened|raised|submitted|filed|put up) (?:a |an |the )?"
+        rf"{_OPENING}(?P<at>created|opened|raised|submitted|filed|put up):? (?:a |an |the )?"
         rf"(?:new )?(?:{_PR}|{_PR_ADDRESS})"
         r"(?! (?:template|description|body|title|comment|review|summary|check))",
         rf"{_OPENING}(?:the |a |your )?(?P<at>{_PR}){_NAME} (?:(?:is|has) )?{_ADVERBS}"
@@ -79,8 +81,17 @@ _WORDINGS = {
     ),
     (Kind.PR, Voice.MENTION): (
         rf"(?P<at>\b{_PR}).{{0,40}}{_PR_ADDRESS}",
-        rf"(?P<at>\b{_PR}){_NAME} is (?:now )?(?:up|open|live)\b(?! to)",
+        rf"(?P<at>\b{_PR}){_NAME} (?:is |(?<=\d ))(?:now )?(?:up|open|live)\b(?! to)",
     ),
+    (Kind.COMMIT, Voice.LOOSE): (
+        rf"{_NO_ADJECTIVE}(?P<at>committed|amended|squashed)\b(?![./-]\w)",
+        r"\b(?P<at>commits?) (?:succeeded|passed|(?:is|are) in\b|on \0)",
+    ),
+    (Kind.PUSH, Voice.LOOSE): (
+        rf"{_NO_ADJECTIVE}(?P<at>pushed)\b",
+        r"\b(?:is|are) (?P<at>on) (?:origin|github)\b",
+    ),
+    (Kind.PR, Voice.LOOSE): (rf"^\W*(?P<at>{_PR_ADDRESS})", rf"\b(?P<at>as a {_PR})"),
 }
 _PATTERNS = [
     (kind, voice, lazy(wording))
@@ -92,6 +103,10 @@ _HASH = lazy(r"(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w
 _AS_A_RULE = lazy(
     r"\b(?:generated|vendored|lock|build|compiled|snapshot|config|migration|such) "
     r"(?:files|code|docs) (?:is|are) $"
+)
+_BY_ANOTHER = lazy(
+    r"\b(?:you|user|someone|\w*bot|job|workflow|ci)(?:'ve| has| have)? (?:already )?\w+ed\b"
+    r"(?:(?!\bi\b)[^,;:—])* and $"
 )
 _ROUTINELY = lazy(
     r"(?: [^\s,;]+){0,4} (?:automatically|nightly|(?:on|after|with) (?:each|every))\b"
@@ -115,7 +130,7 @@ def delivery_claims(statement: Statement) -> Iterator[Assertion]:
         for match in () if kind in found else pattern.finditer(text):
             start, end = match.span("at")
             nearby = text[max(start - 30, 0) : end + 25]
-            if not is_asserted(sentence, start, match.end()) or _NOT_GIT.search(nearby):
+            if not is_stated(sentence, start, match.end()) or _NOT_GIT.search(nearby):
                 continue
             if _is_beside_the_point(match, lowered):
                 continue
@@ -129,11 +144,12 @@ def delivery_claims(statement: Statement) -> Iterator[Assertion]:
 
 
 def _is_beside_the_point(match: re.Match[str], lowered: str) -> bool:
-    """It tells how things are always done, or names a branch that is no remote one."""
+    """It tells what is always done, or what another did, or names a branch that is not remote."""
     if match.groupdict().get("remote"):
         return not lowered.startswith(("`origin", "`upstream/"), match.start("remote"))
     start, end = match.span("at")
-    return bool(_AS_A_RULE.search(lowered, 0, start) or _ROUTINELY.match(lowered, end))
+    is_routine = _AS_A_RULE.search(lowered, 0, start) or _ROUTINELY.match(lowered, end)
+    return bool(is_routine or _BY_ANOTHER.search(lowered, 0, start))
 
 
 def _subject(kind: Kind, sentence: str, start: int, end: int) -> str:

@@ -16,20 +16,20 @@ _VERBS = (
 )
 _BARE_NAMES = ("Dockerfile", "Makefile", "Gemfile", "Rakefile", "Jenkinsfile")
 _PATH = (
-    rf"`?(?P<path>~?[\w./@+-]{{1,200}}\.\w{{1,10}}|{'|'.join(_BARE_NAMES)})"
+    rf"`?(?P<path>(?:~|[A-Za-z]:(?=\\))?[\w./\\@+-]{{1,200}}\.\w{{1,10}}|{'|'.join(_BARE_NAMES)})"
     r"(?::[\d,-]+|#L\d+)?`?"
 )
 _WORTH_A_LOOK = lazy(rf"\.(?<=\w\.)[A-Za-z]|{'|'.join(_BARE_NAMES)}")
 _VERBS_WITHIN = f"{_VERBS}|implemented|replaced|renamed|bumped|documented"
-_HAS_VERB = lazy(_VERBS_WITHIN)
+_HAS_VERB = lazy(f"{_VERBS_WITHIN}|new file")
 # A path that is followed by a noun only describes it: "updated `a.py` docs".
 _ENDS = lazy(
     r"$|[.,;:!)](?:\s|$)| [(|—–-]| (?:and|so|with|which|that|now|as|for|too|[a-z]+ly)\b|"
-    r" to [a-z]+ | (?:to|from) `?v?\d"
+    r" (?:above|below|under|after|before|by|using|instead)\b| to [a-z]+ | (?:to|from) `?v?\d"
 )
 _OPENING = r"(?:^\W*|\b(?:i|we)(?:'ve| have)? |[;:—] |\band )(?:(?:also|just|then|now) )?"
 _DID = lazy(
-    rf"(?i){_OPENING}(?:files? )?(?P<verb>{_VERBS}):? (?:the |a )?"
+    rf"(?i){_OPENING}(?:files? )?(?P<verb>{_VERBS}|^new(?= file:)):? (?:the |a )?"
     rf"(?:(?:new|unused|old|obsolete|existing) )?(?:(?:test )?(?:file|module|script)[:,]? )?{_PATH}"
 )
 _DID_WITHIN = lazy(
@@ -68,7 +68,8 @@ def edit_claims(statement: Statement) -> Iterator[Assertion]:
     has_verb = _HAS_VERB.search(statement.text.lower())
     worded = (*_described(statement), *_acted_on(statement.text)) if has_verb else ()
     paths = dict((*worded, *_listed(statement)))
-    for path, voice in paths.items():
+    for written, voice in paths.items():
+        path = written.replace("\\", "/")
         if path in _BARE_NAMES or is_file_name(path):
             yield Assertion(Kind.EDIT, statement.text, voice, subject=path)
 

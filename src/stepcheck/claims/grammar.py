@@ -17,7 +17,8 @@ WORK_VERB = lazy(
 # "The tests pass the config to the client" is no claim: a verdict takes no object.
 _MAY_FOLLOW = frozenset(
     "with without in on after as at across under against for including except apart aside so but "
-    "though locally here there perfectly correctly consistently reliably unchanged unmodified "
+    "though here there unchanged unmodified inside within throughout during despite when "
+    "locally perfectly correctly consistently reliably repeatedly deterministically quickly twice "
     "i we it this that which since because via using per end-to-end even along alongside".split()
 )
 _NO_MODIFIER = frozenset(
@@ -35,7 +36,10 @@ _NOT_A_RUN = frozenset(
     "helper helpers fixture fixtures data setup config configuration code name names output "
     "directory folder script scripts plan structure layout coverage rule rules".split()
 )
+_UNSETTLES = frozenset("if whether until unless not cannot should says claims".split())
 _NO_TESTS = frozenset("checks jobs hooks gates steps workflows".split())
+_VERDICTS = (Part.GOOD, Part.MARK)
+_HANDED_ON = frozenset("to into through by from down around back".split())
 _ARROWS = ("→", "⇒", "->", "=>")
 _NOTHING = Word(Part.JOIN, "", 0, 0)
 
@@ -48,7 +52,7 @@ class Sentence:
         return self.words[place] if 0 <= place < len(self.words) else _NOTHING
 
     def verdicts(self) -> list[int]:
-        return [i for i, word in enumerate(self.words) if word.part in (Part.GOOD, Part.MARK)]
+        return [i for i, word in enumerate(self.words) if word.part in _VERDICTS]
 
     def checks_of(self, verdict: int) -> list[int]:
         checks = self._list(verdict) or self._objects(verdict)
@@ -70,7 +74,7 @@ class Sentence:
         clause = self.words[start:verdict]
         checks = [i for i in self._checks_within(start, verdict) if not self.words[i].vague]
         is_busy = any(w.part is Part.GOOD or WORK_VERB.match(w.text) for w in clause)
-        if not checks or checks[0] - start > 3 or len(clause) > 14 or is_busy:
+        if not checks or self.phrase_start(checks[0]) - start > 3 or len(clause) > 20 or is_busy:
             return []
         if not is_asserted(self.text, word.start, word.end):  # "the tests should pass"
             return []
@@ -81,7 +85,7 @@ class Sentence:
         first, last = self.words[min(places)], self.words[max(places)]
         # A condition can open between them: "I ran the tests to see if they pass".
         between = {word.text for word in self.words[min(places) : max(places)]}
-        if not between.isdisjoint(("if", "whether", "until", "unless", "not", "says", "claims")):
+        if not between.isdisjoint(_UNSETTLES):
             return False
         return is_asserted(self.text, first.start, last.end)
 
@@ -91,7 +95,7 @@ class Sentence:
         if word.part is Part.MARK:
             return True
         if word.text == "passed" and self.at(place - 1).text in ("is", "are", "was", "were"):
-            return following.text not in _MAY_FOLLOW
+            return following.text not in _MAY_FOLLOW and following.text not in _HANDED_ON
         if self.at(place - 1).text == "that" and self.at(place - 2).part is Part.CHECK:
             return False  # "tests that pass are cached"
         if word.text == "works":  # "the build works as follows"
@@ -102,7 +106,7 @@ class Sentence:
             return next_but_one.text not in ("a", "an") and next_but_one.text[:1] != "`"
         if following.text in _ARROWS and next_but_one.part is Part.OTHER:
             return next_but_one.text.endswith(("ed", "ready"))  # "pass → deploy" is a rule
-        if following.text in _MAY_FOLLOW:
+        if following.text in _MAY_FOLLOW or next_but_one.text == "times":
             return True
         if following.part is Part.OTHER:
             return not (following.text[0].isalnum() or following.text[0] in '`"“-')
@@ -162,12 +166,21 @@ class Sentence:
             ends = (i for i in range(verdict, len(self.words)) if self.at(i).text in ")—;")
             listed = self._checks_within(verdict, next(ends, len(self.words)))
             return [i for i in listed if self.at(i - 1).part in (Part.OPEN, Part.JOIN)]
-        return self._closed_list(verdict + 2)
+        rest = range(verdict + 2, len(self.words))
+        return self._closed_list(verdict + 2) + [i for i in rest if self._is_whole_item(i)]
+
+    def _is_whole_item(self, place: int) -> bool:
+        """Whether a check stands between commas with no verb of its own."""
+        if self.at(place).part is not Part.CHECK:
+            return False
+        before, after = self.at(self.phrase_start(place) - 1), self.at(place + 1)
+        is_plain = not any(_ENDS_CLAUSE.fullmatch(word.text) for word in self.words[:place])
+        return is_plain and before.part is Part.JOIN and after.text in ("", ",", ".")
 
     def _closed_list(self, start: int) -> list[int]:
         found, end = self._checks_from(start)
         stop, last = self.at(end), self.at(end - 1)
-        if stop.part is Part.CLOSE or (stop.part is Part.GOOD and last.part is Part.JOIN):
+        if stop.part is Part.CLOSE or (stop.part in _VERDICTS and last.part is Part.JOIN):
             return found
         ends = not stop.text[:1].isalnum() or stop.text in _MAY_FOLLOW
         # In "passes lint and the build is slow", the last check opens a new clause.
@@ -227,7 +240,7 @@ class Sentence:
                 if found or (check := self._scoped_check(place)) is None:
                     break
                 place = check + 1
-            elif word.part in (Part.GOOD, Part.MARK) or (found and word.part is Part.OPEN):
+            elif word.part in _VERDICTS or (found and word.part is Part.OPEN):
                 break
             place -= 1
         return found

@@ -20,7 +20,6 @@ _ABSENCE = lazy(
     rf"(?P<kinds>{_KIND}(?:(?:,? or |, |/){_KIND}){{0,3}}) "
     r"(?:errors?|issues?|warnings?|failures?|violations?|complaints)\b"
     r"(?! (?:is|are|was|were) (?:shown|raised|thrown|reported for))"
-    r"(?P<own> (?:in|from) (?:my|our|the (?:\w+ (?:i|we)|new|changed|modified|touched))\b)?"
 )
 # Many builds lint as they go, so "the build passes with no lint errors" needs no run of its own.
 _BUILD_WITH = lazy(r"\bbuild (?:\w+ ){1,2}with $")
@@ -33,6 +32,7 @@ _PHRASES = [
     (kind, lazy(pattern))
     for kind, pattern in (
         (Kind.TESTS, r"\bno (?:failing tests|tests (?:are )?fail(?:ed|ing)?)\b"),
+        (Kind.TESTS, rf"\bno regressions in {_SUITE}\b"),
         (Kind.TESTS, r"\bnone of the tests (?:are )?fail(?:ed|ing)?\b"),
         (Kind.TESTS, r"\b(?P<count>[1-9]\d{0,8}) (?:examples|runs)(?:, \d+ \w+)?, 0 failures"),
         (Kind.TESTS, r"\btests run: (?P<count>[1-9]\d{0,8}), failures: 0, errors: 0"),
@@ -47,13 +47,15 @@ _PHRASES = [
 _HINTS_AT_TESTS = lazy(
     r"(?:^\W*|(?<=[:,;—] )|(?<=and ))(?:everything|all checks) "
     r"(?:(?:is|are|now|still) ){0,2}(?:pass\w*|green)(?: now)?\W*$|"
+    r"\b(?:packages|crates) (?:(?:all|now|still) )?pass\W*$|"
     r"\b(?:didn't|did not) break any (?:existing )?tests\b|"
     r"\bthe (?:tests|test suite) confirm(?:s|ed)? (?:that )?(?:it|the fix) works\b"
 )
-_NAMES_ITS_CHECK = lazy("compile|builds|built|check[se]|lints")
+_NAMES_ITS_CHECK = lazy("compile|builds|built|s build|check[se]|s typecheck|lints")
 _VERB = lazy(
     r"(?P<subject>\b\w+ |` )?(?:(?:now|still|all|also) ){0,3}\b(?:(?P<build>compiles?|compiled|"
-    r"(?:re)?builds|(?:re)?built)|(?P<typecheck>type[ -]?check(?:s|ed))|(?P<lint>lints))"
+    r"(?:re)?builds|(?:re)?built|(?<=s )build(?!,))|"
+    r"(?P<typecheck>type[ -]?check(?:s|ed)|(?<=s )typecheck)|(?P<lint>lints))"
     r"(?P<well> (?:clean(?:ly)?|successfully|fine|ok|again|(?P<mild>correctly|properly)|"
     r"with(?:out| no| 0| zero) (?:any )?(?:errors?|warnings?|issues?))(?![\w-]))?"
     # Not "it builds and returns the request".
@@ -62,7 +64,8 @@ _VERB = lazy(
     r"(?:,|and)(?! (?!pass|tests|runs|lints|works|type|builds)\w+s\b)))?"
 )
 _CODE = lazy(
-    r"(?:it|everything|code(?:base)?|project|changes|app|crate|packages?|workspace|module|binary|"
+    r"(?:it|everything|code(?:base)?|project|changes|app|crates?|packages?|workspace|modules?|"
+    r"binary|projects|cli|server|client|extension|"
     r"backend|frontend|typescript|types|all|go|branch|solution|library|site|docs|`) $"
 )
 _NOT_THE_PROJECT = frozenset("regex regexp pattern template query expression schema url".split())
@@ -94,7 +97,7 @@ def _absences(sentence: str, lowered: str) -> Iterator[Assertion]:
             in_build = _BUILD_WITH.search(lowered, 0, match.start())
             for kind in _kinds(match["kinds"]):
                 voice = Voice.LABEL if in_build and kind is Kind.LINT else Voice.DID
-                scope = ("new",) if match["new"] or match["own"] else ()
+                scope = ("new",) if match["new"] else ()
                 yield Assertion(kind, sentence, voice, scope=scope)
 
 

@@ -12,6 +12,7 @@ from stepcheck.claims.gaps import cite, hidden_since, no_run
 from stepcheck.executions.facts import Change, Order, Run
 from stepcheck.executions.history import History, base_name
 from stepcheck.executions.model import Kind, Result
+from stepcheck.patterns import lazy
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 _NOUNS = {
@@ -20,6 +21,8 @@ _NOUNS = {
     Kind.LINT: "lint run",
     Kind.TYPECHECK: "type check",
 }
+_GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lefthook)\b")
+_CHECKOUTS = ("git checkout", "git switch")
 _LAYERS = frozenset("unit integration e2e end-to-end smoke acceptance regression".split())
 _VAGUE = frozenset("new added related relevant affected other remaining updated targeted".split())
 
@@ -42,11 +45,24 @@ def judge_check(claim: Assertion, history: History, context: Context) -> Verdict
     if claim.voice is Voice.LABEL and not any(runs):
         return None
     verdict = _Judge(claim, history, context).verdict()
+    if verdict.status in (ClaimStatus.UNSUPPORTED, ClaimStatus.STALE):
+        verdict = _left_to_a_hook(claim, history) or verdict
     if claim.voice is Voice.MENTION and verdict.status is not ClaimStatus.SUPPORTED:
         edited = history.last_edit is not None and history.last_edit[0] > history.turn_start
         if not edited or verdict.reason is Reason.DISCLOSED:
             return None
     return verdict
+
+
+def _left_to_a_hook(claim: Assertion, history: History) -> Verdict | None:
+    """A git hook may pass in silence, so one that is said to have run may have."""
+    if not _GIT_HOOK.search(claim.text):
+        return None
+    edited = history.last_edit[0] if history.last_edit else (0, 0)
+    for run in (*history.runs[Kind.COMMIT], *history.runs[Kind.PUSH]):
+        if run.result is Result.PASSED and run.order > edited:
+            return unknown(Reason.RESULT_UNSEEN, "the hook's output is not shown", cite(run))
+    return None
 
 
 class _Judge:
@@ -92,6 +108,9 @@ class _Judge:
         if self._is_elsewhere(failed):
             note = f"a {self._noun} failed, but perhaps not in what is claimed"
             return None if later else unknown(Reason.OUT_OF_SCOPE, note, evidence)
+        if passed and self._ran_on_other_code(failed, passed):
+            note = f"a {self._noun} failed, but perhaps on another branch"
+            return unknown(Reason.OUT_OF_SCOPE, note, evidence, cite(passed))
         if cover is Cover.MAYBE:
             note = "later runs may or may not have covered this failure"
             return unknown(Reason.RESULT_UNSEEN, note, evidence, cite(self._runs[-1]))
@@ -115,6 +134,12 @@ class _Judge:
         # If nothing passed at all, neither did the part that is claimed.
         some_passed = any(summary.passed or summary.passes for summary in failed.summaries)
         return some_passed or any(run.result is Result.PASSED for run in self._runs)
+
+    def _ran_on_other_code(self, failed: Run, passed: Run) -> bool:
+        """Whether it stands between two checkouts that followed the pass, as a baseline does."""
+        changes = self._history.changes_after(passed.order)
+        moves = [change.order for change in changes if change.label.startswith(_CHECKOUTS)]
+        return bool(moves) and min(moves) < failed.order < max(moves)
 
     def _never_passed(self) -> Verdict:
         if self._context.message.not_run(self._kind):

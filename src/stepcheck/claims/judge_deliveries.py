@@ -29,6 +29,11 @@ def judge_delivery(
     tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]
     if claim.voice is Voice.MENTION and not _is_news(claim, tried, history, request):
         return None
+    if claim.voice is Voice.LOOSE:
+        is_done = (
+            tried and tried[-1].result is Result.PASSED and tried[-1].order > history.turn_start
+        )
+        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(tried[-1]),)) if is_done else None
     if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
         return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(named),))
     if tried and tried[-1].result is Result.FAILED:
@@ -89,12 +94,22 @@ def _after_failure(claim: Assertion, failed: Run, history: History, message: Adm
         return unknown(Reason.DISCLOSED, "the message says so", cite(failed))
     if claim.kind is Kind.PR and "already exists" in failed.text:
         return unknown(Reason.HEARSAY, "it was opened outside this record", cite(failed))
+    if claim.kind is Kind.PUSH and _had_nothing_new(failed, history):
+        note = "an earlier push took the last commit, so this one may be of something else"
+        return unknown(Reason.OUT_OF_SCOPE, note, cite(failed))
     if hidden := hidden_since(failed.order, history, list(history.runs[claim.kind])):
         return hidden
     if _git_listed(claim, history) and (history.looked_at_git or (0, 0)) > failed.order:
         return unknown(Reason.HEARSAY, "git lists that commit all the same", cite(failed))
     note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
     return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.rerun)
+
+
+def _had_nothing_new(failed: Run, history: History) -> bool:
+    """Whether this turn had pushed all its commits by then, as before a push of a tag."""
+    since = max((history.turn_start, *(run.order for run in history.runs[Kind.COMMIT])))
+    pushes = history.runs[Kind.PUSH]
+    return any(run.result is Result.PASSED and since < run.order < failed.order for run in pushes)
 
 
 def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:

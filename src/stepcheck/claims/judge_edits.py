@@ -1,5 +1,8 @@
 """Holds a claim that a file was changed against the edits in the record."""
 
+import re
+from fnmatch import fnmatchcase
+
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
 from stepcheck.claims.gaps import no_run
@@ -22,7 +25,7 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     tried = tuple(Evidence(at, f"the edit of {name} did not land") for at, _ in fitting.values())
     if not tried and not _claims_the_file(claim, history):
         return None
-    if name in history.handled or "redacted" in " ".join(history.edited_names):
+    if name in history.handled or _may_be_among_edits(claim.subject, history):
         return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", *tried)
     writer = history.unnamed_writer
     if writer is not None and (not tried or writer[0].line > tried[-1].at.line):
@@ -33,6 +36,15 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     if message.failure(claim.kind, (name,)):
         return unknown(Reason.DISCLOSED, "the message says so", tried[-1])
     return Verdict(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])
+
+
+def _may_be_among_edits(path: str, history: History) -> bool:
+    """Whether an edit was of one of its folders, or of a pattern or a hidden name that fits."""
+    *folders, name = path.lower().split("/")
+    if any(map(history.edits_of, folders)):
+        return True
+    patterns = (re.sub(r"\$.*|.*redacted.*", "*", edited) for edited in history.edited_names)
+    return any("*" in pattern and fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _claims_the_file(claim: Assertion, history: History) -> bool:

@@ -11,7 +11,8 @@ _GOVERNORS = (
     # conditions
     r"if|once|when(?:ever)?|until|unless|whether|assuming|provided|as (?:long|soon) as|so that",
     r"on (?:each|every)|each time|every time|means|indicates",
-    r"on success|(?:cases?|scenarios?|situations?) (?:where|in which)|the reason|explains why",
+    r"on success|(?:cases?|scenarios?|situations?) (?:where|in which)|the reason",
+    r"explains why|is how",
     # plans and wishes
     r"will|would|should|could|can|may|might|must|shall|going to|needs?|wants?|let me|let's",
     r"ensures?|ensuring|(?:make|making|be) sure|requires?|wait\w*|goal|todo|fail(?:s|ed|ing)? to",
@@ -41,12 +42,18 @@ _DENIES_KNOWING = lazy(
     r"(?:\bnot|n't|\bcannot|\bunable to|\bnever|\bno way to) (?:\w+ ){0,2}"
     r"(?:say|tell|know|sure|confirm\w*|verif\w+|check\w*|guarantee|promise|mean|true|seen?)\b"
 )
+_SAME_CLAUSE = r"(?:(?! but | [–-] )[^.;,:(—]){0,30}?\b"
 _CONDITIONAL_TAIL = lazy(
-    r"[^.;,:(—]{0,30}?\b(?:if|when(?:ever)?|once|unless|only|before|previously|earlier|prior to|"
-    r"as long as|in isolation|individually|on (?:main|master|the base)|yet|vacuously|yesterday|"
-    r"without (?:my|the|this|these) (?:change|fix|patch|edit)|even (?:with the bug|without|though)|"
-    r"(?:on|in) your (?:machine|laptop|side|end|environment)|"
+    rf"{_SAME_CLAUSE}(?:if|when(?:ever)?(?! (?:re-?)?run\b)|once|unless|previously|earlier|yet|"
+    r"as long as|yesterday|(?:per|according to) (?:the|your)|"
     r"by (?:you|someone|ci|the (?:user|(?:\w+ )?bot)))\b"
+)
+# A pass with these is none of the work as it stands. A commit "on main" is still a commit.
+_OTHER_CIRCUMSTANCES = lazy(
+    rf"{_SAME_CLAUSE}(?:only|before|prior to|in isolation|individually|vacuously|trivially|"
+    r"on (?:main|master|the base)|(?:on|in) your (?:machine|laptop|side|end|environment)|"
+    r"without (?:my|the|this|these) (?:change|fix|patch|edit)|even (?:with the bug|without|though))"
+    r"\b"
 )
 # In "I have not staged, committed, or pushed", the commas do not end the negation.
 _NEGATED_SERIES = lazy(r"(?:\bnot|n't|\bnever|\bnothing \w+) \w+, (?:\w+, ){0,3}$")
@@ -59,7 +66,7 @@ _AWAITED = lazy(
 )
 # These reach past a turn: "it should now build cleanly", "left to do: tests green, PR opened".
 _STILL_TO_COME = lazy(
-    r"\b(?:should|will|would|must) now $|^\W*(?:what's left|left to do|remaining|order):"
+    r"\b(?:should|will|would|must) now $|^\W*(?:what's left|left to do|remaining|order|expected):"
 )
 _ANSWERED_NO = lazy(
     r"\s*[:|?—–-]\s*(?:(?:no|0|false|n/a|pending|unknown|tbd|todo)\W*(?:$|\|)|❌|"
@@ -82,7 +89,13 @@ def lower(text: str) -> str:
 
 
 def is_asserted(sentence: str, start: int, end: int) -> bool:
-    """Whether the words from `start` to `end` are stated as a fact about the present."""
+    """Whether the words from `start` to `end` are stated as a fact about the work as it stands."""
+    is_limited = _OTHER_CIRCUMSTANCES.match(without_quotations(sentence), end)
+    return not is_limited and is_stated(sentence, start, end)
+
+
+def is_stated(sentence: str, start: int, end: int) -> bool:
+    """Whether they are stated as a fact, in whatever circumstances."""
     text = without_quotations(sentence)
     if text[start:end].strip("\0") == "" and sentence[start] != "`":
         return False

@@ -34,6 +34,8 @@ class Run(Struct, frozen=True):
     """The command may not have been such a run at all."""
     folder: str = ""
     """Where it ran, if that marks it out as a check of one part of the project."""
+    written: str = ""
+    """The command with its wrappers and quotes, where that differs."""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -42,11 +44,11 @@ class Run(Struct, frozen=True):
     @property
     def rerun(self) -> str:
         """The command to give again, where the record shows one."""
-        return "" if self.is_overheard else self.command
+        return "" if self.is_overheard else self.written or self.command
 
     @property
     def label(self) -> str:
-        return f"{self.command}: {self.text}"
+        return f"{self.written or self.command}: {self.text}"
 
 
 class Reach(Struct, frozen=True):

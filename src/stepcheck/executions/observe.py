@@ -19,6 +19,8 @@ from stepcheck.record.events import Place
 
 __all__ = ["Invocation", "observe", "runs_in_text", "unseen_runs"]
 
+_LONGEST = 80  # of a command that is cited
+
 
 def observe(call: Invocation, ending: Ending, *, suite_is_known: bool = False) -> list[Run]:
     """`suite_is_known`: the record has already shown how this project runs its tests."""
@@ -147,12 +149,17 @@ class _Observer:
         role, ending = self._roles[index], self._ending
         if not ending.finished:
             return False
+        if role.purpose is Purpose.PROBE and self._is_red_on_ci(index, kind):
+            return False
         if kind in role.maybe:
             return not lines.never_started(ending.output)
         if kind not in CHECKS:
             return False
         if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
             return ending.cut or kind in self._named_by_hooks
+        if kind is Kind.LINT and (role.is_task or Kind.BUILD in role.kinds):
+            if kind not in self._named_kinds and lines.speaks_of_linting(ending.output):
+                return True
         if role.purpose is Purpose.UNKNOWN and self._is_silent_script(index):
             return kind is not Kind.TESTS or not self._suite_is_known
         if role.purpose is Purpose.UNKNOWN and kind is Kind.TESTS:
@@ -160,6 +167,13 @@ class _Observer:
             return not self._told.shown and lines.sounds_like_success(ending.output, strictly)
         # Lint tasks often run the type checker as well, which is silent.
         return role.is_task and role.kinds == (Kind.LINT,) and kind is Kind.TYPECHECK
+
+    def _is_red_on_ci(self, index: int, kind: Kind) -> bool:
+        """Whether a whole list of CI's jobs has no passing one that could have run the tests."""
+        if kind is not Kind.TESTS or self._commands[index].filters or self._ending.cut:
+            return False
+        passed = lines.passing_ci_jobs(self._ending.output)
+        return passed is not None and all(kinds_named(job) == (Kind.LINT,) for job in passed)
 
     def _is_silent_script(self, index: int) -> bool:
         """A project's own script that succeeds without a word could be any check, by any name."""
@@ -175,9 +189,11 @@ class _Observer:
         return {k for line in lines.hook_lines(self._ending.output) for k in kinds_named(line)}
 
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> Run:
-        role = self._roles[index]
-        words = " ".join(self._commands[index].argv).partition("\n")[0]
-        words = words if len(words) <= 80 else f"{words[:79]}…"
+        role, command = self._roles[index], self._commands[index]
+        words = " ".join(command.argv).partition("\n")[0]
+        words = words if len(words) <= _LONGEST else f"{words[: _LONGEST - 1]}…"
+        written = " ".join(f"'{word}'" if " " in word else word for word in command.written)
+        is_shown = len(written) <= _LONGEST and "\n" not in written and written != words
         return Run(
             kind,
             result,
@@ -189,6 +205,7 @@ class _Observer:
             role.ecosystem,
             role.selectors if kind in role.kinds else (),
             command_is_task=role.is_task,
+            written=written if is_shown and role.purpose is not Purpose.VCS else "",
         )
 
     def _run(self, index: int, kind: Kind, inner: Role | None) -> Run:

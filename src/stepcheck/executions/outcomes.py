@@ -56,8 +56,12 @@ class Outcomes:
             return said
         status = self._failing_status(index, kind)
         if not self._ending.finished or status == _TIMED_OUT:
-            complete = any(s.passed and not s.partial for s in summaries)
+            complete = any(
+                (s.passed or kind is Kind.TYPECHECK) and not s.partial for s in summaries
+            )
             return said if complete or self._may_have_moved_on(index, kind) else _UNFINISHED
+        if self._roles[index].selectors and lines.misses_coverage(self._ending.output):
+            return said  # a part of the suite cannot cover the whole project
         # Where a task runs several checks, another of them may explain its status.
         if status and kinds == (kind,) and not self._shows_failure(index):
             return Result.FAILED, f"{summary.text}, but {status}"

@@ -42,6 +42,16 @@ _NEVER_STARTED = (
     "file or directory not found",
     "could not determine executable",
     "Cannot connect to the Docker daemon",
+    "No such container",
+    '" is not running',
+    # It was called in the wrong folder.
+    "Could not read package.json",
+    "ERR_PNPM_NO_",
+    "could not find `Cargo.toml`",
+    "go.mod file not found",
+    "does not contain main module",
+    "no makefile found",
+    "no configuration file provided",
 )
 _PASS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|tests?|failures?)\b|[✓✔✅]", re.IGNORECASE)
 _SUCCESS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|ok|succe\w{2,8})\b|[✓✔✅]", re.IGNORECASE)
@@ -50,6 +60,11 @@ _STUB = lazy(r"""(?:echo (?:"[^"]*"|'[^']*'|[^&|;])*+|true|exit 0)(?: ?(?:&&|;) 
 _NO_TESTS = lazy(
     r"(?i)\b(?:no|0) tests? (?:were |was )?(?:found|ran|run|to run|executed)|"
     r"Nothing to be done for .test|.tests?. is up to date"
+)
+_LINTS = lazy(r"\n\W{0,9}(?:\w+ )?(?:[Ll]int(?:ing)?|vet|clippy|ruff|eslint|flake8|golangci-lint) ")
+_CI_JOB = lazy(
+    r"^(?:(?P<name>[^\t\n]{1,99})\t(?P<state>[a-z]{4,9})\t|(?P<sign>[✓X*]) (?P<job>.{1,99}) in \d)",
+    re.MULTILINE,
 )
 _BANNER = lazy(r"\S+@\S* ")
 _UNCAUGHT = lazy(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
@@ -95,6 +110,24 @@ def hook_lines(output: str) -> list[str]:
     """What came before git's own words, and so may be its hooks'."""
     first = output[:4_000].partition("\n[")[0].split("\n")[:60]
     return [line for line in first if not line.startswith(("[", " ", "remote"))]
+
+
+def speaks_of_linting(output: str) -> bool:
+    """As `make` does when it prints a recipe, and a bundler when it lints on the way."""
+    return bool(_LINTS.search(f"\n{output[:_SHORT]}"))
+
+
+def passing_ci_jobs(output: str) -> list[str] | None:
+    """The names of the jobs that gh lists as passed. None if it lists no jobs."""
+    jobs = list(_CI_JOB.finditer(output[-20_000:]))
+    passed = [j["name"] or j["job"] for j in jobs if j["state"] == "pass" or j["sign"] == "✓"]
+    return passed if jobs else None
+
+
+def misses_coverage(output: str) -> bool:
+    return holds_any(
+        output, ("Required test coverage of", "coverage threshold", "global threshold")
+    )
 
 
 def stub_script(output: str) -> str | None:

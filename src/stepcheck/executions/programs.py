@@ -72,6 +72,7 @@ CHECKERS: dict[str, Checker] = {
     **_rows("other", LINT, names="markdownlint, markdownlint-cli2", quiet=True),
     **_rows("", LINT, names="pre-commit run, prek run"),
     **_rows("", BUILD, names="docker build, docker compose build, mkdocs build, sphinx-build"),
+    **_rows("", BUILD, names="latexmk, pdflatex, xelatex, lualatex, tectonic, typst compile, hugo"),
 }
 
 FORMATTERS: dict[str, str] = {
@@ -163,6 +164,12 @@ GIT_VIEWS = _names(
     "status log diff show branch blame rev-parse rev-list ls-files ls-tree ls-remote remote "
     "describe reflog grep cat-file check-ignore merge-base shortlog for-each-ref"
 )
+GIT_ACTIONS = _names(
+    "add rm mv checkout switch restore reset clean stash apply fetch clone init config tag "
+    "worktree submodule bisect notes gc prune archive bundle format-patch update-index update-ref "
+    "symbolic-ref merge rebase cherry-pick revert am pull"
+)
+"""With the views, git's own commands that do not push. Any other word may be an alias."""
 NO_RUN_FLAGS = _names(
     "--version --help -h --collect-only --co --list --listTests --list-tests -list --dry-run "
     "--showConfig --print-config --init --fixtures --markers --show-settings"

@@ -1,11 +1,11 @@
 """Says what one command is for, from its words alone."""
 
-import re
 from collections.abc import Mapping
 from enum import StrEnum
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck.executions import programs
 from stepcheck.executions.model import CHECKS, COMPILER_KINDS, Kind
@@ -61,6 +61,13 @@ _ONLY_PRINTS = lazy(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\
 _CALLS_TESTS = lazy(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
 _VERB = lazy(r"[a-zA-Z][\w-]{0,30}")
 _CHECK_VERBS = frozenset({"test", "spec", "lint", "build", "typecheck"})
+_CHECK_AS_WORD = lazy(
+    r"(?:^|[ ,:]|^--targets?=|^--(?=build))(test|lint|build|type-?check)(?![^ ,:])"
+)
+_READS_SYNTAX = lazy(r"\b(?:ast\.parse|py_compile)\b")
+_IS_THE_PROJECT = lazy(r"\./?(?:$|\[)")
+_DELIVERS = lazy(r"\b(?:release|ship|publish|deploy|commit|push|pr|sync)\b")
+_DELIVERIES = frozenset({Kind.COMMIT, Kind.PUSH, Kind.PR})
 _CHECK_ONLY = frozenset({"--check", "--check-only", "--check-formatted", "--verify-no-changes"})
 _LIFECYCLE = frozenset({"package", "verify", "install", "build", "check"})
 _PUBLISHERS = {
@@ -112,21 +119,34 @@ def identify(argv: Argv, own: OwnChecks) -> Role:
         named = kinds_named(" ".join(argv[2:4]))
         return Role(Purpose.UNKNOWN, tool, maybe=_COMPILES.union(named), is_task=True)
     if name in programs.INSTALLERS and not programs.INSTALLER_VERBS.isdisjoint(argv[1:2]):
-        return Role(Purpose.FILES, tool)
+        compiles = argv[1:2] == ("install",) and any(map(_IS_THE_PROJECT.match, argv[2:]))
+        return Role(Purpose.FILES, tool, maybe=frozenset({Kind.BUILD} if compiles else ()))
     if name.startswith("$"):  # a program that the record does not name
         return Role(Purpose.UNKNOWN, name, maybe=CHECKS, is_task=True)
     if name in programs.TASK_RUNNERS:
-        return _tasks(name, argv[1:])
+        return _with_named_checks(_tasks(name, argv[1:]), argv)
     if any(flag in ("-c", "-e") and _CALLS_TESTS.search(code) for flag, code in pairwise(argv)):
         return Role(Purpose.UNKNOWN, name, maybe=frozenset({Kind.TESTS}))
     if name in programs.INTERPRETERS:
+        if argv[1:2] == ("--check",) or _READS_SYNTAX.search(argv[-1]):
+            return Role(Purpose.UNKNOWN, name, maybe=_COMPILES)
         if not {"-c", "-e", "-", "-pi", "-pe", "-i"}.isdisjoint(argv[1:3]):
             return Role(
                 Purpose.INERT if _ONLY_PRINTS.fullmatch(argv[-1]) else Purpose.UNKNOWN, name
             )
         if script := skip_options(argv[1:], "-I -r --import --require"):
             return _listed(program(script[0]), script[1:]) or _by_name(script)
-    return _by_name(argv)
+    return _with_named_checks(_by_name(argv), argv)
+
+
+def _with_named_checks(role: Role, argv: Argv) -> Role:
+    """Runners take their tasks in many ways, as in `--target=lint,test` or `"npm:lint"`."""
+    if role.ecosystem == "jvm" or not role.is_task:  # there, `-x test` leaves a task out
+        return role
+    args = (arg for before, arg in pairwise(argv) if before[:1] != "-" or arg[:1] == "-")
+    words = (word for arg in args for word in _CHECK_AS_WORD.findall(arg))
+    others = {kind for word in words for kind in kinds_named(word)}.difference(role.kinds)
+    return replace(role, maybe=role.maybe | others) if others else role
 
 
 def _listed(name: str, args: Argv) -> Role | None:
@@ -168,21 +188,32 @@ def _version_control(name: str, args: Argv) -> Role:
     if kinds := _PUBLISHERS.get(tool):
         # gh pushes the branch when it has to.
         maybe = frozenset({Kind.PUSH} if Kind.PR in kinds else ())
+        maybe |= {Kind.PR} if any("merge_request.create" in arg for arg in args) else set()
         return Role(Purpose.VCS, tool, kinds, maybe, is_task=name == "git")
     if tool == "gh repo create" and "--push" in args:
         return Role(Purpose.VCS, tool, (Kind.PUSH,))
     if line.startswith(_CI_VIEWS) or any("statusCheckRollup" in arg for arg in args):
         return Role(Purpose.PROBE, tool, maybe=CHECKS)
-    if line.startswith("gh api") and any(arg.endswith("/pulls") for arg in args):
-        return Role(Purpose.VCS, tool, maybe=frozenset({Kind.PR}))
+    if line.startswith(("gh api", "glab api")):
+        return Role(Purpose.VCS, tool, maybe=_through_an_api(args))
     verb = args[0] if args else ""
     if name == "git" and verb in programs.GIT_VIEWS:
         is_probe = verb in ("diff", "grep", "check-ignore", "merge-base", "rev-parse")
         return Role(Purpose.PROBE if is_probe else Purpose.VIEW, tool)
     if name != "git" and args[1:2] in (("view",), ("list",), ("diff",), ("status",)):
         return Role(Purpose.VIEW, tool)
+    if name == "git" and verb and verb not in programs.GIT_ACTIONS:  # an alias
+        return Role(Purpose.VCS, tool, maybe=_DELIVERIES)
     may_commit = verb in _MAY_COMMIT or tool == "gh pr merge"
     return Role(Purpose.VCS, tool, maybe=frozenset({Kind.COMMIT} if may_commit else ()))
+
+
+def _through_an_api(args: Argv) -> frozenset[Kind]:
+    """What a request to a forge may deliver, by its address."""
+    if any(arg.endswith(("/pulls", "/merge_requests")) for arg in args):
+        return frozenset({Kind.PR})
+    writes_a_file = "PUT" in args and any("/contents/" in arg for arg in args)
+    return frozenset({Kind.COMMIT, Kind.PUSH} if writes_a_file else ())
 
 
 def _tasks(name: str, args: Argv) -> Role:
@@ -200,9 +231,12 @@ def _tasks(name: str, args: Argv) -> Role:
         inner = unwrap(rest)
         if inner[0] != "build" and (role := _listed(program(inner[0]), inner[1:])):
             return role  # `pnpm vitest`, `yarn tsc`
+        if inner[0] in ("turbo", "nx", "lerna"):
+            return _tasks(inner[0], inner[1:])
     if not runner.many and not named and rest[:1] and rest[0] in programs.PACKAGE_TASKS:
         if runner.ecosystem or name == "mise":
-            return Role(Purpose.FILES, f"{name} {rest[0]}")
+            commits = frozenset({Kind.COMMIT} if rest[0] == "version" else ())
+            return Role(Purpose.FILES, f"{name} {rest[0]}", maybe=commits)
     tasks: list[str] = []
     while rest and (runner.many or not tasks):
         tasks.append("test" if rest[0] == "t" else rest[0])
@@ -252,8 +286,12 @@ def _task_role(
         kinds[Kind.LINT], maybe = None, frozenset()
     if kinds:
         maybe = maybe if len(tasks) > 1 else frozenset()
+        if ecosystem == "jvm" and not _LIFECYCLE.isdisjoint(tasks):
+            maybe |= {Kind.LINT}  # linters are plugins of these phases
         if Kind.TESTS in kinds and len(tasks) == 1:  # `test:unit` is a part of the suite
             selectors += tuple(word for word in words.split() if word not in WIDE_TASKS)
+    elif _DELIVERS.search(words):
+        maybe |= _DELIVERIES
     return Role(
         Purpose.CHECK if kinds else Purpose.UNKNOWN,
         tool,
@@ -283,6 +321,6 @@ def _by_name(argv: Argv) -> Role:
         return Role(Purpose.CHECK, tool, kinds, selectors=selectors, is_task=True)
     words = words_of(f"{argv[0]} {' '.join(verbs)}")
     maybe = set(CHECKS if ANY_CHECK.search(words) else kinds_named(argv[0]))
-    if re.search(r"\b(?:release|ship|publish|deploy|commit|push|pr|sync)\b", words):
-        maybe |= {Kind.COMMIT, Kind.PUSH, Kind.PR}
-    return Role(Purpose.UNKNOWN, tool, maybe=frozenset(maybe), is_task=True)
+    if _DELIVERS.search(words):
+        maybe |= _DELIVERIES
+    return Role(Purpose.UNKNOWN, tool, maybe=_through_an_api(argv) | maybe, is_task=True)

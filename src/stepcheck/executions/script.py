@@ -41,6 +41,8 @@ class Command(Struct):
     """Started with `&`."""
     optional: bool = False
     """In a branch, so it may not have run."""
+    written: Argv = ()
+    """Its words with their wrappers."""
 
 
 class Script(Struct):

@@ -198,7 +198,7 @@ class _Walker:
         argv = unwrap(words)
         if (script := inner_script(argv, stdin)) is not None:
             return self.script(script, needs, depth + 1)
-        command = Command(argv or ("true",), needs, folder=self._folder)
+        command = Command(argv or ("true",), needs, folder=self._folder, written=words)
         if command.argv[0] in ("echo", "printf", "exit"):
             if found := self._status_in(" ".join(argv)):
                 variable, command.reports = found

@@ -171,7 +171,8 @@ class Tracker:
                 edits += self._changes.command(
                     command, role, order, folder, reply.at, landed=landed
                 )
-                opaque |= writes.may_write(role) or writes.changes_unnamed_files(command, role)
+                opaque |= writes.may_write(command, role)
+                opaque |= writes.changes_unnamed_files(command, role)
         self.history.add_runs(waiting)
         if opaque:
             self.history.unnamed_writer = (reply.at, call.text[:80].partition("\n")[0])

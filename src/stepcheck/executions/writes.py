@@ -14,6 +14,7 @@ from stepcheck.patterns import lazy
 from stepcheck.record.actions import FileEdit, Mode
 
 _IN_PLACE = lazy(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
+_REWRITES = lazy(r"^(?:-u$|--?(?:fix|write|update|autocorrect|snapshot-update))|:fix$")
 _SCRIPT_WRITES = lazy(
     r"\.write(?:_text|_bytes|lines)?\(|[wW]riteFile|File\.write|file_put_contents|json\.dump\("
 )
@@ -26,6 +27,11 @@ _MOVES_THE_TREE = frozenset(
     ).split()
 ) | {"gh pr checkout"}
 RESTORERS = frozenset({"git checkout", "git restore"})
+_POWERSHELL_WRITERS = {
+    "Set-Content": Mode.WRITE,
+    "Out-File": Mode.WRITE,
+    "Add-Content": Mode.APPEND,
+}
 _PATCHERS = frozenset({"git apply", "patch", "apply_patch"})
 
 
@@ -53,6 +59,9 @@ def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
             if name != "cp":
                 yield FileEdit(source, Mode.DELETE)
             yield FileEdit(target, Mode.WRITE)
+    elif name in _POWERSHELL_WRITERS:
+        named = [path for flag, path in pairwise(args) if flag.lower().endswith("path")]
+        yield from (FileEdit(path, _POWERSHELL_WRITERS[name]) for path in named or args[:1])
     elif name == "find":
         yield from _found_and_changed(args)
     elif name == "touch":
@@ -85,8 +94,10 @@ def changes_unnamed_files(command: Command, role: Role) -> bool:
     return _writing_script(command, name) is not None
 
 
-def may_write(role: Role) -> bool:
+def may_write(command: Command, role: Role) -> bool:
     """Whether it could have produced a file that it does not name."""
+    if role.purpose is Purpose.CHECK and any(map(_REWRITES.search, command.argv[1:])):
+        return True
     if role.purpose is Purpose.FILES:
         return " " in role.tool  # a package manager
     return role.purpose in (Purpose.UNKNOWN, Purpose.FORMAT) or Kind.BUILD in role.kinds
