@@ -161,9 +161,10 @@ def test_a_reader_can_be_stored_between_any_two_lines(name):
     assert [*events, *reader.finish()] == list(new(None).read_all(lines))
 
 
-def test_geminis_sessions_are_found(home, project, monkeypatch):
+@pytest.mark.parametrize("store", [".gemini", ".cache/.gemini"])
+def test_geminis_sessions_are_found(home, project, monkeypatch, store):
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "moved"))
-    base, data = home / "moved/.gemini", log([ASK, PASS])
+    base, data = home / "moved" / store, log([ASK, PASS])
     (project / "sub").mkdir()
     hashed = sha256(str(project / "sub").encode()).hexdigest()
     for folder in ("marked", "listed", "other"):

@@ -57,7 +57,7 @@ FORMATS = (
         recognises=_is_log,
         line_reader=Reader,
         discover=discover,
-        found_in="~/.gemini/tmp (GEMINI_CLI_HOME)",
+        found_in="~/.gemini/tmp, ~/.cache/.gemini/tmp (GEMINI_CLI_HOME)",
         is_part=is_part,
     ),
     # The same messages, but in one list, so that they have positions and no lines.

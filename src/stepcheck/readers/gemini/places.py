@@ -20,10 +20,16 @@ def home() -> Path:
 
 
 def discover(project: Path | None) -> Iterator[Path]:
-    listed = mapping(record_on(_content(home() / "projects.json")).get("projects"))
+    # In macOS's sandbox the client may not write to its home.
+    for store in (home(), home().parent / ".cache" / ".gemini"):
+        yield from _sessions_in(store, project)
+
+
+def _sessions_in(store: Path, project: Path | None) -> Iterator[Path]:
+    listed = mapping(record_on(_content(store / "projects.json")).get("projects"))
     roots = {str(name): root for root, name in listed.items()}
     hashes: set[str] = set()
-    for chats in home().glob("tmp/*/chats"):
+    for chats in store.glob("tmp/*/chats"):
         name = chats.parent.name
         root = marked_root(chats) or roots.get(name)
         if project and not root and len(name) == _HASH_LENGTH:  # as older versions name them
