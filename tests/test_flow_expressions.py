@@ -183,6 +183,13 @@ def test_mistakes(text, code, marked, help):
     assert code in KNOWN
 
 
+@pytest.mark.parametrize("pad", [str.ljust, str.rjust])
+def test_the_length_of_an_expression_from_both_sides(pad):
+    within, beyond = (parse_template("${{" + pad("1", size) + "}}") for size in (16_384, 16_385))
+    assert not within.problems
+    assert [problem.code for problem in beyond.problems] == ["expression-too-large"]
+
+
 def test_each_hole_reports_its_own_mistake():
     assert len(parse_template("${{ a }} ${{ 1 }} ${{ 1 = 2 }}").problems) == 2
 

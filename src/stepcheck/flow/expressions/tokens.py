@@ -50,7 +50,7 @@ def tokenize(text: str, opening: int) -> list[Token]:
     """From the `${{` at `opening` up to its `}}`, which is the last token."""
     tokens: list[Token] = []
     position = inside = opening + len(OPEN)
-    limit = inside + MAX_LENGTH
+    limit = inside + MAX_LENGTH + 1  # the first closing brace is read as a token
     braces: list[Token] = []
     while found := _TOKEN.match(text, position, limit):
         kind = found.lastgroup or ""
