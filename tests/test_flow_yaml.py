@@ -55,6 +55,10 @@ def test_a_tab_within_a_block_scalar_is_kept(header, body):
     assert plain(read(f"b: c\n\t\n{text}").root)["a"] == yaml.safe_load(text)["a"]
 
 
+def test_what_reads_as_it_is_written_is_left_alone():
+    assert plain(read("a: |2\n  \t\n  x\n").root) == {"a": "\t\nx\n"}
+
+
 @pytest.mark.parametrize(("start", "size"), [("", 4 << 20), ("${{ 1 }}", 1 << 20)])
 def test_the_text_that_aliases_may_bring(start, size):
     def aliased(key):

@@ -42,9 +42,9 @@ def parse(file: str, data: bytes) -> Document:
         span = source.span(*source.line_around(0))
         script = Diagnostic("not-a-flow", "this is a script, not a flow", span, help)
         return Document(source.text, None, (script,))
-    emptied = blank_lines.emptied(source.text)
-    if emptied == source.text:
-        return _read(source)[0]
+    document, _ = _read(source)
+    if document.root or (emptied := blank_lines.emptied(source.text)) == source.text:
+        return document
     document, block_scalars = _read(Source(file, emptied))
     text = blank_lines.emptied_outside(source.text, block_scalars)
     return document if text == emptied else _read(Source(file, text))[0]
