@@ -230,10 +230,10 @@ def test_wrong_calls_are_refused(runner, words, said):
 
 
 def test_too_many_unconfirmed_changes_are_named_as_the_cause(runner, item, do):
-    (deep := Path("checks", *["d" * 250] * 12)).mkdir(parents=True)
-    for number in range(360):
+    (deep := Path("checks", *["d" * 250] * 3)).mkdir(parents=True)
+    for number in range(1_300):
         (deep / f"test_{number}.py").touch()
     item("true || pytest")
     assert do("rm -r checks/*").end == WAITING
     runner.cancel("r1")
-    assert "changed 360 files" in runner.text("do", "i1", *agent("true")).err
+    assert "changed 1,300 files" in runner.text("do", "i1", *agent("true")).err
