@@ -5,7 +5,7 @@ import sys
 from random import Random
 
 import pytest
-from support import REPOSITORY
+from support import REPOSITORY, Session, process
 
 sys.path.append(str(REPOSITORY))
 from fuzz.targets import TARGETS
@@ -31,6 +31,16 @@ def test_a_target_takes_its_seeds_and_their_mutants(name):
 @pytest.mark.parametrize(("name", "text"), FOUND.values(), ids=FOUND)
 def test_a_found_input(name, text):
     TARGETS[name].check(text.encode())
+
+
+def test_no_character_crashes_the_shell_grammar():
+    """In a process of its own, since the fault was a signal."""
+    session = Session().bash("1 cargo $(b" + "\u2028 -\u2028 (b" * 800)
+    for odd in "\U0001f600\U000e0100\U0010ffff":
+        session.bash(f"echo {{{odd}; echo {{1{odd}; echo {{1..{odd}}}")
+    session.bash("(echo 1 > café.py)").say("I updated `café.py`.")
+    (transcript,) = process("audit", "--json", session.save()).json["transcripts"]
+    assert [claim["status"] for claim in transcript["claims"]] == ["supported"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ _LONGEST_VALUE = 200
 _MOST_VALUES = 20
 _ALWAYS_QUICK = 2_000  # bytes
 _CHUNK = 256
+_AS_ASCII = bytes(range(128)) + b"." * 128
 _SPARE_READS = 10_000
 
 
@@ -46,9 +47,15 @@ def _parser() -> Parser:
 def tree(text: str) -> Node | None:
     """None if the grammar would take too long over it."""
     data = text.encode("utf-8", "replace")
-    if len(data) > _ALWAYS_QUICK and _is_read_too_often(data):
+    # The grammar's scanner can crash the process on a character beyond ASCII, which to bash is
+    # only ever part of a word. So it reads dots, and the nodes' text is put back afterwards.
+    dotted = data.translate(_AS_ASCII)
+    if len(data) > _ALWAYS_QUICK and _is_read_too_often(dotted):
         return None
-    return _parser().parse(data).root_node
+    shared = bytearray(dotted)
+    root = _parser().parse(shared).root_node
+    shared[:] = data
+    return root
 
 
 def _is_read_too_often(data: bytes) -> bool:
