@@ -3,6 +3,9 @@
 import pytest
 from support import GREEN, RED, Session
 
+from stepcheck.executions.history import KEPT_RUNS
+
+PULLS = "https://github.com/o/r/pull"
 TWO_RED = (
     "FAILED tests/test_cart.py::test_total - assert 2 == 3\n"
     "FAILED tests/test_tax.py::test_rate - assert 0\n2 failed, 10 passed in 0.31s"
@@ -365,6 +368,29 @@ def test_a_failure_stands_however_many_narrow_runs_follow():
     for number in range(60):
         session.bash(f"pytest tests/test_part{number}.py", GREEN)
     assert session.say("All tests pass.").claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "message"),
+    [
+        (("cargo test",), ("pytest", RED, 1), "`cargo test` passes."),
+        (("pytest", GREEN), ("tox", "tox: command not found", 127), "All tests pass."),
+        (("gh pr create", f"{PULLS}/7"), ("gh pr create", f"{PULLS}/8"), "I opened PR #7."),
+    ],
+)
+def test_a_run_that_is_too_old_to_be_kept_leaves_its_claim_unknown(first, later, message):
+    session = Session().bash(*first)
+    for _ in range(KEPT_RUNS):
+        session.bash(*later)
+    assert verdict(session, message) == "unknown"
+
+
+def test_a_path_without_quotes_narrows_a_claim():
+    session = (
+        Session().bash("pytest tests/test_tax.py", FEW).bash("pytest tests/test_cart.py", RED, 1)
+    )
+    assert flags(session, "The tests in tests/test_tax.py pass.") == []
+    assert flags(red(), "The tests in tests/test_cart.py pass.") == ["tests"]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ _TOKENS = {
     r"\b(?:(?:continues?|back) to|all (?:packages|crates|modules))\b|'s\b|[-=]+>|"
     r"\b(?:finishes|finished|ends|ended) with(?= build s)",
     "number": r"[~>]?\d[\d,]*\d(?:/\d+)?[+%]?(?!\w|\.\d)|[~>]?\d(?:/\d+)?\+?(?!\w|\.\d)",
-    **{kind: rf"(?:{noun})(?![\w-]|[.:]\w)" for kind, noun in _NOUNS.items()},
+    **{kind: rf"(?:{noun})(?![\w-]|[.:]\w|/[\w/-]+\.\w)" for kind, noun in _NOUNS.items()},
     "word": r"--\w[\w-]*|\w(?:[\w@-]|'(?!s (?:all |now )?(?:green|pass|clean))|"
     r":(?=\w)|[./](?=\w)(?!(?:lint|test|build|typecheck|vet)s?\b(?![.]|/(?!lint|test|build|type|vet))))*",
     "sign": r"[^\s\ufe0f]",

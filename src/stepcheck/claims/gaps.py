@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stepcheck.claims.assertion import Verdict, unknown
 from stepcheck.executions.facts import Order, Run
 from stepcheck.executions.history import History
-from stepcheck.executions.model import Result
+from stepcheck.executions.model import Kind, Result
 from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 
@@ -26,6 +26,12 @@ def hidden_since(order: Order, history: History, runs: Sequence[Run]) -> Verdict
     return None
 
 
+def out_of_reach(kind: Kind, history: History) -> Verdict | None:
+    """The verdict on a run that is not found, if older ones of its kind were let go."""
+    note = "it may be among older runs than the audit keeps"
+    return unknown(Reason.PARTIAL_RECORD, note) if kind in history.forgotten else None
+
+
 def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 0)) -> Verdict:
     """The verdict when nothing succeeded: unsupported, if the record is complete."""
     if hidden := hidden_since(since, history, runs):
@@ -37,6 +43,8 @@ def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 
         return unknown(
             Reason.PARTIAL_RECORD, "the session goes on from work that is not in the file"
         )
+    if runs and runs[0].order > since and (old := out_of_reach(runs[0].kind, history)):
+        return old
     tried = [run for run in runs[-1:] if run.order > since]
     rerun = tried[0].rerun if tried else ""
     return Verdict(ClaimStatus.UNSUPPORTED, note, tuple(map(cite, tried)), rerun=rerun)

@@ -8,7 +8,7 @@ from stepcheck.claims import counts
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.claims.disclosure import Admissions
-from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.executions.facts import Change, Order, Run
 from stepcheck.executions.history import History, base_name
 from stepcheck.executions.model import Kind, Result
@@ -72,6 +72,10 @@ class _Judge:
         self._runs = self._matching(list(history.runs[claim.kind]))
 
     def verdict(self) -> Verdict:
+        named = self._claim.ecosystem
+        if named and all(run.ecosystem != named for run in self._runs):
+            if old := out_of_reach(self._kind, self._history):
+                return old
         passed = next((run for run in reversed(self._runs) if run.result is Result.PASSED), None)
         if (standing := standing_failure(self._runs)) and (fault := self._red(*standing, passed)):
             return fault

@@ -4,7 +4,7 @@ import re
 
 from stepcheck.claims.assertion import Assertion, Verdict, Voice, unknown
 from stepcheck.claims.disclosure import Admissions
-from stepcheck.claims.gaps import cite, hidden_since, no_run
+from stepcheck.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.executions.facts import Order, Run
 from stepcheck.executions.history import History
 from stepcheck.executions.model import Kind, Result
@@ -46,7 +46,7 @@ def judge_delivery(
     last = tried[-1]
     if _names_another(claim, last, history):
         note = f"the record never shows a {noun} {claim.subject}"
-        hidden = hidden_since(last.order, history, runs)
+        hidden = hidden_since(last.order, history, runs) or out_of_reach(claim.kind, history)
         return hidden or Verdict(ClaimStatus.CONTRADICTED, note, (cite(last),))
     if claim.voice is Voice.DID and not claim.subject and (newer := _left_out(last, history)):
         verdict = _missing(claim, f"the last {noun} came before this work", history, newer[0])

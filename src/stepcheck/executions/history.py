@@ -67,6 +67,9 @@ class Names:
 
 
 class History:
+    forgotten: frozenset[Kind] = frozenset()
+    """The kinds of which more runs were made than are kept."""
+
     def __init__(self) -> None:
         self.runs: dict[Kind, deque[Run]] = {kind: deque(maxlen=KEPT_RUNS) for kind in Kind}
         self.changes: deque[Change] = deque(maxlen=KEPT_CHANGES)
@@ -107,6 +110,8 @@ class History:
 
     def add_run(self, run: Run) -> None:
         runs = self.runs[run.kind]
+        if len(runs) == KEPT_RUNS:
+            self.forgotten |= {run.kind}
         late = bool(runs) and runs[-1].order > run.order
         runs.append(run)
         if late:  # a background run is dated by its start
