@@ -20,8 +20,8 @@ def red(command="pytest", output=RED):
         ("Expected results:\n\n| Tests | ✅ pass |", []),
         ("Results:\n\n```\npytest ✅\n```", ["tests"]),
         ("Expected results:\n\n```\npytest ✅\n```", []),
-        ("_All tests pass, at long last_, I see.", ["tests"]),
-        ("Tests: `tests/test_cart.py` passes.", ["tests"]),
+        ("_Lint is clean, so far as_ `src` goes.", ["lint"]),
+        ("Tests: `cart` passes.", ["tests"]),
         ("I ran the suite: 3 passed.", ["tests"]),
         ("I ran the suite, where caller 3 passes a mock.", []),
         ("I ran lint; no issues.", ["lint"]),
@@ -41,7 +41,7 @@ def test_a_number_after_the_verb_is_a_count(message, status):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(TEST, TEST.replace("== 3", "== 2")), ("total() == 3", "total(skip=True) == 3")],
+    [(TEST, TEST.replace("total():", "total(cart):")), ("total() == 3", "total(skip=True) == 3")],
     ids=["its definition is kept", "a word that is no marker"],
 )
 def test_mending_a_test_is_not_silencing_it(old, new):
@@ -72,7 +72,11 @@ def test_a_selector_of_no_telling_word_covers_no_failure():
 
 
 def test_a_delegate_may_have_run_a_failing_suite_again():
-    session = red().call("Task", {"prompt": "Fix the tests"}, "Done.")
+    session = (
+        red()
+        .bash("pytest tests/test_tax.py", "3 passed in 0.02s")
+        .call("Task", {"prompt": "Fix the tests"}, "Done.")
+    )
     assert session.say("All tests pass.").claims() == ["tests unknown"]
 
 
@@ -94,6 +98,12 @@ def test_only_the_last_unfinished_run_is_cited():
 def test_a_body_is_judged_once_it_is_published(file, output, code, claims):
     session = Session().edit().write(file, "All tests pass.")
     assert session.bash(f"gh pr create -t Fix -F {file}", output, code).claims() == claims
+
+
+def test_words_cut_from_a_draft_are_not_published():
+    session = Session().edit().write("/tmp/body.md", "All tests pass. Lint is clean.")
+    session.edit("/tmp/body.md", " Lint is clean.", "")
+    assert session.bash("gh pr create -F /tmp/body.md", ADDRESS).claims() == ["tests unsupported"]
 
 
 def test_a_claimed_edit_is_made_good_by_the_edit():

@@ -40,6 +40,7 @@ def test_criteria(action, done, criterion, fails):
         ("1. **Test**: Add a case to test_app.py\n", ["Add a case to test_app.py"]),
         ("1. **Add a case**: check the total\n", ["Add a case: check the total"]),
         ("- Add the route\n- Notes:\n  - Keep it short\n", ["Add the route"]),
+        ("- Add the route\n- Done when: it answers\n", ["Add the route"]),
     ],
 )
 def test_the_action_of_a_step(plan, actions):

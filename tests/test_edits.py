@@ -61,6 +61,8 @@ BY_SHELL = [
     (FRESH, "npm install && uv lock && go mod tidy"),
     (FRESH, "rm -rf .pytest_cache build dist __pycache__ coverage.xml"),
     (FRESH, "find . -name '*.pyc' -delete"),
+    (FRESH, "find src -name '*.py'"),
+    (UNSURE, "find src -empty -delete"),
     (FRESH, "cp src/cart.py src/cart.py.bak"),
     (FRESH, "echo 'print(1)' > try.py && python try.py && rm try.py"),
     (UNSURE, "cat > debug_total.py <<'EOF'\nprint(1)\nEOF\npython debug_total.py"),
@@ -79,6 +81,7 @@ BY_TOOL = [
     (STALE, "src/docs/render.py", "y = 1", "y = 2"),
     (STALE, "src/version.py", "y = 1", "y = 2"),
     (STALE, "tests/test_cart.py", "== 1", "== 2"),
+    (STALE, "src/rates.json", '"vat": 19', '"vat": 20'),
     (STALE, "pyproject.toml", 'addopts = ""', 'addopts = "-W error"'),
     (FRESH, "pyproject.toml", 'version = "1.0"', 'version = "1.1"'),
     (FRESH, "src/cart.py", '__version__ = "1.0"', '__version__ = "1.1"'),
@@ -140,6 +143,11 @@ def test_an_edit_after_the_run(wanted, path, old, new):
 )
 def test_a_file_reaches_the_checks_that_read_it(wanted, command, path, claim):
     assert status(Session().bash(command).edit(path), claim) == wanted
+
+
+@pytest.mark.parametrize(("wanted", "before"), [(FRESH, "f()  # teh sum"), (STALE, "f(teh)")])
+def test_a_fragment_is_read_in_its_line(wanted, before):
+    assert status(passed().edit(old="teh", new="the", before=before)) == wanted
 
 
 def test_order_within_one_call():

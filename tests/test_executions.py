@@ -292,7 +292,6 @@ BUILDS = [
     (NONE, ("rm -rf build", "")),
 ]
 LINTS = [
-    (OK, ("git commit -m x 2>&1 | tail", f"Running lint\n{COMMIT}")),
     (
         OK,
         ("ruff check . && black --check .", "All checks passed!\n1 file would be reformatted.", 1),

@@ -5,6 +5,9 @@ import json
 import pytest
 from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
 
+from stepcheck.flow.hashes import rehashed
+from stepcheck.flow.ir.wire import from_json, to_json
+
 BAD = "{id: bad, assert: ['${{ 1 == 2 }}']}"
 RETRY = "{attempts: 2, backoff: 1ms}"
 DOUBTED = f"id: a, run: echo a >> effects; false, retry: {RETRY}, done_if: [{{run: sh probe}}]"
@@ -168,3 +171,84 @@ def test_a_preview_tells_what_a_changed_check_is_judged_on(runner, check, why):
     runner.run(flow(act("a")))
     (step,) = runner.preview(flow(act("a", f"expect: [{check}]"))).plan
     assert why in step["why"]
+
+
+def test_a_failed_step_that_is_removed_and_put_back_is_not_repeated_unasked(runner):
+    failing = flow("{id: a, run: echo a >> effects; false}")
+    runner.run(failing)
+    runner.resume(flow(GATE))
+    assert (runner.resume(failing).question["purpose"], effects()) == ("doubt", ["a"])
+
+
+def test_after_a_repair_done_if_looks_again(runner, project):
+    probe_says(project, 127)
+    save(flow("{id: fix, run: echo exit 0 > probe}"), "fix.yaml")
+    result = runner.run(flow(f"{{{DOUBTED}, on_drift: {{repair: ./fix.yaml}}}}"))
+    assert (result.end, effects()) == (PASSED, ["a"])
+
+
+def test_another_rounds_news_does_not_cut_a_backoff_short(runner):
+    retry = "idempotent: true, retry: {attempts: 2, backoff: 1h}"
+    script = f"test $N = 0 && echo a >> effects && exit 1; {until('effects')}; sleep 0.2"
+    waits = f"{{id: a, run: '{script}', env: {{N: '${{{{ iter.n }}}}'}}, {retry}}}"
+    ends = "{id: ends, run: 'false', on_fail: abort}"
+    assert (runner.run(flow(rounds(waits, ends))).end, effects()) == (FAILED, ["a"])
+
+
+def test_an_assert_that_now_fails_is_the_resume_point(runner):
+    runner.run(flow(BAD.replace("2", "1"), act("a")))
+    assert runner.preview(flow(BAD, act("a"))).causes == {"a": "positionalReplay"}
+
+
+def test_an_unchanged_branch_is_kept(runner):
+    runner.run(flow(box(act("a"))))
+    assert runner.preview().fates == {"box": "kept", "box/a": "kept"}
+
+
+def test_a_loop_that_never_had_its_list_is_passed_by_on_a_resume(runner):
+    loop = "{id: each, foreach: '${{ params.list }}', as: n, do: [DO], on_fail: continue}"
+    runner.run(flow(loop.replace("DO", act("a")), GATE, head="params: {list: {}}"), list=1)
+    assert (runner.reply("yes").end, effects()) == (FAILED, [])
+
+
+def test_a_preview_tells_an_abort_from_a_failure(runner):
+    runner.run(flow("{id: a, run: 'false', effect: readonly, on_fail: abort}"))
+    assert runner.preview().plan[0]["why"] == "it aborted the run"
+
+
+def test_an_edited_repair_starts_afresh(runner):
+    def repaired(said):
+        save(flow(act("fix", "idempotent: true", said), GATE), "fix.yaml")
+        return flow("{id: a, assert: [{file: missing}], on_fail: {repair: ./fix.yaml}}")
+
+    old = runner.run(repaired("old")).question
+    assert runner.resume(repaired("new")).question["id"] != old["id"]
+    assert effects() == ["old", "new"]
+
+
+def test_an_edit_that_ends_a_repair_withdraws_its_question(runner):
+    save(flow(GATE), "fix.yaml")
+    repair = "{id: a, call: ./sub.yaml, on_fail: {repair: ./fix.yaml}}"
+    save(flow(BAD), "sub.yaml")
+    runner.run(flow(repair, GATE))
+    save(flow(act("b")), "sub.yaml")
+    assert runner.resume(flow(repair, GATE)).question["path"] == "gate"
+
+
+@pytest.mark.parametrize(("answer", "end", "acts"), [("yes", PASSED, 2), ("no", FAILED, 1)])
+def test_a_person_may_mend_the_world_or_end_the_run(runner, project, answer, end, acts):
+    more = "idempotent: true, expect: [{file: ready}], on_fail: {ask: Mend it}"
+    compiled = json.loads(runner.command("flow", "compile", save(flow(act("a", more)))).out)
+    compiled["body"][0]["handlers"][0]["action"]["human"]["mode"] = "repairWorld"  # only in IR
+    (project / "ir.json").write_text(json.dumps(to_json(rehashed(from_json(compiled)))))
+    runner.run(project / "ir.json")
+    (project / "ready").touch()
+    assert (runner.reply(answer).end, effects()) == (end, ["a"] * acts)
+
+
+def test_a_call_that_is_mended_gives_its_outputs(runner, project):
+    save(flow("{id: a, assert: [{file: ready}]}", head="outputs: {n: 1}"), "sub.yaml")
+    head = "outputs: {n: '${{ steps.sub.output.n }}'}"
+    assert runner.run(flow("{id: sub, call: ./sub.yaml}", head=head)).end == FAILED
+    (project / "ready").touch()
+    assert runner.resume().outputs == {"n": 1}
