@@ -47,8 +47,9 @@ def _unsourced_prose(text: str, source: str, chosen: set[str], *, is_finish: boo
     prose = "".join(
         "it" if any(map(references.is_path, references.tokens(p))) else p for p in pieces
     )
-    known = stems(source)
-    for name in _names(prose):
+    named, presumed = list(_names(prose)), names.PRESUMED.findall(plain(prose))
+    known = stems(source) if named or presumed else set()
+    for name in named:
         word = plain(name).lstrip("-#@").removesuffix("'s")
         is_generic = len(word) == 1 or not names.GENERIC.isdisjoint((word, word.removesuffix("s")))
         is_shortened = word in names.CALENDAR and not known.isdisjoint((word[:3], word[:4]))
@@ -60,9 +61,10 @@ def _unsourced_prose(text: str, source: str, chosen: set[str], *, is_finish: boo
         is_keyword = name.isupper() and (word in NOT_OPENERS or word in VERBS)
         if not (is_generic or is_shortened or is_known or is_derived or is_label or is_keyword):
             yield name
-    yield from (word for word in names.PRESUMED.findall(plain(prose)) if stem(word) not in known)
-    given = vouched_for(source) | chosen
-    for number in numbers(re.sub(r"(?i)\b(?:a4|utf-8)\b", "", prose)):
+    yield from (word for word in presumed if stem(word) not in known)
+    counted = list(numbers(re.sub(r"(?i)\b(?:a4|utf-8)\b", "", prose)))
+    given = vouched_for(source) | chosen if counted else chosen
+    for number in counted:
         follows = is_finish and _follows(number, given)
         if not (number.value in given or follows or _is_harmless(number)):
             yield number.written

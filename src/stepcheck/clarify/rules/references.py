@@ -37,9 +37,12 @@ def _canonical(token: str) -> str:
 
 
 def unsourced(text: str, source: str) -> list[str]:
+    paths, commands = list(filter(is_path, tokens(text))), list(_commands(text))
+    if not (paths or commands or _ACTION_ID.search(text) or _DECISIONS.search(text)):
+        return []  # a plan's source is long, and is read for each step
     said = [_canonical(token) for token in tokens(source)]
     known = {part for token in said for part in _with_its_ends(token)}
-    found = [token for token in tokens(text) if is_path(token) and not _has_path(known, token)]
+    found = [path for path in paths if not _has_path(known, path)]
     found += [name for name in _ACTION_ID.findall(text) if name.casefold() not in known]
     decided = {
         number.lstrip("0")
@@ -51,7 +54,7 @@ def unsourced(text: str, source: str) -> list[str]:
             f"Decision {n}" for n in re.findall(r"\d+", listed) if n.lstrip("0") not in decided
         ]
     pairs, vocabulary = set(pairwise(said)), known | stems(source)
-    for command, is_marked in _commands(text):
+    for command, is_marked in commands:
         head = [_canonical(word) for word in command]
         if is_marked and len(head) > 1:
             is_sourced = (head[0], head[1]) in pairs
