@@ -87,7 +87,7 @@ def test_a_full_disk_is_an_error_and_no_finding():
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 2
-    assert done.stderr.startswith(b"error: No space left")
+    assert done.stderr.startswith(b"error: no space left")
 
 
 def test_a_closed_pipe_is_no_fault():

@@ -1,4 +1,4 @@
-"""Tables that forget their oldest entry, so that memory does not grow with a transcript."""
+"""Keeps a table or a text within a size, however large the input is."""
 
 from typing import TypeVar
 
@@ -7,7 +7,12 @@ _Value = TypeVar("_Value")
 
 
 def keep(table: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None:
+    """A full table forgets its oldest entry."""
     table.pop(key, None)
     table[key] = value
     if len(table) > most:
         del table[next(iter(table))]
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1].rstrip()}…"

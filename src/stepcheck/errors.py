@@ -16,6 +16,11 @@ class NotATranscriptError(InputError):
     """The file is something else. In a folder that is no fault."""
 
 
+def cause_of(error: OSError) -> str:
+    """The system's words for it, such as `permission denied`, without its number or path."""
+    return (error.strerror or str(error)).lower()
+
+
 def choose_from(word: str, choices: Sequence[str]) -> str:
     close = nearest(word, choices)
     return f"did you mean `{close}`?" if close else f"use one of: {', '.join(choices)}"

@@ -1,5 +1,6 @@
 """The one line that tells an agent of a flagged tick."""
 
+from stepcheck.bounded import shortened
 from stepcheck.record.events import STEM
 from stepcheck.verdicts import Code
 
@@ -15,7 +16,7 @@ _REPEAT = " This is a repeat: say what you need instead of trying again."
 
 
 def shorten(step: str) -> str:
-    return step if len(step) <= _LONGEST else f"{step[: _LONGEST - 1].rstrip()}…"
+    return shortened(step, _LONGEST)
 
 
 def tick_line(step: str, code: Code, *, repeat: bool) -> str:

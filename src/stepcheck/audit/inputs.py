@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from stepcheck.audit.files import STDIN
+from stepcheck.errors import cause_of
 from stepcheck.readers.registry import formats
 from stepcheck.verdicts import Report, Skipped, Unreadable
 
@@ -36,7 +37,7 @@ def inputs_of(paths: list[str], folders: set[str], report: Report) -> list[Input
 
 def _found_in(folder: str, report: Report) -> Iterator[Input]:
     def unreadable(error: OSError) -> None:
-        message = f"cannot be listed: {(error.strerror or '').lower()}"
+        message = f"cannot be listed: {cause_of(error)}"
         report.errors.append(Unreadable(error.filename, message, "check its permissions"))
 
     for parent, links, names in _walk(folder, unreadable):

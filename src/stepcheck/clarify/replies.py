@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar, get_args
 
+from stepcheck.bounded import shortened
 from stepcheck.clarify.criteria import CRITERIA
 from stepcheck.clarify.model import Actor, Candidate, GapType, Grade, Request
 from stepcheck.clarify.prompts import LONGEST, MOST_CHOICES, MOST_SUBTASKS
@@ -117,8 +118,7 @@ def _whole(fields: Fields, name: str) -> str:
 
 def _cut(value: object) -> str:
     """For text that is only shown."""
-    text = _text(value)
-    return text if len(text) <= LONGEST else f"{text[: LONGEST - 1]}…"
+    return shortened(_text(value), LONGEST)
 
 
 def _text(value: object) -> str:

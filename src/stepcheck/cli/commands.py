@@ -7,7 +7,7 @@ from pathlib import Path
 from stepcheck.cli.catalogue import COMMANDS, SUBCOMMANDS
 from stepcheck.cli.parser import parser_for
 from stepcheck.cli.terminal import complain, write
-from stepcheck.errors import InputError, nearest
+from stepcheck.errors import InputError, cause_of, nearest
 
 _HELP = ("-h", "--help", "help")
 
@@ -27,7 +27,7 @@ def run(words: list[str]) -> int:
         return 141
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        complain(f"{place}{error.strerror or error}", "check the disk and the current folder")
+        complain(f"{place}{cause_of(error)}", "check the disk and the current folder")
         return 2
 
 

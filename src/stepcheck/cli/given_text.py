@@ -4,7 +4,7 @@ import errno
 import sys
 from pathlib import Path
 
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow_files import read_bounded
 
@@ -20,8 +20,8 @@ def read(word: str, help: str) -> str:
     try:
         data = _bytes_in(word)
     except OSError as error:
-        cause = "it is far too large" if error.errno == errno.EFBIG else error.strerror or ""
-        raise InputError(f"cannot read {name}: {cause.lower()}", help) from None
+        cause = "it is far too large" if error.errno == errno.EFBIG else cause_of(error)
+        raise InputError(f"cannot read {name}: {cause}", help) from None
     encoding = encoding_of(data)
     try:
         return data.decode(encoding).lstrip("\ufeff")

@@ -10,7 +10,7 @@ from pathlib import Path
 from stepcheck.atomic import replace_file
 from stepcheck.audit.files import STDIN
 from stepcheck.cli.terminal import write
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 from stepcheck.readers.registry import format_of
 from stepcheck.readers.source import open_source
 from stepcheck.verdicts import Report
@@ -62,7 +62,7 @@ def save(text: str, destination: Path) -> None:
         else:
             replace_file(destination, data)
     except OSError as error:
-        message = f"cannot write {destination}: {(error.strerror or str(error)).lower()}"
+        message = f"cannot write {destination}: {cause_of(error)}"
         raise InputError(message, "give --output a file in a folder you can write to") from None
 
 

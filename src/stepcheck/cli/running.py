@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, wants_colour, write
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.reports.as_json import SCHEMA, dumps
@@ -69,4 +69,4 @@ def print_result(text: str, arguments: argparse.Namespace) -> None:
         write(sys.stdout, text, utf8=arguments.json)
     except OSError as error:
         if error.errno != errno.EPIPE:
-            warn(f"cannot print the result: {error.strerror}", "`stepcheck show` prints it again")
+            warn(f"cannot print the result: {cause_of(error)}", "`stepcheck show` prints it again")

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from stepcheck.bounded import shortened
 from stepcheck.executions import output as lines
 from stepcheck.executions import programs
 from stepcheck.executions.attribution import Attribution
@@ -190,8 +191,7 @@ class _Observer:
 
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> Run:
         role, command = self._roles[index], self._commands[index]
-        words = " ".join(command.argv).partition("\n")[0]
-        words = words if len(words) <= _LONGEST else f"{words[: _LONGEST - 1]}…"
+        words = shortened(" ".join(command.argv).partition("\n")[0], _LONGEST)
         written = " ".join(f"'{word}'" if " " in word else word for word in command.written)
         is_shown = len(written) <= _LONGEST and "\n" not in written and written != words
         return Run(

@@ -21,6 +21,11 @@ class _Written(str):
 _COMMA, _END_ARRAY, _END_OBJECT = map(_Written, ",]}")
 
 
+def as_text(value: object) -> str:
+    """A value as a flow passes it on: text as it is, and anything else as canonical JSON."""
+    return value if isinstance(value, str) else canon(value)
+
+
 def canon(value: Any) -> str:
     """Raises `ValueError` for what JSON cannot hold, such as NaN or half a surrogate pair."""
     parts: list[str] = []

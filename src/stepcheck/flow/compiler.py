@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec import Struct, structs
 
+from stepcheck.errors import cause_of
 from stepcheck.flow import document
 from stepcheck.flow.checks import bind, check
 from stepcheck.flow.diagnostics import Diagnostic, Fault, Span
@@ -192,7 +193,7 @@ class _Build:
             try:
                 data = self._read(path)
             except OSError as error:
-                return _missing(path, (error.strerror or str(error)).lower(), at)
+                return _missing(path, cause_of(error), at)
             if is_ir(data):
                 message = f"`{path}` is compiled IR, which cannot be called"
                 return Diagnostic("missing-callee", message, at, "call its YAML source")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepcheck.atomic import replace_file
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 
 _LARGEST = 4 << 20
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le"}
@@ -39,7 +39,9 @@ def read(path: Path) -> File:
     except FileNotFoundError:
         return absent
     except OSError as error:
-        raise absent.fault(f"cannot be read: {_cause(error)}", "check it and its folder") from None
+        raise absent.fault(
+            f"cannot be read: {cause_of(error)}", "check it and its folder"
+        ) from None
     if len(data) > _LARGEST:
         raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB", "shorten it")
     mark = next(filter(data.startswith, _MARKS), b"")
@@ -68,7 +70,7 @@ def write(file: File, text: str | None) -> None:
             file.target.parent.mkdir(parents=True, exist_ok=True)
             replace_file(file.target, _encoded(file, text))
     except OSError as error:
-        cause = f"cannot be written: {_cause(error)}"
+        cause = f"cannot be written: {cause_of(error)}"
         raise file.fault(cause, "check the folder's permissions and the disk") from None
 
 
@@ -78,7 +80,3 @@ def _encoded(file: File, text: str) -> bytes:
 
 def _encoding(mark: bytes) -> str:
     return _MARKS.get(mark, "utf-8")
-
-
-def _cause(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()

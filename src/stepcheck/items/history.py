@@ -13,8 +13,9 @@ from stepcheck.items.state import Item
 from stepcheck.items.summary import Data, question_data
 from stepcheck.items.views import BASES, GRADERS, facts
 from stepcheck.reports.as_text import Painter
+from stepcheck.reports.wording import plural
 from stepcheck.runner.views.details import event_data, moment
-from stepcheck.runner.views.text import clean, some
+from stepcheck.runner.views.text import clean
 
 _INDEPENDENCE = {
     "rules": "by rules: no model judged",
@@ -107,7 +108,7 @@ def described(event: e.Payload) -> Description:
 
 
 def _kept(evidence: tuple[Attachment, ...]) -> list[tuple[str, str]]:
-    return [("evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}") for one in evidence]
+    return [("evidence", f"{one.name}, {plural(one.size, 'byte')}, {one.hash}") for one in evidence]
 
 
 def _verdict(event: e.Verdict) -> Description:

@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from stepcheck.bounded import shortened
 from stepcheck.errors import InputError
 from stepcheck.patterns import lazy
 
@@ -34,8 +35,7 @@ def checked(what: str, text: str) -> str:
 
 
 def title_of(text: str) -> str:
-    line = text.partition("\n")[0].rstrip()
-    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1].rstrip()}…"
+    return shortened(text.partition("\n")[0].rstrip(), _LONGEST_TITLE)
 
 
 def as_order(action: str) -> str:

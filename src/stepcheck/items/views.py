@@ -6,9 +6,10 @@ from itertools import groupby
 from stepcheck.items.operations import Todo
 from stepcheck.items.summary import Data
 from stepcheck.reports.as_text import Painter
+from stepcheck.reports.wording import plural
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.views.details import moment
-from stepcheck.runner.views.text import clean, remark, some, value_text
+from stepcheck.runner.views.text import clean, remark, value_text
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
@@ -111,7 +112,7 @@ def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable
     if not waiting.items and not waiting.questions:
         yield ["nothing waits for you; `stepcheck add TEXT` captures a task"]
     if waiting.put_off:
-        yield [f"… and {some(waiting.put_off, 'deferred item')}, which --all lists"]
+        yield [f"… and {plural(waiting.put_off, 'deferred item')}, which --all lists"]
 
 
 def _rank(row: Data) -> int:

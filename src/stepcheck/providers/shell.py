@@ -6,11 +6,11 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers import processes
 from stepcheck.providers.calls import Call, failed, invalid, seen, succeeded
 from stepcheck.providers.processes import NotStartedError
-from stepcheck.providers.texts import as_text
 
 # A script is read from a descriptor, as an argument's size is limited. Its number is fixed
 # because bash's messages name it, and is clear of those that scripts and bash itself choose.

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from stepcheck.flow.canonical import canon
 from stepcheck.flow.checks.wording import shown
 
 # UTF-32's first mark begins with UTF-16's.
@@ -17,10 +16,6 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _QUOTED = 80
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else canon(value)
 
 
 def decoded(

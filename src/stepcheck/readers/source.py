@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 
 MIB = 1 << 20
 MAX_LINE = 32 * MIB
@@ -88,7 +88,7 @@ def open_source(path: Path | None) -> Iterator[Source]:
     except FileNotFoundError:
         raise InputError("no such file or folder", "check the path") from None
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
+        cause = cause_of(error)
         raise InputError(f"cannot be read: {cause}", "check the path and its permissions") from None
 
 

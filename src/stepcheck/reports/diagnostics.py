@@ -7,6 +7,7 @@ from stepcheck.flow.diagnostics import Diagnostic, Span
 from stepcheck.reports.as_text import Painter
 from stepcheck.reports.excerpts import excerpt
 from stepcheck.reports.safe import one_line, storable
+from stepcheck.reports.wording import plural
 
 
 def render(
@@ -22,7 +23,7 @@ def tally(diagnostics: Sequence[Diagnostic]) -> str:
     """Such as `2 errors, 1 warning`."""
     severities = [diagnostic.severity for diagnostic in diagnostics]
     counts = {word: severities.count(word) for word in ("error", "warning")}
-    return ", ".join(f"{n} {word}{'s' * (n > 1)}" for word, n in counts.items() if n)
+    return ", ".join(plural(n, word) for word, n in counts.items() if n)
 
 
 def as_data(diagnostic: Diagnostic) -> dict[str, Any]:

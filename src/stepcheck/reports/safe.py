@@ -2,6 +2,7 @@
 
 import re
 
+from stepcheck.bounded import shortened
 from stepcheck.patterns import lazy
 
 # Controls, the marks that reorder or hide text, and halves of surrogate pairs.
@@ -17,9 +18,7 @@ def one_line(text: str, longest: int = 1_000) -> str:
 
     Never begin a line with it: there, a CI runner obeys `::name::`.
     """
-    text = re.sub(r"[\t\n\r]+", " ", text)
-    if len(text) > longest:
-        text = f"{text[: longest - 1].rstrip()}…"
+    text = shortened(re.sub(r"[\t\n\r]+", " ", text), longest)
     return defused(_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text), r"\x5b")
 
 

@@ -160,4 +160,4 @@ def label(entry: Step | Claim) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' * (count != 1)}"

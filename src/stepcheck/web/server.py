@@ -5,7 +5,7 @@ import socket
 
 import uvicorn
 
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 from stepcheck.web.guard import Guard
 from stepcheck.web.routes import application
 
@@ -52,7 +52,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        message = f"cannot listen on port {port} of {host}: {error.strerror}"
+        message = f"cannot listen on port {port} of {host}: {cause_of(error)}"
         raise InputError(message, "choose another --port or --host; port 0 is any free") from None
     # Connections inherit this. Without it a page waits for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -10,9 +10,9 @@ from markupsafe import Markup, escape
 from stepcheck import __version__
 from stepcheck.patterns import lazy
 from stepcheck.reports.safe import one_line
+from stepcheck.reports.wording import plural
 from stepcheck.runner.views.details import moment
 from stepcheck.runner.views.steps import STYLES
-from stepcheck.runner.views.text import some
 
 _DIFF = lazy(r"(?m)^(?:@@ -\d|diff --git |--- .*\r?\n\+\+\+ )")
 _DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
@@ -59,7 +59,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"version": __version__, "some": some, "styles": STYLES, "look": _look}
+TEMPLATES.globals |= {"version": __version__, "plural": plural, "styles": STYLES, "look": _look}
 TEMPLATES.filters |= {
     "moment": moment,
     "prose": _prose,

@@ -8,11 +8,11 @@ from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views import steps
+from stepcheck.runner.views.details import UNEVENTFUL
 
 _MOST_ROWS = 200
 _ENDS = 3
 _DEEPEST = 5
-_UNEVENTFUL = ("pass", "done", "unverified", "skipped")
 
 
 class Row(NamedTuple):
@@ -53,7 +53,7 @@ def _unfolded(ordered: list[Instance], words: list[str]) -> Iterator[int]:
     def likeness(position: int) -> str | None:
         if "[" not in ordered[position].key:
             return None
-        return "uneventful" if words[position] in _UNEVENTFUL else words[position]
+        return "uneventful" if words[position] in UNEVENTFUL else words[position]
 
     for alike, group in groupby(range(len(ordered)), likeness):
         stretch = list(group)

@@ -12,7 +12,7 @@ from stepcheck.cli import running
 from stepcheck.cli.flows import driving
 from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
-from stepcheck.flow.document.source import Source, encoding_of
+from stepcheck.flow.document.source import Source, text_of
 from stepcheck.flow_files import read_bounded
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner import operations
@@ -85,6 +85,6 @@ def _changed_file(program: Program) -> Path | None:
                 data = read_bounded(file)
         except (OSError, ValueError):
             continue
-        if Source(name, data.decode(encoding_of(data), "replace")).text != text:
+        if Source(name, text_of(data)).text != text:
             return path
     return None

@@ -14,8 +14,9 @@ from stepcheck.items.events import Words
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.opening import open_ledger
+from stepcheck.reports.wording import plural
 from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import joined, some
+from stepcheck.runner.views.text import joined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         advice = views.then(Commands("", arguments.ledger).plain("clarify"), paint)
         added = [views.heading(row, paint) for row in rows]
-        result = joined(added, [f"added {some(len(rows), 'item')}", *advice])
+        result = joined(added, [f"added {plural(len(rows), 'item')}", *advice])
     running.print_result(result, arguments)
     return 0
 
@@ -75,7 +76,7 @@ def _open_boxes(markdown: str, place: str) -> list[str]:
         raise InputError(f"{place} has no open box", "write each task as: - [ ] the task")
     tasks = [texts.checked(f"{place}:{box.line}: the task", box.text) for box in boxes]
     if left := unboxed(found):
-        message = f"{place}:{left[0].line}: left out {some(len(left), 'list item')} with no box"
+        message = f"{place}:{left[0].line}: left out {plural(len(left), 'list item')} with no box"
         running.warn(message, "to add one, write it as: - [ ] the task")
     return tasks
 

@@ -13,8 +13,9 @@ from stepcheck.items import history, views
 from stepcheck.items.clarifying import Clarification
 from stepcheck.items.state import Question
 from stepcheck.items.summary import Data
+from stepcheck.reports.wording import plural
 from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import clean, joined, some
+from stepcheck.runner.views.text import clean, joined
 
 
 def text(
@@ -63,7 +64,7 @@ def ending(outcomes: Sequence[Clarification], arguments: argparse.Namespace) -> 
     if not outcomes:
         return "no item is waiting to be clarified; `stepcheck todo` lists what waits for you\n"
     if arguments.preview:
-        return f"\na preview of {some(len(outcomes), 'item')}: nothing was recorded\n"
+        return f"\na preview of {plural(len(outcomes), 'item')}: nothing was recorded\n"
     return f"\n{_tally(outcomes)}\n" if len(outcomes) > 1 else ""
 
 
@@ -71,7 +72,7 @@ def _tally(outcomes: Sequence[Clarification]) -> str:
     states = ("skipped" if isinstance(it.result, Skipped) else it.item.state for it in outcomes)
     counts = Counter(state.replace("question_open", "with a question") for state in states)
     parts = (f"{count:,} {state}" for state, count in sorted(counts.items()))
-    return f"{some(len(outcomes), 'item')}: {', '.join(parts)}"
+    return f"{plural(len(outcomes), 'item')}: {', '.join(parts)}"
 
 
 def status(outcomes: Sequence[Clarification]) -> int:

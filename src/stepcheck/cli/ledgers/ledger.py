@@ -18,6 +18,7 @@ from stepcheck.ledger.transfer.format import Totals
 from stepcheck.ledger.verifying import Damage, Verification
 from stepcheck.reports.as_json import SCHEMA, dumps
 from stepcheck.reports.safe import one_line, storable
+from stepcheck.reports.wording import plural
 from stepcheck.settings.ledger_url import LedgerUrl
 
 _MOST_IN_JSON = 10_000
@@ -84,7 +85,7 @@ def _import(arguments: argparse.Namespace) -> int:
         raise InputError("nothing is piped to standard input", "pipe an export in, or name a file")
     with staged(arguments.file) as stage, closing(open_ledger(arguments.ledger)) as ledger:
         done = copy(stage, ledger)
-    skipped = f"; it held {_some(done.skipped, 'stream')} already" if done.skipped else ""
+    skipped = f"; it held {plural(done.skipped, 'stream')} already" if done.skipped else ""
     return _moved(arguments, ledger.name, done, "imported", f"into {ledger.name}{skipped}")
 
 
@@ -93,7 +94,7 @@ def _moved(arguments: argparse.Namespace, name: str, totals: Totals, verb: str, 
         document = {"schema": SCHEMA, "ledger": storable(name)} | asdict(totals)
         write(sys.stdout, dumps(document), utf8=True)
     else:
-        extent = f"{_some(totals.streams, 'stream')} and {_some(totals.events, 'event')}"
+        extent = f"{plural(totals.streams, 'stream')} and {plural(totals.events, 'event')}"
         _line(verb, f"{extent} {where}")
     return 0
 
@@ -134,10 +135,10 @@ def _as_text(name: str, verification: Verification, damage: Iterator[Damage]) ->
         faults += 1
         _line("damaged", one.message if one.stream is None else f"`{one.stream}`: {one.message}")
     for stream, head in verification.heads.items():
-        _line("head", f"`{stream}`: {head.hash} ({_some(head.length, 'event')})")
-    extent = f"{_some(verification.streams, 'stream')} and {_some(verification.events, 'event')}"
+        _line("head", f"`{stream}`: {head.hash} ({plural(head.length, 'event')})")
+    extent = f"{plural(verification.streams, 'stream')} and {plural(verification.events, 'event')}"
     if faults:
-        _line("failed", f"{name}: {_some(faults, 'fault')} in {extent}")
+        _line("failed", f"{name}: {plural(faults, 'fault')} in {extent}")
         _line("help", "restore the ledger from a backup, or start another with --ledger")
     else:
         _line("ok", f"{name}: no damage in {extent}")
@@ -146,7 +147,3 @@ def _as_text(name: str, verification: Verification, damage: Iterator[Damage]) ->
 
 def _line(label: str, text: str) -> None:
     write(sys.stdout, f"{label}: {one_line(text)}\n")
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

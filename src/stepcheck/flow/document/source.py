@@ -1,20 +1,14 @@
 """A file's text, however it was saved, and places in it."""
 
-import codecs
 from bisect import bisect_right
 from itertools import accumulate
+from json import detect_encoding
 
 from stepcheck.flow.diagnostics import Diagnostic, Span
 from stepcheck.patterns import lazy
 
 MAX_BYTES = 1 << 20
 _WIDEST = 8  # bytes for a CRLF in UTF-32
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 # The parser takes U+0085, U+2028 and U+2029 for line breaks, which YAML 1.2 and editors do not.
 _UNPRINTABLE = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
@@ -75,17 +69,10 @@ def decode(file: str, data: bytes) -> tuple[Source, Diagnostic | None]:
 
 
 def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, the zeros in the first character tell (YAML 1.2, section 5.2).
-    match list(data[:4]):
-        case [0, 0, 0, _]:
-            return "utf-32-be"
-        case [_, 0, 0, 0]:
-            return "utf-32-le"
-        case [0, _, *_]:
-            return "utf-16-be"
-        case [_, 0, *_]:
-            return "utf-16-le"
-    return "utf-8"
+    """YAML (1.2, section 5.2) tells it as JSON does: by a mark, or the first character's zeros."""
+    return detect_encoding(data).removesuffix("-sig")  # so that an error's offset counts the mark
+
+
+def text_of(data: bytes) -> str:
+    """Without a byte order mark, and with U+FFFD for what cannot be decoded."""
+    return data.decode(encoding_of(data), "replace").lstrip("\ufeff")

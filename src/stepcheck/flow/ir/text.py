@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from stepcheck.flow.diagnostics import Diagnostic, Fault, Span
-from stepcheck.flow.document.source import Source, encoding_of
+from stepcheck.flow.document.source import Source, encoding_of, text_of
 from stepcheck.flow.ir.values import DEEPEST, TOO_DEEP, below
 from stepcheck.patterns import lazy
 
@@ -36,14 +36,14 @@ def loads(text: str) -> Any:
 
 def is_ir(data: bytes) -> bool:
     """Told by the root's keys: a flow's source may be JSON too, since YAML includes it."""
-    text = data.decode(encoding_of(data), "replace").lstrip("\ufeff \t\r\n")
+    text = text_of(data).lstrip(" \t\r\n")
     own = {f"/{key}" for key in _ONLY_IN_IR}
     return text.startswith("{") and any(part.pointer in own for part in _parts(text))
 
 
 class IrText:
     def __init__(self, file: str, data: bytes) -> None:
-        source = Source(file, data.decode(encoding_of(data), "replace"))
+        source = Source(file, text_of(data))
         self._data, self._span, self.text = data, source.span, source.text
 
     def parse(self) -> Any | Diagnostic:

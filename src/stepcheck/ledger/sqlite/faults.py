@@ -3,6 +3,7 @@
 import errno
 import sqlite3
 
+from stepcheck.errors import cause_of
 from stepcheck.ledger.model import DamagedError, LedgerError
 
 _FULL = (
@@ -50,7 +51,7 @@ def explained(name: str, error: Exception) -> LedgerError:
     detail = str(error)
     if isinstance(error, OSError):
         cause, help = _BY_ERRNO.get(error.errno or 0, _UNOPENED)
-        detail = error.strerror or detail
+        detail = cause_of(error)
     elif isinstance(error, UnicodeEncodeError | OverflowError):
         cause, help = "cannot take that value", "use valid UTF-8, and numbers below 2^63"
     elif isinstance(error, sqlite3.ProgrammingError):

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
+from stepcheck.errors import cause_of
 from stepcheck.ledger.model import BusyError, LedgerError
 from stepcheck.ledger.sqlite import byte_locks
 
@@ -69,7 +70,7 @@ def _opened(path: Path, flags: int) -> Iterator[_File]:
             yield file
         except OSError as error:
             help = "keep the ledger on a local disk, in a folder that you may write to"
-            raise LedgerError(f"{path} cannot be locked: {error.strerror}", help) from None
+            raise LedgerError(f"{path} cannot be locked: {cause_of(error)}", help) from None
         finally:
             _close_idle()
 

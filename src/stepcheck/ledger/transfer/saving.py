@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stepcheck.atomic import replacing, sync_folder
-from stepcheck.errors import InputError
+from stepcheck.errors import InputError, cause_of
 from stepcheck.ledger.transfer.format import version_of
 from stepcheck.readers.source import open_source
 
@@ -31,7 +31,7 @@ def save(lines: Iterable[bytes], path: Path) -> None:
             _write(lines, draft, path)
         sync_folder(path.parent)
     except OSError as error:
-        message = f"cannot write {path}: {(error.strerror or str(error)).lower()}"
+        message = f"cannot write {path}: {cause_of(error)}"
         raise InputError(message, "name a file in a folder that you can write to") from None
 
 

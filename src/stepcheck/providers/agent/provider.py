@@ -2,13 +2,12 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from stepcheck.errors import InputError
-from stepcheck.flow.canonical import canon
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.patterns import lazy
 from stepcheck.providers import processes
@@ -33,12 +32,12 @@ class AgentProvider:
         self._scratch = scratch
 
     def perform(self, call: Call) -> Outcome:
-        client = _text(call.args["client"]) if "client" in call.args else None
+        client = as_text(call.args["client"]) if "client" in call.args else None
         try:
             settings = Settings(call.folder)
             rules = replace(settings.rules(), timeline=True)
             if client is None:
-                argv = clients.command_argv([*map(_text, call.args["command"])], call.folder)
+                argv = clients.command_argv([*map(as_text, call.args["command"])], call.folder)
             else:
                 argv = clients.client_argv(client, settings)
             notes = clients.ignored_settings(client, settings) if client else []
@@ -82,7 +81,7 @@ class AgentProvider:
     def _run(
         self, call: Call, argv: list[str], sinks: list[processes.Sink], stderr: processes.Sink
     ) -> tuple[int | None, bool]:
-        prompt = _text(call.args["prompt"])
+        prompt = as_text(call.args["prompt"])
         if "output_schema" in call.args:
             prompt = answers.asking(prompt, call.args["output_schema"])
         if call.watched:
@@ -101,10 +100,6 @@ class AgentProvider:
         )
         lines.feed(b"", last=True)
         return ended
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else canon(value)
 
 
 def _told(error: InputError) -> str:

@@ -8,12 +8,13 @@ import msgspec
 import soupsieve
 from bs4 import BeautifulSoup, Tag
 
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.checks.wording import shown
 from stepcheck.flow.ir.assertions import ElementState, ElementText, Selector, TextMatch
 from stepcheck.flow.outcomes import ELEMENT_CHECK, Outcome
 from stepcheck.providers.browser.snapshots import Element, Snapshot, spaced
 from stepcheck.providers.calls import failed, seen
-from stepcheck.providers.texts import as_text, search
+from stepcheck.providers.texts import search
 
 _QUOTED = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL)
 _PSEUDO_CLASS = re.compile(r":([\w-]+)")

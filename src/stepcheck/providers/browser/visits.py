@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 from playwright.async_api import Error, Locator, Page
 
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.checks.wording import shown
 from stepcheck.flow.outcomes import SNAPSHOTS, Outcome, cut_mark
 from stepcheck.providers.browser import observing
@@ -14,7 +15,6 @@ from stepcheck.providers.browser.chromium import Chromium
 from stepcheck.providers.browser.needs import chromium
 from stepcheck.providers.browser.snapshots import Snapshot, spaced
 from stepcheck.providers.calls import Call, failed, invalid, succeeded
-from stepcheck.providers.texts import as_text
 
 _NO_PAGE = (
     "no page is open: none was opened, or it went with a crash or a wait; give this step a "

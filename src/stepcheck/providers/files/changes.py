@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stepcheck.atomic import draft_of, replacing, sync_folder
+from stepcheck.flow.canonical import as_text
 from stepcheck.providers.calls import Call
 from stepcheck.providers.files.contents import UnfitError, chunks, mode_of, need_regular, summary
-from stepcheck.providers.texts import as_text
 
 Output = dict[str, str | None]
 _NO_CONTENT: Output = {"sha256": None, "text": None}

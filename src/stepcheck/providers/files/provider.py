@@ -3,6 +3,8 @@
 import os
 import stat
 
+from stepcheck.errors import cause_of
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers.calls import Call, failed, seen, succeeded
 from stepcheck.providers.files.changes import Change
@@ -15,7 +17,7 @@ from stepcheck.providers.files.contents import (
     mode_of,
     summary,
 )
-from stepcheck.providers.texts import as_text, decoded, search
+from stepcheck.providers.texts import decoded, search
 
 _CHANGES = {each.__name__: each for each in (Change.write, Change.copy, Change.move, Change.delete)}
 
@@ -39,7 +41,7 @@ class FilesProvider:
         except UnfitError as error:
             return failed(str(error), sent=change.has_acted)
         except OSError as error:
-            message = f"cannot {task}: {(error.strerror or str(error)).lower()}"
+            message = f"cannot {task}: {cause_of(error)}"
             if isinstance(error, FileNotFoundError) and operation != "write":
                 if not os.path.exists(call.folder / name):  # noqa: PTH110  (this never raises)
                     message = _absence(call, name)

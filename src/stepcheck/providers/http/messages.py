@@ -5,10 +5,9 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit, urlunsplit
 
 from stepcheck import __version__
-from stepcheck.flow.canonical import canon
+from stepcheck.flow.canonical import as_text, canon
 from stepcheck.patterns import lazy
 from stepcheck.providers.calls import Call
-from stepcheck.providers.texts import as_text
 
 _CONTROL = lazy(r"[\x00-\x1f\x7f-\x9f]")
 _LONE_PERCENT = lazy(r"%(?![0-9A-Fa-f]{2})")

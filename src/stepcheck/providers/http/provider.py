@@ -9,6 +9,7 @@ from urllib.request import Request
 
 import msgspec
 
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.network import Line, StoppedError, is_loopback
 from stepcheck.patterns import lazy
@@ -17,7 +18,7 @@ from stepcheck.providers.capture import KEPT
 from stepcheck.providers.http.codings import CHUNK, codings_in, unknown_among, unpacked
 from stepcheck.providers.http.messages import Message, UnsendableError, message_of, redirected
 from stepcheck.providers.plain import NotJsonError, plain
-from stepcheck.providers.texts import as_text, decoded, search
+from stepcheck.providers.texts import decoded, search
 
 _FOLD = lazy(r"\r?\n[ \t]+")
 _REDIRECTS = (301, 302, 303, 307, 308)

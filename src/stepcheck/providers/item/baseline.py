@@ -5,6 +5,7 @@ from difflib import unified_diff
 from hashlib import sha256
 from pathlib import Path
 
+from stepcheck.flow.document.source import text_of
 from stepcheck.providers.item import parts
 from stepcheck.providers.item.executed import executed
 from stepcheck.providers.item.wording import uncut
@@ -52,7 +53,7 @@ def _copy(root: Path, name: str, room: int) -> Copy | None:
     if (data := parts.content(root, name)) is None:
         return None
     copy = {"sha256": sha256(data).hexdigest()}
-    if len(data) <= room and "\0" not in (text := parts.decoded(data)):
+    if len(data) <= room and "\0" not in (text := text_of(data)):
         copy["text"] = uncut(mask(text))
     return copy
 

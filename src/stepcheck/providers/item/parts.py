@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from stepcheck.flow.document.source import encoding_of
+from stepcheck.flow.document.source import text_of
 
 _LARGEST = 16 << 20
 _SHARED = ("package.json", "composer.json", ".toml", ".cfg", ".ini", ".rs")
@@ -31,16 +31,12 @@ def content(root: Path, name: str) -> bytes | None:
         return None
     if not part:
         return data
-    found = _part(path, decoded(data), part)
+    found = _part(path, text_of(data), part)
     return None if found is None else f"{found}\n".encode(errors="backslashreplace")
 
 
 def text(root: Path, name: str) -> str:
-    return decoded(content(root, name) or b"")
-
-
-def decoded(data: bytes) -> str:
-    return data.decode(encoding_of(data), "replace").lstrip("\ufeff")
+    return text_of(content(root, name) or b"")
 
 
 def _part(path: str, whole: str, part: str) -> str | None:

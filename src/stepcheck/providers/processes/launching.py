@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from stepcheck.errors import cause_of
 from stepcheck.providers.calls import Call
 from stepcheck.providers.processes import families
 from stepcheck.providers.processes.notes import Note
@@ -36,7 +37,7 @@ class NotStartedError(Exception):
     def of(cls, task: str, error: OSError) -> "NotStartedError":
         where = f" ({error.filename})" if error.filename else ""
         help = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
-        return cls(f"{task}: {(error.strerror or '').lower()}{where}{help}")
+        return cls(f"{task}: {cause_of(error)}{where}{help}")
 
 
 def variables(call: Call) -> dict[str, str]:
@@ -132,7 +133,7 @@ class Process:
             if isinstance(error, OSError) and error.errno in _REMEDIES:
                 raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
             if isinstance(error, OSError):
-                cause = f"cannot write in {scratch}: {error.strerror}"
+                cause = f"cannot write in {scratch}: {cause_of(error)}"
                 raise NotStartedError(f"{cause}; make room there, or mend its rights") from None
             raise
         self._input = _number(self._child.stdin)

@@ -9,17 +9,18 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from stepcheck.reports.as_text import Painter
+from stepcheck.reports.wording import plural
 from stepcheck.runner import summary
 from stepcheck.runner.machine import keys, wording
 from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views import steps
 from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import advice, clean, remark, some, value_text
+from stepcheck.runner.views.text import advice, clean, remark, value_text
 
 _SOURCE_LINES = 40
 _LONG_RUN = 12
-_UNEVENTFUL = ("pass", "done", "unverified", "skipped")
+UNEVENTFUL = ("pass", "done", "unverified", "skipped")
 
 
 def moment(at_ms: int) -> str:
@@ -39,7 +40,7 @@ def step_list(snapshot: Snapshot, paint: Painter, *, is_live: bool) -> Iterator[
     run = snapshot.state
 
     def is_routine(it: Instance) -> bool:
-        return "[" in it.key and steps.standing(it, run) in _UNEVENTFUL
+        return "[" in it.key and steps.standing(it, run) in UNEVENTFUL
 
     def rows(instances: list[Instance]) -> Iterator[str]:
         return (steps.step_row(it, run, paint, is_live=is_live) for it in instances)
@@ -48,7 +49,7 @@ def step_list(snapshot: Snapshot, paint: Painter, *, is_live: bool) -> Iterator[
         stretch = list(group)
         if routine and len(stretch) > _LONG_RUN:
             yield from rows(stretch[:3])
-            yield steps.row("…", some(len(stretch) - 6, "more step"), "(--json lists all)", paint)
+            yield steps.row("…", plural(len(stretch) - 6, "more step"), "(--json lists all)", paint)
             stretch = stretch[-3:]
         yield from rows(stretch)
 
@@ -103,7 +104,7 @@ def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     if it.output is not UNSET:
         yield from _fields("output", it.output)
     for one in summary.evidence_of(it):
-        yield "evidence", f"{one.name}, {some(one.size, 'byte')}, {one.hash}"
+        yield "evidence", f"{one.name}, {plural(one.size, 'byte')}, {one.hash}"
 
 
 def _fields(label: str, value: Any) -> Iterator[tuple[str, str]]:

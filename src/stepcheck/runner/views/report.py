@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.reports.as_text import Painter
+from stepcheck.reports.wording import plural
 from stepcheck.runner import summary
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.events import RunFinished, RunSuspended
@@ -12,7 +13,7 @@ from stepcheck.runner.machine.instances import Instance
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views import failures, plans, questions, steps
 from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import advice, joined, listed, remark, some, value_text
+from stepcheck.runner.views.text import advice, joined, listed, remark, value_text
 
 _MOST_QUESTIONS = 20
 _LABELS = {"fail": "failed", "degraded": "verified on weaker evidence (degraded)"}
@@ -51,7 +52,7 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
     verified = len(paths.get("pass", ())) + len(paths.get("degraded", ()))
     is_interrupted = isinstance(stop, RunSuspended) and stop.reason == "interrupted"
     status = "interrupted" if is_interrupted and not is_live else run.status
-    headline = f": run {run.run_id}: {verified:,} of {some(total, 'step')} verified"
+    headline = f": run {run.run_id}: {verified:,} of {plural(total, 'step')} verified"
     yield paint(steps.STYLES[status], status) + paint("bold", headline)
     if stop and stop.message:
         yield from remark("cause", stop.message, paint)
@@ -62,7 +63,7 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
     if unreached:
         yield from remark("not reached", listed(unreached), paint)
     if (more := len(run.open_questions) - _MOST_QUESTIONS) > 0:
-        yield from remark("note", f"--json lists {some(more, 'more open question')}", paint)
+        yield from remark("note", f"--json lists {plural(more, 'more open question')}", paint)
     for name, value in stop.outputs.items() if isinstance(stop, RunFinished) else ():
         yield from remark(f"output {name}", value_text(value), paint)
 

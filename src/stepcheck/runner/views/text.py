@@ -8,6 +8,7 @@ from stepcheck.patterns import lazy
 from stepcheck.patterns.escapes import without_escapes
 from stepcheck.reports.as_text import Painter
 from stepcheck.reports.safe import one_line
+from stepcheck.reports.wording import plural
 
 _ROUND = lazy(r"\[[0-9]+\]")
 _MOST_NAMES = 8
@@ -31,7 +32,7 @@ def lines_of(text: str, most: int | None = None) -> list[str]:
     if most is None:
         return [as_printed(line, 4 * len(line) + 1) for line in lines]
     if len(lines) > most:
-        lines[1 : 2 - most] = [f"… {some(len(lines) - most + 1, 'line')} left out"]
+        lines[1 : 2 - most] = [f"… {plural(len(lines) - most + 1, 'line')} left out"]
     return list(map(as_printed, lines))
 
 
@@ -59,10 +60,6 @@ def joined(*blocks: Iterable[str]) -> str:
     return "\n".join(filter(None, ("".join(f"{line}\n" for line in block) for block in blocks)))
 
 
-def some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def duration(ms: int) -> str:
     seconds = max(ms, 0) // 1000
     if seconds < 60:
@@ -87,7 +84,7 @@ def by_step(paths: Iterable[str]) -> dict[str, list[str]]:
 def folded(paths: Iterable[str]) -> list[str]:
     names: list[str] = []
     for step, own in by_step(paths).items():
-        names += own if len(own) <= FEW else [f"{step} ({some(len(own), 'round')})"]
+        names += own if len(own) <= FEW else [f"{step} ({plural(len(own), 'round')})"]
     return names
 
 
