@@ -19,5 +19,5 @@ __all__ = [
 
 
 def timed_out(message: str) -> Outcome:
-    """It may or may not have taken effect: the deadline passed, or the answer was lost."""
+    """Report a call that may have taken effect: the deadline passed, or the answer was lost."""
     return Outcome("timedOut", message=message)

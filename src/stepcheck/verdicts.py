@@ -81,6 +81,8 @@ class StepEscalation(Struct, frozen=True):
 
 
 class StepVerdict(StrEnum):
+    """A reviewing model's second opinion on a step."""
+
     ACCEPT = "accept"
     REVISE_PLAN = "revise_plan"
 

@@ -34,7 +34,10 @@ _CLAIM = lazy(r"(?<![^\W_])(?:test|verify|confirm|ensure)(?![^\W_])|check that|m
 def escalation_candidate(
     span: Span, step: str, completed: Sequence[tuple[str, int]]
 ) -> StepEscalation | None:
-    """`completed` is the baseline: each step's text and number of calls, oldest first."""
+    """Pick out a landed step for a second opinion, if it is unusually long or promises a check.
+
+    `completed` is the baseline: each earlier step's text and number of calls, oldest first.
+    """
     if not span.decidable or appraise(span) is not Finding.LANDED:
         return None
     if span.calls >= _FEWEST_CALLS and len(completed) >= _FEWEST_SIBLINGS:
@@ -54,7 +57,7 @@ def escalation_candidate(
 
 
 def escalation_prompt(escalation: StepEscalation) -> str:
-    """To be sent as the only message, with no tools."""
+    """Word the question for a reviewing model. Send it as the only message, with no tools."""
     if escalation.reason is EscalationReason.SPAN_OUTLIER:
         question = [
             f"The {escalation.sibling_count} steps finished before it took "
@@ -87,7 +90,10 @@ def escalation_prompt(escalation: StepEscalation) -> str:
 
 
 def parse_step_verdict(reply: str) -> StepVerdict:
-    """Raises `ValueError`, whose message never quotes the reply."""
+    """Read a model's reply to `escalation_prompt`.
+
+    A reply without a verdict raises `ValueError`, whose message never quotes it.
+    """
     verdict = reply_fields(reply).get("verdict")
     if verdict not in list(StepVerdict):
         raise ValueError('"verdict" must be exactly "accept" or "revise_plan"')

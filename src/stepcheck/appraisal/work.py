@@ -12,7 +12,7 @@ _runs = itertools.count(1)
 
 
 def next_run() -> int:
-    """A new id for a run. Ids mean nothing outside this process, and are only compared."""
+    """Make an id for `Work.run`. Ids mean nothing outside this process, and are only compared."""
     return next(_runs)
 
 
@@ -27,13 +27,15 @@ class Outcome(StrEnum):
     def of(
         cls, *, error: bool = False, denied: bool = False, unknown_tool: bool = False
     ) -> Outcome:
-        """A denied or withheld call is refused even if it is also reported as an error."""
+        """Classify a call. One that was denied is refused, even if it is also an error."""
         if denied:
             return cls.REFUSED
         return cls.FAILED if error or unknown_tool else cls.OK
 
 
 class Finding(StrEnum):
+    """What the span of a step shows: work that ended well, no work, or a last call that did not."""
+
     LANDED = "landed"
     NULL = "null"
     ENDED_ON_FAILURE = "ended_on_failure"
@@ -53,11 +55,12 @@ class Span(Struct, frozen=True, kw_only=True):
 
     @property
     def decidable(self) -> bool:
+        """Whether the span can be judged: no call beside the tick is unfinished or denied."""
         return not (self.in_flight or self.denied)
 
 
 class Work(Struct, frozen=True, kw_only=True):
-    """A run's totals, taken before a batch of calls."""
+    """The totals of an agent's calls so far, taken before a batch of calls."""
 
     run: int
     calls: int = 0
@@ -103,7 +106,7 @@ class Work(Struct, frozen=True, kw_only=True):
 
 
 def appraise(span: Span) -> Finding:
-    """What the span shows. One that cannot be decided yet counts as landed."""
+    """Judge a step by the calls in its span. One that cannot be decided yet counts as landed."""
     if not span.decidable:
         return Finding.LANDED
     if span.calls == 0:

@@ -45,6 +45,8 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 class Outcome(Stored, frozen=True):
+    """How a call ended. A plug-in makes one with `succeeded`, `failed`, `seen` or `timed_out`."""
+
     status: Literal["succeeded", "failed", "timedOut", "cancelled", "lost"]
     """`lost`: nobody saw how it ended, because the driver was killed or interrupted."""
     output: Any = UNSET

@@ -37,7 +37,7 @@ class IndexCheck:
                 self._rows[question.stream].append(question.id)
 
     def faults(self, name: str) -> list[str]:
-        """Of a stream whose chain is sound. None if a live run writes meanwhile."""
+        """Of a stream whose chain is sound. A run that writes meanwhile is given none."""
         stream = self._ledger.stream(name)
         if stream is None or (replayed := self._replay(self._ledger, stream)) is None:
             return []

@@ -58,26 +58,32 @@ class Call(Struct, frozen=True, kw_only=True):
         return self.stop.is_set() or self.seconds_left() == 0
 
     def seconds_left(self) -> float | None:
+        """The time until the deadline, or None if there is no deadline."""
         return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
 
 
 class Provider(Protocol):
-    """One is made for each driver of a run, on first use. Parallel rounds call it from threads."""
+    """Performs a plug-in's actions and probes.
+
+    One is made for each driver of a run, on first use. Parallel rounds call it from threads.
+    """
 
     def perform(self, call: Call) -> Outcome:
-        """Returns soon after the deadline or a stop, with all that it started ended."""
+        """Do the call. Return soon after the deadline or a stop, with all that it started ended."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release what it holds, when the driver stops."""
 
 
 def succeeded(output: Any, message: str = "") -> Outcome:
+    """Report a call that worked. `output` must fit the action's output schema."""
     return Outcome("succeeded", output, message)
 
 
 def failed(
     message: str, *, retryable: bool = False, details: Any = UNSET, sent: bool = True
 ) -> Outcome:
-    """`sent=False` says that nothing can have been changed."""
+    """Report a call that did not work. `sent=False` says that nothing can have been changed."""
     error: ErrorClass = "action_failed_retryable" if retryable else "action_failed_final"
     return Outcome("failed", details, message, error, sent)
 
@@ -88,5 +94,5 @@ def invalid(message: str) -> Outcome:
 
 
 def seen(holds: bool, what: str) -> Outcome:
-    """A probe's answer. If it cannot tell, it has `failed`."""
+    """Report whether a probe's condition holds, and what it saw. If unsure, use `failed`."""
     return succeeded({"holds": holds}, what)
