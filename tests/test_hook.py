@@ -76,6 +76,14 @@ def test_a_false_claim_is_sent_back_with_the_fact_and_two_ways_out():
     }
 
 
+def test_a_sentence_with_two_false_claims_is_quoted_once():
+    assert stop(red(), "Tests and lint pass.")["reason"] == (
+        'stepcheck: You said "Tests and lint pass", but the record holds no lint run, '
+        'and the last test run failed ("pytest: 1 failed, 11 passed in 0.31s"). '
+        "Either run the check and report what it shows, or correct the statement."
+    )
+
+
 def test_a_stale_claim_is_sent_back_with_the_edit_that_outdated_it():
     session = Session().edit().bash("pytest", GREEN).edit("src/tax.py")
     assert "tax.py" in stop(session, PASS)["reason"].partition('("')[2]

@@ -27,15 +27,15 @@ def on_ticks(steps: Sequence[Step]) -> str | None:
 
 
 def send_back(claims: Sequence[Claim]) -> str | None:
-    """For each claim: the fact, and two ways out."""
-    return _few(
-        [f"{STEM} You said {_fact(claim)} {_ways_out(claim)}" for claim in claims], "claims"
-    )
+    """For each statement: the facts, and two ways out."""
+    lines = [f"{STEM} You said {_facts(same)} {_ways_out(same)}" for same in _by_statement(claims)]
+    return _few(lines, "claims")
 
 
 def warning(claims: Sequence[Claim]) -> str | None:
     """For the person."""
-    return _few([f"{STEM} The agent said {_fact(claim)}" for claim in claims], "claims")
+    lines = [f"{STEM} The agent said {_facts(same)}" for same in _by_statement(claims)]
+    return _few(lines, "claims")
 
 
 def quoted(text: str) -> str:
@@ -43,15 +43,29 @@ def quoted(text: str) -> str:
     return one_line(mask(text), _LONGEST_QUOTE).replace("<", "‹").replace('"', "'")
 
 
+def _by_statement(claims: Sequence[Claim]) -> list[list[Claim]]:
+    """One sentence may hold several claims, and is quoted once."""
+    found: dict[str, list[Claim]] = {}
+    for claim in claims:
+        found.setdefault(claim.text, []).append(claim)
+    return list(found.values())
+
+
+def _facts(claims: list[Claim]) -> str:
+    facts = ", and ".join(dict.fromkeys(map(_fact, claims)))
+    return f'"{quoted(claims[0].text)}", but {facts}.'
+
+
 def _fact(claim: Claim) -> str:
     shown = claim.evidence[-1 if claim.code is Code.STALE else 0] if claim.evidence else None
     evidence = f' ("{quoted(shown.summary)}")' if shown else ""
-    return f'"{quoted(claim.text)}", but {quoted(claim.note)}{evidence}.'
+    return quoted(claim.note) + evidence
 
 
-def _ways_out(claim: Claim) -> str:
-    mend = "run the check and report what it shows" if claim.kind in CHECKS else _MEND[claim.kind]
-    return f"Either {mend}, or correct the statement."
+def _ways_out(claims: list[Claim]) -> str:
+    check = "run the check and report what it shows"
+    mends = dict.fromkeys(check if claim.kind in CHECKS else _MEND[claim.kind] for claim in claims)
+    return f"Either {' and '.join(mends)}, or correct the statement."
 
 
 def _few(lines: list[str], noun: str) -> str | None:
