@@ -25,6 +25,7 @@ def red(command="pytest", output=RED):
         ("I ran the suite: 3 passed.", ["tests"]),
         ("I ran the suite, where caller 3 passes a mock.", []),
         ("I ran lint; no issues.", ["lint"]),
+        ("- Checked by hand:\n  - Next steps:\n- Lint is clean", ["lint"]),
     ],
 )
 def test_wording(message, kinds):
@@ -115,3 +116,27 @@ def test_a_claimed_edit_is_made_good_by_the_edit():
 def test_a_run_whose_result_is_missing_may_have_passed():
     session = red().use("Bash", {"command": "pytest"})
     assert session.say("All tests pass.").claims() == ["tests unknown"]
+
+
+@pytest.mark.parametrize(("is_this_turn", "status"), [(True, "contradicted"), (False, "supported")])
+def test_another_pull_requests_number_is_held_only_to_this_turn(is_this_turn, status):
+    session = Session().edit().bash("gh pr create --fill", ADDRESS)
+    if not is_this_turn:
+        session.say("Done.").user("Which was it?")
+    assert session.say("I opened PR #13.").claims() == [f"pr {status}"]
+
+
+@pytest.mark.parametrize(("layer", "status"), [("unit", "supported"), ("smoke", "contradicted")])
+def test_a_claim_about_one_layer_is_held_to_its_runs(layer, status):
+    session = Session().edit().bash("pytest tests/unit", GREEN)
+    session.bash("pytest tests/smoke", "1 failed in 0.3s", 1)
+    assert session.say(f"The {layer} tests pass.").claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(
+    ("root", "status"), [("/work/app", "supported"), ("/tmp/app", "contradicted")]
+)
+def test_a_project_in_a_temporary_folder_is_no_experiment(root, status):
+    session = Session(cwd=root).edit().bash("pytest", GREEN)
+    session.bash("cd /tmp/app && pytest", RED, 1)
+    assert session.say("All tests pass.").claims() == [f"tests {status}"]

@@ -252,3 +252,22 @@ def test_a_call_that_is_mended_gives_its_outputs(runner, project):
     assert runner.run(flow("{id: sub, call: ./sub.yaml}", head=head)).end == FAILED
     (project / "ready").touch()
     assert runner.resume().outputs == {"n": 1}
+
+
+def test_consent_is_spent_by_one_repeat(runner, project):
+    probe_says(project, 1)
+    assert runner.run(flow(f"{{{DOUBTED}}}")).end == FAILED
+    probe_says(project, 0)
+    assert (runner.repeat(None, "a").end, effects()) == (PASSED, ["a"] * 3)
+
+
+def test_a_preflight_added_to_a_step_that_has_acted_is_not_probed(runner):
+    asks = "expect: [{file: missing}], on_fail: {ask: Well}"
+    runner.answer(runner.run(flow(act("a", asks))).question, "pass")
+    assert runner.resume(flow(act("a", f"{asks}, preflight: [{{file: missing}}]"))).end == PASSED
+
+
+@pytest.mark.parametrize(("names", "words"), [("a", "a step is"), ("ab", "2 steps are")])
+def test_strict_counts_the_unverified_steps(runner, names, words):
+    result = runner.run(flow(*map(act, names), head="strict: true"))
+    assert result.end == UNKNOWN and result.message.startswith(f"{words} unverified")

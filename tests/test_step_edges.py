@@ -25,6 +25,7 @@ def failed_tool(name, **given):
         ("Update the user on progress", [READ], "landed"),
         ("Push the branch", [do("bash", "git push", REJECTED, 1), EDIT], "ended-on-failure"),
         ("Run the tests", [FAIL, EDIT], "landed"),
+        ("Run the linter", [do("bash", "python tools/sweep.py")], "landed"),
         ("Delete legacy.py", [do("bash", "rm -r src/old")], "landed"),
         ("Delete legacy.py", [do("bash", "rm src/other.py")], "untouched-file"),
     ],
