@@ -10,8 +10,8 @@ from signal import SIGINT
 from typing import Any
 
 from stepcheck.cluster import resume_orders
-from stepcheck.cluster.dispatcher import Dispatcher
 from stepcheck.cluster.resume_orders import Order, Reply
+from stepcheck.cluster.run_queue import RunQueue
 from stepcheck.cluster.settings import find_cluster
 from stepcheck.errors import InputError
 from stepcheck.ledger.evidence import attach
@@ -44,9 +44,9 @@ def start(
     watcher: Watcher | None = None,
 ) -> Snapshot:
     # Temporal is reached first, so that a failure leaves no run.
-    with closing(Dispatcher(find_cluster(), ledger)) as dispatcher:
+    with closing(RunQueue(find_cluster(), ledger)) as queue:
         journal = operations.enter_for_cluster(ledger, program, params, folder, run_id, supervise)
-        follower = _Follower(dispatcher, journal, watcher or Watcher())
+        follower = _Follower(queue, journal, watcher or Watcher())
         return follower.follow(Order(0, supervise=supervise), is_new=True)
 
 
@@ -65,16 +65,16 @@ def resume(
     if journal.state.status == "cancelled":
         return Snapshot(journal.state, programs.load(ledger, journal.state.program))
     _, names = operations.prepared(journal, edited, repeat)
-    with closing(Dispatcher(find_cluster(), ledger)) as dispatcher:
+    with closing(RunQueue(find_cluster(), ledger)) as queue:
         flow = attach(ledger, "flow", programs.encode(edited), _JSON) if edited else None
         is_onward = not (edited or names or isinstance(journal.state.stop, RunFinished))
         order = Order(journal.state.resumes, flow, names, supervise, is_onward)
-        return _Follower(dispatcher, journal, watcher or Watcher()).follow(order)
+        return _Follower(queue, journal, watcher or Watcher()).follow(order)
 
 
 class _Follower:
-    def __init__(self, dispatcher: Dispatcher, journal: Journal, watcher: Watcher) -> None:
-        self._dispatcher, self._journal, self._watcher = dispatcher, journal, watcher
+    def __init__(self, queue: RunQueue, journal: Journal, watcher: Watcher) -> None:
+        self._queue, self._journal, self._watcher = queue, journal, watcher
         self._ledger, self._state = journal.ledger, journal.state
         self._has_begun = self._is_order_out = False
 
@@ -104,9 +104,7 @@ class _Follower:
     def _carried_out(self, order: Order) -> Reply:
         run_id = self._state.run_id
         while True:
-            result, is_ours = self._dispatcher.place(
-                run_id, resume_orders.send(self._ledger, order)
-            )
+            result, is_ours = self._queue.place(run_id, resume_orders.send(self._ledger, order))
             if not is_ours and (order.edited or order.repeat):
                 help = f"follow it with `stepcheck resume {run_id}`, and try again once it stops"
                 raise BusyError(f"run `{run_id}` is in the workers' hands", help)
@@ -134,7 +132,7 @@ class _Follower:
             if is_over:
                 return result.result()
             if lonely_at and time.monotonic() > lonely_at:
-                self._watcher.remark(self._dispatcher.nobody_yet())
+                self._watcher.remark(self._queue.nobody_yet())
                 lonely_at = None
 
     def _ask(self) -> bool:

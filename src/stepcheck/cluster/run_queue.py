@@ -22,7 +22,7 @@ _PATIENCE_S = 60
 _Result = TypeVar("_Result")
 
 
-class Dispatcher:
+class RunQueue:
     def __init__(self, cluster: Cluster, ledger: PostgresLedger) -> None:
         self._cluster, self._ledger = cluster, ledger
         self._queue = connecting.queues_of(cluster, ledger).runs
