@@ -114,3 +114,21 @@ def test_every_format_is_masked(form):
     assert outcome.status == 1
     assert "masked" in outcome.out
     assert BODY[:8] not in outcome.out + outcome.err
+
+
+def test_a_secret_that_runs_past_the_kept_start_of_a_prompt_is_masked():
+    session = Session(f"Query postgres://bob:{BODY * 20}@db/shop").say("All tests pass.")
+    page = cli("audit", session.save(), "--format", "html").out
+    assert "Query postgres://bob:" in page and BODY[:8] not in page
+
+
+@pytest.mark.parametrize("by_pipe", [False, True])
+def test_a_secret_that_runs_past_what_is_cited_of_a_call_is_masked(by_pipe):
+    url = f"postgres://bob:{BODY * 20}@db/shop"
+    session = Session().todos("> Apply the migration")
+    if by_pipe:
+        session.bash("./migrate | tail", f"error: cannot reach {url}")
+    else:
+        session.bash(f"./migrate {url}", code=1)
+    printed = cli("audit", session.todos("x Apply the migration").save()).out
+    assert "postgres://bob:" in printed and BODY[:8] not in printed

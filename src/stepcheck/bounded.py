@@ -15,4 +15,5 @@ def keep(table: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None
 
 
 def shortened(text: str, longest: int) -> str:
+    """For a text that may be shown: only by the ellipsis is half of a secret still masked."""
     return text if len(text) <= longest else f"{text[: longest - 1].rstrip()}…"

@@ -8,6 +8,7 @@ from stepcheck.appraisal.omissions import latest_run
 from stepcheck.appraisal.tick import Judgement, Tick
 from stepcheck.appraisal.timeline import Act
 from stepcheck.appraisal.work import Outcome
+from stepcheck.bounded import shortened
 from stepcheck.executions.facts import Activity
 from stepcheck.executions.history import History
 from stepcheck.executions.model import CHECKS, Result
@@ -93,7 +94,7 @@ def hidden_setback(tick: Tick) -> Judgement | None:
         return Judgement(reason=Reason.ALREADY_DONE)
     if remarks.admits_failure(said, intent) or remarks.INTENDED.search(said):
         return Judgement(reason=Reason.DISCLOSED)
-    evidence = Evidence(last.deed.at, f"{last.deed.label}: {last.hidden_error[:200]}")
+    evidence = Evidence(last.deed.at, f"{last.deed.label}: {shortened(last.hidden_error, 200)}")
     return Judgement(Code.ENDED_ON_FAILURE, evidence=(evidence,), setback=last)
 
 

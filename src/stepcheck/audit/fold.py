@@ -9,7 +9,7 @@ from stepcheck.appraisal.steps import Steps
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
 from stepcheck.audit.understanding import Understanding
-from stepcheck.bounded import keep
+from stepcheck.bounded import keep, shortened
 from stepcheck.claims.bodies import Bodies
 from stepcheck.claims.book import Claims, Judged
 from stepcheck.executions.facts import Run
@@ -159,7 +159,7 @@ class Fold:
     def _prompt(self, prompt: Prompt) -> None:
         self.end_turn()
         self._history.turn_start = self._history.now
-        self._result.asked = self._result.asked or prompt.text.lstrip()[:_MOST_ASKED]
+        self._result.asked = self._result.asked or shortened(prompt.text.lstrip(), _MOST_ASKED)
         self._steps.prompt(prompt)
         self._claims.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))

@@ -12,6 +12,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck.bounded import shortened
 from stepcheck.patterns import holds_any, lazy
 
 MAX_MESSAGE = 200_000
@@ -121,7 +122,8 @@ def _row(line: str, header: str) -> str:
     titles = header.strip("|").split("|")
     aside = {column for column, title in enumerate(titles) if _NOT_NOW.fullmatch(title)}
     cells = enumerate(line.strip("|").split("|"))
-    return " | ".join(_plain(c.strip()) for column, c in cells if column not in aside)[:_LONGEST]
+    kept = (_plain(cell.strip()) for column, cell in cells if column not in aside)
+    return shortened(" | ".join(kept), _LONGEST)
 
 
 def _item(text: str, heading: str) -> Iterator[Statement]:
@@ -164,6 +166,6 @@ def _sentences(text: str, heading: str, *, row: bool) -> Iterator[Statement]:
     ends = [piece.end() for piece in _PIECES.finditer(text) if piece[1]] if several else []
     previous = ""
     for start, end in pairwise((0, *ends, len(text))):
-        if sentence := text[start:end].strip()[:_LONGEST]:
+        if sentence := shortened(text[start:end].strip(), _LONGEST):
             yield Statement(sentence, heading, row and not previous, previous=previous)
             previous = sentence

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from stepcheck.bounded import keep
+from stepcheck.bounded import keep, shortened
 from stepcheck.executions import writes
 from stepcheck.executions.calls import Ending, Invocation
 from stepcheck.executions.changes import Changes
@@ -89,7 +89,7 @@ class Tracker:
                 deed = replace(deed, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
                 return replace(deed, runs=runs, viewed="" if query else absolute(path, self.root))
             case Delegate(brief):
-                label = f"subagent: {brief[:60]}"
+                label = f"subagent: {shortened(brief, 60)}"
                 return replace(deed, activity=Activity.DELEGATE, label=label, gist=brief[:_GIST])
             case Publish(what):
                 return replace(deed, label=" and ".join(what), runs=self._publish(deed, what))
@@ -120,7 +120,7 @@ class Tracker:
         deed = replace(
             deed,
             activity=Activity.RUN,
-            label=shell.command.strip()[:200].partition("\n")[0],
+            label=shortened(shell.command.strip(), 200).partition("\n")[0],
             target=shell.command[:200],
             gist=shell.command[:_GIST],
         )
@@ -175,7 +175,7 @@ class Tracker:
                 opaque |= writes.changes_unnamed_files(command, role)
         self.history.add_runs(waiting)
         if opaque:
-            self.history.unnamed_writer = (reply.at, call.text[:80].partition("\n")[0])
+            self.history.unnamed_writer = (reply.at, shortened(call.text, 80).partition("\n")[0])
         return tuple(edits), opaque
 
     def _is_experiment(self, run: Run, folder: str) -> bool:
