@@ -143,7 +143,7 @@ def test_a_long_session_is_folded_and_keeps_its_evidence(show):
     page = show(text)
     assert page.evaluate(BROKEN_LINKS) == []
     assert page.locator(".chart use").count() < 100
-    expect(page.get_by_text("19994 edits")).to_be_visible()
+    expect(page.get_by_text("19,994 edits")).to_be_visible()
 
 
 def test_every_link_in_a_report_of_real_transcripts_leads_somewhere(show, shared):
