@@ -106,7 +106,7 @@ def test_a_closed_pipe_is_no_fault():
         (["audit", "--last", "2", "a.jsonl"], "leave out either"),
         (["audit", "--jsno"], "unrecognized arguments"),
         (["audit"], "found no transcripts"),
-        (["audit", ""], "a path is empty"),
+        (["audit", ""], "the path is empty"),
         (["audit", "--jsno"], "did you mean `--json`?"),
         (["audit", "--format", "htlm"], "did you mean `html`?"),
         (["audi"], "did you mean `stepcheck audit`?"),

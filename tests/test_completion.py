@@ -68,6 +68,10 @@ def test_each_shell_completes_commands_and_ids(offers, shell):
     assert not Path("made").exists()
 
 
+def test_what_to_fail_on_is_completed(offers):
+    assert offers("audit --fail-on sta") == ["stale"]
+
+
 def test_zsh_completes_at_its_prompt(offers):
     from terminals import Terminal
 

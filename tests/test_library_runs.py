@@ -131,8 +131,8 @@ def test_a_run_keeps_to_its_own_folder_and_ledger():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: run_flow("absent.yaml"), "cannot read absent.yaml"),
-        (lambda: run_flow("-"), "cannot read -"),
+        (lambda: run_flow("absent.yaml"), "absent.yaml: no such file"),
+        (lambda: run_flow("-"), "-: no such file"),
         (lambda: run_flow(None), "`path` is not a path"),
         (lambda: run_flow("a\0"), "`path` is not a path"),
         (lambda: run_flow(saved(GREET.replace("params.name", "params.nme"))), "flow.yaml:6:"),

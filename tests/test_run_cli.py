@@ -109,7 +109,7 @@ def test_supervision_is_carried_by_the_command_to_go_on(words):
     [
         (("--param", "item=[]"), "did you mean `items`?"),
         (("--param", "items=one"), "param `items`"),
-        (("--params", "absent.json"), "cannot read absent.json"),
+        (("--params", "absent.json"), "absent.json: no such file"),
         (("--params", "twice.json"), "same key twice"),
         (("--params", "flow.yaml"), "not valid JSON"),
         (("--run-id", "a b"), "cannot be a run's id"),

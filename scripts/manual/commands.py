@@ -53,7 +53,9 @@ def _section(parser: Parser, level: str) -> Iterator[str]:
     lines = (f"stepcheck {words:<{width}}  # {use}\n" for words, use in command.examples.items())
     yield f"```sh\n{''.join(lines)}```\n"
     arguments = sorted(parser.arguments, key=lambda one: bool(one.option_strings))
-    yield table(("Argument", "Meaning"), ((_call(one), one.help or "") for one in arguments))
+    yield table(
+        ("Argument", "Meaning"), ((_call(one), (one.help or "") % vars(one)) for one in arguments)
+    )
     if statuses := exit_statuses(command):
         yield paragraph(f"Exits {'; '.join(map(': '.join, statuses.items()))}.")
 

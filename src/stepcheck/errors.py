@@ -1,6 +1,14 @@
 """Faults in what stepcheck was given, as opposed to findings and to its own bugs."""
 
+import errno
 from collections.abc import Sequence
+
+_OUR_WORDS = {
+    errno.ENOENT: "no such file or folder",
+    errno.EISDIR: "it is a folder",
+    errno.ENOTDIR: "a part of the path is not a folder",
+    errno.ENOTEMPTY: "the folder is not empty",
+}
 
 
 class InputError(Exception):
@@ -18,7 +26,13 @@ class NotATranscriptError(InputError):
 
 def cause_of(error: OSError) -> str:
     """The system's words for it, such as `permission denied`, without its number or path."""
-    return (error.strerror or str(error)).lower()
+    return _OUR_WORDS.get(error.errno or 0) or (error.strerror or str(error)).lower()
+
+
+def why_unreadable(error: OSError) -> str:
+    """What follows a path and a colon, whichever command could not read it."""
+    is_absent = isinstance(error, FileNotFoundError)
+    return cause_of(error) if is_absent else f"cannot be read: {cause_of(error)}"
 
 
 def choose_from(word: str, choices: Sequence[str]) -> str:

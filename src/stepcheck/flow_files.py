@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from stepcheck.errors import InputError, cause_of
+from stepcheck.errors import InputError, why_unreadable
 from stepcheck.extras import install_command
 from stepcheck.flow.compiler import Compiled, Rigour, compile_flow
 from stepcheck.flow.diagnostics import Diagnostic
@@ -26,7 +26,7 @@ def compile_source(root: str, read: Callable[[], bytes], rigour: Rigour) -> Comp
     try:
         data = read()
     except OSError as error:
-        message = f"cannot read {root}: {cause_of(error)}"
+        message = f"{root}: {why_unreadable(error)}"
         raise InputError(message, "give the path of a flow, in YAML or as IR JSON") from None
     compiled = compile_flow(
         root,

@@ -4,7 +4,7 @@ import errno
 import sys
 from pathlib import Path
 
-from stepcheck.errors import InputError, cause_of
+from stepcheck.errors import InputError, why_unreadable
 from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow_files import read_bounded
 
@@ -15,13 +15,12 @@ def name_of(word: str) -> str:
 
 def read(word: str, help: str) -> str:
     """`word` is a path, or `-`. `help` says what is wanted there."""
-    if not (name := name_of(word)):
-        raise InputError("the path is empty", help)
+    name = name_of(word)
     try:
         data = _bytes_in(word)
     except OSError as error:
-        cause = "it is far too large" if error.errno == errno.EFBIG else cause_of(error)
-        raise InputError(f"cannot read {name}: {cause}", help) from None
+        cause = "it is far too large" if error.errno == errno.EFBIG else why_unreadable(error)
+        raise InputError(f"{name}: {cause}", help) from None
     encoding = encoding_of(data)
     try:
         return data.decode(encoding).lstrip("\ufeff")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stepcheck.atomic import replace_file
 from stepcheck.audit.files import STDIN
+from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, cause_of
 from stepcheck.readers.registry import format_of
@@ -75,8 +76,8 @@ def _destination(word: str) -> Path | None:
     """Catches the common slips before a long audit rather than after it."""
     if word in _STDOUT:
         return None
-    path = Path(word)
-    if not word or word.endswith(("/", os.sep)) or path.is_dir():
+    path = Path(argument_types.path(word))
+    if word.endswith(("/", os.sep)) or path.is_dir():
         raise argparse.ArgumentTypeError(f"`{word}` is not the name of a file")
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"there is no folder `{path.parent}`")

@@ -11,7 +11,7 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from stepcheck.cluster.settings import Cluster
-from stepcheck.errors import InputError, cause_of
+from stepcheck.errors import InputError, why_unreadable
 from stepcheck.ledger.postgres import PostgresLedger
 
 _PATIENCE_S = 8
@@ -82,7 +82,7 @@ def _tls(cluster: Cluster) -> TLSConfig | bool:
     try:
         files = {key: path.read_bytes() for key, path in cluster.certificates.items()}
     except OSError as error:
-        message = f"cannot read {error.filename}: {cause_of(error)}"
+        message = f"{error.filename}: {why_unreadable(error)}"
         raise InputError(message, "mend its path under [temporal]") from None
     for key, content in files.items():
         if b"-----BEGIN " not in content:

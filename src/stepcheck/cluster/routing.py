@@ -30,6 +30,7 @@ def shared(ledger: Ledger) -> "PostgresLedger":
 
 def open_shared(given: str | None) -> "PostgresLedger":
     """One that workers cannot use is refused before it is made."""
+    extras.require("cluster", "a cluster")  # first, as it includes what PostgreSQL needs
     with closing(open_ledger(given, create=False)) as found:
         shared(found)
     return shared(open_ledger(given))

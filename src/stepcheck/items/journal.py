@@ -9,6 +9,7 @@ from stepcheck.items import KIND, summary
 from stepcheck.items import events as e
 from stepcheck.items.state import Item
 from stepcheck.ledger import chain
+from stepcheck.ledger.mixups import wrong_kind
 from stepcheck.ledger.model import Change, ConflictError, Head, Ledger
 from stepcheck.ledger.reading import read_events
 from stepcheck.ledger.stamps import now_ms
@@ -25,6 +26,8 @@ class Journal:
         journal = cls(ledger, item_id)
         journal._read()
         if not journal._head.length:
+            if mixup := wrong_kind(ledger, item_id, "item"):
+                raise mixup
             message = f"there is no item `{item_id}` in {ledger.name}"
             raise InputError(message, "`stepcheck todo --all` lists this project's items")
         return journal

@@ -53,7 +53,7 @@ class Verification:
         for name in self._named:
             with suppress(DamagedError):  # it is met again, and reported
                 if self._ledger.stream(name) is None and name not in self._ledger.strays():
-                    message = f"the ledger {self._ledger.name} holds nothing named `{name}`"
+                    message = f"there is no run or item `{name}` in {self._ledger.name}"
                     raise InputError(message, "`stepcheck runs` lists the runs; check --ledger too")
 
     def _streams(self) -> Iterator[Damage]:

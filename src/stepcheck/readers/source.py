@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from stepcheck.errors import InputError, cause_of
+from stepcheck.errors import InputError, why_unreadable
 
 MIB = 1 << 20
 MAX_LINE = 32 * MIB
@@ -85,11 +85,9 @@ def open_source(path: Path | None) -> Iterator[Source]:
         else:
             with path.open("rb") as stream:
                 yield Source(stream, path)
-    except FileNotFoundError:
-        raise InputError("no such file or folder", "check the path") from None
     except OSError as error:
-        cause = cause_of(error)
-        raise InputError(f"cannot be read: {cause}", "check the path and its permissions") from None
+        help = "check the path" + " and its permissions" * isinstance(error, PermissionError)
+        raise InputError(why_unreadable(error), help) from None
 
 
 def pieced_source(folder: Path, pieces: Iterable[Path]) -> Source:

@@ -8,7 +8,7 @@ from stepcheck.reports.wording import UNFLAGGED, label
 from stepcheck.verdicts import Claim, Code, Reason, Step, is_doubted, is_unchecked, stands
 
 ANY, NEVER = "any", "never"
-FAIL_ON = (ANY, NEVER, "claims", "steps", *Code, *UNFLAGGED, *Reason)
+FAIL_ON = (ANY, NEVER, "claims", "ticks", "steps", *Code, *UNFLAGGED, *Reason)
 Level = Literal["error", "warning", "note"]
 
 
@@ -29,7 +29,11 @@ class Focus(Struct, frozen=True):
 def _names(entry: Step | Claim) -> set[str]:
     """The words of `FAIL_ON` that choose this entry."""
     if stands(entry):
-        return {ANY, "claims" if isinstance(entry, Claim) else "steps", label(entry)}
+        return {
+            ANY,
+            *(["claims"] if isinstance(entry, Claim) else ["ticks", "steps"]),
+            label(entry),
+        }
     # A code chooses only a flag that stands, not an excused step with the same finding.
     names = {label(entry)} & UNFLAGGED.keys()
     if entry.reason:

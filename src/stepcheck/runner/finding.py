@@ -1,6 +1,7 @@
-"""Helps someone who has lost a run's id, or has mixed it up with a question's."""
+"""Helps someone who has lost a run's id, or a question's."""
 
 from stepcheck.errors import InputError
+from stepcheck.ledger.mixups import wrong_kind
 from stepcheck.ledger.model import Ledger
 from stepcheck.runner.summary import KIND
 
@@ -8,17 +9,17 @@ _MOST = 5
 
 
 def no_such_run(ledger: Ledger, word: str) -> InputError:
-    question = ledger.question(word)
-    if question and (stream := ledger.stream(question.stream)) and stream.kind == KIND:
-        help = f"it was asked by run `{stream.id}`; give that id"
-        return InputError(f"`{word}` is a question, not a run", help)
+    if mixup := wrong_kind(ledger, word, "run"):
+        return mixup
     return InputError(f"there is no run `{word}` in {ledger.name}", latest_runs(ledger))
 
 
 def no_such_question(ledger: Ledger, word: str) -> InputError:
+    if mixup := wrong_kind(ledger, word, "question"):
+        return mixup
     names = [question.id for question in ledger.open_questions(limit=2 * _MOST)]
-    help = f"these are open: {', '.join(names)}" if names else f"none is open in {ledger.name}"
-    return InputError(f"there is no question `{word}`", help)
+    help = f"these are open: {', '.join(names)}" if names else "none is open"
+    return InputError(f"there is no question `{word}` in {ledger.name}", help)
 
 
 def latest_runs(ledger: Ledger) -> str:

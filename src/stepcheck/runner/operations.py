@@ -24,7 +24,7 @@ from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.machine import Machine
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.performers import Local, Performer, previewed, this_driver
-from stepcheck.runner.summary import Snapshot
+from stepcheck.runner.summary import KIND, Snapshot
 from stepcheck.runner.watching import Watcher
 
 _RUN_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -45,8 +45,9 @@ def check_start(program: Program, params: Mapping[str, Any], run_id: str | None)
 
 
 def refuse_if_taken(ledger: Ledger, run_id: str) -> None:
-    if ledger.stream(run_id) or ledger.question(run_id):
-        help = f"choose another id, or go on with `stepcheck resume {run_id}`"
+    if (stream := ledger.stream(run_id)) or ledger.question(run_id):
+        is_run = stream is not None and stream.kind == KIND
+        help = "choose another id" + f", or go on with `stepcheck resume {run_id}`" * is_run
         raise InputError(f"the id `{run_id}` is taken", help)
 
 

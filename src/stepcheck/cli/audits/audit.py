@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="WHAT",
         help="what makes the exit status 1, as a comma list: any (the default), never, claims, "
-        "steps, unknown, or codes from `stepcheck explain`",
+        "ticks, unknown, or codes from `stepcheck explain`",
     )
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="also show what was not flagged, and why"

@@ -1,7 +1,6 @@
 """The arguments that say which transcripts to read, and by which rules."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
-from stepcheck.cli import times
+from stepcheck.cli import argument_types, times
 from stepcheck.cli.audits.progress import progress_bar
 from stepcheck.cli.terminal import complain
 from stepcheck.errors import InputError
@@ -28,24 +27,28 @@ def add_arguments(
     parser.add_argument(
         "paths",
         nargs="*",
+        type=argument_types.path,
         metavar="PATH",
         help="a transcript (packed or not), a folder of them, or - for standard input; "
         f"with none, this project's {'recent ' if default_last else ''}transcripts",
     )
     parser.add_argument(
-        "--config", metavar="FILE", help="use this file, not the project's stepcheck.toml"
+        "--config",
+        type=argument_types.path,
+        metavar="FILE",
+        help="use this file, not the project's stepcheck.toml",
     )
     parser.add_argument(
         "-j",
         "--jobs",
-        type=positive,
+        type=argument_types.count,
         metavar="N",
         help="use N processes (default: every core, if there is enough to read)",
     )
     found = parser.add_argument_group("with no PATH")
     found.add_argument(
         "--last",
-        type=positive,
+        type=argument_types.count,
         metavar="N",
         help=f"the N most recent (default: {last})",
     )
@@ -75,8 +78,6 @@ def audit_selected(
         raise InputError(
             "nothing is piped to standard input", "pipe a transcript in, or name a file"
         )
-    if "" in arguments.paths:
-        raise InputError("a path is empty", "is a shell variable not set?")
     paths, wanted = arguments.paths, None
     if not paths:
         project = None if arguments.all_projects else project_root(Path.cwd())
@@ -102,9 +103,3 @@ def _none_found(wanted: Wanted) -> InputError:
     wider = "try an earlier --since" if when else "try --all-projects"
     wider = wider if where or when else "see where `stepcheck formats` looks"
     return InputError(f"found no transcripts{where}{when}", f"name a file or a folder, or {wider}")
-
-
-def positive(word: str) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", word):
-        raise argparse.ArgumentTypeError(f"`{word}` is not a whole number above 0")
-    return int(word)

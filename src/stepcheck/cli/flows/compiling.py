@@ -12,8 +12,6 @@ _STDIN = "<stdin>"
 
 def compile_file(word: str, rigour: Rigour = Rigour.FULL) -> Compiled:
     """`-` is standard input, whose callees are found from the current folder."""
-    if not word:
-        raise InputError("the path is empty", "give the path of a flow, or - for standard input")
     if word == "-":
         return compile_source(_STDIN, _standard_input, rigour)
     return compile_path(word, rigour)

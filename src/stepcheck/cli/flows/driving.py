@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, get_args
 
-from stepcheck.cli import running
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows.progress import Lines
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError, choose_from
@@ -28,7 +28,8 @@ _MOST_WARNINGS = 3
 
 def add_arguments(parser: argparse.ArgumentParser, subject: str, help: str) -> None:
     parser.usage = f"%(prog)s {subject} [options]"
-    parser.add_argument("subject", metavar=subject, nargs="?", help=help)
+    read = argument_types.path if subject == "FILE" else str
+    parser.add_argument("subject", type=read, metavar=subject, nargs="?", help=help)
     parser.add_argument(
         "--supervise",
         nargs="?",

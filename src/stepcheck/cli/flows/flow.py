@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from stepcheck.cli import output
+from stepcheck.cli import argument_types, output
 from stepcheck.cli.flows.compiling import compile_file
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write
@@ -29,7 +29,12 @@ def configure(parser: Parser) -> None:
     compile_.add_argument("--json", action="store_true", help="print errors as JSON too")
     schema.add_argument("--json", action="store_true", help="has no effect: it is always JSON")
     for reader in (check, compile_, hash_):
-        reader.add_argument("file", metavar="FILE", help="YAML or IR JSON; - for standard input")
+        reader.add_argument(
+            "file",
+            type=argument_types.path,
+            metavar="FILE",
+            help="YAML or IR JSON; - for standard input",
+        )
         reader.add_argument("--strict", action="store_true", help="fail on warnings too")
     check.add_argument("--schema-only", action="store_true", help="check the shape alone")
     output.add_argument(compile_, "the IR")

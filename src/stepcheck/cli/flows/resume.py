@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepcheck.cli import running
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
 from stepcheck.cluster import routing
 from stepcheck.doing.settling import settle
@@ -22,7 +22,10 @@ from stepcheck.runner.views.commands import Commands
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--flow", metavar="FILE", help="go on with this edited flow, not the one that the run kept"
+        "--flow",
+        type=argument_types.path,
+        metavar="FILE",
+        help="go on with this edited flow, not the one that the run kept",
     )
     parser.add_argument(
         "--preview", action="store_true", help="show what would be kept and run, and change nothing"

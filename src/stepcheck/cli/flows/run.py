@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from stepcheck.cli import given_text, running
+from stepcheck.cli import argument_types, given_text, running
 from stepcheck.cli.flows import driving
 from stepcheck.cluster import routing
 from stepcheck.errors import InputError
@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--params",
+        type=argument_types.path,
         metavar="FILE",
         help="a JSON object of params, or - for standard input; --param wins",
     )

@@ -5,9 +5,8 @@ import sys
 from contextlib import closing
 from typing import Any, get_args
 
-from stepcheck.cli import running
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.terminal import write
-from stepcheck.errors import InputError
 from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.reports.safe import one_line
@@ -30,15 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"only runs with this status (repeatable): {', '.join(get_args(RunStatus))}",
     )
     parser.add_argument(
-        "--limit", type=int, metavar="N", help=f"the newest N (default: {_USUAL}; all with --json)"
+        "--limit",
+        type=argument_types.count,
+        metavar="N",
+        help=f"the newest N (default: {_USUAL}; all with --json)",
     )
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.limit is not None and arguments.limit < 1:
-        raise InputError(f"--limit {arguments.limit} would list nothing", "give 1 or more")
-    limit = min(arguments.limit or (_MOST if arguments.json else _USUAL), _MOST)
+    limit = arguments.limit or (_MOST if arguments.json else _USUAL)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         streams = ledger.streams(journal.KIND, statuses=arguments.status, limit=limit + 1)
         runs, has_more = [_row(one, ledger) for one in streams[:limit]], len(streams) > limit

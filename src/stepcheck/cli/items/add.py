@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from stepcheck.cli import running
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.items import item_input, item_options, item_output
 from stepcheck.errors import InputError
 from stepcheck.items import operations, texts, views
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="file",
+        type=argument_types.path,
         metavar="FILE",
         help="add each open box (- [ ]) of this Markdown file; - is standard input",
     )
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     name, text = arguments.file, arguments.text
     if name is not None or text == "-":
         text = item_input.read_text("-" if name is None else name)
-    is_list = name is not None or (arguments.text == "-" and _has_boxes(text))
+    is_list = name is not None or (arguments.text == "-" and _is_checklist(text))
     fields = item_options.given(arguments)
     found = _open_boxes(text, item_input.place_of(name or "-")) if is_list else [text]
     if len(found) > 1 and fields.keys() - {"actor"}:
@@ -81,10 +82,14 @@ def _open_boxes(markdown: str, place: str) -> list[str]:
     return tasks
 
 
-def _has_boxes(text: str) -> bool:
+def _is_checklist(text: str) -> bool:
+    """A task may quote a tool's output, in which `✓` looks like a closed box."""
     from stepcheck.clarify.markdown import blocks, walk
 
-    return any(block.box for top in blocks(text) for block in walk(top))
+    found = blocks(text)
+    boxes = {block.box for top in found for block in walk(top)}
+    has_prose = any(top.kind == "paragraph" for top in found)
+    return "open" in boxes or ("closed" in boxes and ("[x]" in text.lower() or not has_prose))
 
 
 def _warn_of_repeats(items: Sequence[Item], earlier: Sequence[Data], ledger: str | None) -> None:

@@ -4,11 +4,10 @@ import argparse
 import sys
 from contextlib import closing
 
-from stepcheck.cli import running
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.items import clarify_output, grader_option
 from stepcheck.cli.items.clarify_in_place import exchange
 from stepcheck.cli.terminal import is_terminal
-from stepcheck.errors import InputError
 from stepcheck.items import operations
 from stepcheck.items.clarifying import Clarification, clarify, named
 from stepcheck.ledger.opening import open_ledger
@@ -20,14 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "items", metavar="ITEM", nargs="*", help="ids, such as i3 (default: the captured items)"
     )
     parser.add_argument("--preview", action="store_true", help="show the outcome; record nothing")
-    parser.add_argument("--limit", type=int, metavar="N", help="only the first N items")
+    parser.add_argument(
+        "--limit", type=argument_types.count, metavar="N", help="only the first N items"
+    )
     grader_option.add_argument(parser)
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.limit is not None and arguments.limit < 1:
-        raise InputError(f"--limit {arguments.limit} would clarify nothing", "give 1 or more")
     is_live = is_terminal(sys.stdin) and is_terminal(sys.stderr)
     is_live = is_live and not (arguments.json or arguments.preview)
     outcomes: list[Clarification] = []

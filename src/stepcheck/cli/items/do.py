@@ -5,7 +5,7 @@ import shlex
 import sys
 from contextlib import closing
 
-from stepcheck.cli import running, times
+from stepcheck.cli import argument_types, running, times
 from stepcheck.cli.flows import driving
 from stepcheck.cli.items.do_progress import Tries
 from stepcheck.cli.terminal import write
@@ -25,14 +25,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The agent works in the item's folder. If the item has no check, you are asked."
     parser.add_argument("item", metavar="ITEM", help="a clarified item's id, such as i3")
     who = parser.add_mutually_exclusive_group(required=True)
-    who.add_argument("--agent", metavar="CLIENT", help=", ".join(CLIENTS))
+    who.add_argument("--agent", metavar="CLIENT", help=f"one of: {', '.join(CLIENTS)}")
     who.add_argument(
         "--agent-command",
         metavar="COMMAND",
-        help="a program that reads its task on standard input; split like shell words",
+        help="a program that reads its task on standard input; split into words, with no shell",
     )
     parser.add_argument(
-        "--tries", type=int, default=3, metavar="N", help="how often it may try (default: 3)"
+        "--tries",
+        type=argument_types.count_up_to(_MOST_TRIES),
+        default=3,
+        metavar="N",
+        help=f"how often it may try, up to {_MOST_TRIES} (default: 3)",
     )
     parser.add_argument(
         "--timeout",
@@ -71,13 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _order(arguments: argparse.Namespace) -> Order:
-    if not 1 <= arguments.tries <= _MOST_TRIES:
-        raise InputError(f"--tries {arguments.tries} is out of range", f"give 1 to {_MOST_TRIES}")
     timeout = times.written(arguments.timeout)
     if arguments.agent is None:
         return Order({"command": _words(arguments.agent_command)}, arguments.tries, timeout)
     if arguments.agent not in CLIENTS:
-        message = f"`{arguments.agent}` is not an agent client"
+        message = f"there is no client `{arguments.agent}`"
         raise InputError(message, choose_from(arguments.agent, list(CLIENTS)))
     return Order({"client": arguments.agent}, arguments.tries, timeout)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stepcheck.clarify.rows import BadRow, Row, holds_rows, read_rows
+from stepcheck.cli import argument_types
 from stepcheck.cli.items import grader_option
 from stepcheck.cli.terminal import complain, write
 from stepcheck.errors import InputError
@@ -20,7 +21,12 @@ _KINDS = "give rows as JSON Lines, or a Markdown plan with a list of steps or `S
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="rows or a plan; - for standard input")
+    parser.add_argument(
+        "file",
+        type=argument_types.path,
+        metavar="FILE",
+        help="rows or a plan; - for standard input",
+    )
     grader_option.add_argument(parser)
     parser.add_argument(
         "--expect",

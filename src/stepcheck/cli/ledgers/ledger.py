@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from stepcheck.cli import ledger_option
+from stepcheck.cli import argument_types, ledger_option
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, write
 from stepcheck.errors import InputError
@@ -26,7 +26,9 @@ _MOST_IN_JSON = 10_000
 
 def configure(parser: Parser) -> None:
     verify = parser.add_subcommand("verify", _verify)
-    verify.add_argument("ids", nargs="*", metavar="ID", help="only these runs; print their heads")
+    verify.add_argument(
+        "ids", nargs="*", metavar="ID", help="only these runs or items; print their heads"
+    )
     parser.add_subcommand("path", _path)
     export = parser.add_subcommand("export", _export)
     export.add_argument(
@@ -52,9 +54,7 @@ def _path(arguments: argparse.Namespace) -> int:
 
 
 def _file(word: str) -> Path | None:
-    if not word:
-        raise argparse.ArgumentTypeError("it is empty; is a shell variable not set?")
-    return None if word == "-" else Path(word)
+    return None if word == "-" else Path(argument_types.path(word))
 
 
 def _export(arguments: argparse.Namespace) -> int:

@@ -4,10 +4,9 @@ import argparse
 import asyncio
 from contextlib import closing
 
-from stepcheck.cli import ledger_option, running
+from stepcheck.cli import argument_types, ledger_option, running
 from stepcheck.cluster import routing
 from stepcheck.cluster.settings import find_cluster
-from stepcheck.errors import InputError
 from stepcheck.reports.safe import one_line
 
 _MOST = 1000
@@ -16,22 +15,23 @@ _MOST = 1000
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--concurrency",
-        type=int,
+        type=argument_types.count_up_to(_MOST),
         default=4,
         metavar="N",
         help="how many actions and probes it performs at a time (default: 4)",
     )
     parser.add_argument(
-        "--runs", type=int, default=16, metavar="N", help="how many runs it drives (default: 16)"
+        "--runs",
+        type=argument_types.count_up_to(_MOST),
+        default=16,
+        metavar="N",
+        help="how many runs it drives (default: 16)",
     )
     ledger_option.add_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     slots, runs = arguments.concurrency, arguments.runs
-    for flag, number in (("--concurrency", slots), ("--runs", runs)):
-        if not 1 <= number <= _MOST:
-            raise InputError(f"{flag} cannot be {number}", f"give a number from 1 to {_MOST}")
     with closing(routing.open_shared(arguments.ledger)) as ledger:
         from stepcheck.cluster.worker import work
 

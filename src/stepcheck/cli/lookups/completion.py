@@ -71,6 +71,12 @@ def _codes(**_: Any) -> Offers:
     return {code: explanation.title for code, explanation in EXPLANATIONS.items()}
 
 
+def _failures(**_: Any) -> Offers:
+    from stepcheck.reports.focus import FAIL_ON
+
+    return FAIL_ON
+
+
 def _ids(kind: str | None, parsed_args: argparse.Namespace, **_: Any) -> Offers:
     from stepcheck.ledger.opening import open_ledger
 
@@ -90,6 +96,7 @@ _OFFERS: dict[str, Callable[..., Offers]] = {
     **dict.fromkeys(("FILE", "FOLDER", "PATH"), FilesCompleter()),
     "CLIENT": _clients,
     "CODE": _codes,
+    "WHAT": _failures,
     "RUN": partial(_ids, "run"),
     "ITEM": partial(_ids, "item"),
     "QUESTION": partial(_ids, "question"),

@@ -14,6 +14,8 @@ _LONGEST_NAME = 40
 
 def render(stats: Stats, width: int | None = None) -> str:
     """If the table is wider than `width`, each measure gets one of its own."""
+    if stats.errors and not stats.transcripts:
+        return f"{stats.summary}\n"
     lines = _table(stats, MEASURES)
     if width and max(map(len, lines)) > width:
         lines = [line for measure in MEASURES for line in _table(stats, [measure])]

@@ -1,0 +1,93 @@
+"""The same slip gets the same answer from every command."""
+
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY, cli
+
+SHIP = REPOSITORY / "examples" / "flows" / "ship.yaml"
+SAMPLE = REPOSITORY / "examples" / "session.jsonl"
+READ_A_FILE = [
+    ("stats", "--merge"),
+    ("run",),
+    ("run", SHIP, "--params"),
+    ("flow", "check"),
+    ("grade",),
+    ("add", "--from"),
+    ("ledger", "import"),
+    ("audit", SAMPLE, "--config"),
+]
+TAKE_AN_ID = {
+    "a run": [("resume",), ("cancel",)],
+    "an item": [("clarify",), ("done",), ("drop",), ("edit", "--next=x"), ("do", "--agent=codex")],
+}
+
+
+def refusal(*words):
+    outcome = cli(*words)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert outcome.err.startswith("error: ") and "\n  = help: " in outcome.err
+    return outcome.err
+
+
+@pytest.mark.parametrize("words", READ_A_FILE)
+def test_a_file_that_cannot_be_read(words):
+    Path("folder").mkdir()
+    assert "absent: no such file or folder\n" in refusal(*words, "absent")
+    assert "folder: cannot be read: it is a folder\n" in refusal(*words, "folder")
+
+
+@pytest.mark.parametrize(
+    "words", [*READ_A_FILE, ("audit",), ("audit", "-o"), ("ledger", "export"), ("runs", "--ledger")]
+)
+def test_an_empty_path(words):
+    assert ": the path is empty; is a shell variable not set?" in refusal(*words, "")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("audit", "--last"),
+        ("stats", "--jobs"),
+        ("runs", "--limit"),
+        ("clarify", "--limit"),
+        ("do", "i1", "--agent=codex", "--tries"),
+        ("worker", "--concurrency"),
+        ("worker", "--runs"),
+    ],
+)
+@pytest.mark.parametrize("word", ["x", "0", "-1", "1.5"])
+def test_a_bad_count(words, word):
+    assert f"{words[-1]}: `{word}` is not a whole number above 0" in refusal(*words, word)
+
+
+def test_a_count_above_its_limit():
+    assert "`21` is above the limit of 20" in refusal("do", "i1", "--agent=codex", "--tries=21")
+    assert "there is no item" in refusal("do", "i1", "--agent=codex", "--tries=20")
+
+
+def test_an_id_of_another_kind():
+    Path("ask.yaml").write_text("flow: ask\nsteps: [{id: ask, human: 'Go on?'}]")
+    assert cli("run", "ask.yaml").status == 3
+    cli("add", "Sort out the backups")
+    assert cli("clarify").status == 3
+    kinds = {"r1": "a run", "i1": "an item", "q1": "a question", "q2": "a question"}
+    for wanted, calls in TAKE_AN_ID.items():
+        for words in calls:
+            for name, kind in kinds.items():
+                if kind != wanted:
+                    assert f"`{name}` is {kind}, not {wanted}\n" in refusal(*words, name)
+    for name in ("r1", "i1"):
+        assert f"not a question\n  = help: `stepcheck show {name}`" in refusal("answer", name, "y")
+    assert "stepcheck resume" not in refusal("run", "ask.yaml", "--run-id=i1")
+
+
+@pytest.mark.parametrize("word", ["ticks", "steps"])
+def test_ticks_can_be_chosen_to_fail_on(word):
+    Path("claims.toml").write_text('audit.disable = ["null"]')
+    assert cli("audit", SAMPLE, "--fail-on", word).status == 1
+    assert cli("audit", SAMPLE, "--fail-on", word, "--config=claims.toml").status == 0
+
+
+def test_stats_prints_no_table_when_nothing_could_be_read():
+    assert cli("stats", "absent")[:] == cli("audit", "absent")[:]
