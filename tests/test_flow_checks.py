@@ -117,6 +117,7 @@ CAN_RUN = {
     ),
     "a retry after drift": (more(WRITE, "on_drift: {retry: 2}"),),
     "a later probe": (loop(BARE), PROBE),
+    "its own archive": (more(BARE, "preflight: [{file: gone}]"), more(PROBE, "from: a")),
     "a later reading": (BARE, "{id: b, file: {read: x}}", holds("steps.b.output.text == ''")),
     "a question about a password": (
         more(ASK, "input: {properties: {reset_password: {type: boolean}}}"),
@@ -202,6 +203,12 @@ def test_a_flow_that_could_run_is_accepted(name):
 def test_one_cause_gives_one_message(name):
     code, *steps = CANNOT[name]
     assert codes(*steps) == [code]
+
+
+@pytest.mark.parametrize(("given", "is_advised"), [("'80'", True), ("eighty", False)])
+def test_quotes_are_blamed_only_around_a_number(given, is_advised):
+    (fault,) = found(call(f"count: 1, server: {{port: {given}}}"))
+    assert ("quotes" in fault.help) is is_advised
 
 
 def test_an_output_with_a_bad_name_gives_one_message():

@@ -271,3 +271,9 @@ def test_a_preflight_added_to_a_step_that_has_acted_is_not_probed(runner):
 def test_strict_counts_the_unverified_steps(runner, names, words):
     result = runner.run(flow(*map(act, names), head="strict: true"))
     assert result.end == UNKNOWN and result.message.startswith(f"{words} unverified")
+
+
+def test_a_resume_does_not_skip_a_branch_a_second_time(runner):
+    runner.run(flow(box(act("a"), more=f"else: [{act('b')}]"), GATE))
+    runner.reply("yes")
+    assert runner.text("show", "trial", "--events").out.count("stepPassedOver") == 1
