@@ -1,6 +1,5 @@
-"""Starts a call's process in a session of its own, streams its output, and ends it."""
+"""Sees a call's process through: lets it start, streams its output, and ends it."""
 
-import errno
 import os
 import select
 import signal
@@ -15,29 +14,14 @@ from stepcheck.errors import cause_of
 from stepcheck.providers.calls import Call
 from stepcheck.providers.processes import families
 from stepcheck.providers.processes.notes import Note
+from stepcheck.providers.processes.spawning import REMEDIES, NotStartedError, inherited, spawn
 
 Sink = Callable[[bytes], None]
 PIPEFUL = 64 * 1024
 _TICK = 0.05  # seconds between looks at the stop
 _LINGER = 0.1  # for the last words of a helper, as in `exec > >(tee log)`
-# With these, the caller's own shell would decide how a script behaves.
-_NOT_INHERITED = ("BASH_ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "BASH_XTRACEFD")
 # The command starts once a line arrives. If the driver dies first, the pipe closes instead.
 _GATE = 'read -r _ && exec "$@" '
-_REMEDIES: dict[int | None, str] = {
-    errno.EMFILE: "lower `parallel`, or raise the limit with `ulimit -n`",
-    errno.EAGAIN: "lower `parallel`, or raise the limit with `ulimit -u`",
-}
-
-
-class NotStartedError(Exception):
-    """Nothing was run."""
-
-    @classmethod
-    def of(cls, task: str, error: OSError) -> "NotStartedError":
-        where = f" ({error.filename})" if error.filename else ""
-        help = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
-        return cls(f"{task}: {cause_of(error)}{where}{help}")
 
 
 def variables(call: Call) -> dict[str, str]:
@@ -121,8 +105,8 @@ class Process:
         self.gone = True
         token = os.urandom(8).hex()
         self._marks = f"{os.environ.get(families.MARKS, '')} {token}.".lstrip()
-        env = {**_inherited(), **env, families.MARKS: f"{self._marks}0"}
-        self._child = _start(argv, cwd, env, files, one_stream)
+        env = {**inherited(), **env, families.MARKS: f"{self._marks}0"}
+        self._child = spawn(argv, cwd, env, files, one_stream)
         self._call = call
         try:
             self._family = families.family_of(self._child.pid, token)
@@ -130,7 +114,7 @@ class Process:
         except BaseException as error:
             with self._child:
                 self._child.kill()
-            if isinstance(error, OSError) and error.errno in _REMEDIES:
+            if isinstance(error, OSError) and error.errno in REMEDIES:
                 raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
             if isinstance(error, OSError):
                 cause = f"cannot write in {scratch}: {cause_of(error)}"
@@ -226,53 +210,6 @@ class Process:
         if self._last and not self._unsent and self._child.stdin:
             self._child.stdin.close()
         return not self._unsent
-
-
-def _inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-
-
-def _start(
-    argv: Sequence[str], cwd: Path, env: dict[str, str], files: Sequence[int], one_stream: bool
-) -> "subprocess.Popen[bytes]":
-    try:
-        return subprocess.Popen(
-            argv,
-            bufsize=0,
-            executable=program(argv[0]),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if one_stream else subprocess.PIPE,
-            cwd=cwd,
-            env={name: _encoded(value) for name, value in env.items()},
-            pass_fds=files,
-            start_new_session=True,
-        )
-    except OSError as error:
-        if error.errno == errno.E2BIG:
-            name, size = max(((n, len(_encoded(v))) for n, v in env.items()), key=lambda p: p[1])
-            raise NotStartedError(
-                f"its values are too large for a process's environment (the largest, `{name}`, has "
-                f"{size} bytes); write it to a file with a `file` step, and pass the path"
-            ) from None
-        raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
-
-
-def _encoded(value: str) -> bytes:
-    """The library would refuse text that the locale's encoding lacks."""
-    try:
-        return os.fsencode(value)
-    except UnicodeEncodeError:
-        return value.encode(errors="surrogateescape")
-
-
-def program(name: str) -> str:
-    """By the driver's own PATH, which a step's `env` and `cwd` do not change."""
-    for folder in os.get_exec_path():
-        path = Path(folder, name)
-        if os.access(path, os.X_OK) and path.is_file():
-            return str(path.absolute())
-    raise NotStartedError(f"cannot find `{name}`; install it, or add its folder to PATH")
 
 
 def _number(pipe: IO[bytes] | None) -> int:
