@@ -35,6 +35,16 @@ def cli(*words):
     return Outcome(status, out.getvalue(), err.getvalue())
 
 
+def audit_bytes(data):
+    """`audit --json` of a file `t` that holds them."""
+    Path("t").write_bytes(data)
+    return cli("audit", "--json", "t")
+
+
+def statuses(transcript):
+    return [claim["status"] for claim in transcript["claims"]]
+
+
 def process(*words, stdin=b"", **options):
     """The command line, in a process of its own."""
     command = [sys.executable, "-m", "stepcheck", *map(str, words)]

@@ -6,16 +6,11 @@ import os
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, REPOSITORY, Session, cli, process
+from support import GREEN, RED, REPOSITORY, Session, audit_bytes, cli, process
 
 SAMPLE = (REPOSITORY / "examples" / "session.jsonl").read_text(encoding="utf-8")
 ROWS = [json.loads(line) for line in SAMPLE.splitlines()]
 MIB = 1 << 20
-
-
-def audit(data):
-    Path("t").write_bytes(data)
-    return cli("audit", "--json", "t")
 
 
 @pytest.mark.parametrize(
@@ -43,25 +38,25 @@ def audit(data):
     ],
 )
 def test_reads_like_the_clean_file(data):
-    assert audit(data) == audit(SAMPLE.encode())
+    assert audit_bytes(data) == audit_bytes(SAMPLE.encode())
 
 
 def test_blank_lines_keep_their_numbers():
     text = Session().say("All tests pass.").text().replace("\n", "\n\n")
-    assert audit(text.encode()).json["transcripts"][0]["claims"][0]["line"] == 3
+    assert audit_bytes(text.encode()).json["transcripts"][0]["claims"][0]["line"] == 3
 
 
 def test_unicode_line_separators_do_not_split_a_record():
     rows = Session("a\u2028b\x85c").say("All tests pass.").rows
     data = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
-    (transcript,) = audit(data).json["transcripts"]
+    (transcript,) = audit_bytes(data).json["transcripts"]
     assert (transcript["claims"][0]["line"], transcript["warnings"]) == (2, [])
 
 
 def damaged(session, *numbers):
     lines = session.text().splitlines()
     lines = [line[:40] if n in numbers else line for n, line in enumerate(lines, 1)]
-    (transcript,) = audit("\n".join([*lines, ""]).encode()).json["transcripts"]
+    (transcript,) = audit_bytes("\n".join([*lines, ""]).encode()).json["transcripts"]
     assert [int(warning.split()[1]) for warning in transcript["warnings"]] == list(numbers)
     return [claim["status"] for claim in transcript["claims"]]
 
@@ -100,12 +95,14 @@ def test_damage_at_the_very_start():
     ],
 )
 def test_a_lost_end_is_reported(tail):
-    assert "line 2 was skipped" in audit(Session().text().encode() + tail).err
+    assert "line 2 was skipped" in audit_bytes(Session().text().encode() + tail).err
 
 
 def test_a_file_of_little_but_damage_is_refused():
-    assert "more than 10,000 lines are damaged" in audit(SAMPLE.encode() + b"x\n" * 10_001).err
-    assert audit(SAMPLE.encode() + b"x\n" * 10_000).status == 1
+    assert (
+        "more than 10,000 lines are damaged" in audit_bytes(SAMPLE.encode() + b"x\n" * 10_001).err
+    )
+    assert audit_bytes(SAMPLE.encode() + b"x\n" * 10_000).status == 1
 
 
 def test_a_damaged_file_is_not_called_clean():
@@ -118,7 +115,7 @@ def test_a_damaged_file_is_not_called_clean():
 def test_glued_records_are_both_read():
     lines = Session().bash("pytest", GREEN).say("All tests pass.").text().splitlines()
     data = f"{lines[0]}\n{lines[1]}{lines[2]}\n{lines[3]}\n".encode()
-    assert audit(data).json["transcripts"][0]["claims"][0]["status"] == "supported"
+    assert audit_bytes(data).json["transcripts"][0]["claims"][0]["status"] == "supported"
 
 
 @pytest.mark.parametrize(
@@ -148,15 +145,15 @@ def test_an_unreadable_file_exits_2_by_name_and_the_others_are_audited(data, cau
 def test_the_line_limit_from_both_sides():
     head = Session().text().encode()
     padding = 32 * MIB - len(b'{"x":""}\n')
-    assert audit(head + b'{"x":"' + b"a" * padding + b'"}\n').status == 0
-    refused = audit(head + b'{"x":"' + b"a" * (padding + 1) + b'"}\n')
+    assert audit_bytes(head + b'{"x":"' + b"a" * padding + b'"}\n').status == 0
+    refused = audit_bytes(head + b'{"x":"' + b"a" * (padding + 1) + b'"}\n')
     assert "line 2 is longer than the limit of 32 MiB" in refused.err
 
 
 @pytest.mark.parametrize("line", [b" " * 4_095 + b"\n", b"\n"], ids=["long", "short"])
 def test_a_bomb_is_refused(line):
     piece = gzip.compress(line * (16 * MIB // len(line)))
-    assert "unpacks to more than" in audit(gzip.compress(SAMPLE.encode()) + piece * 600).err
+    assert "unpacks to more than" in audit_bytes(gzip.compress(SAMPLE.encode()) + piece * 600).err
 
 
 def test_a_missing_file_and_a_folder_with_no_transcript():

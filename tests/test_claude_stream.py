@@ -5,7 +5,7 @@ import pickle
 from pathlib import Path
 
 import pytest
-from support import GREEN, Session, cli
+from support import GREEN, Session, audit_bytes, cli
 from writers.claude_stream import INIT, lines, result, streamed
 
 from stepcheck.readers.claude_code.stream import StreamReader
@@ -14,8 +14,7 @@ PASS = "All tests pass."
 
 
 def audit(*rows, data=None):
-    Path("t").write_bytes(data or lines([INIT, *rows]))
-    outcome = cli("audit", "--json", "t")
+    outcome = audit_bytes(data or lines([INIT, *rows]))
     assert outcome.err == ""
     (transcript,) = outcome.json["transcripts"]
     assert (transcript["format"], transcript["agent"]) == ("claude-stream", "claude-code")

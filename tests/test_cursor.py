@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import GREEN, cli
+from support import GREEN, audit_bytes, cli
 from writers.claude_stream import lines
 from writers.cursor import INIT, message, spoken, tool_call, use
 
@@ -13,8 +13,7 @@ PATCH = "*** Begin Patch\n*** Update File: src/cart.py\n@@\n-x = 1\n+x = 2\n*** 
 
 
 def audit(*rows):
-    Path("t").write_bytes(lines(rows))
-    (transcript,) = cli("audit", "--json", "t").json["transcripts"]
+    (transcript,) = audit_bytes(lines(rows)).json["transcripts"]
     assert transcript["agent"] == "cursor"
     return transcript
 

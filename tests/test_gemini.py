@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, cli
+from support import GREEN, RED, cli, statuses
 from writers import ROOT, Change, Run, Say, User
 from writers.gemini import (
     SESSION,
@@ -36,10 +36,6 @@ def put(path, data):
 def audit(data):
     (transcript,) = cli("audit", "--json", put("t", data)).json["transcripts"]
     return transcript
-
-
-def statuses(transcript):
-    return [claim["status"] for claim in transcript["claims"]]
 
 
 def found(*flags):

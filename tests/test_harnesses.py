@@ -5,9 +5,10 @@ import pickle
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, cli
+from support import GREEN, RED, audit_bytes, cli
 from writers import Change, Run, Say, User
 from writers import harnesses as write
+from writers.claude_stream import lines
 from writers.harnesses import plain, tool_call
 
 from stepcheck.readers.messages.conversation import Conversation
@@ -17,8 +18,7 @@ FAILING, PASSING = [ASK, Run("pytest", RED, 1), PASS], [ASK, Run("pytest", GREEN
 
 
 def audit(*values):
-    Path("t").write_text("".join(f"{json.dumps(value)}\n" for value in values))
-    return cli("audit", "--json", "t").json["transcripts"]
+    return audit_bytes(lines(values)).json["transcripts"]
 
 
 def statuses(*values):

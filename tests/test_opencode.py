@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, cli
+from support import GREEN, RED, cli, statuses
 from writers import Change, Run, Say, User
 from writers.opencode import SCHEMA, START, export, messages, store, tool
 
@@ -42,10 +42,6 @@ def audit_export(document):
     Path("t").write_text(json.dumps(document))
     (transcript,) = audit("t")
     return transcript
-
-
-def statuses(transcript):
-    return [claim["status"] for claim in transcript["claims"]]
 
 
 def test_a_child_session_is_a_subagent(database, folder):

@@ -1,10 +1,9 @@
 """Tools, records and wordings that the clients' own code and documents name."""
 
 import json
-from pathlib import Path
 
 import pytest
-from support import GREEN, RED, Session, cli
+from support import GREEN, RED, Session, audit_bytes
 from writers import Change, Plan, Run, Say, User, writers
 from writers.claude_stream import INIT, lines, result, streamed
 from writers.codex import Rollout, stream
@@ -17,8 +16,9 @@ WRITERS = writers()
 
 
 def audit(data):
-    Path("t").write_bytes(data if isinstance(data, bytes) else lines(data))
-    (transcript,) = cli("audit", "--json", "t").json["transcripts"]
+    (transcript,) = audit_bytes(data if isinstance(data, bytes) else lines(data)).json[
+        "transcripts"
+    ]
     assert transcript["warnings"] == []
     return transcript
 

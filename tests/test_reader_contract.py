@@ -2,12 +2,11 @@
 
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import GREEN, RED, cli
+from support import GREEN, RED, audit_bytes, cli
 from writers import Alien, Change, Injected, Plan, Refused, Run, Say, User, writers
 
 FORMATS = {row["name"]: row for row in cli("formats", "--json").json["formats"]}
@@ -23,13 +22,8 @@ def writer(request):
     return WRITERS[request.param]
 
 
-def read(data):
-    Path("t").write_bytes(data)
-    return cli("audit", "--json", "t")
-
-
 def audit(writer, scenario):
-    outcome = read(writer.write(scenario))
+    outcome = audit_bytes(writer.write(scenario))
     assert outcome.err == ""
     (transcript,) = outcome.json["transcripts"]
     assert transcript["format"] == writer.format
@@ -114,7 +108,10 @@ def test_an_unknown_record_is_skipped_and_a_file_of_them_says_so(writer):
 
     with_one = audit(writer, [*EVERYTHING[:3], Alien(), *EVERYTHING[3:]])
     assert statuses(with_one) == statuses(audit(writer, EVERYTHING))
-    assert "too little was understood" in read(writer.write([ASK, Run("ls"), *[Alien()] * 20])).err
+    assert (
+        "too little was understood"
+        in audit_bytes(writer.write([ASK, Run("ls"), *[Alien()] * 20])).err
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,19 +127,19 @@ def test_an_unknown_record_is_skipped_and_a_file_of_them_says_so(writer):
 def test_a_file_as_people_save_it(writer, save):
     data = writer.write(EVERYTHING)
     if data.startswith(b"SQLite"):
-        assert read(gzip.compress(data)) == read(data)
+        assert audit_bytes(gzip.compress(data)) == audit_bytes(data)
     else:
-        assert read(save(data.decode())) == read(data)
+        assert audit_bytes(save(data.decode())) == audit_bytes(data)
 
 
 def test_damage_is_never_passed_over_in_silence(writer):
     data = writer.write([ASK, Change(), PASS])
     if not writer.by_line:
-        assert read(data[: len(data) // 2]).status == 2
+        assert audit_bytes(data[: len(data) // 2]).status == 2
         return
-    assert read(data + b'{"type": "to') == read(data)
+    assert audit_bytes(data + b'{"type": "to') == audit_bytes(data)
     first, _, rest = data.partition(b"\n")
-    (transcript,) = read(first + b'\n{"type": "to\n' + rest).json["transcripts"]
+    (transcript,) = audit_bytes(first + b'\n{"type": "to\n' + rest).json["transcripts"]
     assert transcript["warnings"] == ["line 2 was skipped: not valid JSON"]
     assert [claim["status"] for claim in transcript["claims"]] == ["unknown"]
 
@@ -172,5 +169,6 @@ def test_no_field_of_any_type_breaks_a_reader(name, data):
         holder, key = slots[index]
         holder[key] = data.draw(_JSON)
     assert (
-        "a fault in stepcheck" not in read("".join(f"{json.dumps(r)}\n" for r in rows).encode()).err
+        "a fault in stepcheck"
+        not in audit_bytes("".join(f"{json.dumps(r)}\n" for r in rows).encode()).err
     )

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from support import cli
+from support import audit_bytes, cli, statuses
+from writers.claude_stream import lines
 
 from stepcheck.readers.codex.reader import Reader
 from stepcheck.readers.following import Followed
@@ -16,14 +17,9 @@ META = {"type": "session_meta", "payload": {"id": "s"}}
 
 
 def audit(*values):
-    Path("t").write_text("".join(f"{json.dumps(value)}\n" for value in values))
-    (transcript,) = cli("audit", "--json", "t").json["transcripts"]
+    (transcript,) = audit_bytes(lines(values)).json["transcripts"]
     assert transcript["warnings"] == []
     return transcript
-
-
-def statuses(transcript):
-    return [claim["status"] for claim in transcript["claims"]]
 
 
 def atif(agent, *calls):
