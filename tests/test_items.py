@@ -330,9 +330,16 @@ def test_what_a_list_leaves_out_or_repeats_is_told(do):
     assert "i3 has the title of i1" in second.err and "1 more" in second.err
 
 
-def test_other_text_on_standard_input_is_one_item(do):
-    assert process("add", "-", stdin=b"Pack\r\n- socks\r\n").status == 0
-    assert do("show", "i1").text == "Pack\n- socks"
+@pytest.mark.parametrize("rest", ["- socks", "✓ 12 passed", "- ~~hats~~"])
+def test_other_text_on_standard_input_is_one_item(do, rest):
+    assert process("add", "-", stdin=f"Pack\r\n{rest}\r\n".encode()).status == 0
+    assert do("show", "i1").text == f"Pack\n{rest}"
+
+
+@pytest.mark.parametrize("text", ["This week\n- [x] Pack", "☒ Pack"])
+def test_a_finished_list_on_standard_input_is_no_item(text):
+    refused = process("add", "-", stdin=text.encode())
+    assert refused.status == 2 and "no open box" in refused.err
 
 
 @pytest.mark.parametrize(
