@@ -30,7 +30,7 @@ def sentence(purpose: str) -> str:
 
 
 def exit_statuses(command: Command) -> dict[str, str]:
-    """None if there are only the usual 0 and 2."""
+    """Empty if there are only the usual 0 and 2."""
     statuses = command.exits and {**command.exits, 2: "a wrong call, or an unusable input"}
     return {str(status): statuses[status] for status in sorted(statuses)}
 

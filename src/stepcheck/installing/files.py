@@ -39,9 +39,8 @@ def read(path: Path) -> File:
     except FileNotFoundError:
         return absent
     except OSError as error:
-        raise absent.fault(
-            f"cannot be read: {cause_of(error)}", "check it and its folder"
-        ) from None
+        cause = f"cannot be read: {cause_of(error)}"
+        raise absent.fault(cause, "check it and its folder") from None
     if len(data) > _LARGEST:
         raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB", "shorten it")
     mark = next(filter(data.startswith, _MARKS), b"")

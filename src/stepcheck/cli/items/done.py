@@ -20,7 +20,7 @@ from stepcheck.runner.views.text import joined, remark
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "The check runs with bash, in the folder where the item was added.\n"
+        "The check runs with bash, in the folder where the item was added. "
         "With no check, the item closes on your word."
     )
     parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
