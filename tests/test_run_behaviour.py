@@ -424,6 +424,7 @@ def test_an_asserts_time_out_ends_its_probes(runner, probe, end):
         ("contains([OUT], steps.other.output.stdout)", "unknown"),
         ("len(OUT) < 1500000", "unknown"),
         ("OUT != ''", "pass"),
+        ("vars.absent != null && contains(OUT, vars.absent)", "fail"),
         ("len(vars.both) < 1500000", "pass"),
         ("len(OUT) > 0", "pass"),
         ("len(steps.long.output.stderr) == 0", "pass"),
@@ -441,6 +442,7 @@ def test_a_condition_never_rests_on_the_part_of_an_output_that_was_cut(runner, c
       - {id: long, run: "printf 'first%999999smiddle%999999slast' '' ''"}
       - {id: other, run: "printf 'first%999999sMIDDLE%999999slast' '' ''"}
       - {id: names, let: {kept: "${{ OUT }}", both: ["${{ OUT }}", a]}}
+      - {id: more, let: {absent: "${{ jsonPath(vars.both, '$[5:]') }}"}}
       - {id: check, assert: ["${{ CONDITION }}"]}
     """
     flow = flow.replace("CONDITION", condition).replace("OUT", "steps.long.output.stdout")

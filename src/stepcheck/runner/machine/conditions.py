@@ -63,7 +63,8 @@ def _is_sure(expr: Expr, scope: Scope) -> bool:
     if expr.fn != "contains" or _holds_cut(args[1]):
         return False
     if isinstance(args[0], str):
-        return any(args[1] in piece for piece in _MARK.split(args[0]))
+        # An argument that `and` or `or` skipped was never held to its type.
+        return isinstance(args[1], str) and any(args[1] in piece for piece in _MARK.split(args[0]))
     return evaluate(expr, scope) is True
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.checks.outputs import ANSWERS
 from stepcheck.flow.expressions.template import parse_template
 from stepcheck.flow.ir.steps import ActionStep, HumanStep
@@ -46,7 +47,7 @@ def request_of(
     prompt = "".join(
         piece
         if isinstance(piece, str)
-        else wording.as_text(waiting.pop())
+        else as_text(waiting.pop())
         if waiting
         else human.prompt[piece.start : piece.end]
         for piece in parse_template(human.prompt).pieces
@@ -83,7 +84,7 @@ def human_step(site: Site, step: HumanStep) -> Task[None]:
         return
     response, field = answer.response, "status" if step.mode == "judge" else "decision"
     site.emit(OutputRecorded(response if step.mode == "provideInput" else {field: response}))
-    said = f"{answer.actor} answered {wording.brief(wording.as_text(response))}"
+    said = f"{answer.actor} answered {wording.brief(as_text(response))}"
     site.judge(Verdict(status_of(request, response), said))
 
 
@@ -95,7 +96,7 @@ def supervise(site: Site, step: ActionStep) -> Task[None]:
     if it.is_approved or it.tries or not (is_pending or policy in ("all", step.effect)):
         return
     action, path = step.binding.attempts[0].action_name, keys.shown(it.key)
-    what = wording.script(it.inputs) if action == "shell.run" else wording.as_text(it.inputs)
+    what = wording.script(it.inputs) if action == "shell.run" else as_text(it.inputs)
     options = ("proceed", "suspend", "abort")
     request = choice("supervision", f"Run step `{path}`?", f"{action}: {what}", *options)
     answer = yield from ask(site, request)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from stepcheck.flow.canonical import canon
+from stepcheck.flow.canonical import as_text
 from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flow.ir.assertions import ElementState, ElementText
 from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
@@ -18,10 +18,6 @@ _INFIX = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", 
 _INFIX |= {"or": "||", "add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
 _QUOTED_FIELD = lazy(r"\['([A-Za-z_]\w*)'\]")
 _SCRIPT_VALUE = lazy(r"\$\{(STEPCHECK_VALUE_[0-9]+)\}")
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else canon(value)
 
 
 def brief(text: str) -> str:
