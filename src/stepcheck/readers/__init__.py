@@ -1,1 +1,1 @@
-"""Reads each client's format into the neutral record. Only here are its tools' names known."""
+"""Reads each client's format into the neutral record. What judges it sees no tool's name."""
