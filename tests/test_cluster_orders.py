@@ -155,6 +155,15 @@ def test_claims_and_workers_go_once_nothing_can_need_them(queued):
     assert queued.command("ledger", "verify").exit == 0
 
 
+def test_a_worker_says_why_it_cannot_prune(queued, project, monkeypatch):
+    monkeypatch.setenv("STEPCHECK_TEMPORAL_TASK_QUEUE", project.name)
+    queued.ledger.rows("ALTER TABLE stepcheck.claims RENAME TO mislaid", {})
+    with Workers(project) as workers:
+        (worker,) = workers.start()
+        worker.wait_to_say("cannot prune old claims today: the ledger")
+        assert worker.is_alive
+
+
 def test_a_driver_that_was_replaced_can_offer_nothing(queued):
     from stepcheck.cluster.calls import Calls
 

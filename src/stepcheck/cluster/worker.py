@@ -90,7 +90,7 @@ async def work(
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    for chore in (_stay_in_touch, _keep_pruning):
+    for chore in (_stay_in_touch, partial(_keep_pruning, say=say)):
         threading.Thread(target=chore, args=(worker, is_over), daemon=True).start()
     try:
         async with drivers, performers:
@@ -108,10 +108,15 @@ def _stay_in_touch(worker: WorkerState, is_over: threading.Event) -> None:
             report_alive(worker.ledger, worker.identity)
 
 
-def _keep_pruning(worker: WorkerState, is_over: threading.Event) -> None:
+def _keep_pruning(
+    worker: WorkerState, is_over: threading.Event, say: Callable[[str], None]
+) -> None:
     while not is_over.is_set():
-        with suppress(LedgerError):
+        try:
             prune(worker.ledger)
+        except LedgerError as error:
+            if not is_over.is_set():  # by then the ledger may have been closed under it
+                say(f"cannot prune old claims today: {error.message}")
         is_over.wait(_PRUNE_EVERY_S)
 
 
