@@ -16,9 +16,8 @@ WRITERS = writers()
 
 
 def audit(data):
-    (transcript,) = audit_bytes(data if isinstance(data, bytes) else lines(data)).json[
-        "transcripts"
-    ]
+    outcome = audit_bytes(data if isinstance(data, bytes) else lines(data))
+    (transcript,) = outcome.json["transcripts"]
     assert transcript["warnings"] == []
     return transcript
 

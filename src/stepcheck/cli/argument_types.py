@@ -1,4 +1,4 @@
-"""Paths and counts, as every command's arguments take them. Each is for an argument's `type`."""
+"""Paths and counts, as every command's arguments take them for their `type`."""
 
 import argparse
 import re
@@ -9,6 +9,11 @@ def path(word: str) -> str:
     if not word:
         raise argparse.ArgumentTypeError("the path is empty; is a shell variable not set?")
     return word
+
+
+def place_of(word: str) -> str:
+    """How a message names such a path."""
+    return "standard input" if word == "-" else word
 
 
 def count(word: str) -> int:

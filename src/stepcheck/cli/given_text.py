@@ -4,18 +4,15 @@ import errno
 import sys
 from pathlib import Path
 
+from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError, why_unreadable
 from stepcheck.flow.document.source import encoding_of
 from stepcheck.flow_files import read_bounded
 
 
-def name_of(word: str) -> str:
-    return "standard input" if word == "-" else word
-
-
 def read(word: str, help: str) -> str:
     """`word` is a path, or `-`. `help` says what is wanted there."""
-    name = name_of(word)
+    name = place_of(word)
     try:
         data = _bytes_in(word)
     except OSError as error:

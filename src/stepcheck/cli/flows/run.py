@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _params_in(word: str) -> dict[str, Any]:
-    name, help = given_text.name_of(word), 'give --params JSON such as {"version": "1.4"}'
+    name, help = argument_types.place_of(word), 'give --params JSON such as {"version": "1.4"}'
     try:
         params = loads(given_text.read(word, help))
     except ValueError as error:

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         text = item_input.read_text("-" if name is None else name)
     is_list = name is not None or (arguments.text == "-" and _is_checklist(text))
     fields = item_options.given(arguments)
-    found = _open_boxes(text, item_input.place_of(name or "-")) if is_list else [text]
+    found = _open_boxes(text, argument_types.place_of(name or "-")) if is_list else [text]
     if len(found) > 1 and fields.keys() - {"actor"}:
         message = f"--next, --done, --check and --artifact describe one task, not {len(found):,}"
         raise InputError(message, "add the list without them, and then use `stepcheck edit`")

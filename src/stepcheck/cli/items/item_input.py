@@ -3,14 +3,11 @@
 import sys
 from pathlib import Path
 
+from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError
 from stepcheck.readers.source import MIB, open_source
 
 _LARGEST_MIB = 4
-
-
-def place_of(name: str) -> str:
-    return "standard input" if name == "-" else name
 
 
 def read_text(name: str) -> str:
