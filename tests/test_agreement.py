@@ -1,9 +1,14 @@
 """The same slip gets the same answer from every command."""
 
+import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 from support import REPOSITORY, cli
+
+from stepcheck.cli import main
 
 SHIP = REPOSITORY / "examples" / "flows" / "ship.yaml"
 SAMPLE = REPOSITORY / "examples" / "session.jsonl"
@@ -91,3 +96,34 @@ def test_ticks_can_be_chosen_to_fail_on(word):
 
 def test_stats_prints_no_table_when_nothing_could_be_read():
     assert cli("stats", "absent")[:] == cli("audit", "absent")[:]
+
+
+@pytest.mark.parametrize("words", [("runs",), ("todo",), ("ledger", "path"), ("add", "Write it")])
+def test_a_ledger_in_the_projects_settings_is_said_to_be_ignored(words):
+    assert cli(*words).err == ""
+    Path("stepcheck.toml").write_text('ledger.location = "team.sqlite"')
+    outcome = cli(*words)
+    assert outcome.status == 0 and "`ledger` is ignored" in outcome.err
+    assert cli(*words, "--ledger=mine.sqlite").err == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+@pytest.mark.parametrize(
+    "words",
+    [("grade", REPOSITORY / "examples" / "plan.md"), ("flow", "check", SHIP), ("ledger", "verify")],
+)
+def test_a_verdict_is_in_colour_on_a_terminal_unless_that_is_refused(words, monkeypatch):
+    import pty
+
+    def shown():
+        ours, theirs = pty.openpty()
+        with os.fdopen(theirs, "w") as terminal, redirect_stdout(terminal):
+            main(list(map(str, words)))
+        with os.fdopen(ours, "rb", buffering=0) as screen:
+            return screen.read(4096)
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert shown().startswith(b"\x1b[1;3")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert b"\x1b" not in shown()

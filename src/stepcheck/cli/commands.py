@@ -35,6 +35,10 @@ def _run(words: list[str]) -> int:
     name, *rest = words or ["help"]
     if name in COMMANDS:
         arguments = parser_for(name).parse(rest)
+        if getattr(arguments, "ledger", "") is None:
+            from stepcheck.cli.ledger_option import warn_of_ignored_settings
+
+            warn_of_ignored_settings()
         return int(arguments.act(arguments))
     if name == "help" and rest:
         return _run([*rest, "--help"])

@@ -16,6 +16,7 @@ from stepcheck.flow.ir.walk import steps_of
 from stepcheck.flow.ir.wire import to_json
 from stepcheck.reports import diagnostics
 from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.as_text import Painter
 from stepcheck.reports.safe import one_line
 
 
@@ -52,7 +53,8 @@ def _check(arguments: argparse.Namespace) -> int:
     _show(compiled)
     verdict = "the shape is valid" if arguments.schema_only else "the flow is valid"
     warnings = f", with {diagnostics.tally(compiled.diagnostics)}" * bool(compiled.diagnostics)
-    write(sys.stdout, f"ok: {one_line(_name(compiled))}: {verdict}{warnings}\n")
+    ok = Painter(wants_colour(sys.stdout))("good", "ok")
+    write(sys.stdout, f"{ok}: {one_line(_name(compiled))}: {verdict}{warnings}\n")
     return 0
 
 

@@ -11,10 +11,11 @@ from typing import Any
 from stepcheck.clarify.rows import BadRow, Row, holds_rows, read_rows
 from stepcheck.cli import argument_types
 from stepcheck.cli.items import grader_option
-from stepcheck.cli.terminal import complain, write
+from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
 from stepcheck.graders.results import Receipt, Skipped
 from stepcheck.readers.source import open_source
+from stepcheck.reports.as_text import Painter
 from stepcheck.reports.safe import one_line
 
 _KINDS = "give rows as JSON Lines, or a Markdown plan with a list of steps or `Step 1` headings"
@@ -111,10 +112,16 @@ def _finding(row: Row, place: str, fields: dict[str, Any]) -> str:
         "question": fields.get("request"),
         "miss": fields.get("miss"),
     }
+    paint = Painter(wants_colour(sys.stdout))
+    style = {"pass": "good", "fail": "error"}.get(fields["grade"], "unknown")
     lines = [
-        f"{fields['grade']}{criteria}: {one_line(fields['reason'])}",
-        f"  --> {one_line(place)}",
-        *(f"  = {label}: {one_line(text)}" for label, text in details.items() if text),
+        f"{paint(style, fields['grade'] + criteria)}: {one_line(fields['reason'])}",
+        f"  {paint('margin', '-->')} {one_line(place)}",
+        *(
+            f"  {paint('margin', '=')} {label}: {one_line(text)}"
+            for label, text in details.items()
+            if text
+        ),
     ]
     return "\n".join(lines) + "\n\n"
 

@@ -11,12 +11,13 @@ from msgspec.structs import asdict
 
 from stepcheck.cli import argument_types, ledger_option
 from stepcheck.cli.parser import Parser
-from stepcheck.cli.terminal import complain, write
+from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
 from stepcheck.ledger.opening import ledger_location, open_ledger
 from stepcheck.ledger.transfer.format import Totals
 from stepcheck.ledger.verifying import Damage, Verification
 from stepcheck.reports.as_json import SCHEMA, dumps
+from stepcheck.reports.as_text import Painter
 from stepcheck.reports.safe import one_line, storable
 from stepcheck.reports.wording import plural
 from stepcheck.settings.ledger_url import LedgerUrl
@@ -146,4 +147,5 @@ def _as_text(name: str, verification: Verification, damage: Iterator[Damage]) ->
 
 
 def _line(label: str, text: str) -> None:
-    write(sys.stdout, f"{label}: {one_line(text)}\n")
+    style = {"damaged": "error", "failed": "error", "ok": "good"}.get(label, "bold")
+    write(sys.stdout, f"{Painter(wants_colour(sys.stdout))(style, label)}: {one_line(text)}\n")
