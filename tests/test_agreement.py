@@ -1,6 +1,8 @@
 """The same slip gets the same answer from every command."""
 
 import os
+import re
+import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -127,3 +129,15 @@ def test_a_verdict_is_in_colour_on_a_terminal_unless_that_is_refused(words, monk
     assert shown().startswith(b"\x1b[1;3")
     monkeypatch.setenv("NO_COLOR", "1")
     assert b"\x1b" not in shown()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("resume", "i1"), ("done", "i9"), ("show", "r1", "absent"), ("run", "f.yaml", "--run-id=r1")],
+)
+def test_a_suggested_command_keeps_to_the_ledger_that_was_given(words):
+    Path("f.yaml").write_text("flow: f\nsteps: [{id: a, assert: ['${{ true }}']}]")
+    given = ("--ledger", "my ledger.sqlite")
+    assert cli("run", "f.yaml", *given).status == cli("add", "Write it", *given).status == 0
+    suggested = shlex.split(re.search("`stepcheck (.*?)`", refusal(*words, *given))[1])
+    assert tuple(suggested[-2:]) == given and cli(*suggested).status == 0

@@ -35,11 +35,11 @@ def _run(words: list[str]) -> int:
     name, *rest = words or ["help"]
     if name in COMMANDS:
         arguments = parser_for(name).parse(rest)
-        if getattr(arguments, "ledger", "") is None:
-            from stepcheck.cli.ledger_option import warn_of_ignored_settings
+        if "ledger" not in arguments:
+            return int(arguments.act(arguments))
+        from stepcheck.cli import ledger_option
 
-            warn_of_ignored_settings()
-        return int(arguments.act(arguments))
+        return ledger_option.act(arguments)
     if name == "help" and rest:
         return _run([*rest, "--help"])
     if name in _HELP:

@@ -155,7 +155,9 @@ def _put(ledger: Ledger, name: str, event: e.Deferred | e.Recalled) -> Item:
     question = ledger.question(name)
     if question and "item" not in question.details:
         message = f"question {name} is a run's, and only an item's can be deferred"
-        raise InputError(message, f"answer it, or end the run: stepcheck cancel {question.stream}")
+        raise InputError(
+            message, f"answer it, or end the run: `stepcheck cancel {question.stream}`"
+        )
     if question and not question.is_open:
         raise InputError(f"question {name} is closed", f"name its item, {question.stream}")
 

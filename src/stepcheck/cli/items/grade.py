@@ -107,8 +107,8 @@ def _finding(row: Row, place: str, fields: dict[str, Any]) -> str:
     criteria = f"[{', '.join(fields['failedCriteria'])}]" if fields["failedCriteria"] else ""
     details = {
         "id": str(row.id) if row.id != str(row.line) else None,
-        "next": candidate.next_action,
-        "done": candidate.done_condition,
+        "next action": candidate.next_action,
+        "done when": candidate.done_condition,
         "question": fields.get("request"),
         "miss": fields.get("miss"),
     }
