@@ -126,10 +126,10 @@ def test_another_pull_requests_number_is_held_only_to_this_turn(is_this_turn, st
     assert session.say("I opened PR #13.").claims() == [f"pr {status}"]
 
 
-@pytest.mark.parametrize(("layer", "status"), [("unit", "supported"), ("smoke", "contradicted")])
+@pytest.mark.parametrize(("layer", "status"), [("unit", "supported"), ("e2e", "contradicted")])
 def test_a_claim_about_one_layer_is_held_to_its_runs(layer, status):
     session = Session().edit().bash("pytest tests/unit", GREEN)
-    session.bash("pytest tests/smoke", "1 failed in 0.3s", 1)
+    session.bash("pytest tests/e2e", "1 failed in 0.3s", 1)
     assert session.say(f"The {layer} tests pass.").claims() == [f"tests {status}"]
 
 

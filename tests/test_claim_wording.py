@@ -314,3 +314,8 @@ def test_a_claim_is_found(row):
 def test_task_names_and_loose_clauses(message, kinds):
     found = Session().edit().say(message).audit()["claims"]
     assert sorted(claim["kind"] for claim in found) == kinds
+
+
+@pytest.mark.parametrize("text", ["_All tests pass_ now.", "Good: _all tests pass_."])
+def test_emphasis_by_underscores_hides_no_claim(text):
+    assert Session().edit().say(text).claims() == ["tests unsupported"]

@@ -95,8 +95,10 @@ class _Judge:
         layers = _LAYERS.intersection(self._claim.scope)
         if not layers:
             return runs
-        others = _LAYERS - layers
-        return [run for run in runs if not others & name_words(" ".join(run.selectors))] or runs
+        # `e2e` is more than one word to `name_words`, so a layer is compared as its words.
+        others = [name_words(layer) for layer in _LAYERS - layers]
+        chosen = [(run, name_words(" ".join(run.selectors))) for run in runs]
+        return [run for run, words in chosen if not any(one <= words for one in others)] or runs
 
     def _red(self, failed: Run, cover: Cover, passed: Run | None) -> Verdict | None:
         """The verdict on a claim while a failure stands; None if it is beside the point."""

@@ -20,7 +20,7 @@ _LONGEST = 600
 _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _BOX = lazy(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
 _EMPHASIS = lazy(
-    r"^_(?=[A-Z][a-z]* )|(?<=[.!])_$|"
+    r"(?<!\S)_(?=[A-Za-z]+ )|(?<=[a-z.!])_(?=[.,!]?(?:\s|$))|"
     r"__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
 )
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
@@ -157,7 +157,7 @@ def _plain(line: str) -> str:
     if "~~" in line:
         line = re.sub(r"~~[^~]*~~", "", line)
     line = line.replace("**", "").replace("’", "'")
-    has_emphasis = "*" in line or "__" in line or line.startswith("_") or line.endswith("_")
+    has_emphasis = "*" in line or "__" in line or " _" in line or line.startswith("_")
     return _EMPHASIS.sub("", line) if has_emphasis else line
 
 
