@@ -56,6 +56,7 @@ def test_an_empty_path(words):
     [
         ("audit", "--last"),
         ("stats", "--jobs"),
+        ("runs", "--last"),
         ("runs", "--limit"),
         ("clarify", "--limit"),
         ("do", "i1", "--agent=codex", "--tries"),

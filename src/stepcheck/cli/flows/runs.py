@@ -29,7 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"only runs with this status (repeatable): {', '.join(get_args(RunStatus))}",
     )
     parser.add_argument(
+        "--last",
         "--limit",
+        dest="limit",
         type=argument_types.count,
         metavar="N",
         help=f"the newest N (default: {_USUAL}; all with --json)",
@@ -46,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         write(sys.stdout, running.document({"runs": runs, "more": has_more}), utf8=True)
     elif runs:
-        more = ["… a higher --limit lists older runs"] * has_more
+        more = ["… a higher --last lists older runs"] * has_more
         write(sys.stdout, joined([*listing.table(runs, running.painter(sys.stdout)), *more]))
     else:
         write(sys.stdout, f"no {'such ' * bool(arguments.status)}runs in {place}\n")
