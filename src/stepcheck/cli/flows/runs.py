@@ -30,11 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--last",
-        "--limit",
         dest="limit",
         type=argument_types.count,
         metavar="N",
         help=f"the newest N (default: {_USUAL}; all with --json)",
+    )
+    parser.add_argument(
+        "--limit", type=argument_types.count, metavar="N", help="the same as --last"
     )
     running.add_arguments(parser)
 
