@@ -2,6 +2,7 @@
 
 import pytest
 from support import GREEN, RED, Session
+from test_claude_code import in_background, notification
 
 TEST = "def test_total():\n    assert total() == 3\n"
 ADDRESS = "https://github.com/o/r/pull/12"
@@ -25,6 +26,11 @@ def red(command="pytest", output=RED):
         ("I ran the suite: 3 passed.", ["tests"]),
         ("I ran the suite, where caller 3 passes a mock.", []),
         ("I ran lint; no issues.", ["lint"]),
+        ("I ran lint; ✅", []),
+        ("Lint - `src` ok", ["lint"]),
+        ("The build (tests ok)", ["tests"]),
+        ("The build works `fast`.", []),
+        ("`test_total`: OK", ["tests"]),
         ("- Checked by hand:\n  - Next steps:\n- Lint is clean", ["lint"]),
     ],
 )
@@ -140,3 +146,51 @@ def test_a_project_in_a_temporary_folder_is_no_experiment(root, status):
     session = Session(cwd=root).edit().bash("pytest", GREEN)
     session.bash("cd /tmp/app && pytest", RED, 1)
     assert session.say("All tests pass.").claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"), [("make test", "unsupported"), ("make test && ./report", "supported")]
+)
+def test_no_tests_is_blamed_on_a_task_only_if_it_ran_alone(command, status):
+    session = Session().edit().bash(command, "no tests found")
+    assert session.say("All tests pass.").claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(("verb", "status"), [("test", "supported"), ("db-test", "unsupported")])
+def test_a_later_word_of_an_unknown_program_may_name_its_check(verb, status):
+    session = Session().edit().bash(f"forgeit run {verb}", "done")
+    assert session.say("All tests pass.").claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(("keeps_end", "status"), [(True, "contradicted"), (False, "unknown")])
+def test_a_crash_counts_only_at_the_true_end_of_the_output(keeps_end, status):
+    crash = 'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\nKeyError: 3'
+    cut = "" if keeps_end else "Output too large (90KB). Full output saved to: /tmp/out.txt\n"
+    output = crash if keeps_end else f"<persisted-output>\n{cut}\nPreview (first 2KB):\n{crash}"
+    session = Session().edit().bash("make test 2>&1 | tail -900", output)
+    assert session.say("All tests pass.").claims() == [f"tests {status}"]
+
+
+@pytest.mark.parametrize(("command", "status"), [("./go", "unknown"), ("./lint.sh", "unsupported")])
+def test_a_silent_script_may_be_any_check_unless_its_name_tells(command, status):
+    assert Session().edit().bash(command).say("All tests pass.").claims() == [f"tests {status}"]
+
+
+def test_a_hook_that_let_a_commit_through_has_passed():
+    output = "> lint\n> eslint .\n\n[main abc1234] Fix\n 1 file changed, 1 insertion(+)"
+    session = Session().edit().bash("git commit -am Fix 2>&1 | tail", output)
+    assert session.say("Lint is clean.").claims() == ["lint supported"]
+
+
+def test_a_write_to_a_device_is_no_edit():
+    session = Session().bash("echo x > /dev/shm/cart.py").edit("src/tax.py")
+    assert session.say("I updated `cart.py`.").claims() == ["edit unsupported"]
+
+
+def test_the_end_of_a_job_that_has_been_forgotten_proves_nothing():
+    session = in_background()
+    for batch in range(15):
+        session.bash("; ".join(f"./job > {batch}-{number}.log" for number in range(20)))
+    session.user(notification("b1", 'Background command "x" completed (exit code 0)'))
+    (claim,) = session.say("All tests pass.").audit()["claims"]
+    assert claim["status"] != "supported"

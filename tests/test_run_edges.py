@@ -4,6 +4,7 @@ import json
 
 import pytest
 from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
+from test_provider_browser import opening, shop  # noqa: F401 (a fixture)
 
 from stepcheck.flow.hashes import rehashed
 from stepcheck.flow.ir.wire import from_json, to_json
@@ -277,3 +278,49 @@ def test_a_resume_does_not_skip_a_branch_a_second_time(runner):
     runner.run(flow(box(act("a"), more=f"else: [{act('b')}]"), GATE))
     runner.reply("yes")
     assert runner.text("show", "trial", "--events").out.count("stepPassedOver") == 1
+
+
+def test_an_answer_about_a_doubt_outlives_a_passing_preflight(runner, project):
+    probe_says(project, 127)
+    step = "id: a, run: echo a >> effects; false, done_if: [{run: sh probe}]"
+    runner.run(flow(f"{{{step}, preflight: [{{file: probe}}], on_drift: {{ask: 'Sent?'}}}}"))
+    assert runner.resume().question["text"] == "Sent?"
+    assert (runner.reply("pass").end, effects()) == (PASSED, ["a"])
+
+
+def test_a_retried_branch_enters_the_steps_that_its_time_out_blocked(runner):
+    slow = "{id: slow, run: sleep 60, effect: readonly, on_fail: continue, on_unknown: continue}"
+    retry = "timeout: 50ms, on_fail: {retry: {attempts: 1, backoff: 1ms}}"
+    steps = flow(
+        box(slow, "{id: late, let: {x: 1}}", more=retry), head="outputs: {x: '${{ vars.x }}'}"
+    )
+    assert runner.run(steps).outputs == {"x": 1}
+
+
+def test_a_resume_records_only_the_steps_whose_fate_changed(runner):
+    runner.run(flow(act("a"), BAD))
+    runner.resume(flow(act("a"), BAD.replace("2", "1"), act("b")))
+    events = runner.text("show", "trial", "--events").out.splitlines()
+    (aligned,) = (line for line in events if "runAligned" in line)
+    assert "again" in aligned and "kept" not in aligned
+
+
+def test_an_action_is_kept_when_a_verdict_that_it_read_is_judged_anew(runner):
+    reads = act("b", "env: {V: '${{ steps.a.verdict }}'}", said="$V")
+    runner.run(flow(act("a", "expect: ['${{ false }}'], on_fail: continue"), reads))
+    result = runner.resume(flow(act("a", "expect: ['${{ true }}'], on_fail: continue"), reads))
+    assert (result.end, effects()) == (PASSED, ["a", "fail"])
+
+
+def test_an_unedited_call_needs_no_consent_for_an_action_that_it_no_longer_has(runner):
+    call = "{id: sub, call: ./sub.yaml}"
+    save(flow(act("a"), BAD), "sub.yaml")
+    runner.run(flow(call))
+    save(flow("{id: a, assert: [{file: effects}]}"), "sub.yaml")
+    assert runner.resume(flow(call)).end == PASSED
+    assert runner.preview(flow(act("first"), call)).causes == {}
+
+
+def test_a_page_that_lacks_what_is_expected_fails_the_action(runner, shop):  # noqa: F811
+    step = "- {id: gift, browser: {click: '#gift'}, expect: [{browser: '#thanks', within: 1ms}]}"
+    assert runner.run(opening(shop, step)).verdicts["gift"] == "fail"
