@@ -1,7 +1,5 @@
 """The last phase: fills in what follows from the rest of a flow, and finds later tampering."""
 
-from collections.abc import Iterator
-
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -9,10 +7,9 @@ from stepcheck.flow.diagnostics import Fault, Span
 from stepcheck.flow.draft import Draft
 from stepcheck.flow.hashes import effect_hash, ir_hash, judge_hash, rehashed
 from stepcheck.flow.ir.envelope import Flow, FurtherProvider, SourceEntry, SourceSpan
-from stepcheck.flow.ir.steps import Attempt
 from stepcheck.flow.ir.walk import steps_of
 from stepcheck.flow.ir.wire import from_json, to_json
-from stepcheck.flow.lock import lock_of, uses_of
+from stepcheck.flow.lock import lock_of
 from stepcheck.flow.offers import Contracts
 
 _RECOMPILE = "compile the flow again from its YAML"
@@ -35,7 +32,6 @@ def seal(draft: Draft, contracts: Contracts) -> Flow | list[Fault]:
         provider=main,
         providers=further or UNSET,
         lockfile_digest=lock["digest"],
-        required_features=tuple(sorted(set(_features(draft)))),
         source_map=tuple(
             _source(pointer, draft.spans[pointer])
             for pointer, _ in steps_of(flow)
@@ -72,14 +68,6 @@ def stale_lock(flow: Flow, contracts: Contracts) -> list[Fault]:
 def _stale(pointer: str, what: str, actual: str) -> Fault:
     message, note = f"{what} does not match its content", f"the content hashes to {actual}"
     return Fault("hash-mismatch", message, pointer, _RECOMPILE, notes=(note,))
-
-
-def _features(draft: Draft) -> Iterator[str]:
-    for use in uses_of(draft.flow):
-        if isinstance(use, Attempt) and use.requires_feature:
-            yield use.requires_feature
-    for callee in draft.callees.values():
-        yield from callee.required_features
 
 
 def _source(pointer: str, span: Span) -> SourceEntry:
