@@ -125,7 +125,7 @@ def _files(*patterns: str) -> Iterator[bytes]:
 
 def _texts(*patterns: str) -> Iterator[bytes]:
     """The string literals in those test files."""
-    for source in _files(*(f"tests/{pattern}" for pattern in patterns)):
+    for source in _files(*(f"tests/*/{pattern}" for pattern in patterns)):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node.value.encode(errors="replace")

@@ -1,14 +1,13 @@
 """The HTML report, in Chromium."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from conftest import need
+from browsing import OVERFLOWS, browser  # noqa: F401
 from hostile_report import HOSTILE, hostile_report
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import GREEN, REPOSITORY, Session, cli
 
 from stepcheck.record.events import Place
@@ -21,7 +20,6 @@ from stepcheck.web.templating import TEMPLATES
 EXAMPLE = REPOSITORY / "examples" / "session.jsonl"
 BROKEN_LINKS = """() => [...document.querySelectorAll("[href]")].map(a => a.getAttribute("href"))
     .filter(href => !href.startsWith("#") || !document.getElementById(href.slice(1)))"""
-OVERFLOWS = "() => document.documentElement.scrollWidth > innerWidth"
 COLOURS = """(elements) => elements.map((element) => {
     let behind = element;
     while (getComputedStyle(behind).backgroundColor === "rgba(0, 0, 0, 0)")
@@ -30,17 +28,8 @@ COLOURS = """(elements) => elements.map((element) => {
 })"""
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(program, "chromium is not on PATH")
-    with sync_playwright() as playwright:
-        home = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": "/usr/bin:/bin"}
-        yield playwright.chromium.launch(executable_path=program, env=home)
-
-
 @pytest.fixture
-def show(browser):
+def show(browser):  # noqa: F811
     """Opens a page offline, and fails if it logs, throws or asks for anything."""
     contexts, faults = [], []
 

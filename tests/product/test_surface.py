@@ -25,7 +25,7 @@ EXAMPLES = REPOSITORY / "examples"
 
 
 def hold(name, lines):
-    snapshot = Path(__file__).parent / "samples" / "surface" / f"{name}.txt"
+    snapshot = REPOSITORY / "tests" / "samples" / "surface" / f"{name}.txt"
     promised, present = set(snapshot.read_text("utf-8").splitlines()), set(lines)
     assert sorted(promised - present) == [], "these were released, and must keep working"
     if os.environ.get("ADD_TO_SNAPSHOTS"):

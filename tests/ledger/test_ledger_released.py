@@ -2,12 +2,12 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from running import FAILED, PASSED, Runner
+from support import REPOSITORY
 
-SAMPLES = Path(__file__).parent / "samples" / "ledgers"
+SAMPLES = REPOSITORY / "tests" / "samples" / "ledgers"
 
 
 @pytest.fixture(params=["1.sql", "1.jsonl", "1.jsonl into PostgreSQL"])

@@ -3,10 +3,10 @@
 from contextlib import closing
 
 import pytest
+from browsing import OVERFLOWS, browser  # noqa: F401
 from consoles import ASK, FAILS, FORM, HOSTILE, console, png, save_transcript  # noqa: F401
 from playwright.sync_api import expect
 from running import effects, touch
-from test_html import OVERFLOWS, browser  # noqa: F401
 
 from stepcheck.items.events import Checked
 from stepcheck.items.journal import Journal

@@ -2,18 +2,18 @@
 
 import re
 import tomllib
-from pathlib import Path
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import REPOSITORY
 
 from stepcheck.executions.model import Result, Summary
 from stepcheck.executions.summaries import read_summaries, tools
 from stepcheck.executions.summaries.tables import ECOSYSTEMS
 
-SAMPLES = Path(__file__).parent / "samples" / "summaries"
+SAMPLES = REPOSITORY / "tests" / "samples" / "summaries"
 EXPECTED = tomllib.loads((SAMPLES / "expected.toml").read_text(encoding="utf-8"))
 TEXTS = {name: (SAMPLES / f"{name}.txt").read_text(encoding="utf-8") for name in EXPECTED}
 LINES = sorted({line for text in TEXTS.values() for line in text.splitlines()})

@@ -1,13 +1,13 @@
 import json
 import random
-from pathlib import Path
 
 import pytest
+from support import REPOSITORY
 
 from stepcheck.clarify.model import Candidate, Exchange, Source, Submission
 from stepcheck.clarify.rules import grade, one_question
 
-SAMPLES = Path(__file__).parent / "samples/next_actions.txt"
+SAMPLES = REPOSITORY / "tests" / "samples/next_actions.txt"
 ROWS = [line.split("|") for line in SAMPLES.read_text("utf-8").splitlines() if line[0] != "#"]
 
 
