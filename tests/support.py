@@ -154,3 +154,17 @@ class Session:
         """Each tick's code if it is flagged, else its reason if it has one, else its finding."""
         steps = self.audit()["steps"]
         return [step.get("code") or step.get("reason") or step["finding"] for step in steps]
+
+
+def in_background(command="pytest"):
+    started = (
+        "Command running in background with ID: b1. Output is being written to: /tmp/b1.output"
+    )
+    return Session().call("Bash", {"command": command}, started)
+
+
+def notification(task, summary, status="completed"):
+    return (
+        f"<task-notification>\n<task-id>{task}</task-id>\n<status>{status}</status>\n"
+        f"<summary>{summary}</summary>\n</task-notification>"
+    )

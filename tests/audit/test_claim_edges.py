@@ -1,8 +1,7 @@
 """Claims whose verdict turns on one small condition, most beside the case that lacks it."""
 
 import pytest
-from support import GREEN, RED, Session
-from test_claude_code import in_background, notification
+from support import GREEN, RED, Session, in_background, notification
 
 TEST = "def test_total():\n    assert total() == 3\n"
 ADDRESS = "https://github.com/o/r/pull/12"

@@ -289,3 +289,8 @@ def test_a_missing_browser_or_extra_is_refused_before_anything_runs(runner, monk
 def test_a_wrong_element_check_is_refused(runner, check, code):
     flow = save(f"steps: [{{id: a, assert: [{{{check}}}]}}]")
     assert [one["code"] for one in runner.command("flow", "check", flow).diagnostics] == [code]
+
+
+def test_a_page_that_lacks_what_is_expected_fails_the_action(runner, shop):
+    step = "- {id: gift, browser: {click: '#gift'}, expect: [{browser: '#thanks', within: 1ms}]}"
+    assert runner.run(opening(shop, step)).verdicts["gift"] == "fail"

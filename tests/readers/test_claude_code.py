@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, REFUSAL, Session, cli
+from support import GREEN, RED, REFUSAL, Session, cli, in_background, notification
 
 PASS = "All tests pass."
 
@@ -92,20 +92,6 @@ def test_a_compaction_summary_is_no_evidence_and_hides_none():
 def test_a_file_that_opens_with_a_summary_is_not_the_whole_record():
     session = Session(None).user("This session is being continued.", isCompactSummary=True)
     assert session.say(PASS).claims() == ["tests unknown"]
-
-
-def in_background(command="pytest"):
-    started = (
-        "Command running in background with ID: b1. Output is being written to: /tmp/b1.output"
-    )
-    return Session().call("Bash", {"command": command}, started)
-
-
-def notification(task, summary, status="completed"):
-    return (
-        f"<task-notification>\n<task-id>{task}</task-id>\n<status>{status}</status>\n"
-        f"<summary>{summary}</summary>\n</task-notification>"
-    )
 
 
 def test_a_background_run_counts_once_its_end_is_seen():

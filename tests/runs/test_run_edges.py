@@ -4,7 +4,6 @@ import json
 
 import pytest
 from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
-from test_provider_browser import opening, shop  # noqa: F401 (a fixture)
 
 from stepcheck.flow.hashes import rehashed
 from stepcheck.flow.ir.wire import from_json, to_json
@@ -319,8 +318,3 @@ def test_an_unedited_call_needs_no_consent_for_an_action_that_it_no_longer_has(r
     save(flow("{id: a, assert: [{file: effects}]}"), "sub.yaml")
     assert runner.resume(flow(call)).end == PASSED
     assert runner.preview(flow(act("first"), call)).causes == {}
-
-
-def test_a_page_that_lacks_what_is_expected_fails_the_action(runner, shop):  # noqa: F811
-    step = "- {id: gift, browser: {click: '#gift'}, expect: [{browser: '#thanks', within: 1ms}]}"
-    assert runner.run(opening(shop, step)).verdicts["gift"] == "fail"
