@@ -1,6 +1,6 @@
-"""Real PostgreSQL and Temporal servers on loopback, for tests and benchmarks.
+"""Real PostgreSQL, Temporal and nginx servers on loopback, for tests and benchmarks.
 
-The fixtures share one of each in a test process, so leave it running. For one of your own:
+The fixtures share one in each test process, so leave it running. For one of your own:
 
     with Postgres() as postgres, Temporal(durable=True) as temporal: ...
 """
@@ -103,6 +103,10 @@ class _Server:
     def __exit__(self, *_):
         self.close()
 
+    def _answers(self):
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", self.port))
+
     def _run(self, *command):
         return subprocess.run(command, capture_output=True, text=True, check=False, **self._options)
 
@@ -175,13 +179,59 @@ class Temporal(_Server):
         return [self.executable, "server", "start-dev", "--headless", *place, *self._words]
 
     def _answers(self):
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", self.port)):
-                return False
         # The port opens before the namespace can be used.
-        return not self._run(
-            self.executable, "workflow", "list", "--address", self.address
-        ).returncode
+        listing = (self.executable, "workflow", "list", "--address", self.address)
+        return super()._answers() and not self._run(*listing).returncode
+
+
+class Gateway(_Server):
+    """nginx before a gRPC server. It speaks TLS, and wants either `key` or a client's certificate.
+
+    Its folder holds `ca.pem`, and `client.pem` and `client.key`, which that authority signed.
+    """
+
+    program = "nginx"
+    stop_signal = signal.SIGTERM
+    _SETTINGS = """
+        daemon off; master_process off; pid pid; events {{}}
+        user root;  # keeps whoever starts it; the default group may not exist
+        http {{
+            access_log off;
+            client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+            scgi_temp_path .; uwsgi_temp_path .;
+            map "$ssl_client_verify $http_authorization" $is_stranger {{
+                default 1; ~^SUCCESS 0; "NONE Bearer {key}" 0;
+            }}
+            server {{
+                listen {address} ssl http2;
+                ssl_certificate server.pem; ssl_certificate_key server.key;
+                ssl_client_certificate ca.pem; ssl_verify_client optional;
+                location / {{
+                    if ($is_stranger) {{ return 401; }}
+                    grpc_pass {behind}; grpc_read_timeout 5m;
+                }}
+            }}
+        }}
+    """
+
+    def __init__(self, behind, key):
+        super().__init__()
+        self._certify("ca")
+        for name in ("server", "client"):
+            signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:false"
+            self._certify(name, *signed.split(), "-addext", "subjectAltName=IP:127.0.0.1")
+        settings = self._SETTINGS.format(address=self.address, behind=behind, key=key)
+        (self.folder / "nginx.conf").write_text(settings)
+
+    def _certify(self, name, *words):
+        command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        command += f" -keyout {name}.key -out {name}.pem -subj /CN={name}"
+        done = self._run(shutil.which("openssl"), *command.split(), *words)
+        if done.returncode:
+            raise RuntimeError(f"openssl failed: {done.stderr}")
+
+    def _command(self):
+        return [self.executable, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
 
 
 def _shared(kind, **options):

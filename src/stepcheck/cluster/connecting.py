@@ -10,9 +10,11 @@ from temporalio.client import Client, TLSConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
+from stepcheck.cluster import faults
 from stepcheck.cluster.settings import Cluster
 from stepcheck.errors import InputError, why_unreadable
 from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.providers.texts import decoded
 
 _PATIENCE_S = 8
 
@@ -36,15 +38,6 @@ def workflow_id(ledger: PostgresLedger, run_id: str) -> str:
     return f"stepcheck/{project_id(ledger)}/{run_id}"
 
 
-def unreachable(cluster: Cluster) -> InputError:
-    message = f"Temporal cannot be reached at {cluster.address}"
-    help = "start it, or mend STEPCHECK_TEMPORAL"
-    if cluster.tls:
-        help += "; TLS is on by `tls`, a certificate or an API key, and the server must match"
-        return InputError(f"{message} over TLS", help)
-    return InputError(message, f"{help}; if it wants TLS, set STEPCHECK_TEMPORAL_TLS=true")
-
-
 @cache
 def _quiet_runtime() -> Runtime:
     return Runtime(telemetry=TelemetryConfig(logging=None))
@@ -65,22 +58,18 @@ async def connect(cluster: Cluster, *, may_log: bool = False) -> Client:
             await client.workflow_service.describe_namespace(request)
     except RPCError as error:
         if error.status == RPCStatusCode.NOT_FOUND:
-            message = f"Temporal at {cluster.address} has no namespace `{cluster.namespace}`"
-            raise InputError(message, "create it, or set STEPCHECK_TEMPORAL_NAMESPACE") from None
+            raise faults.no_namespace(cluster) from None
         if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
-            message = f"Temporal at {cluster.address} refuses us"
-            raise InputError(
-                message, "check STEPCHECK_TEMPORAL_API_KEY, or the certificate"
-            ) from None
-        raise unreachable(cluster) from None
-    except (RuntimeError, ValueError, TimeoutError):
-        raise unreachable(cluster) from None
+            raise faults.refused(cluster) from None
+        raise faults.explained(cluster, error) from None
+    except (RuntimeError, ValueError, TimeoutError) as error:
+        raise faults.explained(cluster, error) from None
     return client
 
 
 def _tls(cluster: Cluster) -> TLSConfig | bool:
     try:
-        files = {key: path.read_bytes() for key, path in cluster.certificates.items()}
+        files = {key: _plain(path.read_bytes()) for key, path in cluster.certificates.items()}
     except OSError as error:
         message = f"{error.filename}: {why_unreadable(error)}"
         raise InputError(message, "mend its path under [temporal]") from None
@@ -93,3 +82,8 @@ def _tls(cluster: Cluster) -> TLSConfig | bool:
         client_cert=files.get("tls-cert"),
         client_private_key=files.get("tls-key"),
     )
+
+
+def _plain(content: bytes) -> bytes:
+    """The SDK passes over a certificate that follows a byte order mark."""
+    return "".join(decoded(iter([content]))).encode()

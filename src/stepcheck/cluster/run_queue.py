@@ -11,7 +11,7 @@ from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from stepcheck.cluster import connecting
+from stepcheck.cluster import connecting, faults
 from stepcheck.cluster.settings import Cluster
 from stepcheck.cluster.workflows import NO_REPLY, RunWorkflow, Ticket, task_timeout
 from stepcheck.errors import InputError
@@ -94,7 +94,7 @@ class RunQueue:
                 await asyncio.sleep(0.5)
 
     def _lost(self, run_id: str) -> InputError:
-        error = connecting.unreachable(self._cluster)
+        error = faults.unreachable(self._cluster)
         return InputError(error.message, f"start it, then go on with `stepcheck resume {run_id}`")
 
     def _submit(self, coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
