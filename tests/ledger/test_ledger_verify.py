@@ -99,6 +99,15 @@ def test_all_the_damage_is_reported():
     assert found == [*events, (None, None, LOG)]
 
 
+@pytest.mark.parametrize(("faults", "unlisted"), [(10_000, 0), (10_001, 1)])
+def test_past_ten_thousand_faults_are_only_counted(faults, unlisted):
+    with closing(open_ledger(str(FILE))) as ledger:
+        add(ledger, "r3", [{"n": n} for n in range(faults)])
+    tamper("UPDATE events SET body = '' WHERE stream = 'r3'")
+    found = verify("--json").json
+    assert (len(found["damage"]), found["unlisted"]) == (10_000, unlisted)
+
+
 def test_the_same_bytes_stored_as_text_are_read_rightly():
     tamper("UPDATE events SET body = CAST(body AS TEXT)", "UPDATE evidence SET content = 'log'")
     assert verify().status == 0
