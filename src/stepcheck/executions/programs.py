@@ -104,6 +104,7 @@ class TaskRunner(NamedTuple):
 _NODE = TaskRunner("javascript", "--filter -F -w --workspace -C --dir --prefix --cwd")
 _MAVEN = TaskRunner("jvm", "-pl -f -P -s -T --projects", many=True)
 _GRADLE = TaskRunner("jvm", "--tests -x --exclude-task -p --console", many=True)
+MAKERS = ("make", "gmake", "ninja", "xcodebuild")
 TASK_RUNNERS: dict[str, TaskRunner] = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "deno", "lerna"), _NODE),
     **dict.fromkeys(("turbo", "nx", "moon", "run-s", "run-p"), _NODE._replace(many=True)),

@@ -15,6 +15,7 @@ _KIND_WORDS = {
 }
 ANY_CHECK = lazy(r"\b(?:checks?|ci|verify|validate|qa|all|smoke|pre ?(?:commit|push))\b")
 FORMAT_TASK = lazy(r"\b(?:fmt|format|prettier|spotless)\b")
+DELIVERS = lazy(r"\b(?:release|ship|publish|deploy|commit|push|pr|sync)\b")
 _WORD_BREAK = lazy(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 
 
