@@ -319,6 +319,21 @@ def test_after_a_halting_failure_running_rounds_finish_and_none_start(runner):
     assert not any(path.startswith(("each[2]", "each[3]")) for path in result.verdicts)
 
 
+def test_rounds_that_ask_at_once_are_numbered_in_their_order(runner):
+    flow = """
+    params: {names: {type: array, items: {type: integer}}}
+    steps:
+      - id: each
+        foreach: ${{ params.names }}
+        as: name
+        parallel: 30
+        do: [{id: ask, human: "${{ iter.name }}?"}]
+    """
+    numbers = list(range(1, 31))
+    asked = [(one["id"], one["text"]) for one in runner.run(flow, names=numbers).questions]
+    assert asked == [(f"q{number}", f"{number}?") for number in numbers]
+
+
 def test_parallel_rounds_ask_side_by_side(runner):
     flow = """
     steps:

@@ -81,7 +81,10 @@ class Driver:
             ticket, command = turn.commands[0]
             return machine.deliver(ticket, self._perform(command, is_alone=True))
         for ticket, command in turn.commands:
-            self._start(ticket, command)
+            if isinstance(command, c.NameQuestion):  # threads would shuffle the numbers
+                self._results.put(partial(machine.deliver, ticket, self._perform(command)))
+            else:
+                self._start(ticket, command)
         return self._ask() if machine.is_idle else self._wait()
 
     def _is_uneventful(self) -> bool:
