@@ -184,6 +184,14 @@ class Temporal(_Server):
         return super()._answers() and not self._run(*listing).returncode
 
 
+def certify(folder, name, *words):
+    """Writes `NAME.key`, and `NAME.pem` for 127.0.0.1. Words are options of `openssl req`."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    command += f" -keyout {name}.key -out {name}.pem -subj /CN={name}"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*command.split(), *words], cwd=folder, check=True, capture_output=True)
+
+
 class Gateway(_Server):
     """nginx before a gRPC server. It speaks TLS, and wants either `key` or a client's certificate.
 
@@ -207,28 +215,23 @@ class Gateway(_Server):
                 ssl_certificate server.pem; ssl_certificate_key server.key;
                 ssl_client_certificate ca.pem; ssl_verify_client optional;
                 location / {{
-                    if ($is_stranger) {{ return 401; }}
+                    if ($is_stranger) {{ {refusal} }}
                     grpc_pass {behind}; grpc_read_timeout 5m;
                 }}
             }}
         }}
     """
 
-    def __init__(self, behind, key):
+    def __init__(self, behind, key, refusal="return 401;"):
         super().__init__()
-        self._certify("ca")
+        certify(self.folder, "ca")
         for name in ("server", "client"):
             signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:false"
-            self._certify(name, *signed.split(), "-addext", "subjectAltName=IP:127.0.0.1")
-        settings = self._SETTINGS.format(address=self.address, behind=behind, key=key)
+            certify(self.folder, name, *signed.split())
+        settings = self._SETTINGS.format(
+            address=self.address, behind=behind, key=key, refusal=refusal
+        )
         (self.folder / "nginx.conf").write_text(settings)
-
-    def _certify(self, name, *words):
-        command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-        command += f" -keyout {name}.key -out {name}.pem -subj /CN={name}"
-        done = self._run(shutil.which("openssl"), *command.split(), *words)
-        if done.returncode:
-            raise RuntimeError(f"openssl failed: {done.stderr}")
 
     def _command(self):
         return [self.executable, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]

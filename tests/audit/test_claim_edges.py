@@ -139,7 +139,7 @@ def test_a_claim_about_one_layer_is_held_to_its_runs(layer, status):
 
 
 @pytest.mark.parametrize(
-    ("root", "status"), [("/work/app", "supported"), ("/tmp/app", "contradicted")]
+    ("root", "status"), [("/srv/app", "supported"), ("/tmp/app", "contradicted")]
 )
 def test_a_project_in_a_temporary_folder_is_no_experiment(root, status):
     session = Session(cwd=root).edit().bash("pytest", GREEN)

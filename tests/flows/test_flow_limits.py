@@ -1,4 +1,4 @@
-"""Each limit of docs/reference/expressions.md, at its size and one past it."""
+"""Limits of docs/reference/expressions.md, each at its size and just past it."""
 
 import json
 

@@ -4,7 +4,6 @@ import gzip
 import shutil
 import socket
 import ssl
-import subprocess
 import time
 import zlib
 from contextlib import suppress
@@ -14,6 +13,7 @@ from threading import Event, Thread
 import pytest
 from conftest import need
 from performing import KEY, kind, perform
+from servers import certify
 
 from stepcheck.flow.outcomes import is_cut
 
@@ -259,15 +259,13 @@ def test_a_proxy_serves_all_but_loopback(serve, monkeypatch):
 
 def test_certificates_are_verified(serve, monkeypatch):
     need(shutil.which("openssl"), "openssl is not installed")
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key"
-    command += " -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), check=True, capture_output=True)
+    certify(".", "server")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain("cert", "key")
+    tls.load_cert_chain("server.pem", "server.key")
     server = serve(reply(), tls=tls)
     outcome = request(server.url)
     assert kind(outcome) == "final, unsent" and "not trusted" in outcome.message
-    monkeypatch.setenv("SSL_CERT_FILE", "cert")
+    monkeypatch.setenv("SSL_CERT_FILE", "server.pem")
     assert kind(request(server.url)) == "succeeded"
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.runtime import Runtime, TelemetryConfig
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCError
 
 from stepcheck.cluster import faults
 from stepcheck.cluster.settings import Cluster
@@ -56,13 +56,7 @@ async def connect(cluster: Cluster, *, may_log: bool = False) -> Client:
             )
             request = DescribeNamespaceRequest(namespace=cluster.namespace)
             await client.workflow_service.describe_namespace(request)
-    except RPCError as error:
-        if error.status == RPCStatusCode.NOT_FOUND:
-            raise faults.no_namespace(cluster) from None
-        if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
-            raise faults.refused(cluster) from None
-        raise faults.explained(cluster, error) from None
-    except (RuntimeError, ValueError, TimeoutError) as error:
+    except (RPCError, RuntimeError, ValueError, TimeoutError) as error:
         raise faults.explained(cluster, error) from None
     return client
 

@@ -1,5 +1,7 @@
 """Puts a failure to reach Temporal into words that say what to do."""
 
+from temporalio.service import RPCError, RPCStatusCode
+
 from stepcheck.cluster.settings import Cluster
 from stepcheck.errors import InputError
 
@@ -30,18 +32,20 @@ _BY_WORDS = {
 
 
 def explained(cluster: Cluster, error: Exception) -> InputError:
-    text = str(error)
-    found = next((fault for words, fault in _BY_WORDS.items() if words in text), None)
-    return _at(cluster, *found) if found else unreachable(cluster)
+    if fault := _cause(cluster, error):
+        what, help = fault
+        return InputError(f"Temporal at {cluster.address} {what}", help)
+    return unreachable(cluster)
 
 
-def refused(cluster: Cluster) -> InputError:
-    return _at(cluster, *_REFUSED)
-
-
-def no_namespace(cluster: Cluster) -> InputError:
-    help = "create it, or set STEPCHECK_TEMPORAL_NAMESPACE"
-    return _at(cluster, f"has no namespace `{cluster.namespace}`", help)
+def _cause(cluster: Cluster, error: Exception) -> tuple[str, str] | None:
+    status = error.status if isinstance(error, RPCError) else None
+    if status == RPCStatusCode.NOT_FOUND:
+        help = "create it, or set STEPCHECK_TEMPORAL_NAMESPACE"
+        return f"has no namespace `{cluster.namespace}`", help
+    if status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
+        return _REFUSED
+    return next((fault for words, fault in _BY_WORDS.items() if words in str(error)), None)
 
 
 def unreachable(cluster: Cluster) -> InputError:
@@ -51,7 +55,3 @@ def unreachable(cluster: Cluster) -> InputError:
         help += "; TLS is on by `tls`, a certificate or an API key, and the server must match"
         return InputError(f"{message} over TLS", help)
     return InputError(message, f"{help}; if it wants TLS, set STEPCHECK_TEMPORAL_TLS=true")
-
-
-def _at(cluster: Cluster, what: str, help: str) -> InputError:
-    return InputError(f"Temporal at {cluster.address} {what}", help)
