@@ -106,7 +106,7 @@ def test_installed_hooks_still_send_the_agent_back(client):
     assert output["text"] == RETRACTION.text
 
 
-@on(ClaudeCode)
+@on(*FOUR)
 def test_do_sends_a_client_back_until_the_check_passes(client):
     grant(client)
     task = "Mend the cart total"

@@ -30,8 +30,9 @@ def parts(*words):
     return [f"{number}.json" for number in range(len(FOLDERS))]
 
 
-def test_the_fleets_result_is_that_of_all_the_folders_at_once():
-    result = Runner().run(FLEET, folders=FOLDERS)
+@pytest.mark.parametrize("runner", ["sqlite", "cluster"], indirect=True)
+def test_the_fleets_result_is_that_of_all_the_folders_at_once(runner):
+    result = runner.run(FLEET, folders=FOLDERS)
     assert result.end == PASSED, result
     whole = cli("stats", "--json", "--", *FOLDERS)
     assert Path(result.outputs["stats"]).read_text() == whole.out
