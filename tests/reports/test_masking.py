@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import GREEN, Session, cli
 
-from stepcheck.reports.masking import MASK, mask
+from stepcheck.reports.masking import MASK, known_tokens, mask
 
 # Joined to a prefix only at run time, so that no scanner takes this file for a leak.
 BODY = "Zq7Xw2Lk9Vb4Nm8Rt5Yh3Jd6Fs1Gc0PaUe42"
@@ -132,3 +132,36 @@ def test_a_secret_that_runs_past_what_is_cited_of_a_call_is_masked(by_pipe):
         session.bash(f"./migrate {url}", code=1)
     printed = cli("audit", session.todos("x Apply the migration").save()).out
     assert "postgres://bob:" in printed and BODY[:8] not in printed
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+def test_a_token_is_known_with_its_prefix(prefix):
+    assert known_tokens(f"got {prefix}{BODY} back, {prefix}{BODY} twice") == [prefix + BODY]
+
+
+@pytest.mark.parametrize(
+    ("text", "token"),
+    [
+        ("postgres://app:hunter2@db/x", "hunter2"),
+        ("postgres://app:hun/ter2@db/x", "hun/ter2"),
+        ("postgres://app@srv:hunter2@srv.example.com/x", "hunter2"),
+        (f"> Authorization: Bearer {BODY}\r\n", BODY),
+        ("-----BEGIN " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END", f"{BODY}\n{BODY}"),
+    ],
+)
+def test_a_secret_is_known_by_its_place(text, token):
+    assert known_tokens(text) == [token]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"DB_PASSWORD={BODY} deploy --token {BODY}",
+        "sk-learn-demo-2024-v2 and ghp_your_token_goes_here",
+        "postgres://app:${PASSWORD}@db postgres://app:***@db http://localhost:8080/@a/b",
+        "Authorization: Bearer token",
+        'if line == "-----BEGIN ' + 'PRIVATE KEY-----": return parse(line)',
+    ],
+)
+def test_a_guess_is_no_known_token(text):
+    assert known_tokens(text) == []

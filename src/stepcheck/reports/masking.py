@@ -5,7 +5,7 @@ do too, and they are evidence.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from stepcheck.verdicts import Claim, Report, Step, Transcript
 
 MASK = "[masked]"
 _Entry = TypeVar("_Entry", Step, Claim)
+_Test = Callable[[re.Match[str]], bool]
 _VALUE = r"""(?P<quote>\\?["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).)+|[^\s"'`&;]+))"""
 _SECRET_NAME = (
     r"(?i:pass(?:word|wd|phrase)|secret|token|credentials?|_pass|_auth"
@@ -53,15 +54,47 @@ def _is_assigned(match: re.Match[str]) -> bool:
     return len(value) >= 6 and is_likely and _is_literal(match)
 
 
+def _is_name(text: str) -> bool:
+    """Whether it is words and small numbers, joined: `your-token-here`, `learn-demo-2024`."""
+    pieces = re.split(r"[-_./]", text)
+    return all(re.fullmatch(r"[A-Z]?[a-z]{0,15}[0-9]{0,4}|[A-Z]{1,15}", one) for one in pieces)
+
+
+def _is_generated(match: re.Match[str]) -> bool:
+    return len(match["secret"]) >= 16 and not _is_name(match["secret"])
+
+
+def _is_credential(match: re.Match[str]) -> bool:
+    value = match["secret"]
+    return len(value) >= 6 and (not _is_name(value) or re.search("[0-9]", value) is not None)
+
+
+def _is_key(match: re.Match[str]) -> bool:
+    """Whether base64 follows the opening line, which a program's source may hold alone."""
+    header = r"(?:\s|\\[rn]|[A-Z][\w-]{1,20}: [^\n\\]{0,100}+)*+"
+    return re.match(rf"{header}[A-Za-z0-9+/]{{16}}", match["secret"]) is not None
+
+
+def _is_password(match: re.Match[str]) -> bool:
+    """Whether it is whole, and no placeholder such as `***`, `<password>` or `{}`."""
+    placeholder = r"\*+|x+|\.+|<.*>|\{.*\}|\[.*\]|%s|%\(\w+\)s|pass(?:word)?"
+    is_whole = match.string.startswith("@", match.end())
+    return is_whole and not re.fullmatch(placeholder, match["secret"], re.IGNORECASE)
+
+
 class _Rule(NamedTuple):
     hints: list[str]
     """One of these is in the lowercased text. Most audits therefore compile no pattern."""
     pattern: re.Pattern[str]
-    applies: Callable[[re.Match[str]], bool]
+    applies: _Test
+    is_certain: _Test | None
+    """Whether a match is a secret by its own form. None for a rule that guesses from a name."""
 
 
-def _rule(hints: str, source: str, applies: Callable[[re.Match[str]], bool] = _always) -> _Rule:
-    return _Rule(hints.split(), lazy(source), applies)
+def _rule(
+    hints: str, source: str, applies: _Test = _always, is_certain: _Test | None = None
+) -> _Rule:
+    return _Rule(hints.split(), lazy(source), applies, is_certain)
 
 
 def _prefixed(prefixes: str, alphabet: str = r"[\w-]", shortest: int = 16) -> _Rule:
@@ -69,49 +102,69 @@ def _prefixed(prefixes: str, alphabet: str = r"[\w-]", shortest: int = 16) -> _R
     prefix = "|".join(map(re.escape, prefixes.split()))
     start = r"(?:(?<![A-Za-z0-9])|(?<=[0-9\[]m)|(?<=\\[nt]))"  # also after a colour or an escape
     secret = rf"{alphabet}{{{shortest},}}|{alphabet}{{3,}}(?=…|\.\.\.)"
-    return _rule(prefixes.lower(), rf"{start}(?:{prefix})(?P<secret>{secret})", _is_no_word)
+    source = rf"{start}(?P<token>(?:{prefix})(?P<secret>{secret}))"
+    return _rule(prefixes.lower(), source, _is_no_word, _is_generated)
 
 
 _RULES = (
     _rule(
         "-----begin",
-        r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>.+?)(?=-----END|\Z)",
+        r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?P<secret>.+?)(?=-----(?:END|BEGIN)|\Z)",
+        is_certain=_is_key,
     ),
     _rule(
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk-ant- sk-proj- _live_",
-        r"(?:gh[pousr]_|github_pat_|glpat-|\bsk-ant-|\bsk-proj-|[sr]k_live_)"
-        r"(?P<secret>[\w-]{16,}|[\w-]+(?=…|\.\.\.))",
+        r"(?P<token>(?:gh[pousr]_|github_pat_|glpat-|\bsk-ant-|\bsk-proj-|[sr]k_live_)"
+        r"(?P<secret>[\w-]{16,}|[\w-]+(?=…|\.\.\.)))",
+        is_certain=lambda match: len(match["secret"]) >= 16 and not _is_name(match["secret"]),
     ),
     _prefixed(
-        "sk- sk_test_ rk_test_ whsec_ glrt- gldt- glptt- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- "
-        "xapp- AIza GOCSPX- pypi-AgE dckr_pat_ lin_api_ lsv2_ sntrys_ glsa_ tskey- ATATT "
-        "AGE-SECRET-KEY-"
+        "sk- sk_test_ rk_test_ whsec_ glrt- gldt- glptt- glcbt- glsoat- xoxa- xoxb- xoxc- xoxe- "
+        "xoxp- xoxr- xoxs- xapp- AIza GOCSPX- pypi-AgE dckr_pat_ dckr_oat_ lin_api_ lsv2_ sntrys_ "
+        "sntryu_ glsa_ glc_ tskey- ATATT ATCTT AGE-SECRET-KEY- nvapi- tvly- sq0atp- sq0csp- "
+        "sb_secret_ pscale_tkn_ pscale_pw_ PMAK- NRAK- xkeysib- CCIPAT_ ops_eyJ figd_ fo1_"
     ),
     _prefixed(
-        "hf_ npm_ gsk_ xai- pplx- r8_ dop_v1_ doo_v1_ shpat_ shpss_ sbp_ ntn_ dapi",
+        "hf_ npm_ gsk_ xai- pplx- r8_ dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ sbp_ ntn_ dapi "
+        "rubygems_ pul- nfp_ bkua_ sqp_ squ_ sqa_ phx_ rnd_ AKCp cmVmdGtu",
         "[A-Za-z0-9]",
         20,
     ),
-    _prefixed("ya29. SG. hvs. hvb. dp.pt.", r"[\w.-]", 24),
+    _prefixed("ya29. SG. hvs. hvb. dp.pt. dp.st. dp.sa. sk.eyJ", r"[\w.-]", 24),
     _prefixed("AKIA ASIA", "[A-Z0-9]"),
-    _rule("eyj", r"(?<![\w-])(?P<secret>eyJ[\w-]{6,}(?:\.[\w.-]+|(?=…)))"),
+    _rule(
+        "eyj",
+        r"(?<![\w-])(?P<secret>eyJ[\w-]{6,}+(?:\.[\w.-]+|(?=…)))",
+        is_certain=lambda match: match["secret"].rstrip(".").count(".") >= 2,
+    ),
     _rule(
         "hooks.slack.com /api/webhooks/",
-        r"(?:hooks\.slack\.com/\w+|/api/webhooks/[0-9]+)/(?P<secret>[\w/-]+)",
+        r"(?:hooks\.slack\.com/\w++|/api/webhooks/[0-9]++)/(?P<secret>[\w/-]+)",
+        is_certain=_is_generated,
     ),
     _rule(
         "authorization",
         r"""(?i)authorization\\?["']? ?[:=] ?\\?["']?(?:bearer|basic|token|bot|apikey) +"""
         r"(?P<secret>[\w.~+/=|:-]+)",
+        is_certain=_is_credential,
     ),
     _rule(
         "bearer authorization:",
         r"(?i)\b(?:bearer|authorization:) +(?P<secret>[\w.~+/=|-]{12,}|[\w.~+/=|-]+(?=…))",
         _is_no_word,
+        _is_credential,
     ),
     _rule("cookie:", r"""(?i)cookie: *[\w.-]+=(?P<secret>[^"'`\n]+)"""),
-    _rule("://", r"://[^\s/:@]*:(?P<secret>[^\s/]+(?=@)|(?![0-9]+…)[^\s/@…]+(?=…))", _is_literal),
-    _rule("://", r"://(?P<secret>[\w-]{20,})(?=(?::[^\s/@]*)?@)"),
+    # A user's name may hold `@`, and a password `/`. Digits before a `/` are a port.
+    _rule(
+        "://",
+        r"""://[^\s/:"'\[]{0,200}+:(?![0-9]{1,5}(?:[/?#…,]|\\?["']))"""
+        r"""(?P<secret>[^\s/]{1,2000}(?=@)|(?:(?!://)[^\s@"']){1,200}+(?=@)|[^\s/@…]++(?=…))""",
+        _is_literal,
+        _is_password,
+    ),
+    _rule("://", r"://(?P<secret>[\w-]{20,}+)(?=(?::[^\s/@]*+)?@)", is_certain=_is_generated),
     _rule(
         "key= sig= signature=",
         r"""(?i)[?&](?:key|sig|(?:x-\w+-)?signature)=(?P<secret>[^\s"'`&]+)""",
@@ -150,13 +203,37 @@ def mask(text: str) -> str:
     return text
 
 
-def _hidden(text: str, rule: _Rule) -> str:
-    kept, done, at = [], 0, 0
+def known_tokens(text: str) -> list[str]:
+    """Each substring that is a secret by its own form, once, the longest first.
+
+    These are a vendor's token with its prefix, a JWT, the body of a private key, the password in
+    a URL, and the value of an Authorization header. Nothing is guessed from a setting's name.
+    A URL's password may be an everyday word, which is no secret where else it stands.
+    """
+    lowered = text.lower()
+    found = {
+        (match.groupdict().get("token") or match["secret"]).strip(): None
+        for rule in _RULES
+        if rule.is_certain and any(map(lowered.__contains__, rule.hints))
+        for match in _matches(text, rule)
+        if rule.is_certain(match)
+    }
+    return sorted(found, key=len, reverse=True)
+
+
+def _matches(text: str, rule: _Rule) -> Iterator[re.Match[str]]:
+    at = 0
     while match := rule.pattern.search(text, at):
-        start, at = match.span("secret")
+        at = match.end("secret")
         if rule.applies(match):
-            kept += [text[done:start], MASK]
-            done = at
+            yield match
+
+
+def _hidden(text: str, rule: _Rule) -> str:
+    kept, done = [], 0
+    for match in _matches(text, rule):
+        kept += [text[done : match.start("secret")], MASK]
+        done = match.end("secret")
     return "".join([*kept, text[done:]])
 
 
