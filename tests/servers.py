@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Temporal and nginx servers on loopback, for tests and benchmarks.
+"""Real PostgreSQL, PgBouncer, Temporal and nginx servers on loopback, for tests and benchmarks.
 
 The fixtures share one in each test process, so leave it running. For one of your own:
 
@@ -58,7 +58,13 @@ class _Server:
     @classmethod
     def find(cls):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        folders = [*os.get_exec_path(), *map(str, debian), str(_TOOLS)]
+        folders = [
+            *os.get_exec_path(),
+            *map(str, debian),
+            "/usr/local/sbin",
+            "/usr/sbin",
+            str(_TOOLS),
+        ]
         found = shutil.which(cls.program, path=os.pathsep.join(folders))
         return found and Path(found).resolve()
 
@@ -107,6 +113,16 @@ class _Server:
         with socket.socket() as probe:
             return not probe.connect_ex(("127.0.0.1", self.port))
 
+    def _give_up_root(self):
+        """For a server that refuses to run as root."""
+        if os.name == "posix" and os.geteuid() == 0:
+            import pwd
+
+            users = {user.pw_name: user for user in pwd.getpwall()}
+            user = users.get("postgres") or users["nobody"]
+            os.chown(self.folder, user.pw_uid, user.pw_gid)
+            self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
     def _run(self, *command):
         return subprocess.run(command, capture_output=True, text=True, check=False, **self._options)
 
@@ -121,13 +137,7 @@ class Postgres(_Server):
         super().__init__()
         self._settings = {"max_connections": 300} | settings
         self._numbers = count(1)
-        if os.name == "posix" and os.geteuid() == 0:  # it refuses to run as root
-            import pwd
-
-            users = {user.pw_name: user for user in pwd.getpwall()}
-            user = users.get("postgres") or users["nobody"]
-            os.chown(self.folder, user.pw_uid, user.pw_gid)
-            self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        self._give_up_root()
         self._tool("initdb", "-Ddata", "-Upostgres", "-Atrust", "-EUTF8", "--locale=C", "--no-sync")
 
     def url(self, database="postgres"):
@@ -155,6 +165,28 @@ class Postgres(_Server):
 
     def _answers(self):
         return not self._run(self.executable.with_name("pg_isready"), "-d", self.url()).returncode
+
+
+class PgBouncer(_Server):
+    """Before every database of a `Postgres`. Keywords are its settings."""
+
+    program = "pgbouncer"
+    stop_signal = signal.SIGQUIT if os.name == "posix" else signal.SIGTERM  # waits for no client
+
+    def __init__(self, behind, **settings):
+        super().__init__()
+        self._behind = behind
+        self._give_up_root()
+        settings |= {"listen_addr": "127.0.0.1", "listen_port": self.port, "unix_socket_dir": ""}
+        lines = ["[databases]", f"* = host=127.0.0.1 port={behind.port} user=postgres"]
+        lines += ["[pgbouncer]", "auth_type = any", *(f"{k} = {v}" for k, v in settings.items())]
+        (self.folder / "pgbouncer.ini").write_text("\n".join([*lines, ""]))
+
+    def before(self, url):
+        return url.replace(self._behind.address, self.address)
+
+    def _command(self):
+        return [self.executable, "pgbouncer.ini"]
 
 
 class Temporal(_Server):

@@ -15,6 +15,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.postgres.faults import explained, is_passing
+from stepcheck.ledger.postgres.poolers import refuse_shared_sessions
 from stepcheck.settings.ledger_url import URL_HELP, LedgerUrl
 
 T = TypeVar("T")
@@ -97,14 +98,15 @@ class Server:
         self._turns = threading.BoundedSemaphore(_POOL_SIZE)
         self._is_closed = False
         try:
-            self._idle = [self.connect()]
+            self._idle = [self.connect(is_first=True)]
         except (psycopg.Error, UnicodeError) as error:
             raise explained(self.name, error) from None
 
-    def connect(self) -> Connection:
-        connection = Connection.connect(self._address, autocommit=True)
-        _connections.add(connection)
+    def connect(self, *, is_first: bool = False) -> Connection:
+        connection = self._dial()
         try:
+            if is_first:
+                refuse_shared_sessions(self.name, self._dial, connection)
             connection.rows(_SESSION)
         except BaseException:
             connection.close()
@@ -134,6 +136,11 @@ class Server:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+    def _dial(self) -> Connection:
+        connection = Connection.connect(self._address, autocommit=True)
+        _connections.add(connection)
+        return connection
 
     def _once(self, query: str, values: Mapping[str, object] | None) -> list[Row]:
         # The wait is bounded, or a thousand threads would each sit out a dead server in turn.
