@@ -4,6 +4,9 @@ import codecs
 import gzip
 import json
 import os
+import signal
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -193,3 +196,97 @@ def test_the_file_is_private_and_replaces_only_an_export_with_a_sound_one(export
         add(ledger, "r2", [{"name": "log", "size": 1, "hash": "sha256:lost"}])
     assert do("ledger", "export", FILE, "--ledger=old.sqlite").is_refusal("damaged", "missing")
     assert FILE.read_bytes() == export and not list(Path().glob(".stepcheck-*"))
+
+
+# It kills itself as the ledger is about to be given one more stream.
+DYING = """
+import os, signal, sys
+from stepcheck.cli import main
+from stepcheck.ledger.transfer import importing
+
+def copy_stream(source, target, stream, questions, done, real=importing._copy_stream):
+    if done.streams == int(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    real(source, target, stream, questions, done)
+
+importing._copy_stream = copy_stream
+main(["ledger", "import", "export.jsonl"])
+"""
+
+
+@pytest.fixture
+def work(target, monkeypatch):
+    """Exports three items and three waiting runs, and turns to the target. Gives their heads."""
+    for number, run in enumerate(["r1", "r2", "release"], 1):
+        assert do("add", f"Pack box {number}").id == f"i{number}"
+        assert Runner().run(ASK, run=run).end == WAITING
+    do("ledger", "export", FILE)
+    heads = do("ledger", "verify", "i1", "i2", "i3", "r1", "r2", "release").heads
+    monkeypatch.setenv("STEPCHECK_LEDGER", target)
+    return heads
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+@pytest.mark.parametrize("streams", [0, 2])
+def test_a_killed_import_is_finished_whatever_came_between(work, streams, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-c", DYING, str(streams)]
+    killed = subprocess.run(command, env=os.environ | {"TMPDIR": str(scratch)}, check=False)
+    assert killed.returncode == -signal.SIGKILL and not list(scratch.iterdir())
+    run = do("run", "flow.yaml")
+    assert (do("add", "Go").id, run.run, run.question["id"]) == ("i4", "r3", "q4")
+    for taken in ("r2", "release", "i3"):
+        assert do("run", "flow.yaml", "--run-id", taken).is_refusal("unfinished import")
+    assert do("run", "flow.yaml", "--run-id", "other").end == WAITING
+    done = do("ledger", "import", FILE)
+    assert (done.exit, done.streams, done.skipped) == (0, 6 - streams, streams)
+    assert do("ledger", "verify", *work).heads == work and do("ledger", "verify").sound
+    assert do("run", "flow.yaml", "--run-id", "release").is_refusal("is taken")
+
+
+def test_an_import_whose_ids_were_taken_is_finished_by_renumbering(work):
+    """The first release reserved nothing, and left ledgers like this."""
+    with importing.staged(FILE) as stage, opened(None) as ledger:
+        importing._copy_stream(stage, ledger, stage.stream("i1"), [], importing.Imported())
+    assert (do("add", "Go").id, do("run", "flow.yaml").question["id"]) == ("i2", "q1")
+    own = do("ledger", "verify", "i2", "r1").heads
+    assert do("ledger", "import", FILE).is_refusal("`r1`, `q1`, `i2`", "--renumber")
+
+    done = do("ledger", "import", FILE, "--renumber")
+    new = done.renumbered
+    assert (done.streams, done.skipped, sorted(new)) == (5, 1, ["i2", "q1", "r1"])
+    assert do("ledger", "verify").sound and do("ledger", "verify", *own).heads == own
+    untouched = {name: head for name, head in work.items() if name not in new}
+    assert do("ledger", "verify", *untouched).heads == untouched
+    assert (do("show", "i2").text, do("show", new["i2"]).text) == ("Go", "Pack box 2")
+    assert do("answer", new["q1"], "yes").exit == 0
+    assert (do("resume", new["r1"]).end, do("show", "r1").status) == (PASSED, "waiting")
+    again = do("ledger", "import", FILE, "--renumber")
+    assert (again.streams, again.skipped, again.renumbered) == (0, 6, new)
+
+
+def test_renumbering_keeps_both_ends_of_a_record_that_went_two_ways(export, target):
+    imported(target)
+    for place, word in (("old.sqlite", "there"), (target, "here")):
+        with opened(place) as ledger:
+            add(ledger, "r2", [{"went": word}])
+    with opened("old.sqlite") as ledger:
+        add(ledger, "i2", [{"run": "r2", "text": "r2"}], kind="item")
+    do("ledger", "export", FILE, "--ledger=old.sqlite")
+    words = "ledger", "import", FILE, "--ledger", target, "--renumber"
+    new = do(*words).renumbered
+    assert (sorted(new), do(*words).streams) == (["q1", "q2", "r2"], 0)
+    with opened(target) as ledger:
+        ends = [list(ledger.entries(name))[-1].body for name in ("r2", new["r2"], "i2")]
+    payloads = [json.loads(body)["payload"] for body in ends]
+    assert payloads == [{"went": "here"}, {"went": "there"}, {"run": new["r2"], "text": "r2"}]
+
+
+def test_a_renumbered_run_goes_on_under_its_first_id():
+    flow = "steps: [{id: ask, human: Go?}]\noutputs: {id: '${{ env.runId }}'}"
+    assert Runner().run(flow, run="r1").end == WAITING
+    do("ledger", "export", FILE)
+    assert do("run", "flow.yaml", "--ledger=new.sqlite").run == "r1"
+    new = do("ledger", "import", FILE, "--renumber", "--ledger=new.sqlite").renumbered
+    do("answer", new["q1"], "yes", "--ledger=new.sqlite")
+    assert do("resume", new["r1"], "--ledger=new.sqlite").outputs == {"id": "r1"}

@@ -15,6 +15,7 @@ from support import cli
 from stepcheck.ledger.model import BusyError, LedgerError
 from stepcheck.ledger.opening import open_ledger, scratch_folder
 from stepcheck.ledger.sqlite import schema
+from stepcheck.ledger.verifying import Verification
 from stepcheck.settings import user_file
 
 FILE = Path("ledger.sqlite")
@@ -170,6 +171,27 @@ def test_a_read_only_ledger_is_read_and_nothing_is_left_beside_it(opened, locked
     assert not Path(f"{FILE}-shm").exists()
     with pytest.raises(LedgerError, match="is read-only"):
         add(ledger, "r1")
+
+
+@pytest.mark.parametrize("stays", [False, True], ids=["comes and goes", "stays"])
+def test_a_read_only_ledger_is_sound_while_its_owner_writes(opened, stays, monkeypatch):
+    def write(owner):
+        for number in range(40):
+            add(owner, f"r{number}", [{"text": "x" * 500}] * 10)
+
+    with closing(opened()) as owner:
+        write(owner)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda *_: False)
+        visitor = opened(create=False)
+        assert len(visitor.streams()) == 40
+    write(owner := opened())
+    sql("PRAGMA wal_checkpoint")
+    if not stays:
+        owner.close()
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    verification = Verification(visitor)
+    assert (list(verification.damage()), verification.events) == ([], 800)
 
 
 def test_a_migration_is_applied_once_and_whole_or_not_at_all(opened, monkeypatch):

@@ -129,6 +129,14 @@ class Ledger(Protocol):
     def append_all(self, changes: Callable[[], Iterable[Change]]) -> None:
         """All or none, synced, in bounded memory. `changes` is called anew for each try."""
 
+    def reserve(self, ids: Sequence[str]) -> None:
+        """Keeps these ids from `next_id` until they are released, for an import. All or none."""
+
+    def release(self, ids: Sequence[str]) -> None: ...
+
+    def is_reserved(self, id: str) -> bool:
+        """Ask before making a stream under an id that `next_id` did not give."""
+
     def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
         """In order, unverified, and in bounded memory."""
 

@@ -11,6 +11,8 @@ PAGE_ROWS, PAGE_BYTES = 512, 1 << 20
 """As much as is read, or sent, at a time."""
 STREAM_COLUMNS = "number, id, kind, length, hash, created_ms, updated_ms, status, title, summary"
 QUESTION_COLUMNS = "id, stream, text, asked_ms, details, is_open"
+RESERVED = "reserved/"
+"""An id is reserved while `counters` has a row for this and the id."""
 _MOST_ROWS = 2**63 - 1
 _UNREADABLE = (msgspec.DecodeError, TypeError, UnicodeError, RecursionError)
 

@@ -49,6 +49,9 @@ def refuse_if_taken(ledger: Ledger, run_id: str) -> None:
         is_run = stream is not None and stream.kind == KIND
         help = "choose another id" + f", or go on with `stepcheck resume {run_id}`" * is_run
         raise InputError(f"the id `{run_id}` is taken", help)
+    if ledger.is_reserved(run_id):
+        help = "finish it by running `stepcheck ledger import` again, or choose another id"
+        raise InputError(f"the id `{run_id}` is reserved for an unfinished import", help)
 
 
 def start(

@@ -37,6 +37,9 @@ def configure(parser: Parser) -> None:
     )
     import_ = parser.add_subcommand("import", _import)
     import_.add_argument("file", type=_file, metavar="FILE", help="an export, or - for a pipe")
+    import_.add_argument(
+        "--renumber", action="store_true", help="give new ids to records whose ids are taken"
+    )
     for command in parser.subcommands.values():
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         ledger_option.add_argument(command)
@@ -80,12 +83,14 @@ def _export(arguments: argparse.Namespace) -> int:
 
 
 def _import(arguments: argparse.Namespace) -> int:
-    from stepcheck.ledger.transfer.importing import copy, staged
+    from stepcheck.ledger.transfer.importing import copy, copy_renumbering, staged
 
     if arguments.file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("nothing is piped to standard input", "pipe an export in, or name a file")
     with staged(arguments.file) as stage, closing(open_ledger(arguments.ledger)) as ledger:
-        done = copy(stage, ledger)
+        done = (copy_renumbering if arguments.renumber else copy)(stage, ledger)
+    for old, new in () if arguments.json else done.renumbered.items():
+        _line("renumbered", f"`{old}` is now `{new}`")
     skipped = f"; it held {plural(done.skipped, 'stream')} already" if done.skipped else ""
     return _moved(arguments, ledger.name, done, "imported", f"into {ledger.name}{skipped}")
 

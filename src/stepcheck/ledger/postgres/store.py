@@ -21,6 +21,7 @@ from stepcheck.ledger.rows import (
     PAGE_BYTES,
     PAGE_ROWS,
     QUESTION_COLUMNS,
+    RESERVED,
     STREAM_COLUMNS,
     json_column,
     listing_columns,
@@ -49,6 +50,14 @@ _STRAYS = f"""WITH RECURSIVE seen (id) AS (
         FROM seen WHERE id IS NOT NULL)
     SELECT id FROM seen WHERE id IS NOT NULL
         AND NOT EXISTS (SELECT FROM stepcheck.streams WHERE {_OURS} AND id = seen.id)"""
+_RESERVATION = f"SELECT 1 FROM stepcheck.counters WHERE {_OURS} AND prefix = %(reserved)s"
+# Moves the counter to the end of the reserved ids that follow it.
+_SKIP_RESERVED = f"""WITH RECURSIVE skipped (number) AS (
+        SELECT last FROM stepcheck.counters WHERE {_OURS} AND prefix = %(prefix)s
+        UNION ALL SELECT number + 1 FROM skipped, LATERAL (
+            {_RESERVATION} || convert_to((number + 1)::text, 'SQL_ASCII') LIMIT 1) AS found)
+    UPDATE stepcheck.counters SET last = greatest(last, (SELECT max(number) FROM skipped))
+    WHERE {_OURS} AND prefix = %(prefix)s"""
 _APPEND = """SELECT stepcheck.append(
     %(project)s, %(stream)s, %(kind)s, %(token)s, %(at_ms)s, %(first)s, %(hashes)b, %(bodies)b,
     %(listing)s, %(asked)s, %(asked_ms)s, %(are_open)s, %(closed)s)"""
@@ -101,6 +110,18 @@ class PostgresLedger:
                     self._append(change, token, connection.rows)
 
         self._server.patiently(attempt)
+
+    def reserve(self, ids: Sequence[str]) -> None:
+        query = """INSERT INTO stepcheck.counters
+            SELECT %(project)s, unnest(%(keys)s::bytea[]), 0 ON CONFLICT DO NOTHING"""
+        self._write(query, keys=[RESERVED + one for one in sorted(ids)])
+
+    def release(self, ids: Sequence[str]) -> None:
+        query = f"DELETE FROM stepcheck.counters WHERE {_OURS} AND prefix = ANY (%(keys)s::bytea[])"
+        self._write(query, keys=[RESERVED + one for one in ids])
+
+    def is_reserved(self, id: str) -> bool:
+        return bool(self._read(_RESERVATION, reserved=RESERVED + id))
 
     def _append(
         self, change: Change, token: bytes, send: Callable[[str, Mapping[str, object]], list[Row]]
@@ -177,8 +198,10 @@ class PostgresLedger:
         return [question_from(_texts(row)) for row in self._read(query, limit=row_limit(limit))]
 
     def next_id(self, prefix: str) -> str:
-        [(id,)] = self._write("SELECT stepcheck.next_id(%(project)s, %(prefix)s)", prefix=prefix)
-        return _text(id)
+        query = "SELECT stepcheck.next_id(%(project)s, %(prefix)s)"
+        while self.is_reserved(id := _text(self._write(query, prefix=prefix)[0][0])):
+            self._write(_SKIP_RESERVED, prefix=prefix, reserved=RESERVED + prefix)
+        return id
 
     def keep(self, content: bytes) -> str:
         digest = content_hash(content)

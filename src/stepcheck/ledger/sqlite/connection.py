@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
-from stepcheck.ledger.model import LedgerError
+from stepcheck.ledger.model import LedgerError, TransientError
 from stepcheck.ledger.sqlite import schema
 from stepcheck.ledger.sqlite.faults import explained, primary_code
 
@@ -19,6 +19,8 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 60.0
 # SQLite's own wait is deaf to Ctrl-C, and polls ever more seldom, so it is kept short and repeated.
 _TURN_SECONDS = 0.05
+_MOST_REOPENINGS = 200
+_LOG_FAULTS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _SETTINGS = (
     "synchronous = FULL",
     "fullfsync = ON",  # on macOS a plain fsync stops at the drive's cache
@@ -31,15 +33,35 @@ _SETTINGS = (
 _making = threading.Lock()
 
 
+class _ChangedError(Exception):
+    """What was read may be partly old and partly new."""
+
+
+class _Stamp(NamedTuple):
+    """Differs once anyone has begun to write to the file."""
+
+    has_log: bool
+    modified_ns: int
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        has_log, status = Path(f"{path}-wal").exists(), path.stat()
+        return cls(has_log, status.st_mtime_ns, status.st_size)
+
+
 class Database:
-    def __init__(self, path: Path, *, create: bool) -> None:
-        self.name = str(path)
+    def __init__(self, path: Path | None, *, create: bool) -> None:
+        """With no path, SQLite makes a temporary file that has no name."""
+        self.name, self._path = str(path or "in the temporary folder"), path
+        self._frozen_as: _Stamp | None = None
         self._turn = threading.Lock()
         self._syncs: bool | None = True
+        self._is_visitor = self._has_read = False
         try:
             with _making:
-                self.exists = _find(path, create=create)
-            self._connection = _connect(_address(path) if self.exists else ":memory:")
+                self.exists = path is None or _find(path, create=create)
+            self._connection = self._open() if self.exists else _connect(":memory:")
         except (OSError, sqlite3.Error) as error:
             raise explained(self.name, error) from None
         try:
@@ -48,11 +70,52 @@ class Database:
             self.close()
             raise
 
+    def _open(self) -> Connection:
+        """Even to read, SQLite makes `-wal` and `-shm`, unless it is told that nothing changes.
+
+        In a read-only folder it could not. Beside a read-only file it would leave them read-only,
+        and they would bar writing once the file no longer did.
+        """
+        if (path := self._path) is None:
+            return _connect("")
+        is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+        stamp = _Stamp.of(path)
+        is_frozen = not is_writable and not stamp.has_log
+        connection = _connect(f"{path.as_uri()}?mode={'ro&immutable=1' if is_frozen else 'rw'}")
+        self._frozen_as = stamp if is_frozen else None
+        self._is_visitor, self._has_read = not is_writable, False
+        return connection
+
+    def _read_whole(self, action: Callable[[Connection], T]) -> T:
+        """Raises `_ChangedError`, and connects anew, if a read-only file's owner got in the way.
+
+        A frozen file is read without locks, so what was read counts only if it has not changed.
+        """
+        try:
+            result = action(self._connection)
+        except sqlite3.Error as error:
+            # The owner may have taken its log away, or not set it up yet, since we looked.
+            is_early = self._is_visitor and not self._has_read and not self._frozen_as
+            if not (self._has_thawed() or (is_early and primary_code(error) in _LOG_FAULTS)):
+                raise
+            cause: sqlite3.Error | None = error
+        else:
+            if not self._has_thawed():
+                self._has_read = True
+                return result
+            cause = None
+        stale, self._connection = self._connection, self._open()
+        stale.close()
+        raise _ChangedError from cause
+
+    def _has_thawed(self) -> bool:
+        return bool(self._path and self._frozen_as and self._frozen_as != _Stamp.of(self._path))
+
     def _prepare(self, *, create: bool) -> None:
         version = self.use(lambda connection: schema.format_of(connection, self.name))
         if version == 0 and not create:
             self.close()
-            self._connection, self.exists = _connect(":memory:"), False
+            self._connection, self.exists, self._frozen_as = _connect(":memory:"), False, None
         for setting in _SETTINGS:
             self.rows(f"PRAGMA {setting}")
         if create:
@@ -63,10 +126,19 @@ class Database:
     def use(self, action: Callable[[Connection], T]) -> T:
         """`action` is called again for as long as another process is in the way."""
         deadline = time.monotonic() + PATIENCE_SECONDS
+        reopenings = 0
         while True:
             try:
                 with self._turn:
-                    return action(self._connection)
+                    return self._read_whole(action)
+            except _ChangedError as change:
+                if (reopenings := reopenings + 1) > _MOST_REOPENINGS:
+                    if isinstance(change.__cause__, sqlite3.Error) and not self._frozen_as:
+                        raise explained(self.name, change.__cause__) from None
+                    message = f"the read-only ledger {self.name} changes faster than it can be read"
+                    raise TransientError(message, "try again when it is quieter") from None
+            except OSError as error:
+                raise explained(self.name, error) from None
             except (sqlite3.Error, UnicodeError, OverflowError) as error:
                 if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise explained(self.name, error) from None
@@ -96,7 +168,7 @@ class Database:
         """SQLite reads the rest as zeros, and its own check may not notice."""
         ((page_size,),) = self.rows("PRAGMA page_size")
         log = Path(f"{self.name}-wal")  # it may hold a page that is being copied to the file
-        if not self.exists or Path(self.name).stat().st_size % page_size == 0:
+        if not (self._path and self.exists) or self._path.stat().st_size % page_size == 0:
             return False
         return not log.exists() or log.stat().st_size == 0
 
@@ -124,17 +196,6 @@ def _find(path: Path, *, create: bool) -> bool:
     if size == 1:  # SQLite would take it for empty, and overwrite it
         raise LedgerError(f"the ledger {path} is not a SQLite file", "give --ledger another path")
     return True
-
-
-def _address(path: Path) -> str:
-    """Even to read, SQLite makes `-wal` and `-shm`, unless it is told that the file cannot change.
-
-    In a read-only folder it could not. Beside a read-only file it would leave them read-only, and
-    they would bar writing once the file no longer did.
-    """
-    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    is_frozen = not is_writable and not Path(f"{path}-wal").exists()
-    return f"{path.as_uri()}?mode={'ro&immutable=1' if is_frozen else 'rw'}"
 
 
 def _connect(address: str) -> Connection:

@@ -25,6 +25,7 @@ from stepcheck.ledger.rows import (
     PAGE_BYTES,
     PAGE_ROWS,
     QUESTION_COLUMNS,
+    RESERVED,
     STREAM_COLUMNS,
     json_column,
     listing_columns,
@@ -50,10 +51,13 @@ _ENTRIES = """SELECT position & 0xFFFFFFFF, CAST(ifnull(seq, 0) AS INTEGER),
 class SqliteLedger:
     is_shared = False
 
-    def __init__(self, path: Path, *, create: bool = True) -> None:
-        """`path` is absolute, with its links resolved."""
-        self.name = str(path)
+    def __init__(self, path: Path | None, *, create: bool = True) -> None:
+        """`path` is absolute, with its links resolved.
+
+        With none, the ledger is a temporary file that ends with the process. It has no locks.
+        """
         self._database = Database(path, create=create)
+        self.name = self._database.name
         self._locks = Path(f"{path}-locks")
 
     def append(self, change: Change) -> None:
@@ -65,6 +69,20 @@ class SqliteLedger:
                 _append(change, connection)
 
         self._write(append_each, sync=True)
+
+    def reserve(self, ids: Sequence[str]) -> None:
+        self._for_each_reserved("INSERT OR IGNORE INTO counters VALUES (?, 0)", ids)
+
+    def release(self, ids: Sequence[str]) -> None:
+        self._for_each_reserved("DELETE FROM counters WHERE prefix = ?", ids)
+
+    def is_reserved(self, id: str) -> bool:
+        query = "SELECT 1 FROM counters WHERE prefix = ?"
+        return bool(self._database.rows(query, (RESERVED + id,)))
+
+    def _for_each_reserved(self, statement: str, ids: Sequence[str]) -> None:
+        keys = [(RESERVED + one,) for one in ids]
+        self._write(lambda connection: connection.executemany(statement, keys), sync=True)
 
     def entries(self, stream: str, after: int = 0) -> Iterator[Entry]:
         while page := self._database.use(partial(_page, stream, after)):
@@ -223,12 +241,14 @@ def _page(stream: str, after: int, connection: Connection) -> list[Any]:
 
 def _next_id(prefix: str, connection: Connection) -> str:
     counter = "SELECT ifnull(max(CAST(last AS INTEGER)), 0) FROM counters WHERE prefix = ?"
-    taken = "SELECT 1 FROM streams WHERE id = ? UNION ALL SELECT 1 FROM questions WHERE id = ?"
+    taken = f"""SELECT 1 FROM streams WHERE id = :id
+        UNION ALL SELECT 1 FROM questions WHERE id = :id
+        UNION ALL SELECT 1 FROM counters WHERE prefix = '{RESERVED}' || :id"""
     (last,) = connection.execute(counter, (prefix,)).fetchone()
     number = next(
         number
         for number in count(last + 1)
-        if not connection.execute(taken, [f"{prefix}{number}"] * 2).fetchall()
+        if not connection.execute(taken, {"id": f"{prefix}{number}"}).fetchall()
     )
     connection.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (prefix, number))
     return f"{prefix}{number}"

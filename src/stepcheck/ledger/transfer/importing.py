@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from msgspec import field
+from msgspec.structs import replace
 
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
@@ -20,6 +22,7 @@ from stepcheck.ledger.transfer.format import (
     Totals,
     read,
 )
+from stepcheck.ledger.transfer.renumbering import NewIds, new_id, renumbered
 from stepcheck.ledger.transfer.snapshot import Snapshot, snapshot_of
 from stepcheck.ledger.verifying import Verification
 from stepcheck.readers.source import open_source
@@ -32,15 +35,13 @@ class Imported(Totals):
 
     skipped: int = 0
     """Streams that the ledger held already, as far as the export goes or further."""
+    renumbered: NewIds = field(default_factory=dict)
 
 
 @contextmanager
 def staged(path: Path | None) -> Iterator[Ledger]:
     """The export at `path`, or on standard input, as a sound ledger."""
-    with (
-        TemporaryDirectory(prefix="stepcheck-") as folder,
-        closing(SqliteLedger(Path(folder, "import.sqlite").resolve())) as stage,
-    ):
+    with closing(SqliteLedger(None)) as stage:
         try:
             with open_source(path) as source:
                 _Loader(stage, read(source.start, source.lines())).load()
@@ -54,7 +55,10 @@ def staged(path: Path | None) -> Iterator[Ledger]:
 
 
 def copy(source: Ledger, target: Ledger) -> Imported:
-    """A stream arrives whole or not at all: half a run, if resumed, would repeat its steps."""
+    """A stream arrives whole or not at all: half a run, if resumed, would repeat its steps.
+
+    The ids are reserved first, so that nothing takes one before an interrupted copy is repeated.
+    """
     done = Imported()
     with snapshot_of(source) as snapshot:
         if clashes := list(islice(_clashes(source, snapshot, target), _MOST_NAMED + 1)):
@@ -62,16 +66,70 @@ def copy(source: Ledger, target: Ledger) -> Imported:
             more = " and more" * (len(clashes) > _MOST_NAMED)
             raise InputError(
                 f"the ledger {target.name} has other records under the ids {names}{more}",
-                "ids are hashed into the events and cannot be changed, so import into an empty "
-                "ledger or project; nothing was changed",
+                "add --renumber to import these under new ids, or import into an empty ledger or "
+                "project; nothing was changed",
             )
+        target.reserve(ids := [name for name, _ in _ids(snapshot)])
         for digest in snapshot.evidence():
             if target.evidence(digest) is None:
                 target.keep(source.evidence(digest) or b"")
                 done.evidence += 1
         for stream, questions in snapshot.streams():
             _copy_stream(source, target, stream, questions, done)
+        target.release(ids)
     return done
+
+
+def copy_renumbering(source: Ledger, target: Ledger) -> Imported:
+    """As `copy`, but whatever clashes gets a new id, and what names it is changed to match."""
+    with snapshot_of(source) as snapshot:
+        spare = {name: new_id(source, stream.id, name) for name, stream in _ids(snapshot)}
+        # A stream that only names a new id differs from the export too, once it is imported. So
+        # the ids that are plainly another's go first, and what still clashes after that.
+        ids = {old: spare[old] for old in _plainly_taken(snapshot, target, spare)}
+        while True:
+            with closing(SqliteLedger(None)) as stage:
+                _restage(source, snapshot, target, ids, stage)
+                with snapshot_of(stage) as restaged:
+                    more = (set(_clashes(stage, restaged, target)) & spare.keys()) - ids.keys()
+                if not more:
+                    return replace(copy(stage, target), renumbered=ids)
+            ids |= {old: spare[old] for old in sorted(more)}
+
+
+def _ids(snapshot: Snapshot) -> Iterator[tuple[str, Stream]]:
+    """Of the streams and the questions, each with its stream."""
+    for stream, questions in snapshot.streams():
+        yield stream.id, stream
+        yield from ((one.id, stream) for one in questions)
+
+
+def _plainly_taken(snapshot: Snapshot, target: Ledger, spare: NewIds) -> Iterator[str]:
+    """Ids that the ledger has for something made at another time, or has renumbered before."""
+    for stream, questions in snapshot.streams():
+        there = target.stream(stream.id)
+        if (there and there.created_ms != stream.created_ms) or target.stream(spare[stream.id]):
+            yield stream.id
+        for one in questions:
+            known = target.question(one.id)
+            if (known and known.asked_ms != one.asked_ms) or target.question(spare[one.id]):
+                yield one.id
+
+
+def _restage(
+    source: Ledger, snapshot: Snapshot, target: Ledger, ids: NewIds, stage: Ledger
+) -> None:
+    for digest in snapshot.evidence():
+        stage.keep(source.evidence(digest) or b"")
+    for stream, questions in snapshot.streams():
+        there = target.stream(stream.id)
+        is_held = there and there.head.length >= stream.head.length
+        if there and is_held and _is_same_history(source, stream, target, there):
+            changes = _changes(stream, source.entries(stream.id), questions)
+        else:
+            changes = _changes(*renumbered(source, stream, questions, ids))
+        for change in changes:
+            stage.append(change)
 
 
 def _clashes(source: Ledger, snapshot: Snapshot, target: Ledger) -> Iterator[str]:
