@@ -216,6 +216,71 @@ def test_fields_that_a_reasoning_model_rejects_are_mended_once(model):
     assert not {"max_tokens", "temperature"} & last.body.keys()
 
 
+VIOLATION = {"loc": ["body", "temperature"], "input": {"max_tokens": 9}}
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "field"),
+    [
+        (400, {"error": {"message": "invalid temperature: only 1 is allowed"}}, "temperature"),
+        (400, {"error": {"message": "`temperature` is deprecated", "param": None}}, "temperature"),
+        (422, {"message": "Invalid params: temperature must be in range (0, +inf)"}, "temperature"),
+        (422, {"message": {"detail": [VIOLATION]}}, "temperature"),
+        (400, {"error": {"message": "Failed", "metadata": {"raw": "Temperature"}}}, "temperature"),
+        (400, {"error": {"message": "'max_tokens' is not supported", "param": None}}, "max_tokens"),
+        (400, {"error": {"message": "This model does not support json_schema"}}, "response_format"),
+    ],
+)
+def test_a_field_is_left_out_wherever_the_server_names_it(model, status, error, field):
+    server = model(http(status, error), "Hi")
+    assert ask(server, shape=Shape("s", {"type": "object"})) == "Hi"
+    first, second = (request.body.keys() for request in server.requests)
+    assert first - second == {field}
+
+
+LOADING = http(503, {"error": {"code": 503, "message": "Loading model"}})
+
+
+def test_a_server_that_is_loading_is_waited_for(model, pauses, monkeypatch):
+    server = model(hangs_up, *[LOADING] * 40, hangs_up, "Hi")
+    monkeypatch.setattr(client, "FIRST_PAUSE", 0.5)
+    assert ask(server) == "Hi"
+    assert sum(pauses) > 60 and max(pauses) == 2
+
+
+def test_the_wait_for_a_loading_server_ends_by_the_callers_deadline(model, monkeypatch):
+    server, waited = model(LOADING), []
+    start = time.monotonic()
+    clock = SimpleNamespace(monotonic=lambda: start + sum(waited), sleep=waited.append)
+    monkeypatch.setattr(client, "time", clock)
+    monkeypatch.setattr(client, "FIRST_PAUSE", 0.5)
+    with pytest.raises(UnreachableError, match=r"Loading model; the wait .* deadline"):
+        ask(server, deadline=600, until=start + 30)
+    assert 28 <= sum(waited) < 30
+
+
+def counting(tokens):
+    answer = {"choices": [{"message": {"content": "Hi"}}], "usage": {"prompt_tokens": tokens}}
+    return http(200, answer)
+
+
+@pytest.mark.parametrize("tokens", [4_096, 4_095, 2_050])
+def test_an_answer_to_a_prompt_that_was_cut_is_not_used(model, tokens):
+    with pytest.raises(RefusedError, match="cut the prompt"):
+        ask(model(counting(tokens)))
+    assert ask(model(counting(tokens), counting(tokens + 16))) == "Hi"
+    assert ask(server := model(counting(tokens + 100))) == "Hi" and len(server.requests) == 1
+
+
+def test_one_key_is_never_sent_to_two_remote_servers(monkeypatch):
+    monkeypatch.setenv("STEPCHECK_MODEL_KEY", "common")
+    monkeypatch.setenv("OWN_KEY", KEY)
+    apart = APART.replace("127.0.0.1:1", "a.example").replace("127.0.0.1:2", "b.example")
+    assert (route(own=apart).key, route(Profile.STANDARD).key) == (KEY, "common")
+    with pytest.raises(InputError, match=r"two servers, a\.example and b\.example"):
+        route(own=apart.replace('key-variable = "OWN_KEY"', ""))
+
+
 def test_there_is_no_default_route(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert route() is None

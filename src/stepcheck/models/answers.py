@@ -1,6 +1,8 @@
 """Reads the body of a server's answer."""
 
 import json
+import re
+from collections.abc import Container
 from typing import Any
 
 import msgspec
@@ -8,6 +10,9 @@ from msgspec import Struct
 
 from stepcheck.models.errors import RefusedError, TruncatedError, UnusableError
 from stepcheck.models.routes import Route
+
+_OPTIONAL_FIELDS = r"""(?ix) (?P<temperature>temperature) | (?P<max_tokens>max_?tokens)
+    | (?P<response_format>response[_ ]?format|json[_ ]?schema|structured[_ ]output)"""
 
 
 class _Part(Struct):
@@ -63,10 +68,31 @@ def complaint_in(body: bytes) -> str:
     return next((words for words in places if isinstance(words, str)), "")
 
 
-def rejected_field(body: bytes) -> str:
-    """Not every server fills in `param`, and some name a part of the field there."""
-    field = str(_error(body).get("param"))
-    return "response_format" if "response_format" in field + complaint_in(body) else field
+def rejected_field(body: bytes, sent: Container[str]) -> str | None:
+    """The optional field that an error is about, of those that were sent.
+
+    Few servers fill in `param`. The rest name the field in the message, in a list of violations,
+    or in an error that a gateway wraps, and some quote the whole request after it.
+    """
+    whole = body.decode("utf-8", "replace")
+    for words in (str(_error(body).get("param")), complaint_in(body), whole):
+        for found in re.finditer(_OPTIONAL_FIELDS, words):
+            if found.lastgroup in sent:
+                return found.lastgroup
+    return None
+
+
+def is_loading(body: bytes) -> bool:
+    """Whether a 503 says that the model is on its way, as llama.cpp's `Loading model` does."""
+    return re.search(r"(?i)\bloading\b", complaint_in(body)) is not None
+
+
+def prompt_tokens(body: bytes) -> int:
+    """0 if the server does not say."""
+    match _object(body):
+        case {"usage": {"prompt_tokens": int(count)}}:
+            return count
+    return 0
 
 
 def _error(body: bytes) -> dict[str, Any]:

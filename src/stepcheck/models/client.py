@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
-from itertools import count
 from typing import Any, Literal, NamedTuple
 from urllib.request import Request
 
@@ -21,6 +20,8 @@ from stepcheck.models.transport import Response, post
 TRIES = 3
 MOST_BYTES = 1 << 20
 FIRST_PAUSE = 0.5  # seconds; it doubles
+_LONGEST_LOADING_PAUSE = 2.0
+_REJECTIONS = (400, 422)
 
 
 class Message(NamedTuple):
@@ -61,7 +62,8 @@ def complete(
         wanted = {"name": shape.name, "strict": True, "schema": shape.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": wanted}
     response = _send(route, body, until)
-    while response.status == 400 and _mend(body, answers.rejected_field(response.body)):
+    while response.status in _REJECTIONS and (field := answers.rejected_field(response.body, body)):
+        _do_without(body, field)
         response = _send(route, body, until)
     if response.status // 100 == 3:
         raise RefusedError(f"{route.url} redirects, which is never followed; set the final URL")
@@ -69,24 +71,43 @@ def complete(
         raise RefusedError(f"{route.url} {_fault(route, response)}")
     if len(response.body) > MOST_BYTES:
         raise UnusableError(f"{route.url} sent more than the limit of {MOST_BYTES >> 20} MiB")
+    _refuse_cut_prompt(route, body, answers.prompt_tokens(response.body), until)
     return Completion(answers.text_of(response.body, route))
 
 
-def _mend(body: dict[str, Any], field: str) -> bool:
-    """OpenAI's reasoning models reject two fields that local servers need, and some models take
-    no schema."""
-    if field not in ("max_tokens", "temperature", "response_format") or field not in body:
-        return False
+def _do_without(body: dict[str, Any], field: str) -> None:
+    """Reasoning models reject two fields that local servers need, and some take no schema."""
     value = body.pop(field)
     if field == "max_tokens":
         body["max_completion_tokens"] = value
-    return True
+
+
+def _refuse_cut_prompt(route: Route, body: dict[str, Any], tokens: int, until: float) -> None:
+    """Ollama drops what does not fit its context, and answers as if it had read all.
+
+    It then counts the context's size or half of it, give or take a few. A count that is so round
+    may be chance, so a longer prompt is sent: if that counts the same, both were cut.
+    """
+    if tokens < 500 or (tokens + 4) % 512 > 8:
+        return
+    *earlier, last = body["messages"]
+    longer = body | {"messages": [*earlier, last | {"content": last["content"] + " ." * 16}]}
+    longer |= {"max_tokens": 1} if "max_tokens" in body else {}
+    if answers.prompt_tokens(_send(route, longer, until).body) == tokens:
+        raise RefusedError(
+            f"{route.url} cut the prompt to {tokens:,} tokens, so its answer is not used; "
+            "give the model a larger context (for Ollama, raise OLLAMA_CONTEXT_LENGTH)"
+        )
 
 
 def _send(route: Route, body: dict[str, Any], until: float) -> Response:
-    """The first response that asking again would not change."""
-    for attempt in count(1):
-        asked_pause = None
+    """The first response that asking again would not change.
+
+    A server that is loading its model is waited for until the deadline, and uses up no try.
+    """
+    attempt = waits = 0
+    while True:
+        asked_pause, is_loading = None, False
         try:
             response = post(_request(route, body), until=until, most_bytes=MOST_BYTES)
         except (OSError, HTTPException) as error:
@@ -101,7 +122,14 @@ def _send(route: Route, body: dict[str, Any], until: float) -> Response:
             if response.status not in (408, 429) and response.status < 500:
                 return response
             fault, asked_pause = _fault(route, response), _seconds_in(response.retry_after)
-        pause = max(asked_pause or 0, FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.75, 1))
+            is_loading = response.status == 503 and answers.is_loading(response.body)
+        if is_loading:
+            waits += 1
+            pause = min(FIRST_PAUSE * waits, _LONGEST_LOADING_PAUSE)
+        else:
+            attempt += 1
+            pause = FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.75, 1)
+        pause = max(asked_pause or 0, pause)
         if attempt == TRIES:
             break
         if time.monotonic() + pause >= until:

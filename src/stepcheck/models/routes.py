@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from stepcheck.errors import InputError
+from stepcheck.network import is_loopback
 from stepcheck.reports.masking import MASK, mask
 from stepcheck.reports.safe import one_line
 from stepcheck.settings import Settings, user_file
@@ -65,7 +66,8 @@ def find_route(settings: Settings, profile: Profile, warn: Callable[[str], None]
     # A key is meant for one server, so a URL that overrides another does not inherit its key.
     keyed = {own.place("url"): (own,), shared.place("url"): (own, shared)}.get(url.place, ())
     deadline = settings.number("models", "deadline", most=3_600, own=True)
-    return Route(_base(url), model.text, _key(keyed), deadline or DEFAULT_DEADLINE)
+    base = _base(url)
+    return Route(base, model.text, _key(keyed, base, shared), deadline or DEFAULT_DEADLINE)
 
 
 def require_route(settings: Settings, profile: Profile, warn: Callable[[str], None]) -> Route:
@@ -112,9 +114,30 @@ def _base(url: _Given) -> str:
     return url.text.rstrip("/").removesuffix("/chat/completions")
 
 
-def _key(tables: tuple[Table, ...]) -> str:
+def _common_key(base: str, shared: Table) -> _Given | None:
+    """The variable's key, if it is meant for this server. It never goes to two that are remote."""
+    if (key := _in_variable(_KEY_VARIABLE)) is None:
+        return None
+    has_own_key: dict[str, bool] = {}
+    for own in map(shared.table, Profile):
+        if url := _given("url", own, shared):
+            has_own_key[_base(url)] = "key-variable" in own or (
+                "url" not in own and "key-variable" in shared
+            )
+    remote = {urlsplit(url).netloc for url in has_own_key if not is_loopback(url)}
+    if len(remote) < 2:
+        return key
+    if not any(has_own_key.values()):
+        raise InputError(
+            f"{_KEY_VARIABLE} would be sent to two servers, {' and '.join(sorted(remote))}",
+            f"give each profile that needs a key its own `key-variable` in {user_file()}",
+        )
+    return None if has_own_key[base] else key
+
+
+def _key(tables: tuple[Table, ...], base: str, shared: Table) -> str:
     """The variable's name is never shown: it may be the key itself, pasted in the wrong place."""
-    key = _in_variable(_KEY_VARIABLE)
+    key = _common_key(base, shared)
     if key is None and (name := _in_tables("key-variable", tables)):
         if (found := _in_variable(name.text)) is None:
             advice = "give it the name of an environment variable, and set that to the key"
