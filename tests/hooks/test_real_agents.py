@@ -1,6 +1,7 @@
 """The real clients as `agent` steps, driven by a scripted model. See `test_real_clients`."""
 
 import json
+import shutil
 import sys
 
 from clients.claude_code import ClaudeCode
@@ -96,6 +97,28 @@ def test_a_refusal_is_told_with_the_way_to_grant_permission(client):
     for told in (result.err, "".join(output["audit"]["warnings"])):
         assert "the agent was refused" in told, result
         assert f"[agents.{client.name}]" in told
+
+
+@on(Codex, Gemini)
+def test_a_folder_that_the_client_will_not_work_in_is_named_with_its_fix(client):
+    is_codex = isinstance(client, Codex)
+    shutil.rmtree(client.project / ".git")
+    client.variables.pop("GEMINI_CLI_TRUST_WORKSPACE", None)
+    grant(client)
+    step = {"id": "mend", "agent": {"client": client.name, "prompt": PROMPT}}
+    (client.project / "flow.yaml").write_text(json.dumps({"flow": "work", "steps": [step]}))
+
+    def run():
+        command = [sys.executable, "-m", "stepcheck", "run", "flow.yaml"]
+        return client.run(Script(Say("Done."), prompt=PROMPT), command).process
+
+    refused = run()
+    cause, fix = ("git repository", "git init") if is_codex else ("you trust", "TRUST_WORKSPACE")
+    told = " ".join((refused.stdout + refused.stderr).split())
+    assert refused.returncode == 1 and cause in told and fix in told, told
+    client.prepare()  # which gives Gemini CLI that variable
+    grant(client, ["--skip-git-repo-check"] if is_codex else None)
+    assert run().returncode == 0
 
 
 @on(ClaudeCode)

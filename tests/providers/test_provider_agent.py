@@ -316,3 +316,20 @@ def test_a_refusal_is_told_even_when_the_step_passes(runner, project):
     assert result.end == PASSED
     assert "warning  mend  the agent was refused 1 call (run touch a)" in result.err
     assert "help: grant permission" in result.err
+
+
+@pytest.mark.parametrize(
+    ("client", "complaint", "fix"),
+    [
+        ("codex", "--skip-git-repo-check was not specified.", "git init"),
+        ("gemini", "Gemini CLI is not running in a trusted directory.", "trust the folder"),
+    ],
+)
+def test_a_client_that_will_not_work_in_the_folder_is_not_tried_again(
+    bench, client, complaint, fix
+):
+    stand_in = program(Path("bin/client").absolute(), f"echo '{complaint}' >&2; exit 1")
+    settings(f"[agents.{client}]\ncommand = '{stand_in}'\n")
+    outcome = bench.perform("agent.run", {"prompt": "Go", "client": client}, 20_000)
+    assert fix in outcome.message
+    assert (outcome.error, outcome.sent) == ("action_failed_final", False)

@@ -14,6 +14,7 @@ from stepcheck.providers import processes
 from stepcheck.providers.agent import answers, auditing, clients, stored
 from stepcheck.providers.agent.endings import error_ending
 from stepcheck.providers.agent.live import Live
+from stepcheck.providers.agent.obstacles import obstacle
 from stepcheck.providers.agent.stream import Kept, WholeLines
 from stepcheck.providers.agent.talk import Talk
 from stepcheck.providers.calls import Call, failed, succeeded
@@ -62,6 +63,9 @@ class AgentProvider:
 
         if status is None:
             outcome = call.cut_short(gone=gone)
+        elif status and not transcript.strip() and (why := obstacle(complaints, call.folder)):
+            # A user's own command may have acted before it started the client.
+            outcome = failed(why, sent=client is None)
         else:
             outcome = _result(call, text, audit, _fault(status, ending, complaints))
         evidence = (
