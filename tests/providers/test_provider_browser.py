@@ -135,6 +135,7 @@ outputs: {{order: '${{{{ steps.read.output.text }}}}', page: '${{{{ steps.send.o
     assert "Ada" in stored and "typed-pin" not in stored and "preset-pin" not in stored
     assert "a-long-secret-value" not in stored
     assert "image/png" in runner.show("send", "--evidence", "after.png").out
+    assert runner.show("send", "--evidence", "before.png").exit == 2  # it would show the secret
 
     def count(channel, **selector):
         predicate = {"type": "elementState", "selector": selector, "state": "present"}

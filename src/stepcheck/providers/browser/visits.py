@@ -24,6 +24,7 @@ _NEVER_CONNECTED = ("CONNECTION_REFUSED", "NAME_NOT_RESOLVED", "ADDRESS_UNREACHA
 _IS_CSS = "css => { try { document.querySelector(css); return true } catch { return false } }"
 _READ = """e => e.matches('input[type=password i]') ? null
     : e.matches('input, textarea, select') ? e.value : e.innerText ?? e.textContent"""
+_FRAMES = ("iframe", "frame", "object", "embed")
 _UNREAD = cut_mark(0)  # a condition on it is unknown
 
 
@@ -130,8 +131,16 @@ class Visit:
         if self.outcome.status == "succeeded" and self.outcome.output["text"] is _UNREAD:
             lines = filter(None, map(spaced, "".join(taken.text).splitlines()))
             self.outcome = _done(page, _UNREAD if taken.gap else self._bounded("\n".join(lines)))
-        if picture := await observing.screenshot(page):
+        if not self._may_show_secret(taken) and (picture := await observing.screenshot(page)):
             self.evidence.append((f"{when}.png", picture, "image/png"))
+
+    def _may_show_secret(self, taken: Snapshot) -> bool:
+        """A picture cannot be masked, so none is kept of such a page."""
+        masker = self._call.masker
+        is_unseen = taken.gap or any(one.tag in _FRAMES for one in taken.elements)
+        # The text is joined too, since markup can part a secret that a reader sees whole.
+        seen = msgspec.json.encode([taken, "".join(taken.text)])
+        return bool(masker.values and is_unseen) or masker.data(seen) != seen
 
     async def _snapshot(self, page: Page, when: str) -> Snapshot:
         taken = await observing.snapshot(page)
@@ -141,7 +150,7 @@ class Visit:
     def _bounded(self, text: str) -> str:
         capture = self._call.capture()
         capture.feed(text.encode(errors="replace"))
-        return capture.text()
+        return capture.exact()
 
     @property
     def _css(self) -> str:
