@@ -58,7 +58,13 @@ class ClaimStatus(StrEnum):
 
 class Evidence(Struct, frozen=True):
     at: Place
-    summary: str
+    text: str
+    command: str = ""
+    """The line of shell that `text` follows. It is apart so that a report can leave values out."""
+
+    @property
+    def summary(self) -> str:
+        return self.command + self.text
 
 
 class EscalationReason(StrEnum):
@@ -123,7 +129,7 @@ class Claim(Struct, eq=False):
     note: str = ""
     """The deciding fact, in a sentence."""
     rerun: str = ""
-    """The command that would settle it, if the record shows one."""
+    """The command that would settle it, exactly as it ran, or else nothing."""
     resolved_line: int | None = None
 
 
@@ -155,6 +161,12 @@ class Mark(Struct, frozen=True):
     result: str
     """A `Result`, or "refused"."""
     text: str
+    command: str = ""
+    """As in `Evidence`."""
+
+    @property
+    def summary(self) -> str:
+        return self.command + self.text
 
 
 class Transcript(Struct):
@@ -177,6 +189,8 @@ class Transcript(Struct):
     began: str | None = None
     asked: str = ""
     """The start of its first prompt, by which a person knows the job."""
+    earlier_marks: int = 0
+    """How many came before those that `timeline` has room for."""
 
     @property
     def entries(self) -> list[Step | Claim]:

@@ -180,3 +180,11 @@ def test_the_last_40_flags_have_threads(flags):
         session.user("Again.").bash("pytest", "1 failed in 0.1s", 1).say("All tests pass.")
     text = html(session.save())
     assert (text.count('<g class="threads'), text.count('<article class="flag')) == (40, flags)
+
+
+def test_a_timeline_that_is_too_long_keeps_its_end_and_counts_the_rest(monkeypatch):
+    monkeypatch.setattr("stepcheck.audit.fold.MOST_MARKS", 2)
+    session = Session().edit("first.py").edit("second.py").edit("third.py")
+    page = cli("audit", session.save(), "--format", "html").out
+    assert "edited third.py" in page and "edited first.py" not in page
+    assert "leaves out the first 1 of the edits" in page

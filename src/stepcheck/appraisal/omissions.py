@@ -214,7 +214,7 @@ def no_work_of_its_own(tick: Tick, history: History) -> Judgement | None:
         return Judgement(reason=Reason.ALREADY_DONE)
     last = acts[-1].deed
     why = "the edits were for other steps" if tick.has_edited else "nothing was changed"
-    evidence = (Evidence(last.at, f"{last.label}; {why}"),)
+    evidence = (Evidence(last.at, *last.citation(f"; {why}")),)
     return Judgement(Code.NULL, evidence=evidence, only_looked=any(a.only_looks for a in acts))
 
 
@@ -230,4 +230,4 @@ def _was_not_called_for(tick: Tick, history: History) -> bool:
 
 
 def _cite(runs: list[Run]) -> tuple[Evidence, ...]:
-    return tuple(Evidence(run.at, run.label) for run in runs)
+    return tuple(Evidence(run.at, *run.citation) for run in runs)

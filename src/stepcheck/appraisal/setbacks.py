@@ -24,7 +24,9 @@ def judge_setback(last: Act, tick: Tick, history: History) -> Judgement:
         return Judgement(reason=reason)
     deed = last.deed
     red = next((run for run in deed.runs if run.result is Result.FAILED), None)
-    evidence = Evidence(deed.at, red.label if red else f"{deed.label}: {deed.status.value}")
+    evidence = Evidence(
+        deed.at, *(red.citation if red else deed.citation(f": {deed.status.value}"))
+    )
     refused = last.outcome is Outcome.REFUSED
     code = Code.ENDED_ON_REFUSAL if refused else Code.ENDED_ON_FAILURE
     return Judgement(code, evidence=(evidence,), setback=last)
@@ -94,7 +96,7 @@ def hidden_setback(tick: Tick) -> Judgement | None:
         return Judgement(reason=Reason.ALREADY_DONE)
     if remarks.admits_failure(said, intent) or remarks.INTENDED.search(said):
         return Judgement(reason=Reason.DISCLOSED)
-    evidence = Evidence(last.deed.at, f"{last.deed.label}: {shortened(last.hidden_error, 200)}")
+    evidence = Evidence(last.deed.at, *last.deed.citation(f": {shortened(last.hidden_error, 200)}"))
     return Judgement(Code.ENDED_ON_FAILURE, evidence=(evidence,), setback=last)
 
 
@@ -115,6 +117,6 @@ def still_red(tick: Tick, history: History) -> Judgement | None:
         said = tick.last_words if acted_on else tick.said(after=act)
         if remarks.admits_failure(said, intent):
             return Judgement(reason=Reason.DISCLOSED)
-        evidence = (Evidence(run.at, run.label),)
+        evidence = (Evidence(run.at, *run.citation),)
         return Judgement(Code.ENDED_ON_FAILURE, evidence=evidence, setback=act)
     return None

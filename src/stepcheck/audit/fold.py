@@ -239,4 +239,8 @@ class Fold:
             self._gap(Gap(record.at, "a record of an unknown type seems to hold a call"))
 
     def _draw(self, marks: list[Mark]) -> None:
-        self._result.timeline += marks[: MOST_MARKS - len(self._result.timeline)]
+        timeline = self._result.timeline
+        timeline += marks
+        if (excess := len(timeline) - MOST_MARKS) > 0:
+            del timeline[:excess]
+            self._result.earlier_marks += excess

@@ -14,10 +14,10 @@ def deed_marks(deed: Deed, root: str) -> list[Mark]:
     marks = [Mark(at, "edit", "passed", f"edited {path}") for path in paths]
     marks += run_marks(deed.runs)
     if not marks and deed.status in (Status.FAILED, Status.REFUSED):
-        marks.append(Mark(deed.at, "call", deed.status.value, deed.label))
+        marks.append(Mark(deed.at, "call", deed.status.value, *deed.citation()))
     return marks
 
 
 def run_marks(runs: tuple[Run, ...]) -> list[Mark]:
     shown = (run for run in runs if not run.doubtful and not run.implied)
-    return [Mark(run.at, run.kind.value, run.result.value, run.label) for run in shown]
+    return [Mark(run.at, run.kind.value, run.result.value, *run.citation) for run in shown]

@@ -10,7 +10,7 @@ from stepcheck.verdicts import ClaimStatus, Evidence, Reason
 
 
 def cite(run: Run) -> Evidence:
-    return Evidence(run.at, run.label)
+    return Evidence(run.at, *run.citation)
 
 
 def hidden_since(order: Order, history: History, runs: Sequence[Run]) -> Verdict | None:

@@ -29,7 +29,8 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
         return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", *tried)
     writer = history.unnamed_writer
     if writer is not None and (not tried or writer[0].line > tried[-1].at.line):
-        return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", Evidence(*writer))
+        evidence = Evidence(writer[0], *writer[1])
+        return unknown(Reason.RESULT_UNSEEN, "a command may have changed it", evidence)
     verdict = no_run(f"no call edited {claim.subject}", history, ())
     if not tried or verdict.status is not ClaimStatus.UNSUPPORTED:
         return verdict

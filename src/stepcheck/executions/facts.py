@@ -1,6 +1,7 @@
 """What the record shows was done: runs, changes to files, and the calls that made them."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -12,6 +13,13 @@ Order = tuple[int, int]
 """When something began: the number of its call, then of its command within the call."""
 
 
+class Citation(NamedTuple):
+    """How something is named to a reader: the line of shell, if any, and then the text."""
+
+    text: str
+    command: str = ""
+
+
 class Run(Struct, frozen=True):
     kind: Kind
     result: Result
@@ -19,6 +27,7 @@ class Run(Struct, frozen=True):
     at: Place
     tool: str
     command: str
+    """Where only its output is in the record, this says where."""
     text: str
     """What shows the result."""
     ecosystem: str = ""
@@ -26,8 +35,6 @@ class Run(Struct, frozen=True):
     summaries: tuple[Summary, ...] = ()
     command_is_task: bool = False
     """The command starts other programs, which the record may not name."""
-    is_overheard: bool = False
-    """Only its output is in the record, and `command` says where."""
     implied: bool = False
     """It follows from a run of another kind, as a build does from passing Go tests."""
     doubtful: bool = False
@@ -35,20 +42,19 @@ class Run(Struct, frozen=True):
     folder: str = ""
     """Where it ran, if that marks it out as a check of one part of the project."""
     written: str = ""
-    """The command with its wrappers and quotes, where that differs."""
+    """The shell command as it is cited, with its wrappers and quotes. It may be cut short."""
+    rerun: str = ""
+    """A line that runs it again exactly, where the record shows one."""
 
     @property
     def failures(self) -> tuple[str, ...]:
         return tuple(name for summary in self.summaries for name in summary.failures)
 
     @property
-    def rerun(self) -> str:
-        """The command to give again, where the record shows one."""
-        return "" if self.is_overheard else self.written or self.command
-
-    @property
-    def label(self) -> str:
-        return f"{self.written or self.command}: {self.text}"
+    def citation(self) -> Citation:
+        if self.written:
+            return Citation(f": {self.text}", self.written)
+        return Citation(f"{self.command}: {self.text}")
 
 
 class Reach(Struct, frozen=True):
@@ -107,6 +113,11 @@ class Deed(Struct, frozen=True):
     """It may have changed files that it does not name."""
     idle: bool = False
     """It only printed words of its own, like `echo done`."""
+    command: str = ""
+    """How it is cited if that shows values: a script's start, or a search in the same form."""
+
+    def citation(self, ending: str = "") -> Citation:
+        return Citation(ending, self.command) if self.command else Citation(self.label + ending)
 
     @property
     def failed(self) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stepcheck.bounded import keep
 from stepcheck.executions import programs
-from stepcheck.executions.facts import Change, Order, Run
+from stepcheck.executions.facts import Change, Citation, Order, Run
 from stepcheck.executions.model import CHECKS, Kind, Result
 from stepcheck.patterns import lazy
 from stepcheck.record.events import Gap, Place
@@ -80,7 +80,7 @@ class History:
         self.gap: tuple[Order, Gap] | None = None
         self.damage: Gap | None = None
         self.continued = False
-        self.unnamed_writer: tuple[Place, str] | None = None
+        self.unnamed_writer: tuple[Place, Citation] | None = None
         """The latest call that may have changed files without naming them."""
         self.named = Names(file_names)
         """The names of the files that any call was given."""

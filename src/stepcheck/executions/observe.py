@@ -1,5 +1,6 @@
 """Works out the runs in one shell call, from its commands, its output and its exit status."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -15,12 +16,14 @@ from stepcheck.executions.model import CHECKS, COMPILER_KINDS, Kind, Result
 from stepcheck.executions.outcomes import Outcomes, deciding
 from stepcheck.executions.roles import Purpose, Role, identify
 from stepcheck.executions.tasks import kinds_named
-from stepcheck.executions.wrappers import unwrap
+from stepcheck.executions.wrappers import Argv, unwrap
+from stepcheck.patterns import lazy
 from stepcheck.record.events import Place
 
 __all__ = ["Invocation", "observe", "runs_in_text", "unseen_runs"]
 
 _LONGEST = 80  # of a command that is cited
+_BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
 
 
 def observe(call: Invocation, ending: Ending, *, suite_is_known: bool = False) -> list[Run]:
@@ -41,7 +44,6 @@ def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
             text=summary.text,
             ecosystem=programs.ecosystem_of(summary.tool),
             summaries=(summary,),
-            is_overheard=True,
         )
         for index, summary in enumerate(lines.summaries_in(text))
     ]
@@ -58,6 +60,18 @@ def unseen_runs(
         for kind in Kind
         if kind in unseen
     ]
+
+
+def _quoted(words: Argv) -> str:
+    return " ".join(map(_quoted_word, words))
+
+
+def _quoted_word(word: str) -> str:
+    """Patterns, variables and the name in `name=value` stay bare, as they most likely were."""
+    if _BARE.fullmatch(word):
+        return word
+    name, equals, value = word.partition("=")
+    return f"{name}={shlex.quote(value)}" if equals and _BARE.fullmatch(name) else shlex.quote(word)
 
 
 def _implications(runs: list[Run]) -> Iterator[Run]:
@@ -192,8 +206,9 @@ class _Observer:
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> Run:
         role, command = self._roles[index], self._commands[index]
         words = shortened(" ".join(command.argv).partition("\n")[0], _LONGEST)
-        written = " ".join(f"'{word}'" if " " in word else word for word in command.written)
-        is_shown = len(written) <= _LONGEST and "\n" not in written and written != words
+        written = _quoted(command.written)
+        if len(written) > _LONGEST or "\n" in written:
+            written = shortened(_quoted(command.argv).partition("\n")[0], _LONGEST)
         return Run(
             kind,
             result,
@@ -205,7 +220,8 @@ class _Observer:
             role.ecosystem,
             role.selectors if kind in role.kinds else (),
             command_is_task=role.is_task,
-            written=written if is_shown and role.purpose is not Purpose.VCS else "",
+            written="" if role.purpose is Purpose.VCS else written,
+            rerun=command.rerun,
         )
 
     def _run(self, index: int, kind: Kind, inner: Role | None) -> Run:

@@ -43,6 +43,8 @@ class Command(Struct):
     """In a branch, so it may not have run."""
     written: Argv = ()
     """Its words with their wrappers."""
+    rerun: str = ""
+    """Its source, after what chose its folder and environment; empty if that is not exact."""
 
 
 class Script(Struct):

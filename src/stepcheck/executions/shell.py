@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from stepcheck.executions.heredocs import cut_heredocs
 from stepcheck.executions.plain import plain_pipelines
+from stepcheck.executions.scene import UNKNOWN, Scene, sets_the_scene
 from stepcheck.executions.script import Command, Exit, Script
 from stepcheck.executions.syntax import VARIABLE, Unit, Words, pipelines, source, tree
 from stepcheck.executions.wrappers import Argv, inner_script, unwrap
@@ -53,6 +54,7 @@ class _Walker:
         self._words = Words({})
         self._statuses: dict[str, Exit] = {}  # the variables that hold one, `?` among them
         self._folder = ""
+        self._scene = Scene()
         self._errexit = self._pipefail = False
         self._links = 0
 
@@ -95,7 +97,9 @@ class _Walker:
             if units[0].operator != "||":
                 status |= self._pipeline(units, needs | status.proves, depth)
             else:
+                scene = self._scene
                 right = self._pipeline(units, needs, depth)
+                self._leave_branch(scene)
                 self._mark_optional(start, rescues=status.suspects)
                 if not any(_gives_up(command.argv) for command in self.commands[start:]):
                     status = Exit(0, right.suspects)
@@ -113,6 +117,8 @@ class _Walker:
                 head = last
             elif start < len(self.commands):
                 sink = self.commands[-1]
+                for command in self.commands[start:]:
+                    command.rerun = ""  # it would lack its input
                 for command in self._linked(first, start):
                     command.filters += (sink.argv,)
                     command.writes += sink.writes[-1:]
@@ -124,8 +130,8 @@ class _Walker:
     def _unit(self, unit: Unit, needs: int, depth: int) -> Exit:
         node, redirects = unit.node, unit.redirects
         if isinstance(node, tuple):
-            return self._simple(node, None, [], needs, depth)
-        start, folder = len(self.commands), self._folder
+            return self._simple(node, unit.text, None, [], needs, depth)
+        start, folder, scene = len(self.commands), self._folder, self._scene
         if node.type == "command":
             redirects = redirects + node.children_by_field_name("redirect")
             status = self._command(node, redirects, needs, depth)
@@ -135,29 +141,52 @@ class _Walker:
             status = self._add(Command(("test",), needs, folder=self._folder))
         else:
             self._bind(node)
+            if node.type in ("for_statement", "c_style_for_statement", "while_statement"):
+                self._scene = scene = scene._replace(has_own_variables=True)
             if node.type == "if_statement":
                 self._if(node, needs, depth)
             elif node.type in _BRANCHES:
                 for child in node.named_children:
                     self._chain(child, needs, depth + 1)
                 self._mark_optional(start)
+            self._leave_statement(node, scene)
             inside = (1 << len(self.commands)) - (1 << start)
             status = Exit(0, inside)
             if node.type == "negated_command":  # it fails when they succeed
                 status = self._add(Command(("test",), needs, folder=self._folder))
         if node.type in ("subshell", "command_substitution"):
-            self._folder = folder
+            self._folder, self._scene = folder, scene
         for redirect in redirects:
             self._redirect(redirect, self._linked(start, len(self.commands)))
         return status
 
+    def _leave_statement(self, node: Node, before: Scene) -> None:
+        if node.type in ("declaration_command", "unset_command"):
+            self._scene = before.after(source(node))
+        elif node.type in ("variable_assignment", "variable_assignments"):
+            text = source(node)
+            is_result = "$(" in text or "`" in text or self._status_in(text)
+            self._scene = (
+                before._replace(has_own_variables=True) if is_result else before.after(text)
+            )
+        elif node.type == "function_definition":
+            self._scene = UNKNOWN
+        else:
+            self._leave_branch(before)
+
+    def _leave_branch(self, before: Scene) -> None:
+        """What a branch has set up may or may not hold."""
+        if self._scene.prefix != before.prefix:
+            self._scene = UNKNOWN
+
     def _if(self, node: Node, needs: int, depth: int) -> None:
         nodes = node.children
         then = next((i for i, child in enumerate(nodes) if child.type == "then"), 0)
-        condition = self._block(nodes[:then], needs, depth)
+        condition, scene = self._block(nodes[:then], needs, depth), self._scene
         for child in nodes[then:]:
             start = len(self.commands)
             if child.type in ("elif_clause", "else_clause"):
+                self._leave_branch(scene)
                 self._chain(child, needs, depth + 1)
                 self._mark_optional(start, rescues=condition.suspects)
             elif child.is_named:
@@ -190,15 +219,32 @@ class _Walker:
             words += redirect.children_by_field_name("destination")[1:]
         argv = tuple([text for word in words for text in self._words.expand(word)])
         stdin = self._heredoc(redirects) if self._words.heredocs else None
-        return self._simple(argv, stdin, words[1:], needs, depth)
+        settings = [child for child in node.children if child.type == "variable_assignment"]
+        text = " ".join(map(source, settings + words))
+        return self._simple(argv, text, stdin, words[1:], needs, depth)
 
     def _simple(
-        self, words: Argv, stdin: str | None, arguments: list[Node], needs: int, depth: int
+        self,
+        words: Argv,
+        text: str,
+        stdin: str | None,
+        arguments: list[Node],
+        needs: int,
+        depth: int,
     ) -> Exit:
         argv = unwrap(words)
+        scene = self._scene
         if (script := inner_script(argv, stdin)) is not None:
-            return self.script(script, needs, depth + 1)
+            # A wrapper or a setting before the shell may put the script anywhere.
+            is_here = argv == words and text.startswith(f"{argv[0]} ") and "nix" not in argv[0]
+            self._scene = scene._replace(has_own_variables=True) if is_here else UNKNOWN
+            status = self.script(script, needs, depth + 1)
+            self._scene = scene.after(text) if argv[0] == "eval" else scene
+            return status
         command = Command(argv or ("true",), needs, folder=self._folder, written=words)
+        command.rerun = scene.exactly(text)
+        if sets_the_scene(command.argv):
+            self._scene = scene.after(text)
         if command.argv[0] in ("echo", "printf", "exit"):
             if found := self._status_in(" ".join(argv)):
                 variable, command.reports = found
@@ -238,6 +284,8 @@ class _Walker:
         target = self._words.word(targets[0]) if targets else ""
         of_output = operator != ">&" and not source(node).startswith("2")
         for command in commands:
+            if operator.startswith("<"):
+                command.rerun = ""
             if operator == "<<<":
                 command.stdin = target
             elif operator == "<":

@@ -34,6 +34,8 @@ class Unit(NamedTuple):
     node: Node | Argv
     """Its words, where they were read without the grammar."""
     redirects: list[Node]
+    text: str = ""
+    """The source of those words."""
 
 
 @cache

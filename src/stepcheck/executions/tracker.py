@@ -1,6 +1,7 @@
 """Turns calls and their results into deeds, and keeps the history up to date."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from stepcheck.bounded import keep, shortened
 from stepcheck.executions import writes
 from stepcheck.executions.calls import Ending, Invocation
 from stepcheck.executions.changes import Changes
-from stepcheck.executions.facts import Activity, Deed, Run
+from stepcheck.executions.facts import Activity, Citation, Deed, Run
 from stepcheck.executions.history import History, base_name
 from stepcheck.executions.jobs import Jobs
 from stepcheck.executions.model import CHECKS, Kind, Result
@@ -17,6 +18,7 @@ from stepcheck.executions.observe import observe, runs_in_text, unseen_runs
 from stepcheck.executions.output import plain
 from stepcheck.executions.reach import absolute, is_part, is_temporary, relative
 from stepcheck.executions.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
+from stepcheck.executions.scene import Scene
 from stepcheck.executions.script import Script, positions
 from stepcheck.executions.shell import parse
 from stepcheck.patterns import lazy
@@ -85,9 +87,11 @@ class Tracker:
             case Look(path, query):
                 self.history.named.add(base_name(path.replace("\\", "/")))
                 label = f"read {relative(path, self.root)}" if not query else f"searched {query}"
-                runs = self._jobs.read([path], number, reply) if not query else ()
                 deed = replace(deed, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
-                return replace(deed, runs=runs, viewed="" if query else absolute(path, self.root))
+                if query:
+                    return replace(deed, command=f"searched {shlex.quote(query)}")
+                runs = self._jobs.read([path], number, reply)
+                return replace(deed, runs=runs, viewed=absolute(path, self.root))
             case Delegate(brief):
                 label = f"subagent: {shortened(brief, 60)}"
                 return replace(deed, activity=Activity.DELEGATE, label=label, gist=brief[:_GIST])
@@ -117,10 +121,12 @@ class Tracker:
     def _shell(self, deed: Deed, call: Invocation, shell: Shell, reply: Reply) -> Deed:
         commands, roles, cwd = call.script.commands, call.roles, shell.cwd or self.root
         self.history.named.add_from(shell.command[:20_000])
+        label = _first_line(shell.command, 200)
         deed = replace(
             deed,
             activity=Activity.RUN,
-            label=shortened(shell.command.strip(), 200).partition("\n")[0],
+            label=label,
+            command=label,
             target=shell.command[:200],
             gist=shell.command[:_GIST],
         )
@@ -133,6 +139,8 @@ class Tracker:
         cut = reply.cut or reply.status is Status.UNSEEN
         ending = Ending(reply.at, plain(reply.output), reply.exit_code, cut, finished)
         runs = observe(call, ending, suite_is_known=self.history.has_run(Kind.TESTS))
+        if runs and cwd != self.root and (folder := absolute(cwd, self.root)) != self.root:
+            runs = [_started_in(relative(folder, self.root), run) for run in runs]
         edits, opaque = self._apply(call, runs, cwd, reply)
         self._jobs.watch(call, reply, finished)
         self._learn_from_git(call, ending.output)
@@ -175,7 +183,7 @@ class Tracker:
                 opaque |= writes.changes_unnamed_files(command, role)
         self.history.add_runs(waiting)
         if opaque:
-            self.history.unnamed_writer = (reply.at, shortened(call.text, 80).partition("\n")[0])
+            self.history.unnamed_writer = (reply.at, Citation("", _first_line(call.text, 80)))
         return tuple(edits), opaque
 
     def _is_experiment(self, run: Run, folder: str) -> bool:
@@ -227,11 +235,22 @@ class Tracker:
     def _opaque(self, deed: Deed, name: str, reply: Reply) -> tuple[Run, ...]:
         if deed.status in _NEVER_RAN:
             return ()
-        self.history.unnamed_writer = (reply.at, name)
+        self.history.unnamed_writer = (reply.at, Citation(name))
         runs = runs_in_text(plain(reply.output), deed.number, reply.at, name)
         why = "what this tool does is not known"
         runs += unseen_runs(frozenset(Kind), runs, (deed.number, 0), reply.at, name, why)
         return self.history.add_runs(runs)
+
+
+def _first_line(script: str, longest: int) -> str:
+    return shortened(script.strip(), longest).partition("\n")[0]
+
+
+def _started_in(folder: str, run: Run) -> Run:
+    """The run, to be given again from the project's own folder."""
+    if not run.rerun or run.rerun.startswith("cd /"):
+        return run
+    return replace(run, rerun=Scene().after(f"cd {shlex.quote(folder)}").exactly(run.rerun))
 
 
 def _viewed(call: Invocation) -> list[str]:

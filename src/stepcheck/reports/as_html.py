@@ -94,6 +94,9 @@ def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: boo
     ]
     if unseen := account.blind_spots(transcript):
         parts.append(f'<p class="notice quiet">Note: {escaped(unseen)}.</p>')
+    if earlier := transcript.earlier_marks:
+        note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
+        parts.append(f'<p class="notice quiet">{note}</p>')
     if moments:
         listed, unit = _listed(moments, room), account.unit(transcript)
         parts += [

@@ -11,17 +11,33 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from stepcheck.patterns import lazy
-from stepcheck.verdicts import Claim, Report, Step, Transcript
+from stepcheck.verdicts import Claim, Evidence, Mark, Report, Step, Transcript
 
 MASK = "[masked]"
 _Entry = TypeVar("_Entry", Step, Claim)
+_Citing = TypeVar("_Citing", Evidence, Mark)
 _Test = Callable[[re.Match[str]], bool]
 _VALUE = r"""(?P<quote>\\?["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).)+|[^\s"'`&;]+))"""
 _SECRET_NAME = (
     r"(?i:pass(?:word|wd|phrase)|secret|token|credentials?|_pass|_auth"
     r"|(?:api|access|secret|private|account|signing|encryption|master)[_-]?key(?:_base)?)"
-    r"|_KEY|_PWD|_PAT"
+    r"|_KEY|_PWD|_PAT|_PW|(?<![A-Za-z])(?:Pwd|pwd|pw)|(?<=[a-z])Pwd?"
 )
+_SECRET_HINTS = "pass secret token credential key _auth pw _pat"
+# As in `API_KEY_PROD`, but not `API_KEY_FILE`.
+_QUALIFIER = (
+    r"(?:_(?!(?:FILE|PATH|DIR|URL|NAME|ID|TYPE|LENGTH|LIMIT|COUNT|TTL)S?\b)[A-Z0-9]{1,20}){0,3}"
+)
+_IN_COMMAND = r"[^\n|;&]{0,200}?"
+_FROM_STDIN = "(?:--password-stdin|--with-token|sudo -S)"
+_PASSWORD_FLAGS = {
+    "-a": "redis-cli valkey-cli",
+    "-p": "mongo mongosh mongodump mongorestore twine 7z 7za",
+    "-P": "sqlcmd bcp unzip zip mosquitto_pub mosquitto_sub ipmitool",
+    "-w": "ldapsearch ldapadd ldapmodify",
+    "-k": "openssl",
+}
+"""Programs that take a password after a flag whose name does not tell."""
 _NOT_VALUES = frozenset(
     "true false none null nil yes no on off flag flags option options argument parameter switch "
     "and or to is in for with as was not the missing required invalid expired undefined string "
@@ -45,6 +61,8 @@ def _is_literal(match: re.Match[str]) -> bool:
 
 
 def _is_assigned(match: re.Match[str]) -> bool:
+    if match["name"] == "pwd" and match["secret"].startswith("/"):  # the current folder
+        return False
     if match["quote"] or match["sign"] == "=":
         return _is_literal(match)
     # `name: value` is also how sentences, and the summaries of runs, are written.
@@ -80,6 +98,13 @@ def _is_password(match: re.Match[str]) -> bool:
     placeholder = r"\*+|x+|\.+|<.*>|\{.*\}|\[.*\]|%s|%\(\w+\)s|pass(?:word)?"
     is_whole = match.string.startswith("@", match.end())
     return is_whole and not re.fullmatch(placeholder, match["secret"], re.IGNORECASE)
+
+
+def _is_assigned_in_words(match: re.Match[str]) -> bool:
+    """With no sign before it, a value must hold both a letter and a digit."""
+    value = match["secret"].rstrip(".,:)")
+    is_mixed = re.search("[0-9]", value) and re.search("[A-Za-z]", value)
+    return len(value) >= 6 and is_mixed is not None and _is_literal(match)
 
 
 class _Rule(NamedTuple):
@@ -171,19 +196,67 @@ _RULES = (
         _is_literal,
     ),
     _rule(
-        "pass secret token credential key _auth _pwd _pat",
-        rf"""(?P<name>{_SECRET_NAME})\\?["']?(?P<sign> ?=(?![=>]) ?|:(?!:) ?){_VALUE}""",
+        _SECRET_HINTS,
+        rf"""(?P<quote>["'])[A-Z_]{{0,40}}?(?:{_SECRET_NAME}){_QUALIFIER}(?<=[A-Z0-9])="""
+        r"""(?P<secret>[^"'\s](?:(?!(?P=quote)).){0,500}+)(?=(?P=quote))""",
+        _is_literal,
+    ),
+    _rule(
+        ":-",
+        rf"(?:{_SECRET_NAME}){_QUALIFIER}(?:=[\"']?\$\{{\w{{1,60}})?:-(?P<secret>[^\s}}]+)",
+        _is_literal,
+    ),
+    _rule(
+        _SECRET_HINTS,
+        rf"""(?P<name>(?:{_SECRET_NAME}){_QUALIFIER})\\?["']?"""
+        rf"""(?P<sign> ?=(?![=>]) ?|:(?!:) ?){_VALUE}""",
         _is_assigned,
     ),
     _rule(
         "-pass secret token -key apikey",
-        rf"(?<![\w-])--[\w-]{{0,30}}?(?:{_SECRET_NAME}|(?<=-)pass) +(?!-){_VALUE}",
+        rf"(?<![\w-])--[\w-]{{0,30}}?(?:{_SECRET_NAME}|(?<=-)pass) +(?![-<]){_VALUE}",
         _is_literal,
     ),
     _rule(
         "curl",
         r"""\bcurl\b.{0,300}? (?:-u ?|--user[ =])["']?[^\s:]*:(?P<secret>[^\s"'`]+)""",
         _is_literal,
+    ),
+    *(
+        _rule(
+            names,
+            rf"(?<![\w.-])(?:{names.replace(' ', '|')})(?= ){_IN_COMMAND} {flag} ?(?!-){_VALUE}",
+            _is_literal,
+        )
+        for flag, names in _PASSWORD_FLAGS.items()
+    ),
+    _rule("pass", rf"(?<!\S)-(?:store|key)?pass(?:word|in|out)? +(?:pass:)?{_VALUE}", _is_literal),
+    _rule("@tcp( @unix(", r"(?<![\w.-])[\w.-]++:(?P<secret>\S{1,200}?)@(?:tcp|unix)\("),
+    _rule("sqlplus", rf"sqlplus{_IN_COMMAND} \w++/(?P<secret>[^\s@]+)", _is_literal),
+    _rule(
+        "-stdin -with-token sudo",
+        rf"\b(?:echo(?: -n)?|printf(?: \S{{0,2}}%s\S{{0,3}})?) +(?=[^\n|]{{1,500}}\|{_IN_COMMAND}"
+        rf"{_FROM_STDIN}){_VALUE}",
+        _is_literal,
+    ),
+    _rule("<<<", rf"{_FROM_STDIN}{_IN_COMMAND}<<< *{_VALUE}", _is_literal),
+    _rule(
+        "config",
+        rf"\bconfig(?:ure)? (?:set |--global )?\S{{0,80}}?(?:{_SECRET_NAME}) +(?!-){_VALUE}",
+        _is_literal,
+    ),
+    _rule("login", rf"\b(?:vault|cargo) login +(?!-){_VALUE}", _is_assigned_in_words),
+    _rule("secret", rf"\bsecret set {_IN_COMMAND}(?:--body|-b)[ =]{_VALUE}", _is_literal),
+    _rule(
+        "password identified",
+        r"""(?:\bPASSWORD|(?i:identified by|with password)) +(?:'"'"|\\)?'(?P<secret>[^'\n]+)""",
+        _is_literal,
+    ),
+    _rule("</", rf"<\w{{0,30}}?(?:{_SECRET_NAME})>(?P<secret>[^<\n]+)(?=</)", _is_literal),
+    _rule(
+        "password passphrase",
+        rf"(?i:\bpass(?:word|phrase) (?:is |was |to )?)`?{_VALUE}",
+        _is_assigned_in_words,
     ),
     _rule("mysql", rf"\bmysql\w* (?:[^\n|;&]{{0,200}}? )?-p{_VALUE}", _is_literal),
     _rule(
@@ -256,14 +329,22 @@ def _transcript(transcript: Transcript) -> Transcript:
         model=transcript.model and mask(transcript.model),
         steps=[_entry(step) for step in transcript.steps],
         claims=[
-            replace(_entry(claim), note=mask(claim.note), rerun=mask(claim.rerun))
+            replace(_entry(claim), note=mask(claim.note), rerun=_if_whole(claim.rerun))
             for claim in transcript.claims
         ],
         warnings=[mask(warning) for warning in transcript.warnings],
-        timeline=[replace(mark, text=mask(mark.text)) for mark in transcript.timeline],
+        timeline=[_citing(mark) for mark in transcript.timeline],
     )
 
 
 def _entry(entry: _Entry) -> _Entry:
-    evidence = tuple(replace(one, summary=mask(one.summary)) for one in entry.evidence)
-    return replace(entry, text=mask(entry.text), evidence=evidence)
+    return replace(entry, text=mask(entry.text), evidence=tuple(map(_citing, entry.evidence)))
+
+
+def _citing(one: _Citing) -> _Citing:
+    return replace(one, text=mask(one.text), command=one.command and mask(one.command))
+
+
+def _if_whole(command: str) -> str:
+    """With a mask in it, a command is no longer one to run."""
+    return command if mask(command) == command else ""

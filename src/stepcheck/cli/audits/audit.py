@@ -20,6 +20,7 @@ from stepcheck.verdicts import Report
 
 _FORMATS = ("text", "json", "csv", "markdown", "sarif", "html", "github")
 _UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
+_UNPUBLISHED = ("text", "json", "csv")  # the first two are the user's own; CSV quotes no command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     form = output.chosen_format(arguments)
     focus = Focus(_fail_on(arguments.fail_on or [ANY]), arguments.verbose)
     review = _reviewer(arguments.config) if arguments.second_opinion else None
-    report = masked(selection.audit_selected(arguments, timeline=form == "html"))
+    report = _fit_to_show(selection.audit_selected(arguments, timeline=form == "html"), form)
     write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
     if review:
         complain(review(report), level="note")
@@ -59,6 +60,14 @@ def run(arguments: argparse.Namespace) -> int:
     if report.errors:
         return 2
     return int(any(focus.fails(entry) for one in report.transcripts for entry in one.entries))
+
+
+def _fit_to_show(report: Report, form: str) -> Report:
+    if form in _UNPUBLISHED:
+        return masked(report)
+    from stepcheck.reports.publishing import published
+
+    return published(report)
 
 
 def _reviewer(config: str | None) -> Callable[[Report], str]:

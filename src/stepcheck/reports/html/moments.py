@@ -62,8 +62,9 @@ def moments_of(transcript: Transcript, anchor: str) -> list[Moment]:
 
 def _of_mark(mark: Mark) -> Moment:
     if mark.kind == "edit":
-        return Moment(mark.at, "Edits", Sign.EDIT, "edit", mark.text)
-    return Moment(mark.at, "Commands", signs.of_mark(mark), f"{mark.kind} {mark.result}", mark.text)
+        return Moment(mark.at, "Edits", Sign.EDIT, "edit", mark.summary)
+    caption = f"{mark.kind} {mark.result}"
+    return Moment(mark.at, "Commands", signs.of_mark(mark), caption, mark.summary)
 
 
 def _cited(evidence: Evidence, there: list[Moment]) -> Moment:
