@@ -39,4 +39,5 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}
+        SETTINGS_COMMIT: ${{ github.event.pull_request.base.sha || github.sha }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/audit"

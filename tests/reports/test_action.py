@@ -64,6 +64,33 @@ def test_fail_on(runner, fail_on, status):
     assert step("audit", runner, inputs).status == status
 
 
+@pytest.mark.parametrize("is_fetched", [False, True])
+def test_the_work_does_not_choose_its_own_settings(runner, monkeypatch, is_fetched):
+    def git(*words):
+        names = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
+        return subprocess.check_output(["git", *names, *words], text=True).strip()
+
+    git("init", "-q")
+    for code in ("stale", "unsupported"):
+        Path("stepcheck.toml").write_text(f'[audit]\ndisable = ["{code}"]\n')
+        git("add", "stepcheck.toml")
+        git("commit", "-qm", code)
+    base, head = git("rev-parse", "HEAD~", "HEAD").split()
+    if is_fetched:
+        git("clone", "-q", "--depth=1", Path.cwd().as_uri(), "checkout")
+        monkeypatch.chdir("checkout")
+    inputs = {"paths": false_claim("a.jsonl")}
+    changed = step("audit", runner, inputs, SETTINGS_COMMIT=base)
+    assert changed.status == 1 and f"that of commit {base} applies" in changed.out
+    same = step("audit", runner, inputs, SETTINGS_COMMIT=head)
+    assert same.status == 0 and "::warning" not in same.out
+    if not is_fetched:
+        lost = step("audit", runner, inputs, SETTINGS_COMMIT="0" * 40)
+        assert lost.status == 1 and "none applies" in lost.out
+        chosen = {"SETTINGS_COMMIT": base, "STEPCHECK_CONFIG": "stepcheck.toml"}
+        assert step("audit", runner, inputs, **chosen).status == 0
+
+
 def test_paths_are_lines_or_patterns(runner):
     for name in ("a b/1.jsonl", "a b/2.jsonl", "[3].jsonl", "--help"):
         Session().bash("pytest", GREEN).say("All tests pass.").save(name)
