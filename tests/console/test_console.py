@@ -35,12 +35,12 @@ def test_the_address_gives_the_inbox_and_finds_a_ledger_made_later(console, runn
     first = console.get()
     assert first.status == 200 and "No question waits" in first.text
     assert not Path(os.environ["STEPCHECK_LEDGER"]).exists()
-    cookie, _, flags = first.headers["Set-Cookie"].partition(";")
-    assert str(console.port) in cookie and "HttpOnly" in flags and "SameSite=Strict" in flags
+    assert "Set-Cookie" not in first.headers
     runner.run(ASK, what=f"{HOSTILE}\u202e")
-    inbox = console.send("GET", "/", Cookie=cookie)
+    inbox = console.get()
     assert f"Ship {HOSTILE}\\u202e?" in inbox.text and b"<script>" not in inbox.content
-    assert console.token.encode() not in inbox.content
+    cookie = f"stepcheck-{console.port}={console.token}"
+    assert console.send("GET", "/", Cookie=cookie).status == 403
     ended = console.close()
     assert console.token not in ended.out + ended.err
 
@@ -291,3 +291,24 @@ def test_a_damaged_record_gives_a_clear_page(console, runner):
     page = console.get("/runs/trial")
     assert page.status == 500 and "damaged" in page.text and "ledger verify" in page.text
     assert [console.get(path).status for path in ("/", "/runs", "/audits")] == [200] * 3
+
+
+def test_a_blank_required_text_is_asked_for_again(console, runner):
+    question = runner.run(FORM).question["id"]
+    fields = {"field-1": "5", "field-2": "0", "field-3": "0"}
+    for blank in ("", " \r\n"):
+        reply = console.post(
+            f"/questions/{question}", console.get(), **fields, **{"field-0": blank}
+        )
+        assert reply.status == 422 and "the answer at name is blank" in reply.text
+    whole = '{"name": " ", "minutes": 5, "urgent": true, "zone": 7}'
+    assert runner.text("answer", question, whole).is_refusal("is blank")
+    assert runner.show().question["id"] == question
+
+
+def test_a_blank_answer_is_no_answer(console, runner):
+    flow = "steps: [{id: ask, human: Name it, input: {type: string}}]"
+    question = runner.run(flow).question["id"]
+    assert console.post(f"/questions/{question}", console.get(), answer="").status == 422
+    assert runner.text("answer", question, " ").is_refusal("the answer is blank")
+    assert runner.show().question["id"] == question

@@ -1,6 +1,8 @@
 """The console, in Chromium."""
 
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from browsing import OVERFLOWS, browser  # noqa: F401
@@ -78,7 +80,7 @@ def test_consent_is_a_box_to_tick(visit, runner, console):
     runner.run(FAILS)
     touch("mended")
     page = visit()
-    page.goto(f"{console.origin}/runs/trial")
+    page.goto(console.origin + console.signed("/runs/trial"))
     page.get_by_label("Repeat charge").check()
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#standing")).to_contain_text("passed", **PATIENCE)
@@ -97,10 +99,43 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(visit, runner, cons
     page = visit(color_scheme="dark")
     showing = ("/", "/runs/open", "/runs/trial/steps/2", "/items", "/items/i1", audit)
     for path in (*showing, "/runs", "/audits"):
-        assert page.goto(console.origin + path).status == 200
+        assert page.goto(console.origin + console.signed(path)).status == 200
         assert not page.evaluate(OVERFLOWS), path
         assert page.locator("main script, main img").count() == 0
         assert path not in showing or "<script>alert(1)" in page.locator("main").text_content()
+
+
+def test_a_server_on_another_port_is_sent_nothing_that_opens_the_console(browser, runner, console):
+    received = []
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append((self.path, dict(self.headers)))
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<p>another project")
+
+    runner.run(ASK)
+    with (
+        ThreadingHTTPServer((console.host, 0), Neighbour) as server,
+        browser.new_context() as context,
+    ):
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        page, other = context.new_page(), f"http://{console.host}:{server.server_port}"
+        page.goto(console.address)
+        page.get_by_role("link", name="Runs", exact=True).click()
+        expect(page.locator("main")).to_contain_text("trial")
+        page.evaluate("address => { location = address }", f"{other}/followed")
+        expect(page.locator("p")).to_have_text("another project")
+        assert console.token not in page.evaluate("document.referrer + document.cookie + name")
+        page.goto(f"{other}/typed")
+        server.shutdown()
+        assert context.cookies() == []
+    assert {"/followed", "/typed"} <= {path for path, _ in received}
+    for path, headers in received:
+        assert console.token not in f"{path} {headers}"
+        assert console.send("GET", "/", Cookie=headers.get("Cookie", "")).status == 403
 
 
 def test_a_screenshot_is_shown_inline(visit, runner, console):
@@ -109,5 +144,5 @@ def test_a_screenshot_is_shown_inline(visit, runner, console):
         shot = attach(ledger, "after", png(), "image/png")
         Journal.load(ledger, "i1").append([Checked("look", ".", "unknown", "", (shot,))])
     page = visit()
-    page.goto(f"{console.origin}/items/i1")
+    page.goto(console.origin + console.signed("/items/i1"))
     expect(page.get_by_alt_text("Screenshot: after")).to_have_js_property("naturalWidth", 1)

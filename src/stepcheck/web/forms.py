@@ -48,11 +48,11 @@ def fields_of(schema: Any) -> list[Field]:
 
 
 def value_of(fields: list[Field], typed: Mapping[str, str]) -> Any:
-    """An optional field that is left empty is left out."""
+    """An optional field that is left blank is left out."""
     given = {
         field.key: _read(field, typed.get(field.name, ""))
         for field in fields
-        if field.is_required or typed.get(field.name)
+        if field.is_required or typed.get(field.name, "").strip()
     }
     return given.get(None, given)
 

@@ -24,7 +24,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Cache-Control": "no-store",
-    # Under `no-referrer`, browsers would post our own forms with `Origin: null`.
+    # An address holds the token. Under `no-referrer`, our forms would have `Origin: null`.
     "Referrer-Policy": "strict-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -35,8 +35,8 @@ Form = ImmutableMultiDict[str, str]
 
 class Admission(NamedTuple):
     csrf: str
-    carried: str | None
-    """The token, if links must carry it because no cookie came."""
+    token: str
+    """Every link carries it. A cookie would go to the servers on the host's other ports too."""
     form: Form
 
 
@@ -44,22 +44,16 @@ class Guard:
     def __init__(self, app: ASGIApp, names: Collection[str], port: int) -> None:
         self._app, self._names, self._port = app, names, port
         self.token, self._csrf = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
-        self._cookie = f"stepcheck-{port}"  # a host's ports share their cookies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        added = dict(_HEADERS)
-
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(added)
+                MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         app = self._app
         try:
-            scope["admission"] = admission = await self._admit(Request(scope, receive))
-            if admission.carried:
-                cookie = f"{self._cookie}={self.token}; Path=/; HttpOnly; SameSite=Strict"
-                added["Set-Cookie"] = cookie
+            scope["admission"] = await self._admit(Request(scope, receive))
         except HTTPException as refusal:
             app = PlainTextResponse(f"{refusal.detail}\n", refusal.status_code)
         except ClientDisconnect:
@@ -76,13 +70,12 @@ class Guard:
             raise HTTPException(403, "The console does not go by that host name and port.")
         if any(origin.lower() != f"http://{host}" for origin in headers.getlist("origin")):
             raise HTTPException(403, "The request came from another site.")
-        has_cookie = _matches(request.cookies.get(self._cookie), self.token)
-        if not (has_cookie or _matches(request.query_params.get("token"), self.token)):
+        if not _matches(request.query_params.get("token"), self.token):
             raise HTTPException(403, "Open the whole address that `stepcheck serve` printed.")
         form = _form(await _body(request))
         if request.method not in ("GET", "HEAD") and not _matches(form.get("csrf"), self._csrf):
             raise HTTPException(403, "The form is not from this console. Reload its page.")
-        return Admission(self._csrf, None if has_cookie else self.token, form)
+        return Admission(self._csrf, self.token, form)
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its own name at this machine, but cannot be a bare address."""

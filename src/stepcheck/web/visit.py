@@ -63,7 +63,7 @@ def render(request: Request, template: str, status: int, /, **values: Any) -> Re
 
 
 def link(request: Request, *parts: object, **query: object) -> str:
-    query["token"] = request.scope["admission"].carried
+    query["token"] = request.scope["admission"].token
     path = "/".join(quote(str(part), safe="") for part in parts)
     given = urlencode({name: value for name, value in query.items() if value is not None})
-    return f"/{path}?{given}" if given else f"/{path}"
+    return f"/{path}?{given}"
