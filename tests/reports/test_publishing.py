@@ -31,6 +31,7 @@ python -c "connect('db', 'me', 'SECRET')"
 node scripts/seed.js SECRET
 npm run seed -- SECRET
 cargo login SECRET
+cargo run -- SECRET
 just deploy SECRET
 sudo -p SECRET pytest
 ssh deploy@host 'LICENSE=SECRET ./deploy.sh'

@@ -95,7 +95,8 @@ def shown(words: Sequence[str]) -> Iterator[str]:
         whole = word.removesuffix(LEFT_OUT) if name in _CHECKERS else word
         text = _argument(whole, name, before, operands)
         yield word if text == whole else text
-        operands += word != "run" and not word.startswith("-") and not _takes_a_value(before, name)
+        is_opening = word.startswith("-") or (word == "run" and name in programs.TASK_RUNNERS)
+        operands += not is_opening and not _takes_a_value(before, name)
         before = word
 
 
@@ -148,7 +149,7 @@ def _assignment(word: str) -> str:
 
 
 def _argument(word: str, name: str, before: str, operands: int) -> str:
-    """`operands` counts the earlier words that were not `run`, a flag or its value."""
+    """`operands` counts the earlier words that were not a flag, its value or `npm`'s `run`."""
     if _REFERENCE.fullmatch(word):
         return word
     is_flag = _takes_a_value(before, name)
@@ -164,7 +165,7 @@ def _argument(word: str, name: str, before: str, operands: int) -> str:
         return _assignment(word)
     if is_flag:
         return word if _is_value(word, name, before) else LEFT_OUT
-    return word if _is_operand(word, name, before, operands) else LEFT_OUT
+    return word if _is_operand(word, name, operands) else LEFT_OUT
 
 
 def _takes_a_value(word: str, name: str) -> bool:
@@ -201,7 +202,7 @@ def _could_be_secret(selector: str) -> bool:
     return looks_generated(selector) or re.search(r"\w@", selector) is not None
 
 
-def _is_operand(word: str, name: str, before: str, operands: int) -> bool:
+def _is_operand(word: str, name: str, operands: int) -> bool:
     if word in _VERBS or _NUMBER.fullmatch(word):
         return True
     if name in _CHECKERS or name in _ON_FILES:
@@ -209,7 +210,7 @@ def _is_operand(word: str, name: str, before: str, operands: int) -> bool:
         runner = programs.TASK_RUNNERS.get(name)
         is_own = runner is not None and not runner.many and operands > 0
         return _is_place(word) or (not is_own and _NAME.fullmatch(word) is not None)
-    if name in _WITH_SUBCOMMANDS and not operands and before != "run" and _NAME.fullmatch(word):
+    if name in _WITH_SUBCOMMANDS and not operands and _NAME.fullmatch(word):
         return True
     return _is_file(word, name, is_likely=name == "git")
 
