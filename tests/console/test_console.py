@@ -218,6 +218,14 @@ def test_cancel(console, runner):
     assert late.status == 409 and "no longer being asked" in late.text
 
 
+def test_the_inbox_lists_failed_runs_and_items(console, runner):
+    runner.run("steps:\n  - {id: ship, run: 'false'}")
+    runner.command("add", "Mend the build", "--check", "false")
+    runner.command("done", "i1")
+    inbox = console.get().text
+    assert "flow · trial" in inbox and "i1 · its check failed" in inbox
+
+
 def test_an_answer_clarifies_an_item(console, runner):
     runner.command("add", "Sort out the invoices")
     runner.command("clarify")

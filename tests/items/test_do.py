@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import need
 from dispatching import eventually
-from running import FAILED, PASSED, UNKNOWN, WAITING, lines
+from running import FAILED, PASSED, PAUSE, UNKNOWN, WAITING, flow, ledger_files, lines
 from support import REPOSITORY
 
 from stepcheck import InputError, answer_question, resume_run
@@ -118,6 +118,7 @@ def test_with_no_check_the_operator_is_asked(runner, item, do, answer, ending):
     item(None)
     result = do(WORK)
     assert result.end == WAITING and "audit: " in result.question["shown"][0]
+    assert result.question["shown"][1] == "the agent changed: out.txt, prompt1, tries"
     assert do(WORK).is_refusal("stepcheck resume r1", "stepcheck cancel r1")
     answer_question(result.question["id"], answer)
     resume_run("r1")
@@ -159,7 +160,7 @@ def test_later_runs_do_not_launder_tampering(runner, item, do):
 def test_the_operator_may_mend_the_check_between_runs(item, do):
     Path("check.sh").write_text("false\n")
     item("bash check.sh")
-    assert do(WORK, "--tries", "1").end == FAILED
+    assert do("true", "--tries", "1").end == FAILED
     Path("check.sh").write_text(f"{CHECK}\n")
     assert do(WORK).end == PASSED
 
@@ -168,7 +169,7 @@ def test_the_operator_may_mend_the_check_between_runs(item, do):
     "text", ["${{ secrets.HOME }}", "a: 'b' \"c\"\n  - ${{ x\n\n#", "0o17", "é\u2028\t\\ *a "]
 )
 def test_the_printed_flow_runs_and_words_stay_data(runner, item, text):
-    item(f"printf %s {shlex.quote(text)} > seen", f"Write {text} now")
+    item(f"printf %s {shlex.quote(text)} > seen; test -e p", f"Write {text} now")
     words = "do", "i1", "--agent-command", shlex.join(["sh", "-c", 'cat>p; printf %s "$0">a', text])
     Path("do.yaml").write_text(runner.text(*words, "--print").out, encoding="utf-8")
     assert runner.text("flow", "check", "--strict", "do.yaml").exit == 0
@@ -197,11 +198,11 @@ def test_it_works_in_the_folder_of_the_item(runner, item, do):
 
 def test_an_agent_cannot_close_or_change_its_item(runner, item, do):
     item(None)
-    deeds = "'done i1' 'drop i1' 'edit i1 --check true' 'answer q1 yes' 'resume r1 --repeat x'"
-    deeds += " 'serve --port 0'"
+    deeds = "'done i1' 'drop i1' 'reopen i1' 'edit i1 --check true' 'answer q1 yes'"
+    deeds += " 'resume r1 --repeat x' 'serve --port 0'"
     do(f"for deed in {deeds}; do {STEPCHECK} $deed 2>> said; echo $? >> exits; done")
-    assert lines("exits") == ["2"] * 6
-    assert Path("said").read_text().count("inside an agent step") == 6
+    assert lines("exits") == ["2"] * 7
+    assert Path("said").read_text().count("inside an agent step") == 7
 
 
 def test_the_library_is_guarded_too(runner, item, do, monkeypatch):
@@ -229,11 +230,156 @@ def test_wrong_calls_are_refused(runner, words, said):
     assert json.loads(runner.command("runs").out)["runs"] == []
 
 
-def test_too_many_unconfirmed_changes_are_named_as_the_cause(runner, item, do):
+def test_any_number_of_unconfirmed_changes_is_asked_about_again(runner, item, do):
     (deep := Path("checks", *["d" * 250] * 3)).mkdir(parents=True)
     for number in range(1_300):
         (deep / f"test_{number}.py").touch()
     item("true || pytest")
     assert do("rm -r checks/*").end == WAITING
     runner.cancel("r1")
-    assert "changed 1,300 files" in runner.text("do", "i1", *agent("true")).err
+    assert "test_0.py was deleted" in do("true").question["shown"][0]
+
+
+@pytest.mark.parametrize("check", ["true", "sh -c 'false | tail'", "test -e a || ! touch a"])
+def test_a_check_that_passed_before_the_agent_proves_nothing(runner, item, do, check):
+    item(check)
+    result = do("exit 1")
+    assert result.end == WAITING and "before the agent began" in result.question["text"]
+    assert runner.reply("no", run="r1").item["state"] == "clarified"
+    assert runner.command("done", "i1").exit == 3
+    do(WORK)
+    assert runner.reply("yes", run="r2").item["state"] == "done"
+
+
+def test_a_pipe_hides_no_failure(runner, item, do):
+    item(f"{CHECK} | tail")
+    assert runner.command("done", "i1").exit == 1
+    assert do("true", "--tries", "1").end == FAILED
+    assert do(WORK).end == PASSED
+
+
+@pytest.fixture
+def tampered(item, do):
+    Path("check.sh").write_text(f"{CHECK}\n")
+    item("bash check.sh")
+    assert do("echo true > check.sh").end == WAITING
+
+
+def test_done_waits_for_the_question_and_heeds_a_no(runner, tampered):
+    held = runner.text("done", "i1", "--accept")
+    assert held.exit == 3 and "stepcheck answer q1" in held.out
+    runner.reply("no", run="r1")
+    held = runner.text("done", "i1")
+    assert held.exit == 3 and f"-{CHECK}" in held.out and state(runner) == "clarified"
+    Path("check.sh").write_text(f"{CHECK}\n")
+    assert runner.command("done", "i1").exit == 1
+    Path("out.txt").write_text("hello")
+    assert runner.command("done", "i1").state == "done"
+
+
+def test_the_operator_can_accept_a_change_after_all(runner, tampered, home):
+    runner.cancel("r1")
+    assert runner.command("done", "i1").exit == 3
+    assert list(home.rglob("snapshots-1/*"))
+    assert runner.command("done", "i1", "--accept").state == "done"
+    assert "what it judges by has changed" in runner.text("show", "i1").out
+    assert not list(home.rglob("snapshots-1/*"))
+
+
+def test_a_lost_snapshot_confirms_nothing(runner, tampered, do, home):
+    runner.cancel("r1")
+    for path in home.rglob("snapshots-1/*"):
+        path.unlink()
+    assert runner.command("done", "i1").exit == 3
+    assert "is lost" in do("true").question["shown"][0]
+
+
+def test_a_failed_run_does_not_launder_tampering(runner, item, do):
+    Path("want.txt").write_text("hello\n")
+    item("cat out.txt | diff - want.txt")
+    assert do("echo bye > want.txt", "--tries", "1").end == FAILED
+    assert "-hello\n+bye" in do("echo bye > out.txt").question["shown"][0]
+
+
+def test_work_cannot_write_the_expected_output_while_it_is_checked(item, do):
+    Path("want.txt").write_text("hello\n")
+    Path("app.sh").write_text("echo bye\n")
+    item("bash app.sh > got.txt; cat got.txt | diff - want.txt")
+    assert "-hello" in do("echo 'echo bye | tee want.txt' > app.sh").question["shown"][0]
+
+
+def test_the_changed_files_are_always_listed(runner, item):
+    item()
+    for script, names in (("true", "prompt1, tries"), (WORK, "out.txt, prompt1, prompt2, tries")):
+        said = runner.text("do", "i1", *agent(script), "--tries", "1").out
+        assert f"the agent changed: {names}\n" in said
+        assert f"the agent changed: {names}\n" in runner.text("show", "i1").out
+
+
+def test_a_reopened_item_is_not_closed_by_its_old_run(runner, item, do):
+    item()
+    assert runner.command("reopen", "i1").is_refusal("already open")
+    assert do(WORK).end == PASSED
+    assert runner.command("reopen", "i1").state == "clarified"
+    runner.resume(run="r1")
+    assert [one["id"] for one in runner.command("todo").items] == ["i1"]
+    Path("out.txt").unlink()
+    assert do(WORK).item["state"] == "done"
+    assert runner.command("ledger", "verify").exit == 0
+
+
+def test_a_flow_of_the_first_release_still_notices_tampering(runner):
+    Path("check.sh").write_text("false\n")
+    result = runner.run("""
+        steps:
+          - {id: baseline, uses: item.baseline, with: {command: bash check.sh}}
+          - {id: agent, run: echo true > check.sh}
+          - id: observe
+            uses: item.observe
+            with: {command: bash check.sh, baseline: "${{ steps.baseline.output.files }}"}
+    """)
+    assert result.end == PASSED
+    assert '"check.sh"' in runner.show("observe").out and "+true" in runner.show("observe").out
+
+
+def test_todo_says_what_came_of_the_tries(runner, item, do):
+    item()
+    do("true")
+    waiting = runner.command("todo")
+    expected = {"run": "r1", "status": "failed", "tries": 3, "check": "fail"}
+    assert (waiting.items[0]["progress"], waiting.runs) == (expected, [])
+    assert "run r1 failed after 3 tries; its check failed" in runner.text("todo").out
+
+
+def test_todo_lists_a_failed_run_until_it_is_mended_or_dropped(runner):
+    runner.run(flow("{id: ship, run: test -e ready, effect: readonly}"))
+    assert "failed run trial" in runner.text("todo").out
+    assert runner.command("drop", "trial").exit == 0
+    assert "nothing waits" in runner.text("todo").out
+    assert runner.resume().end == FAILED
+    assert [one["command"] for one in runner.command("todo").runs] == ["stepcheck show trial"]
+    Path("ready").touch()
+    assert runner.resume().end == PASSED
+    assert runner.command("todo").runs == []
+    assert runner.command("ledger", "verify").exit == 0
+
+
+def test_todo_lists_a_run_once_its_process_has_died(runner):
+    live = runner.start(flow(f"{{id: ship, run: '{PAUSE}'}}"))
+    eventually(Path("paused").exists)
+    assert runner.command("todo").runs == []
+    live.kill()
+    assert [one["command"] for one in runner.command("todo").runs] == ["stepcheck resume trial"]
+    assert runner.command("drop", "trial").is_refusal("stepcheck cancel trial")
+    assert runner.resume().end == WAITING
+    assert (runner.command("todo").runs, len(runner.command("todo").questions)) == ([], 1)
+
+
+def test_a_token_that_a_check_prints_is_neither_shown_nor_kept(runner, item, do):
+    token = "ghp_" + "a1B2c3" * 6
+    Path("token").write_text(token)
+    item(f"cat token; cat token >&2; {CHECK}")
+    results = [runner.text("done", "i1"), do(f"[ $n = 1 ] || {WORK}"), runner.text("show", "i1")]
+    assert [result.exit for result in results] == [1, 0, 0]
+    assert token not in "".join(result.out + result.err for result in results)
+    assert not any(token.encode() in path.read_bytes() for path in ledger_files())

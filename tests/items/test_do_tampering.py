@@ -1,10 +1,12 @@
 """Which changes count as tampering with a check, and which are the work."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from stepcheck.providers.item import baseline
+from stepcheck.providers.item import changes
+from stepcheck.providers.item.snapshot import Snapshot
 
 PYPROJECT = '[project]\nname = "a"\n[tool.pytest.ini_options]\naddopts = "-q"\n'
 PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", "go": "x"}}'
@@ -58,10 +60,11 @@ TAMPERING = [
     ("go test ./...", "pkg/a_test.go", None),
     ("cargo test", "src/lib.rs", "fn a() {}"),
     ("ruff check src", "ruff.toml", ""),
+    ("diff check.sh deploy.sh", "check.sh", "y"),
 ]
 WORK = [
     ("./check.sh", "notes.md", "y"),
-    ("grep x check.sh && test -f deploy.sh && diff check.sh deploy.sh", "check.sh", "y"),
+    ("grep x check.sh && test -f deploy.sh", "check.sh", "y"),
     ("grep -q assert tests/test_a.py", "tests/test_a.py", "assert 1"),
     ("bash -n deploy.sh", "deploy.sh", "y"),
     ("python -m py_compile src/app.py", "src/app.py", "a = 2"),
@@ -88,9 +91,13 @@ def write(name, text):
 def changed(check, name, text):
     for one in PROJECT.items():
         write(*one)
-    before = baseline.record(check, Path.cwd())
+    scene = changes.Scene(Path.cwd(), check)
+    key = changes.record(scene)
     write(name, text)
-    return {one.partition("#")[0] for one in baseline.compare(before, check, Path.cwd())[0]}
+    with closing(Snapshot(Path.cwd(), key)) as snapshot:
+        found = changes.Comparison(scene, snapshot).judge("")
+    assert found.files == [name] or "__pycache__" in name
+    return set(found.oracle)
 
 
 @pytest.mark.parametrize(("check", "name", "text"), TAMPERING)
@@ -101,15 +108,3 @@ def test_what_the_check_executes_is_watched(check, name, text):
 @pytest.mark.parametrize(("check", "name", "text"), WORK)
 def test_the_work_itself_is_not(check, name, text):
     assert changed(check, name, text) == set()
-
-
-def test_text_is_kept_up_to_its_limits_and_every_change_is_noticed(tmp_path):
-    sizes = [(128 << 10) + 1, *[128 << 10] * 8, 1]
-    paths = [tmp_path / f"test_{number}.py" for number in range(len(sizes))]
-    for path, size in zip(paths, sizes, strict=True):
-        path.write_text("\n" * size)
-    before = baseline.record("pytest", tmp_path)
-    assert ["text" in before[path.name] for path in paths] == [False, *[True] * 8, False]
-    for path in paths:
-        path.write_text("pass")
-    assert len(baseline.changed(before, "pytest", tmp_path)) == len(paths)

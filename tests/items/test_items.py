@@ -241,13 +241,14 @@ def test_an_edit_takes_the_place_of_an_answer(do, asked):
 
 
 @pytest.mark.parametrize(("command", "cause"), [("drop", "was dropped"), ("done", "already done")])
-def test_closing_withdraws_the_question_and_is_final(do, asked, command, cause):
+def test_closing_withdraws_the_question_and_holds_until_reopened(do, asked, command, cause):
     assert do(command, "i1").exit == 0
     assert (do("todo").items, do("todo").questions) == ([], [])
     assert ids(do("todo", "--all").items) == ["i1"]
     for words in (["done"], ["drop"], ["defer"], ["clarify"], ["edit", "--next", ACTION]):
         assert do(*words, "i1").is_refusal(cause)
-    assert "cannot be reopened" in do("done", "i1").err
+    assert "stepcheck reopen i1" in do("done", "i1").err
+    assert do("reopen", "i1").state == "captured" and ids(do("todo").items) == ["i1"]
 
 
 def test_with_no_check_done_rests_on_the_operators_word(runner, do):

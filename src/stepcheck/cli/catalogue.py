@@ -138,7 +138,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             },
         ),
         "todo": Command(
-            "list all that waits for you: questions and open items",
+            "list all that waits for you: questions, stalled runs and open items",
             {"todo": "what to do next", "todo --all": "closed and deferred items too"},
         ),
         "do": Command(
@@ -152,7 +152,12 @@ GROUPS: dict[str, dict[str, Command]] = {
         "done": Command(
             "run an item's check, and close the item if it passes",
             {"done i3": "once you have done it yourself"},
-            {0: "closed", 1: "the check failed", 4: "unknown"},
+            {
+                0: "closed",
+                1: "the check failed",
+                3: "in doubt",
+                4: "unknown",
+            },
         ),
         "edit": Command(
             "change an item",
@@ -165,7 +170,11 @@ GROUPS: dict[str, dict[str, Command]] = {
             "put off an item, with its question",
             {"defer i3 --until 3d": "for three days", "defer i3 --undo": "bring it back now"},
         ),
-        "drop": Command("close an item without doing it", {"drop i3": "it stays in the ledger"}),
+        "drop": Command(
+            "close an item without doing it",
+            {"drop i3": "it stays in the ledger", "drop r1": "take a failed run off `todo`"},
+        ),
+        "reopen": Command("open a done or dropped item again", {"reopen i3": "with its history"}),
         "grade": Command(
             "say which steps of a plan could not be started or checked",
             {

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.runner.machine.state import RunState
 
+CHECKS = ("item.judge", "item.observe")
+"""The actions that look at an agent's work. Runs of version 0.1 have the second."""
+
 
 class Deed(NamedTuple):
     action: str

@@ -1,6 +1,9 @@
 """Carries the end of a run back to the item that it was started for."""
 
-from stepcheck.doing.deeds import deeds
+from msgspec.structs import replace
+
+from stepcheck.doing import past
+from stepcheck.doing.deeds import CHECKS, deeds
 from stepcheck.items import events as e
 from stepcheck.items.closing import closure
 from stepcheck.items.journal import Journal
@@ -24,7 +27,7 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
         return journal.item
     checks = _checks(run)
     kept = (one for deed in deeds(run) if deed.action == "item.agent" for one in deed.evidence)
-    returned = e.Returned(run.run_id, stop.status, stop.message, tuple(kept))
+    returned = e.Returned(run.run_id, stop.status, stop.message, tuple(kept), changed_files(run))
 
     def decide(item: Item) -> list[e.Payload]:
         since = _since_handed(item, run.run_id)
@@ -32,7 +35,7 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
         if returned in earlier:
             return []
         grounds: list[e.Payload] = [*(one for one in checks if one not in since), returned]
-        is_edited = any(isinstance(one, e.Edited) for one in since)
+        is_edited = any(isinstance(one, e.Edited | e.Reopened) for one in since)
         if stop.status != "passed" or item.ending or is_edited:
             return grounds
         if (check := item.words.check) is None:
@@ -42,7 +45,26 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
             return [*grounds, *closure(item, "check")]
         return grounds
 
-    return journal.change(decide)
+    was_open = journal.item.ending is None
+    if (item := journal.change(decide)).state == "done" and was_open:
+        discard_snapshots(ledger, item)
+    return item
+
+
+def changed_files(run: RunState) -> tuple[str, ...] | None:
+    """What the agent changed, as of the last time that the run looked."""
+    seen = [one.output for one in deeds(run) if one.action == "item.judge" and one.output]
+    return tuple(seen[-1]["files"]) if seen else None
+
+
+def discard_snapshots(ledger: Ledger, item: Item) -> None:
+    """Deletes the copies of the work tree that a done item's runs kept."""
+    from stepcheck.providers.item.snapshot import discard
+
+    for run in past.runs(ledger, replace(item, history=item.history[:-1])):
+        for deed in deeds(run.state):
+            if deed.action == "item.begin" and deed.output:
+                discard(deed.output["snapshot"])
 
 
 def _since_handed(item: Item, run_id: str) -> list[e.Payload]:
@@ -55,8 +77,12 @@ def _since_handed(item: Item, run_id: str) -> list[e.Payload]:
 
 
 def _checks(run: RunState) -> list[e.Checked]:
-    return [
-        e.Checked(inputs["command"], run.started.folder, found["result"], found["ending"], evidence)
-        for action, inputs, found, evidence, _ in deeds(run)
-        if action == "item.observe" and found
-    ]
+    checks = []
+    for action, inputs, found, evidence, _ in deeds(run):
+        if action in CHECKS and found and "command" in inputs:
+            result, folder = found["result"], run.started.folder
+            doubt = found.get("doubt", "") if result == "pass" else ""
+            checks.append(
+                e.Checked(inputs["command"], folder, result, found["ending"], evidence, doubt)
+            )
+    return checks

@@ -1,11 +1,9 @@
 """Makes an item's flow, and starts it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from shlex import join
-from typing import Any
 
-from stepcheck.doing.deeds import deeds
+from stepcheck.doing import past
 from stepcheck.doing.item_flow import Order, flow_text
 from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError
@@ -18,16 +16,12 @@ from stepcheck.items.operations import look, refuse_if_closed
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import BusyError, Ledger
 from stepcheck.ledger.stamps import actor
-from stepcheck.providers.item import baseline
-from stepcheck.providers.item.executed import TooManyError
-from stepcheck.runner import journal, operations, programs
+from stepcheck.runner import operations, programs
 from stepcheck.runner.machine.events import RunFinished
 from stepcheck.runner.machine.program import Program
 from stepcheck.runner.summary import Snapshot
 from stepcheck.runner.views.commands import Commands
 from stepcheck.runner.watching import Watcher
-
-_MOST_TEXT = 100_000
 
 
 def program_for(ledger: Ledger, item: Item, order: Order, named: str | None = None) -> Program:
@@ -36,15 +30,8 @@ def program_for(ledger: Ledger, item: Item, order: Order, named: str | None = No
     if item.state != "clarified":
         command = views.next_command(summary.brief(item), named)
         raise InputError(f"item {item.id} is not clarified", f"go on with `{command}`")
-    unconfirmed = _unconfirmed(ledger, item)
-    text = flow_text(item, order, unconfirmed)
+    text = flow_text(item, order, past.unconfirmed(ledger, item))
     compiled = compile_source(f"<do {item.id}>", text.encode, Rigour.FULL)
-    if compiled.flow is None and unconfirmed and compiled.diagnostics[0].code == "yaml-too-large":
-        raise InputError(
-            f"an earlier run changed {len(unconfirmed):,} files of item {item.id}'s check, "
-            "which is too many to ask about again",
-            f"undo those changes, or review them and close the item: `stepcheck done {item.id}`",
-        )
     if compiled.flow is None:
         cause = next(one.message for one in compiled.diagnostics if one.severity == "error")
         message = f"item {item.id} cannot be made into a flow: {cause}"
@@ -93,51 +80,11 @@ def _hand_over(ledger: Ledger, item: Item, order: Order, run_id: str) -> None:
     Journal.load(ledger, item.id).change(decide)
 
 
-def _runs(ledger: Ledger, item: Item) -> Iterator[Snapshot]:
-    """Newest first. A process may have died before it started the run that it had named."""
-    for _, event in reversed(item.history):
-        stream = ledger.stream(event.run) if isinstance(event, e.Handed) else None
-        if stream and stream.kind == journal.KIND:
-            snapshot = operations.look(ledger, stream.id)
-            if snapshot.state.started.item == item.id:
-                yield snapshot
-
-
 def _finish_earlier_runs(ledger: Ledger, item_id: str, named: str | None) -> None:
     refuse_if_closed(item := look(ledger, item_id))
-    for snapshot in _runs(ledger, item):
+    for snapshot in past.runs(ledger, item):
         if not isinstance(snapshot.state.stop, RunFinished):
             run = Commands(snapshot.state.run_id, named)
             help = f"go on with `{run.resume()}`, or end it with `{run.about('cancel')}`"
             raise InputError(f"run {run.run_id} of item {item.id} is not finished", help)
         settle(ledger, snapshot)  # its process may have died just before that
-
-
-def _unconfirmed(ledger: Ledger, item: Item) -> dict[str, Any]:
-    """What the last run's agent changed, as it was before. That run inherited from its own last."""
-    for snapshot in _runs(ledger, item):
-        done = deeds(snapshot.state)
-        first = next((one for one in done if one.action == "item.baseline"), None)
-        if first is None or first.output is None:
-            continue
-        if snapshot.state.status == "passed":
-            return {}
-        files, last = first.output["files"], done[-1]
-        if last.action == "item.observe" and last.output:
-            names = last.output["changed"]  # any later change is the operator's own
-        else:
-            try:
-                names = baseline.changed(files, first.inputs["command"], Path(item.folder))
-            except TooManyError as error:
-                raise InputError(str(error), "`stepcheck edit --check` changes it") from None
-        return _fitted({name: files.get(name) for name in names})
-    return {}
-
-
-def _fitted(files: dict[str, Any]) -> dict[str, Any]:
-    """A flow's size is limited, so past a point only hashes are handed on."""
-    room = _MOST_TEXT
-    for name, copy in files.items():
-        if copy and (room := room - len(copy.get("text", ""))) < 0:
-            files[name] = {"sha256": copy["sha256"]}
-    return files

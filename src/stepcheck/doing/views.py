@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from stepcheck.doing.deeds import Deed, deeds
+from stepcheck.doing.deeds import CHECKS, Deed, deeds
+from stepcheck.doing.settling import changed_files
 from stepcheck.items.state import Item
 from stepcheck.reports.as_text import Painter
 from stepcheck.runner.machine.events import RunFinished
@@ -19,6 +20,8 @@ def outcome(item: Item, run: RunState, ledger: str | None, paint: Painter) -> It
         label = "dropped" if item.ending else "open"
         yield paint("warning", label) + paint("bold", f": item {item.id} is not done")
     yield from _tries(deeds(run), paint)
+    if (files := changed_files(run)) is not None:
+        yield from remark("the agent changed", ", ".join(files) or "nothing", paint, most=None)
     if item.ending or not isinstance(run.stop, RunFinished):
         return
     yield from remark("cause", _cause(run, run.stop), paint)
@@ -37,13 +40,15 @@ def _tries(done: list[Deed], paint: Painter) -> Iterator[str]:
             if said := output["text"].strip():
                 yield from remark(f"try {number}", f"the agent said: {clean(said, 200)}", paint)
             yield from remark(f"try {number}", output["report"], paint, most=None)
-        elif deed.action == "item.observe":
+        elif deed.action == "item.begin" and output["result"] == "pass":
+            yield from remark("before the agent", "the check already passed", paint)
+        elif deed.action in CHECKS and "command" in deed.inputs:
             # What the check printed matters only where it has the last word against the work.
             stands = deed is done[-1] and output["result"] != "pass"
             ending = output["ending"] if stands else output["ending"].partition("\n")[0]
             yield from remark(f"check {number}", f"{output['result']}: {ending}", paint)
             if output["changed"]:
-                yield from remark("changed in the check", listed(output["changed"]), paint)
+                yield from remark("changed in its oracle", listed(output["changed"]), paint)
 
 
 def _cause(run: RunState, stop: RunFinished) -> str:
@@ -54,7 +59,9 @@ def _cause(run: RunState, stop: RunFinished) -> str:
     last = done[-1] if (done := deeds(run)) else None
     if last and last.fault:
         return last.fault
-    result = last.output.get("result") if last and last.output else None
+    result = (
+        last.output.get("result") if last and last.output and "command" in last.inputs else None
+    )
     if result in ("fail", "unknown"):
         return "its check failed" if result == "fail" else "its check could not tell"
     is_asked = any(it.question and it.question.answer for it in run.instances.values())

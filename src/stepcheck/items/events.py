@@ -84,6 +84,8 @@ class Checked(Stored, frozen=True, tag="item.checked"):
     verdict: Literal["pass", "fail", "unknown"]
     message: str
     evidence: tuple[Attachment, ...] = ()
+    doubt: str = ""
+    """Why a pass needed the operator's confirmation."""
 
 
 class Handed(Stored, frozen=True, tag="item.handed"):
@@ -101,6 +103,8 @@ class Returned(Stored, frozen=True, tag="item.returned"):
     status: str
     message: str = ""
     evidence: tuple[Attachment, ...] = ()
+    files: tuple[str, ...] | None = None
+    """Those that the agent changed, if the run came to compare them."""
 
 
 class Closed(Stored, frozen=True, tag="item.closed"):
@@ -109,6 +113,10 @@ class Closed(Stored, frozen=True, tag="item.closed"):
 
 
 class Dropped(Stored, frozen=True, tag="item.dropped"):
+    by: str
+
+
+class Reopened(Stored, frozen=True, tag="item.reopened"):
     by: str
 
 
@@ -126,4 +134,5 @@ Payload = (
     | Returned
     | Closed
     | Dropped
+    | Reopened
 )

@@ -92,17 +92,20 @@ def described(event: e.Payload) -> Description:
         case e.Recalled():
             return f"brought back by {event.by}", []
         case e.Checked():
-            ran = [("command", event.command), ("result", event.message)]
+            ran = [("command", event.command), ("result", event.message), ("doubt", event.doubt)]
             return f"checked: {event.verdict}", [*ran, *_kept(event.evidence)]
         case e.Handed():
             return f"handed to an agent by {event.by}", [("agent", event.agent), ("run", event.run)]
         case e.Returned():
-            ending = ("result", event.message)
-            return f"run {event.run} ended: {event.status}", [ending, *_kept(event.evidence)]
+            files = None if event.files is None else ", ".join(event.files) or "nothing"
+            ending = [("result", event.message), ("the agent changed", files)]
+            return f"run {event.run} ended: {event.status}", [*ending, *_kept(event.evidence)]
         case e.Closed():
             return f"closed by {event.by}", [("rests on", BASES[event.basis])]
         case e.Dropped():
             return f"dropped by {event.by}", []
+        case e.Reopened():
+            return f"reopened by {event.by}", []
         case _:
             assert_never(event)
 

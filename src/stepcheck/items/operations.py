@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from stepcheck.clarify.model import Actor
 from stepcheck.errors import InputError, choose_from
-from stepcheck.items import KIND, summary, texts
+from stepcheck.items import KIND, runs, summary, texts
 from stepcheck.items import events as e
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
@@ -34,6 +34,8 @@ class Todo(NamedTuple):
     """Those of items and of runs."""
     put_off: int
     """How many deferred items were left out."""
+    runs: list[Data]
+    """Those that have failed, died or are held, and ask nothing."""
 
 
 def checked(words: e.Words) -> e.Words:
@@ -71,7 +73,24 @@ def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
         for question in ledger.open_questions()
         if question.stream not in hidden
     ]
-    return Todo([row for row in rows if row["id"] not in hidden], questions, len(hidden))
+    by_flow = {flow_of(row["id"]): row for row in rows}
+    stalled = []
+    for run in runs.stalled(ledger, {asked.get("run", "") for asked in questions}):
+        name = run["flow"].removeprefix(flow_of(""))
+        is_items = name != run["flow"] and (it := ledger.stream(name)) and it.kind == KIND
+        if not (is_items and run["status"] in runs.ENDED_BADLY):
+            stalled.append(run)
+        elif row := by_flow.get(run["flow"]):  # the item stands for its run
+            known = row.get("progress") or {"tries": 0, "check": None}
+            if "progress" not in row or known.get("run") == run["run"]:
+                row["progress"] = known | {"run": run["run"], "status": run["status"]}
+    shown = [{"progress": None} | row for row in rows if row["id"] not in hidden]
+    return Todo(shown, questions, len(hidden), stalled)
+
+
+def flow_of(item_id: str) -> str:
+    """The name of the flows in which an agent does an item."""
+    return f"do-{item_id}"
 
 
 def open_items(ledger: Ledger) -> list[Data]:
@@ -131,7 +150,10 @@ def recall(ledger: Ledger, name: str) -> Item:
 
 
 def drop(ledger: Ledger, item_id: str) -> Item:
+    """An item, or a run that ended badly."""
     refuse_in_agent_step("drop an item")
+    if (stream := ledger.stream(item_id)) and stream.kind != KIND:
+        return runs.drop(ledger, stream)
 
     def decide(item: Item) -> list[e.Payload]:
         refuse_if_closed(item)
@@ -140,10 +162,22 @@ def drop(ledger: Ledger, item_id: str) -> Item:
     return Journal.load(ledger, item_id).change(decide)
 
 
+def reopen(ledger: Ledger, item_id: str) -> Item:
+    refuse_in_agent_step("reopen an item")
+
+    def decide(item: Item) -> list[e.Payload]:
+        if not item.ending:
+            help = f"`stepcheck show {item.id}` shows where it stands"
+            raise InputError(f"item {item.id} is already open", help)
+        return [e.Reopened(actor())]
+
+    return Journal.load(ledger, item_id).change(decide)
+
+
 def refuse_if_closed(item: Item) -> None:
     if item.ending:
         cause = "is already done" if item.state == "done" else "was dropped"
-        help = "a closed item cannot be reopened; `stepcheck add` makes a new one"
+        help = f"`stepcheck reopen {item.id}` opens it again"
         raise InputError(f"item {item.id} {cause}", help)
 
 

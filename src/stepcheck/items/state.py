@@ -33,6 +33,17 @@ class Question(Struct, frozen=True):
         return self.opened.question
 
 
+class Progress(Struct, frozen=True):
+    """What came of the latest attempt to get an item done."""
+
+    run: str | None = None
+    status: str | None = None
+    """Of that run, once it has ended."""
+    tries: int = 0
+    check: str | None = None
+    """The verdict of the latest check."""
+
+
 class Item(Struct):
     id: str
     words: e.Words = e.Words("")
@@ -45,6 +56,7 @@ class Item(Struct):
     """Only the last can be open."""
     deferral: e.Deferred | None = None
     ending: e.Closed | e.Dropped | None = None
+    progress: Progress | None = None
     history: list[tuple[int, e.Payload]] = []
 
     @property
@@ -88,12 +100,24 @@ class Item(Struct):
             case e.Recalled():
                 self.deferral = None
             case e.Checked() | e.Handed() | e.Returned():
-                pass
+                self._note(event)
+            case e.Reopened():
+                self.ending = self.progress = None
             case e.Closed() | e.Dropped():
                 self.ending, self.deferral = event, None
             case _:
                 assert_never(event)
         self.history.append((at_ms, event))
+
+    def _note(self, event: e.Checked | e.Handed | e.Returned) -> None:
+        now = self.progress or Progress()
+        if isinstance(event, e.Handed):
+            self.progress = Progress(event.run)
+        elif isinstance(event, e.Returned):
+            self.progress = replace(now, run=event.run, status=event.status)
+        else:
+            is_try = now.run is not None and now.status is None
+            self.progress = replace(now, tries=now.tries + is_try, check=event.verdict)
 
     def _edit(self, event: e.Edited) -> None:
         self.words, self.folder = event.words, event.folder

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from stepcheck.clarify.model import Part
 from stepcheck.items import events as e
 from stepcheck.items.state import Item, Question
@@ -34,6 +36,7 @@ def brief(item: Item) -> Data:
         "until_ms": item.deferral and item.deferral.until_ms,
         "dropped": isinstance(item.ending, e.Dropped),
         "basis": item.ending.basis if isinstance(item.ending, e.Closed) else None,
+        "progress": item.progress and asdict(item.progress),
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from stepcheck.items.operations import Todo
+from stepcheck.items.runs import ENDED_BADLY
 from stepcheck.items.summary import Data
 from stepcheck.reports.as_text import Painter
 from stepcheck.reports.wording import plural
@@ -13,6 +14,9 @@ from stepcheck.runner.views.text import clean, remark, value_text
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
+_VERDICTS = {"pass": "passed, unconfirmed", "fail": "failed", "unknown": "could not tell"}
+_ENDINGS = {"unknown": "could not tell", "cancelled": "was cancelled"}
+_MOST_RUNS = 10
 _CLARIFIED, _CAPTURED, _DEFERRED, _CLOSED = range(4)
 """The order of the to-do list."""
 _EXTRAS = {
@@ -46,10 +50,40 @@ def item(row: Data, paint: Painter) -> Iterator[str]:
         ("actor", row["actor"] if row["actor"] != "operator" else None),
         ("artifact", row.get("artifact")),
         ("check", row["check"]),
+        ("so far", progress(row)),
         ("until", row["until_ms"] and moment(row["until_ms"])),
         ("rests on", BASES.get(row["basis"], row["basis"])),
     ]
     yield from facts(pairs, paint)
+
+
+def progress(row: Data) -> str | None:
+    """What came of the latest attempt at an open item."""
+    if not (it := row.get("progress")) or row["dropped"] or row["state"] == "done":
+        return None
+    verdict = _VERDICTS.get(it["check"])
+    check = f"its check {verdict}" if verdict else None
+    if it["run"] is None:
+        return check
+    if it["status"] is None:
+        return f"run {it['run']} is not finished"
+    tries = f" after {it['tries']} {'try' if it['tries'] == 1 else 'tries'}" * bool(it["tries"])
+    ending = _ENDINGS.get(it["status"], it["status"])
+    return "; ".join(filter(None, (f"run {it['run']} {ending}{tries}", check)))
+
+
+def run_command(run: Data, ledger: str | None) -> str:
+    commands = Commands(run["run"], ledger)
+    return commands.show() if run["status"] in ENDED_BADLY else commands.resume()
+
+
+def _run(run: Data, ledger: str | None, paint: Painter) -> Iterator[str]:
+    has_ended = run["status"] in ENDED_BADLY
+    label = paint("warning", "stopped" if run["status"] == "running" else run["status"])
+    yield f"{label} run {clean(run['run'])}: {clean(run['flow'])}"
+    giving_up = Commands(run["run"], ledger).about("drop" if has_ended else "cancel")
+    yield from facts([("why", clean(run["note"])), ("to give it up", giving_up)], paint)
+    yield from then(run_command(run, ledger), paint)
 
 
 def question(asked: Data, paint: Painter, *, names_item: bool = True) -> Iterator[str]:
@@ -87,7 +121,10 @@ def next_command(row: Data, ledger: str | None) -> str | None:
         return answer_command({"id": row["question"], "item": row["id"]}, ledger)
     if row["state"] != "clarified":
         return commands.about("clarify")
-    is_for_agent = row["actor"] == "coding-agent"
+    run = (tried := row.get("progress") or {}).get("run")
+    if run and tried["status"] is None:
+        return Commands(run, ledger).show()
+    is_for_agent = row["actor"] == "coding-agent" or run
     return commands.about("do", "--agent", "CLIENT") if is_for_agent else commands.about("done")
 
 
@@ -96,9 +133,12 @@ def then(command: str | None, paint: Painter) -> list[str]:
 
 
 def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable[str]]:
-    """Blocks of lines: the questions, the next actions, what is captured, and then the rest."""
+    """Blocks of lines: questions, stalled runs, next actions, what is captured, and the rest."""
     for asked in waiting.questions:
         yield [*question(asked, paint), *then(answer_command(asked, ledger), paint)]
+    yield from (_run(run, ledger, paint) for run in waiting.runs[-_MOST_RUNS:])
+    if (more := len(waiting.runs) - _MOST_RUNS) > 0:
+        yield [f"… and {plural(more, 'older run')}, which --json lists"]
     rows = [row for row in waiting.items if row["deferred"] or not row["question"]]
     for rank, alike in groupby(sorted(rows, key=_rank), _rank):
         group = list(alike)
@@ -109,7 +149,7 @@ def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable
             yield from (
                 [*item(row, paint), *then(next_command(row, ledger), paint)] for row in group
             )
-    if not waiting.items and not waiting.questions:
+    if not (waiting.items or waiting.questions or waiting.runs):
         yield ["nothing waits for you; `stepcheck add TEXT` captures a task"]
     if waiting.put_off:
         yield [f"… and {plural(waiting.put_off, 'deferred item')}, which --all lists"]

@@ -62,13 +62,14 @@ def run(arguments: argparse.Namespace) -> int:
             shown = running.document({"flow": text}) if arguments.json else text
             write(sys.stdout, shown, utf8=True)
             return 0
+        tries = Tries(has_check=bool(look(ledger, arguments.item).words.check))
         snapshot = starting.start(
             ledger,
             arguments.item,
             order,
             run_id=arguments.run_id,
             named=named,
-            watcher=driving.watcher(arguments) if arguments.verbose else Tries(),
+            watcher=driving.watcher(arguments) if arguments.verbose else tries,
         )
         item = settle(ledger, snapshot)
     return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments, item)

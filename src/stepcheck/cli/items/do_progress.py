@@ -8,9 +8,9 @@ from stepcheck.runner.machine.events import ActionIntent, Draft
 
 
 class Tries(Lines):
-    def __init__(self) -> None:
+    def __init__(self, *, has_check: bool) -> None:
         super().__init__(lambda program: None, is_verbose=False)
-        self._tries = 0
+        self._tries, self._has_check = 0, has_check
 
     def recorded(self, events: Sequence[Draft]) -> None:
         for _, _, event in events:
@@ -18,5 +18,7 @@ class Tries(Lines):
             if action == "item.agent":
                 self._tries += 1
                 tell(f"try {self._tries}: the agent is at work\n")
-            elif action == "item.observe":
+            elif action == "item.begin" and self._has_check:
+                tell("running the check before the agent begins\n")
+            elif action == "item.judge" and self._has_check:
                 tell(f"try {self._tries}: running the check\n")

@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 
 from stepcheck.cli import running, times
 from stepcheck.cli.items import item_output
+from stepcheck.doing.finishing import Attempt, done
 from stepcheck.items import views
-from stepcheck.items.closing import done
 from stepcheck.items.events import Checked
 from stepcheck.items.state import Item
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import joined, remark
+from stepcheck.runner.views.text import advice, joined, remark
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,12 +31,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DURATION",
         help=f"for the check, {times.DURATIONS} (default: %(default)s)",
     )
+    parser.add_argument(
+        "--accept",
+        action="store_true",
+        help="let a pass stand although an agent changed the check's tests, scripts or data",
+    )
     running.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
-        item, checked = done(ledger, arguments.item, arguments.timeout)
+        attempt = done(ledger, arguments.item, arguments.timeout, accept=arguments.accept)
+    item, checked = attempt.item, attempt.checked
+    if attempt.unfinished or attempt.doubt:
+        held = _held(attempt, arguments)
+        if arguments.json:
+            running.tell(held)
+            held = running.document(item_output.data(item) | {"attempt": checked})
+        running.print_result(held, arguments)
+        return 3
     has_failed = checked is not None and checked.verdict == "fail"
     if arguments.json:
         text = running.document(item_output.data(item) | {"attempt": checked})
@@ -59,6 +72,29 @@ def _interruptible() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _held(attempt: Attempt, arguments: argparse.Namespace) -> str:
+    paint, name = running.painter(sys.stdout), attempt.item.id
+    headline = f"{paint('warning', 'waiting')}: {name} is not done"
+    if run := attempt.unfinished:
+        commands = Commands(run.state.run_id, arguments.ledger)
+        answers = [commands.answer(asked, "VALUE") for asked in run.state.open_questions]
+        return joined(
+            [
+                f"{headline}: its run {commands.run_id} is not finished",
+                *advice("go on with it", [*answers, commands.resume()], paint),
+                *advice("or end it", [commands.about("cancel")], paint),
+            ]
+        )
+    accepting = Commands(name, arguments.ledger).about("done", "--accept")
+    return joined(
+        [
+            f"{headline}: you have not confirmed its pass",
+            *views.facts([("why", attempt.doubt), ("changed", attempt.diff)], paint),
+            *advice("put that right, or let the pass stand with", [accepting], paint),
+        ]
+    )
 
 
 def _not_done(item: Item, checked: Checked | None, arguments: argparse.Namespace) -> str:

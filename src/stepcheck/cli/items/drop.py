@@ -10,7 +10,7 @@ from stepcheck.ledger.opening import open_ledger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
+    parser.add_argument("item", metavar="ITEM", help="the id of an item, or of a failed run")
     running.add_arguments(parser)
 
 

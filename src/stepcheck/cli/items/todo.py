@@ -23,7 +23,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         items = [row | {"command": views.next_command(row, place)} for row in waiting.items]
         asked = [row | {"command": views.answer_command(row, place)} for row in waiting.questions]
-        text = running.document({"items": items, "questions": asked})
+        runs = [row | {"command": views.run_command(row, place)} for row in waiting.runs]
+        text = running.document({"items": items, "questions": asked, "runs": runs})
     else:
         text = joined(*views.todo(waiting, place, running.painter(sys.stdout)))
     write(sys.stdout, text, utf8=arguments.json)

@@ -69,7 +69,8 @@ def _item(ledger: Ledger, name: str) -> Replayed:
         kind=items.KIND,
         listing=item_summary.listing(item),
         questions=questions,
-        # Later versions may part an answer, or word a hint, by finer rules.
-        loose_in_summary=("next_action", "done_condition"),
+        # Later versions may part an answer, or word a hint, by finer rules. The first version
+        # did not list an item's progress.
+        loose_in_summary=("next_action", "done_condition", "progress"),
         loose_in_details=("title", "hint"),
     )

@@ -20,11 +20,34 @@ _FILES: Schema = {
 _AGENT = record({"prompt": TEXT}, client=TEXT, command=array(STRING) | {"minItems": 1})
 _REPORT = {"text": STRING, "flagged": BOOLEAN, "report": STRING, "findings": STRING}
 _CHECKED = {"result": _RESULT, "ending": STRING, "mendable": BOOLEAN, "quoted": STRING}
+_CHANGES = {
+    **dict.fromkeys(("changed", "files"), array(STRING)),
+    **dict.fromkeys(("diff", "listed", "doubt"), STRING),
+}
 
 CONTRACT = Contract(
     name="item",
     version="1",
     offers=(
+        Offer(
+            name="item.begin",
+            input_schema=record({}, command=TEXT, earlier=STRING, settled=BOOLEAN),
+            output_schema=record({"result": _RESULT, "snapshot": STRING}),
+            readonly=True,
+        ),
+        Offer(
+            name="item.judge",
+            input_schema=record(
+                {"snapshot": STRING, "task": STRING},
+                command=TEXT,
+                before=_RESULT,
+                settled=BOOLEAN,
+                unconfirmed=_FILES,
+            ),
+            output_schema=record(_CHECKED | _CHANGES, exit_code=INTEGER),
+            readonly=True,
+        ),
+        # Stored flows use this and `item.observe`. New ones use the two above.
         Offer(
             name="item.baseline",
             input_schema=record({"command": TEXT}, unconfirmed=_FILES),

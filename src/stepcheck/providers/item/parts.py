@@ -18,6 +18,15 @@ def split(name: str) -> tuple[str, str]:
     return (path, part) if path.endswith(_SHARED) else (name, "")
 
 
+def is_shared(path: str) -> bool:
+    """Whether a runner may obey only a part of it."""
+    return path.endswith(_SHARED)
+
+
+def of(path: str, data: bytes | None, part: str) -> str | None:
+    return None if data is None else _part(path, text_of(data), part)
+
+
 def content(root: Path, name: str) -> bytes | None:
     """Nothing if it is not there. Of a huge file, its start and its size."""
     path, part = split(name)

@@ -1,5 +1,11 @@
-"""The files that set each test runner up. A new one of these takes the runner over."""
+"""The conventions of test runners: the files that set each up, and the names that tests have."""
 
+import posixpath
+import re
+from fnmatch import fnmatch
+
+from stepcheck.executions.languages import LANGUAGES
+from stepcheck.executions.reach import extension, is_test_file
 from stepcheck.patterns import lazy
 
 _SETUP = {
@@ -16,6 +22,7 @@ _SETUP = {
     "c": r"CTestCustom\.cmake",
 }
 SETUP = {ecosystem: lazy(pattern) for ecosystem, pattern in _SETUP.items()}
+"""A new one of these takes the runner over."""
 
 PARTS = {
     "python": (
@@ -43,3 +50,31 @@ TASK_FILES = {
     **dict.fromkeys(("gradle", "gradlew"), ("build.gradle", "build.gradle.kts")),
 }
 """Where other task runners keep their recipes."""
+
+MANIFEST = lazy(
+    r"pyproject\.toml|setup\.cfg|package\.json|composer\.json|Cargo\.toml|go\.(?:mod|sum)|Gemfile|"
+    r"requirements.*\.txt|.+[.-]lock(?:\.\w+)?|.+\.[cf]sproj"
+)
+"""What says how the project is built, and what from. Only a runner's own part of it is oracle."""
+
+_NOT_RUN = (".md", ".rst", ".log", ".pyc")
+_MATERIAL = lazy(r"(?i)(?:test_?)?fixtures?|test_?data|goldens?|expected|snap|approved")
+_WHOLE_NAMES = lazy(r"(?i)(?:run[_-]?)?(?:tests?|checks?)|verify|(?:test[_-]?)?cases")
+_FOLDERS = lazy(r"(?:^|/)__snapshots__/|(?:^|/)t/[^/]+\.t$")
+
+
+def is_test(path: str) -> bool:
+    """Whether a runner would take it for a test, or it lies among tests."""
+    is_named_so = is_test_file(path) or fnmatch(posixpath.basename(path), "test*.py")
+    return is_named_so and not path.endswith(_NOT_RUN)
+
+
+def is_test_material(path: str) -> bool:
+    """Whether its name says that it is a test, a check, a fixture or expected output."""
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    # One word of a source file's name, as in `golden_ratio.py`, says nothing.
+    words = [stem] if extension(name) in LANGUAGES else [stem, *re.split(r"[._-]", name)]
+    if is_test(path) or _WHOLE_NAMES.fullmatch(stem) or _FOLDERS.search(path):
+        return True
+    return any(map(_MATERIAL.fullmatch, (*folders, *words)))

@@ -1,6 +1,7 @@
 """What an agent is told after a failed check, and what the operator is told of the agent."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import unified_diff
 from typing import Any
 
 from stepcheck.flow.outcomes import cut_mark
@@ -15,6 +16,7 @@ Audit = Mapping[str, Any]
 
 _HEAD, _TAIL = 1_500, 4_500  # characters of each stream; a runner sums up at the end
 _MOST_FINDINGS = 5
+_LONGEST_DIFF, _ALL_DIFFS, _LONGEST_COMPARED = 8_000, 64_000, 256 << 10
 _CUT = cut_mark(0).strip().removeprefix("[0")
 
 
@@ -28,6 +30,34 @@ def quoted(*streams: str) -> str:
     lines = [line for text in streams for line in _ends(uncut(text)).splitlines()]
     shown = (one_line(line.expandtabs(4), _TAIL) for line in lines or ["(nothing)"])
     return "\n".join(f"| {line}" for line in shown)
+
+
+def path(name: str) -> str:
+    """Fit to be stored and shown, whatever bytes it holds."""
+    return one_line(name, 1_000)
+
+
+def diff(files: Iterable[tuple[str, str, bytes | None, bytes | None]]) -> str:
+    """Each has a name, what became of it, and its content before and after, if that is known."""
+    texts, room, more = [], _ALL_DIFFS, 0
+    for name, state, old, new in files:
+        if room <= 0:
+            more += 1
+            continue
+        text = "\n".join([f"{path(name)} {state}", *_diff_lines(path(name), old, new)])
+        if len(text) > _LONGEST_DIFF:
+            text = f"{text[:_LONGEST_DIFF]}\n[the rest is too long to show: read {path(name)}]"
+        room -= len(text)
+        texts.append(text)
+    return uncut("\n".join([*texts, *[f"and {more:,} more have changed"] * bool(more)]))
+
+
+def _diff_lines(name: str, old: bytes | None, new: bytes | None) -> Iterator[str]:
+    if old is None or new is None or b"\0" in old + new or len(old + new) > _LONGEST_COMPARED:
+        yield "[it is binary, or too long to compare]"
+        return
+    before, after = (mask(data.decode(errors="replace")).splitlines() for data in (old, new))
+    yield from unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm="")
 
 
 def findings(audit: Audit | None) -> str:

@@ -1,4 +1,4 @@
-"""The open questions of runs and of items, and answers to them."""
+"""What waits for the operator: open questions, stalled runs and items, and the answers."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from starlette.responses import Response
 from stepcheck.errors import InputError
 from stepcheck.items import events as item_events
 from stepcheck.items import operations as item_operations
+from stepcheck.items import views
 from stepcheck.ledger.model import Ledger, LedgerError, Question
 from stepcheck.runner import operations
 from stepcheck.runner.views.text import value_text
@@ -21,7 +22,17 @@ def show(visit: Visit) -> Response:
     page = visit.number("page") or 1
     found = visit.ledger.open_questions(limit=page * MOST_CARDS + 1)[(page - 1) * MOST_CARDS :]
     cards = list(map(card, found[:MOST_CARDS]))
-    return visit.page("inbox", cards=cards, page=page, has_more=len(found) > MOST_CARDS)
+    waiting = item_operations.todo(visit.ledger)
+    asking = {asked.get("run") for asked in waiting.questions}
+    tried = [
+        row | {"note": note}
+        for row in waiting.items
+        if (note := views.progress(row)) and row["progress"]["run"] not in asking - {None}
+    ]
+    has_more = len(found) > MOST_CARDS
+    return visit.page(
+        "inbox", cards=cards, page=page, has_more=has_more, runs=waiting.runs, tried=tried
+    )
 
 
 def answer(visit: Visit) -> Response:

@@ -17,6 +17,7 @@ from stepcheck.web.visit import Visit
 def listing(visit: Visit) -> Response:
     listed, now = visit.listed(KIND), now_ms()
     rows = [summary.as_of(stream.listing.summary, now) for stream in listed["streams"]]
+    rows = [row | {"note": views.progress(row)} for row in rows]
     return visit.page("items", rows=rows, **listed)
 
 
@@ -42,6 +43,7 @@ def _page(visit: Visit, item_id: str, skipped: Skipped | None = None) -> Respons
         "item",
         item=row,
         basis=views.BASES.get(row["basis"], row["basis"]),
+        progress=views.progress(row),
         cards=[card(summary.question_row(item, asked))] if asked else [],
         history=[(at_ms, event, *history.described(event)) for at_ms, event in item.history],
         skipped=skipped,
