@@ -268,7 +268,8 @@ def tampered(item, do):
 def test_done_waits_for_the_question_and_heeds_a_no(runner, tampered):
     held = runner.text("done", "i1", "--accept")
     assert held.exit == 3 and "stepcheck answer q1" in held.out
-    runner.reply("no", run="r1")
+    runner.command("answer", "q1", "no")
+    assert "you did not confirm it" in runner.text("resume", "r1").out
     held = runner.text("done", "i1")
     assert held.exit == 3 and f"-{CHECK}" in held.out and state(runner) == "clarified"
     Path("check.sh").write_text(f"{CHECK}\n")
@@ -370,7 +371,7 @@ def test_todo_lists_a_run_once_its_process_has_died(runner):
     assert runner.command("todo").runs == []
     live.kill()
     assert [one["command"] for one in runner.command("todo").runs] == ["stepcheck resume trial"]
-    assert runner.command("drop", "trial").is_refusal("stepcheck cancel trial")
+    assert runner.command("drop", "trial").is_refusal("is a run")
     assert runner.resume().end == WAITING
     assert (runner.command("todo").runs, len(runner.command("todo").questions)) == ([], 1)
 

@@ -64,5 +64,5 @@ def _cause(run: RunState, stop: RunFinished) -> str:
     )
     if result in ("fail", "unknown"):
         return "its check failed" if result == "fail" else "its check could not tell"
-    is_asked = any(it.question and it.question.answer for it in run.instances.values())
+    is_asked = any(one.answer for one in run.questions.values() if one.request.purpose == "step")
     return "you did not confirm it" if is_asked else stop.message or "its run could not tell"

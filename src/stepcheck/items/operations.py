@@ -152,7 +152,7 @@ def recall(ledger: Ledger, name: str) -> Item:
 def drop(ledger: Ledger, item_id: str) -> Item:
     """An item, or a run that ended badly."""
     refuse_in_agent_step("drop an item")
-    if (stream := ledger.stream(item_id)) and stream.kind != KIND:
+    if (stream := ledger.stream(item_id)) and stream.listing.status in runs.ENDED_BADLY:
         return runs.drop(ledger, stream)
 
     def decide(item: Item) -> list[e.Payload]:

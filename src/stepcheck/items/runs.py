@@ -1,6 +1,5 @@
 """The runs that need the operator although they ask nothing: failed, killed or held."""
 
-from stepcheck.errors import InputError
 from stepcheck.items import events as e
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
@@ -31,10 +30,6 @@ def stalled(ledger: Ledger, asking: set[str]) -> list[Data]:
 
 def drop(ledger: Ledger, stream: Stream) -> Item:
     """Takes a run that ended badly off the to-do list, by recording it as a dropped item."""
-    status = stream.listing.status
-    if status not in ENDED_BADLY:
-        message = f"`{stream.id}` is a run whose status is {status}, so it cannot be dropped"
-        raise InputError(message, f"`stepcheck cancel {stream.id}` ends a run that is unfinished")
     words = e.Words(f"Go on with run {stream.id} of {stream.listing.title}")
     added = e.Added(words, stream.listing.summary["folder"], actor())
 
