@@ -1,6 +1,7 @@
 """What a released version stored must open, whole, in every later one. Never rewrite a sample."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -24,7 +25,22 @@ def stored(request, project, monkeypatch):
     return runner
 
 
-def test_its_runs_go_on(stored):
+def set_clock(monkeypatch, ms):
+    """It goes on from there."""
+    now = time.time_ns
+    ahead = ms * 1_000_000 - now()
+    monkeypatch.setattr(time, "time_ns", lambda: now() + ahead)
+
+
+def test_its_question_expires(stored, monkeypatch):
+    question = stored.show(run="waits").question
+    set_clock(monkeypatch, question["deadline_ms"])
+    assert stored.answer(question, "yes").is_refusal("is up")
+    assert stored.resume(run="waits").verdicts["approve"] == "unknown"
+
+
+def test_its_runs_go_on(stored, monkeypatch):
+    set_clock(monkeypatch, stored.show(run="waits").question["deadline_ms"] - 3_600_000)
     assert stored.command("ledger", "verify").exit == 0
     assert stored.show(run="waits").question["text"] == "Go on with many?"
     answered = stored.reply("yes", run="waits")
