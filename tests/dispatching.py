@@ -9,7 +9,9 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from stepcheck.flow.marks import shown
 from stepcheck.flow.outcomes import Request
 from stepcheck.providers.contracts import contracts
 from stepcheck.providers.dispatch.dispatcher import Dispatcher
@@ -49,7 +51,8 @@ class Bench:
             timeout_ms=timeout_ms,
             idempotency_key=key,
         )
-        return self.dispatcher.perform(request)
+        outcome = self.dispatcher.perform(request)
+        return replace(outcome, output=shown(outcome.output))
 
     def run(self, script, **args):
         return self.perform("shell.run", {"script": script, **args})

@@ -3,6 +3,9 @@
 from pathlib import Path
 from threading import Event
 
+from msgspec.structs import replace
+
+from stepcheck.flow.marks import shown
 from stepcheck.flow.outcomes import Request
 from stepcheck.providers.dispatch.dispatcher import Dispatcher
 from stepcheck.providers.plugins import all_contracts
@@ -30,7 +33,8 @@ def perform(action, *, ms=20_000, stop=None, **args):
         idempotency_key="" if action.endswith(".check") else KEY,
     )
     try:
-        return dispatcher.perform(request)
+        outcome = dispatcher.perform(request)
+        return replace(outcome, output=shown(outcome.output))
     finally:
         dispatcher.close()
 

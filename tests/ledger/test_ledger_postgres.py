@@ -325,7 +325,8 @@ def test_a_password_logs_in_and_is_neither_shown_nor_stored(postgres, monkeypatc
         with closing(open_ledger()) as ledger:
             stored = [entry.body for entry in ledger.entries("r1")]
             stored += map(ledger.evidence, ledger.evidence_hashes())
-    assert b"postgres:***@" in b"".join(stored)
+        assert "postgres:***@" in stepcheck("show", "r1", "a").stdout
+    assert b"postgresql://postgres:" in b"".join(stored)
     assert "hunter" not in os.fsdecode(b"".join(stored)) + run.stdout + run.stderr + wrong.stderr
 
 

@@ -285,7 +285,7 @@ def test_a_body_in_an_unknown_coding_is_not_searched(serve):
     url = serve(reply(200, b"\x0b\x01\x80", "Content-Encoding: br")).url
     outcome = check(url, contains="ready")
     assert kind(outcome) not in (True, False) and "Accept-Encoding" in outcome.message
-    assert (kind(check(url)), request(url).output["text"]) == (True, "")
+    assert (kind(check(url)), is_cut(request(url).output["text"])) == (True, True)
 
 
 def test_a_packed_body_is_read_to_its_end_and_no_less(serve):

@@ -35,8 +35,11 @@ def test_02_editing_a_flow_with_an_open_loop_repeats_nothing_without_consent(run
           - {id: check, assert: ["${{ iter.x != 'b' }}"]}
     """
     assert (runner.run(flow).end, effects()) == (FAILED, ["a", "b"])
-    for edited in (flow.replace("echo", "echo new"), flow.replace("c]", "c, d]")):
-        assert list(runner.resume(edited).causes) == ["each[0]/act", "each[1]/act"]
+    longer = flow.replace("c]", "c, d]")
+    for edited in (flow, longer):
+        refused = runner.resume(edited.replace("echo", "echo new"))
+        assert list(refused.causes) == ["each[0]/act", "each[1]/act"]
+    assert (runner.resume(longer).end, effects()) == (FAILED, ["a", "b"])
     assert (runner.resume(flow.replace("'b'", "'z'")).end, effects()) == (PASSED, ["a", "b", "c"])
 
 

@@ -16,6 +16,7 @@ from stepcheck.runner.performers import supposed
 
 _STORED = Attachment("flow", "sha256:" + "0" * 64, 0)
 _LOST = Outcome("lost", message="it was cut off")
+_PLANNED = (e.RunAligned, e.StepReopened, e.StepMoved)
 _MOST_TURNS, _MOST_RESUMES = 20_000, 300
 _decode = msgspec.json.Decoder(e.Draft).decode
 
@@ -91,7 +92,8 @@ class Run:
         """One process's life. Gives whether every probe of its planning passed."""
         self.world.consent = consent
         known = (name for key in self.state.instances for name in names_of(self.program, key))
-        assert not consent or set(known).issuperset(consent), "`--repeat` would refuse a name"
+        unknown = set(consent).difference(known)
+        assert all(self.program.find(f"/{name}") for name in unknown), "`--repeat` would refuse it"
         machine = Machine(self.program, self.state, self._opening(consent))
         self._cut, self._was_cut, self._all_passed = cut, False, True
         self._out, self._unrecorded, self._intended = [], {}, set()
@@ -151,6 +153,8 @@ class Run:
             event = draft[2]
             if isinstance(event, e.ActionIntent):
                 self._intended.add(event.call_id)
+            elif isinstance(event, e.StepMoved):
+                self.world.move(event.source, draft[1])
             elif isinstance(event, e.EffectSought) and event.by == "consent":
                 self.world.take_consent(draft[1])
             elif isinstance(event, e.ActionSettled) and event.call_id in self._intended:
@@ -163,7 +167,8 @@ class Run:
             self.open_intents[len(self.ledger)] = bool(self._intended)
             # A resume's plan is written in one transaction, with the event that opens it.
             is_whole = position == len(drafts) or not any(
-                isinstance(later[2], e.RunAligned | e.StepReopened) for later in drafts[position:]
+                isinstance(later[2], _PLANNED) or getattr(later[2], "rearranged", False)
+                for later in drafts[position:]
             )
             cut = self._cut
             if cut and not cut.is_clean and len(self.ledger) >= cut.length and is_whole:

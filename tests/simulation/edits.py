@@ -1,5 +1,7 @@
 """Edits a generated flow, or one that it calls, as its author might between two resumes."""
 
+import json
+import re
 from copy import deepcopy
 
 from simulation.flows import compiled
@@ -108,7 +110,21 @@ def _change_value(author, flow, block, step):
     return "if" in step or "let" in step
 
 
+def _rename(author, flow, block, step):
+    old, new = step["id"], author.name("s")
+    renamed = json.loads(re.sub(rf"\b{old}\b", new, json.dumps(flow)))
+    flow.update(renamed)
+    return True
+
+
+def _wrap(author, flow, block, step):
+    block[block.index(step)] = {"id": author.name("s"), "if": "${{ 1 != 2 }}", "then": [step]}
+    return True
+
+
 _EDITS = (
+    _rename,
+    _wrap,
     _insert,
     _delete,
     _reorder,

@@ -117,6 +117,14 @@ class World:
         if self._is_named(place := place_of(key)):
             self._may_repeat.add(place)
 
+    def move(self, source, target):
+        """What a step made is the same thing under the step's new name."""
+        old, new = place_of(source), place_of(target)
+        for place in [one for one in self.made if re.match(rf"{re.escape(old)}($|[/\[])", one)]:
+            self.made[moved := new + place.removeprefix(old)] = self.made.pop(place)
+            if place in self._may_repeat:
+                self._may_repeat = self._may_repeat - {place} | {moved}
+
     def counts(self):
         """Of the effects that must not be repeated."""
         made = ((place, one) for place, all_made in self.made.items() for one in all_made)

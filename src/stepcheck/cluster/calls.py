@@ -24,6 +24,7 @@ class Work(Struct, frozen=True):
     request: Request
     folder: str
     secret_names: tuple[str, ...]
+    nonce: str = ""
 
 
 class Claim(Struct, frozen=True):

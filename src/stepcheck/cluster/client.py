@@ -56,19 +56,20 @@ def resume(
     *,
     edited: Program | None = None,
     repeat: Sequence[str] = (),
+    start: str | None = None,
     supervise: Supervision | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
-    if repeat:
+    if repeat or start is not None:
         refuse_in_agent_step("consent to a repeat")
     journal = Journal.load(ledger, run_id)
     if journal.state.status == "cancelled":
         return Snapshot(journal.state, programs.load(ledger, journal.state.program))
-    _, names = operations.prepared(journal, edited, repeat)
+    _, names, start = operations.prepared(journal, edited, repeat, start)
     with closing(RunQueue(find_cluster(), ledger)) as queue:
         flow = attach(ledger, "flow", programs.encode(edited), _JSON) if edited else None
-        is_onward = not (edited or names or isinstance(journal.state.stop, RunFinished))
-        order = Order(journal.state.resumes, flow, names, supervise, is_onward)
+        is_onward = not (edited or names or start or isinstance(journal.state.stop, RunFinished))
+        order = Order(journal.state.resumes, flow, names, supervise, is_onward, start)
         return _Follower(queue, journal, watcher or Watcher()).follow(order)
 
 
@@ -105,7 +106,7 @@ class _Follower:
         run_id = self._state.run_id
         while True:
             result, is_ours = self._queue.place(run_id, resume_orders.send(self._ledger, order))
-            if not is_ours and (order.edited or order.repeat):
+            if not is_ours and (order.edited or order.repeat or order.start):
                 help = f"follow it with `stepcheck resume {run_id}`, and try again once it stops"
                 raise BusyError(f"run `{run_id}` is in the workers' hands", help)
             self._is_order_out = True

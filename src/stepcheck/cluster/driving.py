@@ -118,6 +118,7 @@ def _resume(
         journal,
         edited=programs.load(ledger, order.edited) if order.edited else None,
         repeat=order.repeat,
+        start=order.start,
         supervise=order.supervise,
         spread=lambda local: SharingPerformer(local, ledger, state.run_id, worker, want_lanes),
     )

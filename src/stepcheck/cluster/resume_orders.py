@@ -17,6 +17,7 @@ class Order(Stored, frozen=True):
     supervise: Supervision | None = None
     is_onward: bool = False
     """It was given for a run that had not finished, so it is no order to retry one that has."""
+    start: str | None = None
 
 
 class Reply(Stored, frozen=True):

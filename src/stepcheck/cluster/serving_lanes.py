@@ -47,7 +47,7 @@ def serve(worker: WorkerState, ledger: PostgresLedger, run_id: str) -> None:
 
 
 def _local(ledger: PostgresLedger, run_id: str, work: Work) -> "closing[Local]":
-    return closing(Local(ledger, run_id, Path(work.folder), work.secret_names))
+    return closing(Local(ledger, run_id, Path(work.folder), work.secret_names, work.nonce))
 
 
 @contextmanager

@@ -53,7 +53,8 @@ class SharingPerformer:
         return self._worker.draining.is_set()
 
     def perform(self, request: Request, *, is_alone: bool = False) -> Outcome:
-        if is_alone or request.provider in _BOUND_TO_DRIVER:
+        is_bound = request.provider in _BOUND_TO_DRIVER
+        if is_alone or is_bound or self._local.vault.is_needed_for(request.args):
             with self._worker.slot(self.stop):
                 return self._local.perform(request)
         if request.idempotency_key:
@@ -87,7 +88,7 @@ class SharingPerformer:
         self._local.close()
 
     def _hand_over(self, call: str, request: Request) -> Outcome:
-        work = Work(request, str(self._local.folder), self._local.secret_names)
+        work = Work(request, str(self._local.folder), self._local.secret_names, self._local.nonce)
         if not self._calls.offer(call, work, self._lock_key):
             raise TakenOverError(self._run_id)
         return self._await(call)

@@ -5,8 +5,10 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 
 from stepcheck.flow.ir.steps import ErrorClass, ExecutionMode
+from stepcheck.patterns import lazy
 
 _CUT = " bytes were cut here by stepcheck]"
+CUT_MARK = lazy(rf"\[[0-9]+{_CUT}")
 ELEMENT_CHECK = "browser.element"
 """How an element predicate is put to the browser. No contract offers it, so no flow can name it."""
 SNAPSHOTS = {when: f"{when}.page.json" for when in ("before", "after", "look")}

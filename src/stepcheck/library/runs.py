@@ -73,15 +73,20 @@ def resume_run(
     *,
     flow: str | PathLike[str] | None = None,
     repeat: Iterable[str] = (),
+    from_step: str | None = None,
     ledger: str | PathLike[str] | None = None,
 ) -> Run:
-    """Go on with a run. `flow` is its edited file, and `repeat` names steps that may act again."""
+    """Go on with a run. `flow` is its edited file, and `repeat` names steps that are to act again.
+
+    `from_step` runs again, and so do all that follow it.
+    """
     if isinstance(repeat, str) or not isinstance(repeat, Iterable):
         raise InputError("`repeat` is not a list", 'give steps\' paths or ids, as in ["deploy"]')
     run_id, names = _name("run_id", run_id), [_name("repeat", step) for step in repeat]
+    start = None if from_step is None else _name("from_step", from_step)
     edited = None if flow is None else _program("flow", flow)
     with _opened(ledger, create=False) as opened:
-        snapshot = routing.resume(opened, run_id, edited=edited, repeat=names)
+        snapshot = routing.resume(opened, run_id, edited=edited, repeat=names, start=start)
         settle(opened, snapshot)
     return _handed_back(snapshot)
 

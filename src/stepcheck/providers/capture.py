@@ -3,6 +3,7 @@
 from codecs import getincrementaldecoder
 from collections.abc import Callable
 
+from stepcheck.flow.marks import to_text
 from stepcheck.flow.outcomes import cut_mark
 from stepcheck.providers.secrets import MaskedStream, Masker
 
@@ -12,7 +13,7 @@ _SHOWN = 16 * 1024 * 1024  # nobody reads more, and a terminal would hold the st
 
 
 class Capture:
-    """Give it bytes with `feed`, and then take its `text`."""
+    """Give it bytes with `feed`, and then take its `text` or its `exact` value."""
 
     def __init__(self, masker: Masker, show: Callable[[str], None] | None = None) -> None:
         self.size = 0
@@ -35,27 +36,32 @@ class Capture:
             self._live.feed(data)
 
     def text(self) -> str:
-        """Masked, with a mark where its middle was cut. What is not UTF-8 is replaced."""
+        """For people: masked, with U+FFFD for what is not UTF-8."""
+        if self.size <= 2 * KEPT:
+            return self._masker.text(self.exact())
+        return "".join(self._masker.text(part) for part in self._ends())
+
+    def exact(self) -> str:
+        """For an output, which the dispatcher masks. `surrogateescape` gives the bytes back."""
         if self._live:
             self._live.feed(b"", last=True)
-        if self.size <= 2 * KEPT:
-            whole = self._masker.data(bytes(self._data))
-            if len(whole) <= 2 * KEPT:
-                return whole.decode(errors="replace")
-            return _joined(whole, whole, len(whole))  # masks can be longer than what they hide
-        head = self._masker.data(bytes(self._data[: self._room]), end=KEPT)
-        tail = bytes(self._data[-self._room :])
-        return _joined(head, self._masker.data(tail, start=len(tail) - KEPT), self.size)
+        return to_text(bytes(self._data)) if self.size <= 2 * KEPT else "".join(self._ends())
 
-
-def _joined(head: bytes, tail: bytes, size: int) -> str:
-    """A character that the cut divides goes with what was cut."""
-    decoder = getincrementaldecoder("utf-8")("replace")
-    start = decoder.decode(head[:KEPT])
-    tail = tail[-KEPT:]
-    orphans = len(tail[:3]) - len(tail[:3].lstrip(bytes(range(0x80, 0xC0))))
-    cut = size - 2 * KEPT + len(decoder.getstate()[0]) + orphans
-    return start + cut_mark(cut) + tail[orphans:].decode(errors="replace")
+    def _ends(self) -> tuple[str, str, str]:
+        """The head, the mark of the cut, and the tail. A secret or a character is cut whole."""
+        if self._live:
+            self._live.feed(b"", last=True)
+        head, tail = bytes(self._data[: self._room]), bytes(self._data[-self._room :])
+        end, start = KEPT, len(tail) - KEPT
+        for first, beyond in reversed(self._masker.spans(head)):
+            end = first if first < end < beyond else end
+        for first, beyond in self._masker.spans(tail):
+            start = beyond if first < start < beyond else start
+        decoder = getincrementaldecoder("utf-8")("surrogateescape")
+        beginning, tail = decoder.decode(head[:end]), tail[start:]
+        tail = tail[:3].lstrip(bytes(range(0x80, 0xC0))) + tail[3:]
+        cut = self.size - end + len(decoder.getstate()[0]) - len(tail)
+        return beginning, cut_mark(cut), to_text(tail)
 
 
 class _Live:

@@ -1,44 +1,81 @@
-"""Finds the values of secrets, in the forms in which programs print them, and hides them."""
+"""Finds declared secrets, in the forms in which programs print them, and tokens of known forms."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-MASK = b"***"
+from stepcheck.flow.marks import MASK, to_bytes
+from stepcheck.patterns import lazy
+from stepcheck.reports.masking import known_tokens
+
+Span = tuple[int, int]
 # A piece of a secret that is shorter, such as the `{` line of a key file, is found everywhere.
 _SHORTEST_PIECE = 4
+_SHORTEST_TOKEN = 16
+_LONGEST_TOKEN = 8192
+_CONTEXT = 256
+"""The bytes before a token that may be needed to know it, as in `Authorization: Basic`."""
+_KEY_BEGINS, _KEY_ENDS = b"-----BEGIN", b"-----END"
+_BLANKS = tuple(bytes([byte]) for byte in b" \t\r\n")
 _BASE64_LINES = (64, 76)
 _C_ESCAPES = dict(zip(b"\a\b\t\n\v\f\r\x1b\\'", "abtnvfrE\\'", strict=True))
+_PASSWORDS = (
+    lazy(r"://[^/:\s]*:(\S+)@[^@\s]*$"),
+    lazy(r"://[^/:\s]*:([^@\s]+)@"),
+    lazy(r"://([^/:@\s]{16,}):?@"),  # a token in the place of a user's name
+    lazy(r"^[^/:@\s]+:(\S+)@\w+\("),  # Go's DSN for MySQL
+    lazy(r"(?i)(?:^|[?&;\s])(?:\w*password|pwd|\w*token|\w*secret|\w*key|sig)=([^&;\s]+)"),
+)
+"""The secret part of a URL or a connection string."""
 
 
 class Masker:
-    def __init__(self, values: Iterable[str] = ()) -> None:
+    """Hides the given values, and any token of a known form."""
+
+    def __init__(self, values: Iterable[str] = (), *, finds_tokens: bool = True) -> None:
         self.values = frozenset(value for value in values if value)
-        self._forms = tuple({form for value in self.values for form in _forms(value) if form})
-        self.longest = max(map(len, self._forms), default=0)
+        self._forms = tuple({form for value in self.values for form in forms_of(value)})
+        self._finds_tokens = finds_tokens
+        self._longest_form = max(map(len, self._forms), default=0)
+        self.longest = max(self._longest_form, _LONGEST_TOKEN)
 
     def text(self, text: str) -> str:
-        """Also replaces any half of a surrogate pair."""
-        if text.isascii() and not self._forms:
-            return text
-        return self.data(_encoded(text)).decode(errors="replace")
+        """The text with `***` for each secret, and U+FFFD for what is not valid Unicode."""
+        return self.data(to_bytes(text)).decode(errors="replace")
 
     def data(self, data: bytes, start: int = 0, end: int | None = None) -> bytes:
         """Gives `data[start:end]`, without any part of a secret that reaches into it."""
-        return _hidden(data, self._spans(data), start, len(data) if end is None else end)
+        end = len(data) if end is None else end
+        parts: list[bytes] = []
+        for first, beyond in self.spans(data):
+            if beyond <= start or start >= end or first >= end:
+                continue
+            if first > start or not parts:
+                parts += (data[start:first], MASK.encode())
+            start = beyond
+        return b"".join([*parts, data[start:end]])
 
-    def _spans(self, data: bytes) -> list[tuple[int, int]]:
-        spans = []
-        for form in self._forms:
-            at = data.find(form)
-            while at >= 0:
-                spans.append((at, at + len(form)))
-                at = data.find(form, at + 1)
-        return sorted(spans)
+    def spans(self, data: bytes) -> list[Span]:
+        """Where the secrets are, in order. No two spans overlap."""
+        found = [span for form in self._forms for span in _occurrences(form, data)]
+        if self._finds_tokens and len(data) > _SHORTEST_PIECE:
+            found += _tokens(data)
+        spans, done = [], 0
+        for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
+            if end > done:
+                spans.append((max(start, done), end))
+                done = end
+        return spans
 
-    def _undecided(self, data: bytes) -> int:
+    def undecided(self, data: bytes) -> int:
         """Where the ending starts that more data could make a secret of."""
-        earliest = len(data)
+        earliest = max(len(data) - _LONGEST_TOKEN, *(data.rfind(one) + 1 for one in _BLANKS))
+        if not data[earliest:].strip(b".#=*-"):  # a row of dots that shows progress
+            earliest = len(data)
+        key = data.rfind(_KEY_BEGINS, max(0, len(data) - _LONGEST_TOKEN))
+        if key >= 0 and data.find(_KEY_ENDS, key) < 0:
+            earliest = min(earliest, key)
         for form in self._forms:
             at = data.find(form[0], max(0, len(data) - len(form) + 1), earliest)
             while at >= 0 and not form.startswith(data[at:]):
@@ -53,39 +90,48 @@ class MaskedStream:
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
+        self._context = max(masker._longest_form, _CONTEXT)
         self._given = b""  # a secret that began here may reach into what is held
         self._held = b""
 
     def feed(self, piece: bytes, *, last: bool = False) -> bytes:
         start = len(self._given)
         data = self._given + self._held + piece
-        end = len(data) if last else max(start, self._masker._undecided(data))
-        self._given, self._held = data[max(0, end - self._masker.longest) : end], data[end:]
-        return self._masker.data(data, start, end)
+        end = len(data) if last else max(start, self._masker.undecided(data))
+        self._given, self._held = data[max(0, end - self._context) : end], data[end:]
+        return self._masker.data(data, start, end) if end > start else b""
 
 
-def _hidden(data: bytes, spans: list[tuple[int, int]], start: int, end: int) -> bytes:
-    parts: list[bytes] = []
-    for first, beyond in spans:
-        if beyond <= start or start >= end or first >= end:
-            continue
-        if first > start or not parts:
-            parts += (data[start:first], MASK)
-        start = beyond
-    return b"".join([*parts, data[start:end]])
+def _occurrences(part: bytes, data: bytes) -> Iterator[Span]:
+    at = data.find(part)
+    while at >= 0:
+        yield at, at + len(part)
+        at = data.find(part, at + 1)
 
 
-def _encoded(text: str) -> bytes:
-    try:
-        return text.encode(errors="surrogateescape")
-    except UnicodeEncodeError:
-        return text.encode(errors="replace")
+def _tokens(data: bytes) -> Iterator[Span]:
+    for token in known_tokens(data.decode("latin-1")):
+        for start, end in _occurrences(token.encode("latin-1"), data):
+            # A short one may be an everyday word, and is a secret only where it was recognised.
+            is_password = data[start - 1 : start] == b":" and data[end : end + 1] == b"@"
+            if len(token) >= _SHORTEST_TOKEN or is_password or not token.isalpha():
+                yield start, end
+
+
+@lru_cache(maxsize=256)
+def forms_of(value: str) -> tuple[bytes, ...]:
+    """The ways in which programs print a secret, or the password within it."""
+    from urllib.parse import unquote
+
+    passwords = {found[1] for pattern in _PASSWORDS for found in pattern.finditer(value)}
+    parts = {value, *passwords, *map(unquote, passwords)}
+    return tuple({form for part in parts for form in _forms(part) if form})
 
 
 def _forms(value: str) -> Iterator[bytes]:
     lines = (line.strip() for line in value.splitlines())
     for text in {value, *(line for line in lines if len(line) >= _SHORTEST_PIECE)}:
-        yield from map(_encoded, _escaped(text))
+        yield from map(to_bytes, _escaped(text))
     for data in {os.fsencode(value), os.fsencode(value.strip())}:
         for form in _base64(data):
             yield from (form, form.replace(b"+", b"-").replace(b"/", b"_"))
@@ -95,7 +141,7 @@ def _escaped(text: str) -> Iterator[str]:
     import json
     from urllib.parse import quote, quote_plus
 
-    data = _encoded(text)
+    data = to_bytes(text)
     yield text
     for url in (quote(data), quote(data, ""), quote(data, "!*'()"), quote_plus(data)):
         yield from (url, re.sub("%..", lambda found: found[0].lower(), url))
@@ -108,7 +154,7 @@ def _escaped(text: str) -> Iterator[str]:
     yield re.sub(r"""[ !"$&'()*,;<>?[\\\]^`{|}]""", r"\\\g<0>", text)
     yield "".join(map(_c_escaped, data))
     yield "".join(
-        char if char > "\x7f" and char.isprintable() else "".join(map(_c_escaped, _encoded(char)))
+        char if char > "\x7f" and char.isprintable() else "".join(map(_c_escaped, to_bytes(char)))
         for char in text
     )
 

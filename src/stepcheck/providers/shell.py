@@ -10,6 +10,7 @@ from stepcheck.flow.canonical import as_text
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers import processes
 from stepcheck.providers.calls import Call, failed, invalid, seen, succeeded
+from stepcheck.providers.capture import Capture
 from stepcheck.providers.processes import NotStartedError
 
 # A script is read from a descriptor, as an argument's size is limited. Its number is fixed
@@ -51,13 +52,10 @@ class ShellProvider:
         except NotStartedError as error:
             return failed(str(error), sent=False)
 
+        if status is not None and not is_probe:
+            return _result(status, stdout, stderr)
         texts = {"stdout": stdout.text(), "stderr": stderr.text()}
-        if status is None:
-            outcome = call.cut_short(gone=gone)
-        elif is_probe:
-            outcome = answer(status, *texts.values())
-        else:
-            return _result(status, texts)
+        outcome = call.cut_short(gone=gone) if status is None else answer(status, *texts.values())
         kept = (call.attach(name, t.encode(), "text/plain") for name, t in texts.items() if t)
         return replace(outcome, evidence=tuple(kept))
 
@@ -89,11 +87,12 @@ def _unnamed_file(script: str) -> IO[bytes]:
     return file
 
 
-def _result(status: int, texts: dict[str, str]) -> Outcome:
-    output = {"exit_code": status if status >= 0 else 128 - status, **texts}
+def _result(status: int, stdout: Capture, stderr: Capture) -> Outcome:
+    exit_code = status if status >= 0 else 128 - status
+    output = {"exit_code": exit_code, "stdout": stdout.exact(), "stderr": stderr.exact()}
     if status == 0:
         return succeeded(output)
-    message = processes.ending(status) + _pipe_hint(status) + last_lines(texts["stderr"])
+    message = processes.ending(status) + _pipe_hint(status) + last_lines(stderr.text())
     return failed(message, retryable=True, details=output)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from stepcheck.flow.checks.wording import shown
+from stepcheck.flow.marks import to_text
 
 # UTF-32's first mark begins with UTF-16's.
 _MARKS = (
@@ -16,6 +17,16 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _QUOTED = 80
+KEEP_BYTES = "stepcheck-keep-bytes"
+"""Like `surrogateescape`, but for any byte, as UTF-16 needs."""
+
+
+def _kept(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return to_text(error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(KEEP_BYTES, _kept)
 
 
 def decoded(

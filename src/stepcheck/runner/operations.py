@@ -4,22 +4,26 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from os import urandom
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flow.ir.steps import ActionStep, CallStep
 from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
 from stepcheck.patterns import lazy
 from stepcheck.providers.plugins import all_contracts
+from stepcheck.providers.vault import Vault
 from stepcheck.runner import finding, programs, values
 from stepcheck.runner.driver import Driver
 from stepcheck.runner.guard import refuse_in_agent_step
 from stepcheck.runner.journal import Journal, TakenOverError
 from stepcheck.runner.machine import events as e
-from stepcheck.runner.machine.consent import names_of
+from stepcheck.runner.machine import keys
+from stepcheck.runner.machine.consent import names_of, own_names
 from stepcheck.runner.machine.instances import Asked
 from stepcheck.runner.machine.machine import Machine
 from stepcheck.runner.machine.program import Program
@@ -100,7 +104,10 @@ def _opened(
         hashes = root.flow_id, root.ir_hash, root.lockfile_digest
         journal = Journal(ledger, run_id)
         stored = journal.cite_flow(programs.encode(program))
-        yield journal, e.RunStarted(*hashes, stored, snapshot, place, sys.platform)
+        yield (
+            journal,
+            e.RunStarted(*hashes, stored, snapshot, place, sys.platform, nonce=urandom(12).hex()),
+        )
 
 
 def resume(
@@ -109,10 +116,11 @@ def resume(
     *,
     edited: Program | None = None,
     repeat: Sequence[str] = (),
+    start: str | None = None,
     supervise: e.Supervision | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
-    if repeat:
+    if repeat or start is not None:
         refuse_in_agent_step("consent to a repeat")
     if ledger.stream(run_id) is None:
         raise finding.no_such_run(ledger, run_id)
@@ -121,7 +129,7 @@ def resume(
         if journal.state.started.cluster and ledger.is_shared:  # they may still hold its calls
             raise InputError(f"run `{run_id}` is for workers to drive", "use `stepcheck resume`")
         return resume_locked(
-            journal, edited=edited, repeat=repeat, supervise=supervise, watcher=watcher
+            journal, edited=edited, repeat=repeat, start=start, supervise=supervise, watcher=watcher
         )
 
 
@@ -130,6 +138,7 @@ def resume_locked(
     *,
     edited: Program | None,
     repeat: Sequence[str],
+    start: str | None,
     supervise: e.Supervision | None,
     watcher: Watcher | None = None,
     spread: Callable[[Local], Performer] | None = None,
@@ -138,27 +147,34 @@ def resume_locked(
     ledger, state = journal.ledger, journal.state
     if state.status == "cancelled":
         return Snapshot(state, programs.load(ledger, state.program))
-    program, names = prepared(journal, edited, repeat)
+    program, names, start = prepared(journal, edited, repeat, start)
     programs.check_providers(program, all_contracts())
     if not (folder := Path(state.started.folder)).is_dir():
         message = f"run `{state.run_id}` works in {folder}, which is not there"
         help = f"put the folder there, then go on with `stepcheck resume {state.run_id}`"
         raise InputError(message, help)
     stored = journal.cite_flow(programs.encode(edited)) if edited else state.program
-    opening = e.RunResumed(program.root.ir_hash, stored, supervise, names, this_driver(ledger))
+    driver = this_driver(ledger)
+    opening = e.RunResumed(program.root.ir_hash, stored, supervise, names, driver, start)
     return _drive(journal, program, opening, folder, watcher, spread)
 
 
 def preview(
-    ledger: Ledger, run_id: str, *, edited: Program | None = None, repeat: Sequence[str] = ()
+    ledger: Ledger,
+    run_id: str,
+    *,
+    edited: Program | None = None,
+    repeat: Sequence[str] = (),
+    start: str | None = None,
 ) -> Snapshot:
     """What a resume would do. Nothing runs, and nothing is written."""
     journal, found = Journal.load(ledger, run_id), look(ledger, run_id)
-    program, names = prepared(journal, edited, repeat)
+    program, names, start = prepared(journal, edited, repeat, start)
     if journal.state.cancellation:
         return replace(found, is_preview=True)
-    opening = e.RunResumed(program.root.ir_hash, journal.state.program, None, names)
-    machine = Machine(program, journal.state, opening, is_preview=True)
+    opening = e.RunResumed(program.root.ir_hash, journal.state.program, None, names, start=start)
+    vault = Vault(found.state.started.nonce, programs.secret_names(program))
+    machine = Machine(program, journal.state, opening, vault=vault, is_preview=True)
     while not machine.is_over:
         for ticket, command in machine.advance(now_ms()).commands:
             machine.deliver(ticket, previewed(ledger, command))
@@ -220,10 +236,11 @@ def _drive(
     spread: Callable[[Local], Performer] | None = None,
 ) -> Snapshot:
     state, watcher = journal.state, watcher or Watcher()
-    machine = Machine(program, state, opening)
     secrets = programs.secret_names(program)
+    nonce = (opening if isinstance(opening, e.RunStarted) else state.started).nonce
     earlier = state.dispatcher or state.driver
-    local = Local(journal.ledger, state.run_id, folder, secrets, watcher, earlier)
+    local = Local(journal.ledger, state.run_id, folder, secrets, nonce, watcher, earlier)
+    machine = Machine(program, state, opening, vault=local.vault)
     with closing(spread(local) if spread else local) as performer:
         try:
             signal = Driver(machine, program, journal, performer, watcher).drive()
@@ -239,8 +256,9 @@ def _drive(
 
 
 def prepared(
-    journal: Journal, edited: Program | None, repeat: Sequence[str]
-) -> tuple[Program, tuple[str, ...]]:
+    journal: Journal, edited: Program | None, repeat: Sequence[str], start: str | None
+) -> tuple[Program, tuple[str, ...], str | None]:
+    """Checks a resume's flow and the names of its steps, and gives them as they are recorded."""
     state = journal.state
     program = edited or programs.load(journal.ledger, state.program)
     if edited:
@@ -252,17 +270,39 @@ def prepared(
             help = "a run keeps the params that it started with; give a new one a `default`"
             raise InputError(error.message, help) from None
     names = tuple(dict.fromkeys(name.removeprefix("/") for name in repeat))
+    start = None if start is None else start.removeprefix("/")
     if names:
         seen = (*state.instances, *state.effects)
         known = {name for key in seen for name in names_of(program, key)}
+        # An edit may have given a step that acted another name or place.
+        new = (
+            _new_names(program, names, ActionStep | CallStep) if edited or state.orphans else set()
+        )
         for name in names:
-            if name not in known:
-                close = choose_from(name, sorted(known)[:1000]) if known else ""
-                usage = "give --repeat each step, as `resume` lists it"
-                help = close if close.endswith("?") else usage
+            if name not in known and name not in new:
                 message = f"cannot repeat `{name}`: this run has reached no such action or call"
-                raise InputError(message, help)
-    return program, names
+                usage = "give --repeat each step, as `resume` lists it"
+                raise InputError(message, _nearest(name, known) or usage)
+    if start is not None:
+        reached = (key for key, it in state.instances.items() if not it.passed_over)
+        known = {name for key in reached if program.find(key) for name in own_names(key)}
+        if start not in known and not (edited and _new_names(program, [start], object)):
+            message = f"cannot resume from `{start}`: this run has reached no such step"
+            usage = f"name one that `stepcheck show {state.run_id}` lists; no step is ever skipped"
+            raise InputError(message, _nearest(start, known) or usage)
+    return program, names, start
+
+
+def _new_names(program: Program, names: Sequence[str], kind: Any) -> set[str]:
+    """Those of the names that are the id or the path of such a step in the flow."""
+    ids = {step.step_id for step in program.steps() if isinstance(step, kind)}
+    paths = (name for name in names if keys.id_of(name) in ids and program.find(f"/{name}"))
+    return {*ids.intersection(names), *paths}
+
+
+def _nearest(name: str, known: set[str]) -> str:
+    close = choose_from(name, sorted(known)[:1000]) if known else ""
+    return close if close.endswith("?") else ""
 
 
 def _refuse_if_closed(asked: Asked, run_id: str) -> None:

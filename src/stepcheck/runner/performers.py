@@ -55,12 +55,13 @@ class Local:
         run_id: str,
         folder: Path,
         secret_names: Iterable[str] = (),
+        nonce: str = "",
         watcher: Watcher | None = None,
         earlier: str | None = None,
     ) -> None:
         """`earlier` is the process that drove the run before, if the ledger is shared."""
         self.stop = threading.Event()
-        self.folder, self.secret_names = folder, tuple(secret_names)
+        self.folder, self.secret_names, self.nonce = folder, tuple(secret_names), nonce
         self._ledger = ledger
         self._dispatcher = Dispatcher(
             run_id=run_id,
@@ -68,10 +69,12 @@ class Local:
             scratch=_scratch(ledger, run_id),
             contracts=all_contracts(),
             secret_names=self.secret_names,
+            nonce=nonce,
             stop=self.stop,
             keep=ledger.keep,
             show=watcher.output if watcher and watcher.wants_output else None,
         )
+        self.vault = self._dispatcher.vault
         if earlier:
             from stepcheck.providers.processes.identity import Identity
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from stepcheck.flow.ir.steps import CallStep, ForeachStep, IfStep, LetStep, Steps
+from stepcheck.flow.marks import shown
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger.model import Question
 from stepcheck.runner.machine import keys
@@ -58,32 +59,16 @@ def state_of(it: Instance, run: RunState) -> str:
     return "waiting" if run.stop or (it.question and it.question.is_open) else "running"
 
 
-def current(run: RunState) -> Iterator[Instance]:
-    """Its steps, less repairs and calls' earlier attempts."""
-    superseded: set[str] = set()
-    for key, it in run.instances.items():
-        parent = run.instances.get(keys.parent_of(key))
-        is_old = (
-            parent is not None
-            and parent.kind == "call"
-            and (keys.prefix_of(key) != keys.of_call(parent.key, parent.attempt))
-        )
-        if is_old or keys.is_in_repair(key) or (parent and parent.key in superseded):
-            superseded.add(key)
-        else:
-            yield it
-
-
 def counted(run: RunState) -> Iterator[Instance]:
     """The steps that can have a verdict of their own."""
-    return (it for it in current(run) if it.kind in _LEAVES and it.passed_over != "skipped")
+    return (it for it in run.current() if it.kind in _LEAVES and it.passed_over != "skipped")
 
 
 def not_reached(snapshot: Snapshot) -> list[str]:
     """Their paths. A branch, a loop or a call that was never entered is one step."""
     run, program = snapshot.state, snapshot.program
     blocks = [("", program.root.body)]
-    for it in current(run):
+    for it in run.current():
         if it.kind not in _LEAVES and not it.passed_over and (it.halts or not it.exit):
             blocks += _blocks_of(it, program)
     return [
@@ -177,8 +162,8 @@ def step_in_full(it: Instance, run: RunState) -> dict[str, Any]:
     return step(it, run) | {
         "began_ms": it.began_ms,
         "ended_ms": it.ended_ms,
-        "inputs": it.inputs,
-        "output": None if it.output is UNSET else it.output,
+        "inputs": shown(it.inputs),
+        "output": None if it.output is UNSET else shown(it.output),
         "tries": tries,
         "checks": [
             {name: getattr(check, name) for name in ("id", "result", "expected", "observed")}

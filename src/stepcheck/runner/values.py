@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UNSET
 
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flow import marks
 from stepcheck.flow.canonical import canon
 from stepcheck.flow.checks.validation import Validators
 from stepcheck.flow.expressions.schemas import kinds_of
@@ -21,6 +22,7 @@ from stepcheck.runner.programs import secret_names
 
 _SHORTEST_SECRET = 6
 """A shorter one turns up in ordinary values by chance."""
+_CHOICES = ("enum", "const")
 _ALIASES = {"y": "yes", "n": "no"}
 # A judgement and a repair are asked as questions, so `yes` and `no` are what people reply.
 _AS_REPLIES = {
@@ -84,6 +86,9 @@ def checked(what: str, value: Any, schema: Schema) -> Any:
         help = "give UTF-8 text, finite numbers, lists and objects, at most 100 deep and 16 MB"
         raise InputError(f"{what} is not a value that JSON can hold", help)
     value = loads(canon(value))  # a copy, as a resume will read it
+    if marks.escaped(value) != value:
+        help = "remove U+FDD0, U+FDD1 and U+10FE80 to U+10FEFF, or pass it in a file"
+        raise InputError(f"{what} holds a character that stepcheck reserves", help)
     for violation in Validators().violations(schema, value):
         place = f" at `{'.'.join(map(str, violation.path))}`" if violation.path else ""
         help = violation.help
@@ -110,7 +115,9 @@ def response_to(request: HumanRequested, given: Any, program: Program, *, is_typ
         schema = True if request.output_schema is None else request.output_schema
         value = typed(given, schema) if is_typed else given
         refuse_secret("the answer", value, program)
-        return checked("the answer", value, schema)
+        value = checked("the answer", value, schema)
+        _refuse_blank(value, schema)
+        return value
     if given in request.decisions:
         return given
     word = ("yes" if given else "no") if isinstance(given, bool) else str(given).strip().lower()
@@ -122,6 +129,17 @@ def response_to(request: HumanRequested, given: Any, program: Program, *, is_typ
     refuse_secret("the answer", storable(str(given)), program)
     message = f"`{str(given)[:80]}` does not answer question {request.request_id}"
     raise InputError(message, f"answer with one of: {', '.join(request.decisions)}")
+
+
+def _refuse_blank(value: Any, schema: Any, path: tuple[str, ...] = ()) -> None:
+    """A text that is required must say something, unless the schema lists a blank as a choice."""
+    known = schema if isinstance(schema, dict) else {}
+    if isinstance(value, dict):
+        for key in known.get("required", ()):
+            _refuse_blank(value.get(key), known.get("properties", {}).get(key), (*path, key))
+    elif isinstance(value, str) and not value.strip() and known.keys().isdisjoint(_CHOICES):
+        place = f" at `{'.'.join(path)}`" if path else ""
+        raise InputError(f"the answer{place} is blank", "give some text: the question stays open")
 
 
 def _example(schema: Schema) -> str:

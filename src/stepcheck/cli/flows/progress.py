@@ -36,6 +36,9 @@ class Lines(Watcher):
         title = self._paint("bold", f"run {state.run_id}")
         verb = "resuming" if state.resumes else "starting"
         tell(f"{title}: {verb} flow `{program.root.flow_id}`\n")
+        for name in plan.spared if plan else ():
+            said = f"what `{name}` has finished is kept; `--from {name}` would run that again too"
+            self.remark(said)
 
     def recorded(self, events: Sequence[Draft]) -> None:
         lines: list[str] = []

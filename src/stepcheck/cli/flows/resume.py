@@ -35,7 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="STEP",
-        help="allow this step to have its effect again; an id stands for all its rounds",
+        help="have this action's effect again; an id stands for all its rounds",
+    )
+    parser.add_argument(
+        "--from",
+        dest="start",
+        metavar="STEP",
+        help="run this finished step again, and all that follow it",
     )
     driving.add_arguments(parser, "RUN", "the run's id")
 
@@ -57,20 +63,25 @@ def run(arguments: argparse.Namespace) -> int:
         run_id = running.id_in(word, ledger)
         commands = Commands(run_id, arguments.ledger, arguments.supervise)
         if arguments.preview:
-            snapshot = operations.preview(ledger, run_id, edited=edited, repeat=repeat)
+            snapshot = operations.preview(
+                ledger, run_id, edited=edited, repeat=repeat, start=arguments.start
+            )
         else:
             snapshot = routing.resume(
                 ledger,
                 run_id,
                 edited=edited,
                 repeat=repeat,
+                start=arguments.start,
                 supervise=arguments.supervise,
                 watcher=driving.watcher(arguments, mention_edits),
             )
         item = settle(ledger, snapshot)
     mention_edits(snapshot.program)
     if snapshot.is_preview or (snapshot.plan and snapshot.plan.needs):  # so the edit was not kept
-        commands = replace(commands, flow=arguments.flow, repeat=tuple(repeat))
+        commands = replace(
+            commands, flow=arguments.flow, repeat=tuple(repeat), start=arguments.start
+        )
     return driving.conclude(snapshot, commands, arguments, item)
 
 

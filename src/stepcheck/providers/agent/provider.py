@@ -6,8 +6,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError
 from stepcheck.flow.canonical import as_text
+from stepcheck.flow.ir.names import Schema
+from stepcheck.flow.marks import MASK
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.patterns import lazy
 from stepcheck.providers import processes
@@ -43,9 +46,10 @@ class AgentProvider:
                 argv = clients.client_argv(client, settings)
             notes = clients.ignored_settings(client, settings) if client else []
             kept, stdout, stderr = Kept(), call.capture(), call.capture(live=True)
+            unmasked = _Unmasked(call)
             with closing(auditing.Auditor(rules)) as auditor:
                 sinks: list[processes.Sink] = [kept.feed, stdout.feed, auditor.feed]
-                status, gone = self._run(call, argv, sinks, stderr.feed)
+                status, gone = self._run(call, argv, sinks, unmasked.feed, stderr.feed)
         except InputError as error:
             return failed(_told(error), sent=False)
         except processes.NotStartedError as error:
@@ -54,9 +58,11 @@ class AgentProvider:
         transcript, complaints = kept.content(), stderr.text()
         try:
             audit, ending = auditor.result(), error_ending(transcript)
-            text = _bounded(auditor.talk.final_message, call)
+            text = exact = _bounded(auditor.talk.final_message, call)
+            if MASK in text and unmasked.kept.content() != transcript:
+                exact = _bounded(unmasked.final_message(rules), call)
         except InputError as error:
-            text, ending = stdout.text(), None
+            text, exact, ending = stdout.text(), unmasked.printed.exact(), None
             audit = auditing.unchecked(text, error, rules)
         notes = [*_refusals(auditor.talk, complaints, client), *notes]
         audit.warnings += [*notes, *([_CUT] if kept.is_cut else [])]
@@ -67,7 +73,7 @@ class AgentProvider:
             # A user's own command may have acted before it started the client.
             outcome = failed(why, sent=client is None)
         else:
-            outcome = _result(call, text, audit, _fault(status, ending, complaints))
+            outcome = _result(call, text, exact, audit, _fault(status, ending, complaints))
         evidence = (
             (auditing.PATH, transcript, "text/plain"),
             ("stderr", complaints.encode(), "text/plain"),
@@ -83,7 +89,12 @@ class AgentProvider:
         """No process outlasts its call."""
 
     def _run(
-        self, call: Call, argv: list[str], sinks: list[processes.Sink], stderr: processes.Sink
+        self,
+        call: Call,
+        argv: list[str],
+        sinks: list[processes.Sink],
+        unmasked: processes.Sink,
+        stderr: processes.Sink,
     ) -> tuple[int | None, bool]:
         prompt = as_text(call.args["prompt"])
         if "output_schema" in call.args:
@@ -91,19 +102,41 @@ class AgentProvider:
         if call.watched:
             sinks = [*sinks, Live(call.show, call.capture(live=True).feed).feed]
         lines = WholeLines(call.masker, sinks)
+
+        def feed(data: bytes) -> None:
+            unmasked(data)
+            lines.feed(data)
+
         ended = processes.run(
             call,
             self._scratch,
             argv,
             cwd=call.folder,
             env={"STEPCHECK_AGENT_STEP": f"{call.run_id}/{call.path}"},
-            stdout=lines.feed,
+            stdout=feed,
             stderr=stderr,
             # A whole line, or a script's `read` would fail on it.
             stdin=(prompt.removesuffix("\n") + "\n").encode(errors="replace"),
         )
         lines.feed(b"", last=True)
         return ended
+
+
+class _Unmasked:
+    """What the agent truly printed. Its answer is taken from this, and all else from the masked."""
+
+    def __init__(self, call: Call) -> None:
+        self.kept, self.printed = Kept(), call.capture()
+
+    def feed(self, data: bytes) -> None:
+        self.kept.feed(data)
+        self.printed.feed(data)
+
+    def final_message(self, rules: Rules) -> str:
+        with closing(auditing.Auditor(rules)) as auditor:
+            auditor.feed(self.kept.content())
+        auditor.result()
+        return auditor.talk.final_message
 
 
 def _told(error: InputError) -> str:
@@ -113,7 +146,7 @@ def _told(error: InputError) -> str:
 def _bounded(text: str, call: Call) -> str:
     capture = call.capture()
     capture.feed(text.encode(errors="replace"))
-    return capture.text()
+    return capture.exact()
 
 
 def _refusals(talk: Talk, complaints: str, client: str | None) -> list[str]:
@@ -133,14 +166,23 @@ def _fault(status: int, ending: str | None, complaints: str) -> str:
     return f"the agent {processes.ending(status)}{last_lines(complaints)}" if status else ""
 
 
-def _result(call: Call, text: str, audit: Transcript, fault: str) -> Outcome:
+def _complaint(text: str, schema: Schema) -> str:
+    try:
+        answers.json_in(text, schema)
+    except InputError as error:
+        return _told(error)
+    return "a secret in its answer does not fit `output_schema`"
+
+
+def _result(call: Call, text: str, exact: str, audit: Transcript, fault: str) -> Outcome:
+    """`text` is the masked form of the answer, which is all that a complaint may quote."""
     [entry] = as_json.document(Report([audit]))["transcripts"]
     entry = msgspec.json.decode(msgspec.json.encode(entry))  # without enums and tuples
     flagged = any(map(stands, audit.entries))
-    output = {"text": text, "json": None, "audit": {"flagged": flagged, **entry}}
+    output = {"text": exact, "json": None, "audit": {"flagged": flagged, **entry}}
     if "output_schema" in call.args:
         try:
-            output["json"] = answers.json_in(text, call.args["output_schema"])
-        except InputError as error:
-            fault = fault or _told(error)
+            output["json"] = answers.json_in(exact, call.args["output_schema"])
+        except InputError:
+            fault = fault or _complaint(text, call.args["output_schema"])
     return failed(fault, retryable=True, details=output) if fault else succeeded(output)

@@ -18,6 +18,7 @@ from stepcheck.providers.calls import Call
 _TIMEOUT = 30  # seconds, for a step that sets none
 _TICK = 0.05
 _FAREWELL = 10
+_ON_A_SECRET = "it was decided by a part of the page that holds a secret"
 
 
 class BrowserProvider:
@@ -34,8 +35,8 @@ class BrowserProvider:
         asyncio.run_coroutine_threadsafe(_within(call, visit), self._loop).result()
         outcome = visit.outcome
         for name, content, _ in visit.evidence:
-            if name == SNAPSHOTS["look"]:  # it is judged as it is stored, with secrets masked
-                outcome = answer(call.action, call.args, call.masker.data(content))
+            if name == SNAPSHOTS["look"]:
+                outcome = _judged(call, content)
         return replace(outcome, evidence=tuple(call.attach(*one) for one in visit.evidence))
 
     def close(self) -> None:
@@ -44,6 +45,15 @@ class BrowserProvider:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+def _judged(call: Call, snapshot: bytes) -> Outcome:
+    """Judge the true page, in words that quote only the masked one: a quote may be cut short."""
+    outcome = answer(call.action, call.args, snapshot)
+    if (masked := call.masker.data(snapshot)) == snapshot:
+        return outcome
+    told = answer(call.action, call.args, masked)
+    return told if told.output == outcome.output else replace(outcome, message=_ON_A_SECRET)
 
 
 async def _within(call: Call, visit: Visit) -> None:

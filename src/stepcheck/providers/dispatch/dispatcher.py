@@ -7,21 +7,24 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from threading import Event, Lock
+from typing import Any
 
 import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck.errors import InputError
+from stepcheck.flow import marks
 from stepcheck.flow.checks.validation import Validators, Violation
+from stepcheck.flow.ir.names import Schema
 from stepcheck.flow.offers import Contracts, Offer
 from stepcheck.flow.outcomes import ELEMENT_CHECK, Outcome, Request
 from stepcheck.providers.calls import Call, Provider, failed, invalid
-from stepcheck.providers.dispatch import outputs
+from stepcheck.providers.dispatch import arguments, outputs
 from stepcheck.providers.dispatch.guarded import Guarded, broke
 from stepcheck.providers.dispatch.outlet import Outlet
 from stepcheck.providers.secrets import Masker
-from stepcheck.settings.ledger_url import to_mask
+from stepcheck.providers.vault import Vault
 
 # These work in processes, which they can always end.
 _WITH_PROCESSES = {
@@ -34,7 +37,7 @@ _WITH_PROCESSES = {
 _WITH_THREADS = {"files": "files.provider:FilesProvider", "http": "http.provider:HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
 _ELEMENT = Offer(name=ELEMENT_CHECK, input_schema=True, output_schema=True, readonly=True)
-_MISFIT = Violation((), "does not fit its schema", "")
+_MISFIT = Violation((), "does not fit its schema", "mend the value")
 
 
 def can_perform(provider: str, *, is_new_run: bool = False) -> bool:
@@ -66,6 +69,7 @@ class Dispatcher:
         scratch: Path,
         contracts: Contracts,
         secret_names: Iterable[str],
+        nonce: str = "",
         stop: Event,
         keep: Callable[[bytes], str],
         show: Callable[[str, str], None] | None = None,
@@ -74,24 +78,30 @@ class Dispatcher:
         self._folder = folder.absolute()
         self._scratch = scratch.absolute()
         self._contracts = contracts
-        self._secret_names = tuple(secret_names)
         self._stop = stop
         self._keep = keep
         self._show = show
-        self._masker = Masker()
+        self.vault = Vault(nonce, secret_names)
         self._validators = Validators()
         self._providers: dict[str, Provider] = {}
         self._lock = Lock()
-        self._masker_lock = Lock()
 
     def perform(self, request: Request) -> Outcome:
         """Only what `keep` raises, and `KeyboardInterrupt`, escape."""
         offer = self._offer(request)
         if isinstance(offer, Outcome):
-            return outputs.masked(offer, self._current_masker(), True)
-        if refusal := self._refusal(request, offer):
-            return outputs.masked(refusal, self._current_masker(), True)
-        return outputs.masked(self._dispatch(request, offer), self._masker, offer.output_schema)
+            return outputs.stored(offer, self.vault, self.vault.masker(), True)
+        revealed: set[str] = set()
+        args = self.vault.reveal(request.args, revealed)
+        if refusal := self._refusal(request, args, offer):
+            return outputs.stored(refusal, self.vault, self.vault.masker(), True)
+        secrets = {name: os.environ[name] for name in _secret_names(request)}
+        masker = self.vault.masker(secrets.values())
+        if revealed - masker.values:  # whatever it is given, it may print
+            masker = Masker(masker.values | revealed)
+        request = replace(request, args=marks.unescaped(args))
+        outcome = self._dispatch(request, offer, secrets, masker)
+        return outputs.stored(outcome, self.vault, masker, offer.output_schema)
 
     def reap(self) -> bool:
         """Ends what a killed driver left at work, and says whether it is surely gone.
@@ -103,9 +113,6 @@ class Dispatcher:
         from stepcheck.providers.processes.notes import reap
 
         return reap(self._scratch)
-
-    def mask(self, text: str) -> str:
-        return self._current_masker().text(text)
 
     def close(self) -> None:
         while self._providers:
@@ -125,9 +132,12 @@ class Dispatcher:
                 return offer
         return _drift(f"nothing here offers `{request.action}`; install its provider")
 
-    def _refusal(self, request: Request, offer: Offer) -> Outcome | None:
-        if violations := self._validators.violations(offer.input_schema, request.args):
-            return invalid(f"{_told('its input', violations[0])}; {violations[0].help}")
+    def _refusal(self, request: Request, args: dict[str, Any], offer: Offer) -> Outcome | None:
+        if fault := arguments.fault_in(request.provider, args):
+            return invalid(fault)
+        if self._validators.violations(offer.input_schema, args):
+            violation = self._complaint(offer.input_schema, request.args)
+            return invalid(f"{_told('its input', violation)}; {violation.help}")
         for name in _secret_names(request):
             if not os.environ.get(name):
                 return invalid(f"the secret `{name}` is unset or empty; run `export {name}=...`")
@@ -135,9 +145,13 @@ class Dispatcher:
             return failed(f"the run's folder {self._folder} is gone; put it back", sent=False)
         return None
 
-    def _dispatch(self, request: Request, offer: Offer) -> Outcome:
-        secrets = {name: os.environ[name] for name in _secret_names(request)}
-        masker = self._current_masker(secrets.values())
+    def _complaint(self, schema: Schema, stored: Any) -> Violation:
+        """It quotes the value, cut short, and half a secret would not be recognised."""
+        return (self._validators.violations(schema, marks.shown(stored)) or [_MISFIT])[0]
+
+    def _dispatch(
+        self, request: Request, offer: Offer, secrets: dict[str, str], masker: Masker
+    ) -> Outcome:
         provider = self._providers.get(request.provider) or self._start(request.provider)
         if isinstance(provider, Outcome):
             return provider
@@ -171,9 +185,10 @@ class Dispatcher:
         finally:
             outlet.close()
         if request.provider in _BUILT_IN:
-            outcome = outputs.sound(outcome)
+            outcome = outputs.sound(replace(outcome, output=marks.escaped(outcome.output)))
         else:
-            outcome = self._vetted(outcome, offer)
+            outcome = self._vetted(outcome, offer, masker)
+            outcome = replace(outcome, output=marks.escaped(outcome.output))
         if self._stop.is_set() and outcome.status != "succeeded":  # the stop may be the cause
             return replace(outcome, status="lost", output=UNSET, error=None)
         if is_timed_probe and outcome.status == "timedOut":  # its author may not know the default
@@ -181,12 +196,12 @@ class Dispatcher:
             return replace(outcome, message=f"{outcome.message} (its timeout is {seconds:g}s)")
         return outcome
 
-    def _vetted(self, outcome: object, offer: Offer) -> Outcome:
+    def _vetted(self, outcome: object, offer: Offer, masker: Masker) -> Outcome:
         """A plug-in is held to its contract."""
         if not isinstance(outcome, Outcome):
             return failed(f"its provider returned a `{type(outcome).__name__}`, not an outcome")
         try:
-            bare = replace(outcome, output=UNSET, message=self.mask(str(outcome.message)))
+            bare = replace(outcome, output=UNSET, message=masker.text(str(outcome.message)))
             bare = msgspec.json.decode(msgspec.json.encode(bare), type=Outcome)
         except (TypeError, ValueError, msgspec.MsgspecError) as error:
             return failed(f"its provider returned a malformed outcome: {error}")
@@ -195,9 +210,7 @@ class Dispatcher:
             return outcome
         output = None if outcome.output is UNSET else outcome.output
         if self._validators.violations(offer.output_schema, output):
-            # A complaint quotes the value, cut short, and half a secret would not be recognised.
-            hidden = outputs.masked(replace(outcome, output=output), self._masker, True).output
-            violation = (self._validators.violations(offer.output_schema, hidden) or [_MISFIT])[0]
+            violation = self._complaint(offer.output_schema, self.vault.stored(output, masker))
             return outputs.refused(outcome, f"{_told('its output', violation)}; mend its provider")
         return replace(outcome, output=output)
 
@@ -212,17 +225,6 @@ class Dispatcher:
                     return _drift(f"this installation cannot perform `{name}` steps")
                 self._providers[name] = provider
             return self._providers[name]
-
-    def _current_masker(self, values: Iterable[str] = ()) -> Masker:
-        """It knows every value that a secret has had."""
-        found = {os.environ.get(name, "") for name in self._secret_names}.union(values)
-        found |= to_mask(os.environ.get("STEPCHECK_LEDGER", ""))
-        found.add(os.environ.get("STEPCHECK_TEMPORAL_API_KEY", "").strip())
-        found.discard("")
-        if not found <= self._masker.values:
-            with self._masker_lock:
-                self._masker = Masker(found | self._masker.values)
-        return self._masker
 
 
 def _make(name: str, scratch: Path) -> Provider | None:

@@ -1,20 +1,16 @@
 """Makes an outcome fit to be stored and shown: plain JSON, bounded, and free of secrets."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck.flow.ir.names import Schema
-from stepcheck.flow.outcomes import Outcome, cut_mark
-from stepcheck.patterns import lazy
+from stepcheck.flow.outcomes import Outcome
 from stepcheck.providers.calls import failed
 from stepcheck.providers.plain import NotJsonError, plain
-from stepcheck.providers.secrets import MASK, Masker
+from stepcheck.providers.secrets import Masker
+from stepcheck.providers.vault import Vault
 
 _MESSAGE_END = 1000  # bytes kept at each end of a long message
-_CUT = lazy("(" + cut_mark(0).replace("[0", r"\[[0-9]+") + ")")
 
 
 def sound(outcome: Outcome) -> Outcome:
@@ -34,12 +30,13 @@ def refused(outcome: Outcome, message: str) -> Outcome:
     return replace(failed(message), gone=outcome.gone, evidence=outcome.evidence)
 
 
-def masked(outcome: Outcome, masker: Masker, schema: Schema) -> Outcome:
+def stored(outcome: Outcome, vault: Vault, masker: Masker, schema: Schema) -> Outcome:
+    """Mask its message, and put references in place of the secrets in its output."""
     if outcome.message:
         outcome = replace(outcome, message=_short(masker.text(outcome.message)))
-    if masker.values and outcome.output is not UNSET:
-        outcome = replace(outcome, output=_masked(outcome.output, masker, schema))
-    return outcome
+    if outcome.output is UNSET:
+        return outcome
+    return replace(outcome, output=vault.stored(outcome.output, masker, schema))
 
 
 def _short(message: str) -> str:
@@ -47,27 +44,3 @@ def _short(message: str) -> str:
     if len(data) <= 2 * _MESSAGE_END:
         return message
     return (data[:_MESSAGE_END] + b" [...] " + data[-_MESSAGE_END:]).decode(errors="ignore")
-
-
-def _masked(value: Any, masker: Masker, schema: Schema) -> Any:
-    """What the contract fixes, such as the name `stdout` or a status, gives no secret away."""
-    declared: Mapping[str, Any] = schema if isinstance(schema, Mapping) else {}
-    match value:
-        case str():
-            parts = _CUT.split(value)
-            parts[::2] = map(masker.text, parts[::2])
-            return "".join(parts)
-        case list():
-            return [_masked(item, masker, declared.get("items", True)) for item in value]
-        case dict():
-            fields = declared.get("properties", {})
-            result = {}
-            for key, item in value.items():
-                name = key if key in fields else masker.text(key)
-                while name in result:  # two keys were masked alike
-                    name += "*"
-                result[name] = _masked(item, masker, fields.get(key, True))
-            return result
-        case int() | float() if "type" not in declared and str(value) in masker.values:
-            return MASK.decode()
-    return value

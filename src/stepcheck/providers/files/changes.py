@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from stepcheck.atomic import draft_of, replacing, sync_folder
 from stepcheck.flow.canonical import as_text
+from stepcheck.flow.marks import to_bytes
 from stepcheck.providers.calls import Call
 from stepcheck.providers.files.contents import UnfitError, chunks, mode_of, need_regular, summary
 
@@ -32,7 +33,7 @@ class Change:
     def write(self) -> Output:
         if self._name.endswith(_SEPARATORS):
             raise UnfitError(f"{self._name} names a folder, not a file")
-        data = as_text(self._call.args["content"]).encode()
+        data = to_bytes(as_text(self._call.args["content"]))
         with self._placing(self._name) as target:
             return {"path": self._name, **self._fill(target, iter([data]))}
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from stepcheck.flow.marks import to_bytes
 from stepcheck.providers.calls import Call
-from stepcheck.providers.texts import decoded
+from stepcheck.providers.texts import KEEP_BYTES, decoded
 
 _CHUNK = 1 << 20
 _READING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -82,10 +83,10 @@ def summary(
     """The `sha256` and `text` of an output."""
     hashed, capture, text = Hashed(pieces), call.capture(), None
     with suppress(UnicodeDecodeError):
-        for part in decoded(hashed, errors="replace" if always_text else "strict"):
+        for part in decoded(hashed, errors=KEEP_BYTES if always_text else "strict"):
             if "\0" in part and not always_text:
                 break
-            capture.feed(part.encode())
+            capture.feed(to_bytes(part))
         else:
-            text = capture.text()
+            text = capture.exact()
     return {"sha256": hashed.digest(), "text": text}

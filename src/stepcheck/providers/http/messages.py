@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit, urlunsplit
 
 from stepcheck import __version__
 from stepcheck.flow.canonical import as_text, canon
+from stepcheck.flow.marks import to_bytes
 from stepcheck.patterns import lazy
 from stepcheck.providers.calls import Call
 
@@ -17,6 +18,7 @@ _READ_TWO_WAYS = lazy("[\u00df\u03c2\u200c\u200d]")
 _KEPT = "%/:=&?~+!$,;'@()*[]#"
 _PORTS = {"http": 80, "https": 443}
 _PUBLIC = {"user-agent": f"stepcheck/{__version__}", "accept": "*/*"}
+_TEXT = "text/plain; charset=utf-8"
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -42,7 +44,7 @@ def message_of(call: Call) -> Message:
     if "json" in args:
         body, headers["content-type"] = canon(args["json"]).encode(), "application/json"
     elif "body" in args:
-        body, headers["content-type"] = as_text(args["body"]).encode(), "text/plain; charset=utf-8"
+        body, headers["content-type"] = to_bytes(as_text(args["body"])), _TEXT
     given = {name: as_text(value) for name, value in args.get("headers", {}).items()}
     for secret in args.get("secrets", ()):
         given[secret["header"]] = secret.get("prefix", "") + call.secrets[secret["name"]]

@@ -10,7 +10,8 @@ from urllib.request import Request
 import msgspec
 
 from stepcheck.flow.canonical import as_text
-from stepcheck.flow.outcomes import Outcome
+from stepcheck.flow.marks import to_bytes
+from stepcheck.flow.outcomes import Outcome, cut_mark
 from stepcheck.network import Line, StoppedError, is_loopback
 from stepcheck.patterns import lazy
 from stepcheck.providers.calls import Call, failed, seen, succeeded
@@ -18,7 +19,7 @@ from stepcheck.providers.capture import KEPT
 from stepcheck.providers.http.codings import CHUNK, codings_in, unknown_among, unpacked
 from stepcheck.providers.http.messages import Message, UnsendableError, message_of, redirected
 from stepcheck.providers.plain import NotJsonError, plain
-from stepcheck.providers.texts import decoded, search
+from stepcheck.providers.texts import KEEP_BYTES, decoded, search
 
 _FOLD = lazy(r"\r?\n[ \t]+")
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -102,7 +103,8 @@ class _Exchange:
         if unknown := unknown_among(codings):
             said += f", in a coding that cannot be read ({unknown}); set no `Accept-Encoding`"
         body = iter(()) if unknown else self._body(response, codings)
-        texts = decoded(body, response.headers.get_content_charset())
+        errors = "replace" if self._is_probe else KEEP_BYTES
+        texts = decoded(body, response.headers.get_content_charset(), errors)
         if self._is_probe:
             if not (is_wanted and "contains" in self._call.args):
                 return seen(is_wanted, said)
@@ -110,7 +112,9 @@ class _Exchange:
                 return failed(said)
             found, words = search(texts, as_text(self._call.args["contains"]))
             return seen(found, f"{said}, and the body {words}")
-        output = {"status": status, "headers": _headers(response), **self._content(texts)}
+        unread = cut_mark(response.length or 0)
+        content = {"text": unread, "json": unread} if unknown else self._content(texts)
+        output = {"status": status, "headers": _headers(response), **content}
         if is_wanted:
             return succeeded(output, said)
         if status in _REDIRECTS and self._message.method not in _FOLLOWING:
@@ -132,16 +136,20 @@ class _Exchange:
         # Masking could break the JSON's syntax, so the dispatcher masks its values instead.
         capture, whole = self._call.capture(), bytearray()
         for text in texts:
-            data = text.encode(errors="replace")
+            data = to_bytes(text)
             capture.feed(data)
             if capture.size <= 2 * KEPT:
                 whole += data
+        exact = capture.exact()
+        if capture.size > 2 * KEPT:  # null would pass for what the server had said
+            is_json = exact.lstrip().startswith(("{", "["))
+            return {"text": exact, "json": cut_mark(capture.size) if is_json else None}
         try:
-            value = msgspec.json.decode(whole) if capture.size <= 2 * KEPT else None
+            value = msgspec.json.decode(whole)
             plain([value])  # as deep as it is in the output: what cannot be stored fails no step
         except (ValueError, msgspec.DecodeError, RecursionError, NotJsonError):
             value = None
-        return {"text": capture.text(), "json": value}
+        return {"text": exact, "json": value}
 
 
 def _headers(response: HTTPResponse) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The act-chain: each declared attempt in turn, with its retries, and nothing else."""
 
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -16,7 +16,8 @@ from stepcheck.runner.machine.events import ActionIntent, RunSuspended, Verdict
 from stepcheck.runner.machine.handlers import wait_ms
 from stepcheck.runner.machine.inputs import evaluated
 from stepcheck.runner.machine.instances import Instance
-from stepcheck.runner.machine.repeats import look_for_effect
+from stepcheck.runner.machine.repeats import inherit_effect, look_for_effect
+from stepcheck.runner.machine.state import RunState
 
 _RETRYABLE = "action_failed_retryable"
 
@@ -35,6 +36,8 @@ def act(site: Site, step: ActionStep) -> Task[None]:
     cx, it = site.cx, site.it
     if cx.state.supervision or it.question:
         yield from people.supervise(site, step)
+    if cx.state.orphans:
+        inherit_effect(site, step)
     while it.adoption is None and it.verdict is None:
         coming = _next(step, it)
         if coming is None or (it.last_try and site.is_too_late(coming.not_before_ms)):
@@ -101,7 +104,7 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
         action=attempt.action_name,
         args=args,
         timeout_ms=site.within_deadline(step.timeout_ms or None),
-        idempotency_key=_idempotency_key(state.run_id, it),
+        idempotency_key=_idempotency_key(state, it),
         channel=attempt.channel,
     )
     snapshot = None if index == 1 else args
@@ -118,7 +121,7 @@ def _effect(step: ActionStep) -> Literal["readonly", "idempotent", "mutating"]:
     return "idempotent" if step.idempotent and step.effect == "mutating" else step.effect
 
 
-def _idempotency_key(run_id: str, it: Instance) -> str:
-    named: dict[str, Any] = {"runId": run_id, "instance": keys.effect_key(it.key)}
-    named |= {"effectHash": it.effect_hash, "resolvedInputs": it.inputs}
+def _idempotency_key(state: RunState, it: Instance) -> str:
+    run = state.started.nonce or state.started.first_id or state.run_id
+    named = {"runId": run, "resolvedInputs": it.inputs} | state.identity(it)
     return "sha256:" + sha256(b"stepcheck/1/idempotencyKey\n" + canon_bytes(named)).hexdigest()

@@ -8,12 +8,13 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from stepcheck.flow.checks.validation import Validators
-from stepcheck.flow.expressions.evaluate import Scope
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.steps import ForeachStep, Step
+from stepcheck.flow.marks import Vault
 from stepcheck.flow.outcomes import Request
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.commands import Task
+from stepcheck.runner.machine.conditions import RunScope
 from stepcheck.runner.machine.consent import Consent
 from stepcheck.runner.machine.events import Draft, Payload, Verdict, VerdictRecorded
 from stepcheck.runner.machine.instances import Instance
@@ -29,7 +30,7 @@ class Frame(Struct, frozen=True, kw_only=True):
 
     flow: Flow
     prefix: str
-    scope: Scope
+    scope: RunScope
     results: Results
     """The scope's `steps`."""
     variables: MutableMapping[str, Any]
@@ -69,8 +70,8 @@ class Context:
     run_flow: "Callable[[Context, Frame], Task[Returned]]"
     """Set by the machine, because steps and handlers each call the other."""
 
-    def __init__(self, program: Program, state: RunState, consent: Consent) -> None:
-        self.program, self.state, self.consent = program, state, consent
+    def __init__(self, program: Program, state: RunState, consent: Consent, vault: Vault) -> None:
+        self.program, self.state, self.consent, self.vault = program, state, consent, vault
         self.now_ms = 0
         self.drafts: list[Draft] = []
         self.validators = Validators()
@@ -89,11 +90,12 @@ class Context:
         results: Results = {}
         variables: dict[str, Any] = {}
         platform = self.state.started.platform
-        env = {"runId": self.state.run_id, "deviceId": "local", "platform": platform}
+        run_id = self.state.started.first_id or self.state.run_id
+        env = {"runId": run_id, "deviceId": "local", "platform": platform}
         return Frame(
             flow=flow,
             prefix=prefix,
-            scope=Scope(params=params, env=env, vars=variables, steps=results),
+            scope=RunScope(params=params, env=env, vars=variables, steps=results, vault=self.vault),
             results=results,
             variables=variables,
             tally=Tally(),

@@ -75,6 +75,10 @@ class RunStarted(_Event, frozen=True):
     """The process that drives it, where the ledger is shared."""
     cluster: bool = False
     """It is for workers to drive."""
+    nonce: str = ""
+    """Random, so that no other run has its idempotency keys, or its references to secrets."""
+    first_id: str | None = None
+    """The id that it began under, if an import has renumbered it. Its steps still see that one."""
 
 
 class RunResumed(_Event, frozen=True):
@@ -83,6 +87,8 @@ class RunResumed(_Event, frozen=True):
     supervise_policy: Supervision | None = None
     consent: tuple[str, ...] = ()
     driver: str | None = None
+    start: str | None = None
+    """The step that `--from` names."""
 
 
 class RunAligned(_Event, frozen=True):
@@ -117,6 +123,15 @@ class StepEntered(_Event, frozen=True):
     resolved_inputs: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     """Why the inputs could not be worked out."""
+    rearranged: bool = False
+    """A resume entered this branch or loop early, to move older records into it."""
+
+
+class StepMoved(_Event, frozen=True):
+    """An edit renamed or moved a step. Its record goes to this key, with all that is in it."""
+
+    source: str
+    effect_hash: str
 
 
 class StepPassedOver(_Event, frozen=True):
@@ -149,6 +164,12 @@ class ActionSettled(_Event, frozen=True):
     outcome: Outcome
     archived_output: Attachment | None = None
     """In the ledger, a long output is kept as evidence and not in the outcome."""
+
+
+class EffectInherited(_Event, frozen=True):
+    """The effect of a step that an edit orphaned may be this step's, and is treated as such."""
+
+    orphan: int
 
 
 class EffectSought(_Event, frozen=True):
@@ -232,6 +253,7 @@ StepEvent = (
     | StepCleared
     | ActionIntent
     | ActionSettled
+    | EffectInherited
     | EffectSought
     | OutputRecorded
     | ObservationRecorded
@@ -244,6 +266,8 @@ StepEvent = (
     | HumanRequested
 )
 """Those of a step that has been entered."""
-Payload = RunEvent | StepEntered | StepPassedOver | StepEvent | HumanResponded | HumanClosed
+Payload = (
+    RunEvent | StepEntered | StepMoved | StepPassedOver | StepEvent | HumanResponded | HumanClosed
+)
 Draft = tuple[int, str, Payload]
 """An event that is not yet in the chain: its time, its instance key, and its payload."""

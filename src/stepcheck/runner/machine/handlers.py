@@ -3,12 +3,13 @@
 from typing import Literal
 
 from stepcheck.flow.canonical import digest
-from stepcheck.flow.expressions.evaluate import Failure, evaluate
+from stepcheck.flow.expressions.evaluate import Failure
 from stepcheck.flow.ir import steps as ir
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.wire import to_json
 from stepcheck.runner.machine import keys, people
 from stepcheck.runner.machine.commands import EndRun, Sleep, Task
+from stepcheck.runner.machine.conditions import known
 from stepcheck.runner.machine.context import Site
 from stepcheck.runner.machine.events import (
     Check,
@@ -104,7 +105,7 @@ def _respond(site: Site, handler: ir.Handler, reason: str) -> Task[Response | No
 
 def _repair(site: Site, hook: ir.Hook, flow: Flow) -> Task[Response | None]:
     cx = site.cx
-    if isinstance(params := completed(flow, {}, cx.validators), Failure):
+    if isinstance(params := completed(flow, {}, cx), Failure):
         return None
     prefix = keys.of_repair(site.it.key, hook, site.it.triggers[hook])
     returned = yield from cx.run_flow(cx, cx.frame(flow, prefix, params))
@@ -113,7 +114,7 @@ def _repair(site: Site, hook: ir.Hook, flow: Flow) -> Task[Response | None]:
 
 def _escalate(site: Site, hook: ir.Hook, human: ir.HumanStep, reason: str) -> Task[Response | None]:
     it, path = site.it, keys.shown(site.it.key)
-    values = [evaluate(expr, site.frame.scope) for expr in human.presents]
+    values = [known(expr, site.frame.scope) for expr in human.presents]
     shown = ["(not known)" if isinstance(value, Failure) else value for value in values]
     purpose: Literal["drift", "escalation"] = "drift" if hook == "onResumeDrift" else "escalation"
     request = people.request_of(site, human, purpose, shown, f"step `{path}`: {reason}")

@@ -5,20 +5,20 @@ from typing import Any, assert_never
 
 from msgspec import UNSET
 
-from stepcheck.flow.checks.validation import Validators
-from stepcheck.flow.expressions.evaluate import Failure, Scope
+from stepcheck.flow import marks
+from stepcheck.flow.expressions.evaluate import Failure
 from stepcheck.flow.expressions.values import in_words, kind_of
 from stepcheck.flow.ir import steps as ir
 from stepcheck.flow.ir.envelope import Flow
 from stepcheck.flow.ir.expr import Expr
 from stepcheck.flow.ir.names import Schema
-from stepcheck.runner.machine.conditions import known, truth
+from stepcheck.runner.machine.conditions import INCOMPLETE, RunScope, known, truth
 from stepcheck.runner.machine.context import Context
 
 Values = dict[str, Any]
 
 
-def resolve(cx: Context, step: ir.Step, scope: Scope) -> Values | Failure:
+def resolve(cx: Context, step: ir.Step, scope: RunScope) -> Values | Failure:
     match step:
         case ir.ActionStep():
             return evaluated(step.binding.attempts[0].args, scope)
@@ -43,12 +43,12 @@ def resolve(cx: Context, step: ir.Step, scope: Scope) -> Values | Failure:
             given = evaluated(step.inputs, scope)
             if isinstance(given, Failure):
                 return given
-            return completed(cx.program.callee(step.flow_ref), given, cx.validators)
+            return completed(cx.program.callee(step.flow_ref), given, cx)
         case _:
             assert_never(step)
 
 
-def evaluated(expressions: Mapping[str, Expr], scope: Scope) -> Values | Failure:
+def evaluated(expressions: Mapping[str, Expr], scope: RunScope) -> Values | Failure:
     values = {}
     for name, expr in expressions.items():
         if isinstance(value := known(expr, scope), Failure):
@@ -57,7 +57,7 @@ def evaluated(expressions: Mapping[str, Expr], scope: Scope) -> Values | Failure
     return values
 
 
-def completed(flow: Flow, given: Mapping[str, Any], validators: Validators) -> Values | Failure:
+def completed(flow: Flow, given: Mapping[str, Any], cx: Context) -> Values | Failure:
     """The flow's params, with their defaults."""
     if extra := given.keys() - {param.name for param in flow.params}:
         return Failure("param", f"flow `{flow.flow_id}` has no param `{min(extra)}`")
@@ -68,26 +68,33 @@ def completed(flow: Flow, given: Mapping[str, Any], validators: Validators) -> V
             return Failure("param", f"flow `{flow.flow_id}` needs the param `{param.name}`")
         if value is UNSET:
             value = None  # a null default is not written down
-        elif fault := misfit(f"param `{param.name}`", param.schema, value, validators):
+        elif fault := misfit(f"param `{param.name}`", param.schema, value, cx):
             return fault
         values[param.name] = value
     return values
 
 
-def outputs_of(flow: Flow, scope: Scope, validators: Validators) -> Values | Failure:
+def outputs_of(flow: Flow, scope: RunScope, cx: Context) -> Values | Failure:
     values = {}
     for output in flow.outputs:
         what = f"output `{output.name}`"
         if isinstance(value := known(output.source, scope), Failure):
             return Failure(value.code, f"{what} could not be worked out: {value.message}")
-        if fault := misfit(what, output.schema, value, validators):
+        if fault := misfit(what, output.schema, value, cx):
             return fault
         values[output.name] = value
     return values
 
 
-def misfit(what: str, schema: Schema, value: Any, validators: Validators) -> Failure | None:
-    for violation in validators.violations(schema, value) if schema is not True else ():
+def misfit(what: str, schema: Schema, value: Any, cx: Context) -> Failure | None:
+    """Holds the true value to the schema. The complaint quotes only the masked one."""
+    if schema is True or not cx.validators.violations(
+        schema, true := cx.vault.reveal(value, set())
+    ):
+        return None
+    if marks.holds_reference(true):
+        return Failure(INCOMPLETE, f"{what} cannot be held to its schema: {marks.LOST}")
+    for violation in cx.validators.violations(schema, marks.shown(value)):
         place = f" at `{'.'.join(map(str, violation.path))}`" if violation.path else ""
         return Failure("schema", f"{what}{place} {violation.complaint}")
-    return None
+    return Failure("schema", f"{what} holds a secret that does not fit its schema")

@@ -18,13 +18,16 @@ def judge_action(site: Site, step: ActionStep) -> Task[None]:
     """One that succeeded, and has no checks, gets no verdict."""
     it = site.it
     if it.adoption:
+        if it.output is not UNSET and not it.is_projected:  # it came with an orphan's effect
+            if fault := _project(site, step, Outcome("succeeded", it.output)):
+                return site.judge(Verdict("fail", fault.message))
         if step.assertions:
             site.judge((yield from _by_checks(site, step)))
         elif it.adoption.by == "doneIf":
             site.judge(Verdict("pass", "`done_if` found its effect", it.adoption.checks))
         elif it.adoption.by == "handler":
             site.judge(Verdict("unknown", "it was taken as done, and has no checks"))
-        return
+        return None
     last = it.last_try
     assert last is not None and last.outcome is not None
     outcome = last.outcome
@@ -41,6 +44,7 @@ def judge_action(site: Site, step: ActionStep) -> Task[None]:
         accepted = step.binding.attempts[last.intent.chain_index - 1].accept_execution_modes
         is_odd = outcome.mode is not None and outcome.mode not in accepted
         site.judge((yield from _by_checks(site, step, degraded=is_odd)))
+    return None
 
 
 def judge_assert(site: Site, step: AssertStep) -> Task[None]:
@@ -53,6 +57,20 @@ def judge_assert(site: Site, step: AssertStep) -> Task[None]:
     snapshot = (pages.before if is_before else pages.after)(source) if source else None
     looked = yield from check(site, step.assertions, archive, snapshot, may_look=False)
     return site.judge(verdicts.of_checks(looked.checks))
+
+
+def gives_the_same(site: Site, step: ActionStep) -> bool:
+    """Whether the step, as it now is, makes of its recorded result the output that it had."""
+    it = site.it
+    outcome = last.outcome if (last := it.last_try) else None
+    if outcome is None or it.output is UNSET:
+        return True
+    output = outcome.output
+    if step.outputs:
+        site.frame.publish(step, replace(it, output=output))
+        output = evaluated(step.outputs, site.frame.scope)
+    schema = True if step.output_schema is UNSET else step.output_schema
+    return output == it.output and not misfit("its output", schema, output, site.cx)
 
 
 def _by_checks(site: Site, step: ActionStep | AssertStep, degraded: bool = False) -> Task[Verdict]:
@@ -87,6 +105,4 @@ def _project(site: Site, step: ActionStep, outcome: Outcome) -> Failure | None:
             return Failure(output.code, f"its `outputs` could not be worked out: {output.message}")
     if step.output_schema is UNSET:
         return None
-    return misfit(
-        "its output", step.output_schema, None if output is UNSET else output, site.cx.validators
-    )
+    return misfit("its output", step.output_schema, None if output is UNSET else output, site.cx)

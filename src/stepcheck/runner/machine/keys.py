@@ -4,6 +4,7 @@ from stepcheck.flow.ir.steps import Hook
 from stepcheck.patterns import lazy
 
 _ATTEMPT = lazy(r"#[0-9]+")
+_ASIDE = lazy(r"~[0-9]+")
 _BELOW_STEP = lazy(r"(?:\[[0-9]+\]|#[0-9]+|/hook:\w+:[0-9]+)$")
 _HOOK = lazy(r"/hook:\w+:[0-9]+/")
 
@@ -22,6 +23,15 @@ def of_repair(key: str, hook: Hook, trigger: int) -> str:
 
 def prefix_of(key: str) -> str:
     return key.rpartition("/")[0]
+
+
+def id_of(key: str) -> str:
+    return key.rpartition("/")[2].partition("~")[0]
+
+
+def set_aside(key: str, number: int) -> str:
+    """A key that no flow has, for the record of a loop whose list was edited."""
+    return f"{key}~{number}"
 
 
 def parent_of(key: str) -> str:
@@ -45,4 +55,4 @@ def is_in_repair(key: str) -> bool:
 
 
 def shown(key: str) -> str:
-    return key[1:]
+    return _ASIDE.sub("", key[1:]) if "~" in key else key[1:]

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
+from stepcheck.flow.marks import Vault, shown
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.runner.machine import commands as c
 from stepcheck.runner.machine import events as e
@@ -38,12 +39,14 @@ class Machine:
         state: RunState,
         opening: e.RunStarted | e.RunResumed | None,
         *,
+        vault: Vault | None = None,
         is_preview: bool = False,
     ) -> None:
         """`state` is the fold of the run's events so far. With no opening, it is only cancelled."""
-        names = opening.consent if isinstance(opening, e.RunResumed) else ()
+        resumed = opening if isinstance(opening, e.RunResumed) else None
+        consent = Consent(program, resumed.consent, resumed.start) if resumed else Consent(program)
         self.state, self._is_preview = state, is_preview
-        self._cx = Context(program, state, Consent(program, names))
+        self._cx = Context(program, state, consent, vault or Vault())
         self._cx.run_flow = walking.run_flow
         self._strands = Strands(self._main(opening))
         self._tickets = count()
@@ -114,10 +117,11 @@ class Machine:
 
     def _main(self, opening: e.RunStarted | e.RunResumed | None) -> c.Task[None]:
         cx, state = self._cx, self.state
+        is_edited = isinstance(opening, e.RunResumed) and opening.ir_hash != state.ir_hash
         retries_failures = isinstance(opening, e.RunResumed) and (
             isinstance(state.stop, e.RunFinished)
-            or opening.ir_hash != state.ir_hash
-            or bool(opening.consent)
+            or is_edited
+            or bool(opening.consent or opening.start)
         )
         if opening:
             self.is_takeover = bool(opening.driver) and not (state.stop or retries_failures)
@@ -135,6 +139,7 @@ class Machine:
             self.plan = yield from resuming.plan(
                 cx,
                 cx.frame(root, "", params),
+                is_edited=is_edited,
                 retries_failures=retries_failures,
                 is_preview=self._is_preview,
             )
@@ -143,8 +148,8 @@ class Machine:
             self.is_planning = False
         returned = yield from walking.run_flow(cx, cx.frame(root, "", params))
         verdict = returned.verdict or e.Verdict("pass")
-        finished = e.RunFinished(_STATUSES[verdict.status], returned.outputs or {}, verdict.summary)
-        return self._end("", finished)
+        outputs = shown(returned.outputs or {})
+        return self._end("", e.RunFinished(_STATUSES[verdict.status], outputs, verdict.summary))
 
     def _take_results(self) -> None:
         for ticket, result in self._results:

@@ -10,6 +10,7 @@ from stepcheck.flow.canonical import as_text
 from stepcheck.flow.checks.outputs import ANSWERS
 from stepcheck.flow.expressions.template import parse_template
 from stepcheck.flow.ir.steps import ActionStep, HumanStep
+from stepcheck.flow.marks import shown
 from stepcheck.runner.machine import keys, wording
 from stepcheck.runner.machine.commands import Await, EndRun, Hold, NameQuestion, Task
 from stepcheck.runner.machine.context import Site
@@ -43,7 +44,7 @@ def ask(site: Site, request: HumanRequested) -> Task[HumanResponded | None]:
 def request_of(
     site: Site, human: HumanStep, purpose: Purpose, values: Sequence[Any], reason: str = ""
 ) -> HumanRequested:
-    waiting = list(reversed(values))
+    waiting = shown(list(reversed(values)))
     prompt = "".join(
         piece
         if isinstance(piece, str)
@@ -96,7 +97,7 @@ def supervise(site: Site, step: ActionStep) -> Task[None]:
     if it.is_approved or it.tries or not (is_pending or policy in ("all", step.effect)):
         return
     action, path = step.binding.attempts[0].action_name, keys.shown(it.key)
-    what = wording.script(it.inputs) if action == "shell.run" else as_text(it.inputs)
+    what = wording.script(it.inputs) if action == "shell.run" else as_text(shown(it.inputs))
     options = ("proceed", "suspend", "abort")
     request = choice("supervision", f"Run step `{path}`?", f"{action}: {what}", *options)
     answer = yield from ask(site, request)

@@ -1,12 +1,15 @@
 """The guard before every repeat: an effect that may be in the world is not made again blindly."""
 
+from msgspec import UNSET
+
 from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.runner.machine import handlers, keys, people, verdicts
 from stepcheck.runner.machine.checks import check
 from stepcheck.runner.machine.commands import EndRun, Task
 from stepcheck.runner.machine.context import Site
-from stepcheck.runner.machine.events import EffectSought, HandlerEnded, Verdict
+from stepcheck.runner.machine.events import EffectInherited, EffectSought, HandlerEnded, Verdict
 from stepcheck.runner.machine.instances import Effect, Instance
+from stepcheck.runner.machine.matching import likely_twin
 
 _WHY = {
     "doubt": "it was cut off before its result was recorded",
@@ -16,7 +19,20 @@ _WHY = {
 
 
 def is_same(effect: Effect, it: Instance) -> bool:
-    return effect.effect_hash == it.effect_hash and effect.inputs == it.inputs
+    is_unedited = effect.effect_hash == it.effect_hash or effect.orphan is not None
+    return is_unedited and effect.inputs == it.inputs
+
+
+def inherit_effect(site: Site, step: ActionStep) -> None:
+    """Before a step first acts, hands it an orphaned effect that may be the same as its own."""
+    cx, it = site.cx, site.it
+    if it.tries or it.adoption or it.attempt > 1 or it.has_inherited or step.effect == "readonly":
+        return
+    own = cx.state.effects.get(keys.effect_key(it.key))
+    if (own and own.inputs == it.inputs) or keys.is_in_repair(it.key):
+        return
+    if not cx.consent.names_step(it.key) and (orphan := likely_twin(site, step)) is not None:
+        site.emit(EffectInherited(orphan))
 
 
 def look_for_effect(site: Site, step: ActionStep, *, is_fallback: bool = False) -> Task[None]:
@@ -27,8 +43,11 @@ def look_for_effect(site: Site, step: ActionStep, *, is_fallback: bool = False) 
         return
     # What an edited step made before is not the effect that its `done_if` looks for.
     probes = step.done_if if effect.kind != "made" or is_same(effect, it) else ()
+    orphan = state.orphans.at(keys.effect_key(it.key))
+    if step.idempotent and orphan and orphan.is_stale and effect.output is not UNSET:
+        probes = ()  # they would find the old effect, made of what earlier steps gave then
     while True:
-        reason = _WHY[effect.kind]
+        reason = _reason(site, effect)
         if not (it.is_being_repaired or (it.question and it.question.answer)):
             if site.cx.consent.allows(it.key, effect):
                 return site.emit(EffectSought("repeat", "consent"))
@@ -43,8 +62,16 @@ def look_for_effect(site: Site, step: ActionStep, *, is_fallback: bool = False) 
                 return None  # the flow itself says what to try after a failure
             if step.idempotent:
                 return None
-        if (yield from _settle_doubt(site, reason)):
+        if (yield from _settle_doubt(site, reason, effect)):
             return None
+
+
+def _reason(site: Site, effect: Effect) -> str:
+    if (orphan := site.cx.state.orphans.by_number.get(effect.orphan or 0)) is None:
+        return _WHY[effect.kind]
+    likeness = "the same" if effect.inputs == site.it.inputs else "much the same"
+    did = "did" if effect.kind == "made" else "may have done"
+    return f"before an edit, step `{keys.shown(orphan.key)}` {did} {likeness}"
 
 
 def _inconclusive(reason: str, found: Verdict) -> str:
@@ -53,10 +80,11 @@ def _inconclusive(reason: str, found: Verdict) -> str:
     return handlers.explained(f"{reason}, and `done_if` cannot tell", found.checks)
 
 
-def _settle_doubt(site: Site, reason: str) -> Task[bool]:
-    """False if a handler wants another look first."""
+def _settle_doubt(site: Site, reason: str, effect: Effect) -> Task[bool]:
+    """False if a handler wants another look first. Another step's effect is for a person."""
     it, path = site.it, keys.shown(site.it.key)
-    if not (it.question and it.question.request.purpose == "doubt"):
+    is_asking = it.question is not None and it.question.request.purpose == "doubt"
+    if effect.orphan is None and not is_asking:
         response = yield from handlers.consult(site, "onResumeDrift", reason)
         if response == "again":
             return False

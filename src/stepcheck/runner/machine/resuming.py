@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stepcheck.flow.ir.steps import ActionStep, CallStep
-from stepcheck.runner.machine import keys
+from stepcheck.runner.machine import keys, redoing
 from stepcheck.runner.machine.aligning import Aligner, Redo
 from stepcheck.runner.machine.commands import Reconcile, Task, Together
 from stepcheck.runner.machine.consent import Need
@@ -24,6 +24,8 @@ class Plan(Struct, frozen=True):
     steps: tuple[Alignment, ...]
     needs: tuple[Need, ...]
     """If there are any, the resume does nothing."""
+    spared: tuple[str, ...] = ()
+    """The `--repeat` names that cover both steps which run again and finished ones which do not."""
 
 
 def reconcile(cx: Context) -> Task[None]:
@@ -32,33 +34,57 @@ def reconcile(cx: Context) -> Task[None]:
 
     cut_off = [it for it in cx.state.instances.values() if it.tries and not it.tries[-1].outcome]
     yield Together(map(ask, cut_off), len(cut_off))
-    cx.consent.effects = dict(cx.state.effects)
 
 
-def plan(cx: Context, root: Frame, *, retries_failures: bool, is_preview: bool) -> Task[Plan]:
-    aligner = Aligner(cx, retries_failures=retries_failures, is_preview=is_preview)
+def plan(
+    cx: Context, root: Frame, *, is_edited: bool, retries_failures: bool, is_preview: bool
+) -> Task[Plan]:
+    aligner = Aligner(
+        cx, is_edited=is_edited, retries_failures=retries_failures, is_preview=is_preview
+    )
     yield from aligner.align(root)
+    cx.consent.effects = dict(cx.state.effects)
     report, instances = aligner.report, cx.state.instances
-    dropped: dict[str, Redo | None] = {}
-    for key in instances:
-        if (parent := keys.parent_of(key)) in dropped:
-            why = f"it is inside `{keys.shown(parent)}`, which runs again"
-            dropped[key] = (outer := dropped[parent]) and Redo(outer.cause, why)
-        elif keys.prefix_of(key) in aligner.scanned and key not in aligner.kept:
-            dropped[key] = aligner.redone.get(key)
+    dropped = _dropped(cx, aligner)
+    if points := redoing.started_from(cx):
+        aligner.redo(points, "`--from` names it", dropped)
+        dropped = _dropped(cx, aligner)
+    spared = []
+    for name, actions in redoing.named_for_repeat(cx).items():
+        kept = [it.key for it in actions if it.key not in dropped and (it.exit or it.has_acted)]
+        # An id also names the rounds that went well, which whoever consents does not mean.
+        if len(kept) == len(actions):
+            aligner.redo(kept, "`--repeat` names it", dropped)
+            dropped = _dropped(cx, aligner)
+        elif kept:
+            spared.append(name)
     for key, redo in dropped.items():
         if instances[key].passed_over or keys.is_in_repair(key):
             continue
         if redo and cx.program.find(key):
             report[key] = Alignment(keys.shown(key), "again", redo.why)
-        else:
+        elif not ("~" in key and instances[key].kind in ("if", "foreach")):
             report[key] = Alignment(keys.shown(key), "orphaned", "the flow no longer has it")
     needs = {need.path: need for need in _needs(cx, dropped)}
     if dropped and not needs:
         changed = tuple(one for one in report.values() if one.fate not in ("kept", "new"))
         failed = tuple(key for key, redo in dropped.items() if redo and redo.is_unchanged)
         cx.emit("", RunAligned(tuple(dropped), changed, failed))
-    return Plan(tuple(report.values()), tuple(needs.values()))
+    return Plan(tuple(report.values()), tuple(needs.values()), tuple(spared))
+
+
+def _dropped(cx: Context, aligner: Aligner) -> dict[str, Redo | None]:
+    """The records that the resume sets aside, each with why its step runs again, if it does."""
+    dropped: dict[str, Redo | None] = {}
+    for key in cx.state.instances:
+        if (parent := keys.parent_of(key)) in dropped:
+            why = f"it is inside `{keys.shown(parent)}`, which runs again"
+            dropped[key] = (outer := dropped[parent]) and Redo(outer.cause, why)
+        elif key in aligner.redone:
+            dropped[key] = aligner.redone[key]
+        elif keys.prefix_of(key) in aligner.scanned and key not in aligner.kept:
+            dropped[key] = None
+    return dropped
 
 
 def _needs(cx: Context, dropped: dict[str, Redo | None]) -> Iterator[Need]:

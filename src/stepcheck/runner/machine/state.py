@@ -1,15 +1,17 @@
 """A run's state, which is a fold of its events and nothing else."""
 
-from typing import Literal, assert_never
+from collections.abc import Iterator
+from typing import Any, Literal, assert_never
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from stepcheck.flow.canonical import canon
 from stepcheck.flow.ir.steps import Hook
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine import keys
-from stepcheck.runner.machine.instances import Asked, Effect, Instance, Try
+from stepcheck.runner.machine.instances import Asked, Effect, Instance, Orphan, Orphans, Try
 
 RunStatus = Literal["running", "waiting", "passed", "failed", "unknown", "cancelled"]
 _FAILURES = ("onFail", "onError")
@@ -33,6 +35,7 @@ class RunState:
         self.instances: dict[str, Instance] = {}
         """A step comes before those that it holds."""
         self.effects: dict[str, Effect] = {}
+        self.orphans = Orphans()
         self.questions: dict[str, Asked] = {}
         self.open_questions: dict[str, Asked] = {}
         self.dispatches = self.resumes = 0
@@ -42,7 +45,11 @@ class RunState:
         self.stop: e.RunSuspended | e.RunFinished | None = None
         self.stop_key = ""
         self.cancellation: e.CancelRequested | None = None
-        self._entered = 0
+        self.moves = self._entered = 0
+        self._is_redo = False
+        self._identities: dict[str, dict[str, Any]] = {}
+        self._children: dict[str, list[str]] | None = None
+        """Kept only while a resume moves records."""
         self._spent_triggers: dict[str, dict[Hook, int]] = {}
 
     @property
@@ -57,16 +64,60 @@ class RunState:
         stop = self.stop
         return isinstance(stop, e.RunSuspended) and stop.reason not in ("question", "interrupted")
 
+    def current(self) -> Iterator[Instance]:
+        """Its steps, less repairs and calls' earlier attempts."""
+        superseded: set[str] = set()
+        for key, it in self.instances.items():
+            parent = self.instances.get(keys.parent_of(key))
+            is_old = (
+                parent is not None
+                and parent.kind == "call"
+                and (keys.prefix_of(key) != keys.of_call(parent.key, parent.attempt))
+            )
+            if is_old or keys.is_in_repair(key) or (parent and parent.key in superseded):
+                superseded.add(key)
+            else:
+                yield it
+
+    def within(self, key: str) -> list[Instance]:
+        """The step's record, followed by those of all the steps inside it."""
+        if self._children is None:
+            self._children = {}
+            for child in self.instances:
+                self._children.setdefault(keys.parent_of(child), []).append(child)
+        found = [self.instances[key]]
+        for it in found:
+            below = dict.fromkeys(self._children.get(it.key, ()))
+            found += (self.instances[child] for child in below if child in self.instances)
+        return found
+
+    def items_around(self, key: str) -> str:
+        """The items of the loops' rounds that a step is in, as JSON."""
+        items = []
+        while outer := keys.parent_of(key):
+            if keys.prefix_of(key).endswith("]"):
+                items.append(self.instances[outer].inputs["items"][keys.rank_below(outer, key)[1]])
+            key = outer
+        return canon(items)
+
+    def identity(self, it: Instance) -> dict[str, Any]:
+        """What a step's idempotency key is made of. It goes with the step if that is moved."""
+        key = keys.effect_key(it.key)
+        return {"instance": key, "effectHash": it.effect_hash} | self._identities.get(key, {})
+
     def apply(self, at_ms: int, key: str, event: e.Payload) -> None:
         match event:
             case e.StepEntered():
                 it = self._add(at_ms, key, event.kind)
                 it.effect_hash, it.checks_hash = event.effect_hash, event.checks_hash
                 it.inputs, it.input_error = event.resolved_inputs, event.error
+                it.is_rearranged = event.rearranged
                 if key in self._spent_triggers:
                     it.triggers = self._spent_triggers.pop(key)
             case _ if isinstance(event, e.StepEvent):
                 self._apply_to_step(at_ms, self.instances[key], event)
+            case e.StepMoved():
+                self._move(event.source, key).effect_hash = event.effect_hash
             case e.StepPassedOver():
                 self._add(at_ms, key, event.kind).passed_over = event.state
             case e.HumanResponded():
@@ -87,6 +138,7 @@ class RunState:
                 self._open(event)
             case e.RunResumed():
                 self._open(event)
+                self._is_redo = bool(event.consent or event.start)
                 for it in self.instances.values():
                     if it.kind == "action" and not (it.tries or it.handling) and it.attempt == 1:
                         it.is_cleared = it.is_waived  # the world may have moved meanwhile
@@ -95,6 +147,8 @@ class RunState:
                     key: {h: n for h, n in self.instances[key].triggers.items() if h in _FAILURES}
                     for key in event.failed
                 }
+                for dropped in event.dropped:
+                    self._orphan(self.instances[dropped])
                 for dropped in event.dropped:
                     self._put_question_away(self.instances.pop(dropped))
             case e.RunSuspended():
@@ -137,6 +191,12 @@ class RunState:
             case e.StepCleared():
                 it.is_cleared = it.is_waived = True
                 self._end_handler(it)
+            case e.EffectInherited():
+                orphan, key = self.orphans.by_number[event.orphan], keys.effect_key(it.key)
+                self.effects[key] = replace(orphan.effect, orphan=event.orphan)
+                it.has_inherited = True
+                if orphan.effect.idempotent and orphan.items == self.items_around(it.key):
+                    self._identities[key] = orphan.identity
             case e.EffectSought():
                 self._decide(it, event)
             case e.HandlerTriggered():
@@ -160,13 +220,49 @@ class RunState:
     def _open(self, event: e.RunStarted | e.RunResumed) -> None:
         self.program, self.ir_hash = event.program, event.ir_hash
         self.supervision, self.stop = event.supervise_policy, None
-        self.driver = event.driver
+        self.driver, self._children = event.driver, None
         self.resumes += isinstance(event, e.RunResumed)
 
     def _add(self, at_ms: int, key: str, kind: str) -> Instance:
         self._entered += 1
         self.instances[key] = it = Instance(key=key, kind=kind, order=self._entered, began_ms=at_ms)
+        if self._children is not None:
+            self._children.setdefault(keys.parent_of(key), []).append(key)
         return it
+
+    def _move(self, source: str, target: str) -> Instance:
+        self.moves += 1
+        moved, old_effects = self.within(source), {}
+        for it in moved:
+            old, new = keys.effect_key(it.key), target + it.key.removeprefix(source)
+            if old not in old_effects:  # a call's attempts share one
+                old_effects[old] = keys.effect_key(new), self.identity(it)
+            if new != it.key:
+                self._rekey(it, new)
+        for old, (new, identity) in old_effects.items():
+            if old in self.effects:
+                self.effects[new] = self.effects.pop(old)
+                # Another step may come to have the old key, and must not pass for this one.
+                self._identities[old] = {"instance": keys.set_aside(old, self.moves)}
+                self._identities[new] = identity
+        return moved[0]
+
+    def _rekey(self, it: Instance, key: str) -> None:
+        assert self._children is not None
+        self.instances[key] = self.instances.pop(it.key)
+        self._children.setdefault(keys.parent_of(key), []).append(key)
+        it.key = key
+        if it.question and it.question.is_open:  # the ledger lists it under its old path
+            self._put_question_away(it)
+        elif it.question:
+            it.question.key = key
+
+    def _orphan(self, it: Instance) -> None:
+        key = keys.effect_key(it.key)
+        if (effect := self.effects.get(key)) and effect.orphan is None:
+            if not keys.is_in_repair(key):
+                items, identity = self.items_around(it.key), self.identity(it)
+                self.orphans.add(Orphan(key, items, effect, identity, self._is_redo))
 
     def _intend(self, it: Instance, intent: e.ActionIntent) -> None:
         self.dispatches, self.dispatcher = self.dispatches + 1, self.driver
@@ -175,7 +271,9 @@ class RunState:
         it.output = UNSET
         if intent.effect != "readonly":
             idempotent = intent.effect == "idempotent"
-            self.effects[key] = Effect("doubt", it.effect_hash, it.inputs, idempotent)
+            action = it.tries[0].intent.action_name
+            self.effects[key] = Effect("doubt", it.effect_hash, it.inputs, idempotent, action)
+            self.orphans.supersede(key, it.inputs)
 
     def _settle(self, at_ms: int, it: Instance, event: e.ActionSettled) -> None:
         last, outcome = it.tries[-1], event.outcome
@@ -186,7 +284,9 @@ class RunState:
         key = keys.effect_key(it.key)
         if outcome.sent:
             kind = _LEFT.get(outcome.status, "doubt")
-            self.effects[key] = replace(self.effects[key], kind=kind, gone=outcome.gone)
+            output = outcome.output if outcome.status == "succeeded" else UNSET
+            effect = self.effects[key]
+            self.effects[key] = replace(effect, kind=kind, gone=outcome.gone, output=output)
         elif last.effect_before:
             self.effects[key] = last.effect_before
         else:
@@ -202,7 +302,14 @@ class RunState:
                 last.counts = False
         if event.decision == "adopt":
             it.adoption, it.output = event, UNSET
-            self.effects[key] = Effect("made", it.effect_hash, it.inputs, effect.idempotent)
+            made = Effect("made", it.effect_hash, it.inputs, effect.idempotent, effect.action)
+            self.effects[key] = made
+            if effect.orphan is not None:  # it is this step's now, and so is what it gave
+                self.orphans.by_number.pop(effect.orphan, None)
+                it.output = effect.output
+        elif event.decision == "repeat" and effect.output is not UNSET:
+            # With the old key, a server would only replay its answer.
+            self._identities[key] = self._identities.get(key, {}) | {"repeat": self.dispatches}
         if it.handling and it.handling.hook == "onResumeDrift":
             it.handling = None
         self._put_question_away(it)

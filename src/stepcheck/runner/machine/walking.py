@@ -35,7 +35,7 @@ def run_flow(cx: Context, frame: Frame) -> Task[Returned]:
     verdict, unverified = frame.tally.verdict(frame.flow), frame.tally.unverified
     if ending.is_halted or ending.is_late:
         return Returned(verdict if ending.is_halted else _LATE, None, unverified)
-    outputs = inputs.outputs_of(frame.flow, frame.scope, cx.validators)
+    outputs = inputs.outputs_of(frame.flow, frame.scope, cx)
     if not isinstance(outputs, Failure):
         return Returned(verdict, outputs, unverified)
     has_failed = verdict is not None and verdict.status == "fail"

@@ -9,6 +9,7 @@ from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flow.ir.assertions import ElementState, ElementText
 from stepcheck.flow.ir.expr import Expr, Fn, Lit, Ref
 from stepcheck.flow.ir.wire import to_json
+from stepcheck.flow.marks import shown
 from stepcheck.patterns import lazy
 from stepcheck.runner.machine.conditions import reads
 
@@ -49,6 +50,7 @@ def values_read(expr: Expr, scope: Scope) -> str:
 
 
 def probe(action: str, args: Mapping[str, Any]) -> str:
+    args = shown(args)
     contains = f" and contains {_value(args['contains'])}" if "contains" in args else ""
     match action:
         case "shell.check":
@@ -65,8 +67,8 @@ def probe(action: str, args: Mapping[str, Any]) -> str:
             return f"the page has {_value(args.get('css'))}{text}"
         case "python.check":
             return f"{args.get('call')} returns true"
-    shown = {name: value for name, value in args.items() if name != "timeout"}
-    return f"{action} holds for {_value(shown)}"
+    asked = {name: value for name, value in args.items() if name != "timeout"}
+    return f"{action} holds for {_value(asked)}"
 
 
 def element(predicate: ElementState | ElementText) -> str:
@@ -80,13 +82,14 @@ def element(predicate: ElementState | ElementText) -> str:
 
 def script(args: Mapping[str, Any]) -> str:
     """With its values put back, for reading only."""
-    env = args.get("env", {})
+    env = shown(args.get("env", {}))
     text = as_text(args.get("script", "")).strip()
     return str(_SCRIPT_VALUE.sub(lambda name: brief(as_text(env.get(name[1], name[0]))), text))
 
 
 def script_inputs(args: Mapping[str, Any]) -> dict[str, Any]:
     """A script as its author would know it, without the variables that carry its values."""
+    args = shown(args)
     secrets = {one["env"]: f"${{{one['name']}}}" for one in args.get("secrets", ())}
     env = {**args.get("env", {}), **secrets}
     own = {name: value for name, value in env.items() if not _is_put_back_whole(name, value)}
@@ -100,4 +103,5 @@ def _is_put_back_whole(name: str, value: Any) -> bool:
 
 
 def _value(value: Any) -> str:
+    value = shown(value)
     return brief(json.dumps(brief(value) if isinstance(value, str) else value, ensure_ascii=False))

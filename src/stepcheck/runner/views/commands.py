@@ -18,9 +18,10 @@ class Commands(Struct, frozen=True):
     supervise: Supervision | None = None
     flow: str | None = None
     repeat: tuple[str, ...] = ()
+    start: str | None = None
 
     def resume(self, *, flow: str | None = None, repeat: Iterable[str] = ()) -> str:
-        words = _option("--flow", flow or self.flow)
+        words = _option("--flow", flow or self.flow) + _option("--from", self.start)
         for name in dict.fromkeys((*self.repeat, *repeat)):
             words += _option("--repeat", name)
         supervise = _option("--supervise", self.supervise)

@@ -93,7 +93,7 @@ def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     if took := steps.took(it):
         yield "took", took
     is_script = it.kind == "action" and "script" in it.inputs
-    yield from _fields("input", wording.script_inputs(it.inputs) if is_script else it.inputs)
+    yield from _fields("input", wording.script_inputs(it.inputs) if is_script else full["inputs"])
     for number, one in enumerate(full["tries"], 1):
         ending = ": ".join(filter(None, (one["status"] or "no result recorded", one["message"])))
         yield f"try {number}", f"{one['action']} {ending}"
@@ -102,7 +102,7 @@ def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
         if check["observed"]:
             yield "  observed", check["observed"]
     if it.output is not UNSET:
-        yield from _fields("output", it.output)
+        yield from _fields("output", full["output"])
     for one in summary.evidence_of(it):
         yield "evidence", f"{one.name}, {plural(one.size, 'byte')}, {one.hash}"
 

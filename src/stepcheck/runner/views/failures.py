@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from stepcheck.flow.marks import shown
 from stepcheck.patterns import lazy
 from stepcheck.reports.as_text import Painter
-from stepcheck.runner import summary
 from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.events import Check
 from stepcheck.runner.machine.instances import Instance
@@ -30,7 +30,7 @@ _SCRIPT_NAME = lazy(r"(?m)^/dev/fd/[0-9]+: (?=line [0-9]+: )")
 
 def troubled(run: RunState) -> list[Instance]:
     """The innermost of them, failures first."""
-    found = [it for it in summary.current(run) if _is_held(it) or _status(it) != "pass"]
+    found = [it for it in run.current() if _is_held(it) or _status(it) != "pass"]
     explained = set()
     for it in found:
         key = it.key
@@ -91,7 +91,7 @@ def _findings(it: Instance) -> Iterator[tuple[str, str]]:
     if outcome and isinstance(outcome.output, dict):
         is_request = last is not None and last.intent.action_name.startswith("http.")
         for name, label in (_ANSWERED if is_request else _PRINTED).items():
-            if isinstance(text := outcome.output.get(name), str) and text.strip():
+            if isinstance(text := shown(outcome.output.get(name)), str) and text.strip():
                 tail = text.rstrip().rsplit("\n", _OUTPUT_LINES)[-_OUTPUT_LINES:]
                 # A failed command's message already ends with what it said last.
                 if not verdict.summary.endswith(f"\n{tail[-1]}"):

@@ -114,7 +114,7 @@ def _way_on(
 def _sure_to_need_consent(snapshot: Snapshot) -> Iterator[str]:
     """The failed actions that halted the run, and for which no fresh look can stand in."""
     run, halting = snapshot.state, {""}
-    for it in summary.current(run):
+    for it in run.current():
         if not (it.halts and keys.parent_of(it.key) in halting):
             continue
         halting.add(it.key)

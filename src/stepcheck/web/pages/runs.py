@@ -80,11 +80,12 @@ def step(visit: Visit) -> Response:
     if (it := next((one for one in run.instances.values() if one.order == number), None)) is None:
         raise HTTPException(404, f"run `{visit.id}` has no such step; a resume may have redone it")
     script = {"script": wording.script(it.inputs)} if "script" in it.inputs else {}
+    step = summary.step_in_full(it, run)
     return visit.page(
         "step",
         run=run,
-        step=summary.step_in_full(it, run),
-        inputs=it.inputs | script,
+        step=step,
+        inputs=step["inputs"] | script,
         word=steps.standing(it, run, is_live=is_live),
         source="\n".join(steps.source(snapshot.program, it.key, Painter(False), _SOURCE_LINES)[1]),
     )
