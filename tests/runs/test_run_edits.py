@@ -109,6 +109,21 @@ def test_a_match_that_is_not_certain_is_asked_about(runner, edited, answer, done
     assert (runner.reply(answer).end, effects()) == (PASSED, ["a"] * done)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([act("a", said="ann"), act("b", said="bob")], [mail()]),
+        ([mail()], [act("a", said="ann"), act("b", said="bob")]),
+        ([mail()], [mail("[Ann, Bob]", loop="everyone")]),
+    ],
+    ids=["rolled into a loop", "unrolled", "items corrected"],
+)
+def test_so_is_each_round_that_may_be_an_old_step(runner, before, after):
+    runner.run(flow(*before))
+    assert runner.resume(flow(*after)).end == runner.reply("adopt").end == WAITING
+    assert (runner.reply("adopt").end, effects()) == (PASSED, ["ann", "bob"])
+
+
 def test_one_effect_is_not_handed_to_either_of_two_twins(runner):
     runner.run(flow(act("a")))
     assert runner.resume(flow(act("b", said="a"), act("c", said="a"))).question["path"] == "b"
@@ -178,6 +193,18 @@ def test_a_round_is_followed_by_later_ones_unless_they_are_parallel(runner, more
     assert [*runner.repeat(None, "each[1]/send").causes] == needs
     result = runner.repeat(None, "each[1]/send", *needs)
     assert (result.end, effects()[4:]) == (PASSED, ["b", *["c"] * (not more), "last"])
+
+
+@pytest.mark.parametrize(("more", "needs"), [("idempotent: true,", []), ("", ["up"])])
+def test_a_later_step_that_failed_does_not_adopt_its_old_effect(runner, more, needs):
+    up = f"{{id: up, run: cp wheel shipped; test -e go, {more} done_if: [{{file: shipped}}]}}"
+    Path("source").write_text("old")
+    assert runner.run(flow(BUILD, up)).end == FAILED
+    Path("source").write_text("new")
+    touch("go")
+    assert [*runner.preview(None, "--from", "build").causes] == needs
+    result = runner.resume(None, "--from", "build", *(f"--repeat={name}" for name in needs))
+    assert (result.end, Path("shipped").read_text()) == (PASSED, "new")
 
 
 def test_a_step_in_a_finished_call_and_a_whole_loop_can_be_started_from(runner):

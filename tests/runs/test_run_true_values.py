@@ -82,7 +82,7 @@ def test_a_secret_that_has_changed_since_fails_the_step_that_needs_the_old_one(r
 
 def test_a_token_is_passed_on_but_never_stored_so_a_resume_must_fetch_it_again(runner):
     Path("token").write_text(TOKEN)
-    get = "{id: get, run: cat token, effect: readonly}"
+    get = "{id: get, run: cat token, idempotent: true}"
 
     def use(name):
         return f"{{id: {name}, run: 'echo ${{{{ steps.get.output.stdout }}}} | tee {name}'}}"
@@ -177,6 +177,27 @@ def test_workers_pass_the_true_value_from_one_to_another(cluster_runner):
     assert [Path(f"copy-{n}").read_bytes() for n in (1, 2, 3)] == [content] * 3
     cluster_runner.text("ledger", "export", "export.jsonl")
     assert b"ter2" not in Path("export.jsonl").read_bytes()
+
+
+def test_a_token_that_a_readonly_step_can_see_again_outlasts_a_question(runner):
+    Path("app.env").write_text(content := f"URL=postgres://app:dev123@db/x\nKEY={TOKEN}\n")
+    runner.run(flow(READ, GATE, APPEND))
+    result = runner.reply("yes")
+    assert (result.end, Path("app.env").read_text()) == (PASSED, f"{content}NEW=1\n")
+    assert "dev123" not in everything(runner, result)
+
+
+def test_binary_data_that_begins_like_utf_16_is_not_passed_on_as_text(runner):
+    Path("app.env").write_bytes(content := b"\xff\xfe\x00\xd8\x80\x01abc")
+    assert (runner.run(flow(READ, APPEND)).end, Path("app.env").read_bytes()) == (FAILED, content)
+
+
+@pytest.mark.parametrize("url", ["host=db password='my w0rd' user=x", "jdbc:x;password={my w0rd};"])
+def test_a_quoted_password_in_a_connection_string_is_masked(runner, monkeypatch, url):
+    monkeypatch.setenv("PASSWORD", url)
+    Path("said").write_text("my w0rd")
+    result = runner.run(flow(DECLARE, "{id: say, run: cat said}"), "-v")
+    assert "w0rd" not in everything(runner, result)
 
 
 def test_a_param_cannot_pass_for_a_reference(runner):

@@ -21,7 +21,8 @@ _TO_MARKS = {byte: _FIRST_BYTE + byte for byte in range(0x80, 0x100)}
 _TO_BYTES = {mark: byte for byte, mark in _TO_MARKS.items()}
 LOST = (
     "a value that it needs held a secret or a token, which the ledger does not keep; "
-    "set the secret as it was, or run the step that gave the value again with `resume --from`"
+    "set the secret as it was, or fetch the token after the last question, with `resume --from` "
+    "if the step that does so has finished"
 )
 
 
@@ -67,6 +68,10 @@ def shown(value: Any) -> Any:
         return to_bytes(unescaped(_REFERENCES.sub(MASK, text))).decode(errors="replace")
 
     return map_texts(value, lambda text: text if text.isascii() else masked(text))
+
+
+def references_in(value: Any) -> set[str]:
+    return {one for text in texts_in(value) if OPEN in text for one in REFERENCE.findall(text)}
 
 
 def holds_reference(value: Any) -> bool:

@@ -25,7 +25,10 @@ _PASSWORDS = (
     lazy(r"://[^/:\s]*:([^@\s]+)@"),
     lazy(r"://([^/:@\s]{16,}):?@"),  # a token in the place of a user's name
     lazy(r"^[^/:@\s]+:(\S+)@\w+\("),  # Go's DSN for MySQL
-    lazy(r"(?i)(?:^|[?&;\s])(?:\w*password|pwd|\w*token|\w*secret|\w*key|sig)=([^&;\s]+)"),
+    *(
+        lazy(rf"(?i)(?:^|[?&;\s])(?:\w*password|pwd|\w*token|\w*secret|\w*key|sig) ?= ?{value}")
+        for value in (r"([^&;\s]+)", r"([^&;]+)", r"'((?:\\.|[^'])+)'", '"([^"]+)"', r"\{(.+?)\}")
+    ),
 )
 """The secret part of a URL or a connection string."""
 

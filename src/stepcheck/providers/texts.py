@@ -7,6 +7,7 @@ from itertools import chain
 
 from stepcheck.flow.checks.wording import shown
 from stepcheck.flow.marks import to_text
+from stepcheck.flow.outcomes import cut_mark
 
 # UTF-32's first mark begins with UTF-16's.
 _MARKS = (
@@ -18,12 +19,13 @@ _MARKS = (
 )
 _QUOTED = 80
 KEEP_BYTES = "stepcheck-keep-bytes"
-"""Like `surrogateescape`, but for any byte, as UTF-16 needs."""
+"""Keeps what is not UTF-8 as bytes. What is not valid in another encoding is marked as cut."""
 
 
 def _kept(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
-    return to_text(error.object[error.start : error.end]), error.end
+    data = error.object[error.start : error.end]
+    return to_text(data) if error.encoding == "utf-8" else cut_mark(len(data)), error.end
 
 
 codecs.register_error(KEEP_BYTES, _kept)

@@ -18,18 +18,20 @@ from stepcheck.settings.ledger_url import to_mask
 _NUMBER = "n"
 """Opens the reference to a secret that was a JSON number."""
 _DECLARED, _SEEN = "s", "t"
+_UNGUESSABLE = 24  # bytes
+_MOST_SLOW_KEYS = 20  # any further short token cannot be known again by another process
 _ROUNDS = 200_000  # a reference to a weak password must be as slow to guess from as a stored one
 
 
 class Vault(marks.Vault):
     """A declared secret's reference is derived from its value, so any process that has the secret
-    can turn it back. Any other is random, and only this process can.
+    can turn it back. A token's can be turned back by a process that has seen that token.
     """
 
     def __init__(self, salt: str, secret_names: Iterable[str]) -> None:
         self._salt = salt.encode()
         self._secret_names, self._masker = tuple(secret_names), Masker()
-        self._own_key = os.urandom(32)
+        self._slow_keys = 0
         self._secrets: dict[str, str] = {}
         self._names: dict[bytes, str] = {}
         self._derived: set[str] = set()
@@ -94,10 +96,7 @@ class Vault(marks.Vault):
 
     def is_needed_for(self, value: Any) -> bool:
         """Whether the value holds a reference that no other process could turn back."""
-        texts = (text for text in marks.texts_in(value) if marks.OPEN in text)
-        names = (
-            one[1:-1].removeprefix(_NUMBER) for t in texts for one in marks.REFERENCE.findall(t)
-        )
+        names = (one[1:-1].removeprefix(_NUMBER) for one in marks.references_in(value))
         return any(name.startswith(_SEEN) and name in self._secrets for name in names)
 
     def _text(self, text: str, masker: Masker) -> str:
@@ -124,8 +123,16 @@ class Vault(marks.Vault):
         if secret not in self._names:
             self._derive(self.masker().values)
         if secret not in self._names:
-            self._learn(secret, _SEEN, self._own_key)
+            self._learn(secret, _SEEN, self._key_for_token(secret))
         return self._names[secret]
+
+    def _key_for_token(self, token: bytes) -> bytes:
+        if len(token) >= _UNGUESSABLE:
+            return self._salt
+        self._slow_keys += 1
+        if self._slow_keys > _MOST_SLOW_KEYS:
+            return os.urandom(32)
+        return hashlib.pbkdf2_hmac("sha256", token, self._salt, _ROUNDS)
 
     def _derive(self, values: Iterable[str]) -> None:
         with self._lock:

@@ -282,6 +282,9 @@ def prepared(
             if name not in known and name not in new:
                 message = f"cannot repeat `{name}`: this run has reached no such action or call"
                 usage = "give --repeat each step, as `resume` lists it"
+                if any(name in own_names(key) for key in state.instances):
+                    message = f"cannot repeat `{name}`: it is no action or call"
+                    raise InputError(message, f"use `--from {name}` to run it again")
                 raise InputError(message, _nearest(name, known) or usage)
     if start is not None:
         reached = (key for key, it in state.instances.items() if not it.passed_over)

@@ -8,7 +8,7 @@ from stepcheck.flow.outcomes import CUT_MARK
 _TAKES_BYTES = {"shell": ("env", "cwd"), "files": ("path", "to", "content"), "http": ("body",)}
 """By provider, the arguments whose text goes out as bytes, and so need not be UTF-8."""
 _CUT = (
-    "a value that it needs was not kept whole, being too long or in a coding that is not read; "
+    "a value that it needs was not kept whole, being too long or not readable as text; "
     "write it to a file, and pass that file's path"
 )
 _STRAY = (

@@ -1,16 +1,17 @@
 """The act-chain: each declared attempt in turn, with its retries, and nothing else."""
 
 from hashlib import sha256
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
+from stepcheck.flow import marks
 from stepcheck.flow.canonical import canon_bytes
 from stepcheck.flow.expressions.evaluate import Failure
 from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.flow.outcomes import Outcome, Request
 from stepcheck.runner.machine import keys, people
-from stepcheck.runner.machine.commands import Dispatch, EndRun, Hold, Sleep, Task
+from stepcheck.runner.machine.commands import Dispatch, EndRun, Hold, Look, Sleep, Task
 from stepcheck.runner.machine.context import Site
 from stepcheck.runner.machine.events import ActionIntent, RunSuspended, Verdict
 from stepcheck.runner.machine.handlers import wait_ms
@@ -95,6 +96,7 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
     if isinstance(args, Failure):
         summary = f"its fallback's arguments could not be worked out: {args.message}"
         return site.judge(Verdict("fail", summary, error="bind_arguments_invalid"))
+    yield from _recover_tokens(site, args)
     if site.is_too_late():
         return site.judge(Verdict("fail", "the `timeout` of a step that holds it had passed"))
     request = Request(
@@ -115,6 +117,31 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
     if outcome.status == "cancelled" or outcome.error == "action_cancelled":
         yield EndRun(it.key, f"step `{request.path}` was cancelled: {outcome.message}")
     return None
+
+
+def _recover_tokens(site: Site, args: dict[str, Any]) -> Task[None]:
+    """Repeats, off the record, the readonly steps that gave tokens which a resume has forgotten."""
+    cx = site.cx
+    if not (lost := marks.references_in(cx.vault.reveal(args, set()))):
+        return
+    for it in list(cx.state.instances.values()):
+        last, located = it.last_try, cx.program.find(it.key)
+        if not (last and last.outcome and last.intent.effect == "readonly" and located):
+            continue
+        if isinstance(step := located.step, ActionStep):
+            if lost & marks.references_in(last.outcome.output):
+                cx.looks += 1
+                action = last.intent.action_name
+                yield Look(
+                    Request(
+                        call_id=f"look-{cx.looks}",
+                        path=keys.shown(it.key),
+                        provider=action.partition(".")[0],
+                        action=action,
+                        args=last.intent.args_snapshot or it.inputs,
+                        timeout_ms=step.timeout_ms or None,
+                    )
+                )
 
 
 def _effect(step: ActionStep) -> Literal["readonly", "idempotent", "mutating"]:

@@ -98,6 +98,8 @@ class RunAligned(_Event, frozen=True):
     alignment_report: tuple[Alignment, ...] = ()
     failed: tuple[str, ...] = ()
     """Those of them that run again unchanged, and so get no new allowance of handlers."""
+    stale: tuple[str, ...] = ()
+    """Those after a step that the user has had run again. `done_if` would find the old effect."""
 
 
 class RunSuspended(_Event, frozen=True):

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
-from stepcheck.flow.canonical import canon
 from stepcheck.flow.ir.steps import Hook
 from stepcheck.flow.outcomes import Outcome
 from stepcheck.runner.machine.events import (
@@ -33,62 +32,6 @@ class Effect(Struct, frozen=True):
     """Set if the action succeeded."""
     orphan: int | None = None
     """Set if it was another step's."""
-
-
-class Orphan(Struct, frozen=True):
-    """The effect of a step whose record a resume dropped."""
-
-    key: str
-    items: str
-    """Those of the loops around it."""
-    effect: Effect
-    identity: dict[str, Any]
-    """What its idempotency key was made of."""
-    is_stale: bool
-    """It was dropped because the user had steps run again."""
-
-
-class Orphans(Struct):
-    """The orphaned effects by number, which can be looked up without reading them all."""
-
-    by_number: dict[int, Orphan] = {}
-    latest: dict[str, int] = {}
-    """By the key at which it was made."""
-    by_inputs: dict[str, list[int]] = {}
-    by_items: dict[str, list[int]] = {}
-    count: int = 0
-
-    def __bool__(self) -> bool:
-        return bool(self.by_number)
-
-    def add(self, orphan: Orphan) -> None:
-        if not self.holds(orphan.key, orphan.effect):
-            self.count += 1
-            self.by_number[self.count], self.latest[orphan.key] = orphan, self.count
-            self.by_inputs.setdefault(canon(orphan.effect.inputs), []).append(self.count)
-            self.by_items.setdefault(orphan.items, []).append(self.count)
-
-    def holds(self, key: str, effect: Effect) -> bool:
-        orphan = self.at(key)
-        return orphan is not None and orphan.effect is effect
-
-    def at(self, key: str) -> Orphan | None:
-        return self.by_number.get(self.latest.get(key, 0))
-
-    def supersede(self, key: str, inputs: dict[str, Any]) -> None:
-        """Forget the effect at that key, if its step is now making the same one again."""
-        orphan = self.by_number.get(number := self.latest.get(key, 0))
-        if orphan and orphan.effect.inputs == inputs:
-            del self.by_number[number]
-
-    def with_inputs(self, inputs: dict[str, Any]) -> list[tuple[int, Orphan]]:
-        return self._among(self.by_inputs.get(canon(inputs), []))
-
-    def with_items(self, items: str) -> list[tuple[int, Orphan]]:
-        return self._among(self.by_items.get(items, []))
-
-    def _among(self, numbers: list[int]) -> list[tuple[int, Orphan]]:
-        return [(number, self.by_number[number]) for number in numbers if number in self.by_number]
 
 
 class Try(Struct):

@@ -5,6 +5,7 @@ from stepcheck.patterns import lazy
 
 _ATTEMPT = lazy(r"#[0-9]+")
 _ASIDE = lazy(r"~[0-9]+")
+_ROUND = lazy(r"\[[0-9]+\]")
 _BELOW_STEP = lazy(r"(?:\[[0-9]+\]|#[0-9]+|/hook:\w+:[0-9]+)$")
 _HOOK = lazy(r"/hook:\w+:[0-9]+/")
 
@@ -43,6 +44,11 @@ def rank_below(parent: str, key: str) -> tuple[bool, int]:
     """Orders a step's blocks: its rounds or attempts, then its repairs."""
     block = prefix_of(key)[len(parent) :]
     return block.startswith("/"), int("".join(filter(str.isdigit, block)) or 0)
+
+
+def rounds_of(key: str) -> str:
+    """The numbers of the rounds that a step is in, as `[2][0]`."""
+    return "".join(_ROUND.findall(key))
 
 
 def effect_key(key: str) -> str:

@@ -11,9 +11,10 @@ from typing import Any
 from stepcheck.flow.canonical import canon
 from stepcheck.flow.ir import steps as ir
 from stepcheck.flow.ir.walk import steps_of
-from stepcheck.runner.machine import keys, wording
+from stepcheck.runner.machine import keys
 from stepcheck.runner.machine.context import Context, Site
-from stepcheck.runner.machine.instances import Instance, Orphan
+from stepcheck.runner.machine.instances import Instance
+from stepcheck.runner.machine.orphans import Orphan, script_words, spelt_out
 from stepcheck.runner.machine.program import kind_of
 
 _HOLDERS = ("if", "foreach")
@@ -113,12 +114,14 @@ def likely_twin(site: Site, step: ir.ActionStep) -> int | None:
     """The number of an orphaned effect that this step may be about to make again."""
     it, state = site.it, site.cx.state
     own, action = keys.effect_key(it.key), step.binding.attempts[0].action_name
-    items = state.items_around(it.key)
-    same = state.orphans.with_inputs(it.inputs)
+    items, rounds = state.items_around(it.key), keys.rounds_of(it.key)
+    same = state.orphans.alike_in("work", spelt_out(it.inputs))
     for number, orphan in sorted(same, key=lambda pair: pair[1].items != items):
         if orphan.effect.action == action and (orphan.key != own or orphan.items != items):
             return number
-    for number, orphan in () if step.idempotent else state.orphans.with_items(items):
+    # A new item in the place of one that is gone may be that one, corrected.
+    near = state.orphans.alike_in("items", items) + state.orphans.alike_in("rounds", rounds)
+    for number, orphan in () if step.idempotent else near:
         is_gone = orphan.key != own and site.cx.program.find(orphan.key) is None
         if is_gone and orphan.effect.action == action and _resembles(orphan, step, it):
             return number
@@ -133,5 +136,5 @@ def _resembles(orphan: Orphan, step: ir.ActionStep, it: Instance) -> bool:
     if "script" not in before or "script" not in now:  # then it is known by what it acts on
         targets = [name for name in ("url", "path", "to", "call", "css") if name in before]
         return bool(targets) and all(before[name] == now.get(name) for name in targets)
-    old, new = (set(wording.script(one).replace('"', "").split()) for one in (before, now))
+    old, new = set(script_words(before)), set(script_words(now))
     return old <= new or new <= old or 2 * len(old & new) >= _ALIKE * (len(old) + len(new))

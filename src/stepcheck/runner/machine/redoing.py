@@ -1,11 +1,11 @@
 """Finds the finished steps that `--from` and `--repeat` send round again, and all after them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from stepcheck.flow.ir.steps import ForeachStep
 from stepcheck.runner.machine import keys
-from stepcheck.runner.machine.consent import names_of, own_names
+from stepcheck.runner.machine.consent import Consent, names_of, own_names
 from stepcheck.runner.machine.context import Context
 from stepcheck.runner.machine.instances import Instance
 
@@ -25,6 +25,19 @@ def named_for_repeat(cx: Context) -> dict[str, list[Instance]]:
             for name in cx.consent.names.intersection(names_of(cx.program, it.key)):
                 named[name].append(it)
     return dict(sorted(named.items(), key=lambda pair: (len(pair[1]), pair[0])))
+
+
+def made_stale(cx: Context, dropped: Collection[str], consent: Consent) -> dict[str, None]:
+    """The dropped steps that the user has named, those after them, and those inside either."""
+    if not (consent.names or consent.start):
+        return {}
+    points = [key for key in dropped if cx.program.find(key) and consent.names_step(key)]
+    after = {*points, *(key for key, _ in following(cx, points))}
+    stale: dict[str, None] = {}
+    for key in dropped:
+        if key in after or keys.parent_of(key) in stale:
+            stale[key] = None
+    return stale
 
 
 def following(cx: Context, points: Iterable[str]) -> Iterator[tuple[str, str]]:

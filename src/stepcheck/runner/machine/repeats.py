@@ -1,7 +1,5 @@
 """The guard before every repeat: an effect that may be in the world is not made again blindly."""
 
-from msgspec import UNSET
-
 from stepcheck.flow.ir.steps import ActionStep
 from stepcheck.runner.machine import handlers, keys, people, verdicts
 from stepcheck.runner.machine.checks import check
@@ -43,9 +41,9 @@ def look_for_effect(site: Site, step: ActionStep, *, is_fallback: bool = False) 
         return
     # What an edited step made before is not the effect that its `done_if` looks for.
     probes = step.done_if if effect.kind != "made" or is_same(effect, it) else ()
-    orphan = state.orphans.at(keys.effect_key(it.key))
-    if step.idempotent and orphan and orphan.is_stale and effect.output is not UNSET:
-        probes = ()  # they would find the old effect, made of what earlier steps gave then
+    orphan = state.orphans.of(keys.effect_key(it.key), effect)
+    if (orphan := orphan or state.orphans.by_number.get(effect.orphan or 0)) and orphan.is_stale:
+        probes = ()
     while True:
         reason = _reason(site, effect)
         if not (it.is_being_repaired or (it.question and it.question.answer)):

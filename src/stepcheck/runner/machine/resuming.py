@@ -1,6 +1,6 @@
 """The start of a resume: settles what was cut off, aligns, and finds what needs consent."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from stepcheck.flow.ir.steps import ActionStep, CallStep
 from stepcheck.runner.machine import keys, redoing
 from stepcheck.runner.machine.aligning import Aligner, Redo
 from stepcheck.runner.machine.commands import Reconcile, Task, Together
-from stepcheck.runner.machine.consent import Need
+from stepcheck.runner.machine.consent import Consent, Need
 from stepcheck.runner.machine.context import Context, Frame
 from stepcheck.runner.machine.events import Alignment, RunAligned
 from stepcheck.runner.machine.instances import Instance
@@ -65,11 +65,16 @@ def plan(
             report[key] = Alignment(keys.shown(key), "again", redo.why)
         elif not ("~" in key and instances[key].kind in ("if", "foreach")):
             report[key] = Alignment(keys.shown(key), "orphaned", "the flow no longer has it")
-    needs = {need.path: need for need in _needs(cx, dropped)}
+    stale = redoing.made_stale(cx, dropped, cx.consent)
+    needs = {need.path: need for need in _needs(cx, dropped, stale)}
+    if needs:  # all is asked for at once, also what giving this consent would make stale
+        given = Consent(cx.program, cx.consent.names.union(needs), cx.consent.start)
+        stale = redoing.made_stale(cx, dropped, given)
+        needs = {need.path: need for need in _needs(cx, dropped, stale)}
     if dropped and not needs:
         changed = tuple(one for one in report.values() if one.fate not in ("kept", "new"))
         failed = tuple(key for key, redo in dropped.items() if redo and redo.is_unchanged)
-        cx.emit("", RunAligned(tuple(dropped), changed, failed))
+        cx.emit("", RunAligned(tuple(dropped), changed, failed, tuple(stale)))
     return Plan(tuple(report.values()), tuple(needs.values()), tuple(spared))
 
 
@@ -87,7 +92,7 @@ def _dropped(cx: Context, aligner: Aligner) -> dict[str, Redo | None]:
     return dropped
 
 
-def _needs(cx: Context, dropped: dict[str, Redo | None]) -> Iterator[Need]:
+def _needs(cx: Context, dropped: dict[str, Redo | None], stale: Container[str]) -> Iterator[Need]:
     instances = cx.state.instances
     for key, redo in dropped.items():
         effect = cx.state.effects.get(keys.effect_key(key))
@@ -107,7 +112,7 @@ def _needs(cx: Context, dropped: dict[str, Redo | None]) -> Iterator[Need]:
             if step.idempotent or step.effect == "readonly":
                 continue
             # These are settled when their turn comes: by `done_if`, or else by a person.
-            if effect.kind != "made" and step.done_if:
+            if effect.kind != "made" and step.done_if and key not in stale:
                 continue
             if effect.kind == "doubt" and redo.is_unchanged:
                 continue

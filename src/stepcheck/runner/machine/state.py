@@ -11,7 +11,8 @@ from stepcheck.flow.ir.steps import Hook
 from stepcheck.flow.outcomes import Attachment
 from stepcheck.runner.machine import events as e
 from stepcheck.runner.machine import keys
-from stepcheck.runner.machine.instances import Asked, Effect, Instance, Orphan, Orphans, Try
+from stepcheck.runner.machine.instances import Asked, Effect, Instance, Try
+from stepcheck.runner.machine.orphans import Orphan, Orphans
 
 RunStatus = Literal["running", "waiting", "passed", "failed", "unknown", "cancelled"]
 _FAILURES = ("onFail", "onError")
@@ -46,7 +47,6 @@ class RunState:
         self.stop_key = ""
         self.cancellation: e.CancelRequested | None = None
         self.moves = self._entered = 0
-        self._is_redo = False
         self._identities: dict[str, dict[str, Any]] = {}
         self._children: dict[str, list[str]] | None = None
         """Kept only while a resume moves records."""
@@ -138,7 +138,6 @@ class RunState:
                 self._open(event)
             case e.RunResumed():
                 self._open(event)
-                self._is_redo = bool(event.consent or event.start)
                 for it in self.instances.values():
                     if it.kind == "action" and not (it.tries or it.handling) and it.attempt == 1:
                         it.is_cleared = it.is_waived  # the world may have moved meanwhile
@@ -147,8 +146,9 @@ class RunState:
                     key: {h: n for h, n in self.instances[key].triggers.items() if h in _FAILURES}
                     for key in event.failed
                 }
+                stale = set(event.stale)
                 for dropped in event.dropped:
-                    self._orphan(self.instances[dropped])
+                    self._orphan(self.instances[dropped], is_stale=dropped in stale)
                 for dropped in event.dropped:
                     self._put_question_away(self.instances.pop(dropped))
             case e.RunSuspended():
@@ -257,12 +257,12 @@ class RunState:
         elif it.question:
             it.question.key = key
 
-    def _orphan(self, it: Instance) -> None:
+    def _orphan(self, it: Instance, *, is_stale: bool) -> None:
         key = keys.effect_key(it.key)
         if (effect := self.effects.get(key)) and effect.orphan is None:
             if not keys.is_in_repair(key):
                 items, identity = self.items_around(it.key), self.identity(it)
-                self.orphans.add(Orphan(key, items, effect, identity, self._is_redo))
+                self.orphans.add(Orphan(key, items, effect, identity, is_stale))
 
     def _intend(self, it: Instance, intent: e.ActionIntent) -> None:
         self.dispatches, self.dispatcher = self.dispatches + 1, self.driver

@@ -15,7 +15,7 @@ _HOOKS = {
     "onResumeDrift": "the world is not as it expects",
 }
 _REMEDIES = {"escalate": "a person is asked"}
-_DECIDERS = {"person": "a person", "consent": "--repeat", "handler": "its handler"}
+_DECIDERS = {"person": "a person", "consent": "your consent", "handler": "its handler"}
 
 
 def notice(it: Instance, event: e.Payload, paint: Painter) -> str | None:
