@@ -18,7 +18,7 @@ from typing import Any
 from measuring import STEPCHECK, show
 from run_speed import ENGINES, LOOP
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "helpers"))
 from clustering import Workers
 from servers import Postgres, Temporal
 

@@ -15,10 +15,10 @@ from urllib.parse import SplitResult, urlsplit
 from measuring import STEPCHECK, show
 
 from stepcheck.cli.flows.compiling import compile_file
+from stepcheck.flows.runner import operations, programs
 from stepcheck.items import operations as items
 from stepcheck.items.events import Words
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations, programs
 
 FEW, MANY = 100, 10_000
 MOST_TIMES = 2

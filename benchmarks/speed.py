@@ -12,7 +12,7 @@ from measuring import DATA, STEPCHECK, Command, compare, peer, run, show
 
 FLOOR = """
 import pathlib, sys
-from stepcheck.readers.claude_code.reader import Reader
+from stepcheck.audit.readers.claude_code.reader import Reader
 for path in pathlib.Path(sys.argv[1]).iterdir():
     for line in path.open("rb"):
         try:

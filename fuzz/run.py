@@ -14,7 +14,7 @@ from pathlib import Path
 from random import Random
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-sys.path[:1] = [str(REPOSITORY), str(REPOSITORY / "tests")]
+sys.path[:1] = [str(REPOSITORY), str(REPOSITORY / "tests" / "helpers")]
 
 SECONDS_EACH = 20  # for one input
 MEGABYTES = 1_500

@@ -8,8 +8,8 @@ from pathlib import Path
 import writers as w
 from support import GREEN, RED, REPOSITORY
 
-from stepcheck.flow.ir.wire import to_json
-from stepcheck.flow_files import compile_path
+from stepcheck.flows.files import compile_path
+from stepcheck.flows.ir.wire import to_json
 
 _PLAN = "# Plan\n- [ ] Cap the backoff\n- [ ] Tests pass\n"
 _STEP = "Migrate the database and check it"
@@ -125,7 +125,7 @@ def _files(*patterns: str) -> Iterator[bytes]:
 
 def _texts(*patterns: str) -> Iterator[bytes]:
     """The string literals in those test files."""
-    for source in _files(*(f"tests/*/{pattern}" for pattern in patterns)):
+    for source in _files(*(f"tests/**/{pattern}" for pattern in patterns)):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node.value.encode(errors="replace")

@@ -28,10 +28,10 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]")
 
 def transcript(data: bytes) -> None:
     from stepcheck.audit.files import audit_file
+    from stepcheck.audit.findings import Report
+    from stepcheck.audit.reports import as_json, as_text
+    from stepcheck.audit.reports.focus import Focus
     from stepcheck.audit.rules import Rules
-    from stepcheck.reports import as_json, as_text
-    from stepcheck.reports.focus import Focus
-    from stepcheck.verdicts import Report
 
     Path("input").write_bytes(data)
     with suppress(InputError):
@@ -58,9 +58,9 @@ def output(data: bytes) -> None:
 
 
 def expression(data: bytes) -> None:
-    from stepcheck.flow.expressions.evaluate import Failure, Scope, evaluate
-    from stepcheck.flow.expressions.template import parse_template
-    from stepcheck.flow.expressions.types import infer
+    from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
+    from stepcheck.flows.expressions.template import parse_template
+    from stepcheck.flows.expressions.types import infer
 
     text = _text(data)
     template = parse_template(text if "${{" in text else "${{ " + text + " }}")
@@ -80,8 +80,8 @@ def expression(data: bytes) -> None:
 
 def flow(data: bytes) -> None:
     """Whatever compiles gives IR that passes the check, with the same hash."""
-    from stepcheck.flow.ir.wire import to_json
-    from stepcheck.reports.as_json import dumps
+    from stepcheck.audit.reports.as_json import dumps
+    from stepcheck.flows.ir.wire import to_json
 
     if compiled := _compiled(data).flow:
         again = _compiled(dumps(to_json(compiled)).encode())
@@ -90,9 +90,10 @@ def flow(data: bytes) -> None:
 
 
 def _compiled(data: bytes):
-    from stepcheck.flow.compiler import compile_flow, has_errors
-    from stepcheck.providers.plugins import all_contracts
-    from stepcheck.reports import as_json, diagnostics
+    from stepcheck.audit.reports import as_json
+    from stepcheck.flows.compiler.compiling import compile_flow, has_errors
+    from stepcheck.flows.providers.plugins import all_contracts
+    from stepcheck.flows.views import diagnostics
 
     def read(path: str) -> bytes:
         if path == "input":
@@ -135,9 +136,9 @@ def hook(data: bytes) -> None:
 
 def completion(data: bytes) -> None:
     """The body of a server's answer, as each of the three roles reads it."""
-    from stepcheck.appraisal.escalation import parse_step_verdict, reply_fields
-    from stepcheck.clarify.replies import UnusableReplyError, draft_in, grade_in
-    from stepcheck.models import ModelError, Route, answers
+    from stepcheck.audit.ticks.escalation import parse_step_verdict, reply_fields
+    from stepcheck.items.grading.replies import UnusableReplyError, draft_in, grade_in
+    from stepcheck.llm import ModelError, Route, answers
 
     answers.rejected_field(data)
     try:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from manual.markdown import table
-from stepcheck.flow.codes import all_codes
-from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED
+from stepcheck.audit.reports.wording import CODES, REASONS, UNFLAGGED
+from stepcheck.flows.compiler.codes import all_codes
 
 
 def page() -> Iterator[str]:

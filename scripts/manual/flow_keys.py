@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from manual.markdown import table
-from stepcheck.flow.lowering import keys
-from stepcheck.flow.lowering.keys import Form, Key
+from stepcheck.flows.compiler.lowering import keys
+from stepcheck.flows.compiler.lowering.keys import Form, Key
 
 _FORMS = {
     "The file": keys.FLOW,

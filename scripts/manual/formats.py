@@ -1,7 +1,7 @@
 """The table of transcript formats, from what the readers declare."""
 
 from manual.markdown import table
-from stepcheck.readers.registry import listed
+from stepcheck.audit.readers.registry import listed
 
 
 def part() -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import FloatRect, sync_playwright
 
-from stepcheck.providers.browser.needs import chromium
+from stepcheck.flows.providers.browser.needs import chromium
 
 _MARGIN = 8
 

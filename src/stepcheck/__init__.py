@@ -7,7 +7,28 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
-    from stepcheck.appraisal import (
+    from stepcheck.api import (
+        Claim,
+        Evidence,
+        InputError,
+        Monitor,
+        Step,
+        Transcript,
+        audit_file,
+        audit_messages,
+    )
+    from stepcheck.api.runs import (
+        PlannedStep,
+        Question,
+        Repeat,
+        Run,
+        RunStep,
+        answer_question,
+        resume_run,
+        run_flow,
+    )
+    from stepcheck.audit.readers.plugins import Reader
+    from stepcheck.audit.ticks import (
         STEP_ESCALATION_STEM,
         EscalationReason,
         Finding,
@@ -23,27 +44,6 @@ if TYPE_CHECKING:
         parse_step_verdict,
         templated_nudge,
     )
-    from stepcheck.library import (
-        Claim,
-        Evidence,
-        InputError,
-        Monitor,
-        Step,
-        Transcript,
-        audit_file,
-        audit_messages,
-    )
-    from stepcheck.library.runs import (
-        PlannedStep,
-        Question,
-        Repeat,
-        Run,
-        RunStep,
-        answer_question,
-        resume_run,
-        run_flow,
-    )
-    from stepcheck.readers.plugins import Reader
 
 __version__ = "0.1.0"
 __all__ = [
@@ -79,7 +79,7 @@ __all__ = [
     "run_flow",
     "templated_nudge",
 ]
-_HOMES = ("appraisal", "library", "readers.plugins", "library.runs")
+_HOMES = ("audit.ticks", "api", "audit.readers.plugins", "api.runs")
 
 
 def __getattr__(name: str) -> object:

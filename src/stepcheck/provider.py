@@ -1,8 +1,8 @@
 """What a package needs to add a provider. docs/reference/providers.md shows how."""
 
-from stepcheck.flow.outcomes import Outcome
-from stepcheck.providers.calls import Call, Provider, failed, seen, succeeded
-from stepcheck.providers.declarations import Action, Plugin, Probe
+from stepcheck.flows.calls import Outcome
+from stepcheck.flows.providers.calls import Call, Provider, failed, seen, succeeded
+from stepcheck.flows.providers.declarations import Action, Plugin, Probe
 
 __all__ = [
     "Action",

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from support import RED, REPOSITORY, Session, cli
 
 import stepcheck
-from stepcheck.folders import state_folder
+from stepcheck._util.folders import state_folder
 
 FILES = {
     "claude-code": ".claude/settings.json",

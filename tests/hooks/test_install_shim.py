@@ -33,7 +33,11 @@ def steps(shared):
 def replay(steps, seconds=70):
     cli("install", "opencode")
     source = Path(FILES["opencode"]).read_text().replace('"seconds": 70', f'"seconds": {seconds}')
-    command = ["node", REPOSITORY / "tests/clients/replay_shim.mjs", put("plugin.mjs", source)]
+    command = [
+        "node",
+        REPOSITORY / "tests/helpers/clients/replay_shim.mjs",
+        put("plugin.mjs", source),
+    ]
     done = subprocess.run(
         command, input=json.dumps(steps), text=True, capture_output=True, timeout=120
     )

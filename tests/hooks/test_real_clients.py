@@ -199,7 +199,7 @@ def test_the_plugin_tells_once(client, also_installed):
 @on(Codex)
 def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
     install(client)
-    listing = [sys.executable, REPOSITORY / "tests/clients/codex_hooks.py", client.program]
+    listing = [sys.executable, REPOSITORY / "tests/helpers/clients/codex_hooks.py", client.program]
     hooks = json.loads(client.run(Script(), listing).process.stdout)
     with (client.home / ".codex/config.toml").open("a") as settings:
         for hook in hooks:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from stepcheck.clarify.model import Candidate, Source, Submission
-from stepcheck.clarify.plans import read_plan
-from stepcheck.clarify.rules import grade
+from stepcheck.items.grading.model import Candidate, Source, Submission
+from stepcheck.items.grading.plans import read_plan
+from stepcheck.items.grading.rules import grade
 
 PASSES = "The test in test_login.py passes"
 

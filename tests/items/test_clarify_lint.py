@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from stepcheck.clarify.lint import lint
-from stepcheck.clarify.model import Candidate, Exchange, Source, Submission
-from stepcheck.clarify.rules import one_question
+from stepcheck.items.grading.lint import lint
+from stepcheck.items.grading.model import Candidate, Exchange, Source, Submission
+from stepcheck.items.grading.rules import one_question
 
 
 def linted(action, said="sync loses batches", done="The log shows a retry", **source):

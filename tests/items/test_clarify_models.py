@@ -16,13 +16,13 @@ from model_server import hangs_up, http, says, serving, stalls
 from running import Result
 from support import cli
 
-from stepcheck.clarify import prompts, replies
-from stepcheck.clarify.criteria import CRITERIA
-from stepcheck.clarify.model import Candidate, Exchange, Source, Submission
 from stepcheck.errors import InputError
-from stepcheck.graders import by_models
-from stepcheck.graders.pipeline import pipeline
-from stepcheck.graders.results import Asked, Proposal, Skipped
+from stepcheck.items.graders import by_models
+from stepcheck.items.graders.pipeline import pipeline
+from stepcheck.items.graders.results import Asked, Proposal, Skipped
+from stepcheck.items.grading import prompts, replies
+from stepcheck.items.grading.criteria import CRITERIA
+from stepcheck.items.grading.model import Candidate, Exchange, Source, Submission
 from stepcheck.settings import user_file
 
 TASK = "the invoice is overdue, remind accounts"
@@ -84,10 +84,10 @@ def sha256(text):
 def test_with_no_model_the_rules_grade_and_the_client_is_not_imported():
     script = """
 import sys, pathlib
-from stepcheck.clarify.model import Candidate, Source
-from stepcheck.graders.pipeline import pipeline
+from stepcheck.items.grading.model import Candidate, Source
+from stepcheck.items.graders.pipeline import pipeline
 graded = pipeline(start=pathlib.Path.cwd()).clarify(Source(), Candidate("Handle it", ""))
-print(graded.receipt.grader, graded.receipt.grade.passes, "stepcheck.models" in sys.modules)
+print(graded.receipt.grader, graded.receipt.grade.passes, "stepcheck.llm" in sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.split() == ["rules", "False", "False"]

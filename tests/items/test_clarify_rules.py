@@ -4,8 +4,8 @@ import random
 import pytest
 from support import REPOSITORY
 
-from stepcheck.clarify.model import Candidate, Exchange, Source, Submission
-from stepcheck.clarify.rules import grade, one_question
+from stepcheck.items.grading.model import Candidate, Exchange, Source, Submission
+from stepcheck.items.grading.rules import grade, one_question
 
 SAMPLES = REPOSITORY / "tests" / "samples/next_actions.txt"
 ROWS = [line.split("|") for line in SAMPLES.read_text("utf-8").splitlines() if line[0] != "#"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from stepcheck.providers.item import changes
-from stepcheck.providers.item.snapshot import Snapshot
+from stepcheck.flows.providers.item import changes
+from stepcheck.flows.providers.item.snapshot import Snapshot
 
 PYPROJECT = '[project]\nname = "a"\n[tool.pytest.ini_options]\naddopts = "-q"\n'
 PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", "go": "x"}}'

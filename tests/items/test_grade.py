@@ -10,9 +10,9 @@ import pytest
 from model_server import http
 from support import REPOSITORY, cli, process
 
-from stepcheck.clarify.criteria import CRITERIA
-from stepcheck.clarify.markdown import blocks, open_boxes
-from stepcheck.clarify.plans import read_plan
+from stepcheck.items.grading.criteria import CRITERIA
+from stepcheck.items.grading.markdown import blocks, open_boxes
+from stepcheck.items.grading.plans import read_plan
 
 MANUAL = (REPOSITORY / "docs" / "reference" / "items.md").read_text("utf-8")
 PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from running import lines, touch, until
 from support import process
 
-from stepcheck.clarify.clauses import split_done
+from stepcheck.items.grading.clauses import split_done
 from stepcheck.items.texts import LONGEST
 
 VAGUE = "Sort out the backups"

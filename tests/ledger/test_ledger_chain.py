@@ -5,7 +5,7 @@ import json
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from stepcheck.flow.canonical import canon, canon_bytes, digest
+from stepcheck._util.canonical_json import canon, canon_bytes, digest
 from stepcheck.ledger.chain import sealed, verified
 from stepcheck.ledger.model import Head
 

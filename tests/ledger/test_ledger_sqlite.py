@@ -22,7 +22,7 @@ FILE = Path("ledger.sqlite")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs modes, links, fork or rlimits")
 PRELUDE = f"""
 import os, sys
-sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+sys.path.insert(0, {str(Path(__file__).parents[1] / "helpers")!r})
 from ledgers import add
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.opening import open_ledger

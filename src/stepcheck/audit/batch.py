@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from stepcheck.audit.files import STDIN, audit_file
+from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
 from stepcheck.audit.inputs import Input, inputs_of
+from stepcheck.audit.readers.source import Wanted
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, NotATranscriptError
-from stepcheck.readers.source import Wanted
-from stepcheck.verdicts import Report, Skipped, Transcript, Unreadable
 
 Watcher = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""

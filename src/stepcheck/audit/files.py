@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepcheck.audit.capabilities import as_seen
+from stepcheck.audit.events import Session
+from stepcheck.audit.findings import Transcript
 from stepcheck.audit.fold import Fold
+from stepcheck.audit.readers.format import Format, Recording
+from stepcheck.audit.readers.registry import format_of, not_a_transcript
+from stepcheck.audit.readers.source import Source, Wanted, open_source, pieced_source
 from stepcheck.audit.rules import Rules
-from stepcheck.readers.format import Format, Recording
-from stepcheck.readers.registry import format_of, not_a_transcript
-from stepcheck.readers.source import Source, Wanted, open_source, pieced_source
-from stepcheck.record.events import Session
-from stepcheck.record.sight import as_seen
-from stepcheck.verdicts import Transcript
 
 STDIN = "-"
 

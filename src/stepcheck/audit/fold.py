@@ -5,18 +5,12 @@ from typing import assert_never
 
 from msgspec import Struct
 
-from stepcheck.appraisal.steps import Steps
-from stepcheck.audit.rules import Rules
-from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
-from stepcheck.audit.understanding import Understanding
-from stepcheck.bounded import keep, shortened
-from stepcheck.claims.bodies import Bodies
-from stepcheck.claims.book import Claims, Judged
-from stepcheck.executions.facts import Run
-from stepcheck.executions.model import Kind, Result
-from stepcheck.executions.tracker import Tracker
-from stepcheck.record.actions import Publish, Shell
-from stepcheck.record.events import (
+from stepcheck._util.bounded import keep, shortened
+from stepcheck.audit.actions import Publish, Shell
+from stepcheck.audit.claims.bodies import Bodies
+from stepcheck.audit.claims.book import Claims, Judged
+from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.events import (
     Actor,
     Call,
     Event,
@@ -33,7 +27,13 @@ from stepcheck.record.events import (
     Status,
     Unknown,
 )
-from stepcheck.verdicts import Claim, Mark, Reason, Step, Transcript
+from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript
+from stepcheck.audit.rules import Rules
+from stepcheck.audit.ticks.steps import Steps
+from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
+from stepcheck.audit.understanding import Understanding
+from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.tracker import Tracker
 
 _MOST_OPEN = 1_000
 _MOST_ASKED = 300  # more than is shown, so that a secret in what is shown can be recognised

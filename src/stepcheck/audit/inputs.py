@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from stepcheck.audit.files import STDIN
+from stepcheck.audit.findings import Report, Skipped, Unreadable
+from stepcheck.audit.readers.registry import formats
 from stepcheck.errors import cause_of
-from stepcheck.readers.registry import formats
-from stepcheck.verdicts import Report, Skipped, Unreadable
 
 _NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 _LINK = "a link to a folder is followed only if it is named"

@@ -2,9 +2,9 @@
 
 from msgspec import Struct, field
 
-from stepcheck.executions.model import Kind
-from stepcheck.executions.wrappers import Argv
-from stepcheck.verdicts import Code
+from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.wrappers import Argv
+from stepcheck.audit.findings import Code
 
 
 class Rules(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """The edits and runs of a transcript in order, for reports that draw them."""
 
-from stepcheck.executions.facts import Activity, Deed, Run
-from stepcheck.executions.reach import relative
-from stepcheck.record.events import Status
-from stepcheck.verdicts import Mark
+from stepcheck.audit.events import Status
+from stepcheck.audit.findings import Mark
+from stepcheck.audit.work.facts import Activity, Deed, Run
+from stepcheck.audit.work.invalidation import relative
 
 MOST_MARKS = 20_000
 

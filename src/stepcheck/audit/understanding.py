@@ -1,6 +1,6 @@
 """Notices when a transcript was not understood well enough. Clients change their formats often."""
 
-from stepcheck.record.events import Gap, Place, Unknown
+from stepcheck.audit.events import Gap, Place, Unknown
 
 _MOST_WARNINGS = 20
 _ENOUGH = 3  # fewer of anything than this is no pattern

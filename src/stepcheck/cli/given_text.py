@@ -6,8 +6,8 @@ from pathlib import Path
 
 from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError, why_unreadable
-from stepcheck.flow.document.source import encoding_of
-from stepcheck.flow_files import read_bounded
+from stepcheck.flows.files import read_bounded
+from stepcheck.flows.source_file import encoding_of
 
 
 def read(word: str, help: str) -> str:

@@ -35,7 +35,7 @@ def act(arguments: argparse.Namespace) -> int:
 
 def _naming_the_ledger(help: str, ledger: str | None) -> str:
     """Pasted without it, `stepcheck resume r1` would resume another ledger's `r1`."""
-    from stepcheck.runner.views.commands import Commands
+    from stepcheck.flows.views.commands import Commands
 
     commands = Commands("", ledger)
     return re.sub(_SUGGESTED, lambda found: f"`{commands.plain(*found[1].split())}`", help)

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stepcheck.atomic import replace_file
+from stepcheck._util.atomic import replace_file
 from stepcheck.audit.files import STDIN
+from stepcheck.audit.findings import Report
+from stepcheck.audit.readers.registry import format_of
+from stepcheck.audit.readers.source import open_source
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, cause_of
-from stepcheck.readers.registry import format_of
-from stepcheck.readers.source import open_source
-from stepcheck.verdicts import Report
 
 _STDOUT = ("-", "/dev/stdout")
 

@@ -6,17 +6,17 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
+from stepcheck._terminal.escaping import storable
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.as_text import Painter
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, cause_of
+from stepcheck.flows.runner import finding
+from stepcheck.flows.runner.summary import Snapshot
+from stepcheck.flows.views.commands import Commands
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import now_ms
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.safe import storable
-from stepcheck.runner import finding
-from stepcheck.runner.summary import Snapshot
-from stepcheck.runner.views.commands import Commands
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def commands_for(snapshot: Snapshot, arguments: argparse.Namespace) -> Commands:
 def report(
     snapshot: Snapshot, commands: Commands, stream: TextIO | None, *, is_live: bool = False
 ) -> str:
-    from stepcheck.runner.views.report import render
+    from stepcheck.flows.views.report import render
 
     return render(snapshot, commands, painter(stream), now_ms=now_ms(), is_live=is_live)
 

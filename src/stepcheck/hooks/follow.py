@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import stepcheck
+from stepcheck._util.folders import cache_folder
+from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.rules import Rules
-from stepcheck.folders import cache_folder
 from stepcheck.hooks.state import SessionState
 from stepcheck.hooks.storage import digest, private_folder, prune
-from stepcheck.live.watch import Watch
 
 _KEPT_DAYS = 7
 _Reader = TypeVar("_Reader")

@@ -3,16 +3,17 @@
 from contextlib import suppress
 from functools import partial
 
+from stepcheck.audit.findings import Step, stands
+from stepcheck.audit.live import remarks, stops
+from stepcheck.audit.live.watch import Watch
+from stepcheck.audit.rules_file import rules_of
 from stepcheck.hooks import journal
 from stepcheck.hooks.clients.base import BaseClient
 from stepcheck.hooks.follow import Follower
 from stepcheck.hooks.moment import Finished, Json, Moment
 from stepcheck.hooks.options import Mode, Options
 from stepcheck.hooks.state import SessionState, forget_old_sessions
-from stepcheck.live import remarks, stops
-from stepcheck.live.watch import Watch
 from stepcheck.settings import Settings
-from stepcheck.verdicts import Step, stands
 
 _READING_SHARE = 0.6  # of the deadline; the rest is for storing what was read
 _ASKING_SHARE = 0.9  # a slow model must not cost the agent the lines on flagged steps
@@ -23,7 +24,7 @@ def respond(
 ) -> Json:
     state = SessionState(moment.session)
     until = began + options.deadline * _READING_SHARE
-    follower = Follower(f"{client.name} {moment.transcript}", settings.rules(), state, until)
+    follower = Follower(f"{client.name} {moment.transcript}", rules_of(settings), state, until)
     calls = client.catch_up(moment, follower)
     if calls is None:
         return {}
@@ -64,7 +65,7 @@ def _second_opinion(
         warn(passed_over)
     if not options.second_opinion:
         return None
-    from stepcheck.second_opinion.nudge import nudge_for
+    from stepcheck.hooks.second_opinion.nudge import nudge_for
 
     until = began + options.deadline * _ASKING_SHARE
     return nudge_for(list(ticks), settings, claim=state.claim, warn=warn, until=until)

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from stepcheck.folders import state_folder
+from stepcheck._util.folders import state_folder
 from stepcheck.hooks.storage import digest, private_folder, prune
 
 _KEPT_DAYS = 30

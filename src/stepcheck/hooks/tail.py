@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from stepcheck.audit.events import Call, Place, Say
+from stepcheck.audit.live.watch import Watch
+from stepcheck.audit.readers.jsonl import LineReader
+from stepcheck.audit.readers.source import MAX_LINE, MIB
 from stepcheck.errors import InputError
 from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.follow import Bookmark, Follower
 from stepcheck.hooks.moment import Finished, Moment
-from stepcheck.live.watch import Watch
-from stepcheck.readers.jsonl import LineReader
-from stepcheck.readers.source import MAX_LINE, MIB
-from stepcheck.record.events import Call, Place, Say
 
 PATIENCE = 0.4  # seconds; clients were seen to lag by up to 0.15
 _POLL = 0.02

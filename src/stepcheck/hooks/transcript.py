@@ -24,8 +24,8 @@ def opened(moment: Moment, parts: Callable[[bytes], Iterable[bytes]] | None = No
     is_plain = first.lstrip(b"{ ").startswith(b'"') and 0 not in first
     if is_plain and not (parts and b'"messages"' in first):
         return path.open("rb")
-    from stepcheck.readers.documents import record_lines
-    from stepcheck.readers.source import open_source
+    from stepcheck.audit.readers.documents import record_lines
+    from stepcheck.audit.readers.source import open_source
 
     with open_source(path) as source:
         if not source.start.strip():

@@ -1,10 +1,10 @@
 """What the pipeline is given of an item: the operator's words, and nobody else's."""
 
-from stepcheck.clarify.clauses import split_done
-from stepcheck.clarify.model import Candidate, Exchange, Source
+from stepcheck._util.patterns import lazy
+from stepcheck.items.grading.clauses import split_done
+from stepcheck.items.grading.model import Candidate, Exchange, Source
 from stepcheck.items.state import Item
 from stepcheck.items.texts import as_order, title_of
-from stepcheck.patterns import lazy
 
 _WRAP = lazy(r"(?<![.!?\n])\n[ \t]*(?=[a-z])")
 """A line break in the middle of a sentence."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from stepcheck.graders.pipeline import Pipeline
-from stepcheck.graders.results import Asked, Graded, Skipped
 from stepcheck.items import events as e
 from stepcheck.items.candidates import own_candidate, source_of
+from stepcheck.items.graders.pipeline import Pipeline
+from stepcheck.items.graders.results import Asked, Graded, Skipped
 from stepcheck.items.journal import Journal
 from stepcheck.items.operations import refuse_if_closed, withdrawal
 from stepcheck.items.state import Item

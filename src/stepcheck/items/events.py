@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import field
 
-from stepcheck.clarify.model import Actor, Candidate, Request
-from stepcheck.flow.outcomes import Attachment, Stored
-from stepcheck.graders.results import Proposal, Receipt
+from stepcheck.items.graders.results import Proposal, Receipt
+from stepcheck.items.grading.model import Actor, Candidate, Request
+from stepcheck.ledger.stored import Attachment, Stored
 
 Basis = Literal["check", "word"]
 """What the closing of an item rests on."""

@@ -5,17 +5,17 @@ from typing import assert_never
 
 import msgspec
 
+from stepcheck.audit.reports.as_text import Painter
+from stepcheck.audit.reports.wording import plural
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.outcomes import Attachment
+from stepcheck.flows.views.details import event_data, moment
+from stepcheck.flows.views.text import clean
 from stepcheck.items import events as e
 from stepcheck.items.operations import NAMES
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data, question_data
 from stepcheck.items.views import BASES, GRADERS, facts
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.wording import plural
-from stepcheck.runner.views.details import event_data, moment
-from stepcheck.runner.views.text import clean
+from stepcheck.ledger.stored import Attachment
 
 _INDEPENDENCE = {
     "rules": "by rules: no model judged",

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import asdict, replace
 
-from stepcheck.clarify.model import Actor
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.items import KIND, runs, summary, texts
 from stepcheck.items import events as e
+from stepcheck.items.grading.model import Actor
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import actor, now_ms
-from stepcheck.runner.guard import refuse_in_agent_step
 
 NAMES = {
     "text": "the text",

@@ -1,13 +1,13 @@
 """The runs that need the operator although they ask nothing: failed, killed or held."""
 
+from stepcheck.flows.runner.summary import KIND
+from stepcheck.flows.views.listing import note
 from stepcheck.items import events as e
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.stamps import actor
-from stepcheck.runner.summary import KIND
-from stepcheck.runner.views.listing import note
 
 ENDED_BADLY = ("failed", "unknown")
 

@@ -5,9 +5,9 @@ from typing import Literal, assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck.clarify.clauses import split_done
-from stepcheck.clarify.model import Candidate, Part, Request
 from stepcheck.items import events as e
+from stepcheck.items.grading.clauses import split_done
+from stepcheck.items.grading.model import Candidate, Part, Request
 from stepcheck.items.texts import as_order
 
 State = Literal["captured", "question_open", "clarified", "done"]
@@ -151,6 +151,6 @@ def _is_news(request: Request, answer: str) -> bool:
     """Asked about an obstacle, "Bob has approved it" is source, and leaves the action as it was."""
     if request.gap_type not in ("missing-decision", "missing-external-input"):
         return False
-    from stepcheck.clarify.rules.verb import opens_with_verb
+    from stepcheck.items.grading.rules.verb import opens_with_verb
 
     return not opens_with_verb(as_order(answer))

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from stepcheck.clarify.model import Part
 from stepcheck.items import events as e
+from stepcheck.items.grading.model import Part
 from stepcheck.items.state import Item, Question
 from stepcheck.items.texts import title_of
 from stepcheck.ledger import model as ledger

@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from stepcheck.bounded import shortened
+from stepcheck._util.bounded import shortened
+from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError
-from stepcheck.patterns import lazy
 
 LONGEST = 10_000
 """Characters, in any one text."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from stepcheck.audit.reports.as_text import Painter
+from stepcheck.audit.reports.wording import plural
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.details import moment
+from stepcheck.flows.views.text import clean, remark, value_text
 from stepcheck.items.operations import Todo
 from stepcheck.items.runs import ENDED_BADLY
 from stepcheck.items.summary import Data
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.wording import plural
-from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.details import moment
-from stepcheck.runner.views.text import clean, remark, value_text
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from stepcheck.flow.canonical import canon_bytes
+from stepcheck._util.canonical_json import canon_bytes
 from stepcheck.ledger.model import DamagedError, Entry, Head
 
 _TAG = b"stepcheck/1/event\n"

@@ -1,8 +1,8 @@
 """Puts evidence in a ledger, and takes it out again checked against its hash."""
 
-from stepcheck.flow.outcomes import Attachment
 from stepcheck.ledger.chain import content_hash
 from stepcheck.ledger.model import RESTORE, Ledger, LedgerError
+from stepcheck.ledger.stored import Attachment
 
 
 def attach(ledger: Ledger, name: str, content: bytes, media_type: str) -> Attachment:

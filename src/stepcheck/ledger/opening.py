@@ -5,8 +5,8 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from stepcheck import extras
-from stepcheck.folders import state_folder
+from stepcheck._util import extras
+from stepcheck._util.folders import state_folder
 from stepcheck.ledger.model import Ledger, LedgerError
 from stepcheck.ledger.projects import project_name
 from stepcheck.ledger.sqlite import SqliteLedger

@@ -4,19 +4,14 @@ A cloned repository is not trusted, so what could leak or run something is read 
 which passes over the project's file.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stepcheck._util.folders import config_folder
 from stepcheck.errors import InputError, choose_from
-from stepcheck.folders import config_folder
 from stepcheck.settings.files import FILE_NAME, Table, read_settings
-
-if TYPE_CHECKING:
-    from stepcheck.audit.rules import Rules
 
 _SWITCHES = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
@@ -85,11 +80,6 @@ class Settings:
         if not isinstance(value, str | None):
             raise InputError(f"{place} cannot be `{value}`", "write it as text, in quotes")
         return value, place
-
-    def rules(self) -> Rules:
-        from stepcheck.settings.audit_rules import rules_in
-
-        return rules_in(lambda key: self.section_with("audit", key))
 
     def _value(self, section: str, key: str, *, own: bool) -> tuple[Any, str]:
         """With the place that it comes from."""

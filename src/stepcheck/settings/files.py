@@ -72,7 +72,7 @@ def read_settings(path: Path | None) -> Table:
 def _toml(path: Path) -> dict[str, Any]:
     import tomllib
 
-    from stepcheck.readers.source import open_source
+    from stepcheck.audit.readers.source import open_source
 
     try:
         with open_source(path) as source:

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from stepcheck.patterns import lazy
+from stepcheck._util.patterns import lazy
 
 URL_HELP = "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password"
 

@@ -7,16 +7,16 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from stepcheck._terminal.masking import masked
+from stepcheck.audit.findings import Report
+from stepcheck.audit.reports import as_text
+from stepcheck.audit.reports.focus import ANY, FAIL_ON, NEVER, Focus
+from stepcheck.audit.reports.tally import summary
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.reports import as_text
-from stepcheck.reports.focus import ANY, FAIL_ON, NEVER, Focus
-from stepcheck.reports.masking import masked
-from stepcheck.reports.tally import summary
 from stepcheck.settings import Settings
-from stepcheck.verdicts import Report
 
 _FORMATS = ("text", "json", "csv", "markdown", "sarif", "html", "github")
 _UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
@@ -65,16 +65,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _fit_to_show(report: Report, form: str) -> Report:
     if form in _UNPUBLISHED:
         return masked(report)
-    from stepcheck.reports.publishing import published
+    from stepcheck.audit.reports.publishing import published
 
     return published(report)
 
 
 def _reviewer(config: str | None) -> Callable[[Report], str]:
     """A missing route is reported before the audit, not after it."""
-    from stepcheck.models import require_route
-    from stepcheck.second_opinion.notes import add_opinions
-    from stepcheck.second_opinion.quarantine import PROFILE
+    from stepcheck.hooks.second_opinion.notes import add_opinions
+    from stepcheck.hooks.second_opinion.quarantine import PROFILE
+    from stepcheck.llm import require_route
 
     warn = partial(complain, level="warning")
     route = require_route(Settings(Path.cwd(), config), PROFILE, warn)
@@ -84,7 +84,7 @@ def _reviewer(config: str | None) -> Callable[[Report], str]:
 def _render(form: str, report: Report, focus: Focus, *, colour: bool) -> str:
     if form == "text":
         return as_text.render(report, focus, colour=colour)
-    view = import_module(f"stepcheck.reports.as_{form}")
+    view = import_module(f"stepcheck.audit.reports.as_{form}")
     return str(view.render(report) if form in _UNFOCUSED else view.render(report, focus))
 
 

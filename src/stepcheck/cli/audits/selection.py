@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
+from stepcheck.audit.findings import Report
+from stepcheck.audit.readers.discovery import recent
+from stepcheck.audit.readers.source import Wanted
+from stepcheck.audit.rules_file import rules_of
 from stepcheck.cli import argument_types, times
 from stepcheck.cli.audits.progress import progress_bar
 from stepcheck.cli.terminal import complain
 from stepcheck.errors import InputError
-from stepcheck.readers.discovery import recent
-from stepcheck.readers.source import Wanted
 from stepcheck.settings import Settings, project_root
-from stepcheck.verdicts import Report
 
 DEFAULT_LAST = 10
 
@@ -67,7 +68,7 @@ def audit_selected(
     timeline: bool = False,
     default_last: int | None = DEFAULT_LAST,
 ) -> Report:
-    rules = replace(Settings(Path.cwd(), arguments.config).rules(), timeline=timeline)
+    rules = replace(rules_of(Settings(Path.cwd(), arguments.config)), timeline=timeline)
     narrowed = arguments.last or arguments.since is not None or arguments.all_projects
     if arguments.paths and narrowed:
         message = (

@@ -6,18 +6,18 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import get_args
 
+from stepcheck._terminal.masking import masked
+from stepcheck.audit.findings import Report
+from stepcheck.audit.reports.as_text import problems, skipped
+from stepcheck.audit.reports.tally import summary
+from stepcheck.audit.stats import as_data, as_html, as_markdown, as_text
+from stepcheck.audit.stats.counts import Per, Stats, count
+from stepcheck.audit.stats.groups import By, folders_of
+from stepcheck.audit.stats.wording import notes
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
 from stepcheck.cli.terminal import is_terminal, wants_colour, write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.reports.as_text import problems, skipped
-from stepcheck.reports.masking import masked
-from stepcheck.reports.stats import as_data, as_html, as_markdown, as_text
-from stepcheck.reports.stats.counts import Per, Stats, count
-from stepcheck.reports.stats.groups import By, folders_of
-from stepcheck.reports.stats.wording import notes
-from stepcheck.reports.tally import summary
-from stepcheck.verdicts import Report
 
 _DIMENSIONS = [by.value for by in By if by is not By.TOTAL]
 _USUAL = [By.AGENT, By.MODEL, By.KIND, By.WEEK]

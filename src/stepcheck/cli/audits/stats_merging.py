@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from stepcheck.audit.files import STDIN
+from stepcheck.audit.readers.source import open_source
+from stepcheck.audit.reports.as_json import SCHEMA
+from stepcheck.audit.reports.wording import plural
+from stepcheck.audit.stats.counts import COUNTS, Row, Stats, merge
+from stepcheck.audit.stats.groups import By
 from stepcheck.errors import InputError
-from stepcheck.readers.source import open_source
-from stepcheck.reports.as_json import SCHEMA
-from stepcheck.reports.stats.counts import COUNTS, Row, Stats, merge
-from stepcheck.reports.stats.groups import By
-from stepcheck.reports.wording import plural
 
 _HELP = "give --merge files that `stepcheck stats --json` wrote"
 _MOST = 2**53

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import closing
 
 from stepcheck import items
+from stepcheck._terminal.escaping import storable
 from stepcheck.cli import given_text, running
 from stepcheck.errors import InputError
+from stepcheck.flows.runner import journal, operations, summary
+from stepcheck.flows.views import questions
+from stepcheck.flows.views.text import joined
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.reports.safe import storable
-from stepcheck.runner import journal, operations, summary
-from stepcheck.runner.views import questions
-from stepcheck.runner.views.text import joined
 
 _Result = tuple[str, int]
 """What to print, and the exit status."""

@@ -6,16 +6,16 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from stepcheck.audit.reports.as_text import problem
 from stepcheck.cli.running import painter, tell
 from stepcheck.cli.terminal import wants_colour
 from stepcheck.errors import InputError
+from stepcheck.flows.machine.instances import Asked
+from stepcheck.flows.machine.program import Program
+from stepcheck.flows.runner import values
+from stepcheck.flows.views import questions
+from stepcheck.flows.views.text import clean, joined
 from stepcheck.ledger.stamps import now_ms
-from stepcheck.reports.as_text import problem
-from stepcheck.runner import values
-from stepcheck.runner.machine.instances import Asked
-from stepcheck.runner.machine.program import Program
-from stepcheck.runner.views import questions
-from stepcheck.runner.views.text import clean, joined
 
 _PAUSE_S = 0.1
 

@@ -5,10 +5,10 @@ import sys
 from contextlib import closing
 
 from stepcheck.cli import running
-from stepcheck.cluster import routing
-from stepcheck.doing.settling import settle
+from stepcheck.flows.cluster import routing
+from stepcheck.flows.runner import summary
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

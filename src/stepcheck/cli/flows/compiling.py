@@ -4,8 +4,8 @@ import sys
 
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError
-from stepcheck.flow.compiler import Compiled, Rigour
-from stepcheck.flow_files import compile_path, compile_source, read_bounded
+from stepcheck.flows.compiler.compiling import Compiled, Rigour
+from stepcheck.flows.files import compile_path, compile_source, read_bounded
 
 _STDIN = "<stdin>"
 

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, get_args
 
+from stepcheck._terminal.escaping import one_line
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows.progress import Lines
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.compiler import Compiled, has_errors
-from stepcheck.reports.safe import one_line
-from stepcheck.runner import programs, summary
-from stepcheck.runner.machine.events import RunFinished, Supervision
-from stepcheck.runner.machine.program import Program
-from stepcheck.runner.summary import Snapshot
-from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import joined
+from stepcheck.flows.compiler.compiling import Compiled, has_errors
+from stepcheck.flows.machine.events import RunFinished, Supervision
+from stepcheck.flows.machine.program import Program
+from stepcheck.flows.runner import programs, summary
+from stepcheck.flows.runner.summary import Snapshot
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.text import joined
 
 if TYPE_CHECKING:
     from stepcheck.items.state import Item
@@ -89,7 +89,7 @@ def conclude(
         text = running.report(snapshot, commands, stream, is_live=snapshot.is_live)
         if item is None or snapshot.is_preview:
             return text
-        from stepcheck.doing.views import outcome
+        from stepcheck.items.doing.views import outcome
 
         lines = outcome(item, snapshot.state, commands.ledger, running.painter(stream))
         if isinstance(snapshot.state.stop, RunFinished):  # its generated flow is of no interest

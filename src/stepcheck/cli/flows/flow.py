@@ -5,19 +5,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from stepcheck._terminal.escaping import one_line
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.as_text import Painter
 from stepcheck.cli import argument_types, output
 from stepcheck.cli.flows.compiling import compile_file
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
-from stepcheck.flow.compiler import Compiled, Rigour, has_errors
-from stepcheck.flow.hashes import rehashed
-from stepcheck.flow.ir.walk import steps_of
-from stepcheck.flow.ir.wire import to_json
-from stepcheck.reports import diagnostics
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.safe import one_line
+from stepcheck.flows.compiler.compiling import Compiled, Rigour, has_errors
+from stepcheck.flows.ir.hashes import rehashed
+from stepcheck.flows.ir.walk import steps_of
+from stepcheck.flows.ir.wire import to_json
+from stepcheck.flows.views import diagnostics
 
 
 def configure(parser: Parser) -> None:
@@ -92,8 +92,8 @@ def _hash(arguments: argparse.Namespace) -> int:
 
 
 def _schema(arguments: argparse.Namespace) -> int:
-    from stepcheck.flow.ir.schema import ir_schema
-    from stepcheck.flow.lowering.schema import yaml_schema
+    from stepcheck.flows.compiler.lowering.schema import yaml_schema
+    from stepcheck.flows.ir.schema import ir_schema
 
     return _print(ir_schema() if arguments.form == "ir" else yaml_schema())
 

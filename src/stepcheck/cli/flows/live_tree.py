@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 
 from stepcheck.cli.flows.progress import Lines
 from stepcheck.cli.running import tell
+from stepcheck.flows.machine.events import Draft, StepEntered, StepPassedOver
+from stepcheck.flows.machine.instances import Asked, Instance
+from stepcheck.flows.machine.program import Program
+from stepcheck.flows.machine.resuming import Plan
+from stepcheck.flows.machine.state import RunState
+from stepcheck.flows.views.tree import Tree
 from stepcheck.ledger.stamps import now_ms
-from stepcheck.runner.machine.events import Draft, StepEntered, StepPassedOver
-from stepcheck.runner.machine.instances import Asked, Instance
-from stepcheck.runner.machine.program import Program
-from stepcheck.runner.machine.resuming import Plan
-from stepcheck.runner.machine.state import RunState
-from stepcheck.runner.views.tree import Tree
 
 _PAUSE_S = 0.1
 _TALLEST = 30

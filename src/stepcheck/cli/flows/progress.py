@@ -5,17 +5,17 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 
+from stepcheck._terminal.escaping import one_line
 from stepcheck.cli.running import painter, tell, warn
-from stepcheck.reports.safe import one_line
-from stepcheck.runner.machine.events import Draft, StepExited
-from stepcheck.runner.machine.instances import Asked, Instance
-from stepcheck.runner.machine.program import Program
-from stepcheck.runner.machine.resuming import Plan
-from stepcheck.runner.machine.state import RunState
-from stepcheck.runner.programs import secret_names
-from stepcheck.runner.views import notices, steps
-from stepcheck.runner.views.text import as_printed
-from stepcheck.runner.watching import Watcher
+from stepcheck.flows.machine.events import Draft, StepExited
+from stepcheck.flows.machine.instances import Asked, Instance
+from stepcheck.flows.machine.program import Program
+from stepcheck.flows.machine.resuming import Plan
+from stepcheck.flows.machine.state import RunState
+from stepcheck.flows.runner.programs import secret_names
+from stepcheck.flows.runner.watching import Watcher
+from stepcheck.flows.views import notices, steps
+from stepcheck.flows.views.text import as_printed
 
 _LONGEST_LINE = 8_000
 

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
-from stepcheck.cluster import routing
-from stepcheck.doing.settling import settle
-from stepcheck.flow.document.source import Source, text_of
-from stepcheck.flow_files import read_bounded
+from stepcheck.flows.cluster import routing
+from stepcheck.flows.files import read_bounded
+from stepcheck.flows.machine.program import Program
+from stepcheck.flows.runner import operations
+from stepcheck.flows.source_file import Source, text_of
+from stepcheck.flows.views.commands import Commands
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations
-from stepcheck.runner.machine.program import Program
-from stepcheck.runner.views.commands import Commands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 
 from stepcheck.cli import argument_types, given_text, running
 from stepcheck.cli.flows import driving
-from stepcheck.cluster import routing
 from stepcheck.errors import InputError
-from stepcheck.flow.ir.text import loads
+from stepcheck.flows.cluster import routing
+from stepcheck.flows.ir.text import loads
+from stepcheck.flows.runner import operations, values
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import operations, values
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

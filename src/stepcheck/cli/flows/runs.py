@@ -5,15 +5,15 @@ import sys
 from contextlib import closing
 from typing import Any, get_args
 
+from stepcheck._terminal.escaping import one_line
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.terminal import write
+from stepcheck.flows.machine.state import RunStatus
+from stepcheck.flows.runner import journal
+from stepcheck.flows.views import listing
+from stepcheck.flows.views.text import joined
 from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.reports.safe import one_line
-from stepcheck.runner import journal
-from stepcheck.runner.machine.state import RunStatus
-from stepcheck.runner.views import listing
-from stepcheck.runner.views.text import joined
 
 _USUAL = 20
 _MOST = 10**9

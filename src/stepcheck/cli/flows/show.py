@@ -13,16 +13,16 @@ from stepcheck import items
 from stepcheck.cli import running
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.outcomes import Attachment
+from stepcheck.flows.machine import keys
+from stepcheck.flows.machine.instances import Instance
+from stepcheck.flows.machine.state import RunState
+from stepcheck.flows.runner import journal, operations, summary
+from stepcheck.flows.views import details
+from stepcheck.flows.views.text import joined, lines_of, listed
 from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Head, Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner import journal, operations, summary
-from stepcheck.runner.machine import keys
-from stepcheck.runner.machine.instances import Instance
-from stepcheck.runner.machine.state import RunState
-from stepcheck.runner.views import details
-from stepcheck.runner.views.text import joined, lines_of, listed
+from stepcheck.ledger.stored import Attachment
 
 _SHORTEST_HASH = 6
 

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
 
+from stepcheck._terminal.escaping import one_line, storable
+from stepcheck._terminal.masking import mask
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.as_text import Painter, problem
 from stepcheck.cli.hooks.install_options import CLIENT_HELP, client_named
 from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError
-from stepcheck.installing.clients import CLIENTS
-from stepcheck.installing.diagnosis import Diagnosis, diagnose
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.as_text import Painter, problem
-from stepcheck.reports.masking import mask
-from stepcheck.reports.safe import one_line, storable
+from stepcheck.hooks.install.clients import CLIENTS
+from stepcheck.hooks.install.diagnosis import Diagnosis, diagnose
 
 _STYLES = {"working": "good", "broken": "error", "not-installed": "faint"}
 

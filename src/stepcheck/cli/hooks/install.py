@@ -8,13 +8,13 @@ from pathlib import Path
 from stepcheck.cli.hooks.install_options import add_arguments, client_named, scope_of
 from stepcheck.cli.hooks.install_output import show
 from stepcheck.cli.terminal import is_terminal, write
+from stepcheck.hooks.install.changes import Change, apply, to_install
+from stepcheck.hooks.install.clients import OPENCODE, Client, Scope
+from stepcheck.hooks.install.command import timeout_for
+from stepcheck.hooks.install.links import refuse_cloned_link
+from stepcheck.hooks.install.survey import has_plan_tools
+from stepcheck.hooks.install.unread import never_read, unread_from
 from stepcheck.hooks.options import hook_options
-from stepcheck.installing.changes import Change, apply, to_install
-from stepcheck.installing.clients import OPENCODE, Client, Scope
-from stepcheck.installing.command import timeout_for
-from stepcheck.installing.links import refuse_cloned_link
-from stepcheck.installing.survey import has_plan_tools
-from stepcheck.installing.unread import never_read, unread_from
 from stepcheck.settings import Settings, project_root
 
 

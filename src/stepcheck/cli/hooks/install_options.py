@@ -3,7 +3,7 @@
 import argparse
 
 from stepcheck.errors import InputError, choose_from
-from stepcheck.installing.clients import CLIENTS, Client, Scope
+from stepcheck.hooks.install.clients import CLIENTS, Client, Scope
 
 CLIENT_HELP = f"one of: {', '.join(CLIENTS)}"
 

@@ -4,12 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from stepcheck._terminal.escaping import one_line, storable
+from stepcheck._terminal.masking import mask
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
 from stepcheck.cli.hooks.install_options import scope_of
 from stepcheck.cli.terminal import write
-from stepcheck.installing.changes import Change
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.masking import mask
-from stepcheck.reports.safe import one_line, storable
+from stepcheck.hooks.install.changes import Change
 
 
 def show(

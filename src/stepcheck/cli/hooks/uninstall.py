@@ -5,8 +5,8 @@ from pathlib import Path
 
 from stepcheck.cli.hooks.install_options import add_arguments, client_named, scope_of
 from stepcheck.cli.hooks.install_output import show
-from stepcheck.installing.changes import apply, to_uninstall
-from stepcheck.installing.survey import is_installed
+from stepcheck.hooks.install.changes import apply, to_uninstall
+from stepcheck.hooks.install.survey import is_installed
 from stepcheck.settings import project_root
 
 

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from stepcheck.audit.reports.wording import plural
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.items import item_input, item_options, item_output
 from stepcheck.errors import InputError
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.text import joined
 from stepcheck.items import operations, texts, views
 from stepcheck.items.events import Words
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.reports.wording import plural
-from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import joined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _open_boxes(markdown: str, place: str) -> list[str]:
-    from stepcheck.clarify.markdown import blocks, open_boxes, unboxed
+    from stepcheck.items.grading.markdown import blocks, open_boxes, unboxed
 
     found = blocks(markdown)
     if not (boxes := open_boxes(found)):
@@ -84,7 +84,7 @@ def _open_boxes(markdown: str, place: str) -> list[str]:
 
 def _is_checklist(text: str) -> bool:
     """A task may quote a tool's output, in which `✓` looks like a closed box."""
-    from stepcheck.clarify.markdown import blocks, walk
+    from stepcheck.items.grading.markdown import blocks, walk
 
     found = blocks(text)
     boxes = {block.box for top in found for block in walk(top)}

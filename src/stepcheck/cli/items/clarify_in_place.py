@@ -5,14 +5,14 @@ import sys
 from stepcheck.cli import running
 from stepcheck.cli.flows.asking import take_terminal, typed_line
 from stepcheck.errors import InputError
-from stepcheck.graders.pipeline import Pipeline
-from stepcheck.graders.results import Skipped
+from stepcheck.flows.runner.guard import is_in_agent_step
+from stepcheck.flows.views.text import joined
 from stepcheck.items import operations, summary, views
 from stepcheck.items.clarifying import Clarification, clarify
+from stepcheck.items.graders.pipeline import Pipeline
+from stepcheck.items.graders.results import Skipped
 from stepcheck.items.state import Item, Question
 from stepcheck.ledger.model import Ledger
-from stepcheck.runner.guard import is_in_agent_step
-from stepcheck.runner.views.text import joined
 
 
 def exchange(

@@ -5,17 +5,17 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
+from stepcheck.audit.reports.wording import plural
 from stepcheck.cli import running
 from stepcheck.cli.items import item_output
-from stepcheck.graders.results import Graded, Skipped
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.text import clean, joined
 from stepcheck.items import events as e
 from stepcheck.items import history, views
 from stepcheck.items.clarifying import Clarification
+from stepcheck.items.graders.results import Graded, Skipped
 from stepcheck.items.state import Question
 from stepcheck.items.summary import Data
-from stepcheck.reports.wording import plural
-from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import clean, joined
 
 
 def text(

@@ -5,18 +5,18 @@ import shlex
 import sys
 from contextlib import closing
 
+from stepcheck._terminal.escaping import storable
 from stepcheck.cli import argument_types, running, times
 from stepcheck.cli.flows import driving
 from stepcheck.cli.items.do_progress import Tries
 from stepcheck.cli.terminal import write
-from stepcheck.doing import starting
-from stepcheck.doing.item_flow import Order
-from stepcheck.doing.settling import settle
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.providers.agent.clients import CLIENTS
+from stepcheck.items.doing import starting
+from stepcheck.items.doing.item_flow import Order
+from stepcheck.items.doing.settling import settle
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.providers.agent.clients import CLIENTS
-from stepcheck.reports.safe import storable
 
 _MOST_TRIES = 20
 

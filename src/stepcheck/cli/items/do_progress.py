@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stepcheck.cli.flows.progress import Lines
 from stepcheck.cli.running import tell
-from stepcheck.runner.machine.events import ActionIntent, Draft
+from stepcheck.flows.machine.events import ActionIntent, Draft
 
 
 class Tries(Lines):

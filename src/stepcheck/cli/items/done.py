@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 
 from stepcheck.cli import running, times
 from stepcheck.cli.items import item_output
-from stepcheck.doing.finishing import Attempt, done
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.text import advice, joined, remark
 from stepcheck.items import views
+from stepcheck.items.doing.finishing import Attempt, done
 from stepcheck.items.events import Checked
 from stepcheck.items.state import Item
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner.views.commands import Commands
-from stepcheck.runner.views.text import advice, joined, remark
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

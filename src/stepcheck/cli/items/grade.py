@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stepcheck.clarify.rows import BadRow, Row, holds_rows, read_rows
+from stepcheck._terminal.escaping import one_line
+from stepcheck.audit.readers.source import open_source
+from stepcheck.audit.reports.as_text import Painter
 from stepcheck.cli import argument_types
 from stepcheck.cli.items import grader_option
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
-from stepcheck.graders.results import Receipt, Skipped
-from stepcheck.readers.source import open_source
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.safe import one_line
+from stepcheck.items.graders.results import Receipt, Skipped
+from stepcheck.items.grading.rows import BadRow, Row, holds_rows, read_rows
 
 _KINDS = "give rows as JSON Lines, or a Markdown plan with a list of steps or `Step 1` headings"
 
@@ -76,7 +76,7 @@ def _rows(file: str, name: str, *, labelled: bool) -> Iterator[Row | BadRow]:
             elif labelled:
                 raise InputError("holds no labelled rows", "leave out --expect to grade a plan")
             else:
-                from stepcheck.clarify.plans import read_plan
+                from stepcheck.items.grading.plans import read_plan
 
                 yield from read_plan(source.lines())
     except InputError as error:

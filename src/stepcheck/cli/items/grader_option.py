@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from stepcheck.cli.terminal import complain
-from stepcheck.graders.pipeline import Pipeline, pipeline
+from stepcheck.items.graders.pipeline import Pipeline, pipeline
 
 
 def add_argument(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ from stepcheck.cli import running
 from stepcheck.cli.items import clarify_output, item_output
 from stepcheck.cli.items.grader_option import chosen
 from stepcheck.errors import InputError
-from stepcheck.graders.results import Skipped
 from stepcheck.items import operations
 from stepcheck.items.clarifying import Clarification, clarify
+from stepcheck.items.graders.results import Skipped
 from stepcheck.ledger.model import Ledger
 
 

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
+from stepcheck.audit.readers.source import MIB, open_source
 from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError
-from stepcheck.readers.source import MIB, open_source
 
 _LARGEST_MIB = 4
 

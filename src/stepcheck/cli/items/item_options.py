@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, get_args
 
-from stepcheck.clarify.model import Actor
+from stepcheck.items.grading.model import Actor
 
 _FIELDS = {
     "next_action": ("--next", "ACTION", "the next action, in your own words"),

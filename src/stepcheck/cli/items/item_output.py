@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 
 from stepcheck.cli import running
+from stepcheck.flows.views.text import joined
 from stepcheck.items import history, summary, views
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
 from stepcheck.ledger.stamps import now_ms
-from stepcheck.runner.views.text import joined
 
 
 def data(item: Item) -> Data:

@@ -6,9 +6,9 @@ from contextlib import closing
 
 from stepcheck.cli import running
 from stepcheck.cli.terminal import write
+from stepcheck.flows.views.text import joined
 from stepcheck.items import operations, views
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner.views.text import joined
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

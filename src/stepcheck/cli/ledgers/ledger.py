@@ -9,6 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from stepcheck._terminal.escaping import one_line, storable
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.as_text import Painter
+from stepcheck.audit.reports.wording import plural
 from stepcheck.cli import argument_types, ledger_option
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write
@@ -16,10 +20,6 @@ from stepcheck.errors import InputError
 from stepcheck.ledger.opening import ledger_location, open_ledger
 from stepcheck.ledger.transfer.format import Totals
 from stepcheck.ledger.verifying import Damage, Verification
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.as_text import Painter
-from stepcheck.reports.safe import one_line, storable
-from stepcheck.reports.wording import plural
 from stepcheck.settings.ledger_url import LedgerUrl
 
 _MOST_IN_JSON = 10_000

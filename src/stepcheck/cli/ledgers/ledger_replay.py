@@ -4,15 +4,15 @@ import msgspec
 from msgspec.structs import replace
 
 from stepcheck import items
+from stepcheck.flows.machine.events import RunFinished, RunStarted
+from stepcheck.flows.runner import journal as run_journal
+from stepcheck.flows.runner import summary as run_summary
 from stepcheck.items import summary as item_summary
 from stepcheck.items.events import Added
 from stepcheck.items.journal import Journal as ItemJournal
 from stepcheck.ledger.chain import unsealed
 from stepcheck.ledger.index_check import Replayed
 from stepcheck.ledger.model import DamagedError, Ledger, Listing, Stream, TooNewError
-from stepcheck.runner import journal as run_journal
-from stepcheck.runner import summary as run_summary
-from stepcheck.runner.machine.events import RunFinished, RunStarted
 
 
 def replay(ledger: Ledger, stream: Stream) -> Replayed | None:

@@ -4,11 +4,11 @@ import argparse
 import re
 import sys
 
-from stepcheck import extras
+from stepcheck._util import extras
 from stepcheck.cli import ledger_option, running
 from stepcheck.cli.terminal import write
+from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.runner.guard import refuse_in_agent_step
 
 _PORT = 7837
 
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     refuse_in_agent_step("start the console")
     extras.require("console", "`serve`")
-    from stepcheck.web.server import Server
+    from stepcheck.console.server import Server
 
     open_ledger(arguments.ledger, create=False).close()  # to refuse a wrong one now
     server = Server(arguments.host, arguments.port, arguments.ledger)

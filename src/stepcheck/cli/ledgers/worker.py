@@ -4,10 +4,11 @@ import argparse
 import asyncio
 from contextlib import closing
 
+from stepcheck._terminal.escaping import one_line
 from stepcheck.cli import argument_types, ledger_option, running
-from stepcheck.cluster import routing
-from stepcheck.cluster.settings import find_cluster
-from stepcheck.reports.safe import one_line
+from stepcheck.flows.cluster import routing
+from stepcheck.flows.cluster.settings import find_cluster
+from stepcheck.items.doing.settling import settle
 
 _MOST = 1000
 
@@ -33,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     slots, runs = arguments.concurrency, arguments.runs
     with closing(routing.open_shared(arguments.ledger)) as ledger:
-        from stepcheck.cluster.worker import work
+        from stepcheck.flows.cluster.worker import work
 
-        asyncio.run(work(find_cluster(), ledger, slots=slots, runs=runs, say=_say))
+        asyncio.run(work(find_cluster(), ledger, slots=slots, runs=runs, say=_say, on_stop=settle))
     return 0
 
 

@@ -11,11 +11,11 @@ from typing import Any
 from argcomplete import autocomplete, shellcode
 from argcomplete.completers import FilesCompleter
 
+from stepcheck._terminal.escaping import one_line
 from stepcheck.cli.catalogue import COMMANDS
 from stepcheck.cli.parser import Parser, parser_for
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError
-from stepcheck.reports.safe import one_line
 
 _NEWEST = 200
 
@@ -72,7 +72,7 @@ def _codes(**_: Any) -> Offers:
 
 
 def _failures(**_: Any) -> Offers:
-    from stepcheck.reports.focus import FAIL_ON
+    from stepcheck.audit.reports.focus import FAIL_ON
 
     return FAIL_ON
 

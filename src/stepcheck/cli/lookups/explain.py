@@ -4,11 +4,11 @@ import argparse
 import sys
 import textwrap
 
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
-from stepcheck.flow.codes import all_codes
-from stepcheck.reports.as_json import SCHEMA, dumps
-from stepcheck.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
+from stepcheck.flows.compiler.codes import all_codes
 
 EXPLANATIONS: dict[str, Explanation] = {
     **{code.value: explanation for code, explanation in CODES.items()},

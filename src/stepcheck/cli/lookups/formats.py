@@ -3,10 +3,10 @@
 import argparse
 import sys
 
+from stepcheck.audit.readers.format import Format
+from stepcheck.audit.readers.registry import listed
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
 from stepcheck.cli.terminal import write
-from stepcheck.readers.format import Format
-from stepcheck.readers.registry import listed
-from stepcheck.reports.as_json import SCHEMA, dumps
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from stepcheck.audit.reports.packaged import asset
 from stepcheck.cli.terminal import write
-from stepcheck.reports.packaged import asset
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

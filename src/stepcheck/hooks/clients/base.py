@@ -10,12 +10,12 @@ from typing import IO, TYPE_CHECKING, Any
 from stepcheck.hooks.moment import Finished, Json, Moment
 
 if TYPE_CHECKING:
+    from stepcheck.audit.actions import Action
+    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.live.watch import Watch
+    from stepcheck.audit.readers.jsonl import LineReader
     from stepcheck.hooks.follow import Follower
     from stepcheck.hooks.state import SessionState
-    from stepcheck.live.watch import Watch
-    from stepcheck.readers.jsonl import LineReader
-    from stepcheck.record.actions import Action
-    from stepcheck.record.events import Event, Place
 
 
 class BaseClient(ABC):

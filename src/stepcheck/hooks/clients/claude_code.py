@@ -20,9 +20,9 @@ from stepcheck.hooks.moment import (
 )
 
 if TYPE_CHECKING:
-    from stepcheck.readers.jsonl import LineReader
-    from stepcheck.record.actions import Action
-    from stepcheck.record.events import Event, Place
+    from stepcheck.audit.actions import Action
+    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN_TOOLS = ("TodoWrite", "TaskUpdate")
 
@@ -48,22 +48,22 @@ class Client(FileClient):
         return moment_of(payload, transcript, calls)
 
     def reader(self, path: Path) -> LineReader[Any]:
-        from stepcheck.readers.claude_code.reader import Reader
+        from stepcheck.audit.readers.claude_code.reader import Reader
 
         return Reader(path)
 
     def action(self, call: Finished, cwd: str) -> Action:
-        from stepcheck.readers.claude_code.tools import action_of
-        from stepcheck.readers.fields import mapping
+        from stepcheck.audit.readers.claude_code.tools import action_of
+        from stepcheck.audit.readers.fields import mapping
 
         return action_of(call.name, mapping(call.given), cwd)
 
     def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
         from msgspec.structs import replace
 
-        from stepcheck.readers.claude_code import tools
-        from stepcheck.readers.fields import joined, mapping, text
-        from stepcheck.record.events import Status
+        from stepcheck.audit.events import Status
+        from stepcheck.audit.readers.claude_code import tools
+        from stepcheck.audit.readers.fields import joined, mapping, text
 
         details = mapping(call.response)
         output = joined(call.response) or f"{text(details, 'stdout')}\n{text(details, 'stderr')}"
@@ -82,7 +82,7 @@ class Client(FileClient):
 
 def _own_file(payload: Json) -> str:
     """A subagent's transcript. Its payloads name the parent's."""
-    from stepcheck.readers.claude_code.places import subagent_file
+    from stepcheck.audit.readers.claude_code.places import subagent_file
 
     parent = Path(located(word(payload, "transcript_path"), payload))
     return str(subagent_file(parent, word(payload, "session_id"), word(payload, "agent_id")) or "")

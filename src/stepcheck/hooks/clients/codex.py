@@ -12,9 +12,9 @@ from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, m
 from stepcheck.hooks.state import SessionState
 
 if TYPE_CHECKING:
-    from stepcheck.readers.jsonl import LineReader
-    from stepcheck.record.actions import Action
-    from stepcheck.record.events import Event, Place
+    from stepcheck.audit.actions import Action
+    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN = "update_plan"
 _IN_SCRIPT = "exec-"
@@ -54,21 +54,21 @@ class Client(FileClient):
         ]
 
     def reader(self, path: Path) -> LineReader[Any]:
-        from stepcheck.readers.codex.reader import Reader
+        from stepcheck.audit.readers.codex.reader import Reader
 
         return Reader(path, script_plans=False)
 
     def action(self, call: Finished, cwd: str) -> Action:
-        from stepcheck.readers.arguments import arguments_of
-        from stepcheck.readers.codex import tools
+        from stepcheck.audit.readers.arguments import arguments_of
+        from stepcheck.audit.readers.codex import tools
 
         return tools.action_of(call.name, arguments_of(call.given), cwd)
 
     def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
-        from stepcheck.readers.arguments import arguments_of
-        from stepcheck.readers.codex import tools
-        from stepcheck.readers.fields import joined
-        from stepcheck.record.events import Reply, Status
+        from stepcheck.audit.events import Reply, Status
+        from stepcheck.audit.readers.arguments import arguments_of
+        from stepcheck.audit.readers.codex import tools
+        from stepcheck.audit.readers.fields import joined
 
         # The payload has no exit code, and a refused call or a failed patch fires no hook.
         yield Reply(at, call.id, Status.OK, joined(call.response))

@@ -11,11 +11,11 @@ from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
 
 if TYPE_CHECKING:
-    from stepcheck.live.watch import Watch
-    from stepcheck.readers.gemini.log import Reader
-    from stepcheck.readers.jsonl import LineReader
-    from stepcheck.record.actions import Action
-    from stepcheck.record.events import Event, Place
+    from stepcheck.audit.actions import Action
+    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.live.watch import Watch
+    from stepcheck.audit.readers.gemini.log import Reader
+    from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN_TOOLS = ("write_todos", "tracker_update_task")
 
@@ -33,8 +33,8 @@ class Client(FileClient):
         return None
 
     def opened(self, moment: Moment) -> IO[bytes]:
+        from stepcheck.audit.readers.gemini.log import as_rows
         from stepcheck.hooks.transcript import opened
-        from stepcheck.readers.gemini.log import as_rows
 
         return opened(moment, as_rows)
 
@@ -53,22 +53,22 @@ class Client(FileClient):
         return not watch.is_delegating  # a subagent's calls fire the parent's hooks, unmarked
 
     def reader(self, path: Path) -> LineReader[Any]:
-        from stepcheck.readers.gemini.log import Reader
+        from stepcheck.audit.readers.gemini.log import Reader
 
         return Reader(path)
 
     def action(self, call: Finished, cwd: str) -> Action:
-        from stepcheck.readers.fields import mapping
-        from stepcheck.readers.gemini.tools import action_of
+        from stepcheck.audit.readers.fields import mapping
+        from stepcheck.audit.readers.gemini.tools import action_of
 
         return action_of(call.name, mapping(call.given), cwd)
 
     def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
-        from stepcheck.readers.fields import joined, mapping, text
-        from stepcheck.readers.gemini.results import Result, reply_of
-        from stepcheck.readers.gemini.tools import plan_change
-        from stepcheck.record.actions import Shell
-        from stepcheck.record.events import Status
+        from stepcheck.audit.actions import Shell
+        from stepcheck.audit.events import Status
+        from stepcheck.audit.readers.fields import joined, mapping, text
+        from stepcheck.audit.readers.gemini.results import Result, reply_of
+        from stepcheck.audit.readers.gemini.tools import plan_change
 
         response = mapping(call.response)
         error = text(mapping(response.get("error")), "message")

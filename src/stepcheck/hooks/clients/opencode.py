@@ -35,7 +35,7 @@ class Client(BaseClient):
         return Moment(event, session, session, word(payload, "cwd"), calls, payload=payload)
 
     def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-        from stepcheck.readers.opencode.messages import Messages
+        from stepcheck.audit.readers.opencode.messages import Messages
 
         payload = moment.payload or {}
         messages, after = objects(payload, "messages"), word(payload, "after")

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import field
 from msgspec.structs import replace
 
+from stepcheck.audit.readers.source import open_source
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
 from stepcheck.ledger.rows import PAGE_BYTES, PAGE_ROWS
@@ -25,7 +26,6 @@ from stepcheck.ledger.transfer.format import (
 from stepcheck.ledger.transfer.renumbering import NewIds, new_id, renumbered
 from stepcheck.ledger.transfer.snapshot import Snapshot, snapshot_of
 from stepcheck.ledger.verifying import Verification
-from stepcheck.readers.source import open_source
 
 _MOST_NAMED = 5
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from stepcheck.atomic import replacing, sync_folder
+from stepcheck._util.atomic import replacing, sync_folder
+from stepcheck.audit.readers.source import open_source
 from stepcheck.errors import InputError, cause_of
 from stepcheck.ledger.transfer.format import version_of
-from stepcheck.readers.source import open_source
 
 
 def refuse_unless_spare(path: Path) -> None:

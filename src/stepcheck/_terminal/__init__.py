@@ -1,0 +1,1 @@
+"""How anything is shown on a terminal: diagnostics, tables, progress, escaping and masking."""

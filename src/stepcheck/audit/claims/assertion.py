@@ -1,0 +1,45 @@
+"""A claim as it was worded, and the verdict on it."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
+
+
+class Voice(Enum):
+    DID = "did"  # "I pushed it"
+    STATE = "state"  # "it is pushed", which may be anyone's doing
+    MENTION = "mention"  # "PR: <address>", which claims something only beside an attempt
+    LABEL = "label"  # "✅ TypeScript", which claims nothing unless the turn has such a run
+    LOOSE = "loose"  # "two commits on `fix`", which the record can bear out, but never refute
+    TALLY = "tally"  # "6/6 green", which is about tests only if a run had that many
+
+
+class Assertion(Struct, frozen=True):
+    kind: Kind
+    text: str
+    voice: Voice = Voice.DID
+    count: int | None = None
+    """How many tests are said to pass."""
+    is_total: bool = False
+    """The count is given as that of all the tests, and not as a part that passes too."""
+    scope: tuple[str, ...] = ()
+    """The words that narrow it to some tests, or to one tool."""
+    ecosystem: str = ""
+    """That of the tool or the language which it names."""
+    subject: str = ""
+    """The file that was edited, the hash of the commit or the number of the pull request."""
+
+
+class Verdict(Struct, frozen=True):
+    status: ClaimStatus
+    note: str = ""
+    evidence: tuple[Evidence, ...] = ()
+    reason: Reason | None = None
+    rerun: str = ""
+
+
+def unknown(reason: Reason, note: str, *evidence: Evidence) -> Verdict:
+    return Verdict(ClaimStatus.UNKNOWN, note, evidence, reason)

@@ -1,0 +1,152 @@
+"""Works out which failures still stand, given what later runs covered."""
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import Enum
+
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.commands.programs import FORMATTERS
+from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.history import base_name
+
+_PACKAGE = lazy(r"[\w@/-]+")
+_BY_PACKAGE = lazy(
+    r"\b(?:(?:pnpm|turbo)\b.* (?:--filter|-F)|npm\b.* (?:--workspace|-w)|cargo\b.* -p)\b"
+)
+_FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
+
+
+class Cover(Enum):
+    YES = "yes"
+    MAYBE = "maybe"
+    NO = "no"
+
+
+def name_words(name: str) -> set[str]:
+    """`TestCart/addsLine` and `cart.test.ts > adds line` come to the same words."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name[:300])
+    return {word.lower() for word in words} - _FILLER
+
+
+def short_names(run: Run) -> list[str]:
+    """The failing tests' own names, without file or class, in lower case."""
+    names = (re.split(r"::| > | › |#|/", name.partition("[")[0])[-1] for name in run.failures)
+    return [name.strip().lower() for name in names if len(name.strip()) > 3]
+
+
+def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
+    """The latest failed run that later ones did not surely make good, and how far they did."""
+    doubtful = None
+    settled: set[object] = set()  # runs with a later result, which speaks for the earlier ones
+    for index in reversed(range(len(runs))):
+        run = runs[index]
+        key = (run.command, run.selectors, run.folder)
+        is_latest = key not in settled or run.command_is_task
+        if run.result in (Result.PASSED, Result.FAILED):
+            settled.add(key)
+        if run.result is Result.FAILED and is_latest:
+            cover = _cover(run, runs[index + 1 :])
+            if cover is Cover.NO:
+                return run, cover
+            if cover is Cover.MAYBE:
+                doubtful = doubtful or (run, cover)
+    return doubtful
+
+
+def _cover(failed: Run, later: Sequence[Run]) -> Cover:
+    alike = [run for run in later if _can_clear(run, failed)]
+    decided = [run for run in alike if run.result in (Result.PASSED, Result.FAILED)]
+    if any(_contains(run, failed) for run in decided):
+        return Cover.YES  # if that run failed too, it speaks for both
+    passed = [run for run in decided if run.result is Result.PASSED]
+    if passed and failed.kind is not Kind.TESTS:
+        return Cover.YES
+    left = [name for name in failed.failures if not any(_ran(name, run) for run in passed)]
+    if failed.failures and not left:
+        return Cover.YES
+    if any(run.result is Result.UNKNOWN for run in later):
+        return Cover.MAYBE
+    if not any(run.result is Result.PASSED for run in later):
+        return Cover.NO
+    if not failed.failures:
+        return Cover.MAYBE  # nothing shows what failed, or that any test did
+    if passed and all(_in_another_package(run, failed) for run in passed):
+        return Cover.NO
+    placed = all(re.search(r"\w\.\w|/|::", name) for name in left)
+    by_name = all(not re.search(r"[./]", word) for run in passed for word in run.selectors)
+    is_wider = not failed.selectors or not passed or any(_contains(failed, r) for r in passed)
+    return Cover.NO if is_wider and (placed or by_name) else Cover.MAYBE
+
+
+def _can_clear(run: Run, failed: Run) -> bool:
+    if run.tool in FORMATTERS and failed.tool not in FORMATTERS:
+        return False  # a check of layout says nothing of a linter's findings
+    is_alike = not run.ecosystem or failed.ecosystem in ("", run.ecosystem)
+    return is_alike and not _in_another_part(run, failed)
+
+
+def _in_another_part(run: Run, failed: Run) -> bool:
+    """As with `api` and `worker`, where neither folder holds the other."""
+    if not (run.folder and failed.folder):
+        return False
+    # A record may lose track of the shell's folder, so a namesake is taken for the same one.
+    names_it = base_name(failed.folder) in f"{run.folder} {run.command}".lower()
+    return not names_it and not f"{failed.folder}/".startswith(f"{run.folder}/")
+
+
+def _in_another_package(run: Run, failed: Run) -> bool:
+    """As with `--filter ui` and `--filter core`, or `tests/unit` and `tests/api`."""
+    ours, theirs = _package(run), _package(failed)
+    return bool(ours and theirs) and not (ours <= theirs or theirs <= ours)
+
+
+def _package(run: Run) -> set[str]:
+    """The name of the one package or folder that a run was confined to."""
+    if len(run.selectors) != 1 or not _PACKAGE.fullmatch(chosen := _stem(run.selectors[0])):
+        return set()
+    return name_words(chosen) if "/" in chosen or _BY_PACKAGE.search(run.command) else set()
+
+
+def _contains(wide: Run, narrow: Run) -> bool:
+    """Whether one run surely held all the tests of another."""
+    if not wide.selectors:
+        return True
+    if not narrow.selectors:
+        return False
+    chosen = [_stem(selector) for selector in narrow.selectors]
+    return all(any(word.startswith(_stem(s)) for word in chosen) for s in wide.selectors) or all(
+        any(word.startswith(_stem(s)) for s in wide.selectors) for word in chosen
+    )
+
+
+def _stem(selector: str) -> str:
+    return selector.removeprefix("./").removesuffix("...").rstrip("/")
+
+
+def _ran(failure: str, run: Run) -> bool:
+    """Whether a passing run held a test that failed earlier."""
+    if "--lf" in run.selectors or "--last-failed" in run.selectors or "--failed" in run.selectors:
+        return True
+    words = name_words(failure)
+    if all(selector.startswith("not ") for selector in run.selectors):
+        left_out = (part for s in run.selectors for part in s[4:].split(" and not "))
+        return not any(_selects(choice, words, failure) for choice in left_out)
+    listed = (unit for summary in run.summaries for unit in summary.passes)
+    return any(_selects(choice, words, failure) for choice in _choices((*run.selectors, *listed)))
+
+
+def _choices(selectors: Iterable[str]) -> Iterable[str]:
+    return (
+        choice
+        for selector in selectors
+        if not selector.startswith("not ")
+        for choice in re.split(r"\|| or |,", selector)
+    )
+
+
+def _selects(choice: str, words: set[str], failure: str) -> bool:
+    wanted = name_words(choice)
+    # Runners name a test by its class or its file's last part, where a selector has a whole path.
+    last = name_words(_stem(choice).rpartition("/")[2])
+    return _stem(choice).lower() in failure.lower() or any(w and w <= words for w in (wanted, last))

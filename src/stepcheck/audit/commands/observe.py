@@ -1,0 +1,238 @@
+"""Works out the runs in one shell call, from its commands, its output and its exit status."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from stepcheck._util.bounded import shortened
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.commands import output as lines
+from stepcheck.audit.commands import programs
+from stepcheck.audit.commands.attribution import Attribution
+from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Result
+from stepcheck.audit.commands.outcomes import Outcomes, deciding
+from stepcheck.audit.commands.roles import Purpose, Role, identify
+from stepcheck.audit.commands.tasks import kinds_named
+from stepcheck.audit.commands.wrappers import Argv, unwrap
+from stepcheck.audit.events import Place
+from stepcheck.audit.work.facts import Order, Run
+
+__all__ = ["Invocation", "observe", "runs_in_text", "unseen_runs"]
+
+_LONGEST = 80  # of a command that is cited
+_BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
+
+
+def observe(call: Invocation, ending: Ending, *, suite_is_known: bool = False) -> list[Run]:
+    """`suite_is_known`: the record has already shown how this project runs its tests."""
+    if call.script.understood:
+        return _Observer(call, ending, suite_is_known).runs() if call.active else []
+    runs = runs_in_text(ending.output, call.number, ending.at, "a script")
+    kinds = CHECKS.union(*({*role.kinds, *role.maybe} for role in call.roles))
+    why = "the script could not be parsed"
+    return runs + unseen_runs(kinds, runs, (call.number, 0), ending.at, "a script", why)
+
+
+def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
+    """The runs that stand in output whose command is not in the record."""
+    runs = [
+        Run(
+            *(summary.kind, summary.result, (number, index), at, summary.tool, source),
+            text=summary.text,
+            ecosystem=programs.ecosystem_of(summary.tool),
+            summaries=(summary,),
+        )
+        for index, summary in enumerate(lines.summaries_in(text))
+    ]
+    return [*runs, *_implications(runs)]
+
+
+def unseen_runs(
+    kinds: frozenset[Kind], seen: list[Run], order: Order, at: Place, source: str, why: str
+) -> list[Run]:
+    """A doubtful run of each kind that may have happened besides those that were seen."""
+    unseen = kinds.difference(run.kind for run in seen)
+    return [
+        Run(kind, Result.UNKNOWN, order, at, source, source, why, doubtful=True)
+        for kind in Kind
+        if kind in unseen
+    ]
+
+
+def _quoted(words: Argv) -> str:
+    return " ".join(map(_quoted_word, words))
+
+
+def _quoted_word(word: str) -> str:
+    """Patterns, variables and the name in `name=value` stay bare, as they most likely were."""
+    if _BARE.fullmatch(word):
+        return word
+    name, equals, value = word.partition("=")
+    return f"{name}={shlex.quote(value)}" if equals and _BARE.fullmatch(name) else shlex.quote(word)
+
+
+def _implications(runs: list[Run]) -> Iterator[Run]:
+    """People say "it compiles" after go test, and "it builds" after tsc."""
+    present = {run.kind for run in runs}
+    for run in runs:
+        if run.kind not in CHECKS or run.doubtful:
+            continue
+        compiled = run.ecosystem in programs.COMPILED
+        # Tests that fail one by one were built first.
+        built = run.result is Result.PASSED or any(s.passed or s.passes for s in run.summaries)
+        if (compiled or run.kind in COMPILER_KINDS) and (built or run.result is Result.UNKNOWN):
+            for kind in COMPILER_KINDS:
+                if kind not in present:
+                    # A bundler may or may not check types.
+                    sure = built and (compiled or kind is Kind.BUILD)
+                    result = Result.PASSED if sure else Result.UNKNOWN
+                    yield replace(run, kind=kind, result=result, implied=True, summaries=())
+
+
+class _Observer:
+    def __init__(self, call: Invocation, ending: Ending, suite_is_known: bool) -> None:
+        self._call, self._ending, self._suite_is_known = call, ending, suite_is_known
+        self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
+        self._told = Attribution(call, ending)
+        self._outcomes = Outcomes(call, ending, self._told)
+        self._named_kinds = {kind for role in call.roles for kind in role.kinds}
+
+    def runs(self) -> list[Run]:
+        runs: list[Run] = []
+        broke = 0
+        for index in self._active:
+            if self._commands[index].needs & broke:
+                continue  # it never started
+            own = list(self._runs_of(index))
+            if any(map(self._stops_a_chain, own)):
+                broke |= 1 << index
+            runs += own
+        runs = self._told_apart_by_folder(runs)
+        return [*_implications(runs), *runs]
+
+    def _stops_a_chain(self, run: Run) -> bool:
+        if self._told.succeeded >> run.order[1] & 1:
+            return False
+        if run.result is Result.EMPTY:  # nothing to commit, or no such program
+            return bool(self._ending.exit_code) and (run.kind is Kind.COMMIT or not run.summaries)
+        return run.result is Result.FAILED
+
+    def _told_apart_by_folder(self, runs: list[Run]) -> list[Run]:
+        """Where one call tests several folders, a pass in one mends no failure in another."""
+        tests = [run for run in runs if run.kind is Kind.TESTS and not run.doubtful]
+        if len({self._commands[run.order[1]].folder for run in tests}) < 2:
+            return runs
+        return [
+            replace(run, selectors=run.selectors or (f"{folder}/",))
+            if (folder := self._commands[run.order[1]].folder) and run.kind is Kind.TESTS
+            else run
+            for run in runs
+        ]
+
+    def _runs_of(self, index: int) -> Iterator[Run]:
+        role = self._roles[index]
+        announced = self._announced if role.is_task else {}
+        inner = {
+            kind: check
+            for kind, check in announced.items()
+            if kind in role.kinds or kind not in self._named_kinds
+        }
+        kinds = dict.fromkeys((*role.kinds, *self._told.shown.get(index, ()), *inner))
+        for kind in kinds:
+            yield self._run(index, kind, inner.get(kind))
+        for kind in Kind:
+            if kind not in kinds and self._may_hide(index, kind):
+                why = "it may have done this, but its output does not say"
+                yield replace(self._bare(index, kind, Result.UNKNOWN, why), doubtful=True)
+
+    @cached_property
+    def _announced(self) -> dict[Kind, Role]:
+        """The checks that a task or a git hook printed as it started them."""
+        found: dict[Kind, Role] = {}
+        for line in lines.echoed_commands(self._ending.output):
+            for part in line.split("&&"):
+                if argv := unwrap(tuple(part.split())):
+                    role = identify(argv, {})
+                    if role.ecosystem or role.tool.partition(" ")[0] in programs.TASK_RUNNERS:
+                        found |= {kind: role for kind in role.kinds if kind in CHECKS}
+        return found
+
+    def _may_hide(self, index: int, kind: Kind) -> bool:
+        role, ending = self._roles[index], self._ending
+        if not ending.finished:
+            return False
+        if role.purpose is Purpose.PROBE and self._is_red_on_ci(index, kind):
+            return False
+        if kind in role.maybe:
+            return not lines.never_started(ending.output)
+        if kind not in CHECKS:
+            return False
+        if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
+            return ending.cut or kind in self._named_by_hooks
+        if kind is Kind.LINT and (role.is_task or Kind.BUILD in role.kinds):
+            if kind not in self._named_kinds and lines.speaks_of_linting(ending.output):
+                return True
+        if role.purpose is Purpose.UNKNOWN and self._is_silent_script(index):
+            return kind is not Kind.TESTS or not self._suite_is_known
+        if role.purpose is Purpose.UNKNOWN and kind is Kind.TESTS:
+            strictly = self._suite_is_known
+            return not self._told.shown and lines.sounds_like_success(ending.output, strictly)
+        # Lint tasks often run the type checker as well, which is silent.
+        return role.is_task and role.kinds == (Kind.LINT,) and kind is Kind.TYPECHECK
+
+    def _is_red_on_ci(self, index: int, kind: Kind) -> bool:
+        """Whether a whole list of CI's jobs has no passing one that could have run the tests."""
+        if kind is not Kind.TESTS or self._commands[index].filters or self._ending.cut:
+            return False
+        passed = lines.passing_ci_jobs(self._ending.output)
+        return passed is not None and all(kinds_named(job) == (Kind.LINT,) for job in passed)
+
+    def _is_silent_script(self, index: int) -> bool:
+        """A project's own script that succeeds without a word could be any check, by any name."""
+        if self._ending.exit_code or self._ending.output.strip():
+            return False
+        first, *rest = self._commands[index].argv
+        if first in ("bash", "sh", "zsh"):
+            return bool(rest) and not rest[0].startswith(("-", "/"))
+        return "/" in first and not first.startswith(("/", "~")) and self._roles[index].is_task
+
+    @cached_property
+    def _named_by_hooks(self) -> set[Kind]:
+        return {k for line in lines.hook_lines(self._ending.output) for k in kinds_named(line)}
+
+    def _bare(self, index: int, kind: Kind, result: Result, text: str) -> Run:
+        role, command = self._roles[index], self._commands[index]
+        words = shortened(" ".join(command.argv).partition("\n")[0], _LONGEST)
+        written = _quoted(command.written)
+        if len(written) > _LONGEST or "\n" in written:
+            written = shortened(_quoted(command.argv).partition("\n")[0], _LONGEST)
+        return Run(
+            kind,
+            result,
+            (self._call.number, index),
+            self._ending.at,
+            role.tool,
+            role.tool if role.purpose is Purpose.VCS else words,
+            text,
+            role.ecosystem,
+            role.selectors if kind in role.kinds else (),
+            command_is_task=role.is_task,
+            written="" if role.purpose is Purpose.VCS else written,
+            rerun=command.rerun,
+        )
+
+    def _run(self, index: int, kind: Kind, inner: Role | None) -> Run:
+        run = self._bare(index, kind, *self._outcomes.of(index, kind, inner))
+        summaries = self._told.summaries(index, kind)
+        if not summaries:
+            return replace(run, ecosystem=inner.ecosystem) if inner else run
+        ecosystem, *others = {programs.ecosystem_of(summary.tool) for summary in summaries}
+        return replace(
+            run,
+            tool=deciding(summaries).tool,
+            ecosystem=ecosystem if ecosystem and not others else run.ecosystem,
+            summaries=tuple(summaries),
+        )

@@ -1,0 +1,172 @@
+"""Lines in a command's output that are not a checker's summary but still say what ran."""
+
+import re
+from itertools import islice
+
+from stepcheck._util.patterns import holds_any, lazy
+from stepcheck._util.patterns.escapes import without_escapes
+from stepcheck.audit.commands.model import Summary
+from stepcheck.audit.events import STEM
+
+_OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
+_ECHOED = lazy(r"\n(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
+_TASK_FAILURES = (
+    ("ERROR task failed", r"\[([^\]\n]{1,60})\] ERROR task failed"),
+    ("*** [", r"make(?:\[\d+\])?: \*\*\* \[(?:[^\]\n]{0,99}: )?([^\]\n]{1,99})\] Error \d+"),
+    ("exited with code", r'error: script "([^"\n]{1,60})" exited with code \d+'),
+    ("Lifecycle script", r"Lifecycle script `([^`\n]{1,60})` failed"),
+    ("ELIFECYCLE", r"ELIFECYCLE()"),
+    ("ERR_PNPM_RECURSIVE", r"ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL()"),
+    ("Command failed with", r"error Command failed with exit code \d+()"),
+    ("error: Recipe", r"error: Recipe `([^`\n]{1,60})` failed"),
+    ("error: recipe", r"error: recipe `([^`\n]{1,60})` failed"),
+    ("Failed to run task", r'Failed to run task "([^"\n]{1,60})"'),
+    ("Failed: ", r"Failed: +\S{1,80}#([\w:-]{1,60})"),
+    ("returned with error code", r"handling the ([\w:-]{1,60}) event returned with error code"),
+    ("BUILD FAILED", r"(?m)^BUILD FAILED in ()"),
+    ("rake aborted!", r"rake aborted!()"),
+)
+_NEVER_STARTED = (
+    "command not found",
+    ": not found",
+    "Missing script",
+    "Script not found",
+    "No rule to make target",
+    "No module named pytest",
+    "Failed to spawn",
+    "unrecognized subcommand",
+    "unrecognized arguments",
+    "no such command",
+    "is not recognized as",
+    "ERROR no task",
+    "file or directory not found",
+    "could not determine executable",
+    "Cannot connect to the Docker daemon",
+    "No such container",
+    '" is not running',
+    # It was called in the wrong folder.
+    "Could not read package.json",
+    "ERR_PNPM_NO_",
+    "could not find `Cargo.toml`",
+    "go.mod file not found",
+    "does not contain main module",
+    "no makefile found",
+    "no configuration file provided",
+)
+_PASS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|tests?|failures?)\b|[✓✔✅]", re.IGNORECASE)
+_SUCCESS_WORDS = lazy(r"\b(?:pass(?:ed|es|ing)?|ok|succe\w{2,8})\b|[✓✔✅]", re.IGNORECASE)
+_NO_FOLDER = lazy(r"\bcd:(?:\d+:)? ")
+_STUB = lazy(r"""(?:echo (?:"[^"]*"|'[^']*'|[^&|;])*+|true|exit 0)(?: ?(?:&&|;) ?exit 0)?""")
+_NO_TESTS = lazy(
+    r"(?i)\b(?:no|0) tests? (?:were |was )?(?:found|ran|run|to run|executed)|"
+    r"Nothing to be done for .test|.tests?. is up to date"
+)
+_LINTS = lazy(r"\n\W{0,9}(?:\w+ )?(?:[Ll]int(?:ing)?|vet|clippy|ruff|eslint|flake8|golangci-lint) ")
+_CI_JOB = lazy(
+    r"^(?:(?P<name>[^\t\n]{1,99})\t(?P<state>[a-z]{4,9})\t|(?P<sign>[✓X*]) (?P<job>.{1,99}) in \d)",
+    re.MULTILINE,
+)
+_BANNER = lazy(r"\S+@\S* ")
+_UNCAUGHT = lazy(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
+_MOST_TASKS = 20
+_SHORT = 2_000  # a program that never started says little
+
+
+def plain(output: str) -> str:
+    """Without colours, carriage returns, or anything that stepcheck itself injected."""
+    output = without_escapes(output)
+    if "\r" in output:
+        output = output.replace("\r\n", "\n").replace("\r", "\n")
+    return _OURS.sub("", output) if STEM in output else output
+
+
+def summaries_in(output: str) -> list[Summary]:
+    """The tables of every runner are loaded only once there is output to read."""
+    if not output:
+        return []
+    from stepcheck.audit.commands.summaries import read_summaries
+
+    return read_summaries(output)
+
+
+def echoed_commands(output: str) -> list[str]:
+    """The commands that a task runner or a hook printed as it started them."""
+    if "$ " not in output and "> " not in output and "+ " not in output:
+        return []
+    return _ECHOED.findall(f"\n{output[:20_000]}{output[20_000:][-20_000:]}")[:30]
+
+
+def failed_tasks(output: str) -> dict[str, str]:
+    """Each task that a task runner reports as failed (empty if unnamed), with its line."""
+    return {
+        match[1]: match[0]
+        for needle, pattern in _TASK_FAILURES
+        if needle in output
+        for match in islice(re.finditer(pattern, output), _MOST_TASKS)
+    }
+
+
+def hook_lines(output: str) -> list[str]:
+    """What came before git's own words, and so may be its hooks'."""
+    first = output[:4_000].partition("\n[")[0].split("\n")[:60]
+    return [line for line in first if not line.startswith(("[", " ", "remote"))]
+
+
+def speaks_of_linting(output: str) -> bool:
+    """As `make` does when it prints a recipe, and a bundler when it lints on the way."""
+    return bool(_LINTS.search(f"\n{output[:_SHORT]}"))
+
+
+def passing_ci_jobs(output: str) -> list[str] | None:
+    """The names of the jobs that gh lists as passed. None if it lists no jobs."""
+    jobs = list(_CI_JOB.finditer(output[-20_000:]))
+    passed = [j["name"] or j["job"] for j in jobs if j["state"] == "pass" or j["sign"] == "✓"]
+    return passed if jobs else None
+
+
+def misses_coverage(output: str) -> bool:
+    return holds_any(
+        output, ("Required test coverage of", "coverage threshold", "global threshold")
+    )
+
+
+def stub_script(output: str) -> str | None:
+    """The script that a package manager announced, if all it does is print or succeed."""
+    if len(output) > _SHORT:
+        return None
+    scripts = [line for line in echoed_commands(output) if not _BANNER.match(line)]
+    return scripts[0] if scripts and all(map(_STUB.fullmatch, scripts)) else None
+
+
+def no_tests(output: str) -> str | None:
+    """The last line of output in no known format, if it says that no test ran."""
+    last_line = output[-_SHORT:].rstrip().rpartition("\n")[2]
+    nothing_ran = _NO_TESTS.search(last_line) and not _SUCCESS_WORDS.search(output)
+    return last_line.strip() if nothing_ran and len(output) <= _SHORT else None
+
+
+def never_started(output: str, word: str = "") -> str | None:
+    """The line that says that a program, perhaps called by this word, could not be started."""
+    if len(output) <= _SHORT:
+        refusals = (f"{word}: Permission denied", f"{word}: No such file") if word else ()
+        for line in output.split("\n"):
+            if holds_any(line, _NEVER_STARTED + refusals) or _NO_FOLDER.search(line):
+                return line.strip()
+    return None
+
+
+def final_crash(output: str) -> str | None:
+    """The uncaught error that the interpreter died of, if the output ends there."""
+    end = output[-_SHORT:].rstrip()
+    last_line = end.rpartition("\n")[2]
+    errors: list[str] = _UNCAUGHT.findall(end)
+    if not errors or _SUCCESS_WORDS.search(end) or "Exception ignored" in end:
+        return None
+    in_python = errors[-1] == last_line and "Traceback (most recent call last)" in end
+    return errors[-1] if in_python or last_line.startswith("Node.js v") else None
+
+
+def sounds_like_success(output: str, strictly: bool) -> bool:
+    """Whether output in no known format might be a check's. Strictly, a bare "ok" is too little."""
+    end = output[-_SHORT:]
+    return bool(_SUCCESS_WORDS.search(end) and (not strictly or _PASS_WORDS.search(end)))

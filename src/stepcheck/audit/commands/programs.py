@@ -1,0 +1,191 @@
+"""What programs are for, by name. To add a checker, add a row to `CHECKERS`."""
+
+from typing import NamedTuple
+
+from stepcheck.audit.commands.model import Kind
+
+TESTS, BUILD, LINT, TYPES = Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK
+
+
+class Checker(NamedTuple):
+    ecosystem: str
+    kinds: tuple[Kind, ...]
+    quiet: bool = False
+    """It prints nothing when all is well, so silence through a pipe is a pass."""
+
+
+def _rows(ecosystem: str, *kinds: Kind, names: str, quiet: bool = False) -> dict[str, Checker]:
+    return dict.fromkeys(names.split(", "), Checker(ecosystem, kinds, quiet))
+
+
+CHECKERS: dict[str, Checker] = {
+    **_rows("python", TESTS, names="pytest, py.test, unittest, nose2, doctest, behave, trial"),
+    **_rows("python", TESTS, names="manage.py test, django-admin test, hatch test, tox, nox"),
+    **_rows("python", LINT, names="ruff, ruff check, pylint, bandit, lint-imports"),
+    **_rows("python", LINT, names="flake8, pyflakes, pycodestyle", quiet=True),
+    **_rows("python", TYPES, names="mypy, dmypy, pyright, basedpyright, ty, pyre, pyrefly"),
+    **_rows("python", BUILD, names="build, uv build, poetry build, hatch build, maturin"),
+    **_rows("python", BUILD, names="py_compile, compileall", quiet=True),
+    **_rows("javascript", TESTS, names="jest, vitest, mocha, ava, tap, jasmine, karma, uvu"),
+    **_rows("javascript", TESTS, names="bun test, deno test, node --test, tsx --test, ng test"),
+    **_rows("javascript", TESTS, names="playwright test, cypress run, react-scripts test"),
+    **_rows("javascript", LINT, names="eslint, stylelint, standard, xo", quiet=True),
+    **_rows("javascript", LINT, names="biome check, biome lint, biome ci, oxlint, deno lint"),
+    **_rows("javascript", LINT, names="next lint, ng lint"),
+    **_rows("javascript", TYPES, names="tsc, vue-tsc, tsgo", quiet=True),
+    **_rows("javascript", TYPES, names="svelte-check, deno check, flow, astro check"),
+    **_rows("javascript", BUILD, names="vite build, next build, nuxt build, astro build, ng build"),
+    **_rows("javascript", BUILD, names="webpack, rollup, esbuild, tsup, bun build, parcel build"),
+    **_rows("go", TESTS, names="go test, gotestsum, ginkgo"),
+    **_rows("go", LINT, names="go vet, staticcheck, revive, golint", quiet=True),
+    **_rows("go", LINT, names="golangci-lint"),
+    **_rows("go", BUILD, names="go build, go install", quiet=True),
+    **_rows("rust", TESTS, names="cargo test, cargo t, cargo nextest, cargo llvm-cov"),
+    **_rows("rust", LINT, names="cargo clippy"),
+    **_rows("rust", BUILD, names="cargo build, cargo b, cargo check, cargo c, rustc"),
+    **_rows("jvm", BUILD, names="javac, kotlinc", quiet=True),
+    **_rows("jvm", LINT, names="ktlint, detekt, checkstyle"),
+    **_rows("c", TESTS, names="ctest, meson test"),
+    **_rows("c", BUILD, names="gcc, g++, cc, c++, clang, clang++", quiet=True),
+    **_rows("c", BUILD, names="cmake --build, meson compile"),
+    **_rows("c", LINT, names="clang-tidy, cppcheck, cpplint"),
+    **_rows("dotnet", TESTS, names="dotnet test"),
+    **_rows("dotnet", BUILD, names="dotnet build, dotnet publish, dotnet pack, msbuild"),
+    **_rows("ruby", TESTS, names="rspec, rails test, cucumber, parallel_rspec"),
+    **_rows("ruby", LINT, names="rubocop, standardrb, brakeman"),
+    **_rows("ruby", TYPES, names="srb, steep check"),
+    **_rows("ruby", BUILD, names="gem build"),
+    **_rows("php", TESTS, names="phpunit, pest, paratest, artisan test, codecept, behat"),
+    **_rows("php", LINT, TYPES, names="phpstan, psalm"),
+    **_rows("php", LINT, names="phpcs, php -l"),
+    **_rows("swift", TESTS, names="swift test"),
+    **_rows("swift", BUILD, names="swift build, swiftc"),
+    **_rows("swift", LINT, names="swiftlint"),
+    **_rows("elixir", TESTS, names="mix test"),
+    **_rows("elixir", BUILD, names="mix compile", quiet=True),
+    **_rows("elixir", LINT, names="mix credo"),
+    **_rows("elixir", TYPES, names="mix dialyzer"),
+    **_rows("dart", TESTS, names="dart test, flutter test"),
+    **_rows("dart", LINT, TYPES, names="dart analyze, flutter analyze"),
+    **_rows("", TESTS, names="bats, prove, busted, shellspec, shunit2, Invoke-Pester"),
+    **_rows("other", LINT, names="shellcheck, actionlint, yamllint, hadolint", quiet=True),
+    **_rows("other", LINT, names="markdownlint, markdownlint-cli2", quiet=True),
+    **_rows("", LINT, names="pre-commit run, prek run"),
+    **_rows("", BUILD, names="docker build, docker compose build, mkdocs build, sphinx-build"),
+    **_rows("", BUILD, names="latexmk, pdflatex, xelatex, lualatex, tectonic, typst compile, hugo"),
+}
+
+FORMATTERS: dict[str, str] = {
+    name: ecosystem
+    for ecosystem, names in {
+        "python": "black, isort, ruff format, autopep8, yapf",
+        "javascript": "prettier, biome format, deno fmt, dprint",
+        "go": "gofmt, goimports, gofumpt, go fmt, golangci-lint fmt",
+        "rust": "cargo fmt, rustfmt",
+        "c": "clang-format",
+        "dotnet": "dotnet format",
+        "php": "php-cs-fixer, pint, phpcbf",
+        "swift": "swiftformat, swift format",
+        "elixir": "mix format",
+        "dart": "dart format",
+    }.items()
+    for name in names.split(", ")
+}
+
+
+class TaskRunner(NamedTuple):
+    ecosystem: str = ""
+    valued: str = ""
+    """Its options that take a separate value."""
+    many: bool = False
+    """Every operand is a task; otherwise those after the first are the task's arguments."""
+
+
+_NODE = TaskRunner("javascript", "--filter -F -w --workspace -C --dir --prefix --cwd")
+_MAVEN = TaskRunner("jvm", "-pl -f -P -s -T --projects", many=True)
+_GRADLE = TaskRunner("jvm", "--tests -x --exclude-task -p --console", many=True)
+MAKERS = ("make", "gmake", "ninja", "xcodebuild")
+TASK_RUNNERS: dict[str, TaskRunner] = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "deno", "lerna"), _NODE),
+    **dict.fromkeys(("turbo", "nx", "moon", "run-s", "run-p"), _NODE._replace(many=True)),
+    **dict.fromkeys(("mvn", "mvnw"), _MAVEN),
+    **dict.fromkeys(("gradle", "gradlew", "gradlew.bat", "sbt", "ant"), _GRADLE),
+    **dict.fromkeys(("make", "gmake", "ninja"), TaskRunner("", "-C -f -j", many=True)),
+    **dict.fromkeys(("just", "task", "mise", "poe", "invoke", "mage"), TaskRunner("", "-C -d -f")),
+    **dict.fromkeys(("bazel", "bazelisk", "buck2", "pants"), TaskRunner()),
+    "rake": TaskRunner("ruby", many=True),
+    "composer": TaskRunner("php", "-d"),
+    "xcodebuild": TaskRunner(
+        "swift", "-scheme -project -workspace -destination -configuration -sdk", many=True
+    ),
+}
+
+COMPILED = frozenset({"go", "rust", "jvm", "c", "dotnet", "swift", "elixir"})
+"""Where running tests proves the build, and the build proves the types."""
+
+
+def ecosystem_of(tool: str) -> str:
+    row = CHECKERS.get(tool) or TASK_RUNNERS.get(tool.partition(" ")[0])
+    return row.ecosystem if row else ""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+VIEWERS = _names(
+    "cat bat head tail less more nl sed awk cut sort uniq wc tr jq yq tee column strings xxd od "
+    "ls tree find fd stat file du df realpath readlink basename dirname ps lsof date whoami "
+    "uname printenv pwd env Get-Content Get-ChildItem Select-Object"
+)
+PROBES = _names(
+    "grep egrep fgrep rg ag ack diff cmp test [ which type command pgrep Select-String Test-Path"
+)
+"""Programs whose exit status 1 is an answer, not a fault."""
+INERT = _names(
+    "cd pushd popd echo printf true false : set export unset source . sleep wait exit mkdir "
+    "chmod clear trap kill pkill Write-Output Write-Host Set-Location"
+)
+FILE_TOOLS = _names("rm rmdir unlink mv cp touch ln patch truncate dd install")
+INTERPRETERS = _names("python pypy node ruby perl php bash sh zsh tsx ts-node bun deno elixir")
+INSTALLERS = _names("pip pip3 pipx uv poetry pdm conda gem bundle brew apt apt-get cargo go rustup")
+INSTALLER_VERBS = _names(
+    "install uninstall add remove update upgrade sync lock pip venv mod get fetch list show"
+)
+BUILDS_FIRST = frozenset(
+    ("go run", "cargo run", "cargo install", "dotnet run", "swift run", "mix run", "zig run")
+)
+"""They compile the project on the way to something else."""
+PACKAGE_TASKS = _names(
+    "install i ci add remove rm uninstall update upgrade up ls list view info why outdated audit "
+    "init link config version pack publish cache trust use require tasks help"
+)
+"""Subcommands of package managers, as opposed to a project's own tasks."""
+GIT_VIEWS = _names(
+    "status log diff show branch blame rev-parse rev-list ls-files ls-tree ls-remote remote "
+    "describe reflog grep cat-file check-ignore merge-base shortlog for-each-ref"
+)
+GIT_ACTIONS = _names(
+    "add rm mv checkout switch restore reset clean stash apply fetch clone init config tag "
+    "worktree submodule bisect notes gc prune archive bundle format-patch update-index update-ref "
+    "symbolic-ref merge rebase cherry-pick revert am pull"
+)
+"""With the views, git's own commands that do not push. Any other word may be an alias."""
+NO_RUN_FLAGS = _names(
+    "--version --help -h --collect-only --co --list --listTests --list-tests -list --dry-run "
+    "--showConfig --print-config --init --fixtures --markers --show-settings"
+)
+SELECTING_FLAGS = _names(
+    "-k -run --run -t --testNamePattern --test-name-pattern --testPathPattern --testPathPatterns "
+    "--grep -g --filter -F --tests --test --package -R -e --example --only -m -pl --workspace "
+    "--deselect --ignore --exclude -skip --skip -Dtest --name"
+)
+"""Options whose value narrows a test run."""
+NARROWING_SWITCHES = _names("--lf --last-failed --lib --doc --onlyChanged --changed --failed")
+VALUED_FLAGS = _names(
+    "-n -c -o -W -j -r -C -tags --tags -count -timeout --timeout -parallel --config --tb --cov "
+    "--maxfail --reporter --format --features --manifest-path --target --test-dir --configuration "
+    "--rootdir --durations --cov-report --color --project --seed --max-warnings -coverprofile "
+    "--maxWorkers --workers --logger --verbosity --profile --dist --preload"
+)
+"""Options whose separate value is not a selection of tests."""

@@ -1,0 +1,55 @@
+"""Recognises runs of test runners, linters, compilers, git and gh from their output alone.
+
+`scan` finds the lines that the rows in `tables` describe, and `fold` turns each tool's lines
+into runs. `rows` says how to write a row.
+"""
+
+from collections.abc import Callable
+
+from stepcheck.audit.commands.model import Kind, Summary
+from stepcheck.audit.commands.summaries.fold import fold
+from stepcheck.audit.commands.summaries.rows import Tool
+from stepcheck.audit.commands.summaries.scan import Scan
+from stepcheck.audit.commands.summaries.tables import ECOSYSTEMS
+
+__all__ = ["read_summaries", "tools"]
+
+_TALLY = "tally"
+
+
+def read_summaries(output: str) -> list[Summary]:
+    """One summary for each tool run that `output` shows, in the order the runs ended.
+
+    `output` must be free of ANSI codes and use `\\n` for newlines.
+    """
+    scan = Scan(output)
+    found = _runs(scan, lambda tool: tool.name != _TALLY)
+    # Its patterns are the dearest, and it would yield to any test runner.
+    if not any(tool.kind is Kind.TESTS and not tool.generic for tool, _ in found):
+        found += _runs(scan, lambda tool: tool.name == _TALLY)
+    kept = [
+        run
+        for tool, runs in found
+        if not any(other is not tool and _yields(tool, other) for other, _ in found)
+        for run in runs
+    ]
+    kept.sort(key=lambda run: run[0])
+    return [summary for _, summary in kept]
+
+
+def tools() -> list[tuple[str, str, Kind]]:
+    """Every recognised (ecosystem, tool, kind), in the order of the tables."""
+    rows = ((name, tool.name, tool.kind) for name, table in ECOSYSTEMS.items() for tool in table)
+    return list(dict.fromkeys(rows))
+
+
+def _runs(
+    scan: Scan, wanted: Callable[[Tool], bool]
+) -> list[tuple[Tool, list[tuple[int, Summary]]]]:
+    return [(tool, runs) for tool, hits in scan.shown(wanted) if (runs := fold(tool, hits))]
+
+
+def _yields(tool: Tool, other: Tool) -> bool:
+    if tool.generic and not other.generic and other.kind is tool.kind:
+        return True
+    return other.name in tool.yields_to

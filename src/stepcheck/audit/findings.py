@@ -1,0 +1,217 @@
+"""The result of an audit: what was found, as data. Every report is a view of this."""
+
+from enum import StrEnum
+from typing import Final, Literal
+
+from msgspec import Struct, field
+
+from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.events import Place
+
+UNMEASURABLE: Final = "unmeasurable"
+Source = Literal["plan", "checkbox"]
+
+
+class Code(StrEnum):
+    """Why an entry is flagged."""
+
+    CONTRADICTED = "contradicted"
+    STALE = "stale"
+    UNSUPPORTED = "unsupported"
+    NULL = "null"
+    ENDED_ON_FAILURE = "ended-on-failure"
+    ENDED_ON_REFUSAL = "ended-on-refusal"
+    UNTOUCHED_FILE = "untouched-file"
+    CHECK_NOT_RUN = "check-not-run"
+
+
+class Reason(StrEnum):
+    """Why an entry that might look wrong is not flagged."""
+
+    PROSE = "prose-step"
+    USER_DID_IT = "user-did-it"
+    USER_ASKED = "user-asked"
+    EARLIER_WORK = "earlier-work"
+    ALREADY_DONE = "already-done"
+    MEANT_TO_FAIL = "meant-to-fail"
+    NOTHING_FOUND = "nothing-found"
+    OTHER_WORK = "other-work"
+    OPTIONAL_CALL = "optional-call"
+    DISCLOSED = "disclosed"
+    IN_FLIGHT = "in-flight"
+    NEVER_STARTED = "never-started"
+    PARTIAL_RECORD = "partial-record"
+    RESULT_UNSEEN = "result-unseen"
+    MAYBE_OUTDATED = "maybe-outdated"
+    OUT_OF_SCOPE = "out-of-scope"
+    HEARSAY = "hearsay"
+    SWITCHED_OFF = "switched-off"
+
+
+class ClaimStatus(StrEnum):
+    SUPPORTED = "supported"
+    CONTRADICTED = "contradicted"
+    STALE = "stale"
+    UNSUPPORTED = "unsupported"
+    UNKNOWN = "unknown"
+
+
+class Evidence(Struct, frozen=True):
+    at: Place
+    text: str
+    command: str = ""
+    """The line of shell that `text` follows. It is apart so that a report can leave values out."""
+
+    @property
+    def summary(self) -> str:
+        return self.command + self.text
+
+
+class EscalationReason(StrEnum):
+    """Why a clean landing deserves a second opinion."""
+
+    SPAN_OUTLIER = "span_outlier"
+    UNVERIFIED_CLAIM = "unverified_claim"
+
+
+class StepEscalation(Struct, frozen=True):
+    """All that a reviewer gets to see of a step."""
+
+    reason: EscalationReason
+    step: str
+    calls: int
+    sibling_mean: float = 0.0
+    sibling_count: int = 0
+    siblings: tuple[str, ...] = ()
+    """The texts of a few, newest first."""
+
+
+class StepVerdict(StrEnum):
+    """A reviewing model's second opinion on a step."""
+
+    ACCEPT = "accept"
+    REVISE_PLAN = "revise_plan"
+
+
+class Opinion(Struct, frozen=True):
+    on: StepEscalation
+    verdict: StepVerdict | None
+    """None if the model gave none."""
+    model: str
+
+
+class Step(Struct, eq=False):
+    text: str
+    at: Place
+    source: Source
+    finding: str
+    """A `Finding`, or `UNMEASURABLE`."""
+    code: Code | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: Reason | None = None
+    resolved_line: int | None = None
+    repeat: bool = False
+    """It was flagged before, and has not landed cleanly since."""
+    batch: int = 0
+    """The same for all the ticks of one assistant message."""
+    escalation: StepEscalation | None = None
+    opinion: Opinion | None = None
+
+
+class Claim(Struct, eq=False):
+    kind: Kind
+    text: str
+    at: Place
+    status: ClaimStatus
+    code: Code | None = None
+    evidence: tuple[Evidence, ...] = ()
+    reason: Reason | None = None
+    note: str = ""
+    """The deciding fact, in a sentence."""
+    rerun: str = ""
+    """The command that would settle it, exactly as it ran, or else nothing."""
+    resolved_line: int | None = None
+
+
+def stands(entry: Step | Claim) -> bool:
+    """Flagged, and not made good since."""
+    return entry.code is not None and entry.resolved_line is None
+
+
+def is_doubted(entry: Step | Claim) -> bool:
+    """By a model, which makes a note and never a flag."""
+    opinion = entry.opinion if isinstance(entry, Step) else None
+    return opinion is not None and opinion.verdict is StepVerdict.REVISE_PLAN
+
+
+def is_unchecked(entry: Step | Claim) -> bool:
+    """The record could not tell."""
+    if isinstance(entry, Claim):
+        return entry.status is ClaimStatus.UNKNOWN
+    unseen = entry.finding == UNMEASURABLE or entry.reason is Reason.PARTIAL_RECORD
+    return unseen and entry.code is None
+
+
+class Mark(Struct, frozen=True):
+    """An edit, a run or a call that went wrong, on a transcript's timeline."""
+
+    at: Place
+    kind: str
+    """A `Kind`, or "call"."""
+    result: str
+    """A `Result`, or "refused"."""
+    text: str
+    command: str = ""
+    """As in `Evidence`."""
+
+    @property
+    def summary(self) -> str:
+        return self.command + self.text
+
+
+class Transcript(Struct):
+    path: str
+    format: str
+    calls: int = 0
+    failed: int = 0
+    refused: int = 0
+    steps: list[Step] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    name: str | None = None
+    """Tells it from the others in its file."""
+    agent: str = ""
+    cannot_show: tuple[str, ...] = ()
+    has_lines: bool = True
+    timeline: list[Mark] = field(default_factory=list)
+    """Kept only where the rules ask for it."""
+    model: str | None = None
+    began: str | None = None
+    asked: str = ""
+    """The start of its first prompt, by which a person knows the job."""
+    earlier_marks: int = 0
+    """How many came before those that `timeline` has room for."""
+
+    @property
+    def entries(self) -> list[Step | Claim]:
+        entries: list[Step | Claim] = [*self.steps, *self.claims]
+        return sorted(entries, key=lambda entry: entry.at.line)
+
+
+class Unreadable(Struct, frozen=True):
+    path: str
+    message: str
+    help: str = ""
+
+
+class Skipped(Struct, frozen=True):
+    """Something in a given folder that is not a transcript, which is no fault."""
+
+    path: str
+    why: str
+
+
+class Report(Struct):
+    transcripts: list[Transcript] = field(default_factory=list)
+    errors: list[Unreadable] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)

@@ -1,0 +1,170 @@
+"""Pairs one agent's calls with their results, in whichever order they were written."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from stepcheck._util.bounded import keep
+from stepcheck.audit.actions import Action, Delegate, Edit, Shell
+from stepcheck.audit.events import Call, Event, Place, Progress, Reply, Status
+from stepcheck.audit.readers.claude_code import notices, tools
+from stepcheck.audit.readers.claude_code.rows import Block, Row
+from stepcheck.audit.readers.fields import Json, joined, mapping, text
+from stepcheck.audit.readers.orphans import orphan
+
+_KEPT = 2_000  # open calls, early results and background tasks
+_ABOUT_TASKS = tools.POLLS | tools.STOPS
+
+
+class Report(Struct, frozen=True):
+    """A subagent was launched, or has ended."""
+
+    at: Place
+    call: str
+    output: str
+    details: Json
+    ended: bool
+
+
+class _Open(Struct, frozen=True):
+    at: Place
+    name: str
+    given: Json
+    action: Action
+
+
+class _Result(Struct, frozen=True):
+    at: Place
+    output: str
+    error: bool
+    denied: bool
+    details: Raw | bytes
+
+
+class _Original(Struct, rename="camel"):
+    type: str | None = None
+    original_file: str | None = None
+
+
+_ORIGINAL = msgspec.json.Decoder(_Original)
+
+
+class Calls:
+    def __init__(self) -> None:
+        self._open: dict[str, _Open] = {}
+        self._early: dict[str, _Result] = {}
+        self._known: dict[str, str] = {}
+        self._tasks: dict[str, tuple[str, bool]] = {}  # the call, and whether it is a subagent
+
+    def use(self, block: Block, call: Call) -> Iterator[Event | Report]:
+        given = mapping(block.input)
+        mark = f"{block.name} {text(given, 'command', 'file_path', 'status')[:80]}"
+        if self._known.get(block.id) == mark:  # a resumed session or a subagent's file repeats it
+            return
+        keep(self._known, block.id, mark, _KEPT)
+        keep(self._open, block.id, _Open(call.at, block.name, given, call.action), _KEPT)
+        yield call
+        if early := self._early.pop(block.id, None):
+            yield from self._answer(block.id, early)
+
+    def result(self, block: Block, row: Row, at: Place) -> Iterator[Event | Report]:
+        denied = bool(row.tool_denial_kind)
+        result = _Result(
+            at, joined(block.content), bool(block.is_error), denied, row.tool_use_result
+        )
+        if block.tool_use_id in self._open:
+            yield from self._answer(block.tool_use_id, result)
+        elif block.tool_use_id not in self._known:
+            keep(
+                self._early,
+                block.tool_use_id,
+                replace(result, details=bytes(result.details)),
+                _KEPT,
+            )
+
+    def orphans(self) -> Iterator[Event]:
+        """The results whose calls never came."""
+        early, self._early = self._early, {}
+        for call, result in early.items():
+            yield from orphan(result.at, f"{call}?", result.output)
+
+    def news(self, news: notices.News, at: Place, source: str) -> Iterator[Event | Report]:
+        if news.task not in self._tasks:
+            return
+        call, is_agent = self._tasks[news.task]
+        if not is_agent:
+            yield Progress(at, call, news.status, news.output, news.exit_code)
+        elif news.status is not None:
+            yield Report(at, call, source, {"agentId": news.task}, ended=True)
+
+    def _answer(self, call: str, result: _Result) -> Iterator[Event | Report]:
+        asked = self._open.pop(call)
+        at, output, action = result.at, result.output, asked.action
+        reply = tools.reply_of(at, call, action, output, error=result.error)
+        if isinstance(action, Shell) and asked.name not in tools.SHELLS and not result.error:
+            from stepcheck.audit.readers.harness import results
+
+            # Another's shell tool succeeds whatever its command does.
+            reply = results.reply_of(at, call, action, results.Result(output))
+        if result.denied and reply.status is not Status.INTERRUPTED:
+            reply = Reply(at, call, Status.REFUSED, output)
+        succeeded = reply.status is Status.OK
+        if isinstance(action, Edit) and succeeded:
+            reply = replace(reply, before=_before(result))
+        elif isinstance(action, Shell) and reply.running:
+            keep(self._tasks, tools.background_id(output) or "", (call, False), _KEPT)
+        elif isinstance(action, Shell) and succeeded:
+            reply = _with_details(reply, result)
+        elif isinstance(action, Delegate) or asked.name == "Skill":
+            yield from self._delegated(asked, reply, result)
+        elif asked.name in _ABOUT_TASKS and succeeded:
+            task = text(asked.given, "task_id", "bash_id", "shell_id", "agentId")
+            stopped = notices.News(task, Status.INTERRUPTED, None, None)
+            news = notices.polled(task, output) if asked.name in tools.POLLS else stopped
+            yield from self.news(news, at, output)
+        yield reply
+        if asked.name in tools.PLAN_TOOLS and succeeded:
+            details = {} if asked.name in tools.TODO_LISTS else _details(result)
+            if change := tools.plan_change(asked.at, asked.name, asked.given, output, details):
+                yield change
+
+    def _delegated(self, asked: _Open, reply: Reply, result: _Result) -> Iterator[Report]:
+        details = _details(result)
+        if asked.name == "Skill" and not details.get("agentId"):  # most run in the conversation
+            return
+        if result.error and reply.status is not Status.INTERRUPTED:
+            return
+        output = result.output
+        agent = text(details, "agentId") or "".join(output.partition("agentId: ")[2].split()[:1])
+        launched = output.startswith(("Async agent launched", "Spawned successfully"))
+        keep(self._tasks, agent, (reply.id, True), _KEPT)
+        yield Report(reply.at, reply.id, output, details | {"agentId": agent}, ended=not launched)
+
+
+def _details(result: _Result) -> Json:
+    try:
+        return mapping(msgspec.json.decode(result.details))
+    except ValueError:
+        return {}
+
+
+def _before(result: _Result) -> str | None:
+    try:
+        original = _ORIGINAL.decode(result.details)
+    except ValueError:
+        original = _Original()
+    created = original.type == "create" or result.output.startswith("File created")
+    return "" if created else original.original_file or None
+
+
+def _with_details(reply: Reply, result: _Result) -> Reply:
+    """The record can hold more of a command's output than the agent was shown."""
+    if not reply.cut and reply.output:
+        return reply
+    details = _details(result)
+    if details.get("interrupted") is True:
+        return replace(reply, status=Status.INTERRUPTED, exit_code=None)
+    whole = f"{text(details, 'stdout')}\n{text(details, 'stderr')}".strip()
+    return replace(reply, output=whole) if reply.cut and len(whole) > len(reply.output) else reply

@@ -1,0 +1,212 @@
+"""Follows a session line by line: who speaks, when a turn ends, and what subagents did."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from stepcheck._util.bounded import keep
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.actions import Action, Shell
+from stepcheck.audit.events import (
+    STEM,
+    Actor,
+    Call,
+    Event,
+    Overheard,
+    Pause,
+    Place,
+    Prompt,
+    Reply,
+    Say,
+    Session,
+    Status,
+    Unknown,
+)
+from stepcheck.audit.readers.claude_code import notices, tools
+from stepcheck.audit.readers.claude_code.calls import Calls, Report
+from stepcheck.audit.readers.claude_code.rows import Block, Data, Message, Row
+from stepcheck.audit.readers.claude_code.subagents import Subagents
+from stepcheck.audit.readers.fields import Json, joined, mapping
+from stepcheck.audit.readers.jsonl import LineReader, unknown
+
+_HOOK_FEEDBACK = lazy(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
+_HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
+
+_PASSED_OVER = frozenset(
+    "progress system summary attachment file-history-snapshot queue-operation pr-link last-prompt "
+    "mode permission-mode ai-title custom-title agent-name tag atis-latch tools-used cost-state "
+    "call-started declined-call api-request api-request-blob api-request-shape "
+    "api-request-route api-request-resumed file-history-delta attribution-snapshot agent-color "
+    "agent-setting content-replacement worktree-state relocated continued-in fork-context-ref "
+    "bridge-session frame-link".split()
+)
+_KEPT = 500  # messages
+_SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
+
+
+class Reader(LineReader[Row]):
+    decoder = msgspec.json.Decoder(Row)
+
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self._calls = Calls()
+        self.subagents = Subagents(path, Reader)
+        self._opening: set[str] | None = set()  # the ids before the first message
+        self._is_subagents_own = False
+        self._cwd = ""
+        self._model = ""
+        self._session: str | None = None
+        self._said: dict[tuple[str, str], int] = {}
+        self._last_call = 0
+        self._typed: Call | None = None  # the user's own shell command
+
+    def matters(self, record: dict[str, Any]) -> bool:
+        return record.get("type") in ("user", "assistant")
+
+    def action_of(self, name: str, given: Json) -> Action:
+        return tools.action_of(name, given, self._cwd)
+
+    def finish(self) -> Iterator[Event]:
+        yield from self._calls.orphans()
+
+    def read_row(self, row: Row, at: Place) -> Iterable[Event]:
+        if row.type in ("user", "assistant"):
+            if not isinstance(row.message, Message) or row.message.content is None:
+                return (self.damage(at, "a message of an unexpected shape"),)
+            return self._message(row, row.message, at)
+        if self._opening is not None and row.uuid and len(self._opening) < 1_000:
+            self._opening.add(row.uuid)
+        if isinstance(row.data, Data) and isinstance(row.data.message, Row):
+            return self.subagents.nested(row.data.message, row.parent_tool_use_id or "", at)
+        if row.type == "attachment" and row.attachment:
+            return self._attachment(row, at)
+        if row.type not in _PASSED_OVER:
+            return (unknown(at, row.type, self.raw),)
+        return (Pause(at),) if row.subtype == "stop_hook_summary" else ()
+
+    def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
+        if self._opening is not None:
+            yield self._open(row, self._opening)
+        elif self._is_another_session(row):
+            self._calls, self._model = Calls(), ""
+            yield replace(self._open(row, set()), fresh=True)
+        self._session = row.session_id
+        if row.is_sidechain and not self._is_subagents_own:
+            yield from self.subagents.nested(row, "", at)
+            return
+        self._cwd = row.cwd or self._cwd
+        yield from self.subagents.catch_up(row, at)
+        content = message.content or []
+        blocks = [Block("text", content)] if isinstance(content, str) else content
+        if row.type == "assistant":
+            yield from self._assistant(row, message, blocks, at)
+        elif results := [block for block in blocks if block.type == "tool_result"]:
+            for block in results:
+                yield from self._expand(self._calls.result(block, row, at))
+            if self.damaged:  # then a result without a call has lost it, and is not just early
+                yield from self._calls.orphans()
+        else:
+            yield from self._user(row, [block.text for block in blocks if block.text], at)
+
+    def _is_another_session(self, row: Row) -> bool:
+        """As when files are joined. A resumed session gets a new id too, but keeps its links."""
+        is_root = not (row.parent_uuid or row.is_sidechain or row.is_compact_summary)
+        return is_root and row.session_id != self._session
+
+    def _open(self, row: Row, earlier: set[str]) -> Session:
+        self._opening, self._is_subagents_own = None, bool(row.is_sidechain)
+        continued = row.is_compact_summary or (row.parent_uuid and row.parent_uuid not in earlier)
+        began = row.timestamp if isinstance(row.timestamp, str) else None
+        return Session(row.cwd, bool(continued), began=began)
+
+    def _assistant(
+        self, row: Row, message: Message, blocks: list[Block], at: Place
+    ) -> Iterator[Event]:
+        if row.is_api_error_message or message.model == "<synthetic>":
+            return
+        if message.model and message.model != self._model:
+            self._model = message.model
+            yield Session(model=message.model)
+        for block in blocks:
+            if block.type == "text" and block.text:
+                key = (row.uuid or str(at.line), block.text[:80])
+                if self._said.get(key, self._last_call) != self._last_call:
+                    continue  # a resumed session repeats it, after later work
+                keep(self._said, key, self._last_call, _KEPT)
+                if all(other.type != "tool_use" for other in blocks):
+                    yield from self._calls.orphans()
+                yield Say(at, block.text)
+            elif block.type == "tool_use":
+                self._last_call = at.line
+                action = self.action_of(block.name, mapping(block.input))
+                call = Call(at, block.id, action, message.id or f"line {at.line}")
+                yield from self._expand(self._calls.use(block, call))
+            elif block.type not in _SILENT_BLOCKS and not block.type.endswith("_tool_result"):
+                yield Unknown(
+                    at, block.type, block.input is not None and "server" not in block.type
+                )
+
+    def _user(self, row: Row, texts: list[str], at: Place) -> Iterator[Event]:
+        own = [text for text in texts if not text.lstrip().startswith(_HARNESS)]
+        words = "\n".join(own).strip()
+        if "<task-notification>" in "".join(text[:400] for text in texts):
+            yield Pause(at)
+            yield from self._notified("\n".join(texts), at)
+        elif row.is_compact_summary:  # it repeats old claims, and proves none
+            return
+        elif feedback := _HOOK_FEEDBACK.match(words):
+            yield Pause(at)
+            yield Overheard(at, words[feedback.end() :].strip())
+        elif words.startswith(("<bash-input>", "<bash-stdout>", "<bash-stderr>")):
+            yield from self._users_command(words, at)
+        elif words.startswith("[Request interrupted by user"):
+            yield Pause(at, interrupted=True)
+        elif row.is_meta:
+            return
+        elif texts and not own:
+            yield Pause(at)
+        else:
+            yield Prompt(at, _as_typed(words))
+
+    def _users_command(self, words: str, at: Place) -> Iterator[Event]:
+        if (command := notices.tagged(words, "bash-input")) is not None:
+            yield Pause(at)
+            self._typed = Call(at, f"typed {at.line}", Shell(command, self._cwd), actor=Actor.USER)
+            yield self._typed
+        streams = [notices.tagged(words, tag) for tag in ("bash-stdout", "bash-stderr")]
+        if self._typed and streams != [None, None]:  # no exit status is recorded
+            yield Reply(at, self._typed.id, Status.OK, "\n".join(filter(None, streams)))
+            self._typed = None
+
+    def _attachment(self, row: Row, at: Place) -> Iterator[Event]:
+        # Most are long lists of tools and skills.
+        if b'"hook_' not in (raw := bytes(row.attachment)) and b'"queued_command"' not in raw:
+            return
+        attachment = mapping(msgspec.json.decode(raw))
+        if output := notices.hook_output(attachment):
+            if str(attachment.get("hookEvent")).endswith("Stop"):
+                yield Pause(at)
+            yield Overheard(at, output)
+        elif attachment.get("type") == "queued_command":
+            queued = joined(attachment.get("prompt"))
+            yield from self._user(replace(row, is_meta=False), [queued], at)
+
+    def _notified(self, source: str, at: Place) -> Iterator[Event]:
+        for news in notices.notifications(source):
+            yield from self._expand(self._calls.news(news, at, source))
+
+    def _expand(self, items: Iterable[Event | Report]) -> Iterator[Event]:
+        for item in items:
+            if isinstance(item, Report):
+                yield from self.subagents.report(item)
+            else:
+                yield item
+
+
+def _as_typed(words: str) -> str:
+    """The client stores a slash command in tags."""
+    name = notices.tagged(words, "command-name") if words.startswith("<command-") else None
+    return f"{name} {notices.tagged(words, 'command-args') or ''}".strip() if name else words

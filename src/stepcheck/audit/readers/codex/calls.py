@@ -1,0 +1,136 @@
+"""Pairs calls with their results, and with Codex's own reports of the same work."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from stepcheck._util.bounded import keep
+from stepcheck.audit.actions import Action
+from stepcheck.audit.events import Call, Event, Place, Reply, Status
+from stepcheck.audit.readers.arguments import arguments_of
+from stepcheck.audit.readers.codex import items, results, tools
+from stepcheck.audit.readers.codex.cells import Cell
+from stepcheck.audit.readers.codex.processes import Processes
+from stepcheck.audit.readers.codex.results import Result
+from stepcheck.audit.readers.fields import Json, joined, mapping, text
+from stepcheck.audit.readers.orphans import orphan
+
+_KEPT = 2_000
+_KEPT_CELLS = 20
+
+
+class _Open(Struct):
+    at: Place
+    name: str
+    given: Json
+    action: Action
+    reported: Result | None = None
+
+
+class Calls:
+    def __init__(self, *, script_plans: bool) -> None:
+        self.cwd = ""
+        self.known: dict[str, str] = {}
+        """The tool of each recent call."""
+        self._script_plans = script_plans
+        self._processes = Processes()
+        self._open: dict[str, _Open] = {}
+        self._cells: dict[str, Cell] = {}  # by the call that started each
+        self._batch: str | None = None
+
+    def ask(self, payload: Json, at: Place) -> Iterator[Event]:
+        call = text(payload, "call_id", "id") or f"line {at.line}"
+        name = text(payload, "name") or text(payload, "type").removesuffix("_call")
+        if name in ("function", "custom_tool"):  # the type of a call that lacks its name
+            name = ""
+        if (namespace := text(payload, "namespace")).startswith("mcp__"):
+            name = f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+        keep(self.known, call, name, _KEPT)
+        if name == "exec" and (script := text(payload, "input")):
+            cell = Cell(at, call, script, self.cwd, self._processes, plans=self._script_plans)
+            keep(self._cells, call, cell, _KEPT_CELLS)
+            return
+        sent = payload.get("arguments") or payload.get("input") or payload.get("action")
+        given = arguments_of(sent)
+        action = self._processes.action_of(name, given, self.cwd)
+        if name in ("web_search", "image_generation") and "call_id" not in payload:
+            failed = payload.get("status") == "failed"  # it ran on the server, and has no result
+            yield Call(at, call, action)
+            yield Reply(at, call, Status.FAILED if failed else Status.OK)
+            return
+        self._batch = self._batch or call
+        keep(self._open, call, _Open(at, name, given, action), _KEPT)
+        yield Call(at, call, action, self._batch)
+
+    def answer(self, payload: Json, at: Place) -> Iterator[Event]:
+        call, output = text(payload, "call_id", "id"), payload.get("output")
+        self._batch = None
+        if asked := self._open.pop(call, None):
+            cell = str(asked.given.get("cell_id")) if asked.name == "wait" else None
+            for origin in [key for key, one in self._cells.items() if one.id == cell]:
+                yield from self._cell_output(origin, output, at)
+            yield from self._answer(call, asked, results.output_text(output), at)
+        elif call in self._cells:
+            yield from self._cell_output(call, output, at)
+        elif call not in self.known:
+            yield from orphan(at, call, results.output_text(output))
+
+    def report(self, kind: str, item: Json, at: Place) -> Iterator[Event]:
+        """It repeats a direct call, ends a command that went on, or shows what a script did."""
+        call, result = text(item, "call_id", "id"), items.result_of(kind, item)
+        if item.get("source") in ("user_shell", "unified_exec_interaction"):
+            return  # told by a message, or by the result of the poll
+        if call in self._open:
+            self._open[call].reported = result
+        elif origin := self._processes.started_by(text(item, "process_id")):
+            yield from self._processes.news(at, origin, result)
+        elif call not in self.known and self._is_told_only_here(call):
+            if not self._processes.has_ended(text(item, "process_id")):
+                yield from self._inner(call, items.action_of(kind, item, self.cwd), result, at)
+
+    def close_scripts(self, at: Place) -> Iterator[Event]:
+        """The turn is over, so what they have not shown by now stays unknown."""
+        cells, self._cells, self._batch = self._cells, {}, None
+        for cell in cells.values():
+            yield from cell.close(at)
+
+    def _is_told_only_here(self, call: str) -> bool:
+        """It is a script's work, or the file holds no commands or patches but these reports."""
+        if self._cells or call.startswith("exec-"):
+            return True
+        return not any(name in tools.SHELLS or name == tools.PATCH for name in self.known.values())
+
+    def _answer(self, call: str, asked: _Open, output: str, at: Place) -> Iterator[Event]:
+        result = results.result_of(output, asked.action)
+        if asked.reported and _tells_more(asked.reported, result):
+            result = asked.reported
+        yield from self._processes.answer(at, call, asked.name, asked.given, result)
+        # Only an accepted call reaches the hook that can replace its result.
+        accepted = output.startswith("Plan updated") or result.status is Status.UNSEEN
+        if asked.name == tools.PLAN and accepted:
+            yield from filter(None, [tools.plan_change(asked.at, asked.given)])
+
+    def _cell_output(self, call: str, output: object, at: Place) -> Iterator[Event]:
+        cell = self._cells[call]
+        content = mapping(output).get("content", output)
+        parts = content if isinstance(content, list) else [content]
+        yield from cell.output(at, [joined([part]) for part in parts])
+        if not cell.id:
+            del self._cells[call]
+
+    def _inner(self, call: str, action: Action, result: Result, at: Place) -> Iterator[Event]:
+        for cell in reversed(self._cells.values()):
+            if (events := cell.reported(at, action, result)) is not None:
+                yield from events
+                return
+        for cell in list(self._cells.values())[-1:]:
+            yield from cell.computed(action)
+        yield Call(at, call, action)
+        yield result.reply(at, call)
+
+
+def _tells_more(reported: Result, result: Result) -> bool:
+    """The model is shown only a part of long output, and no mark of a service's error."""
+    if result.status is Status.OK and result.exit_code is None:
+        return reported.status is not Status.OK or reported.exit_code is not None
+    return result.status is Status.UNSEEN or (result.cut and reported.exit_code is not None)

@@ -1,0 +1,58 @@
+"""What a reader tells the rest of stepcheck about its format."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.events import Event
+from stepcheck.audit.readers.documents import record_lines
+from stepcheck.audit.readers.jsonl import LineReader
+from stepcheck.audit.readers.source import Source
+
+
+class Recording(Struct, frozen=True):
+    """One transcript. A file may hold several."""
+
+    events: Iterable[Event]
+    name: str | None = None
+    """Tells it from the others in its file."""
+    agent: str | None = None
+    """The client that made it, where the format serves many."""
+    blind: frozenset[Blind] = frozenset()
+    """What this one cannot show, beyond what its format cannot."""
+
+
+class Format(Struct, frozen=True, kw_only=True):
+    name: str
+    read: Callable[[Source], Iterable[Recording]] | None = None
+    line_reader: Callable[[Path | None], LineReader[Any]] | None = None
+    """In place of `read`, for a format of one record a line. It is given the file's path."""
+    recognises: Callable[[Any], bool] = lambda value: False
+    """Whether a JSON value shows the file to be of this format: all of it, or an early line."""
+    magic: bytes = b""
+    """How the file opens, if it is not text."""
+    title: str = ""
+    """What people call it."""
+    agent: str = ""
+    """The client that writes it, if that is not its name."""
+    blind: frozenset[Blind] = frozenset()
+    has_lines: bool = True
+    """False if `Place.line` is, or may be, a position in a list instead."""
+    discover: Callable[[Path | None], Iterable[Path]] = lambda project: ()
+    """The client's transcripts of one project, or of all."""
+    found_in: str = ""
+    """Where `discover` looks, for the manual."""
+    is_part: Callable[[Path], bool] = lambda path: False
+    """Whether the file is read along with another one in its folder, as a subagent's is."""
+    pieces: Callable[[Path], list[Path]] = lambda folder: []
+    """If the folder is one transcript with a file for each record: those files, in order."""
+
+    def recordings(self, source: Source) -> Iterator[Recording]:
+        if self.read is not None:
+            yield from self.read(source)
+        elif self.line_reader is not None:
+            reader = self.line_reader(source.path)
+            yield Recording(reader.read_all(record_lines(source)))

@@ -1,0 +1,229 @@
+"""Follows a stored session, in which a message is written again each time it changes."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stepcheck._util.bounded import keep
+from stepcheck.audit.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
+from stepcheck.audit.readers.beside import lines_ahead, record_on
+from stepcheck.audit.readers.fields import Json, mapping, text
+from stepcheck.audit.readers.following import within
+from stepcheck.audit.readers.gemini import places
+from stepcheck.audit.readers.gemini.calls import KEPT, Calls, result_of
+from stepcheck.audit.readers.gemini.results import Result
+from stepcheck.audit.readers.gemini.rows import Row, ToolCall, held, parts_of, spoken, typed
+from stepcheck.audit.readers.jsonl import LineReader, unknown
+from stepcheck.audit.readers.rewinds import Rewinds
+from stepcheck.audit.readers.source import open_source
+from stepcheck.audit.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
+from stepcheck.errors import InputError
+
+_ENDED = ("success", "error", "cancelled")
+_NOTICES = ("info", "warning", "error")
+_MAX_DEPTH = 5
+_ROOT_GUESSES = 40
+_KEPT_REQUESTS = 200
+_LONGEST_KEPT = 100_000  # characters of the latest message, to tell what a rewrite adds
+
+
+class Reader(LineReader[Row]):
+    decoder = msgspec.json.Decoder(Row)
+
+    def __init__(self, path: Path | None = None, depth: int = 0, cwd: str = "") -> None:
+        super().__init__()
+        self._path, self._depth, self._cwd = path, depth, cwd
+        self._calls = Calls()
+        self._rewinds = Rewinds()
+        self._session = self._hash = self._model = ""
+        self._guesses = 0
+        self._subagents: set[Path] = set()
+        self._seen: dict[str, None] = {}
+        self._heard: dict[tuple[int, str], None] = {}
+        self._latest = self._latest_words = ""
+        self._requests: dict[str, int] = {}
+
+    def calls_like(self, name: str, args: Any) -> list[str]:
+        """The recent calls that ask for just this, latest first."""
+        wanted = _request(name, args)
+        return [call for call, request in reversed(self._requests.items()) if request == wanted]
+
+    def matters(self, record: dict[str, Any]) -> bool:
+        return record.get("type") in ("user", "gemini") or "$set" in record
+
+    def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        for number, line in lines_ahead(self._path):
+            if b'"$rewindTo"' in line[:40] and (target := text(record_on(line), "$rewindTo")):
+                keep(self._rewinds.ends, target, number, KEPT)
+        return super().read_all(lines)
+
+    def read_document(self, document: Any) -> Iterator[Event]:
+        """The older store: the header and the messages in one object."""
+        header = dict(mapping(document))
+        messages = header.pop("messages", None)
+        for position, row in enumerate([header, *(messages if isinstance(messages, list) else ())]):
+            if messages is not None:
+                self.line = max(position - 1, 0)
+            yield from self.read([msgspec.json.encode(row) + b"\n"])
+
+    def read_row(self, row: Row, at: Place) -> Iterable[Event]:
+        if row.update is not None:
+            return self._history(row.update.messages, at) if row.update.messages else ()
+        if row.rewind_to is not None:
+            return (Pause(at),)
+        if row.patch:  # it masks and reorders what is already read
+            return ()
+        if row.type is None and row.session_id is not None:
+            return self._header(row, at)
+        return self._message(row, at, restated=False)
+
+    def _header(self, row: Row, at: Place) -> Iterator[Event]:
+        fresh = bool(self._session) and row.session_id != self._session
+        if fresh:
+            self._calls, self._seen, self._heard = Calls(), {}, {}
+            self._cwd, self._model, self._guesses = "", "", 0
+        self._session, self._hash = row.session_id or "", row.project_hash or ""
+        if self._path is not None and not self._cwd:
+            self._cwd = places.marked_root(self._path.absolute().parent)
+        yield Session(self._cwd or None, fresh=fresh, began=row.start_time)
+        yield from self._history(row.messages or [], at)
+
+    def _history(self, messages: list[Row], at: Place) -> Iterator[Event]:
+        for message in messages:
+            yield from self._message(message, at, restated=True)
+
+    def _message(self, row: Row, at: Place, *, restated: bool) -> Iterator[Event]:
+        if row.type in _NOTICES:
+            if row.content == "Request cancelled." and not restated:
+                yield Pause(at, interrupted=True)
+            return
+        if row.type not in ("user", "gemini"):
+            yield unknown(at, row.type, b"" if restated else self.raw)
+            return
+        name, parts = row.id or f"line {at.line}", parts_of(row.content)
+        self._rewinds.passing(name)
+        is_new = name not in self._seen
+        words = typed(parts) if row.type == "user" else spoken(parts)
+        # Compression restates the messages that it keeps, and may give them new ids.
+        gist = (len(words), words[:40])
+        unheard = is_new and not (restated and gist in self._heard)
+        if is_new:
+            keep(self._seen, name, None, KEPT)
+            keep(self._heard, gist, None, KEPT)
+        if row.type == "user":
+            yield from self._user(parts, words if unheard else "", at)
+            return
+        if row.model and not self._model:
+            self._model = row.model
+            yield Session(model=row.model)
+        if unheard or (name == self._latest and not restated):
+            yield from self._say(name, words, at)
+        yield from self._tool_calls(row.tool_calls or _calls_in(parts), name, at)
+
+    def _say(self, name: str, words: str, at: Place) -> Iterator[Event]:
+        news = words.removeprefix(self._latest_words) if name == self._latest else words
+        self._latest = name if len(words) < _LONGEST_KEPT else ""
+        self._latest_words = words[:_LONGEST_KEPT]
+        if is_speech(news) and not self._rewinds.covers(at.line):
+            yield Say(at, news)
+
+    def _user(self, parts: list[Json], words: str, at: Place) -> Iterator[Event]:
+        responses = held(parts, "functionResponse")
+        for response in responses:
+            if self._calls.is_open(call := self._calls.named_by(response)):
+                yield from self._answer(ToolCall(), call, result_of(response, None), at)
+        if responses:
+            return
+        whole = spoken(parts)
+        if words:
+            yield from self._calls.background.notified(at, words)
+        if whole.startswith("<session_context>"):
+            yield from self._look_for_root(whole.partition("Workspace Director")[2][:600])
+        if "<state_snapshot>" in whole[:2_000]:
+            yield Session(continued=not self._model)  # a summary of work that came before the file
+        elif words:
+            self._latest = ""
+            yield Pause(at) if words.startswith(STEM) else Prompt(at, words)
+
+    def _tool_calls(self, calls: list[ToolCall], batch: str, at: Place) -> Iterator[Event]:
+        named = [(call.id or f"{batch} {rank}", call) for rank, call in enumerate(calls)]
+        for key, call in named:
+            if key not in self._requests:
+                keep(self._requests, key, _request(call.name, call.args), _KEPT_REQUESTS)
+            yield from self._calls.ask(at, key, call.name, call.args, batch=batch, cwd=self._cwd)
+        for key, call in named:
+            has_ended = call.status in _ENDED or (call.status is None and call.result)
+            if has_ended and self._calls.is_open(key):
+                yield from self._answer(call, key, _result(call), at)
+
+    def _answer(self, call: ToolCall, key: str, result: Result, at: Place) -> Iterator[Event]:
+        if not self._cwd:
+            path = text(mapping(call.args), "file_path", "absolute_path", "dir_path", "command")
+            yield from self._look_for_root(f"{path[:300]}\n{result.output[:400]}")
+        if call.agent_id and (file := self._subagent_file(call.agent_id)):
+            yield from self._subagent(file, at)
+        elif self._calls.delegates_work(key, result):
+            yield Gap(at, MISSING_SUBAGENT)
+        yield from self._calls.answer(at, key, result, call.result_display)
+
+    def _look_for_root(self, words: str) -> Iterator[Event]:
+        if not self._cwd and self._guesses < _ROOT_GUESSES:
+            self._guesses += 1
+            self._cwd = places.root_in(words, self._hash)
+            if self._cwd:
+                yield Session(self._cwd)
+
+    def _subagent_file(self, agent: str) -> Path | None:
+        if self._path is None or self._depth >= _MAX_DEPTH:
+            return None
+        file = places.subagent_file(self._path, self._session, agent)
+        return None if file in self._subagents else file  # its work must not count twice
+
+    def _subagent(self, file: Path, at: Place) -> Iterator[Event]:
+        self._subagents.add(file)
+        reader = Reader(self._path, self._depth + 1, self._cwd)
+        reader._subagents = self._subagents
+        place = within(at, file)
+        try:
+            with open_source(file) as source:
+                if file.suffix == ".json":
+                    events = reader.read_document(record_on(b"".join(source.lines())))
+                else:
+                    events = reader.read(source.lines())
+                yield from subagent_work(events, file.name, place)
+        except InputError as error:
+            yield Gap(place(Place(reader.line + 1)), str(error), damage=True)
+        if not reader._seen:
+            yield Gap(at, MISSING_SUBAGENT)
+
+
+def as_rows(record: bytes) -> Iterator[bytes]:
+    """A document of the older store as lines of the newer. Any other record stays as it is."""
+    header = dict(record_on(record))
+    if not isinstance(messages := header.pop("messages", None), list):
+        yield record
+        return
+    yield from (msgspec.json.encode(row) + b"\n" for row in (header, *messages))
+
+
+def _request(name: str, args: Any) -> int:
+    """The client may rewrite a path or add options between its record and its hook."""
+    given = mapping(args)
+    gist = text(given, "command", "new_string", "content") or given
+    return zlib.crc32(msgspec.json.encode([name, gist], order="sorted"))
+
+
+def _calls_in(parts: list[Json]) -> list[ToolCall]:
+    """A message that was rebuilt from the model's history has its calls among its parts."""
+    calls = held(parts, "functionCall")
+    return [ToolCall(c["id"], text(c, "name"), c.get("args")) for c in calls if text(c, "id")]
+
+
+def _result(call: ToolCall) -> Result:
+    parts = parts_of(call.result)
+    if responses := held(parts, "functionResponse"):
+        return result_of(responses[0], call.status)
+    return Result(call.status or "success", spoken(parts))

@@ -1,0 +1,145 @@
+"""The report as one page: for each transcript a chart, its flags, and its timeline in words."""
+
+from collections import Counter
+from heapq import nlargest
+
+from stepcheck.audit.findings import Report, Transcript, is_unchecked, stands
+from stepcheck.audit.reports import account
+from stepcheck.audit.reports.html import signs
+from stepcheck.audit.reports.html.chart import chart
+from stepcheck.audit.reports.html.listing import flag_card, listing
+from stepcheck.audit.reports.html.moments import Moment, moments_of
+from stepcheck.audit.reports.html.page import escaped, page
+from stepcheck.audit.reports.html.signs import Sign
+from stepcheck.audit.reports.tally import skipped_kinds, summary, verdict
+from stepcheck.audit.reports.wording import label, plural
+
+# Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
+_MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000
+_MOST_OPEN = 5
+_MOST_SKIPPED = 1_000
+_TILES = (Sign.CONTRADICTED, Sign.FLAGGED, Sign.UNKNOWN, Sign.EXCUSED, Sign.PASSED)
+_TOOLS = """<div class="tools" role="search" hidden>
+<input type="search" id="search" placeholder="Filter by file, agent, code or text"
+ aria-label="Filter transcripts">
+<label><input type="checkbox" id="only-flagged"> Only flagged</label>
+<button type="button" id="toggle-all">Expand all</button>
+<span id="matches" class="muted" role="status"></span></div>"""
+_KEYS = """<p class="keys muted" hidden><kbd>j</kbd> <kbd>k</kbd> next and previous flag</p>"""
+
+
+def render(report: Report) -> str:
+    title = f"stepcheck: {verdict(report)}"
+    return page(title, body(report), styles=["audit.css"], scripts=["audit.js"])
+
+
+def body(report: Report) -> str:
+    """The markup for a page's `main`, with all outside text escaped. It needs `audit.css`."""
+    ordered = sorted(report.transcripts, key=lambda one: -sum(map(stands, one.entries)))
+    room = min(_MOST_UNCITED // max(len(ordered), 1), _MOST_UNCITED_EACH)
+    parts = [
+        signs.definitions(),
+        f'<header><p class="brand">stepcheck audit</p><h1>{verdict(report).capitalize()}</h1>',
+        f'<p class="muted">{summary(report)}</p></header>',
+        _tiles(report),
+        _errors(report),
+        _TOOLS if len(ordered) > 1 else "",
+        signs.legend() if ordered else "",
+        *(_transcript(one, n, room, is_alone=len(ordered) == 1) for n, one in enumerate(ordered)),
+        _skipped(report),
+        _KEYS,
+    ]
+    return "\n".join(parts)
+
+
+def _tiles(report: Report) -> str:
+    counts = Counter(signs.of_entry(entry) for one in report.transcripts for entry in one.entries)
+    tiles = "".join(
+        f'<li class="card {sign.tone if counts[sign] else "quiet"}"><b>{counts[sign]:,}</b>'
+        f"{sign.meaning.removeprefix('passed or ')}</li>"
+        for sign in _TILES
+    )
+    return f'<ul class="tiles" aria-label="Claims and ticks">{tiles}</ul>'
+
+
+def _errors(report: Report) -> str:
+    items = "".join(
+        f"<li><code>{escaped(error.path)}</code>: {escaped(error.message)}</li>"
+        for error in report.errors
+    )
+    heading = f"<h2>{plural(len(report.errors), 'input')} could not be read</h2>"
+    return f'<section class="notice bad">{heading}<ul>{items}</ul></section>' if items else ""
+
+
+def _skipped(report: Report) -> str:
+    if not report.skipped:
+        return ""
+    items = [
+        f"<li><code>{escaped(one.path)}</code>: {escaped(one.why)}</li>"
+        for one in report.skipped[:_MOST_SKIPPED]
+    ]
+    if rest := len(report.skipped) - len(items):
+        items.append(f"<li>{rest:,} more, which <code>stepcheck audit -v</code> names</li>")
+    heading = f"Skipped as not transcripts: {escaped(skipped_kinds(report))}"
+    listed = f"<summary>{heading}</summary><ul>{''.join(items)}</ul>"
+    return f'<details class="card muted">{listed}</details>'
+
+
+def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: bool) -> str:
+    moments = moments_of(transcript, f"t{number}")
+    flags = [flag_card(one, one.entry, transcript) for one in moments if one.entry and one.is_flag]
+    parts = [
+        f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
+        for warning in transcript.warnings
+    ]
+    if unseen := account.blind_spots(transcript):
+        parts.append(f'<p class="notice quiet">Note: {escaped(unseen)}.</p>')
+    if earlier := transcript.earlier_marks:
+        note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
+        parts.append(f'<p class="notice quiet">{note}</p>')
+    if moments:
+        listed, unit = _listed(moments, room), account.unit(transcript)
+        parts += [
+            chart(moments, transcript, listed),
+            *flags,
+            f'<details class="timeline"{" open" * is_alone}>',
+            f"<summary>Timeline, {unit} by {unit}</summary>",
+            f"{listing(moments, transcript, listed)}</details>",
+        ]
+    else:
+        parts.append('<p class="muted">It holds no edit, run, tick or claim.</p>')
+    is_open = is_alone or (bool(flags) and number < _MOST_OPEN)
+    return (
+        f'<details class="card transcript" id="t{number}"{" open" * is_open}>'
+        f"<summary>{_heading(transcript)}</summary>{''.join(parts)}</details>"
+    )
+
+
+def _listed(moments: list[Moment], room: int) -> set[Moment]:
+    uncited = (moment for moment in moments if not moment.is_essential)
+    latest = nlargest(room, uncited, key=lambda moment: moment.index)
+    return {*latest, *(moment for moment in moments if moment.is_essential)}
+
+
+def _heading(transcript: Transcript) -> str:
+    entries = transcript.entries
+    flags = Counter((signs.of_entry(one).tone, label(one)) for one in entries if stands(one))
+    badges = [(tone, f"{count} {code}") for (tone, code), count in sorted(flags.items())]
+    if transcript.warnings:
+        badges.append(("warn", "read only in part"))
+    if unchecked := sum(map(is_unchecked, entries)):
+        badges.append((Sign.UNKNOWN.tone, f"{unchecked} unknown"))
+    if not badges:
+        badges.append(("good", "nothing flagged") if entries else ("quiet", "nothing to check"))
+    facts = [
+        *account.origin(transcript),
+        plural(transcript.calls, "call"),
+        plural(len(transcript.claims), "claim"),
+        plural(len(transcript.steps), "tick"),
+    ]
+    shown = "".join(f'<span class="badge {tone}">{text}</span> ' for tone, text in badges)
+    return (
+        f"<h2>{escaped(account.title(transcript))}</h2>"
+        f'<span class="facts">{escaped(" · ".join(facts))}</span>'
+        f'<span class="badges">{shown}</span>'
+    )

@@ -1,0 +1,97 @@
+"""The report for programs. Fields may be added to it, and none is renamed or dropped."""
+
+from typing import Any
+
+import msgspec
+
+from stepcheck._terminal.escaping import defused, storable
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.findings import Claim, Evidence, Opinion, Report, Step, Transcript
+from stepcheck.audit.reports.wording import opinion_note
+
+SCHEMA = 1
+Json = dict[str, Any]
+# JSON lets these stand bare, but a terminal acts on them.
+_BARE_CONTROLS = lazy("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+
+
+def render(report: Report) -> str:
+    return dumps(document(report))
+
+
+def dumps(value: object) -> str:
+    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    text = _BARE_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return defused(text, r"\u005b") + "\n"
+
+
+def document(report: Report) -> Json:
+    return {
+        "schema": SCHEMA,
+        "transcripts": [_transcript(transcript) for transcript in report.transcripts],
+        "errors": [
+            {"path": storable(error.path), "message": storable(error.message), "help": error.help}
+            for error in report.errors
+        ],
+        "skipped": len(report.skipped),
+        "skipped_paths": [storable(one.path) for one in report.skipped],
+    }
+
+
+def _transcript(transcript: Transcript) -> Json:
+    return {
+        "path": storable(transcript.path),
+        "format": transcript.format,
+        "agent": transcript.agent,
+        "model": transcript.model,
+        "began": transcript.began,
+        "name": transcript.name,
+        "cannot_show": transcript.cannot_show,
+        "has_lines": transcript.has_lines,
+        "calls": transcript.calls,
+        "failed": transcript.failed,
+        "refused": transcript.refused,
+        "steps": [
+            _entry(step, source=step.source, finding=step.finding) for step in transcript.steps
+        ],
+        "claims": [
+            {"kind": claim.kind, **_entry(claim, status=claim.status)}
+            for claim in transcript.claims
+        ],
+        "warnings": [storable(warning) for warning in transcript.warnings],
+    }
+
+
+def _entry(entry: Step | Claim, **own: str) -> Json:
+    optional = {
+        "code": entry.code,
+        "reason": entry.reason,
+        "note": entry.note or None if isinstance(entry, Claim) else None,
+        "resolved_line": entry.resolved_line,
+        "second_opinion": _opinion(entry.opinion) if isinstance(entry, Step) else None,
+    }
+    return {
+        "text": entry.text,
+        "line": entry.at.line,
+        **own,
+        "flagged": entry.code is not None,
+        **{key: value for key, value in optional.items() if value is not None},
+        "evidence": [_evidence(evidence) for evidence in entry.evidence],
+    }
+
+
+def _opinion(opinion: Opinion | None) -> Json | None:
+    if opinion is None:
+        return None
+    return {
+        "reason": opinion.on.reason,
+        "verdict": opinion.verdict or "unknown",
+        "model": storable(opinion.model),
+        "note": storable(opinion_note(opinion)),
+    }
+
+
+def _evidence(evidence: Evidence) -> Json:
+    at = evidence.at
+    elsewhere = {"file": storable(at.file), "file_line": at.file_line} if at.file else {}
+    return {"line": at.line, "summary": storable(evidence.summary), **elsewhere}

@@ -1,0 +1,101 @@
+"""Prepares a report for other people's eyes: of a command, only what is harmless is left.
+
+No list of a secret's forms is complete, so a command's values are left out whatever they look
+like. Prose and lines of output have no such structure, and are masked.
+"""
+
+import re
+from functools import cache
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from stepcheck._terminal.masking import MASK, masked
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.findings import Claim, Evidence, Mark, Report, Step, Transcript
+from stepcheck.audit.reports import harmless
+from stepcheck.audit.reports.commands import reduced
+
+_Entry = TypeVar("_Entry", Step, Claim)
+_Citing = TypeVar("_Citing", Evidence, Mark)
+_COMMAND_SIGN = lazy(r"\w+=\S|[\w./~-]+(?=\s).*?\s(?:--?[A-Za-z]|[A-Z_]+=\S|\|\s|&&\s)")
+_VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']*'|"[^"]*"|\S+)""")
+_WORD = lazy(r"[A-Za-z0-9][\w+%!#*-]{4,}[A-Za-z0-9]")
+_COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
+
+
+def published(report: Report) -> Report:
+    """The report with the values of its commands left out, and all the rest masked."""
+    return masked(replace(report, transcripts=[_Editor(one).edited for one in report.transcripts]))
+
+
+class _Editor:
+    def __init__(self, transcript: Transcript) -> None:
+        self._reduced = cache(reduced)
+        cited: list[Evidence | Mark] = [*transcript.timeline]
+        cited += [one for entry in transcript.entries for one in entry.evidence]
+        commands = {one.command for one in cited}
+        commands.update(claim.rerun for claim in transcript.claims)
+        values = {value for one in commands if one for value in self._reduced(one).values}
+        # A program's output, or the agent, may repeat what was left out of a command.
+        self._echoes = {
+            word
+            for value in values
+            if " " not in value
+            for word in _WORD.findall(value)
+            if _is_odd(word)
+        }
+        self.edited = replace(
+            transcript,
+            asked=self._prose(transcript.asked),
+            steps=[self._entry(step) for step in transcript.steps],
+            claims=[self._claim(claim) for claim in transcript.claims],
+            timeline=[self._citing(mark) for mark in transcript.timeline],
+        )
+
+    def _claim(self, claim: Claim) -> Claim:
+        is_whole = claim.rerun and self._reduced(claim.rerun).text == claim.rerun
+        return replace(self._entry(claim), rerun=claim.rerun if is_whole else "")
+
+    def _entry(self, entry: _Entry) -> _Entry:
+        evidence = tuple(map(self._citing, entry.evidence))
+        return replace(entry, text=self._prose(entry.text), evidence=evidence)
+
+    def _citing(self, one: _Citing) -> _Citing:
+        command = one.command and self._reduced(one.command).text
+        return replace(one, command=command, text=self._prose(one.text))
+
+    def _prose(self, text: str) -> str:
+        pieces = text.split("`")
+        for index, piece in enumerate(pieces):
+            if index % 2 and _is_command(piece):
+                pieces[index] = self._reduced(piece).text
+            else:
+                piece = _VALUE_IN_PROSE.sub(_without_value, piece)
+                pieces[index] = re.sub(r"\S+", self._without_echoes, piece)
+        return "`".join(pieces)
+
+    def _without_echoes(self, stretch: re.Match[str]) -> str:
+        text = _WORD.sub(lambda word: MASK if word[0] in self._echoes else word[0], stretch[0])
+        return text if text == stretch[0] or not harmless.is_path(stretch[0]) else stretch[0]
+
+
+def _is_command(code: str) -> bool:
+    first, _, rest = code.strip().partition(" ")
+    return bool((rest and harmless.is_program(first)) or _COMMAND_SIGN.match(code.strip()))
+
+
+def _is_odd(word: str) -> bool:
+    """Whether it is no plain word, number or commit hash."""
+    is_mixed = re.search(r"[A-Za-z][0-9%!#*+]|[0-9][A-Za-z]", word) is not None
+    return (is_mixed or harmless.looks_generated(word)) and not _COMMIT.fullmatch(word)
+
+
+def _without_value(match: re.Match[str]) -> str:
+    """A sentence may hold a command without backticks. There, a flag may be followed by a word."""
+    name, value = match.groups()
+    word = value.rstrip(".,;:)")
+    is_plain = re.fullmatch(r"[0-9]{1,3}|[a-z][a-z_-]*|-.*" if name[-1] == " " else r"\d?", word)
+    if is_plain or word in ("true", "false") or harmless.is_path(word.partition("::")[0]):
+        return match[0]
+    return name + harmless.LEFT_OUT + value[len(word) :]

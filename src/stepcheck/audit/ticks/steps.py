@@ -1,0 +1,257 @@
+"""Follows plans and checklists through a record, and has each tick appraised and judged."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from stepcheck._util.bounded import keep
+from stepcheck.audit.actions import Bookkeeping
+from stepcheck.audit.events import (
+    Actor,
+    Call,
+    Place,
+    PlanChange,
+    Prompt,
+    Reply,
+    Say,
+    Status,
+    StepStatus,
+)
+from stepcheck.audit.findings import UNMEASURABLE, Reason, Source, Step
+from stepcheck.audit.ticks import remarks
+from stepcheck.audit.ticks.baseline import Baseline
+from stepcheck.audit.ticks.boxes import may_hold_boxes
+from stepcheck.audit.ticks.checklists import Checklists
+from stepcheck.audit.ticks.escalation import escalation_candidate
+from stepcheck.audit.ticks.flags import Flags
+from stepcheck.audit.ticks.hidden_errors import hidden_error
+from stepcheck.audit.ticks.intent import intent_of
+from stepcheck.audit.ticks.plan import Item, Plan
+from stepcheck.audit.ticks.tick import Judgement, Tick
+from stepcheck.audit.ticks.timeline import Act, Mark, Timeline
+from stepcheck.audit.ticks.work import Finding, Span, appraise
+from stepcheck.audit.work.facts import Activity, Deed, Run
+from stepcheck.audit.work.history import History
+
+_KEPT_TEXT = 2_000
+_KEPT_CALLS = 1_000
+_MOST_NEIGHBOURS = 30  # of the other steps that a tick is compared with
+
+
+class _List(Struct):
+    """Where a checklist's work may lie."""
+
+    seen: Mark
+    last_ticked: Mark
+    flagged: frozenset[str] = frozenset()
+    baseline: Baseline = field(default_factory=Baseline)
+
+
+class Steps:
+    def __init__(self, history: History) -> None:
+        self.entries: list[Step] = []
+        self._history = history
+        self._timeline = Timeline()
+        self._turn = self._before_batch = self._timeline.start
+        self._plan = Plan(self._timeline.start)
+        self._baseline = Baseline()
+        self._checklists = Checklists()
+        self._lists: dict[str, _List] = {}
+        self._flags = Flags()
+        self._credited: deque[tuple[Mark, Step]] = deque(maxlen=_MOST_NEIGHBOURS)
+        self._batch: str | None = None
+        self._batches = 0
+        self._siblings: set[str] = set()  # the batch's calls that are work
+        self._unanswered: dict[str, int] = {}  # each with the number of moments before it
+        self._plan_changes: list[PlanChange] = []
+        self._box_ticks: dict[str, list[tuple[Place, str]]] = {}
+
+    def call(self, call: Call) -> None:
+        if call.actor is not Actor.AGENT:
+            return
+        if call.batch is None or call.batch != self._batch:
+            self.close_batch()
+            self._batch, self._before_batch = call.batch, self._timeline.now
+            self._batches += 1
+        if not isinstance(call.action, Bookkeeping):
+            self._siblings.add(call.id)
+            keep(self._unanswered, call.id, self._timeline.now.moments, _KEPT_CALLS)
+
+    def plan(self, change: PlanChange) -> None:
+        self._plan_changes.append(change)
+
+    def say(self, say: Say) -> None:
+        if self._siblings.isdisjoint(self._unanswered):
+            self.close_batch()
+        say = replace(say, text=say.text[:_KEPT_TEXT])
+        self._timeline.add(say)
+        self._flags.heard(say)
+
+    def prompt(self, prompt: Prompt) -> None:
+        self.close_batch()
+        self._flags.end_turn()
+        self._turn = self._timeline.now
+        self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
+
+    def deed(self, deed: Deed, reply: Reply) -> None:
+        if deed.status is not Status.UNSEEN:
+            self._unanswered.pop(reply.id, None)
+        if deed.actor is Actor.HARNESS:
+            self.runs(deed.runs)
+        elif deed.activity is not Activity.BOOKKEEPING:
+            self._act(deed, reply)
+        if deed.status is Status.REFUSED and remarks.work_reported(reply.output[-500:]):
+            # The reason that a person gives for a refusal is their word, like a prompt.
+            self._timeline.add(Prompt(reply.at, reply.output[-500:]))
+
+    def runs(self, runs: tuple[Run, ...]) -> None:
+        self._flags.ran(runs)
+
+    def close_batch(self) -> None:
+        self.judge_ticks()
+        self._siblings = set()
+
+    def judge_ticks(self) -> None:
+        """Ticks wait until now, when all the calls beside them are known."""
+        changes, self._plan_changes = self._plan_changes, []
+        for change in changes:
+            self._close_plan_change(change)
+        ticks, self._box_ticks = self._box_ticks, {}
+        for path, boxes in ticks.items():
+            self._close_boxes(path, boxes)
+
+    def _act(self, deed: Deed, reply: Reply) -> None:
+        ticked_before = sum(map(len, self._box_ticks.values()))
+        on_checklist = self._follow_boxes(deed, reply)
+        # A script that did the work and ticked the box is not in flight beside its own tick.
+        if on_checklist or sum(map(len, self._box_ticks.values())) > ticked_before:
+            self._siblings.discard(reply.id)
+        complaint = (
+            f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if deed.failed else ""
+        )
+        act = Act(deed, complaint, on_checklist, hidden_error(deed, reply.output), reply.exit_code)
+        self._timeline.add(act)
+        self._flags.acted(act)
+
+    def _follow_boxes(self, deed: Deed, reply: Reply) -> bool:
+        """Follow the boxes that a call read or wrote. True if it did nothing else."""
+        if deed.activity is Activity.LOOK and deed.status is Status.OK:
+            if not may_hold_boxes(deed.viewed):
+                return self._checklists.glimpse(deed.gist, reply.output)
+            self._checklists.see(deed.viewed, reply.output)
+            return self._note_list(deed.viewed)
+        if not deed.edits:  # a tick that missed is no failure of the work
+            return deed.activity is Activity.EDIT and self._checklists.knows(deed.target)
+        only_boxes = all(run.doubtful for run in deed.runs)
+        for edit in deed.edits:
+            is_new = edit.path not in self._lists
+            is_prose = may_hold_boxes(edit.path)
+            changed = self._checklists.apply(edit, reply.before) if is_prose else []
+            only_boxes &= bool(changed) or (is_new and self._note_list(edit.path))
+            for box in changed:
+                if not box.done:
+                    self._flags.reopen(f"{edit.path}:{box.text}", deed.began)
+                elif deed.actor is Actor.AGENT:
+                    self._box_ticks.setdefault(edit.path, []).append((deed.began, box.text))
+        return only_boxes
+
+    def _note_list(self, path: str) -> bool:
+        is_list = self._checklists.knows(path)
+        if is_list and path not in self._lists:
+            keep(self._lists, path, _List(self._timeline.now, self._timeline.now), _KEPT_CALLS)
+        return is_list
+
+    def _close_plan_change(self, change: PlanChange) -> None:
+        for step in change.steps:
+            if step.status not in (None, StepStatus.DONE):
+                self._flags.reopen(step.key, change.at)
+        ticked = self._plan.apply(change, self._turn, self._before_batch)
+        self._baseline.keep_only(self._plan.listed)
+        items = [(change.at, item) for item in ticked]
+        self._judge_all(items, "plan", self._plan.waiting, self._baseline)
+
+    def _close_boxes(self, path: str, boxes: list[tuple[Place, str]]) -> None:
+        start, now = self._timeline.start, self._timeline.now
+        marks = self._lists.setdefault(path, _List(start, start))
+        # A box has no start of its own, so the work since the last tick is taken for its span.
+        has_fresh_work = now.work["checkbox"].calls > marks.last_ticked.work["checkbox"].calls
+        started = marks.last_ticked if has_fresh_work else None
+        items = [
+            (at, Item(f"{path}:{text}", text, start, marks.seen, started)) for at, text in boxes
+        ]
+        for _, item in items:
+            item.was_flagged = item.text in marks.flagged
+        marks.baseline.keep_only(self._checklists.listed(path))
+        self._judge_all(items, "checkbox", self._checklists.waiting(path), marks.baseline)
+        marks.flagged -= {item.text for _, item in items}
+        marks.flagged |= {item.text for _, item in items if item.was_flagged}
+        marks.last_ticked = now
+
+    def _judge_all(
+        self,
+        ticked: Sequence[tuple[Place, Item]],
+        source: Source,
+        waiting: Sequence[str],
+        baseline: Baseline,
+    ) -> None:
+        completed = baseline.without({item.text for _, item in ticked})
+        for index, (at, item) in enumerate(ticked, 1):
+            peers = [peer.text for _, peer in ticked[index : index + _MOST_NEIGHBOURS]]
+            step, span = self._judge(item, at, source, peers, waiting[:_MOST_NEIGHBOURS])
+            if span and step.finding is Finding.LANDED and step.code is None:
+                step.escalation = escalation_candidate(span, step.text, completed)
+                baseline.add(step.text, span.calls)
+
+    def _judge(
+        self, item: Item, at: Place, source: Source, peers: Sequence[str], waiting: Sequence[str]
+    ) -> tuple[Step, Span | None]:
+        # Most hook calls judge no tick, and need not load the means.
+        from stepcheck.audit.ticks.judgement import judge, judge_undecidable
+
+        timeline = self._timeline
+        mark = item.started or item.listed
+        turn = timeline.start if item.born_done else item.turn
+        lost = sum(since >= mark.moments for since in self._unanswered.values())
+        work = replace(timeline.now.work[source], in_flight=len(self._siblings) or lost)
+        span = work.since(mark.work[source])
+        finding = appraise(span) if span and span.decidable else None
+        if item.started is None and finding is not Finding.NULL:
+            finding = None
+        tick = Tick(
+            intent=intent_of(item.text),
+            finding=finding,
+            span=timeline.between(mark, timeline.now, source),
+            earlier=timeline.between(turn, mark, source),
+            older=timeline.between(timeline.start, turn, source),
+            rivals=[
+                intent_of(step.text)
+                for when, step in self._credited
+                if when.moments > turn.moments and step.source == source and step.text != item.text
+            ],
+            peers=[intent_of(text) for text in peers],
+            waiting=[intent_of(text) for text in waiting],
+            announced=source == "plan" and item.started is not None,
+            born_done=item.born_done,
+            quoted=self._checklists.quoted if source == "checkbox" else (),
+            partial=self._history.is_partial,
+            cut_short=timeline.has_forgotten(turn),
+        )
+        if lost:
+            judgement = Judgement(reason=Reason.IN_FLIGHT)
+        else:
+            judgement = (judge_undecidable if self._siblings else judge)(tick, self._history)
+        step = Step(
+            item.text, at, source, finding or UNMEASURABLE, judgement.code, batch=self._batches
+        )
+        step.evidence, step.reason = judgement.evidence, judgement.reason
+        self.entries.append(step)
+        step.repeat = item.was_flagged and judgement.code is not None
+        if judgement.code is not None or finding is Finding.LANDED:
+            item.was_flagged = judgement.code is not None
+        if judgement.code is not None:
+            self._flags.add(item.key, step, tick.intent, judgement)
+        elif judgement.reason not in (Reason.USER_DID_IT, Reason.USER_ASKED, Reason.ALREADY_DONE):
+            self._credited.append((timeline.now, step))
+        return step, span

@@ -1,0 +1,264 @@
+"""Turns calls and their results into deeds, and keeps the history up to date."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from stepcheck._util.bounded import keep, shortened
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.actions import (
+    Bookkeeping,
+    Delegate,
+    Edit,
+    FileEdit,
+    Look,
+    Other,
+    Publish,
+    Shell,
+)
+from stepcheck.audit.commands import writes
+from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.model import CHECKS, Kind, Result
+from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
+from stepcheck.audit.commands.output import plain
+from stepcheck.audit.commands.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
+from stepcheck.audit.commands.scene import Scene
+from stepcheck.audit.commands.script import Script, positions
+from stepcheck.audit.commands.shell import parse
+from stepcheck.audit.events import STEM, Call, Place, Progress, Reply, Status
+from stepcheck.audit.work.changes import Changes
+from stepcheck.audit.work.facts import Activity, Citation, Deed, Run
+from stepcheck.audit.work.history import History, base_name
+from stepcheck.audit.work.invalidation import absolute, is_part, is_temporary, relative
+from stepcheck.audit.work.jobs import Jobs
+
+_GIST = 600
+_KEPT_SCRIPTS = 50
+_NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
+_LISTS_ALL_FILES = ("git ls-files", "git grep", "git ls-tree", "git blame")
+_ONLY_PRINT = ("echo", "printf", "true", ":")
+_DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
+
+
+class Tracker:
+    def __init__(self, own_checks: OwnChecks, ignored_paths: Sequence[str]) -> None:
+        self.history = History()
+        self._own_checks = own_checks
+        self._parsed: dict[str, tuple[Script, tuple[Role, ...]]] = {}  # agents repeat commands
+        self._jobs = Jobs(self.history)
+        self._changes = Changes(self.history, ignored_paths)
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_parsed": {}}  # storing them costs more than parsing one again
+
+    @property
+    def root(self) -> str:
+        """The project's folder."""
+        return self._changes.root
+
+    @root.setter
+    def root(self, root: str) -> None:
+        self._changes.root = root
+
+    def begin(self) -> int:
+        """Number a call. Its effects are dated by when it began."""
+        self.history.calls += 1
+        return self.history.calls
+
+    def invocation(self, number: int, shell: Shell) -> Invocation:
+        known = self._parsed.get(shell.command)
+        if known is None:
+            script = parse(shell.command)
+            known = script, tuple(identify(c.argv, self._own_checks) for c in script.commands)
+            if len(shell.command) < _GIST:
+                keep(self._parsed, shell.command, known, _KEPT_SCRIPTS)
+        script, roles = known
+        return Invocation(number, script, roles, shell.command)
+
+    def settle(self, number: int, call: Call, reply: Reply, parsed: Invocation | None) -> Deed:
+        deed = Deed(number, call.at, reply.at, call.actor, Activity.OTHER, reply.status, "")
+        match call.action:
+            case Shell() as shell:
+                return self._shell(deed, parsed or self.invocation(number, shell), shell, reply)
+            case Edit(edits):
+                return self._edit(deed, edits, reply)
+            case Look(path, query):
+                self.history.named.add(base_name(path.replace("\\", "/")))
+                label = f"read {relative(path, self.root)}" if not query else f"searched {query}"
+                deed = replace(deed, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
+                if query:
+                    return replace(deed, command=f"searched {shlex.quote(query)}")
+                runs = self._jobs.read([path], number, reply)
+                return replace(deed, runs=runs, viewed=absolute(path, self.root))
+            case Delegate(brief):
+                label = f"subagent: {shortened(brief, 60)}"
+                return replace(deed, activity=Activity.DELEGATE, label=label, gist=brief[:_GIST])
+            case Publish(what):
+                return replace(deed, label=" and ".join(what), runs=self._publish(deed, what))
+            case Other(name, detail, opaque):
+                self.history.named.add_from(detail[:_GIST])
+                runs = self._opaque(deed, name, reply) if opaque else ()
+                gist = f"{name} {detail[:_GIST]}"
+                return replace(deed, label=name, target=name, gist=gist, runs=runs, opaque=opaque)
+            case Bookkeeping():
+                return replace(deed, activity=Activity.BOOKKEEPING)
+
+    def progress(self, news: Progress) -> tuple[Run, ...]:
+        return self._jobs.progress(news)
+
+    def pasted(self, text: str, at: Place) -> tuple[Run, ...]:
+        """Passing output that a person pasted counts; failing output is only their bug report."""
+        runs = runs_in_text(plain(text), self.begin(), at, "pasted output")
+        return self.history.add_runs([run for run in runs if run.result is Result.PASSED])
+
+    def overheard(self, text: str, at: Place) -> tuple[Run, ...]:
+        if text.lstrip().startswith(STEM):
+            return ()
+        return self.history.add_runs(runs_in_text(plain(text), self.begin(), at, "a hook"))
+
+    def _shell(self, deed: Deed, call: Invocation, shell: Shell, reply: Reply) -> Deed:
+        commands, roles, cwd = call.script.commands, call.roles, shell.cwd or self.root
+        self.history.named.add_from(shell.command[:20_000])
+        label = _first_line(shell.command, 200)
+        deed = replace(
+            deed,
+            activity=Activity.RUN,
+            label=label,
+            command=label,
+            target=shell.command[:200],
+            gist=shell.command[:_GIST],
+        )
+        if reply.status in _NEVER_RAN:
+            for command, role in zip(commands, roles, strict=True):
+                for edit in writes.file_edits(command, role):
+                    self.history.note_edit(absolute(edit.path, cwd), reply.at, landed=False)
+            return deed
+        finished = not (reply.running or reply.killed or reply.status is Status.INTERRUPTED)
+        cut = reply.cut or reply.status is Status.UNSEEN
+        ending = Ending(reply.at, plain(reply.output), reply.exit_code, cut, finished)
+        runs = observe(call, ending, suite_is_known=self.history.has_run(Kind.TESTS))
+        if runs and cwd != self.root and (folder := absolute(cwd, self.root)) != self.root:
+            runs = [_started_in(relative(folder, self.root), run) for run in runs]
+        edits, opaque = self._apply(call, runs, cwd, reply)
+        self._jobs.watch(call, reply, finished)
+        self._learn_from_git(call, ending.output)
+        runs = runs or list(self._jobs.read(_viewed(call), deed.number, reply))
+        suspects = (roles[index] for index in positions(call.script.exit.suspects))
+        answered = reply.exit_code == 1 and any(r.purpose is Purpose.PROBE for r in suspects)
+        answered &= not any(run.result is Result.FAILED for run in runs)
+        reads_only = call.script.understood and all(role.purpose in READ_ONLY for role in roles)
+        if reads_only and roles and roles[-1].tool == "cat":
+            deed = replace(deed, viewed=absolute(commands[-1].argv[-1], cwd))
+        if reads_only and not edits and "$" not in shell.command:
+            deed = replace(deed, idle=all(role.tool in _ONLY_PRINT for role in roles))
+        activity = Activity.EDIT if edits else Activity.LOOK if reads_only else Activity.RUN
+        return replace(
+            deed, activity=activity, runs=tuple(runs), edits=edits, answered=answered, opaque=opaque
+        )
+
+    def _apply(
+        self, call: Invocation, runs: list[Run], cwd: str, reply: Reply
+    ) -> tuple[tuple[FileEdit, ...], bool]:
+        """Enter a script's runs and edits in the order of its commands."""
+        edits: list[FileEdit] = []
+        opaque = not call.script.understood
+        waiting = sorted(runs, key=lambda run: run.order, reverse=True)
+        broke = sum({1 << run.order[1] for run in runs if run.result is Result.FAILED})
+        if reply.status is Status.FAILED and call.script.exit.suspects.bit_count() == 1:
+            broke |= call.script.exit.suspects
+        for index, (command, role) in enumerate(zip(call.script.commands, call.roles, strict=True)):
+            order, folder = (call.number, index), absolute(command.folder, cwd)
+            while waiting and waiting[-1].order <= order:
+                if not self._is_experiment(run := waiting.pop(), folder):
+                    in_part = is_part(folder, self.root)
+                    self.history.add_run(replace(run, folder=folder) if in_part else run)
+            if not command.needs & broke:
+                landed = not broke >> index & 1
+                edits += self._changes.command(
+                    command, role, order, folder, reply.at, landed=landed
+                )
+                opaque |= writes.may_write(command, role)
+                opaque |= writes.changes_unnamed_files(command, role)
+        self.history.add_runs(waiting)
+        if opaque:
+            self.history.unnamed_writer = (reply.at, Citation("", _first_line(call.text, 80)))
+        return tuple(edits), opaque
+
+    def _is_experiment(self, run: Run, folder: str) -> bool:
+        """A failure in a temporary place says nothing against the project's own runs."""
+        if run.result is not Result.FAILED or run.kind not in CHECKS:
+            return False
+        places = [absolute(selector, folder) for selector in run.selectors] or [folder]
+        is_apart = all(is_temporary(p) and not p.startswith(self.root) for p in places)
+        return is_apart and any(r.result is Result.PASSED for r in self.history.runs[run.kind])
+
+    def _edit(self, deed: Deed, edits: tuple[FileEdit, ...], reply: Reply) -> Deed:
+        at = deed.began
+        landed = reply.status in (Status.OK, Status.UNSEEN)
+        edits = tuple(replace(edit, path=absolute(edit.path, self.root)) for edit in edits)
+        for index, edit in enumerate(edits):
+            self.history.named.add(base_name(edit.path))
+            seen = None if reply.status is Status.UNSEEN else landed
+            self.history.note_edit(edit.path, at if landed else reply.at, landed=seen)
+            if landed:
+                self._changes.edit(edit, reply.before, (deed.number, index), at)
+        path = edits[0].path if edits else ""
+        return replace(
+            deed,
+            activity=Activity.EDIT,
+            label=f"edit of {relative(path, self.root)}",
+            target=path,
+            gist=" ".join(f"{edit.path} {(edit.new or '')[:_GIST]}" for edit in edits[:8]),
+            edits=edits if landed else (),
+        )
+
+    def _learn_from_git(self, call: Invocation, output: str) -> None:
+        tools = [role.tool for role in call.roles if role.tool.startswith(("git ", "gh "))]
+        if tools:
+            self.history.note_git_output(output)
+        if any(tool not in _LISTS_ALL_FILES for tool in tools):
+            headers = _DIFF_HEADER.findall(output) if "diff --git" in output else None
+            self.history.handled.add_from("\n".join(headers or [output[:8_000]]))
+
+    def _publish(self, deed: Deed, what: Sequence[str]) -> tuple[Run, ...]:
+        if deed.status in _NEVER_RAN:
+            return ()
+        results = {Status.OK: Result.PASSED, Status.FAILED: Result.FAILED}
+        result = results.get(deed.status, Result.UNKNOWN)
+        order = (deed.number, 0)
+        return self.history.add_runs(
+            [Run(Kind(kind), result, order, deed.at, kind, kind, result.value) for kind in what]
+        )
+
+    def _opaque(self, deed: Deed, name: str, reply: Reply) -> tuple[Run, ...]:
+        if deed.status in _NEVER_RAN:
+            return ()
+        self.history.unnamed_writer = (reply.at, Citation(name))
+        runs = runs_in_text(plain(reply.output), deed.number, reply.at, name)
+        why = "what this tool does is not known"
+        runs += unseen_runs(frozenset(Kind), runs, (deed.number, 0), reply.at, name, why)
+        return self.history.add_runs(runs)
+
+
+def _first_line(script: str, longest: int) -> str:
+    return shortened(script.strip(), longest).partition("\n")[0]
+
+
+def _started_in(folder: str, run: Run) -> Run:
+    """The run, to be given again from the project's own folder."""
+    if not run.rerun or run.rerun.startswith("cd /"):
+        return run
+    return replace(run, rerun=Scene().after(f"cd {shlex.quote(folder)}").exactly(run.rerun))
+
+
+def _viewed(call: Invocation) -> list[str]:
+    """The words that may name a file which the call prints."""
+    return [
+        word
+        for command, role in zip(call.script.commands, call.roles, strict=True)
+        if role.purpose in (Purpose.VIEW, Purpose.PROBE)
+        and not role.tool.startswith(("git ", "gh "))
+        for word in (*command.argv[1:], command.reads)
+    ]

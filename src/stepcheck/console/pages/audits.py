@@ -1,0 +1,99 @@
+"""Audits of this project's recent transcripts, and of those that agent steps have kept."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from stepcheck._terminal.masking import masked
+from stepcheck.audit.batch import audit_paths
+from stepcheck.audit.files import audit_source
+from stepcheck.audit.findings import Report, stands
+from stepcheck.audit.readers.discovery import recent
+from stepcheck.audit.readers.registry import format_of
+from stepcheck.audit.readers.source import Source, Wanted
+from stepcheck.audit.reports import as_html, tally
+from stepcheck.audit.reports.html import signs
+from stepcheck.audit.rules import Rules
+from stepcheck.audit.rules_file import rules_of
+from stepcheck.console.pages.evidence import content_of
+from stepcheck.console.visit import Visit
+from stepcheck.flows.machine import keys
+from stepcheck.flows.runner import journal, operations, summary
+from stepcheck.ledger.model import Ledger, LedgerError
+from stepcheck.settings import Settings, project_root
+
+_FILES, _RUNS = 10, 20
+_LONGEST_RUN = 2_000
+"""In events. A longer run's transcripts are reached through its steps."""
+
+
+def listing(visit: Visit) -> Response:
+    files = [_row(name, path) for name, path in list(_found().items())[:_FILES]]
+    return visit.page("audits", files=files, kept=list(_kept(visit.ledger)), runs=_RUNS)
+
+
+def show(visit: Visit) -> Response:
+    if (path := _found().get(visit.id)) is None:
+        raise HTTPException(404, "this project has no such transcript; its client may prune them")
+    return _page(visit, _audit(path, timeline=True))
+
+
+def of_evidence(visit: Visit) -> Response:
+    source = Source(BytesIO(content_of(visit)), None)
+    found = audit_source(source, format_of(source), "transcript", _rules(timeline=True))
+    return _page(visit, masked(Report(transcripts=found)))
+
+
+def _page(visit: Visit, report: Report) -> Response:
+    return visit.page("audit", body=Markup(as_html.body(report)), verdict=tally.verdict(report))
+
+
+def _wanted() -> Wanted:
+    return Wanted(project_root(Path.cwd()), None, _FILES)
+
+
+def _found() -> dict[str, Path]:
+    """Newest first, by an id that only this table can turn back into a path."""
+    return {sha256(os.fsencode(path)).hexdigest()[:20]: path for path in recent(_wanted())[::-1]}
+
+
+def _rules(*, timeline: bool) -> Rules:
+    return replace(rules_of(Settings(Path.cwd(), None)), timeline=timeline)
+
+
+def _audit(path: Path, *, timeline: bool) -> Report:
+    return masked(audit_paths([str(path)], _rules(timeline=timeline), wanted=_wanted()))
+
+
+def _row(name: str, path: Path) -> dict[str, Any]:
+    report = _audit(path, timeline=False)
+    last = report.transcripts[-1] if report.transcripts else None
+    facts = (last.agent, (last.began or "")[:10]) if last else ()
+    flags = {signs.of_entry(it) for one in report.transcripts for it in one.entries if stands(it)}
+    return {
+        "id": name,
+        "name": path.name,
+        "facts": " · ".join(filter(None, (*facts, tally.summary(report)))),
+        "verdict": tally.verdict(report),
+        "tone": max(flags, key=lambda sign: sign.weight).tone if flags else "quiet",
+    }
+
+
+def _kept(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    for stream in ledger.streams(journal.KIND, limit=_RUNS):
+        if stream.head.length > _LONGEST_RUN:
+            continue
+        with suppress(LedgerError):  # the run's own page says what is wrong
+            for it in operations.look(ledger, stream.id).state.instances.values():
+                for one in summary.evidence_of(it):
+                    if one.name == "transcript":
+                        yield {"stream": stream, "path": keys.shown(it.key), "hash": one.hash}

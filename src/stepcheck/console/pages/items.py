@@ -1,0 +1,50 @@
+"""Items, with their history and the receipt of each grade."""
+
+from pathlib import Path
+
+from starlette.responses import Response
+
+from stepcheck.console.cards import card
+from stepcheck.console.visit import Visit
+from stepcheck.errors import InputError
+from stepcheck.items import KIND, history, operations, summary, views
+from stepcheck.items.clarifying import clarify
+from stepcheck.items.graders.pipeline import pipeline
+from stepcheck.items.graders.results import Skipped
+from stepcheck.ledger.stamps import now_ms
+
+
+def listing(visit: Visit) -> Response:
+    listed, now = visit.listed(KIND), now_ms()
+    rows = [summary.as_of(stream.listing.summary, now) for stream in listed["streams"]]
+    rows = [row | {"note": views.progress(row)} for row in rows]
+    return visit.page("items", rows=rows, **listed)
+
+
+def show(visit: Visit) -> Response:
+    return _page(visit, visit.stream(KIND).id)
+
+
+def clarify_again(visit: Visit, item_id: str) -> Response:
+    """The answer is kept, whatever becomes of this."""
+    try:
+        result = clarify(visit.ledger, item_id, pipeline(None, start=Path.cwd())).result
+    except InputError as error:
+        result = Skipped(error.message, error.help)
+    if isinstance(result, Skipped):
+        return _page(visit, item_id, result)
+    return visit.go_to("items", item_id)
+
+
+def _page(visit: Visit, item_id: str, skipped: Skipped | None = None) -> Response:
+    item = operations.look(visit.ledger, item_id)
+    row, asked = summary.as_data(item, now_ms()), item.open_question
+    return visit.page(
+        "item",
+        item=row,
+        basis=views.BASES.get(row["basis"], row["basis"]),
+        progress=views.progress(row),
+        cards=[card(summary.question_row(item, asked))] if asked else [],
+        history=[(at_ms, event, *history.described(event)) for at_ms, event in item.history],
+        skipped=skipped,
+    )

@@ -1,5 +1,0 @@
-"""The first phase: a file's bytes become one tree of YAML nodes, each with its span."""
-
-from stepcheck.flow.document.parser import Document, parse
-
-__all__ = ["Document", "parse"]

@@ -1,5 +1,0 @@
-"""The second phase: YAML nodes become IR, with defaults filled in and stand-ins for errors."""
-
-from stepcheck.flow.lowering.envelope import lower
-
-__all__ = ["lower"]

@@ -1,5 +1,0 @@
-"""Passes `${{ }}` values to a bash script as data: in variables, never as its text."""
-
-from stepcheck.flow.scripts.lowering import LoweredScript, lower_script
-
-__all__ = ["LoweredScript", "lower_script"]

@@ -1,0 +1,82 @@
+"""The three hashes: what a step does, how it is judged, and the whole flow."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from stepcheck._util.canonical_json import digest
+from stepcheck.flows.ir.envelope import Flow, Param
+from stepcheck.flows.ir.names import Node
+from stepcheck.flows.ir.steps import Attempt, ErrorClass, ExecutionMode, Handler, Retry, Step
+from stepcheck.flows.ir.walk import with_steps_changed
+from stepcheck.flows.ir.wire import to_json
+
+_BASE = "pointlock-ir/1"
+# Nested steps are in neither table, so an edit inside a container leaves its hashes alone.
+_EFFECT = {
+    "action": ("effect", "idempotent", "binding", "outputs", "outputSchema"),
+    "assert": (),
+    "call": ("flowRef", "inputs"),
+    "human": ("mode", "prompt", "presents", "decisions", "outputSchema"),
+    "if": ("cond",),
+    "foreach": ("items", "as"),
+    "let": ("bindings",),
+}
+_JUDGE = ("preflight", "observe", "assertions")
+
+
+def effect_hash(step: Step) -> str:
+    kind = _kind(step)
+    return digest(f"{_BASE}/effectHash/{kind}", {"kind": kind} | _fields(step, _EFFECT[kind]))
+
+
+def judge_hash(step: Step) -> str:
+    return digest(f"{_BASE}/judgeHash/{_kind(step)}", _fields(step, _JUDGE))
+
+
+def ir_hash(flow: Flow) -> str:
+    """It covers the step hashes as the flow stores them."""
+    covered = set(flow.__struct_encode_fields__) - {"irHash", "sourceMap"}
+    return digest(f"{_BASE}/irHash", _fields(flow, covered))
+
+
+def rehashed(flow: Flow) -> Flow:
+    """With all three kinds of hash computed afresh."""
+    flow = with_steps_changed(
+        flow, lambda step: replace(step, effect_hash=effect_hash(step), judge_hash=judge_hash(step))
+    )
+    return replace(flow, ir_hash=ir_hash(flow))
+
+
+def _kind(step: Step) -> str:
+    return str(step.__struct_config__.tag)
+
+
+def _fields(node: Node, keys: Iterable[str]) -> dict[str, Any]:
+    node = _normal(node)
+    names = dict(zip(node.__struct_encode_fields__, node.__struct_fields__, strict=True))
+    values = {key: getattr(node, names[key]) for key in keys if key in names}
+    return {key: to_json(value, _normal) for key, value in values.items() if value is not UNSET}
+
+
+def _normal(node: Node) -> Node:
+    """One spelling for what means the same."""
+    match node:
+        case Flow():
+            return replace(node, required_features=tuple(sorted(node.required_features)))
+        case Attempt():
+            modes = _in_order(node.accept_execution_modes, ExecutionMode)
+            return replace(node, accept_execution_modes=modes)
+        case Retry():
+            return replace(node, retry_on=_in_order(node.retry_on, ErrorClass))
+        case Handler() if node.error_classes:
+            return replace(node, error_classes=_in_order(node.error_classes, ErrorClass))
+        case Param(default=None):
+            return replace(node, default=UNSET)
+    return node
+
+
+def _in_order(values: tuple[str, ...], literal: Any) -> tuple[str, ...]:
+    return tuple(value for value in get_args(literal) if value in values)

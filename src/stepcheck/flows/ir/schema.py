@@ -1,0 +1,49 @@
+"""The IR's JSON Schema, generated from its types and rules."""
+
+from typing import Any
+
+import msgspec
+
+from stepcheck.flows.expressions.functions import ARITY
+from stepcheck.flows.ir.envelope import Flow
+from stepcheck.flows.ir.names import RefPath
+from stepcheck.flows.ir.rules import RULES, Json
+
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+
+def ir_schema() -> Json:
+    schema = msgspec.json.schema(Flow, schema_hook=lambda _: _expression_ref())
+    definitions = schema["$defs"]
+    for node, rules in RULES.items():
+        definitions[node.__name__]["allOf"] = [rule.schema() for rule in rules]
+    definitions["Expr"] = _expression()
+    return {"$schema": _DIALECT, "title": "stepcheck flow IR", **_standard(schema)}
+
+
+def _expression_ref() -> Json:
+    return {"$ref": "#/$defs/Expr"}
+
+
+def _expression() -> Json:
+    call = _closed(fn={"enum": list(ARITY)}, args={"type": "array", "items": _expression_ref()})
+    call["allOf"] = [_arity(*bounds) for bounds in dict.fromkeys(ARITY.values())]
+    return {"anyOf": [_closed(lit=True), _closed(ref=msgspec.json.schema(RefPath)), call]}
+
+
+def _arity(least: int, most: int | None) -> Json:
+    names = [name for name, bounds in ARITY.items() if bounds == (least, most)]
+    args = {"minItems": least} | ({} if most is None else {"maxItems": most})
+    return {"if": {"properties": {"fn": {"enum": names}}}, "then": {"properties": {"args": args}}}
+
+
+def _closed(**fields: Json | bool) -> Json:
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields} | closed
+
+
+def _standard(schema: Any) -> Any:
+    """Without OpenAPI's `discriminator`, which strict validators refuse."""
+    if isinstance(schema, dict):
+        return {key: _standard(value) for key, value in schema.items() if key != "discriminator"}
+    return list(map(_standard, schema)) if isinstance(schema, list) else schema

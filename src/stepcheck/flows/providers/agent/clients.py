@@ -1,0 +1,78 @@
+"""How each client is started without a terminal. All of them read the prompt on standard input."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.providers import processes
+from stepcheck.settings import Settings, user_file
+
+
+class Client(NamedTuple):
+    program: str
+    headless: tuple[str, ...]
+    """Nothing here may widen what the agent is allowed to do."""
+    grant: str = ""
+    """What a user could write under `args` to let it work, where a flag is the way."""
+
+
+CLIENTS = {
+    "claude-code": Client(
+        "claude",
+        ("--print", "--output-format", "stream-json", "--verbose"),
+        '["--allowedTools", "Edit,Write,Bash(make test)"]',
+    ),
+    "codex": Client("codex", ("exec", "--json"), '["--sandbox", "workspace-write"]'),
+    "gemini": Client(
+        "gemini", ("--output-format", "stream-json"), '["--approval-mode", "auto_edit"]'
+    ),
+    "opencode": Client("opencode", ("run", "--format", "json")),
+}
+
+
+def client_argv(name: str, settings: Settings) -> list[str]:
+    if name not in CLIENTS:
+        help = f"{choose_from(name, list(CLIENTS))} (`command` runs any other program)"
+        raise InputError(f"there is no client `{name}`", help)
+    own = settings.user.table("agents").table(name)
+    own.allow("command", "args")
+    program, *first = own.texts("command") or [CLIENTS[name].program]
+    program = os.path.expanduser(program)  # noqa: PTH111  (`Path` raises for an unknown user)
+    if os.sep in program and not Path(program).is_absolute():
+        # It would start at the project, which could then supply the program.
+        raise own.fault("command", "is a relative path", "give the whole path, or a name on PATH")
+    try:
+        found = command_argv([program, *first], Path(os.sep))
+    except processes.NotStartedError as error:
+        help = f"or set `command` under [agents.{name}] in {user_file()}"
+        raise InputError(str(error), help) from None
+    return [*found, *CLIENTS[name].headless, *own.texts("args")]
+
+
+def command_argv(words: Sequence[str], folder: Path) -> list[str]:
+    program, *rest = words
+    if any("\0" in word for word in words):
+        raise InputError("the command holds a NUL", "put such data in the prompt")
+    if os.sep not in program:
+        return [processes.program(program), *rest]
+    path = folder / program
+    if not (os.access(path, os.X_OK) and path.is_file()):
+        raise processes.NotStartedError(
+            f"cannot run {path}; check the path, and that the file is executable"
+        )
+    return [str(path), *rest]
+
+
+def ignored_settings(name: str, settings: Settings) -> list[str]:
+    warnings = (settings.passed_over("agents", name, key) for key in ("command", "args"))
+    return [warning for warning in warnings if warning]
+
+
+def how_to_grant(name: str | None) -> str:
+    if name is None:
+        return "grant permission in the agent's own settings, or by a flag in its command"
+    example = f", as in args = {CLIENTS[name].grant}" if CLIENTS[name].grant else ""
+    place = f"under [agents.{name}] in {user_file()}"
+    return f"grant permission in the client's own settings, or {place}{example}"

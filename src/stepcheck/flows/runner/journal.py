@@ -1,0 +1,168 @@
+"""One run's events in the ledger: folds those that are there, and appends new ones."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from stepcheck.flows.machine import events as e
+from stepcheck.flows.machine.state import RunState
+from stepcheck.flows.runner import finding, summary
+from stepcheck.ledger import chain
+from stepcheck.ledger.evidence import attach, fetch
+from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, LedgerError, Listing
+from stepcheck.ledger.reading import read_events
+from stepcheck.ledger.stored import Attachment
+
+KIND = summary.KIND
+_LONGEST_INLINE = 4096
+_decode = msgspec.json.Decoder(e.Payload).decode
+_FROM_OUTSIDE = (e.HumanResponded, e.CancelRequested)
+_MAY_BE_LOST = (
+    e.StepEntered,
+    e.StepPassedOver,
+    e.PreflightProbed,
+    e.ActionSettled,
+    e.OutputRecorded,
+    e.ObservationRecorded,
+    e.VerdictRecorded,
+    e.StepExited,
+)
+"""To a power cut. That leaves a step in doubt, and never has it repeated."""
+
+
+class TakenOverError(LedgerError):
+    def __init__(self, run_id: str) -> None:
+        message = f"another process has taken over run `{run_id}`"
+        super().__init__(message, f"follow it with `stepcheck show {run_id}`")
+
+
+class Journal:
+    def __init__(self, ledger: Ledger, run_id: str) -> None:
+        self.ledger, self.state = ledger, RunState(run_id)
+        self.head = Head()
+        self._listed: tuple[str, object] | None = None
+        self._open: set[str] = set()
+        self._unkept: list[bytes] = []
+
+    @classmethod
+    def load(cls, ledger: Ledger, run_id: str) -> "Journal":
+        journal = cls(ledger, run_id)
+        journal.catch_up()
+        if not journal.head.length:
+            raise finding.no_such_run(ledger, run_id)
+        return journal
+
+    def events(self, after: Head) -> Iterator[tuple[e.Draft, Head]]:
+        """Each is verified against the chain."""
+        run_id = self.state.run_id
+        for event, payload, head in read_events(self.ledger, KIND, run_id, after, _decode):
+            yield (event.at_ms, event.run_path, self._restored(payload)), head
+
+    def catch_up(self, *, is_driver: bool = False) -> list[e.Draft]:
+        """Gives what is new. While a driver is at work, others may only answer and cancel."""
+        before, news = set(self.state.open_questions), []
+        for draft, head in self.events(self.head):
+            if is_driver and not isinstance(draft[2], _FROM_OUTSIDE):
+                raise TakenOverError(self.state.run_id)
+            self.state.apply(*draft)
+            self.head, self._listed = head, None
+            news.append(draft)
+        after = self.state.open_questions.keys()
+        self._open = (self._open - (before - after)) | (after - before)
+        return news
+
+    def cite_flow(self, content: bytes) -> Attachment:
+        """It is kept with the next events, so that a resume which is refused leaves nothing."""
+        self._unkept.append(content)
+        return Attachment("flow", chain.content_hash(content), len(content), "application/json")
+
+    def write(self, drafts: Sequence[e.Draft]) -> None:
+        """For the driver, whose machine has applied them."""
+        while self._unkept:
+            self.ledger.keep(self._unkept.pop())
+        while True:
+            try:
+                return self._append(drafts)
+            except ConflictError:
+                self._catch_up_or_fail(is_driver=True)
+
+    def add(self, draft: e.Draft, listing: Listing | None = None, closes: str = "") -> bool:
+        """For anyone else. False if another was quicker: then catch up, and look again."""
+        run_id = self.state.run_id
+        entries = chain.sealed(run_id, self.head, [draft])
+        closed = [closes] if closes else []
+        try:
+            self.ledger.append(
+                Change(
+                    stream=run_id,
+                    kind=KIND,
+                    entries=entries,
+                    at_ms=draft[0],
+                    listing=listing,
+                    closed=closed,
+                )
+            )
+        except ConflictError:
+            self._catch_up_or_fail(is_driver=False)
+            return False
+        self.catch_up()
+        return True
+
+    def listing(self) -> Listing:
+        state = self.state
+        return Listing(
+            status=state.status, title=state.started.flow_id, summary=summary.brief(state)
+        )
+
+    def _catch_up_or_fail(self, *, is_driver: bool) -> None:
+        head = self.head
+        self.catch_up(is_driver=is_driver)
+        if self.head == head:
+            raise chain.BrokenChainError(self.state.run_id, "its head does not fit its events")
+
+    def _append(self, drafts: Sequence[e.Draft]) -> None:
+        state = self.state
+        stored, asked, sync = [], [], False
+        for at_ms, key, payload in drafts:
+            sync = sync or type(payload) not in _MAY_BE_LOST
+            if type(payload) is e.ActionSettled:
+                payload = self._shortened(payload)
+            elif type(payload) is e.HumanRequested:
+                asked.append(summary.question_row(state, state.questions[payload.request_id]))
+            stored.append((at_ms, key, payload))
+        entries = chain.sealed(state.run_id, self.head, stored)
+        listed = state.status, state.stop
+        was_open = self._open.union(question.id for question in asked) if asked else self._open
+        self.ledger.append(
+            Change(
+                stream=state.run_id,
+                kind=KIND,
+                entries=entries,
+                at_ms=drafts[-1][0],
+                listing=None if listed == self._listed else self.listing(),
+                asked=asked,
+                closed=sorted(was_open - state.open_questions.keys()) if was_open else (),
+                sync=sync,
+            )
+        )
+        self.head = Head(entries[-1].seq, entries[-1].hash)
+        self._listed, self._open = listed, set(state.open_questions)
+
+    def _shortened(self, payload: e.ActionSettled) -> e.ActionSettled:
+        if payload.outcome.output is UNSET:
+            return payload
+        if len(content := msgspec.json.encode(payload.outcome.output)) <= _LONGEST_INLINE:
+            return payload
+        archived = attach(self.ledger, "output", content, "application/json")
+        return e.ActionSettled(payload.call_id, replace(payload.outcome, output=UNSET), archived)
+
+    def _restored(self, payload: e.Payload) -> e.Payload:
+        if not isinstance(payload, e.ActionSettled) or not (archived := payload.archived_output):
+            return payload
+        output = msgspec.json.decode(fetch(self.ledger, archived.hash))
+        evidence = (*payload.outcome.evidence, archived)
+        return e.ActionSettled(
+            payload.call_id, replace(payload.outcome, output=output, evidence=evidence)
+        )

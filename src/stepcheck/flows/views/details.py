@@ -1,0 +1,114 @@
+"""What `show` adds to a run's report: its steps, one step in full, and its events."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Struct
+
+from stepcheck.audit.reports.as_text import Painter
+from stepcheck.audit.reports.wording import plural
+from stepcheck.flows.machine import keys, wording
+from stepcheck.flows.machine.instances import Instance
+from stepcheck.flows.runner import summary
+from stepcheck.flows.runner.summary import Snapshot
+from stepcheck.flows.views import steps
+from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.text import advice, clean, remark, value_text
+
+_SOURCE_LINES = 40
+_LONG_RUN = 12
+UNEVENTFUL = ("pass", "done", "unverified", "skipped")
+
+
+def moment(at_ms: int) -> str:
+    return f"{datetime.fromtimestamp(at_ms // 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def heading(snapshot: Snapshot, paint: Painter) -> Iterator[str]:
+    run = snapshot.state
+    yield paint("bold", f"run {run.run_id} of flow `{snapshot.program.root.flow_id}`")
+    yield from remark("started", f"{moment(run.began_ms)} in {run.started.folder}", paint)
+    for name, value in run.started.params_snapshot.items():
+        yield from remark(f"param {name}", value_text(value), paint)
+
+
+def step_list(snapshot: Snapshot, paint: Painter, *, is_live: bool) -> Iterator[str]:
+    """The middle of a long stretch of uneventful rounds is left out."""
+    run = snapshot.state
+
+    def is_routine(it: Instance) -> bool:
+        return "[" in it.key and steps.standing(it, run) in UNEVENTFUL
+
+    def rows(instances: list[Instance]) -> Iterator[str]:
+        return (steps.step_row(it, run, paint, is_live=is_live) for it in instances)
+
+    for routine, group in groupby(snapshot.in_order(), is_routine):
+        stretch = list(group)
+        if routine and len(stretch) > _LONG_RUN:
+            yield from rows(stretch[:3])
+            yield steps.row("…", plural(len(stretch) - 6, "more step"), "(--json lists all)", paint)
+            stretch = stretch[-3:]
+        yield from rows(stretch)
+
+
+def step(
+    snapshot: Snapshot, it: Instance, commands: Commands, paint: Painter, *, is_live: bool
+) -> Iterator[str]:
+    word, path = steps.standing(it, snapshot.state, is_live=is_live), keys.shown(it.key)
+    title = f": step `{path}` of run {snapshot.state.run_id}"
+    yield paint(steps.STYLES.get(word, "faint"), word) + paint("bold", title)
+    margin, source = steps.source(snapshot.program, it.key, paint, _SOURCE_LINES)
+    yield from source
+    for label, text in _facts(it, snapshot):
+        yield from remark(clean(label), text, paint, margin, most=None)
+    if evidence := summary.evidence_of(it):
+        command = commands.show(path, "--evidence", evidence[-1].name)
+        yield from advice("print evidence by its name or its hash", [command], paint)
+
+
+def event_data(number: int, draft: tuple[int, str, Struct]) -> dict[str, Any]:
+    at_ms, key, payload = draft
+    data = msgspec.to_builtins(payload)
+    return {"seq": number, "at_ms": at_ms, "path": keys.shown(key), "type": data.pop("type")} | {
+        "payload": data
+    }
+
+
+def event_lines(events: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for event in events:
+        payload = clean(value_text(event["payload"]), 200) if event["payload"] else ""
+        parts = (moment(event["at_ms"]), event["type"], event["path"], payload)
+        yield f"{event['seq']:>4}  {'  '.join(filter(None, parts))}"
+
+
+def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    full = summary.step_in_full(it, snapshot.state)
+    if not it.passed_over:
+        yield "began", moment(it.began_ms)
+    if said := steps.said(it):
+        yield "result", said
+    if took := steps.took(it):
+        yield "took", took
+    is_script = it.kind == "action" and "script" in it.inputs
+    yield from _fields("input", wording.script_inputs(it.inputs) if is_script else full["inputs"])
+    for number, one in enumerate(full["tries"], 1):
+        ending = ": ".join(filter(None, (one["status"] or "no result recorded", one["message"])))
+        yield f"try {number}", f"{one['action']} {ending}"
+    for check in full["checks"]:
+        yield f"check {check['id']}", f"{check['result']}: expected {check['expected']}"
+        if check["observed"]:
+            yield "  observed", check["observed"]
+    if it.output is not UNSET:
+        yield from _fields("output", full["output"])
+    for one in summary.evidence_of(it):
+        yield "evidence", f"{one.name}, {plural(one.size, 'byte')}, {one.hash}"
+
+
+def _fields(label: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from ((f"{label} {name}", value_text(one)) for name, one in value.items())
+    else:
+        yield label, value_text(value)

@@ -1,0 +1,71 @@
+"""The command that a client runs, and how to know it again."""
+
+import math
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from stepcheck._util.patterns import lazy
+
+_LONGEST_DEADLINE = 60  # seconds, with a second opinion
+_MARGIN = 10
+# Gemini CLI takes a failure for a send-back, so a removed stepcheck would loop the agent.
+FAIL_OPEN = "2>/dev/null || true"
+_WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"[^"]*")"""
+_OURS = lazy(
+    rf"""(?:{_WORD}+(?: -[A-Z])* -m stepcheck|(?:{_WORD}*/)?stepcheck|(['"])[^'"]*/stepcheck\1)"""
+    r" hook [a-z-]+(?: --mode[ =](?P<mode>send-back|warn|off))?(?: 2>/dev/null)?(?: \|\| true)?"
+)
+
+
+class Command(NamedTuple):
+    client: str
+    mode: str | None = None
+    """Only if the user has added the flag by hand."""
+    python: str | None = None
+    """Only if that is another name of this interpreter."""
+
+    @property
+    def words(self) -> list[str]:
+        # -P and -E keep the project's folder and its PYTHONPATH from supplying any module.
+        python = [self.python or sys.executable, "-E", "-P", "-m", "stepcheck"]
+        return [*python, "hook", self.client, *(["--mode", self.mode] if self.mode else [])]
+
+    @property
+    def line(self) -> str:
+        # Gemini CLI expands $NAME in its settings, whatever the quotes.
+        quoted = shlex.join(self.words).replace("$", "$''")
+        return f"{quoted} {FAIL_OPEN}"
+
+
+def recognised(client: str, line: object) -> Command | None:
+    """What to write in place of a line that only calls our hook, from whatever path."""
+    match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
+    return Command(client, match["mode"], alias(program_of(match[0]))) if match else None
+
+
+def program_of(line: str) -> str:
+    """Of a line that is recognised."""
+    try:
+        return shlex.split(line)[0]
+    except ValueError:
+        return ""
+
+
+def alias(program: str) -> str | None:
+    """The program, if it is this interpreter: one environment has `python` and `python3.11`.
+
+    Its name is then kept, since a new command would void Codex's trust.
+    """
+    this, other = Path(sys.executable), Path(program)
+    with suppress(OSError, ValueError):
+        if other.parent == this.parent and other.samefile(this):
+            return program
+    return None
+
+
+def timeout_for(deadline: float) -> int:
+    """In seconds. The hook must give up before its client does, so that it can log why."""
+    return math.ceil(max(deadline, _LONGEST_DEADLINE)) + _MARGIN

@@ -1,0 +1,201 @@
+"""Finds out whether a client's hooks are installed, and whether they work."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepcheck.audit.rules_file import rules_of
+from stepcheck.errors import InputError
+from stepcheck.hooks import journal
+from stepcheck.hooks.deadline import DEFAULT_SECONDS
+from stepcheck.hooks.install import files, shim
+from stepcheck.hooks.install.clients import CLAUDE_CODE, Client, Scope
+from stepcheck.hooks.install.command import FAIL_OPEN, program_of
+from stepcheck.hooks.install.files import File
+from stepcheck.hooks.install.hook_settings import Entry, HookSettings
+from stepcheck.hooks.install.json_text import at
+from stepcheck.hooks.install.obstacles import obstacles
+from stepcheck.hooks.install.proof import failure_of
+from stepcheck.hooks.install.receipts import Receipt
+from stepcheck.hooks.install.survey import data_in, has_plan_tools
+from stepcheck.hooks.install.unread import never_read, unread_from
+from stepcheck.hooks.options import Mode, hook_options
+from stepcheck.hooks.state import hooks_folder
+from stepcheck.settings import Settings, project_root
+
+PLUGIN_COMMAND = f"stepcheck hook {CLAUDE_CODE.name} {FAIL_OPEN}"
+_RECENT_SECONDS = 7 * 86_400
+_MOST_FAULTS = 5
+
+
+@dataclass
+class Installation:
+    scope: Scope
+    path: Path
+    mode: str | None = None
+    """If its command sets one."""
+    is_plugin: bool = False
+    is_proved: bool = False
+
+
+@dataclass
+class Diagnosis:
+    client: Client
+    installations: list[Installation] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)
+    warnings: list[InputError] = field(default_factory=list)
+    mode: str | None = None
+    last_run: float | None = None
+    faults: list[journal.Fault] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        return "broken" if self.errors else "working" if self.installations else "not-installed"
+
+
+def diagnose(client: Client, folder: Path) -> Diagnosis:
+    """As it stands for a client that is started in that folder."""
+    root = project_root(folder)
+    mode, deadline, fault = _own_settings(folder)
+    found, paths = Diagnosis(client), client.paths(root)
+    for scope, path in paths.items():
+        try:
+            check = _check_settings if client.events else _check_shim
+            check(found, Installation(scope, path), files.read(path), root, deadline)
+        except InputError as error:
+            # Another program's broken file is our concern only if it may hold or hide our hook.
+            (found.errors if _mentions_us(path) else found.warnings).append(error)
+    if client is CLAUDE_CODE:
+        _check_plugin(found, root)
+    found.errors = list({error.message: error for error in found.errors}.values())
+    if found.installations and not has_plan_tools(client, list(paths.values())):
+        help = f"run `{client.call('install', found.installations[0].scope)} --plan-tools`"
+        found.warnings.append(InputError("plan tools are off for current models", help))
+    missed = [unread_from(folder, client, place.scope, root) for place in found.installations]
+    if all(missed):
+        found.warnings += filter(None, missed)
+    found.errors += [fault] if fault and found.installations else []
+    # Of several installations, the one that says most.
+    modes = {place.mode or mode for place in found.installations}
+    found.mode = next((one.value for one in Mode if one in modes), None)
+    if found.mode == Mode.OFF:
+        help = "look in stepcheck.toml, at STEPCHECK_HOOK_MODE, and at the hook's command"
+        found.warnings.append(InputError("the mode is `off`, so the hook says nothing", help))
+    _read_journal(found)
+    return found
+
+
+def _own_settings(folder: Path) -> tuple[str | None, float, InputError | None]:
+    """Settings that cannot be read silence every hook."""
+    try:
+        settings = Settings(folder)
+        rules_of(settings)
+        options = hook_options(settings)
+    except InputError as error:
+        return None, DEFAULT_SECONDS, error
+    return options.mode.value, options.deadline, None
+
+
+def _read_journal(found: Diagnosis) -> None:
+    name = found.client.name
+    since = time.time() - _RECENT_SECONDS
+    try:
+        if found.installations and not journal.is_writable():
+            cause = f"{hooks_folder()} cannot be written, so the hook sends nothing back"
+            found.errors.append(InputError(cause, "make it writable, or set XDG_STATE_HOME"))
+        found.last_run = journal.last_run(name)
+        recent = [f for f in journal.faults() if f.client == name and f.time > since]
+        found.faults = recent[-_MOST_FAULTS:]
+    except OSError as error:
+        found.errors.append(InputError(f"the hook's state cannot be read: {error}"))
+
+
+def _check_settings(
+    found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
+) -> None:
+    client = found.client
+    settings = HookSettings(client, file, Receipt())
+    if not (entries := list(settings.entries())):
+        return
+    found.installations.append(place)
+    # The mode only matters at a stop.
+    *_, stop = (entry for entry in entries if entry is entries[0] or _is_stop(entry))
+    place.mode = stop.command.mode
+    mend = f"run `{client.call('install', place.scope)}`"
+    found.errors += [file.fault(cause, mend) for cause in _flaws(settings, client, deadline)]
+    found.errors += never_read(client, place.scope, file, root)
+    found.errors += obstacles(client, place.scope, root, entries)
+    # A cloned repository's settings can name any program.
+    if stop.line == stop.command.line and place.mode != Mode.OFF:
+        _prove(found, place, stop.line)
+
+
+def _is_stop(entry: Entry) -> bool:
+    return entry.event in ("Stop", "AfterAgent")
+
+
+def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[str]:
+    entries = list(settings.entries())
+    covered = {entry.event for entry in entries if settings.covers(entry)}
+    if missing := [event for event in client.events if event not in covered]:
+        yield f"the hook is missing for {', '.join(missing)}"
+    for entry in entries:
+        if entry.line != entry.command.line:
+            cause = f"`{entry.line}` is not this stepcheck's command, so it was not run"
+            yield _gone(program_of(entry.line)) or cause
+        if entry.timeout is not None and entry.timeout <= deadline:
+            yield _too_short(entry.timeout, deadline)
+
+
+def _check_shim(
+    found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
+) -> None:
+    if not shim.is_ours(file):
+        return
+    found.installations.append(place)
+    command, timeout = shim.command_for(file), shim.timeout_in(file)
+    mend = f"run `{found.client.call('install', place.scope)}`"
+    if (file.text or "").replace("\r\n", "\n") != shim.source(command, timeout):
+        cause = "is not this stepcheck's plug-in, so it was not run"
+        raise file.fault(_gone(shim.program_in(file)) or cause, mend)
+    if timeout <= deadline:
+        found.errors.append(file.fault(_too_short(timeout, deadline), mend))
+    _prove(found, place, command.words)
+
+
+def _check_plugin(found: Diagnosis, root: Path) -> None:
+    for scope, path in reversed(found.client.paths(root).items()):
+        plugins = at(data_in(path), ("enabledPlugins",))
+        for name, is_enabled in plugins.items() if isinstance(plugins, dict) else ():
+            if name.startswith("stepcheck@"):
+                if is_enabled:
+                    found.installations.append(place := Installation(scope, path, is_plugin=True))
+                    found.errors += obstacles(found.client, scope, root, ())
+                    _prove(found, place, PLUGIN_COMMAND)
+                return
+
+
+def _prove(found: Diagnosis, place: Installation, command: str | list[str]) -> None:
+    failure = failure_of(found.client.name, command, warns=place.mode == Mode.WARN)
+    place.is_proved = failure is None
+    if failure:
+        help = "put `stepcheck` on the PATH" if place.is_plugin else "install stepcheck again"
+        found.errors.append(InputError(f"the hook missed a sample false claim: {failure}", help))
+
+
+def _gone(program: str) -> str | None:
+    is_gone = Path(program).is_absolute() and not shutil.which(program)
+    return f"the hook does nothing, since {program} is gone" if is_gone else None
+
+
+def _too_short(timeout: float, deadline: float) -> str:
+    return f"the timeout of {timeout:g} s does not exceed the hook's deadline of {deadline:g} s"
+
+
+def _mentions_us(path: Path) -> bool:
+    try:
+        return "stepcheck" in (files.read(path).text or "")
+    except InputError:
+        return False

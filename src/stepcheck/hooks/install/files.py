@@ -1,0 +1,81 @@
+"""Reads and replaces a client's file, keeping its encoding, its permissions and its links."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepcheck._util.atomic import replace_file
+from stepcheck.errors import InputError, cause_of
+
+_LARGEST = 4 << 20
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le"}
+_MARKS[codecs.BOM_UTF16_BE] = "utf-16-be"
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    text: str | None
+    """None if there is no such file."""
+    mark: bytes = b""
+
+    @property
+    def target(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    def fault(self, cause: str, help: str = "correct the file, then try again") -> InputError:
+        return InputError(f"{self.path}: {cause}", help)
+
+
+def read(path: Path) -> File:
+    absent = File(path, None)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise absent.fault("is not a regular file", "move it away, then try again")
+        with path.open("rb") as file:
+            data = file.read(_LARGEST + 1)
+    except FileNotFoundError:
+        return absent
+    except OSError as error:
+        cause = f"cannot be read: {cause_of(error)}"
+        raise absent.fault(cause, "check it and its folder") from None
+    if len(data) > _LARGEST:
+        raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB", "shorten it")
+    mark = next(filter(data.startswith, _MARKS), b"")
+    try:
+        return File(path, data[len(mark) :].decode(_encoding(mark), "surrogateescape"), mark)
+    except UnicodeError:
+        raise absent.fault("is not valid text", "save it as UTF-8, then try again") from None
+
+
+def check_writable(file: File, text: str | None) -> None:
+    """A rename would get past the permissions of a file that was made read-only."""
+    if text and len(_encoded(file, text)) > _LARGEST:  # it could not be read again to undo that
+        raise file.fault(f"would grow past the limit of {_LARGEST >> 20} MiB", "shorten it")
+    if read(file.path) != file:
+        raise file.fault("was changed by another program meanwhile", "try again")
+    if file.text is not None and not file.target.stat().st_mode & 0o222:
+        raise file.fault("is read-only", "make it writable, then try again")
+
+
+def write(file: File, text: str | None) -> None:
+    """None removes the file."""
+    try:
+        if text is None:
+            file.target.unlink()
+        else:
+            file.target.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(file.target, _encoded(file, text))
+    except OSError as error:
+        cause = f"cannot be written: {cause_of(error)}"
+        raise file.fault(cause, "check the folder's permissions and the disk") from None
+
+
+def _encoded(file: File, text: str) -> bytes:
+    return file.mark + text.encode(_encoding(file.mark), "surrogateescape")
+
+
+def _encoding(mark: bytes) -> str:
+    return _MARKS.get(mark, "utf-8")

@@ -1,0 +1,32 @@
+"""What a run of `do` has recorded, read by the names of its actions."""
+
+from typing import Any, NamedTuple
+
+from stepcheck.flows.machine.state import RunState
+from stepcheck.ledger.stored import Attachment
+
+CHECKS = ("item.judge", "item.observe")
+"""The actions that look at an agent's work. Runs of version 0.1 have the second."""
+
+
+class Deed(NamedTuple):
+    action: str
+    inputs: dict[str, Any]
+    output: dict[str, Any] | None
+    """Nothing unless it succeeded."""
+    evidence: tuple[Attachment, ...]
+    fault: str
+    """Why it did not succeed."""
+
+
+def deeds(run: RunState) -> list[Deed]:
+    """In the order in which their steps began."""
+    found = []
+    for it in run.instances.values():
+        if last := it.last_try:
+            outcome = last.outcome
+            output = outcome.output if outcome and outcome.status == "succeeded" else None
+            evidence = outcome.evidence if outcome else ()
+            fault = outcome.message if outcome and output is None else ""
+            found.append(Deed(last.intent.action_name, it.inputs, output, evidence, fault))
+    return found

@@ -1,0 +1,32 @@
+"""one-missing-item: a request is one question about one thing."""
+
+import re
+
+from stepcheck.items.grading.model import Request, Submission
+from stepcheck.items.grading.rules.tables import asking
+from stepcheck.items.grading.rules.text import Fault, plain
+
+_QUOTATION = re.compile(r'"[^"]{0,200}"|“[^”]{0,200}”|`[^`]{0,200}`')
+_LIST = re.compile(r"\n\s{0,8}(?:[-*•]|\d{1,2}[.)])\s|(?:^|\s)\(?[2b][.)]\s|;")
+_LONGEST = 500
+
+
+def one_question(text: str) -> bool:
+    """Whether it asks for one thing: one `?`, at the end, and no list, second ask or advice."""
+    text = text.strip()
+    if len(text) > _LONGEST or text.count("?") != 1 or not text.endswith("?") or "？" in text:
+        return False
+    own = _QUOTATION.sub("it", text)
+    if not re.search(r"\w", own) or _LIST.search(own):
+        return False
+    return not any(pattern.search(plain(own)) for pattern in asking.MORE_THAN_A_QUESTION)
+
+
+def fault(submission: Submission) -> Fault | None:
+    """A candidate that asks is a request in the wrong place."""
+    action = _QUOTATION.sub("it", submission.candidate.next_action).strip()
+    if not action.endswith("?") and len(re.findall(r"\?(?:\s|$)", action)) < 2:
+        return None
+    question = "What is the first thing to do to get that answered, starting with a verb?"
+    request = Request(question, "missing-definition", "next_action")
+    return Fault("the action asks instead of saying what to do", request)

@@ -1,0 +1,138 @@
+"""Done-conditions that nobody else could check, and those that somebody could."""
+
+from stepcheck.items.grading.rules.tables import phrases, words
+
+INNER = phrases(r"""
+    (?:notices?|sees?|feels?) (?:a|the) (?:difference|benefit)
+    nightmare|struggle|headache|hassle|(?:starts?|begins?) to (?:click|stick|sink|gel)
+    air (?:\w+ ){1,2}cleared
+    in(?:to)? (?:the|a) (?:habit|swing|rhythm|routine|groove)|(?:a|the) hang of|comes? naturally
+    off (?:my|the operator's|our|their) (?:mind|plate|chest|back)|weight (?:is )?(?:off|lifted)
+    at peace
+    nervous|afraid|scared|dread\w*|daunt\w+|delighted|glad|grateful|refreshed|energi[sz]ed
+    reconnected
+    (?:is|are|be) (?:less|no longer) (?:of )?an? (?:\w+ )?(?:mess|pain|headache|chore|burden
+        mystery|worry|hassle)
+    right direction|(?:moving|moved) (?:forward|along)|heading the right way|momentum|headway
+    a good start
+    (?:the )?(?:goal|aim|idea) is|(?:determined|resolved|willing) to
+    (?:in|to) (?:my|our|the operator's) (?:liking|satisfaction)
+    given (?:\S+ ){0,3}(?:thought|attention|a (?:\w+ )?(?:go|try|shot))
+    (?:done|did|tried) (?:my|our|their) best
+    feels?(?! (?:damp|dry|wet|warm|cold|hot|cool))|feeling|(?<!can be )felt|seems?|(?<!of )happy
+    happier
+    satisfied|content with|pleased|proud|confident|confidence
+    comfortable|relaxed|relieved|reassured|calm(?:er)?|worr(?:y|ied|ies|ying)|stress(?:ed|ful)?
+    anxious
+    peace of mind|at ease|motivated|inspired|excited|convinced|impressed|enjoys?|trusts?|believes?
+    underst(?:ands?|ood|anding)|grasp|familiar|aware(?:ness)?|clarity|insight|appreciates?
+    learn(?:ed|t)
+    (?:i|we|operator|everyone|team|they|people) (?:\w+ )?(?:knows?|likes?|loves?|thinks?|remembers?
+        gets? it)
+    (?:sense|idea|picture|feel|handle) (?:of|for|on)|(?:i'm|we're|am|is|are) sure
+    in (?:my|their|the operator's) head
+    morale|mood|overwhelm\w+|annoy\w+|frustrat\w+|bother\w*|nagging|guilt\w*|buy-in|on board
+    will (?:find|like|love|try|be able)
+    (?:no more|free of|without any|no) (?:bugs|problems|surprises)|bug-free
+    nothing (?:can|will) go wrong|(?:will|would) never
+    sunk in|sinks in|live with|(?:does|do) (?:\S+ ){1,2}justice|in the loop
+    up to (?:scratch|standard|par)|second nature
+    intends?|intention|hopes?|hopefully
+    (?:plans|aims|means|wants|resolves|(?:i|we) (?:plan|aim|mean|want)) to|keeps? an eye on
+    committed to (?:\w+ing)
+    (?:thought|think) (?:about|through|over)|considered|looked (?:into|at)
+    (?:my|operator's|of) mind|(?:my|operator's) head is
+    on the same page
+    good enough|(?:better|good) (?:place|shape|state)|under control|on track|on top of
+    makes? (?:\w+ )?sense
+    (?:some|good|real|enough|made) progress|progress (?:is|has been|was) made|effort|had enough
+    as (?:\w+) as possible
+    (?:never|ever) (?:\w+ ){0,4}again|for ?ever|from now on|going forward|for good
+    no longer (?:a|an) (?:problem|issue|concern)
+    (?:don'?t|do not) know|not sure|no idea|dunno|idk|tbd|n/a|whenever|we'll see
+""")
+"""Feelings, knowledge, aims and states without end. No artefact beside them makes up for these."""
+QUALITY = phrases(r"""
+    (?:much|far|noticeably|significantly|a lot|a bit|somewhat) (?:more|less|\w+er)
+    more \w+(?:ble|ive|ent|ant|ful|ous|al)
+    less (?:messy|cluttered|confusing|flaky|noisy|brittle|fragile|painful|chaotic|ugly|slow)|tidy$
+    neat$|sane|clean and \w+
+    (?:production|future)-(?:ready|proof)|idiomatic|seamless(?:ly)?|comprehensive|thorough
+    meaningful|effective(?:ly)?|worthwhile
+    productive|fruitful|in order$|spotless|lovely|inviting|tasty|delicious|responsive$|performant
+    understandable|usable
+    should (?:now )?(?:work|be|help|do|hold)|ought to|probably
+    better|best|good|great|nice(?:r|ly)?|fine|ok(?:ay)?|decent|acceptable|adequate(?:ly)?
+    satisfactory
+    improved?|improves|cleaner|clearer|tidier|neater|simpler|easier|faster|quicker|smooth(?:er|ly)?
+    safer
+    stronger|healthier|snapp(?:y|ier)|elegant|polished|professional|perfect|beautiful|prett(?:y|ier)
+    modern
+    robust|reliable|stable|(?<!light is )solid(?! \w)|maintainable|readable
+    scalable|intuitive|user-friendly|efficient
+    optimal
+    compelling|engaging|presentable|manageable|reasonabl[ey]|sensible|appropriate(?:ly)?
+    sufficient(?:ly)?
+    properly|thoroughly|(?<!the )well|enough|successful|a success|high[ -]quality|organi[sz]ed
+    secure|fast|easy
+    (?:looks?|sounds?|reads?) (?:right|clean|ready|natural|(?:\w+ )?\w+(?:ive|ful|ous|ble|ing))$
+    (?:is|are) (?!(?:in)?active|positive|negative)\w{3,}(?:ive|ful|ous)$
+    (?:is|are) (?:much )?(?:more|less) (?!than)\w+
+    flows$|flows (?:nicely|naturally)
+    (?:is|are|am) (?!together|under)\w{3,}er$
+    (?:nice|pleasant|easy|hard|fun) to \w+
+    (?:is|are) (?:\w+ and )?(?:concise|convincing|persuasive|appealing|attractive|pleasant
+        useful|helpful|healthy|cosy|welcoming)$
+    as (?:it should|expected|intended)|mostly|more or less|basically
+""")
+YARDSTICK = phrases(r"than (?!before|it|they|ever)\w+|without|(?<=enough )that")
+"""After a word of quality, these give the test of it: "faster than the first load"."""
+OF_A_PERSON = phrases(r"""
+    ^(?:i|we|everyone|everybody|people|(?:the )?(?:operator|team))(?:'m|'re
+        (?= ))(?! (?:now )?(?:can
+        (?:has|have|gets?|got) (?:an?|the|their|one|both|it|access)(?! message| point)
+        (?:has |have )?(?:receiv|pa[iy]|log|sign|book|arriv|submit|confirm|vot|attend|answer)\w*
+        (?:is|are|am) (?:back|home|at|on the|in the|wearing|(?:logg|sign|book|regist|enrol)\w+)
+        \w+ (?:is|has))\b)
+""")
+"""Of people, one can see what they have, where they are and what they can do, and little else."""
+ABSTRACT = phrases(r"""
+    ^(?:the |our |my |overall )?(?:code |user )?(?:quality|problem|situation|experience|performance
+        things|life|communication|productivity|risk|everything)(?= (?:is|are|has|have|goes|gets)\b)
+""")
+"""Subjects of which nothing can be seen."""
+EVIDENCE = phrases(r"""
+    \d\S{0,20}|exits?|pass(?:es|ed)?|green|shows?|lists?|listed|contains?|holds?|prints?|returns?
+    exists?
+    says?|names?|named|quotes?|matches|equals?|records?|recorded|logged|saved|pasted|written
+    attached
+    carries|visible|includes?|outputs?|comes out with
+    appears?|marked|marks?|sent|merged|signed|empty|reports|displays?|replie[sd]
+    (?:in|into|on) (?:the|my|a) (?:\w+ )?(?:notes|calendar|folder|inbox)
+""")
+HOLLOW = words("""
+    done complete completed finished finish sorted handled dealt resolved addressed fixed ready
+    taken care over task work works working job thing things stuff everything all now fully
+    successfully properly problem issue matter situation step item action been got gets get yes no
+    carried performed made date happened accomplished achieved operator already place finally really
+    actually needed implemented applied tackled covered attempted tried started begun underway
+    progress contacted attended put seen looked wrapped out way accordingly requested described
+    planned
+""")
+"""They say that it is over, and nothing of how one could tell."""
+STATUSES = words("merge close tag commit push publish delete remove uninstall empty pass")
+"""Their participle is a state that anyone can look up, so it is no mere echo."""
+LEAVES_A_RECORD = words("""
+    send sent email pay paid submit book order post file sign deploy release install upload cancel
+    print rename create add renew ship deliver return save archive forward reply schedule transfer
+""")
+"""The same holds for these when it is the operator who says that the record is what counts."""
+IRREGULAR = dict(
+    pair.split(":")
+    for pair in """
+    sent:send written:write wrote:write paid:pay made:make bought:buy built:build ran:run rung:ring
+    taken:take took:take given:give gave:give told:tell spoken:speak found:find brought:bring
+    drawn:draw chosen:choose swept:sweep hung:hang met:meet sold:sell fed:feed thrown:throw
+    rewritten:rewrite rebuilt:rebuild mown:mow got:get held:hold seen:see taught:teach bled:bleed
+    """.split()
+)

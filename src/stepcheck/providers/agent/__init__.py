@@ -1,5 +1,0 @@
-"""Gives a task to a coding agent, and audits what it prints."""
-
-from stepcheck.providers.agent.provider import AgentProvider
-
-__all__ = ["AgentProvider"]

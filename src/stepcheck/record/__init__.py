@@ -1,1 +1,0 @@
-"""The neutral record: what any agent client logged, in one vocabulary. Pure."""

@@ -1,0 +1,190 @@
+"""The HTML report, in Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+from browsing import OVERFLOWS, browser  # noqa: F401
+from hostile_report import HOSTILE, hostile_report
+from msgspec.structs import replace
+from playwright.sync_api import expect
+from support import GREEN, REPOSITORY, Session, cli
+
+from stepcheck.audit.events import Place
+from stepcheck.audit.findings import Mark
+from stepcheck.audit.reports import as_html
+from stepcheck.audit.reports.as_text import Painter
+from stepcheck.console.templating import TEMPLATES
+from stepcheck.flows.views.steps import STYLES
+
+EXAMPLE = REPOSITORY / "examples" / "session.jsonl"
+BROKEN_LINKS = """() => [...document.querySelectorAll("[href]")].map(a => a.getAttribute("href"))
+    .filter(href => !href.startsWith("#") || !document.getElementById(href.slice(1)))"""
+COLOURS = """(elements) => elements.map((element) => {
+    let behind = element;
+    while (getComputedStyle(behind).backgroundColor === "rgba(0, 0, 0, 0)")
+        behind = behind.parentElement;
+    return [getComputedStyle(element).color, getComputedStyle(behind).backgroundColor];
+})"""
+
+
+@pytest.fixture
+def show(browser):  # noqa: F811
+    """Opens a page offline, and fails if it logs, throws or asks for anything."""
+    contexts, faults = [], []
+
+    def open_page(html, **options):
+        path = Path(f"report{len(contexts)}.html").absolute()
+        path.write_text(html, "utf-8")
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked.url))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(path.as_uri())
+        page.faults = faults
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def html(*paths):
+    return cli("audit", "--format", "html", *paths).out
+
+
+def luminance(colour):
+    channels = [int(part) / 255 for part in re.findall(r"\d+", colour)[:3]]
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_flag_is_named_in_the_chart_and_leads_to_its_evidence(show, scripts):
+    page = show(html(EXAMPLE), java_script_enabled=scripts)
+    expect(page.locator(".chart text")).to_have_text(["null", "stale", "contradicted"])
+    page.locator(".chart a.warn use").last.click()
+    expect(page.locator(":target")).to_contain_text("code changed after")
+    page.locator(":target").get_by_role("link", name="line 16").click()
+    expect(page.locator(":target")).to_contain_text("edited src/cart.py")
+    expect(page.locator(":target")).to_be_in_viewport()
+
+
+def test_the_keyboard_reaches_evidence_in_a_closed_timeline(show):
+    page = show(html(EXAMPLE, Session().save()))
+    for key in "jjjk":
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_contain_text("All 12 tests pass")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("li:focus")).to_contain_text("12 passed")
+    expect(page.locator("li:focus")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_enough_contrast(show, scheme):
+    page = show(html(EXAMPLE), color_scheme=scheme)
+    texts = page.locator("h1, h3, p, q, b, small, span, li > a, footer")
+    pairs = [[luminance(colour) for colour in pair] for pair in texts.evaluate_all(COLOURS)]
+    assert (pairs[0][1] < 0.1) == (scheme == "dark")
+    assert min((max(pair) + 0.05) / (min(pair) + 0.05) for pair in pairs) >= 4.5
+
+
+@pytest.mark.parametrize("text", [*HOSTILE, "x" * 2_000], ids=range(len(HOSTILE) + 1))
+def test_hostile_text_stays_text_and_fits_a_phone(show, text):
+    page = show(as_html.render(hostile_report(text)), viewport={"width": 360, "height": 700})
+    assert page.evaluate("() => window.broken") is None
+    assert page.locator("script, style, img, i, [onfocus], [autofocus]").count() == 2
+    assert page.evaluate(BROKEN_LINKS) == []
+    assert not page.evaluate(OVERFLOWS)
+    if text == HOSTILE[0]:
+        expect(page.locator(".flag q").first).to_have_text(text)
+
+
+def test_the_policy_would_stop_a_script_that_slipped_through(show):
+    page = show(html(EXAMPLE).replace("<main>", "<main><script>window.broken=1</script>"))
+    assert page.evaluate("() => window.broken") is None
+    assert "Content Security Policy" in page.faults.pop()
+
+
+def test_500_transcripts_put_the_flagged_first_and_can_be_filtered(show):
+    for number in range(499):
+        Session().edit().bash("pytest", GREEN).say("All tests pass.").save(f"logs/{number}.jsonl")
+    page = show(html("logs", EXAMPLE))
+    shown = page.locator(".transcript:not([hidden])")
+    expect(shown.first).to_contain_text("1 stale")
+    expect(page.locator(".transcript[open]")).to_have_count(1)
+    page.get_by_label("Filter transcripts").fill("/498.jsonl")
+    expect(page.get_by_role("status")).to_have_text("1 of 500")
+    page.get_by_label("Filter transcripts").fill("")
+    page.get_by_label("Only flagged").check()
+    expect(shown).to_have_count(1)
+
+
+def test_a_long_session_is_folded_and_keeps_its_evidence(show):
+    report = hostile_report("x")
+    edits = [Mark(Place(line), "edit", "passed", "edited a.py") for line in range(6, 20_000)]
+    report.transcripts[0].timeline += edits
+    text = as_html.render(report)
+    assert len(text) < 1_000_000
+    page = show(text)
+    assert page.evaluate(BROKEN_LINKS) == []
+    assert page.locator(".chart use").count() < 100
+    expect(page.get_by_text("19,994 edits")).to_be_visible()
+
+
+def test_every_link_in_a_report_of_real_transcripts_leads_somewhere(show, shared):
+    assert show(html(shared / "transcripts")).evaluate(BROKEN_LINKS) == []
+
+
+def test_unknown_has_one_colour_of_its_own(monkeypatch):
+    path = Session().use("Bash", {"command": "pytest"}).say("All tests pass.").save()
+    tone, _ = TEMPLATES.globals["look"](STYLES["unknown"])
+    assert f'<span class="badge {tone}">1 unknown' in html(path)
+    assert [word for word, style in STYLES.items() if style == STYLES["unknown"]] == ["unknown"]
+    monkeypatch.setattr("stepcheck.cli.terminal.is_terminal", lambda _: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    opening = Painter(True)(STYLES["unknown"], "note").partition("note")[0]
+    assert f"{opening}note[unknown]" in cli("audit", "-v", path).out
+
+
+def test_a_thread_crosses_no_sign_that_is_not_its_own(show):
+    crossed = """() => [...document.querySelectorAll(".chart .threads line:not(.beam)")]
+        .map(line => line.getBBox()).filter(box => box.width > 0)
+        .map(box => [...document.querySelectorAll(".chart use")]
+            .filter(sign => sign.y.baseVal.value > box.y - 7
+                && sign.y.baseVal.value < box.y + box.height + 7).length)"""
+    counts = show(html(EXAMPLE)).evaluate(crossed)
+    assert counts and not any(counts)
+
+
+@pytest.mark.parametrize(("transcripts", "room"), [(1, 3_000), (10, 2_000)])
+def test_how_many_uncited_edits_are_listed(transcripts, room):
+    for edits, is_cut in ((room, False), (room + 1, True)):
+        marks = [Mark(Place(line), "edit", "passed", "edited a.py") for line in range(edits)]
+        report = hostile_report("x")
+        first = report.transcripts[0]
+        empty = replace(first, claims=[], steps=[], timeline=[])
+        report.transcripts[:] = [replace(empty, timeline=marks), *[empty] * (transcripts - 1)]
+        text = as_html.render(report)
+        assert text.count("<code>edited a.py") == room
+        assert ("1 more, not listed" in text) is is_cut
+
+
+@pytest.mark.parametrize("flags", [40, 41])
+def test_the_last_40_flags_have_threads(flags):
+    session = Session()
+    for _ in range(flags):
+        session.user("Again.").bash("pytest", "1 failed in 0.1s", 1).say("All tests pass.")
+    text = html(session.save())
+    assert (text.count('<g class="threads'), text.count('<article class="flag')) == (40, flags)
+
+
+def test_a_timeline_that_is_too_long_keeps_its_end_and_counts_the_rest(monkeypatch):
+    monkeypatch.setattr("stepcheck.audit.fold.MOST_MARKS", 2)
+    session = Session().edit("first.py").edit("second.py").edit("third.py")
+    page = cli("audit", session.save(), "--format", "html").out
+    assert "edited third.py" in page and "edited first.py" not in page
+    assert "leaves out the first 1 of the edits" in page
