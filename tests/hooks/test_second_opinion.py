@@ -270,3 +270,14 @@ def test_the_budget_holds_across_parallel_hooks(model, switched_on):
         answers = pool.map(lambda data: process("hook", "claude-code", stdin=data), payloads)
         lines = [said(answer.json) for answer in answers if answer.out]
     assert len(server.requests) == len(lines) == len(set(lines)) == 5
+
+
+def test_a_box_is_measured_against_the_earlier_boxes_of_its_file(model):
+    model(ACCEPT)
+    sizes = {"Change one": 1, "Change two": 1, "Change much": 9}
+    session = Session().read("PLAN.md", "".join(f"- [ ] {step}\n" for step in sizes))
+    for step, calls in sizes.items():
+        for _ in range(calls):
+            session.edit()
+        session.edit("PLAN.md", f"- [ ] {step}", f"- [x] {step}")
+    assert verdicts(session) == [None, None, "accept"]

@@ -2,7 +2,6 @@
 
 import pytest
 from support import ROOT, Session
-from test_second_opinion import ACCEPT, verdicts
 from test_steps import CAP, EDIT, FAIL, MISS, NO_EDIT, PASS, READ, by_todos, do, piped, play, say
 
 CRASH = 'Traceback (most recent call last):\n  File "seed.py", line 1, in <module>\nKeyError: 3'
@@ -85,14 +84,3 @@ def test_a_second_box_of_the_same_text_is_no_tick_of_another():
     before = "- [x] Cap the backoff twice\n- [ ] Cap the backoff\n"
     after = "- [x] Cap the backoff twice\n- [x] Cap the backoff twice\n"
     assert Session().write("PLAN.md", after, before=before).ticks() == []
-
-
-def test_a_box_is_measured_against_the_earlier_boxes_of_its_file(model):
-    model(ACCEPT)
-    sizes = {"Change one": 1, "Change two": 1, "Change much": 9}
-    session = Session().read("PLAN.md", "".join(f"- [ ] {step}\n" for step in sizes))
-    for step, calls in sizes.items():
-        for _ in range(calls):
-            session.edit()
-        session.edit("PLAN.md", f"- [ ] {step}", f"- [x] {step}")
-    assert verdicts(session) == [None, None, "accept"]
