@@ -107,7 +107,7 @@ def serving(*script):
 @pytest.fixture
 def model(monkeypatch):
     """`model(*script)` starts a server and routes both profiles to it. Retries do not pause."""
-    monkeypatch.setattr("stepcheck.llm.client.FIRST_PAUSE", 0)
+    monkeypatch.setattr("stepcheck.llm.client.FIRST_PAUSE_S", 0)
     with ExitStack() as servers:
 
         def start(*script):

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from model_server import drips, hangs_up, http, says, serving, stalls
 
+from stepcheck._util.network import is_loopback
 from stepcheck.errors import InputError
 from stepcheck.llm import (
     Message,
@@ -24,7 +25,6 @@ from stepcheck.llm import (
     complete,
     find_route,
 )
-from stepcheck.llm.transport import is_loopback
 from stepcheck.settings import Settings, user_file
 
 KEY = "quite-an-ordinary-looking-key"
@@ -111,7 +111,7 @@ def test_a_draft_in_the_reasoning_is_not_the_reply(model, content, reply):
         (http(200, b"[" * 100_000), UnusableError, "no chat completion", 1),
         (http(200, {"choices": []}), UnusableError, "no chat completion", 1),
         (http(200, {"error": {"message": KEY}}), UnusableError, "[masked]", 1),
-        (says("x" * client.MOST_BYTES), UnusableError, "limit of 1 MiB", 1),
+        (says("x" * client.MAX_BYTES), UnusableError, "limit of 1 MiB", 1),
     ],
 )
 def test_faults_are_told_apart(model, answer, error, words, requests):
@@ -197,7 +197,7 @@ def test_loopback_goes_through_no_proxy(model, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         server = model("direct")
         assert ask(server) == "direct"
-        monkeypatch.setattr("stepcheck.llm.transport.is_loopback", lambda url: False)
+        monkeypatch.setattr("stepcheck._util.network.is_loopback", lambda url: False)
         assert ask(server) == "from the proxy"
 
 
@@ -243,7 +243,7 @@ LOADING = http(503, {"error": {"code": 503, "message": "Loading model"}})
 
 def test_a_server_that_is_loading_is_waited_for(model, pauses, monkeypatch):
     server = model(hangs_up, *[LOADING] * 40, hangs_up, "Hi")
-    monkeypatch.setattr(client, "FIRST_PAUSE", 0.5)
+    monkeypatch.setattr(client, "FIRST_PAUSE_S", 0.5)
     assert ask(server) == "Hi"
     assert sum(pauses) > 60 and max(pauses) == 2
 
@@ -253,7 +253,7 @@ def test_the_wait_for_a_loading_server_ends_by_the_callers_deadline(model, monke
     start = time.monotonic()
     clock = SimpleNamespace(monotonic=lambda: start + sum(waited), sleep=waited.append)
     monkeypatch.setattr(client, "time", clock)
-    monkeypatch.setattr(client, "FIRST_PAUSE", 0.5)
+    monkeypatch.setattr(client, "FIRST_PAUSE_S", 0.5)
     with pytest.raises(UnreachableError, match=r"Loading model; the wait .* deadline"):
         ask(server, deadline=600, until=start + 30)
     assert 28 <= sum(waited) < 30

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from stepcheck._util.text import text_of as body_text
 from stepcheck.llm.errors import RefusedError, TruncatedError, UnusableError
 from stepcheck.llm.routes import Route
 
@@ -34,7 +35,7 @@ def text_of(body: bytes, route: Route) -> str:
     try:
         choice = msgspec.convert(_object(body).get("choices"), list[_Choice])[0]
     except (msgspec.ValidationError, ValueError, IndexError):
-        words = route.quote(complaint_in(body)) or "does the URL end in /v1?"
+        words = route.quote(error_message(body)) or "does the URL end in /v1?"
         raise UnusableError(f"{route.url} sent no chat completion: {words}") from None
     content = choice.message.content or ""
     parts = [_Part("text", content)] if isinstance(content, str) else content
@@ -50,7 +51,7 @@ def text_of(body: bytes, route: Route) -> str:
 
 
 def _without_thoughts(text: str) -> str:
-    """A server with no parser for a model's reasoning leaves it in, with any drafts of the reply.
+    """Removes the `<think>` block that some servers leave in, with its drafts of the reply.
 
     The opening tag is missing if the chat template wrote it.
     """
@@ -60,8 +61,8 @@ def _without_thoughts(text: str) -> str:
     return text
 
 
-def complaint_in(body: bytes) -> str:
-    """Servers differ on where they put it."""
+def error_message(body: bytes) -> str:
+    """The server's error message, wherever in the body it is, or an empty text."""
     answer = _object(body)
     error = answer.get("error")
     places = (_error(body).get("message"), error, answer.get("message"), answer.get("detail"))
@@ -75,7 +76,7 @@ def rejected_field(body: bytes, sent: Container[str]) -> str | None:
     or in an error that a gateway wraps, and some quote the whole request after it.
     """
     whole = body.decode("utf-8", "replace")
-    for words in (str(_error(body).get("param")), complaint_in(body), whole):
+    for words in (str(_error(body).get("param")), error_message(body), whole):
         for found in re.finditer(_OPTIONAL_FIELDS, words):
             if found.lastgroup in sent:
                 return found.lastgroup
@@ -84,11 +85,11 @@ def rejected_field(body: bytes, sent: Container[str]) -> str | None:
 
 def is_loading(body: bytes) -> bool:
     """Whether a 503 says that the model is on its way, as llama.cpp's `Loading model` does."""
-    return re.search(r"(?i)\bloading\b", complaint_in(body)) is not None
+    return re.search(r"(?i)\bloading\b", error_message(body)) is not None
 
 
 def prompt_tokens(body: bytes) -> int:
-    """0 if the server does not say."""
+    """How many tokens the server counted in the prompt, or 0 if it does not say."""
     match _object(body):
         case {"usage": {"prompt_tokens": int(count)}}:
             return count
@@ -102,7 +103,7 @@ def _error(body: bytes) -> dict[str, Any]:
 
 def _object(body: bytes) -> dict[str, Any]:
     try:
-        value = json.loads(body.decode("utf-8-sig", "replace"))
+        value = json.loads(body_text(body))
     except (ValueError, RecursionError):
         return {}
     if isinstance(value, list) and len(value) == 1:  # as Gemini sends its errors

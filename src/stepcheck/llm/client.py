@@ -1,4 +1,4 @@
-"""Asks a model once, with a few retries inside one deadline, and never on another route."""
+"""Sends a chat request to a model, with a few retries inside one deadline."""
 
 import json
 import random
@@ -12,15 +12,15 @@ from typing import Any, Literal, NamedTuple
 from urllib.request import Request
 
 from stepcheck import __version__
+from stepcheck._util.network import Transport, body_chunks
 from stepcheck.llm import answers
 from stepcheck.llm.errors import RefusedError, UnreachableError, UnusableError
 from stepcheck.llm.routes import Route
-from stepcheck.llm.transport import Response, post
 
-TRIES = 3
-MOST_BYTES = 1 << 20
-FIRST_PAUSE = 0.5  # seconds; it doubles
-_LONGEST_LOADING_PAUSE = 2.0
+_TRIES = 3
+MAX_BYTES = 1 << 20
+FIRST_PAUSE_S = 0.5  # it doubles
+_MAX_LOADING_PAUSE_S = 2.0
 _REJECTIONS = (400, 422)
 
 
@@ -40,6 +40,12 @@ class Completion(NamedTuple):
     text: str
 
 
+class _Response(NamedTuple):
+    status: int
+    retry_after: str
+    body: bytes
+
+
 def complete(
     route: Route,
     messages: Sequence[Message],
@@ -48,7 +54,10 @@ def complete(
     shape: Shape | None = None,
     until: float | None = None,
 ) -> Completion:
-    """Raises a `ModelError`. `until`, by `time.monotonic`, can bring the deadline forward."""
+    """Returns the model's reply, or raises a `ModelError`.
+
+    `until`, a time by `time.monotonic`, can bring the route's deadline forward.
+    """
     latest = time.monotonic() + route.deadline
     until = latest if until is None else min(until, latest)
     body: dict[str, Any] = {
@@ -63,27 +72,27 @@ def complete(
         body["response_format"] = {"type": "json_schema", "json_schema": wanted}
     response = _send(route, body, until)
     while response.status in _REJECTIONS and (field := answers.rejected_field(response.body, body)):
-        _do_without(body, field)
+        _drop_field(body, field)
         response = _send(route, body, until)
     if response.status // 100 == 3:
         raise RefusedError(f"{route.url} redirects, which is never followed; set the final URL")
     if response.status // 100 != 2:
         raise RefusedError(f"{route.url} {_fault(route, response)}")
-    if len(response.body) > MOST_BYTES:
-        raise UnusableError(f"{route.url} sent more than the limit of {MOST_BYTES >> 20} MiB")
+    if len(response.body) > MAX_BYTES:
+        raise UnusableError(f"{route.url} sent more than the limit of {MAX_BYTES >> 20} MiB")
     _refuse_cut_prompt(route, body, answers.prompt_tokens(response.body), until)
     return Completion(answers.text_of(response.body, route))
 
 
-def _do_without(body: dict[str, Any], field: str) -> None:
-    """Reasoning models reject two fields that local servers need, and some take no schema."""
+def _drop_field(body: dict[str, Any], field: str) -> None:
+    """Removes a field that the server rejected, or renames it as reasoning models want."""
     value = body.pop(field)
     if field == "max_tokens":
         body["max_completion_tokens"] = value
 
 
 def _refuse_cut_prompt(route: Route, body: dict[str, Any], tokens: int, until: float) -> None:
-    """Ollama drops what does not fit its context, and answers as if it had read all.
+    """Raises if the server silently cut the prompt to fit its context, as Ollama does.
 
     It then counts the context's size or half of it, give or take a few. A count that is so round
     may be chance, so a longer prompt is sent: if that counts the same, both were cut.
@@ -100,8 +109,8 @@ def _refuse_cut_prompt(route: Route, body: dict[str, Any], tokens: int, until: f
         )
 
 
-def _send(route: Route, body: dict[str, Any], until: float) -> Response:
-    """The first response that asking again would not change.
+def _send(route: Route, body: dict[str, Any], until: float) -> _Response:
+    """Posts the request, and retries after a connection fault, 408, 429 or 5xx.
 
     A server that is loading its model is waited for until the deadline, and uses up no try.
     """
@@ -109,14 +118,12 @@ def _send(route: Route, body: dict[str, Any], until: float) -> Response:
     while True:
         asked_pause, is_loading = None, False
         try:
-            response = post(_request(route, body), until=until, most_bytes=MOST_BYTES)
+            response = _post(route, body, until)
         except (OSError, HTTPException) as error:
-            cause = getattr(error, "reason", None)
-            cause = cause if isinstance(cause, Exception) else error
-            if isinstance(cause, TimeoutError):
+            if isinstance(error, TimeoutError):
                 raise UnreachableError(f"{route.url} gave no answer by the deadline") from None
-            fault = f"cannot be reached: {route.quote(str(cause))}"
-            if isinstance(cause, ssl.SSLCertVerificationError):
+            fault = f"cannot be reached: {route.quote(str(error))}"
+            if isinstance(error, ssl.SSLCertVerificationError):
                 break
         else:
             if response.status not in (408, 429) and response.status < 500:
@@ -125,12 +132,12 @@ def _send(route: Route, body: dict[str, Any], until: float) -> Response:
             is_loading = response.status == 503 and answers.is_loading(response.body)
         if is_loading:
             waits += 1
-            pause = min(FIRST_PAUSE * waits, _LONGEST_LOADING_PAUSE)
+            pause = min(FIRST_PAUSE_S * waits, _MAX_LOADING_PAUSE_S)
         else:
             attempt += 1
-            pause = FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.75, 1)
+            pause = FIRST_PAUSE_S * 2 ** (attempt - 1) * random.uniform(0.75, 1)
         pause = max(asked_pause or 0, pause)
-        if attempt == TRIES:
+        if attempt == _TRIES:
             break
         if time.monotonic() + pause >= until:
             fault += "; the wait for another try would pass the deadline"
@@ -139,20 +146,33 @@ def _send(route: Route, body: dict[str, Any], until: float) -> Response:
     raise UnreachableError(f"{route.url} {fault}")
 
 
-def _request(route: Route, body: dict[str, Any]) -> Request:
+def _post(route: Route, body: dict[str, Any], until: float) -> _Response:
+    """Sends one request. It hangs up at the deadline, which also stops the model's work."""
     headers = {"Content-Type": "application/json", "User-Agent": f"stepcheck/{__version__}"}
     if route.key:
         headers["Authorization"] = f"Bearer {route.key}"
-    return Request(f"{route.url}/chat/completions", json.dumps(body).encode(), headers)
+    request = Request(f"{route.url}/chat/completions", json.dumps(body).encode(), headers)
+    transport = Transport(until)
+
+    def exchange() -> _Response:
+        with transport.send(request) as response:
+            data = bytearray()
+            for chunk in body_chunks(response):
+                data += chunk
+                if len(data) > MAX_BYTES:
+                    break
+            return _Response(response.status, response.headers.get("Retry-After", ""), bytes(data))
+
+    return transport.run(exchange)
 
 
-def _fault(route: Route, response: Response) -> str:
-    words = route.quote(answers.complaint_in(response.body))
+def _fault(route: Route, response: _Response) -> str:
+    words = route.quote(answers.error_message(response.body))
     return f"answered HTTP {response.status}{': ' * bool(words)}{words}"
 
 
 def _seconds_in(retry_after: str) -> float | None:
-    """The header holds either seconds or a date."""
+    """The wait that a `Retry-After` header asks for, in seconds or by a date."""
     try:
         if retry_after.strip().replace(".", "", 1).isdigit():
             return float(retry_after)

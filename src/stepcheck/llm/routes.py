@@ -20,7 +20,7 @@ DEFAULT_DEADLINE = 120.0
 _VARIABLES = {"url": "STEPCHECK_MODEL_URL", "model": "STEPCHECK_MODEL"}
 _KEY_VARIABLE = "STEPCHECK_MODEL_KEY"
 _EXAMPLE = "http://127.0.0.1:11434/v1"
-_LONGEST_QUOTE = 300
+_MAX_QUOTE = 300
 
 
 class Profile(StrEnum):
@@ -41,22 +41,22 @@ class Route(Struct, frozen=True):
 
     def quote(self, text: str) -> str:
         """The server's words, fit to show. Some servers echo the key that they reject."""
-        return one_line(mask(text.replace(self.key, MASK) if self.key else text), _LONGEST_QUOTE)
+        return one_line(mask(text.replace(self.key, MASK) if self.key else text), _MAX_QUOTE)
 
 
-class _Given(NamedTuple):
+class _Setting(NamedTuple):
     text: str
     place: str
 
 
 def find_route(settings: Settings, profile: Profile, warn: Callable[[str], None]) -> Route | None:
-    """None if nothing is set for the profile. Half a route is an error."""
+    """The profile's route, or None if none is set. A URL or a model alone is an error."""
     if passed_over := settings.passed_over("models"):
         warn(passed_over)
     shared = settings.user.table("models")
     own = shared.table(profile)
     own.allow("url", "model", "key-variable")
-    url, model = (_given(key, own, shared) for key in _VARIABLES)
+    url, model = (_setting(key, own, shared) for key in _VARIABLES)
     if url is None and model is None:
         return None
     if url is None or model is None:
@@ -66,7 +66,7 @@ def find_route(settings: Settings, profile: Profile, warn: Callable[[str], None]
     # A key is meant for one server, so a URL that overrides another does not inherit its key.
     keyed = {own.place("url"): (own,), shared.place("url"): (own, shared)}.get(url.place, ())
     deadline = settings.number("models", "deadline", most=3_600, own=True)
-    base = _base(url)
+    base = _base_url(url)
     return Route(base, model.text, _key(keyed, base, shared), deadline or DEFAULT_DEADLINE)
 
 
@@ -80,27 +80,27 @@ def require_route(settings: Settings, profile: Profile, warn: Callable[[str], No
     )
 
 
-def _given(key: str, *tables: Table) -> _Given | None:
+def _setting(key: str, *tables: Table) -> _Setting | None:
     return _in_variable(_VARIABLES[key]) or _in_tables(key, tables)
 
 
-def _in_variable(name: str) -> _Given | None:
+def _in_variable(name: str) -> _Setting | None:
     text = os.environ.get(name, "").strip()
-    return _Given(text, name) if text else None
+    return _Setting(text, name) if text else None
 
 
-def _in_tables(key: str, tables: tuple[Table, ...]) -> _Given | None:
+def _in_tables(key: str, tables: tuple[Table, ...]) -> _Setting | None:
     table = next((table for table in tables if key in table), None)
     if table is None:
         return None
     value = table.values[key]
     if not isinstance(value, str) or not value.strip():
         raise table.fault(key, "must be a text", f'write it as {key} = "..."')
-    return _Given(value.strip(), table.place(key))
+    return _Setting(value.strip(), table.place(key))
 
 
-def _base(url: _Given) -> str:
-    """A faulty URL is never shown, since it may hold a password."""
+def _base_url(url: _Setting) -> str:
+    """Checks the URL and returns its base. An error never shows it: it may hold a password."""
     if re.search("[@?#]", url.text):
         advice = f"give the base alone, and any key in {_KEY_VARIABLE}"
         raise InputError(f"{url.place} cannot hold a password, a query or a fragment", advice)
@@ -114,14 +114,14 @@ def _base(url: _Given) -> str:
     return url.text.rstrip("/").removesuffix("/chat/completions")
 
 
-def _common_key(base: str, shared: Table) -> _Given | None:
+def _common_key(base: str, shared: Table) -> _Setting | None:
     """The variable's key, if it is meant for this server. It never goes to two that are remote."""
     if (key := _in_variable(_KEY_VARIABLE)) is None:
         return None
     has_own_key: dict[str, bool] = {}
     for own in map(shared.table, Profile):
-        if url := _given("url", own, shared):
-            has_own_key[_base(url)] = "key-variable" in own or (
+        if url := _setting("url", own, shared):
+            has_own_key[_base_url(url)] = "key-variable" in own or (
                 "url" not in own and "key-variable" in shared
             )
     remote = {urlsplit(url).netloc for url in has_own_key if not is_loopback(url)}
@@ -136,13 +136,13 @@ def _common_key(base: str, shared: Table) -> _Given | None:
 
 
 def _key(tables: tuple[Table, ...], base: str, shared: Table) -> str:
-    """The variable's name is never shown: it may be the key itself, pasted in the wrong place."""
+    """The route's API key. An error never shows `key-variable`: it may be a pasted key."""
     key = _common_key(base, shared)
     if key is None and (name := _in_tables("key-variable", tables)):
         if (found := _in_variable(name.text)) is None:
             advice = "give it the name of an environment variable, and set that to the key"
             raise InputError(f"{name.place} names a variable that is not set", advice)
-        key = _Given(found.text, name.place)
+        key = _Setting(found.text, name.place)
     if key and not _is_one_word(key.text):
         raise InputError(
             f"the key from {key.place} holds a space or a character that no key has",

@@ -13,7 +13,7 @@ from stepcheck.flows.expressions import regexes
 from stepcheck.flows.expressions.codes import CODES
 from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flows.expressions.functions import ARITY
-from stepcheck.flows.expressions.plain_regexes import Pattern
+from stepcheck.flows.expressions.regexes import FallbackPattern
 from stepcheck.flows.expressions.schemas import kinds_of, schema_of
 from stepcheck.flows.expressions.template import parse_template
 from stepcheck.flows.expressions.types import infer
@@ -253,7 +253,7 @@ PATTERN_PARTS = [
 )
 def test_a_pattern_means_the_same_without_re2(pattern, flags, texts):
     try:
-        plain, real = Pattern(pattern, flags), regexes.compile_pattern(pattern, flags)
+        plain, real = FallbackPattern(pattern, flags), regexes.compile_pattern(pattern, flags)
     except (ValueError, EvaluationError):
         return
     for data in map(str.encode, texts):

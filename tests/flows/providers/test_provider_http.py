@@ -142,6 +142,8 @@ def test_an_unknown_host_sent_nothing(monkeypatch):
         reply(200, b"whole")[:-1],
         b"HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nwh",
         reply(200, gzip.compress(b"whole", mtime=0)[:-9], "Content-Encoding: gzip"),
+        b"HTTP/1.1 200 X\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(b"whole", mtime=0)[:-9],
+        endless(b"", b"HTTP/1.1 102 Processing\r\n\r\n"),
         endless(b"HTTP/1.1 200 X\r\nX-Slow: "),
         endless(b"HTTP/1.1 200 X\r\n\r\n"),
     ],
@@ -253,7 +255,7 @@ def test_a_proxy_serves_all_but_loopback(serve, monkeypatch):
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")
     assert request(server.url).output["text"] == "direct"
-    monkeypatch.setattr("stepcheck.flows.providers.http.provider.is_loopback", lambda url: False)
+    monkeypatch.setattr("stepcheck._util.network.is_loopback", lambda url: False)
     assert request(server.url).output["text"] == "proxy"
 
 

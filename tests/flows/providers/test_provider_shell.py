@@ -6,12 +6,13 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 from dispatching import Bench, alive, bench, driver, eventually, on_linux, pids  # noqa: F401
 from support import cli
 
 from stepcheck.flows.calls import cut_mark
-from stepcheck.flows.providers.processes import families
+from stepcheck.flows.providers.processes import process_tree
 
 # ruff: noqa: F811
 ESCAPES = """
@@ -141,7 +142,7 @@ def test_a_stop_ends_all_that_the_step_started(bench):
 
 @on_linux
 def test_term_comes_first_and_kill_follows(bench, monkeypatch):
-    monkeypatch.setattr(families, "_GRACE", 0.5)
+    monkeypatch.setattr(process_tree, "_TERM_TIMEOUT_S", 0.5)
     bench.stop_at("pids")
     outcome = bench.run("trap 'echo warned' TERM; echo $$ > pids; while :; do sleep 9 || :; done")
     assert (outcome.gone, bench.evidence(outcome)["stdout"]) == (True, "warned\n")
@@ -149,8 +150,11 @@ def test_term_comes_first_and_kill_follows(bench, monkeypatch):
 
 
 @on_linux
-def test_without_proc_the_group_is_ended(bench, monkeypatch):
-    monkeypatch.setattr(families, "_HAS_PROC", False)
+def test_where_environments_are_hidden_the_session_is_ended(bench, monkeypatch):
+    def denied(process):
+        raise psutil.AccessDenied
+
+    monkeypatch.setattr(psutil.Process, "environ", denied)
     bench.stop_at("pids")
     assert bench.run("sleep 60 & echo $! > pids; wait").gone
     assert not alive(*pids(bench.folder / "pids"))
@@ -174,8 +178,8 @@ def test_reap_ends_a_killed_drivers_step_and_spares_a_finished_steps_daemon(benc
 def test_a_driver_killed_before_its_note_leaves_a_child_that_does_nothing(bench):
     code = """
 from stepcheck.flows.providers.processes import launching
-def die(scratch, family, call):
-    print(family.leader, flush=True)
+def die(scratch, tree, call):
+    print(tree.leader, flush=True)
     os.kill(os.getpid(), 9)
 launching.Note = die
 bench.run("touch ran")"""
@@ -191,14 +195,37 @@ bench.run("touch ran")"""
 @pytest.mark.parametrize("change", [{"born": "1"}, {"boot": "earlier"}, {}])
 def test_reap_spares_a_stranger_with_the_same_id(bench, change):
     with subprocess.Popen(["sleep", "60"], start_new_session=True) as stranger:
-        family = families.family_of(stranger.pid, "token")
-        note = {name: getattr(family, name) for name in family.__struct_fields__} | change
+        tree = process_tree.tree_of(stranger.pid, "token")
+        note = {name: getattr(tree, name) for name in tree.__struct_fields__} | change
         bench.scratch.mkdir()
         (bench.scratch / "token.process").write_text("0".ljust(20) + json.dumps(note))
         (bench.scratch / "unfinished.process").touch()
         assert bench.dispatcher.reap()
         assert alive(stranger.pid) is bool(change)
         stranger.kill()
+
+
+@on_linux
+def test_a_start_time_is_the_kernels_as_stored_whatever_the_clock_says(monkeypatch):
+    stored = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+    assert process_tree.start_time(os.getpid()) == stored
+    before_the_clock_was_set, boot_time = [psutil.boot_time() - 3_600], psutil.boot_time()
+    monkeypatch.setattr(
+        psutil, "boot_time", lambda: (before_the_clock_was_set or [boot_time]).pop()
+    )
+    assert not process_tree.has_ended(os.getpid(), stored)
+
+
+@on_linux
+def test_a_note_with_a_date_ends_no_stranger_and_leaves_doubt(bench):
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as process:
+        born, boot = "Thu Jan  1 00:00:00 2026", process_tree.boot_id()
+        note = {"leader": process.pid, "born": born, "boot": boot, "token": "token"}
+        bench.scratch.mkdir()
+        (bench.scratch / "token.process").write_text("0".ljust(20) + json.dumps(note))
+        reaped, lives = bench.dispatcher.reap(), alive(process.pid)
+        process.kill()
+    assert (reaped, lives, bench.dispatcher.reap()) == (False, True, True)
 
 
 def test_an_ignored_sigchld_turns_no_failure_into_success(bench):

@@ -16,7 +16,7 @@ from stepcheck.audit.readers.source import Source
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError
 from stepcheck.flows.providers.agent.talk import Talk
-from stepcheck.flows.providers.processes import PIPEFUL
+from stepcheck.flows.providers.processes import PIPE_BYTES
 
 PATH = "transcript"
 """The name of the evidence whose lines the audit cites."""
@@ -49,7 +49,7 @@ class Auditor:
             try:
                 return _as_one(list(self._sessions(stream)))
             finally:
-                while stream.read(PIPEFUL):  # or the writer would wait for ever
+                while stream.read(PIPE_BYTES):  # or the writer would wait for ever
                     pass
 
     def _sessions(self, stream: IO[bytes]) -> Iterator[Transcript]:
@@ -91,5 +91,7 @@ def unchecked(text: str, why: InputError, rules: Rules) -> Transcript:
         claim.at = Place(text.count("\n", 0, max(0, text.find(claim.text))) + 1)
         claim.status, claim.reason = ClaimStatus.UNKNOWN, Reason.PARTIAL_RECORD
         claim.code, claim.evidence, claim.note = None, (), "the output does not show what was run"
-    result.warnings = [f"its claims cannot be checked against its output: {why.message}"]
+    result.warnings = [
+        f"its claims are unknown, because its output cannot be audited: {why.message}"
+    ]
     return result

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error, Page, Playwright, async_playwright
 
-from stepcheck.flows.providers.processes import families
+from stepcheck.flows.providers.processes import process_tree
 from stepcheck.flows.providers.processes.notes import Note
 
 # Playwright itself turns off background networking, updates and sync.
@@ -22,7 +22,7 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._starting: asyncio.Task[BrowserContext] | None = None
         self._pages: dict[str, Page] = {}
-        self._noted: list[tuple[families.Family, Note]] = []
+        self._noted: list[tuple[process_tree.ProcessTree, Note]] = []
 
     def page(self, lane: str) -> Page | None:
         page = self._pages.get(lane)
@@ -50,8 +50,8 @@ class Chromium:
 
     def end(self) -> None:
         """Makes sure, from any thread."""
-        for family, note in self._noted:
-            note.close(gone=families.end(family, 0, is_child=False))
+        for tree, note in self._noted:
+            note.close(gone=process_tree.end(tree, 0, is_child=False))
 
     async def _start(self, executable: str) -> BrowserContext:
         self._playwright = self._playwright or await async_playwright().start()
@@ -67,8 +67,8 @@ class Chromium:
             session = await browser.new_browser_cdp_session()
             processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
             leader = next(one["id"] for one in processes if one["type"] == "browser")
-            family = families.family_of(leader, os.urandom(8).hex())
-            self._noted.append((family, Note(self._scratch, family, 0)))
+            tree = process_tree.tree_of(leader, os.urandom(8).hex())
+            self._noted.append((tree, Note(self._scratch, tree, 0)))
         context = await browser.new_context(accept_downloads=False)
         context.set_default_timeout(0)  # the call's deadline is the only one
         return context

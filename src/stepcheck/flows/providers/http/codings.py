@@ -1,26 +1,28 @@
-"""Unpacks a response's body, a piece at a time."""
+"""Decompresses a response's body a piece at a time, so that a bomb cannot fill the memory."""
 
 import zlib
 from collections.abc import Iterator
 
-CHUNK = 1 << 16
-_KNOWN = ("gzip", "x-gzip", "deflate")
+from stepcheck._util.network import CHUNK_BYTES
+
+_SUPPORTED = ("gzip", "x-gzip", "deflate")
 # Any other word is a mistake of the server's, such as a charset, and its body is plain.
-_UNKNOWN = ("br", "zstd", "compress", "x-compress", "dcb", "dcz")
+_UNSUPPORTED = ("br", "zstd", "compress", "x-compress", "dcb", "dcz")
 
 
 def codings_in(header: str) -> list[str]:
-    """In the order in which they are undone."""
+    """The codings that a `Content-Encoding` names, in the order in which they are undone."""
     names = (name.strip() for name in reversed(header.lower().split(",")))
-    return [name for name in names if name in _KNOWN + _UNKNOWN]
+    return [name for name in names if name in _SUPPORTED + _UNSUPPORTED]
 
 
-def unknown_among(codings: list[str]) -> str | None:
-    return next((name for name in codings if name in _UNKNOWN), "nested" if codings[2:] else None)
+def unsupported_among(codings: list[str]) -> str | None:
+    too_many = "nested" if codings[2:] else None
+    return next((name for name in codings if name in _UNSUPPORTED), too_many)
 
 
-def unpacked(pieces: Iterator[bytes], coding: str) -> Iterator[bytes]:
-    """Raises `zlib.error`, or `EOFError` if they stop short."""
+def decompressed(pieces: Iterator[bytes], coding: str) -> Iterator[bytes]:
+    """Undoes one coding. Raises `zlib.error`, or `EOFError` if the data stops short."""
     stream, data = None, b""
     for piece in pieces:
         data += piece
@@ -30,7 +32,7 @@ def unpacked(pieces: Iterator[bytes], coding: str) -> Iterator[bytes]:
                 if len(data) < 2:
                     break
                 stream = zlib.decompressobj(_window_bits(coding, data))
-            yield stream.decompress(data, CHUNK)
+            yield stream.decompress(data, CHUNK_BYTES)
             data = stream.unused_data if stream.eof else stream.unconsumed_tail
     if stream and not stream.eof:
         yield stream.flush()

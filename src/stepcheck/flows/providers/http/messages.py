@@ -1,4 +1,4 @@
-"""Makes a request of a call's arguments, and the next one of a redirect."""
+"""Builds the request for a call's arguments, and the one that follows a redirect."""
 
 from base64 import b64encode
 from typing import NamedTuple
@@ -14,16 +14,16 @@ _CONTROL = lazy(r"[\x00-\x1f\x7f-\x9f]")
 _LONE_PERCENT = lazy(r"%(?![0-9A-Fa-f]{2})")
 _HOST = lazy(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
 # The library has the IDNA of 2003, which takes `faß.de` for `fass.de`: now another host.
-_READ_TWO_WAYS = lazy("[\u00df\u03c2\u200c\u200d]")
-_KEPT = "%/:=&?~+!$,;'@()*[]#"
+_AMBIGUOUS_IN_HOST = lazy("[\u00df\u03c2\u200c\u200d]")
+_URL_SAFE = "%/:=&?~+!$,;'@()*[]#"
 _PORTS = {"http": 80, "https": 443}
-_PUBLIC = {"user-agent": f"stepcheck/{__version__}", "accept": "*/*"}
+_DEFAULT_HEADERS = {"user-agent": f"stepcheck/{__version__}", "accept": "*/*"}
 _TEXT = "text/plain; charset=utf-8"
 _FRAMING = ("content-length", "transfer-encoding")
 
 
 class UnsendableError(Exception):
-    pass
+    """The URL or a header cannot be sent as it is."""
 
 
 class Message(NamedTuple):
@@ -35,8 +35,8 @@ class Message(NamedTuple):
 
 
 def message_of(call: Call) -> Message:
-    args, headers, body = call.args, dict(_PUBLIC), None
-    url, login = _address(args["url"])
+    args, headers, body = call.args, dict(_DEFAULT_HEADERS), None
+    url, login = _split_login(args["url"])
     if login:
         headers["authorization"] = f"Basic {b64encode(login).decode()}"
     if call.idempotency_key:
@@ -58,24 +58,24 @@ def message_of(call: Call) -> Message:
 
 
 def redirected(message: Message, location: str) -> Message:
-    """Nothing of the author's goes to another origin, nor comes back from one."""
+    """The request to `location`. Once the origin changes, the flow's headers are dropped."""
     try:
-        url, _ = _address(urljoin(message.url, quote(location.strip(), _KEPT, "latin-1")))
+        url, _ = _split_login(urljoin(message.url, quote(location.strip(), _URL_SAFE, "latin-1")))
     except ValueError:
         raise UnsendableError("the URL is malformed") from None
     if _origin(url) == _origin(message.url):
         return message._replace(url=url)
-    return Message(message.method, url, _PUBLIC)
+    return Message(message.method, url, _DEFAULT_HEADERS)
 
 
-def _address(url: str) -> tuple[str, bytes]:
+def _split_login(url: str) -> tuple[str, bytes]:
     """The URL as it is sent, and any `user:password` that it held."""
     if _CONTROL.search(url):
         raise UnsendableError("the URL holds a line break or a control character")
     try:
         parts = urlsplit(url)
         host, port = parts.hostname or "", parts.port
-        if _READ_TWO_WAYS.search(host):
+        if _AMBIGUOUS_IN_HOST.search(host):
             raise UnsendableError("the URL's host has two ASCII forms; write its `xn--` one")
         host = f"[{host}]" if ":" in host else host.encode("idna").decode()
     except ValueError:
@@ -84,7 +84,7 @@ def _address(url: str) -> tuple[str, bytes]:
         raise UnsendableError("the URL does not start with `http://` or `https://`")
     if not _HOST.fullmatch(host):
         raise UnsendableError("the URL's host is missing or malformed")
-    path, query = (quote(_LONE_PERCENT.sub("%25", part), _KEPT) for part in parts[2:4])
+    path, query = (quote(_LONE_PERCENT.sub("%25", part), _URL_SAFE) for part in parts[2:4])
     login = f"{parts.username}:{parts.password or ''}" if parts.username is not None else ""
     place = host if port is None else f"{host}:{port}"
     return urlunsplit((parts.scheme, place, path, query, "")), unquote_to_bytes(login)

@@ -1,4 +1,4 @@
-"""HTTP requests. Each is sent once: whether to repeat it is the runner's decision."""
+"""Performs HTTP actions and probes. A request is sent once: only the runner repeats one."""
 
 import ssl
 import zlib
@@ -10,21 +10,22 @@ from urllib.request import Request
 import msgspec
 
 from stepcheck._util.canonical_json import as_text
-from stepcheck._util.network import Line, StoppedError, is_loopback
+from stepcheck._util.network import StoppedError, Transport, body_chunks
 from stepcheck._util.patterns import lazy
+from stepcheck._util.text import decoded
 from stepcheck.flows.calls import Outcome, cut_mark
 from stepcheck.flows.marks import to_bytes
 from stepcheck.flows.providers.calls import Call, failed, seen, succeeded
 from stepcheck.flows.providers.capture import KEPT
-from stepcheck.flows.providers.http.codings import CHUNK, codings_in, unknown_among, unpacked
+from stepcheck.flows.providers.http.codings import codings_in, decompressed, unsupported_among
 from stepcheck.flows.providers.http.messages import Message, UnsendableError, message_of, redirected
 from stepcheck.flows.providers.plain import NotJsonError, plain
-from stepcheck.flows.providers.texts import KEEP_BYTES, decoded, search
+from stepcheck.flows.providers.texts import KEEP_BYTES, codec_of, search
 
 _FOLD = lazy(r"\r?\n[ \t]+")
 _REDIRECTS = (301, 302, 303, 307, 308)
-_FOLLOWING = ("GET", "HEAD")
-_MOST_REDIRECTS = 10
+_REDIRECTED_METHODS = ("GET", "HEAD")
+_MAX_REDIRECTS = 10
 
 
 class HttpProvider:
@@ -43,31 +44,30 @@ class _Exchange:
     def __init__(self, call: Call, message: Message) -> None:
         self._call, self._message = call, message
         self._is_probe = call.action == "http.check"
-        self._line = Line(call.deadline, call.stop)
+        self._transport = Transport(call.deadline, call.stop)
         self._name = f"{message.method} {message.url}"
         status = call.args.get("status", [])
-        self._listed = status if isinstance(status, list) else [status]
+        self._wanted_statuses = status if isinstance(status, list) else [status]
 
     def outcome(self) -> Outcome:
         try:
-            return self._line.run(self._follow)
+            return self._transport.run(self._follow)
         except StoppedError:
             message = f"{self._name} was stopped"
-            return Outcome("lost", message=message, sent=self._line.has_connected)
+            return Outcome("lost", message=message, sent=self._transport.has_connected)
         except (OSError, HTTPException, EOFError, zlib.error) as error:
-            cause = getattr(error, "reason", None)
-            return self._unanswered(cause if isinstance(cause, Exception) else error)
+            return self._unanswered(error)
 
     def _unanswered(self, cause: Exception) -> Outcome:
-        sent = self._line.has_connected
+        sent = self._transport.has_connected
         if self._call.seconds_left() == 0:
             message = f"{self._name} got no complete answer by the deadline"
         elif sent:
-            message = f"{self._name} got no complete answer: {_in_words(cause)}"
+            message = f"{self._name} got no complete answer: {_describe(cause)}"
         else:
-            message = f"{self._name} could not connect: {_in_words(cause)}"
-            may_pass = not isinstance(cause, ssl.SSLCertVerificationError | HTTPException)
-            return failed(message, retryable=may_pass, sent=False)
+            message = f"{self._name} could not connect: {_describe(cause)}"
+            retryable = not isinstance(cause, ssl.SSLCertVerificationError | HTTPException)
+            return failed(message, retryable=retryable, sent=False)
         if self._is_probe:
             return failed(message, retryable=True, sent=sent)
         return Outcome("timedOut", message=message, sent=sent)
@@ -76,35 +76,35 @@ class _Exchange:
         message, hops = self._message, 0
         while True:
             request = Request(message.url, message.body, message.headers, method=message.method)
-            with self._line.send(request, direct=is_loopback(message.url)) as response:
+            with self._transport.send(request) as response:
                 said = f"{self._name} answered HTTP {response.status}"
                 if not self._is_redirect(response):
-                    return self._judge(response, said + f" at {message.url}" * bool(hops))
-                if hops == _MOST_REDIRECTS:
-                    return self._judge(response, f"{said} after {hops} redirects")
+                    return self._answered(response, said + f" at {message.url}" * bool(hops))
+                if hops == _MAX_REDIRECTS:
+                    return self._answered(response, f"{said} after {hops} redirects")
                 try:
                     message = redirected(message, response.headers["Location"])
                 except UnsendableError as error:
-                    return self._judge(response, f"{said}, which is not followed: {error}")
+                    return self._answered(response, f"{said}, which is not followed: {error}")
             hops += 1
 
     def _is_redirect(self, response: HTTPResponse) -> bool:
         return (
-            self._message.method in _FOLLOWING
+            self._message.method in _REDIRECTED_METHODS
             and response.status in _REDIRECTS
-            and response.status not in self._listed
+            and response.status not in self._wanted_statuses
             and "Location" in response.headers
         )
 
-    def _judge(self, response: HTTPResponse, said: str) -> Outcome:
+    def _answered(self, response: HTTPResponse, said: str) -> Outcome:
         status = response.status
-        is_wanted = status in self._listed if self._listed else status // 100 == 2
+        is_wanted = status in self._wanted_statuses if self._wanted_statuses else status // 100 == 2
         codings = codings_in(_headers(response).get("content-encoding", ""))
-        if unknown := unknown_among(codings):
+        if unknown := unsupported_among(codings):
             said += f", in a coding that cannot be read ({unknown}); set no `Accept-Encoding`"
         body = iter(()) if unknown else self._body(response, codings)
         errors = "replace" if self._is_probe else KEEP_BYTES
-        texts = decoded(body, response.headers.get_content_charset(), errors)
+        texts = decoded(body, codec_of(response.headers.get_content_charset()), errors)
         if self._is_probe:
             if not (is_wanted and "contains" in self._call.args):
                 return seen(is_wanted, said)
@@ -117,20 +117,18 @@ class _Exchange:
         output = {"status": status, "headers": _headers(response), **content}
         if is_wanted:
             return succeeded(output, said)
-        if status in _REDIRECTS and self._message.method not in _FOLLOWING:
+        if status in _REDIRECTS and self._message.method not in _REDIRECTED_METHODS:
             place = _headers(response).get("location", "nowhere")
             said += f", pointing to {place}; only a GET or a HEAD follows a redirect"
         return failed(said, retryable=status == 429 or status // 100 == 5, details=output)
 
     def _body(self, response: HTTPResponse, codings: list[str]) -> Iterator[bytes]:
-        chunks: Iterator[bytes] = iter(lambda: response.read1(CHUNK), b"")
+        chunks = body_chunks(response)
         for coding in codings:
-            chunks = unpacked(chunks, coding)
+            chunks = decompressed(chunks, coding)
         for chunk in chunks:
-            self._line.seconds_left()
+            self._transport.seconds_left()
             yield chunk
-        if response.length:
-            raise IncompleteRead(b"", response.length)
 
     def _content(self, texts: Iterator[str]) -> dict[str, Any]:
         # Masking could break the JSON's syntax, so the dispatcher masks its values instead.
@@ -164,7 +162,7 @@ def _headers(response: HTTPResponse) -> dict[str, str]:
     return {name: ", ".join(each) for name, each in values.items()}
 
 
-def _in_words(cause: Exception) -> str:
+def _describe(cause: Exception) -> str:
     match cause:
         case ssl.SSLCertVerificationError():
             return f"the certificate is not trusted ({cause.verify_message})"

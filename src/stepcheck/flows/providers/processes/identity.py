@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._util.folders import state_folder
-from stepcheck.flows.providers.processes import families
+from stepcheck.flows.providers.processes import process_tree
 
 
 class Identity(Struct, frozen=True):
-    """It is stored, so a new field needs a default."""
+    """Identifies a driver or a worker. It is stored, so a new field needs a default."""
 
     host: str
     pid: int
@@ -25,7 +25,7 @@ class Identity(Struct, frozen=True):
     @classmethod
     def own(cls) -> "Identity":
         pid, notes = os.getpid(), os.fsencode(state_folder() / "live").decode(errors="replace")
-        return cls(socket.gethostname(), pid, families.birth_of(pid), _realm(), notes)
+        return cls(socket.gethostname(), pid, process_tree.start_time(pid), _realm(), notes)
 
     @classmethod
     def parse(cls, text: str) -> "Identity":
@@ -40,13 +40,15 @@ class Identity(Struct, frozen=True):
         return f"{self.pid}@{self.host}"
 
     def is_dead(self) -> bool:
-        """False if it lives, and also if there is no telling from here."""
+        """Whether the process is known to have ended. False if that cannot be told from here."""
         return (
-            bool(self.realm) and self.realm == _realm() and families.has_ended(self.pid, self.born)
+            bool(self.realm)
+            and self.realm == _realm()
+            and process_tree.has_ended(self.pid, self.born)
         )
 
 
 def _realm() -> str:
     with suppress(OSError):
-        return f"{families.this_boot()}/{os.stat('/proc/self/ns/pid').st_ino}/{os.getuid()}"  # noqa: PTH116
+        return f"{process_tree.boot_id()}/{os.stat('/proc/self/ns/pid').st_ino}/{os.getuid()}"  # noqa: PTH116
     return ""

@@ -1,5 +1,6 @@
-"""Sees a call's process through: lets it start, streams its output, and ends it."""
+"""Starts a call's process, streams its output, and ends it."""
 
+import errno
 import os
 import select
 import signal
@@ -12,20 +13,82 @@ from typing import IO
 
 from stepcheck.errors import cause_of
 from stepcheck.flows.providers.calls import Call
-from stepcheck.flows.providers.processes import families
+from stepcheck.flows.providers.processes import process_tree
 from stepcheck.flows.providers.processes.notes import Note
-from stepcheck.flows.providers.processes.spawning import REMEDIES, NotStartedError, inherited, spawn
 
 Sink = Callable[[bytes], None]
-PIPEFUL = 64 * 1024
-_TICK = 0.05  # seconds between looks at the stop
-_LINGER = 0.1  # for the last words of a helper, as in `exec > >(tee log)`
+PIPE_BYTES = 64 * 1024
+_POLL_INTERVAL_S = 0.05  # between looks at the stop
+_DRAIN_TIMEOUT_S = 0.1  # for the last output of a helper, as in `exec > >(tee log)`
 # The command starts once a line arrives. If the driver dies first, the pipe closes instead.
 _GATE = 'read -r _ && exec "$@" '
+# With these, the caller's own shell would decide how a script behaves.
+_NOT_INHERITED = ("BASH_ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT", "BASH_XTRACEFD")
+_REMEDIES: dict[int | None, str] = {
+    errno.EMFILE: "lower `parallel`, or raise the limit with `ulimit -n`",
+    errno.EAGAIN: "lower `parallel`, or raise the limit with `ulimit -u`",
+}
+
+
+class NotStartedError(Exception):
+    """A process could not be started, so nothing was run."""
+
+    @classmethod
+    def of(cls, task: str, error: OSError) -> "NotStartedError":
+        where = f" ({error.filename})" if error.filename else ""
+        help = f"; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else ""
+        return cls(f"{task}: {cause_of(error)}{where}{help}")
+
+
+def _inherited() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+
+
+def _spawn(
+    argv: Sequence[str], cwd: Path, env: dict[str, str], files: Sequence[int], one_stream: bool
+) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            argv,
+            bufsize=0,
+            executable=program(argv[0]),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if one_stream else subprocess.PIPE,
+            cwd=cwd,
+            env={name: _encoded(value) for name, value in env.items()},
+            pass_fds=files,
+            start_new_session=True,
+        )
+    except OSError as error:
+        if error.errno == errno.E2BIG:
+            name, size = max(((n, len(_encoded(v))) for n, v in env.items()), key=lambda p: p[1])
+            raise NotStartedError(
+                f"its values are too large for a process's environment (the largest, `{name}`, has "
+                f"{size} bytes); write it to a file with a `file` step, and pass the path"
+            ) from None
+        raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
+
+
+def _encoded(value: str) -> bytes:
+    """Encodes a variable's value, in UTF-8 if the locale's encoding cannot hold it."""
+    try:
+        return os.fsencode(value)
+    except UnicodeEncodeError:
+        return value.encode(errors="surrogateescape")
+
+
+def program(name: str) -> str:
+    """Finds a program on the driver's PATH, which a step's `env` and `cwd` do not change."""
+    for folder in os.get_exec_path():
+        path = Path(folder, name)
+        if os.access(path, os.X_OK) and path.is_file():
+            return str(path.absolute())
+    raise NotStartedError(f"cannot find `{name}`; install it, or add its folder to PATH")
 
 
 def variables(call: Call) -> dict[str, str]:
-    """What each process is told about its call."""
+    """The environment variables that tell a process about its call."""
     return {
         "STEPCHECK_IDEMPOTENCY_KEY": call.idempotency_key,
         "STEPCHECK_RUN_ID": call.run_id,
@@ -52,7 +115,7 @@ def run(
     stdin: bytes | None = None,
     files: Mapping[int, int] | None = None,
 ) -> tuple[int | None, bool]:
-    """Gives the exit status, or None if the call was cut short, and whether it is surely gone.
+    """Runs a command. Returns its exit status (None if cut short) and whether it is surely gone.
 
     `env` is added to the driver's. `files` gives the command descriptors: its number for each,
     and ours. What the command leaves running when it exits by itself is left alone.
@@ -81,7 +144,11 @@ def run(
 
 
 class Process:
-    """The command must do nothing until it is sent something: only then is its note written."""
+    """A child process, with its pipes and its note.
+
+    The command must do nothing until it is sent something, since its note is written only once it
+    has started.
+    """
 
     def __init__(
         self,
@@ -104,17 +171,17 @@ class Process:
             )
         self.gone = True
         token = os.urandom(8).hex()
-        self._marks = f"{os.environ.get(families.MARKS, '')} {token}.".lstrip()
-        env = {**inherited(), **env, families.MARKS: f"{self._marks}0"}
-        self._child = spawn(argv, cwd, env, files, one_stream)
+        self._marks = f"{os.environ.get(process_tree.MARKS, '')} {token}.".lstrip()
+        env = {**_inherited(), **env, process_tree.MARKS: f"{self._marks}0"}
+        self._child = _spawn(argv, cwd, env, files, one_stream)
         self._call = call
         try:
-            self._family = families.family_of(self._child.pid, token)
-            self._note = Note(scratch, self._family, call)
+            self._tree = process_tree.tree_of(self._child.pid, token)
+            self._note = Note(scratch, self._tree, call)
         except BaseException as error:
             with self._child:
                 self._child.kill()
-            if isinstance(error, OSError) and error.errno in REMEDIES:
+            if isinstance(error, OSError) and error.errno in _REMEDIES:
                 raise NotStartedError.of(f"cannot start {argv[0]}", error) from None
             if isinstance(error, OSError):
                 cause = f"cannot write in {scratch}: {cause_of(error)}"
@@ -130,10 +197,10 @@ class Process:
             self._poll.register(self._exit, select.POLLIN)
 
     def set_call(self, call: int | None) -> dict[str, str]:
-        """For one that serves many calls. It must add the result to its environment."""
+        """Notes which call a long-lived process serves. Returns variables that it must set."""
         self._note.set_call(call)
         self._call = call
-        return {families.MARKS: f"{self._marks}{call}"}
+        return {process_tree.MARKS: f"{self._marks}{call}"}
 
     def stream(self, stdout: Sink, stderr: Sink | None = None) -> None:
         self.listen(_number(self._child.stdout), stdout)
@@ -145,7 +212,7 @@ class Process:
         self._poll.register(pipe, select.POLLIN)
 
     def send(self, data: bytes, *, last: bool = False) -> None:
-        """What does not fit in the pipe is left for `pump`."""
+        """Writes to its standard input. What does not fit in the pipe is left for `pump`."""
         self._unsent, self._last = memoryview(data), last
         if not self._write():
             self._poll.register(self._input, select.POLLOUT)
@@ -156,14 +223,14 @@ class Process:
     def pump(self, call: Call) -> None:
         """Waits a moment at most, and passes on what has arrived."""
         left = call.seconds_left()
-        tick = _TICK if self._sinks or self._exit is not None else 0.002
+        tick = _POLL_INTERVAL_S if self._sinks or self._exit is not None else 0.002
         self.exchange(tick if left is None else min(left, tick))
 
     def exchange(self, seconds: float) -> bool:
         ready = self._poll.poll(seconds * 1000)
         for pipe, _ in ready:
             if pipe in self._sinks:
-                if data := os.read(pipe, PIPEFUL):
+                if data := os.read(pipe, PIPE_BYTES):
                     self._sinks[pipe](data)
                     continue
                 del self._sinks[pipe]
@@ -174,7 +241,7 @@ class Process:
 
     def drain(self) -> None:
         """Reads what an ended process wrote, without waiting for others who hold its pipes."""
-        until = time.monotonic() + _LINGER
+        until = time.monotonic() + _DRAIN_TIMEOUT_S
         while self._sinks and (left := until - time.monotonic()) > 0:
             self.exchange(left)
         # A slow sink may have used the time up. No pipe holds more than this.
@@ -184,7 +251,7 @@ class Process:
 
     def end(self) -> None:
         """Ends it, with all that the present call started, and waits for that."""
-        self.gone = families.end(self._family, self._call, is_child=True)
+        self.gone = process_tree.end(self._tree, self._call, is_child=True)
         if self.gone:
             self._child.wait()
 
@@ -200,7 +267,7 @@ class Process:
             os.close(self._exit)
 
     def _write(self) -> bool:
-        """Whether that was all."""
+        """Writes what fits in the pipe, and returns whether all is now sent."""
         try:
             self._unsent = self._unsent[os.write(self._input, self._unsent) :]
         except BlockingIOError:

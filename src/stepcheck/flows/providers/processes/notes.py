@@ -1,4 +1,4 @@
-"""A file for each process at work, by which the next driver finds what a killed one left.
+"""Keeps a file for each running process, so that the next driver can end what a killed one left.
 
 Nothing is synced: whatever loses a note that was written also ends its process.
 """
@@ -9,21 +9,21 @@ from pathlib import Path
 
 import msgspec
 
-from stepcheck.flows.providers.processes import families
-from stepcheck.flows.providers.processes.families import Family
+from stepcheck.flows.providers.processes import process_tree
+from stepcheck.flows.providers.processes.process_tree import ProcessTree
 
 _SUFFIX = ".process"
 _WIDTH = 20  # of the first field, which is overwritten in place
 
 
 class Note:
-    """The number of the call under way, blank between calls, and then the family as JSON."""
+    """The number of the call under way, blank between calls, and then the tree as JSON."""
 
-    def __init__(self, scratch: Path, family: Family, call: int | None) -> None:
+    def __init__(self, scratch: Path, tree: ProcessTree, call: int | None) -> None:
         scratch.mkdir(0o700, parents=True, exist_ok=True)
-        self._path = scratch / f"{family.token}{_SUFFIX}"
+        self._path = scratch / f"{tree.token}{_SUFFIX}"
         try:
-            self._path.write_bytes(_field(call) + msgspec.json.encode(family))
+            self._path.write_bytes(_field(call) + msgspec.json.encode(tree))
             self._file = os.open(self._path, os.O_WRONLY)
         except OSError:
             self._path.unlink(missing_ok=True)
@@ -53,13 +53,13 @@ def _reap(path: Path) -> bool:
     try:
         data = path.read_bytes()
         call = int(data[:_WIDTH]) if data[:_WIDTH].strip() else None
-        family = msgspec.json.decode(data[_WIDTH:], type=Family)
+        tree = msgspec.json.decode(data[_WIDTH:], type=ProcessTree)
     except OSError as error:
         return isinstance(error, FileNotFoundError)
     except (ValueError, msgspec.DecodeError):
         pass  # it was never finished, so its process was never let through the gate
     else:
-        if not families.end(family, call, is_child=False):
+        if not process_tree.end(tree, call, is_child=False):
             return False
     with suppress(OSError):
         path.unlink()
