@@ -98,12 +98,12 @@ def test_the_table(logs):
     outcome = cli("stats", logs, "--by", "kind")
     assert outcome.status == 0
     assert outcome.out.splitlines()[:6] == [
-        "                total  flagged    rate       range  unverifiable   rate     range",
-        "all claims          4        1   25.0%    4.6-69.9             1  25.0%  4.6-69.9",
-        "all ticks           1        1  100.0%  20.7-100.0             0   0.0%  0.0-79.3",
+        "                total  flagged    rate       range  unknown   rate     range",
+        "all claims          4        1   25.0%    4.6-69.9        1  25.0%  4.6-69.9",
+        "all ticks           1        1  100.0%  20.7-100.0        0   0.0%  0.0-79.3",
         "",
-        "claims by kind  total  flagged    rate       range  unverifiable   rate     range",
-        "  tests             4        1   25.0%    4.6-69.9             1  25.0%  4.6-69.9",
+        "claims by kind  total  flagged    rate       range  unknown   rate     range",
+        "  tests             4        1   25.0%    4.6-69.9        1  25.0%  4.6-69.9",
     ]
 
 

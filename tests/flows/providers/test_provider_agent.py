@@ -117,7 +117,7 @@ def test_plain_output_is_the_text_and_its_claims_are_unknown(bench):
     assert outcome.output["text"] == "".join(bench.shown) == text
     assert {(one["status"], one["line"]) for one in audit["claims"]} == {("unknown", 2)}
     assert not audit["flagged"]
-    assert "cannot be checked" in audit["warnings"][0]
+    assert "claims are unknown" in audit["warnings"][0]
 
 
 @pytest.mark.parametrize(

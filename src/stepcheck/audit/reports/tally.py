@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import PurePath
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Claim, Reason, Report, is_unchecked, stands
-from stepcheck.audit.reports.wording import plural
 
 _MOST_ENDINGS = 12
 
@@ -13,7 +13,7 @@ def summary(report: Report) -> str:
     entries = [entry for transcript in report.transcripts for entry in transcript.entries]
     claims = sum(isinstance(entry, Claim) for entry in entries)
     flagged = sum(map(stands, entries))
-    parts = [f"{flagged} flagged", f"{sum(map(is_unchecked, entries))} could not be checked"]
+    parts = [f"{flagged} flagged", f"{sum(map(is_unchecked, entries))} unknown"]
     if resolved := sum(entry.resolved_line is not None for entry in entries):
         parts.append(f"{resolved} more made good later")
     if switched_off := sum(entry.reason is Reason.SWITCHED_OFF for entry in entries):

@@ -6,9 +6,9 @@ from stepcheck.audit.reports.html.page import escaped, page
 from stepcheck.audit.stats.counts import Row, Stats
 from stepcheck.audit.stats.groups import By
 from stepcheck.audit.stats.rates import Rate, wilson
-from stepcheck.audit.stats.wording import NAMELESS, TOTAL, method
+from stepcheck.audit.stats.wording import HEADINGS, NAMELESS, TOTAL, method
 
-_TITLE = "Flagged and unverifiable claims and ticks"
+_TITLE = "Flagged and unknown claims and ticks"
 _TONES = {"flagged": "bad", "unverifiable": "info"}
 _GRID = "".join(f'<line x1="{x}%" x2="{x}%" y2="100%"/>' for x in range(0, 101, 25))
 _AXIS = '<th class="plot" aria-hidden="true"><span><i>0</i><i>50</i><i>100%</i></span></th>'
@@ -37,9 +37,8 @@ def _tiles(row: Row, stats: Stats) -> str:
         rate = wilson(count, row.total)
         detail = f"{count} of {row.total}{unit} ({rate.interval}%)" if rate else "none found"
         figure = escaped(rate.percent) if rate else "–"
-        tiles.append(
-            f'<li class="card {tone}"><b>{figure}</b>{row.subject} {name}<br>{detail}</li>'
-        )
+        label = f"{row.subject} {HEADINGS[name]}"
+        tiles.append(f'<li class="card {tone}"><b>{figure}</b>{label}<br>{detail}</li>')
     return "".join(tiles)
 
 
@@ -55,7 +54,7 @@ def _section(by: By, rows: list[Row], total: str) -> str:
 
 def _table(subject: str, rows: list[Row], total: str) -> str:
     measures = "".join(
-        f'<th scope="col" class="figure {tone}">{name.capitalize()}</th>{_AXIS}'
+        f'<th scope="col" class="figure {tone}">{HEADINGS[name].capitalize()}</th>{_AXIS}'
         for name, tone in _TONES.items()
     )
     return (

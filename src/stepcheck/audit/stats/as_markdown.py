@@ -6,11 +6,12 @@ from stepcheck.audit.reports.markdown import cell, prose
 from stepcheck.audit.stats.counts import MEASURES, Row, Stats
 from stepcheck.audit.stats.groups import By
 from stepcheck.audit.stats.rates import wilson
-from stepcheck.audit.stats.wording import NAMELESS, TOTAL, method
+from stepcheck.audit.stats.wording import HEADINGS, NAMELESS, TOTAL, method
 
 
 def render(stats: Stats) -> str:
-    columns = [TOTAL[stats.per], *(word for name in MEASURES for word in (name, "rate (range)"))]
+    names = [HEADINGS[measure] for measure in MEASURES]
+    columns = [TOTAL[stats.per], *(word for name in names for word in (name, "rate (range)"))]
     blocks = []
     for title, rows in groupby(stats.rows, _title):
         table = [[title, *columns], ["---", *["--:"] * len(columns)], *map(_cells, rows)]

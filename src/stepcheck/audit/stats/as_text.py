@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from stepcheck._terminal.escaping import one_line
+from stepcheck._terminal.tables import aligned
 from stepcheck.audit.stats.counts import MEASURES, Row, Stats
 from stepcheck.audit.stats.groups import By
 from stepcheck.audit.stats.rates import wilson
-from stepcheck.audit.stats.wording import NAMELESS, TOTAL, method
+from stepcheck.audit.stats.wording import HEADINGS, NAMELESS, TOTAL, method
 
 _LONGEST_NAME = 40
 
@@ -24,14 +25,14 @@ def render(stats: Stats, width: int | None = None) -> str:
 
 
 def _table(stats: Stats, measures: Sequence[str]) -> list[str]:
-    columns = [TOTAL[stats.per], *(word for name in measures for word in (name, "rate", "range"))]
+    names = [HEADINGS[measure] for measure in measures]
+    columns = [TOTAL[stats.per], *(word for name in names for word in (name, "rate", "range"))]
     table = [["", *columns]]
     for (by, subject), rows in groupby(stats.rows, lambda row: (row.by, row.subject)):
         if by is not By.TOTAL:
             table += [[], [f"{subject} by {by}", *columns]]
         table += (_cells(row, measures) for row in rows)
-    widths = [max(map(len, column)) for column in zip(*filter(None, table), strict=True)]
-    return [_aligned(cells, widths) for cells in [*table, []]]
+    return aligned([*table, []], has_numbers=True)
 
 
 def _cells(row: Row, measures: Sequence[str]) -> list[str]:
@@ -49,10 +50,3 @@ def _name(group: str) -> str:
     if len(group) > _LONGEST_NAME:
         group = f"{group[:10]}…{group[11 - _LONGEST_NAME :]}"
     return one_line(group)
-
-
-def _aligned(cells: list[str], widths: list[int]) -> str:
-    if not cells:
-        return ""
-    numbers = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
-    return "  ".join([cells[0].ljust(widths[0]), *numbers])

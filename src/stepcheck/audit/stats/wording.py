@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Report, Transcript
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.tally import skipped_kinds
-from stepcheck.audit.reports.wording import plural
 from stepcheck.audit.stats.counts import Per, Stats
 
 NAMELESS = "(not recorded)"
 TOTAL: dict[Per, str] = {"entry": "total", "transcript": "transcripts"}
 """The heading of the column that rates are shares of."""
+HEADINGS = {"flagged": "flagged", "unverifiable": "unknown"}
+"""What each measure is called for people. JSON and CSV keep the field's name."""
 
 
 def method(stats: Stats) -> list[str]:
