@@ -1,7 +1,7 @@
 """Faults in what stepcheck was given, as opposed to findings and to its own bugs."""
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _OUR_WORDS = {
     errno.ENOENT: "no such file or folder",
@@ -40,7 +40,7 @@ def choose_from(word: str, choices: Sequence[str]) -> str:
     return f"did you mean `{close}`?" if close else f"use one of: {', '.join(choices)}"
 
 
-def nearest(word: str, choices: Sequence[str], *, cutoff: float = 0.6) -> str | None:
+def nearest(word: str, choices: Iterable[str], *, cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(word, choices, 1, cutoff)), None)

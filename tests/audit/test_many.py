@@ -41,5 +41,5 @@ def test_the_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
     with os.fdopen(terminal, "w") as stream:
         monkeypatch.setattr(sys, "stderr", stream)
         work()
-        assert b"] 1/4 files" in os.read(screen, 200)
+        assert b" 1/4 files" in os.read(screen, 2_000)
     os.close(screen)

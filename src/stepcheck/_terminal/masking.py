@@ -6,16 +6,11 @@ do too, and they are evidence.
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.findings import Claim, Evidence, Mark, Report, Step, Transcript
 
 MASK = "[masked]"
-_Entry = TypeVar("_Entry", Step, Claim)
-_Citing = TypeVar("_Citing", Evidence, Mark)
 _Test = Callable[[re.Match[str]], bool]
 _VALUE = r"""(?P<quote>\\?["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).)+|[^\s"'`&;]+))"""
 _SECRET_NAME = (
@@ -308,43 +303,3 @@ def _hidden(text: str, rule: _Rule) -> str:
         kept += [text[done : match.start("secret")], MASK]
         done = match.end("secret")
     return "".join([*kept, text[done:]])
-
-
-def masked(report: Report) -> Report:
-    """Paths stay as they are, since people and programs must be able to open them."""
-    return replace(
-        report,
-        transcripts=[_transcript(transcript) for transcript in report.transcripts],
-        errors=[replace(error, message=mask(error.message)) for error in report.errors],
-        skipped=[replace(one, why=mask(one.why)) for one in report.skipped],
-    )
-
-
-def _transcript(transcript: Transcript) -> Transcript:
-    return replace(
-        transcript,
-        name=transcript.name and mask(transcript.name),
-        agent=mask(transcript.agent),
-        asked=mask(transcript.asked),
-        model=transcript.model and mask(transcript.model),
-        steps=[_entry(step) for step in transcript.steps],
-        claims=[
-            replace(_entry(claim), note=mask(claim.note), rerun=_if_whole(claim.rerun))
-            for claim in transcript.claims
-        ],
-        warnings=[mask(warning) for warning in transcript.warnings],
-        timeline=[_citing(mark) for mark in transcript.timeline],
-    )
-
-
-def _entry(entry: _Entry) -> _Entry:
-    return replace(entry, text=mask(entry.text), evidence=tuple(map(_citing, entry.evidence)))
-
-
-def _citing(one: _Citing) -> _Citing:
-    return replace(one, text=mask(one.text), command=one.command and mask(one.command))
-
-
-def _if_whole(command: str) -> str:
-    """With a mask in it, a command is no longer one to run."""
-    return command if mask(command) == command else ""

@@ -14,6 +14,6 @@ def keep(table: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None
         del table[next(iter(table))]
 
 
-def shortened(text: str, longest: int) -> str:
+def shortened(text: str, longest: int, mark: str = "…") -> str:
     """For a text that may be shown: only by the ellipsis is half of a secret still masked."""
-    return text if len(text) <= longest else f"{text[: longest - 1].rstrip()}…"
+    return text if len(text) <= longest else text[: longest - len(mark)].rstrip() + mark

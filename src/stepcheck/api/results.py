@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from stepcheck._terminal.masking import masked
 from stepcheck.audit import findings
 from stepcheck.audit.reports.as_json import document
+from stepcheck.audit.reports.masked import masked
 
 
 @dataclass(frozen=True, kw_only=True)

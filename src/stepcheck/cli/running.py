@@ -6,9 +6,9 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import storable
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
-from stepcheck.audit.reports.as_text import Painter
 from stepcheck.cli import ledger_option
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, cause_of

@@ -33,6 +33,6 @@ def write(stream: TextIO | None, text: str, *, utf8: bool = False) -> None:
 
 
 def complain(message: str, help: str = "", *, level: str = "error") -> None:
-    from stepcheck.audit.reports.as_text import problem
+    from stepcheck._terminal.diagnostics import problem
 
     write(sys.stderr, problem(level, message, help, colour=wants_colour(sys.stderr)))

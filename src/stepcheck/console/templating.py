@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from stepcheck import __version__
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.reports.wording import plural
+from stepcheck._util.words import plural
 from stepcheck.flows.views.details import moment
 from stepcheck.flows.views.steps import STYLES
 

@@ -5,8 +5,8 @@ from typing import assert_never
 
 import msgspec
 
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
+from stepcheck._terminal.diagnostics import Painter
+from stepcheck._util.words import plural
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.views.details import event_data, moment
 from stepcheck.flows.views.text import clean

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
+from stepcheck._terminal.diagnostics import Painter, remarked
+from stepcheck._util.words import plural
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.details import moment
 from stepcheck.flows.views.text import clean, remark, value_text
@@ -129,7 +129,7 @@ def next_command(row: Data, ledger: str | None) -> str | None:
 
 
 def then(command: str | None, paint: Painter) -> list[str]:
-    return [f"  {paint('margin', '=')} next: {paint('bold', command)}"] if command else []
+    return [*remarked("next", paint("bold", command), paint)] if command else []
 
 
 def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable[str]]:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 from support import GREEN, REPOSITORY, Session, cli
 
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck.audit.events import Place
 from stepcheck.audit.findings import Mark
 from stepcheck.audit.reports import as_html
-from stepcheck.audit.reports.as_text import Painter
 from stepcheck.console.templating import TEMPLATES
 from stepcheck.flows.views.steps import STYLES
 

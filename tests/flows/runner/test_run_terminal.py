@@ -48,15 +48,17 @@ def test_the_tree_shows_progress_and_output_within_the_screen(start):
       - id: work
         run: |
           test ${{{{ iter.n }}}} -lt 5 && exit
-          printf '\\033[2Jworking %0200d\\n' 0; {GATE}
+          printf '\\033[2Jworking [/b] :x: %0200d\\n' 0; {GATE}
 """)
     terminal.expect("5/30 rounds")
-    terminal.expect("│ working 000")
+    terminal.expect("│ working [/b] :x: 000")
     Path("go").touch()
     assert terminal.finish() == 0
     terminal.expect("each  30/30 rounds")
-    frames = re.findall(r"\x1b\[\?25l(.*?)\x1b\[\?25h", terminal.raw, re.DOTALL)
-    assert len(frames) == terminal.raw.count("\x1b[?25l") > 1  # the cursor always comes back
+    drawn = re.split(r"\r(?:\x1b\[2K|\x1b\[1A)+", terminal.raw.partition("flow `demo`\r\n")[2])
+    frames = [frame for frame in drawn if "rounds" in frame and "30/30" not in frame]
+    assert len(frames) > 1
+    assert "\x1b[?25l" not in terminal.raw  # a run that is killed leaves the cursor visible
     assert "\x1b[2J" not in terminal.raw
     for frame in frames:
         lines = ESCAPE.sub("", frame).replace("\r", "").split("\n")

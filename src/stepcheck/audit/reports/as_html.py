@@ -3,6 +3,7 @@
 from collections import Counter
 from heapq import nlargest
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Report, Transcript, is_unchecked, stands
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.html import signs
@@ -12,7 +13,7 @@ from stepcheck.audit.reports.html.moments import Moment, moments_of
 from stepcheck.audit.reports.html.page import escaped, page
 from stepcheck.audit.reports.html.signs import Sign
 from stepcheck.audit.reports.tally import skipped_kinds, summary, verdict
-from stepcheck.audit.reports.wording import label, plural
+from stepcheck.audit.reports.wording import label
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
 _MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000

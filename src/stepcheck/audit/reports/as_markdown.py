@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Claim, Code, Report, Step, Transcript, is_unchecked, stands
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.focus import Focus
 from stepcheck.audit.reports.markdown import code, prose
 from stepcheck.audit.reports.tally import summary, verdict
-from stepcheck.audit.reports.wording import headline, label, plural
+from stepcheck.audit.reports.wording import headline, label
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment. The rest is left for what a workflow adds."""

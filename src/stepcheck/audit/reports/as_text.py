@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stepcheck._terminal.diagnostics import Painter, Place, diagnostic, problem
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.findings import Claim, Report, Step, Transcript, is_unchecked, stands
 from stepcheck.audit.reports import account
@@ -10,16 +11,6 @@ from stepcheck.audit.reports.tally import summary
 from stepcheck.audit.reports.wording import headline, label
 
 _LONGEST = 160
-_STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "1;34", "bold": "1"}
-_STYLES |= {"good": "1;32", "faint": "2", "unknown": "1;35"}
-
-
-class Painter:
-    def __init__(self, colour: bool) -> None:
-        self._colour = colour
-
-    def __call__(self, style: str, text: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour else text
 
 
 def render(report: Report, focus: Focus, *, colour: bool = False) -> str:
@@ -56,28 +47,23 @@ def problems(report: Report, *, colour: bool = False) -> str:
     return "".join(lines)
 
 
-def problem(level: str, message: str, help: str, *, colour: bool) -> str:
-    paint = Painter(colour)
-    advice = f"  {paint('margin', '=')} help: {one_line(help)}\n" if help else ""
-    return f"{paint(level, level)}: {one_line(message)}\n{advice}"
-
-
 def _entry(entry: Step | Claim, transcript: Transcript, paint: Painter) -> Iterator[str]:
     level = "warning" if stands(entry) else "note"
-    rows = account.rows(entry)
-    width = len(str(rows[-1].at.line))
-    margin = " " * width
-    title = paint("bold", f": {one_line(headline(entry), _LONGEST)}")
-    style = "unknown" if is_unchecked(entry) else level
-    yield paint(style, f"{level}[{label(entry)}]") + title
-    yield f"{margin}{paint('margin', '-->')} {_location(entry.at.line, transcript)}"
-    for row in rows:
+    rows = []
+    for row in account.rows(entry):
         text = one_line(row.text, _LONGEST)
         shown = paint("bold", f'{row.verb} "{text}"') if row.verb else text
-        number = paint("margin", f"{row.at.line:>{width}} |")
-        yield f"{number} {shown}{one_line(account.elsewhere(row.at))}"
-    if remark := account.remark(entry, transcript):
-        yield f"{margin} {paint('margin', '=')} {one_line(remark)}"
+        rows.append((row.at.line, shown + one_line(account.elsewhere(row.at))))
+    remark = account.remark(entry, transcript)
+    return diagnostic(
+        paint,
+        "unknown" if is_unchecked(entry) else level,
+        f"{level}[{label(entry)}]",
+        one_line(headline(entry), _LONGEST),
+        [Place(_location(entry.at.line, transcript), rows)],
+        [("", one_line(remark))] if remark else [],
+        " " * len(str(rows[-1][0])),
+    )
 
 
 def _location(line: int, transcript: Transcript) -> str:

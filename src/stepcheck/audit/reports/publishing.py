@@ -10,11 +10,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from stepcheck._terminal.masking import MASK, masked
+from stepcheck._terminal.masking import MASK
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.findings import Claim, Evidence, Mark, Report, Step, Transcript
 from stepcheck.audit.reports import harmless
 from stepcheck.audit.reports.commands import reduced
+from stepcheck.audit.reports.masked import masked
 
 _Entry = TypeVar("_Entry", Step, Claim)
 _Citing = TypeVar("_Citing", Evidence, Mark)

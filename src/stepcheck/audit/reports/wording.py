@@ -165,7 +165,3 @@ def label(entry: Step | Claim) -> str:
     """The code if it is flagged, or else its status or finding, as `explain` spells it."""
     word = entry.code or (entry.status if isinstance(entry, Claim) else entry.finding)
     return word.replace("_", "-")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

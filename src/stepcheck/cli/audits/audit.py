@@ -7,10 +7,10 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from stepcheck._terminal.masking import masked
 from stepcheck.audit.findings import Report
 from stepcheck.audit.reports import as_text
 from stepcheck.audit.reports.focus import ANY, FAIL_ON, NEVER, Focus
+from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.reports.tally import summary
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import get_args
 
-from stepcheck._terminal.masking import masked
 from stepcheck.audit.findings import Report
 from stepcheck.audit.reports.as_text import problems, skipped
+from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.reports.tally import summary
 from stepcheck.audit.stats import as_data, as_html, as_markdown, as_text
 from stepcheck.audit.stats.counts import Per, Stats, count

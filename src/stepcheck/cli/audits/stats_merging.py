@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from stepcheck._util.inputs import Input
+from stepcheck._util.words import plural
 from stepcheck.audit.files import STDIN
-from stepcheck.audit.readers.source import open_source
 from stepcheck.audit.reports.as_json import SCHEMA
-from stepcheck.audit.reports.wording import plural
 from stepcheck.audit.stats.counts import COUNTS, Row, Stats, merge
 from stepcheck.audit.stats.groups import By
 from stepcheck.errors import InputError
@@ -52,7 +52,7 @@ def merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
 
 def _read(name: str) -> Stats:
     try:
-        with open_source(None if name == STDIN else Path(name)) as source:
+        with Input.open(None if name == STDIN else Path(name)) as source:
             # Not strict, since other tools may save a count as 3.0.
             part = msgspec.json.decode(b"".join(source.lines()), type=_Saved, strict=False)
     except InputError as error:

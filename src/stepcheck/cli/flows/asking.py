@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from stepcheck.audit.reports.as_text import problem
+from stepcheck._terminal.diagnostics import problem
 from stepcheck.cli.running import painter, tell
 from stepcheck.cli.terminal import wants_colour
 from stepcheck.errors import InputError

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
-from stepcheck.audit.reports.as_text import Painter
 from stepcheck.cli import argument_types, output
 from stepcheck.cli.flows.compiling import compile_file
 from stepcheck.cli.parser import Parser

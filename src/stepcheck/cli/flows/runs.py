@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck.cli import argument_types, running
-from stepcheck.cli.terminal import write
+from stepcheck.cli.terminal import is_terminal, write
 from stepcheck.flows.machine.state import RunStatus
 from stepcheck.flows.runner import journal
 from stepcheck.flows.views import listing
@@ -51,7 +51,9 @@ def run(arguments: argparse.Namespace) -> int:
         write(sys.stdout, running.document({"runs": runs, "more": has_more}), utf8=True)
     elif runs:
         more = ["… a higher --last lists older runs"] * has_more
-        write(sys.stdout, joined([*listing.table(runs, running.painter(sys.stdout)), *more]))
+        paint = running.painter(sys.stdout)
+        table = listing.table(runs, paint, is_terminal=is_terminal(sys.stdout))
+        write(sys.stdout, joined([*table, *more]))
     else:
         write(sys.stdout, f"no {'such ' * bool(arguments.status)}runs in {place}\n")
     return 0

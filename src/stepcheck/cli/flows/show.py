@@ -18,7 +18,7 @@ from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import journal, operations, summary
 from stepcheck.flows.views import details
-from stepcheck.flows.views.text import joined, lines_of, listed
+from stepcheck.flows.views.text import joined, lines_of, step_names
 from stepcheck.ledger.evidence import fetch
 from stepcheck.ledger.model import Head, Ledger
 from stepcheck.ledger.opening import open_ledger
@@ -100,7 +100,7 @@ def _step(snapshot: summary.Snapshot, name: str) -> Instance:
         return run.instances[keys_found[0]]
     if keys_found:
         paths = list(map(keys.shown, keys_found))
-        message = f"`{name}` is more than one step of run `{run.run_id}`: {listed(paths)}"
+        message = f"`{name}` is more than one step of run `{run.run_id}`: {step_names(paths)}"
         raise InputError(message, f"give a path, such as '{paths[0]}'")
     unreached = summary.not_reached(snapshot)
     if name in unreached:
@@ -122,7 +122,9 @@ def _evidence(run: RunState, step: Instance | None, word: str) -> Attachment:
     if len(found) == 1:
         return next(iter(found.values()))
     if found:
-        raise InputError(f"several steps have evidence `{word}`: {listed(found)}", "name the step")
+        raise InputError(
+            f"several steps have evidence `{word}`: {step_names(found)}", "name the step"
+        )
     names = sorted({one.name for _, one in held})
     owner = f"step `{keys.shown(step.key)}`" if step else f"run `{run.run_id}`"
     help = choose_from(word, names) if names else "it kept none"

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
 
+from stepcheck._terminal.diagnostics import Painter, problem
 from stepcheck._terminal.escaping import one_line, storable
 from stepcheck._terminal.masking import mask
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
-from stepcheck.audit.reports.as_text import Painter, problem
 from stepcheck.cli.hooks.install_options import CLIENT_HELP, client_named
 from stepcheck.cli.terminal import wants_colour, write
 from stepcheck.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from stepcheck.audit.reports.wording import plural
+from stepcheck._util.words import plural
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.items import item_input, item_options, item_output
 from stepcheck.errors import InputError

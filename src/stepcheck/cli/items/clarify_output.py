@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from stepcheck.audit.reports.wording import plural
+from stepcheck._util.words import plural
 from stepcheck.cli import running
 from stepcheck.cli.items import item_output
 from stepcheck.flows.views.commands import Commands

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from stepcheck._terminal.diagnostics import Painter, Place, diagnostic, quoted
 from stepcheck._terminal.escaping import one_line
-from stepcheck.audit.readers.source import open_source
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._util.inputs import Input
 from stepcheck.cli import argument_types
 from stepcheck.cli.items import grader_option
 from stepcheck.cli.terminal import complain, wants_colour, write
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _rows(file: str, name: str, *, labelled: bool) -> Iterator[Row | BadRow]:
     try:
-        with open_source(None if file == "-" else Path(file)) as source:
+        with Input.open(None if file == "-" else Path(file)) as source:
             if source.is_binary:
                 raise InputError("not a text file", _KINDS)
             if holds_rows(source.peek()):
@@ -114,15 +114,10 @@ def _finding(row: Row, place: str, fields: dict[str, Any]) -> str:
     }
     paint = Painter(wants_colour(sys.stdout))
     style = {"pass": "good", "fail": "error"}.get(fields["grade"], "unknown")
-    lines = [
-        f"{paint(style, fields['grade'] + criteria)}: {one_line(fields['reason'])}",
-        f"  {paint('margin', '-->')} {one_line(place)}",
-        *(
-            f"  {paint('margin', '=')} {label}: {one_line(text)}"
-            for label, text in details.items()
-            if text
-        ),
-    ]
+    remarks = [(label, one_line(text)) for label, text in details.items() if text]
+    label, headline = fields["grade"] + criteria, one_line(fields["reason"])
+    first, *rest = diagnostic(paint, style, label, headline, remarks=remarks)
+    lines = [first, *quoted([Place(one_line(place))], paint, "  "), *rest]
     return "\n".join(lines) + "\n\n"
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import one_line, storable
+from stepcheck._util.words import plural
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
 from stepcheck.cli import argument_types, ledger_option
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from stepcheck._terminal.masking import masked
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import audit_source
 from stepcheck.audit.findings import Report, stands
@@ -22,6 +21,7 @@ from stepcheck.audit.readers.registry import format_of
 from stepcheck.audit.readers.source import Source, Wanted
 from stepcheck.audit.reports import as_html, tally
 from stepcheck.audit.reports.html import signs
+from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.console.pages.evidence import content_of

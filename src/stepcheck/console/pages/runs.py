@@ -6,7 +6,7 @@ from itertools import islice
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter, quoted
 from stepcheck.console import tree
 from stepcheck.console.cards import MOST_CARDS, card
 from stepcheck.console.visit import Visit
@@ -20,7 +20,7 @@ from stepcheck.flows.runner import operations, summary
 from stepcheck.flows.runner.journal import KIND
 from stepcheck.flows.views import steps
 from stepcheck.flows.views.listing import note
-from stepcheck.flows.views.text import by_step, listed
+from stepcheck.flows.views.text import by_step, step_names
 from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.model import Ledger, LedgerError, Stream
 
@@ -61,7 +61,7 @@ def show(visit: Visit) -> Response:
         total=sum(not it.passed_over for it in summary.counted(run)) + len(unreached),
         rows=tree.rows(snapshot, start, is_live=is_live),
         start=start,
-        not_reached=listed(unreached),
+        not_reached=step_names(unreached),
         cards=cards,
         is_live=is_live,
         can_resume=can_resume,
@@ -81,13 +81,14 @@ def step(visit: Visit) -> Response:
         raise HTTPException(404, f"run `{visit.id}` has no such step; a resume may have redone it")
     script = {"script": wording.script(it.inputs)} if "script" in it.inputs else {}
     step = summary.step_in_full(it, run)
+    margin, places = steps.source(snapshot.program, it.key, _SOURCE_LINES)
     return visit.page(
         "step",
         run=run,
         step=step,
         inputs=step["inputs"] | script,
         word=steps.standing(it, run, is_live=is_live),
-        source="\n".join(steps.source(snapshot.program, it.key, Painter(False), _SOURCE_LINES)[1]),
+        source="\n".join(quoted(places, Painter(False), margin)),
     )
 
 
@@ -131,4 +132,4 @@ def _boxes(needs: Sequence[Need]) -> Iterator[tuple[str, str, Need]]:
         if len(paths) <= _MOST_BOXES_A_STEP:
             yield from ((path, path, by_path[path]) for path in paths)
         else:
-            yield name.rpartition("/")[2], listed(paths), by_path[paths[0]]
+            yield name.rpartition("/")[2], step_names(paths), by_path[paths[0]]

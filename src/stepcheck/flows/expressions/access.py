@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
-from stepcheck.flows.expressions.hints import ROOTS, nearest, unknown_name
+from stepcheck.flows.expressions.hints import ROOTS, meant_name, unknown_name
 from stepcheck.flows.expressions.tokens import ParseError, Token
 from stepcheck.flows.ir.names import ID, SEGMENT
 
@@ -61,7 +61,7 @@ def _check_step_part(root: Token, keys: Sequence[Key]) -> None:
     if part.value not in _STEP_PARTS:
         word = str(part.value)
         close = "verdict" if word in ("status", "outcome", "conclusion") else None
-        close = close or nearest(word, _STEP_PARTS) or f"output.{word}"
+        close = close or meant_name(word, _STEP_PARTS) or f"output.{word}"
         message = f"a step has `output` and `verdict`, but no `{word}`"
         help = f"did you mean `{step}.{close}`?" if part.dotted else either
         raise _bad(message, part.start, part.end, help)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from stepcheck import errors
 from stepcheck.flows.expressions.functions import SIGNATURES
 from stepcheck.flows.expressions.tokens import ParseError, Token
 
@@ -50,15 +51,13 @@ _FUNCTIONS = _by_word(
 )
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
+def meant_name(word: str, choices: Iterable[str]) -> str | None:
+    """The name that was probably meant, whatever its case."""
     by_lower = {choice.lower(): choice for choice in choices}
     word = word[:100].lower()
-    close = get_close_matches(word, by_lower, 1, 0.7)
     # In a short name, two swapped letters are most of it.
-    close = close or [name for name in by_lower if sorted(name) == sorted(word)]
-    return by_lower[close[0]] if close else None
+    swapped = (name for name in by_lower if sorted(name) == sorted(word))
+    return by_lower.get(errors.nearest(word, by_lower, cutoff=0.7) or next(swapped, ""))
 
 
 def unexpected(token: Token, wanted: str, help: str) -> ParseError:
@@ -73,7 +72,7 @@ def unexpected(token: Token, wanted: str, help: str) -> ParseError:
 
 def unknown_name(token: Token, path: str) -> ParseError:
     name = token.text[:128]
-    if close := _NAMES.get(name) or nearest(name, (*ROOTS, "secrets", "true", "false", "null")):
+    if close := _NAMES.get(name) or meant_name(name, (*ROOTS, "secrets", "true", "false", "null")):
         help = f"did you mean `{close}`?"
     elif path.startswith((".output", ".verdict")):
         help = f"did you mean `steps.{name}{path}`?"
@@ -84,7 +83,7 @@ def unknown_name(token: Token, path: str) -> ParseError:
 
 
 def function_help(name: str) -> str:
-    if close := _FUNCTIONS.get(name) or nearest(name, SIGNATURES):
+    if close := _FUNCTIONS.get(name) or meant_name(name, SIGNATURES):
         return f"did you mean `{close}`?"
     named = (name for name, signature in SIGNATURES.items() if signature.usage.startswith(name))
     return f"the functions are {', '.join(f'`{name}`' for name in named)}"

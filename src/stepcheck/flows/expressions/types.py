@@ -14,7 +14,7 @@ from stepcheck.flows.expressions.functions import (
     shown,
     wrong_arity,
 )
-from stepcheck.flows.expressions.hints import function_help, nearest
+from stepcheck.flows.expressions.hints import function_help, meant_name
 from stepcheck.flows.expressions.schemas import kinds_of
 from stepcheck.flows.expressions.values import MAX_NESTING, Budget, EvaluationError, Kinds, in_words
 from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
@@ -161,7 +161,7 @@ def _key_help(schema: Schema, key: str | int) -> str:
     if key == "length":
         return "did you mean `len(...)`?"
     fields = list(schemas.fields_of(schema))[:50]
-    if close := nearest(str(key), fields):
+    if close := meant_name(str(key), fields):
         return f"did you mean `{close}`?"
     if fields:
         return f"its fields are {', '.join(f'`{field}`' for field in fields)}"

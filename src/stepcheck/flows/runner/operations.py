@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
-from stepcheck.errors import InputError, choose_from
+from stepcheck.errors import InputError, nearest
 from stepcheck.flows.ir.steps import ActionStep, CallStep
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import keys
@@ -285,14 +285,14 @@ def prepared(
                 if any(name in own_names(key) for key in state.instances):
                     message = f"cannot repeat `{name}`: it is no action or call"
                     raise InputError(message, f"use `--from {name}` to run it again")
-                raise InputError(message, _nearest(name, known) or usage)
+                raise InputError(message, _did_you_mean(name, known) or usage)
     if start is not None:
         reached = (key for key, it in state.instances.items() if not it.passed_over)
         known = {name for key in reached if program.find(key) for name in own_names(key)}
         if start not in known and not (edited and _new_names(program, [start], object)):
             message = f"cannot resume from `{start}`: this run has reached no such step"
             usage = f"name one that `stepcheck show {state.run_id}` lists; no step is ever skipped"
-            raise InputError(message, _nearest(start, known) or usage)
+            raise InputError(message, _did_you_mean(start, known) or usage)
     return program, names, start
 
 
@@ -303,9 +303,9 @@ def _new_names(program: Program, names: Sequence[str], kind: Any) -> set[str]:
     return {*ids.intersection(names), *paths}
 
 
-def _nearest(name: str, known: set[str]) -> str:
-    close = choose_from(name, sorted(known)[:1000]) if known else ""
-    return close if close.endswith("?") else ""
+def _did_you_mean(name: str, known: set[str]) -> str:
+    close = nearest(name, sorted(known)[:1000])
+    return f"did you mean `{close}`?" if close else ""
 
 
 def _refuse_if_closed(asked: Asked, run_id: str) -> None:

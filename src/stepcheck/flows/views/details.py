@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct
 
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
+from stepcheck._terminal.diagnostics import Painter, quoted
+from stepcheck._util.words import plural
 from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.runner import summary
@@ -60,8 +60,8 @@ def step(
     word, path = steps.standing(it, snapshot.state, is_live=is_live), keys.shown(it.key)
     title = f": step `{path}` of run {snapshot.state.run_id}"
     yield paint(steps.STYLES.get(word, "faint"), word) + paint("bold", title)
-    margin, source = steps.source(snapshot.program, it.key, paint, _SOURCE_LINES)
-    yield from source
+    margin, places = steps.source(snapshot.program, it.key, _SOURCE_LINES)
+    yield from quoted(places, paint, margin)
     for label, text in _facts(it, snapshot):
         yield from remark(clean(label), text, paint, margin, most=None)
     if evidence := summary.evidence_of(it):

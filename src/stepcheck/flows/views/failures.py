@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from stepcheck._terminal.diagnostics import Painter, diagnostic
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.reports.as_text import Painter
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.events import Check
 from stepcheck.flows.machine.instances import Instance
@@ -65,9 +65,8 @@ def _block(it: Instance, program: Program, paint: Painter) -> Iterator[str]:
     else:
         level, headline = "warning", f"the result of step `{path}` is unknown"
     style = "unknown" if verdict and verdict.status == "unknown" else level
-    yield paint(style, level) + paint("bold", f": {headline}")
-    margin, source = steps.source(program, it.key, paint, _SOURCE_LINES)
-    yield from source
+    margin, places = steps.source(program, it.key, _SOURCE_LINES)
+    yield from diagnostic(paint, style, level, headline, places, margin=margin)
     for label, text in _findings(it):
         yield from remark(label, _SCRIPT_NAME.sub("script ", text), paint, margin)
 

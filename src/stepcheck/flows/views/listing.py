@@ -1,9 +1,10 @@
 """The table of a ledger's runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
+from stepcheck._terminal.tables import aligned
 from stepcheck.flows.views.details import moment
 from stepcheck.flows.views.steps import STYLES
 from stepcheck.flows.views.text import clean
@@ -11,17 +12,17 @@ from stepcheck.flows.views.text import clean
 _HEADINGS = ("RUN", "STATUS", "FLOW", "STARTED", "NOTE")
 
 
-def table(runs: Sequence[dict[str, Any]], paint: Painter) -> Iterator[str]:
+def table(runs: Sequence[dict[str, Any]], paint: Painter, *, is_terminal: bool) -> list[str]:
     rows = [_HEADINGS]
     for run in runs:
         name, status, flow = (clean(run[field]) for field in ("run", "status", "flow"))
+        status = paint(STYLES[status], status) if status in STYLES else status
         rows.append((name, status, flow, moment(run["began_ms"]), clean(note(run), 80)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        if style := STYLES.get(row[1]):
-            cells[1] = paint(style, cells[1])
-        yield "  ".join(cells).rstrip()
+    if not is_terminal:
+        return aligned(rows)
+    from stepcheck._terminal.screen import fitted
+
+    return fitted(rows)
 
 
 def note(run: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Lines that tell of a run as it goes."""
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Instance

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Asked
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.views.commands import Commands
-from stepcheck.flows.views.text import advice, clean, duration, lines_of, listed, remark, value_text
+from stepcheck.flows.views.text import (
+    advice,
+    clean,
+    duration,
+    lines_of,
+    remark,
+    step_names,
+    value_text,
+)
 
 
 def asking(asked: Asked, now_ms: int, paint: Painter) -> Iterator[str]:
@@ -44,7 +52,7 @@ def answered(
     said = clean(value_text(answer.response), 200) if answer else ""
     yield f"{paint('good', 'recorded')}: question {name} of run {run.run_id}: {said}"
     if run.open_questions:
-        yield from remark("still open", listed(run.open_questions), paint)
+        yield from remark("still open", step_names(run.open_questions), paint)
     if is_live:
         yield from remark("note", "the process that is driving the run goes on with it", paint)
     else:

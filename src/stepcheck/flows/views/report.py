@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
+from stepcheck._terminal.diagnostics import Painter
+from stepcheck._util.words import plural
 from stepcheck.flows.ir.steps import ActionStep
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.events import RunFinished, RunSuspended
@@ -13,7 +13,7 @@ from stepcheck.flows.runner import summary
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import failures, plans, questions, steps
 from stepcheck.flows.views.commands import Commands
-from stepcheck.flows.views.text import advice, joined, listed, remark, value_text
+from stepcheck.flows.views.text import advice, joined, remark, step_names, value_text
 
 _MOST_QUESTIONS = 20
 _LABELS = {"fail": "failed", "degraded": "verified on weaker evidence (degraded)"}
@@ -59,9 +59,9 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
     if run.status == "failed" and _is_away_from_its_file(snapshot):
         yield from remark("note", f"its steps work in {run.started.folder}, where it began", paint)
     for word in sorted(paths.keys() - {"pass"}):
-        yield from remark(_LABELS.get(word, word), listed(paths[word]), paint)
+        yield from remark(_LABELS.get(word, word), step_names(paths[word]), paint)
     if unreached:
-        yield from remark("not reached", listed(unreached), paint)
+        yield from remark("not reached", step_names(unreached), paint)
     if (more := len(run.open_questions) - _MOST_QUESTIONS) > 0:
         yield from remark("note", f"--json lists {plural(more, 'more open question')}", paint)
     for name, value in stop.outputs.items() if isinstance(stop, RunFinished) else ():

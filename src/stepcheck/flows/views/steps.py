@@ -1,9 +1,6 @@
 """One step in a word and in a line, and the place where it is written."""
 
-from collections.abc import Iterator
-
-from stepcheck._terminal.excerpts import excerpt
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter, Place, excerpt
 from stepcheck.flows.ir.walk import steps_of
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Instance
@@ -62,27 +59,24 @@ def step_row(it: Instance, run: RunState, paint: Painter, *, is_live: bool = Tru
     return row(standing(it, run, is_live=is_live), keys.shown(it.key), outcome(it), paint)
 
 
-def source(program: Program, key: str, paint: Painter, most: int) -> tuple[str, Iterator[str]]:
+def source(program: Program, key: str, most: int) -> tuple[str, list[Place]]:
     """The margin that remarks need, and the step's place with its first lines."""
     if (located := program.find(key)) is None:
-        return " ", iter(())
+        return " ", []
     pointer = next(pointer for pointer, step in steps_of(located.flow) if step is located.step)
     entry = next((one for one in located.flow.source_map if one.ir_path == pointer), None)
     if entry is None:
-        return " ", iter(())
+        return " ", []
     first, last = entry.span.start_line, entry.span.end_line
     # IR names the YAML that it was compiled from, whose text the run does not have.
     written = program.sources.get(entry.file, "").split("\n")[first - 1 : last]
     while written and not written[-1].strip():
         written.pop()
     margin = " " * len(str(first + min(len(written), most) - 1))
-
-    def lines() -> Iterator[str]:
-        yield f"{margin}{paint('margin', '-->')} {clean(entry.file)}:{first}:{entry.span.start_col}"
-        for number, line in enumerate(written[:most], first):
-            bar = paint("margin", f"{number:>{len(margin)}} |")
-            yield f"{bar} {excerpt(line.rstrip(), 0, 0).text}".rstrip()
-        if written:
-            yield paint("margin", f"{margin} |") + " …" * (len(written) > most)
-
-    return margin, lines()
+    rows: list[tuple[int | None, str]] = [
+        (number, excerpt(line.rstrip(), 0, 0).text)
+        for number, line in enumerate(written[:most], first)
+    ]
+    if written:
+        rows.append((None, "…" * (len(written) > most)))
+    return margin, [Place(f"{clean(entry.file)}:{first}:{entry.span.start_col}", rows)]

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from stepcheck._terminal.diagnostics import Painter, remarked
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.patterns import lazy
 from stepcheck._util.patterns.escapes import without_escapes
-from stepcheck.audit.reports.as_text import Painter
-from stepcheck.audit.reports.wording import plural
+from stepcheck._util.words import plural
 
 _ROUND = lazy(r"\[[0-9]+\]")
 _MOST_NAMES = 8
@@ -43,11 +43,8 @@ def value_text(value: Any) -> str:
 def remark(
     label: str, text: str, paint: Painter, margin: str = " ", most: int | None = 12
 ) -> Iterator[str]:
-    """Later lines follow a bar, so that no text can pass for one of ours."""
-    first, *rest = lines_of(text, most)
-    yield f"{margin} {paint('margin', '=')} {label}: {first}".rstrip()
-    for line in rest:
-        yield f"{margin} {paint('margin', '|')}   {line}".rstrip()
+    """A remark that quotes what a step or a person wrote."""
+    return remarked(label, "\n".join(lines_of(text, most)), paint, margin)
 
 
 def advice(words: str, commands: Iterable[str], paint: Painter) -> Iterator[str]:
@@ -88,7 +85,7 @@ def folded(paths: Iterable[str]) -> list[str]:
     return names
 
 
-def listed(paths: Iterable[str]) -> str:
+def step_names(paths: Iterable[str]) -> str:
     names = folded(paths)
     more = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck.flows.ir.steps import ForeachStep
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Instance
@@ -19,6 +19,7 @@ _RECENT = 3
 _TAIL_LINES = 3
 _TAIL_LENGTH = 2_000
 _BAR = 20
+_DEEPEST = 10
 _Row = tuple[int, str, str, str]
 """Its depth, its mark, the mark's style, and its text."""
 
@@ -58,7 +59,7 @@ class Tree:
         node.is_over, node.printed = True, ""
         if (parent := node.parent) is None:
             del self._open[it.key]
-            return self._line(self._row(node, 0, 0, ""), 1_000)
+            return self._line(self._row(node, 0, 0, ""))
         del parent.open[it.key]
         parent.recent.append(node)
         parent.rounds_done += bool(it.exit) and it.key.rpartition("/")[2] == parent.last_of_round
@@ -73,7 +74,7 @@ class Tree:
         if node := self._nodes.get(f"/{path}"):
             node.printed = (node.printed + text[-_TAIL_LENGTH:])[-_TAIL_LENGTH:]
 
-    def frame(self, now_ms: int, width: int, height: int, *, is_last: bool = False) -> list[str]:
+    def frame(self, now_ms: int, height: int, *, is_last: bool = False) -> list[str]:
         spinner = "|/-\\" if self._is_ascii else _SPINNER
         mark = "" if is_last else spinner[now_ms // 100 % len(spinner)]
         rows = list(islice(self._rows(self._open, 0, now_ms, mark), height + 1))
@@ -81,7 +82,7 @@ class Tree:
         rows += ((0, "·", "faint", keys.shown(key)) for key in ahead)
         if len(rows) > height:
             rows[max(height - 1, 0) :] = [(0, "…", "faint", "")]
-        return [self._line(row, width) for row in rows]
+        return list(map(self._line, rows))
 
     def add(self, it: Instance) -> _Node:
         if node := self._nodes.get(it.key):
@@ -127,10 +128,9 @@ class Tree:
             return count
         return f"[{'#' * (_BAR * node.rounds_done // len(items)):<{_BAR}}] {count}"
 
-    def _line(self, row: _Row, width: int) -> str:
+    def _line(self, row: _Row) -> str:
         depth, mark, style, text = row
-        indent = "  " * min(depth, width // 8)
         if self._is_ascii:
             mark = mark if mark.isascii() else "|" if mark == "│" else "-"
             text = text.encode("ascii", "replace").decode()
-        return f"{indent}{self._paint(style, mark)} {text[: max(width - len(indent) - 3, 0)]}"
+        return f"{'  ' * min(depth, _DEEPEST)}{self._paint(style, mark)} {text}"

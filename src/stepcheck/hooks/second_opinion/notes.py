@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Opinion, Report, Step, StepEscalation, StepVerdict, Transcript
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.wording import plural
 from stepcheck.hooks.second_opinion.budget import spend_on
 from stepcheck.hooks.second_opinion.quarantine import ask
 from stepcheck.llm import ModelError, Route, UnreachableError

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from stepcheck.audit.reports.as_text import Painter
+from stepcheck._terminal.diagnostics import Painter
+from stepcheck.flows import marks
 from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.views.commands import Commands
-from stepcheck.flows.views.text import advice, clean, listed, remark
+from stepcheck.flows.views.text import advice, clean, remark, step_names
 from stepcheck.items.doing.deeds import CHECKS, Deed, deeds
 from stepcheck.items.doing.settling import changed_files
 from stepcheck.items.state import Item
@@ -48,7 +49,7 @@ def _tries(done: list[Deed], paint: Painter) -> Iterator[str]:
             ending = output["ending"] if stands else output["ending"].partition("\n")[0]
             yield from remark(f"check {number}", f"{output['result']}: {ending}", paint)
             if output["changed"]:
-                yield from remark("changed in its oracle", listed(output["changed"]), paint)
+                yield from remark("changed in its oracle", step_names(output["changed"]), paint)
 
 
 def _cause(run: RunState, stop: RunFinished) -> str:
@@ -65,4 +66,8 @@ def _cause(run: RunState, stop: RunFinished) -> str:
     if result in ("fail", "unknown"):
         return "its check failed" if result == "fail" else "its check could not tell"
     is_asked = any(one.answer for one in run.questions.values() if one.request.purpose == "step")
-    return "you did not confirm it" if is_asked else stop.message or "its run could not tell"
+    return (
+        "you did not confirm it"
+        if is_asked
+        else marks.shown(stop.message) or "its run could not tell"
+    )

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from itertools import groupby
 
+from stepcheck._util.words import plural
 from stepcheck.audit.findings import Claim, Step, Transcript
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.html.moments import Moment
 from stepcheck.audit.reports.html.page import escaped
-from stepcheck.audit.reports.wording import headline, plural
+from stepcheck.audit.reports.wording import headline
 
 _LONGEST = 400
 _LONGEST_UNFOLDED = 5

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import secrets, shapes
 from stepcheck.flows.compiler.checks.fitting import Traced, misfits
 from stepcheck.flows.compiler.checks.subject import Subject
-from stepcheck.flows.compiler.checks.wording import listed, suggest
+from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.hints import nearest
+from stepcheck.flows.expressions.hints import meant_name
 from stepcheck.flows.expressions.schemas import fields_of, member
 from stepcheck.flows.ir.expr import ExprMap
 from stepcheck.flows.ir.offers import Offer
@@ -23,11 +24,11 @@ def faults(
     for name, expr in args.items():
         pointer = f"{at}/args/{name}"
         if (wanted := member(schema, name)) is None:
-            if meant := nearest(name, missing):
+            if meant := meant_name(name, missing):
                 missing.remove(meant)  # one slip, so one message
             unused = [other for other in fields_of(schema) if other not in args]
             message = f"`{offer.name}` takes no `{name}`"
-            help = suggest(name, unused) if nearest(name, unused) else "remove it"
+            help = suggest(name, unused) if meant_name(name, unused) else "remove it"
             yield Fault("unknown-argument", message, pointer, help)
             continue
         for place, message, help in misfits(subject, traced, expr, pointer, wanted, name):

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import arguments
 from stepcheck.flows.compiler.checks.fitting import Traced
 from stepcheck.flows.compiler.checks.subject import Subject, attempts_of, checks_of
-from stepcheck.flows.compiler.checks.wording import listed, suggest
+from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
 from stepcheck.flows.ir.assertions import Assertion, Probe, Visual
 from stepcheck.flows.ir.steps import ActionStep, Attempt

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks.fitting import Traced, misfits
 from stepcheck.flows.compiler.checks.subject import Subject
-from stepcheck.flows.compiler.checks.wording import listed, suggest
+from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.hints import nearest
+from stepcheck.flows.expressions.hints import meant_name
 from stepcheck.flows.ir.envelope import Flow
 from stepcheck.flows.ir.steps import CallStep, Repair
 
@@ -49,7 +50,7 @@ def _inputs(
             ):
                 yield Fault("wrong-input", f"input {message}", place, help)
             continue
-        if meant := nearest(name, missing[:200]):
+        if meant := meant_name(name, missing[:200]):
             missing.remove(meant)  # one slip, so one message
         unused = [meant] if meant else [other for other in params if other not in step.inputs]
         message = f"flow `{callee.flow_id}` has no param `{name}`"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks.subject import Subject, handlers_of, placed
-from stepcheck.flows.compiler.checks.wording import listed
 from stepcheck.flows.diagnostics import Fault
 from stepcheck.flows.ir.steps import ActionStep, CallStep, Handler, Step, TryAgain
 from stepcheck.flows.ir.walk import steps_of

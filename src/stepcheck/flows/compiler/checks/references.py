@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from functools import cached_property
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import shapes
 from stepcheck.flows.compiler.checks.scope import Result, Scope
 from stepcheck.flows.compiler.checks.subject import Subject
-from stepcheck.flows.compiler.checks.wording import listed, suggest
+from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.hints import nearest
+from stepcheck.flows.expressions.hints import meant_name
 from stepcheck.flows.expressions.schemas import fields_of, kinds_of, member
 from stepcheck.flows.ir.names import Schema
 from stepcheck.flows.ir.steps import (
@@ -77,7 +78,7 @@ class References:
         self._searches += 1
         if elsewhere:
             help = f"did you mean `{elsewhere}.{name}{'.output' * (elsewhere == 'steps')}`?"
-        elif self._searches <= _MOST_SEARCHES and (close := nearest(name, visible)):
+        elif self._searches <= _MOST_SEARCHES and (close := meant_name(name, visible)):
             help = f"did you mean `{close}`?"
         elif root == "iter" and visible:
             help = f"use {listed([f'iter.{item}' for item in visible], 'or')}"
@@ -197,7 +198,7 @@ def own_verdict(step: Step, pointer: str) -> Fault:
 
 
 def _unknown_env(name: str, pointer: str) -> Fault:
-    close = None if name.isupper() and name != "RUN_ID" else nearest(name, _ENV)
+    close = None if name.isupper() and name != "RUN_ID" else meant_name(name, _ENV)
     other = f"write `${name}` in a script, or `secrets.{name}` for a secret, or declare a param"
     return Fault(
         "unknown-name",

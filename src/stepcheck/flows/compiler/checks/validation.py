@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from stepcheck._util.bounded import shortened
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import shapes
-from stepcheck.flows.compiler.checks.wording import clipped, listed, shown, suggest
+from stepcheck.flows.compiler.checks.wording import shown, suggest
 from stepcheck.flows.expressions.schemas import fields_of
 from stepcheck.flows.expressions.values import in_words, kind_of
 from stepcheck.flows.ir.names import Schema
@@ -63,7 +65,9 @@ class Validators:
                 return []
         except ValueError as refusal:  # such as nesting beyond the library's limit
             return [
-                Violation((), f"cannot be validated: {clipped(str(refusal), 120)}", "simplify it")
+                Violation(
+                    (), f"cannot be validated: {shortened(str(refusal), 120, '...')}", "simplify it"
+                )
             ]
         if references:
             # Deciding is quick, but listing errors is exponential in nested references.
@@ -113,7 +117,9 @@ def _validator(schema: Schema, references: int) -> Draft202012Validator | Violat
     except jsonschema_rs.ValidationError as error:
         return _flaw(error, schema)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
-        return Violation((), f"cannot be read: {clipped(str(error), 120)}", "simplify the schema")
+        return Violation(
+            (), f"cannot be read: {shortened(str(error), 120, '...')}", "simplify the schema"
+        )
 
 
 def _flaw(error: ValidationError, schema: Schema) -> Violation:
@@ -135,7 +141,7 @@ def _flaw(error: ValidationError, schema: Schema) -> Violation:
         return Violation(path, "has a `required` that is not a list of fields", help)
     keyword = next((key for key in reversed(path) if isinstance(key, str)), "schema")
     help = _explained(error, True).help if error.kind.name == "type" else "see JSON Schema 2020-12"
-    return Violation(path, f"has a bad `{keyword}`: {clipped(error.message, 120)}", help)
+    return Violation(path, f"has a bad `{keyword}`: {shortened(error.message, 120, '...')}", help)
 
 
 def _explained(error: ValidationError, schema: Schema) -> Violation:
@@ -166,7 +172,7 @@ def _explained(error: ValidationError, schema: Schema) -> Violation:
         case bound if bound in _BOUNDS:
             rule = _BOUNDS[bound].format(details["limit"])
             return Violation(path, f"must {rule}", "choose a value within that limit")
-    complaint = f"does not fit its schema: {clipped(error.message, 120)}"
+    complaint = f"does not fit its schema: {shortened(error.message, 120, '...')}"
     return Violation(path, complaint, "change the value, or the schema")
 
 

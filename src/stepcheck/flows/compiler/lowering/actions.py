@@ -2,6 +2,7 @@
 
 from msgspec import UNSET, UnsetType
 
+from stepcheck._util.words import listed
 from stepcheck.flows.compiler.document.nodes import Mapping
 from stepcheck.flows.compiler.lowering import literals, values
 from stepcheck.flows.compiler.lowering.arguments import arguments
@@ -161,7 +162,7 @@ def _refuse_companion(cx: Context, fields: Fields, head: Head, name: str) -> Non
     owners = [operation for operation, other in _COMPANIONS.items() if other == name]
     example = f"`{head.key.name}: {{{owners[0]}: ..., {name}: ...}}`"
     if name in fields:
-        message = f"`{name}` goes with {literals.listed(owners)}, not with `{fields.lead}`"
+        message = f"`{name}` goes with {listed(owners, 'or', most=None)}, not with `{fields.lead}`"
         help = f"remove it, or write {example}"
         cx.report("misplaced-key", message, fields[name].key.span, help)
     else:

@@ -1,12 +1,14 @@
 """Holds a mapping against its form: finds its head, and reports each key that does not fit."""
 
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
 
+from stepcheck._util.words import listed
+from stepcheck.errors import nearest
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar
 from stepcheck.flows.compiler.lowering import literals
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.keys import LOOKALIKES, Form, Head
-from stepcheck.flows.compiler.lowering.literals import listed, shown
+from stepcheck.flows.compiler.lowering.literals import shown
 
 _SURE = 0.75
 """A key as close as this is read as the one that it resembles, so that nothing else is missed."""
@@ -61,7 +63,7 @@ def read(cx: Context, node: Mapping, form: Form) -> Fields:
             _unfold(cx, fields, fields.head)
     first = next(iter(node.entries.values())).key.span if node.entries else node.span
     if form.heads and not heads and not fields.doubtful:
-        help = f"add one of {listed(list(form.heads))}"
+        help = f"add one of {listed(form.heads, 'or', most=None)}"
         cx.report("no-head", f"{form.noun} must say what it does", first, help)
     if not (fields.doubtful or fields.two_heads):
         for key in (*form.keys, *(fields.head.beside if fields.head else ())):
@@ -101,7 +103,7 @@ def _mend(
         elif ":" in name and "://" not in name:
             help = "put a space after the `:`"
         else:
-            help = f"remove it, or use {listed(free)}" if free else "remove it"
+            help = f"remove it, or use {listed(free, 'or', most=None)}" if free else "remove it"
         cx.report("unknown-key", f"`{shown(name)}` is not a key of {noun}", entry.key.span, help)
         if is_sure:
             fields[meant] = entry
@@ -114,9 +116,9 @@ def _guess(name: str, free: list[str]) -> tuple[str, bool]:
         if meant in free:
             return meant, name != "name"  # a name is often prose, and so no id
     name = name.lower()
-    for meant in get_close_matches(name, free, 1):
-        swapped = sorted(name) == sorted(meant)
-        return meant, swapped or SequenceMatcher(None, name, meant).ratio() >= _SURE
+    if close := nearest(name, free):
+        swapped = sorted(name) == sorted(close)
+        return close, swapped or SequenceMatcher(None, name, close).ratio() >= _SURE
     return "", False
 
 
@@ -134,7 +136,7 @@ def _choose(cx: Context, fields: Fields, heads: list[Head], form: Form) -> Head:
     else:
         help = f"keep one, and make {form.noun} of its own for the other"
     first, second = (fields[name].key.span for name in names[:2])
-    message = f"{form.noun} does one thing, but this has {listed(names, 'and')}"
+    message = f"{form.noun} does one thing, but this has {listed(names, most=None)}"
     cx.report("two-heads", message, second, help, related=((first, "the first is here"),))
     fields.two_heads = True
     whole = (h for h in heads if all(key.name in fields for key in h.beside if key.required))
@@ -150,7 +152,7 @@ def _drop_misplaced(cx: Context, fields: Fields, form: Form, fitting: list[str])
             "misplaced-key",
             f"`{name}` does not go with `{fields.head.key.name}`",
             fields.pop(name).key.span,
-            f"{help}; `{name}` goes with {listed(owners)}",
+            f"{help}; `{name}` goes with {listed(owners, 'or', most=None)}",
         )
 
 
@@ -184,7 +186,7 @@ def _unfold(cx: Context, fields: Fields, head: Head) -> None:
     if given:
         fields.lead, fields[name] = given[0], inner[given[0]]
     elif not fields.doubtful:
-        message = f"`{name}` needs {listed(leads)}"
+        message = f"`{name}` needs {listed(leads, 'or', most=None)}"
         cx.report("missing-key", message, key.span, f"add it on an indented line below `{name}`")
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from stepcheck._util.canonical_json import canon
 from stepcheck._util.patterns import lazy
+from stepcheck._util.words import listed
 from stepcheck.errors import choose_from
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Node, Refused, Scalar, Sequence
 from stepcheck.flows.compiler.document.scalars import Plain
@@ -95,13 +96,8 @@ def word(cx: Context, entry: Entry | None, words: Many[str], wanted: str = "") -
     written = entry.value.text if isinstance(entry.value, Scalar) else ""
     if written in words:
         return written
-    refuse(cx, entry, wanted or listed(words), choose_from(shown(written), words))
+    refuse(cx, entry, wanted or listed(words, "or", most=None), choose_from(shown(written), words))
     return None
-
-
-def listed(words: Many[str], last: str = "or") -> str:
-    *most, final = (f"`{each}`" for each in words)
-    return f"{', '.join(most)} {last} {final}" if most else final
 
 
 def flag(cx: Context, entry: Entry | None) -> bool | None:

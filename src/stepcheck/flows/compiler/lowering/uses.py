@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from stepcheck._util.words import listed
 from stepcheck.errors import choose_from
 from stepcheck.flows.compiler.lowering import literals, values
 from stepcheck.flows.compiler.lowering.context import Context
@@ -32,7 +33,7 @@ def use(cx: Context, fields: Fields, at: str, *, as_check: bool = False) -> Use 
         code, message, help = _unknown(cx, provider, node.text)
     elif as_check and not offer.is_probe:
         probes = [other.name for other in cx.contracts[provider].offers if other.is_probe]
-        help = f"use {literals.listed(probes)}" if probes else "make it a step of its own"
+        help = f"use {listed(probes, 'or', most=None)}" if probes else "make it a step of its own"
         code, message = "not-readonly", f"a check must change nothing, but `{offer.name}` may"
         if offer.readonly:
             code, message = "wrong-value", f"a check needs `holds`, which `{offer.name}` lacks"

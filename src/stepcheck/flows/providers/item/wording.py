@@ -6,13 +6,17 @@ from typing import Any
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck._terminal.masking import mask
+from stepcheck._util.words import plural
 from stepcheck.audit.events import STEM
 from stepcheck.audit.findings import Code
 from stepcheck.audit.live.remarks import quoted as tamed
-from stepcheck.audit.reports.wording import CODES, plural
+from stepcheck.audit.reports.wording import CODES
 from stepcheck.flows.calls import cut_mark
 
 Audit = Mapping[str, Any]
+
+FAILED = "the agent: "
+"""Starts the report on an agent that failed."""
 
 _HEAD, _TAIL = 1_500, 4_500  # characters of each stream; a runner sums up at the end
 _MOST_FINDINGS = 5
@@ -54,7 +58,7 @@ def diff(files: Iterable[tuple[str, str, bytes | None, bytes | None]]) -> str:
 
 def _diff_lines(name: str, old: bytes | None, new: bytes | None) -> Iterator[str]:
     if old is None or new is None or b"\0" in old + new or len(old + new) > _LONGEST_COMPARED:
-        yield "[it is binary, or too long to compare]"
+        yield "[it is binary or too long to compare, or no copy was kept]"
         return
     before, after = (mask(data.decode(errors="replace")).splitlines() for data in (old, new))
     yield from unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm="")
@@ -66,7 +70,7 @@ def findings(audit: Audit | None) -> str:
 
 
 def report(audit: Audit | None, ending: str) -> str:
-    lines = [f"the agent: {one_line(uncut(ending))}"] if ending else []
+    lines = [FAILED + one_line(uncut(ending))] if ending else []
     if audit is None:
         return "\n".join([*lines, "there is no record to audit"])
     unknown = sum(claim["status"] == "unknown" for claim in audit["claims"])
