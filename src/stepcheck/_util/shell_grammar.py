@@ -1,19 +1,18 @@
-"""The shell grammar's trees, as chains of commands and as words."""
+"""Parses shell scripts: their trees, here-documents, chains of commands and words."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.heredocs import MARK
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-    from stepcheck.audit.commands.wrappers import Argv
-
+MARK = "@heredoc-"
 VARIABLE = lazy(r"\$(\?|\w{1,40}|\{(?:\?|\w{1,40}|PIPESTATUS\[0\])\})")
 _CHAINS = frozenset({"list", "pipeline", "redirected_statement"})
 _ESCAPE = lazy(r"\\(.)", re.DOTALL)
@@ -25,13 +24,33 @@ _ALWAYS_QUICK = 2_000  # bytes
 _CHUNK = 256
 _AS_ASCII = bytes(range(128)) + b"." * 128
 _SPARE_READS = 10_000
+_MOST_OPENERS, _MOST_UNENDED, _LONGEST_DELIMITER = 2_000, 100, 200  # each costs a search
+_OPENER = lazy(
+    r"""(?<!<)<<(?!<)(-?)[ \t]*+((?:'[^'\n]*+'|"[^"\\\n]*+"|\\.|[^\s'"\\$`;&|<>()])++)(?![$`'"])"""
+)
+_QUOTING = lazy(r"""'([^']*)'|"([^"]*)"|\\(.)""")
+_JOINED_LINE = lazy(r"(?s)(?:[^\\\n]|\\.?)*+\n?")
+
+
+class Heredoc(NamedTuple):
+    opener: int
+    opener_end: int
+    line_end: int
+    """Of the line that opens it."""
+    start: int
+    body_end: int
+    end: int
+    """Just past the closing line, or at the `)` that shares it."""
+    quoted: bool
+    ends_at_bracket: bool
+    """Inside `$(...)`, bash lets the bracket share the closing line."""
 
 
 class Unit(NamedTuple):
     """A command or a group, the operator before it, and its redirects."""
 
     operator: str
-    node: Node | Argv
+    node: Node | tuple[str, ...]
     """Its words, where they were read without the grammar."""
     redirects: list[Node]
     text: str = ""
@@ -75,6 +94,71 @@ def _is_read_too_often(data: bytes) -> bool:
 
 def source(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
+
+
+def find_heredocs(
+    text: str, not_openers: Container[int] = (), *, loosely: bool = False
+) -> list[Heredoc]:
+    """Find here-documents without the grammar, which misreads several common forms of them.
+
+    A `<<` that nothing closes is a shift, or quoted text. `loosely` allows blanks around the
+    closing word, as a transcript may hold them.
+    """
+    found: list[Heredoc] = []
+    position, unended, last = 0, 0, text.rfind("<<")
+    while position <= last and (line := _JOINED_LINE.match(text, position)):
+        position = line.end()
+        for opener in _OPENER.finditer(text, *line.span()):
+            if unended > _MOST_UNENDED or len(found) > _MOST_OPENERS:
+                return found
+            if opener.start() in not_openers:
+                continue
+            word = _QUOTING.sub(r"\1\2\3", opener[2])
+            quoted = word != opener[2]
+            indent = r"[^\S\n]*+" if loosely else r"\t*+" * len(opener[1])
+            if closing := _closing(text, position, word, indent, quoted or loosely, loosely):
+                at_bracket = closing[1].endswith(")")
+                span = position, closing.start(), closing.end() - at_bracket
+                found.append(Heredoc(*opener.span(), line.end() - 1, *span, quoted, at_bracket))
+                position = found[-1].end
+            else:
+                unended += 1
+    return found
+
+
+def _closing(
+    text: str, start: int, word: str, indent: str, literal: bool, loosely: bool
+) -> re.Match[str] | None:
+    if len(word) > _LONGEST_DELIMITER:
+        return None
+    # Unless the word is quoted, bash joins continued lines before it compares them.
+    gap = "" if literal else r"(?:\\\n)*+"
+    ending = indent * loosely + r"(\n|\Z|[ \t]*+\))"
+    closing = gap.join([f"(?m)^{indent}", *map(re.escape, word), ending])
+    for line in re.compile(closing).finditer(text, start):
+        before = text[text.rfind("\n", 0, line.start() - 1) + 1 : line.start() - 1]
+        if literal or line.start() == start or not ends_in_escape(before):
+            return line
+    return None
+
+
+def ends_in_escape(text: str) -> bool:
+    return (len(text) - len(text.rstrip("\\"))) % 2 == 1
+
+
+def cut_heredocs(script: str) -> tuple[str, dict[str, str]]:
+    """Replace each here-document with an input redirect from a name, and map names to bodies."""
+    bodies: dict[str, str] = {}
+    edits: list[tuple[int, int, str]] = []
+    for doc in find_heredocs(script, loosely=True):
+        name = f"{MARK}{len(bodies)}"
+        bodies[name] = script[doc.start : doc.body_end]
+        edits += (doc.opener, doc.opener_end, f"< {name}"), (doc.start, doc.end, "")
+    kept, position = "", 0
+    for start, end, replacement in sorted(edits):
+        kept += script[position:start] + replacement
+        position = end
+    return kept + script[position:], bodies
 
 
 def pipelines(node: Node) -> list[list[Unit]]:

@@ -12,7 +12,7 @@ from stepcheck.audit.findings import Transcript
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.registry import format_of, not_a_transcript
-from stepcheck.audit.readers.source import Source, Wanted, open_source, pieced_source
+from stepcheck.audit.readers.source import Source, Wanted, pieced_source
 from stepcheck.audit.rules import Rules
 
 STDIN = "-"
@@ -33,7 +33,7 @@ def audit_file(
     if pieces:
         source = pieced_source(Path(path), pieces)
         return audit_source(source, format_of(source), path, rules)
-    with open_source(None if path == STDIN else Path(path)) as source:
+    with Source.open(None if path == STDIN else Path(path)) as source:
         source.wanted = wanted
         known = format_of(source)
         if whole_only and known.is_part(Path(path)):

@@ -4,10 +4,10 @@ import errno
 import sys
 from pathlib import Path
 
+from stepcheck._util.text import encoding_of, text_of
 from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError, why_unreadable
 from stepcheck.flows.files import read_bounded
-from stepcheck.flows.source_file import encoding_of
 
 
 def read(word: str, help: str) -> str:
@@ -18,12 +18,11 @@ def read(word: str, help: str) -> str:
     except OSError as error:
         cause = "it is far too large" if error.errno == errno.EFBIG else why_unreadable(error)
         raise InputError(f"{name}: {cause}", help) from None
-    encoding = encoding_of(data)
     try:
-        return data.decode(encoding).lstrip("\ufeff")
+        return text_of(data, "strict")
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding).count("\n") + 1
-        message = f"line {line} of {name} is not valid {encoding.upper()}"
+        line = text_of(data[: error.start]).count("\n") + 1
+        message = f"line {line} of {name} is not valid {encoding_of(data).upper()}"
         raise InputError(message, "save it as UTF-8") from None
 
 

@@ -11,7 +11,7 @@ from stepcheck._util.atomic import replace_file
 from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Report
 from stepcheck.audit.readers.registry import format_of
-from stepcheck.audit.readers.source import open_source
+from stepcheck.audit.readers.source import Source
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, cause_of
@@ -96,7 +96,7 @@ def _is_among(destination: Path, inputs: Iterable[str]) -> bool:
 def _is_transcript(path: Path) -> bool:
     """`--output *.jsonl` would otherwise destroy the first of them."""
     try:
-        with open_source(path) as source:
+        with Source.open(path) as source:
             format_of(source)
     except InputError:
         return False

@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from itertools import accumulate
-from json import detect_encoding
 
 from stepcheck._util.patterns import lazy
+from stepcheck._util.text import encoding_of
 from stepcheck.flows.diagnostics import Diagnostic, Span
 
 MAX_BYTES = 1 << 20
@@ -66,13 +66,3 @@ def decode(file: str, data: bytes) -> tuple[Source, Diagnostic | None]:
             f"delete it, or write it as `\\u{point}` inside double quotes",
         )
     return source, None
-
-
-def encoding_of(data: bytes) -> str:
-    """YAML (1.2, section 5.2) tells it as JSON does: by a mark, or the first character's zeros."""
-    return detect_encoding(data).removesuffix("-sig")  # so that an error's offset counts the mark
-
-
-def text_of(data: bytes) -> str:
-    """Without a byte order mark, and with U+FFFD for what cannot be decoded."""
-    return data.decode(encoding_of(data), "replace").lstrip("\ufeff")

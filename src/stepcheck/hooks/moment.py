@@ -79,4 +79,4 @@ def may_tick(call: Finished, plan_tools: tuple[str, ...]) -> bool:
     given = str(call.given).lower()
     if call.name in plan_tools:
         return any(f"'{status}'" in given or f'"{status}"' in given for status in _DONE_WORDS)
-    return "[x" in given or "x]" in given or "x\\\\]" in given
+    return any(sign in given for sign in ("[x", "x]", "x\\\\]", "✓]", "✔]"))

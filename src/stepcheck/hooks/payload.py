@@ -2,8 +2,8 @@
 
 import json
 import sys
-from typing import Any
 
+from stepcheck._util.text import text_of, without_half_pairs
 from stepcheck.errors import InputError
 from stepcheck.hooks.moment import Json
 
@@ -28,18 +28,12 @@ def read_payload() -> Json:
 
 def _decoded(data: bytearray) -> Json:
     try:
-        text = data.decode(json.detect_encoding(data), "replace")
+        text = text_of(data)
         payload = json.loads(text, strict=False)
         if "\\ud" in text or "\\uD" in text:
-            payload = _without_half_pairs(payload)
+            payload = without_half_pairs(payload)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the payload is not valid JSON: {error}") from None
     if not isinstance(payload, dict):
         raise InputError("the payload is not a JSON object")
     return payload
-
-
-def _without_half_pairs(payload: object) -> Any:
-    """JavaScript may cut a text within a surrogate pair, and the half cannot be encoded again."""
-    units = json.dumps(payload, ensure_ascii=False).encode("utf-16", "surrogatepass")
-    return json.loads(units.decode("utf-16", "replace"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO
 
+from stepcheck._util.text import text_of
 from stepcheck.errors import InputError
 from stepcheck.hooks.moment import Moment
 
@@ -20,14 +21,14 @@ def opened(moment: Moment, parts: Callable[[bytes], Iterable[bytes]] | None = No
     if not moment.transcript or not path.is_file():
         raise InputError(f"the payload names no transcript that exists: {moment.transcript!r}")
     with path.open("rb") as file:
-        first = file.readline(_OPENING).removeprefix(b"\xef\xbb\xbf")
-    is_plain = first.lstrip(b"{ ").startswith(b'"') and 0 not in first
+        first = file.readline(_OPENING)
+    is_plain = text_of(first).lstrip("{ ").startswith('"') and 0 not in first
     if is_plain and not (parts and b'"messages"' in first):
         return path.open("rb")
     from stepcheck.audit.readers.documents import record_lines
-    from stepcheck.audit.readers.source import open_source
+    from stepcheck.audit.readers.source import Source
 
-    with open_source(path) as source:
+    with Source.open(path) as source:
         if not source.start.strip():
             return path.open("rb")
         lines = record_lines(source)

@@ -20,7 +20,6 @@ SECTIONS = {
     ),
     "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),
 }
-_LARGEST = 1 << 20
 
 
 class Table:
@@ -72,16 +71,11 @@ def read_settings(path: Path | None) -> Table:
 def _toml(path: Path) -> dict[str, Any]:
     import tomllib
 
-    from stepcheck.audit.readers.source import open_source
+    from stepcheck._util.inputs import Input
 
     try:
-        with open_source(path) as source:
-            data = bytearray()
-            for line in source.lines():
-                data += line
-                if len(data) > _LARGEST:
-                    raise InputError("is larger than the limit of 1 MiB", "is it the right file?")
-        text = data.decode("utf-8", "replace")
+        with Input.open(path) as source:
+            text = source.whole(1, "is it the right file?").decode(errors="replace")
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except InputError as error:
         raise InputError(f"{path}: {error.message}", error.help) from None

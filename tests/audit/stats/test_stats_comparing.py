@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support import GREEN, Session, cli
 
-from stepcheck.audit.readers import source
+from stepcheck._util import inputs
 
 PASS = "All tests pass."
 
@@ -135,9 +135,9 @@ def test_a_tree_deeper_than_pythons_stack():
 @pytest.mark.parametrize(("spare", "status"), [(0, 0), (-1, 2)])
 def test_the_unpacked_size_from_both_sides(monkeypatch, spare, status):
     """Unpacking 2 GiB takes seconds, so the limit is moved to the size of a small file."""
-    assert source.MAX_UNPACKED == 2 << 30
+    assert inputs.MAX_UNPACKED == 2 << 30
     plain = Session().text().encode()
     Path("log.gz").write_bytes(gzip.compress(plain))
-    monkeypatch.setattr(source, "MAX_UNPACKED", len(plain) + spare)
+    monkeypatch.setattr(inputs, "MAX_UNPACKED", len(plain) + spare)
     outcome = cli("stats", "log.gz")
     assert (outcome.status, "unpacks to more than" in outcome.err) == (status, bool(status))

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from performing import kind, perform
 
+from stepcheck._util.text import decoded
 from stepcheck.flows.calls import is_cut
-from stepcheck.flows.providers.texts import decoded, search
+from stepcheck.flows.providers.texts import search
 
 HELLO = sha256(b"hello").hexdigest()
 

@@ -12,13 +12,13 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck._language.checkboxes import checkbox
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import holds_any, lazy
 
 MAX_MESSAGE = 200_000
 _LONGEST = 600
 _ITEM = lazy(r"(?:[-*+•]|\d{1,3}[.)])\s+")
-_BOX = lazy(r"\[([ xX])\]\s*|([☐⬜⏳🔲])")
 _EMPHASIS = lazy(
     r"(?<!\S)_(?=[A-Za-z]+ )|(?<=[a-z.!])_(?=[.,!]?(?:\s|$))|"
     r"__(?=[A-Z])|(?<=[a-z:.])__(?!\w|\.\w)|(?<![\w*`])\*(?=\w)|(?<=\w)\*(?![\w*`])"
@@ -92,7 +92,7 @@ def statements(message: str) -> Iterator[Statement]:
         elif line.startswith("|"):
             if not _is_hypothetical(lead or section) and not _RULES.match(header):
                 yield Statement(_row(line, header), lead or section, row=True, columns=header)
-        elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or _BOX.match(line):
+        elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or checkbox(line):
             text = _plain(line[item.end() :] if item else line)
             yield from _item(text, lead or section)
             if text.endswith(":") and not raw[0].isspace() and not _is_hypothetical(lead):
@@ -127,9 +127,9 @@ def _row(line: str, header: str) -> str:
 
 
 def _item(text: str, heading: str) -> Iterator[Statement]:
-    if box := _BOX.match(text):
-        if box[1] in ("x", "X"):
-            done = _ASKED.sub(lambda verb: "Ran" if verb["run"] else "Verified", text[box.end() :])
+    if (box := checkbox(text)) and not (box.is_symbol and box.state == "done"):
+        if box.state == "done":
+            done = _ASKED.sub(lambda verb: "Ran" if verb["run"] else "Verified", box.text)
             yield from (replace(s, ticked=True) for s in _sentences(done, heading, row=True))
     elif not _is_hypothetical(heading) or (
         holds_any(text, _CHECK_MARKS) and not _YET_TO_HOLD.search(heading)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stepcheck.audit.commands.heredocs import MARK
+from stepcheck._util.shell_grammar import MARK
 from stepcheck.audit.commands.wrappers import Argv
 
 _LONGEST = 200  # every report shows this much whole

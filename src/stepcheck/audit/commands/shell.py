@@ -6,8 +6,15 @@ import posixpath
 from typing import TYPE_CHECKING
 
 from stepcheck._util.patterns import lazy
-from stepcheck._util.shell_grammar import VARIABLE, Unit, Words, pipelines, source, tree
-from stepcheck.audit.commands.heredocs import cut_heredocs
+from stepcheck._util.shell_grammar import (
+    VARIABLE,
+    Unit,
+    Words,
+    cut_heredocs,
+    pipelines,
+    source,
+    tree,
+)
 from stepcheck.audit.commands.plain import plain_pipelines
 from stepcheck.audit.commands.scene import UNKNOWN, Scene, sets_the_scene
 from stepcheck.audit.commands.script import Command, Exit, Script

@@ -12,7 +12,7 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.readers.documents import first_values, record_lines
 from stepcheck.audit.readers.fields import Json, mapping, mappings, text
 from stepcheck.audit.readers.jsonl import values_in
-from stepcheck.audit.readers.source import Source, open_source
+from stepcheck.audit.readers.source import Source
 from stepcheck.errors import InputError
 
 FILE_ID = lazy(r"[\w-]{1,100}")
@@ -28,7 +28,7 @@ def _lines(path: Path | None, lines_of: Callable[[Source], Iterator[bytes]]) -> 
     """Nothing for a pipe, which can be read only once."""
     with suppress(InputError, OSError):
         if path is not None and path.is_file():
-            with open_source(path) as source:
+            with Source.open(path) as source:
                 yield from lines_of(source)
 
 
@@ -52,6 +52,6 @@ def first_text(path: Path, key: str) -> str:
 def first_document(path: Path) -> Json:
     with suppress(InputError, OSError):
         if path.is_file():
-            with open_source(path) as source:
+            with Source.open(path) as source:
                 return mapping(next(first_values(source), None))
     return {}

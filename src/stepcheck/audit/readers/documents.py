@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 
+from stepcheck._util.inputs import MAX_LINE, MIB
 from stepcheck.audit.events import Gap, Place
 from stepcheck.audit.readers.captured import is_list_of_records, is_remark, uncaptured
 from stepcheck.audit.readers.jsonl import MAX_DAMAGED, is_damage, too_damaged, too_deep, values_in
-from stepcheck.audit.readers.source import MAX_LINE, MIB, Source
+from stepcheck.audit.readers.source import Source
 from stepcheck.errors import InputError
 
 MAX_DOCUMENT = 256 * MIB

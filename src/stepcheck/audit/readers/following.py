@@ -5,11 +5,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from stepcheck._util.inputs import Input
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.events import Event, Gap, Place
 from stepcheck.audit.readers.beside import record_on
 from stepcheck.audit.readers.jsonl import LineReader
-from stepcheck.audit.readers.source import open_source
 from stepcheck.errors import InputError
 
 _STAMP = b'"timestamp":'
@@ -32,7 +32,7 @@ class Followed:
             return
         try:
             if (size := self.file.stat().st_size) != self._size_read:
-                with open_source(self.file) as source:
+                with Input.open(self.file) as source:
                     unread = islice(source.lines(), self._reader.line, None)
                     yield from self._reader.read(self._due(unread, until, size))
         except (InputError, OSError) as error:

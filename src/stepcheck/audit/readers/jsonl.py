@@ -1,6 +1,6 @@
 """Decodes lines of JSON, mends what can be mended, and reports the rest as damage."""
 
-import re
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from stepcheck._util.patterns import lazy
+from stepcheck._util.text import mark_of, without_half_pairs
 from stepcheck.audit.events import Event, Gap, Place, Unknown
 from stepcheck.audit.readers.captured import is_harmless
 from stepcheck.errors import InputError
@@ -39,8 +40,6 @@ def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
     That covers lone surrogates, bytes that are not UTF-8, records glued together and, unless
     `strict`, control characters within a text.
     """
-    import json
-
     text = line.decode("utf-8", "replace")
     decoder = json.JSONDecoder(strict=strict, parse_constant=lambda _: None)
     values: list[Any] = []
@@ -50,8 +49,7 @@ def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
             value, end = decoder.raw_decode(text, space.end())
             values.append(value)
         if "\\ud" in text or "\\uD" in text:
-            whole = json.dumps(values, ensure_ascii=False)
-            values = decoder.decode(re.sub("[\ud800-\udfff]", "\ufffd", whole))
+            values = without_half_pairs(values)
     except ValueError:
         return []
     return values
@@ -59,7 +57,7 @@ def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
 
 def is_damage(line: bytes) -> bool:
     """For a line that holds no value. The start of a last record is still being written."""
-    text = line.removeprefix(b"\xef\xbb\xbf").strip()
+    text = line.removeprefix(mark_of(line)).strip()
     is_torn = not line.endswith(b"\n") and text.startswith((b"{", b"[")) and 0 not in text
     return bool(text) and not is_torn
 

@@ -6,14 +6,13 @@ from itertools import starmap
 
 from msgspec import Struct
 
+from stepcheck._language.checkboxes import checkbox
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.work.invalidation import extension
 
 MOST_BOXES = 2_000
 # A viewer may number the lines; an edit's fragment may start at the bracket.
-_BOX = lazy(
-    r"^(?:[ \t]*+(\d++)[→\t:|])?[ \t>]*+(?:(?:[-*+]|\d++[.)]|#++)[ \t]++)?\[([ xX])\](?![(\[])(.*)$"
-)
+_ITEM = lazy(r"^(?:[ \t]*+(\d++)[→\t:|])?[ \t>]*+(?:(?:[-*+]|\d++[.)]|#++)[ \t]++)?(\[.*)")
 
 
 class Box(Struct):
@@ -28,7 +27,7 @@ def may_hold_boxes(path: str) -> bool:
 
 
 def boxes_in(text: str) -> list[Box]:
-    if "[ ]" not in text and "[x]" not in text and "[X]" not in text:
+    if "[" not in text:
         return []
     return list(starmap(Box, _found_in(text)))
 
@@ -40,8 +39,9 @@ def _found_in(text: str) -> list[tuple[str, bool, int]]:
     for number, line in enumerate(text.split("\n"), 1):
         if "```" in line and "```" in line[:20]:
             fenced = not fenced
-        elif "]" in line and not fenced and (match := _BOX.match(line)):
-            boxes.append((match[3].strip(), match[2] != " ", int(match[1] or number)))
+        elif "]" in line and not fenced and (item := _ITEM.match(line)):
+            if box := checkbox(item[2]):
+                boxes.append((box.text, box.state == "done", int(item[1] or number)))
     return boxes[:MOST_BOXES]
 
 

@@ -1,5 +1,6 @@
 """Cuts text down to words that can be compared, and tells whether it is English."""
 
+from stepcheck._language.stems import stem
 from stepcheck._util.patterns import lazy
 
 _COMMON = frozenset(
@@ -19,7 +20,7 @@ _QUOTED = lazy(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 def words_in(text: str) -> frozenset[str]:
     """The telling words of prose or code, cut to a crude stem."""
     found = (word.lower() for word in _WORD.findall(text))
-    return frozenset(word.removesuffix("s")[:6] for word in found if word not in _COMMON)
+    return frozenset(stem(word)[:6] for word in found if word not in _COMMON)
 
 
 def is_foreign(text: str) -> bool:

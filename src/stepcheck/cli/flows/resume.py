@@ -8,13 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepcheck._util.text import text_of
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
 from stepcheck.flows.cluster import routing
 from stepcheck.flows.files import read_bounded
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import operations
-from stepcheck.flows.source_file import Source, text_of
+from stepcheck.flows.source_file import Source
 from stepcheck.flows.views.commands import Commands
 from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from stepcheck.audit.readers.source import MIB, open_source
+from stepcheck._util.inputs import Input
 from stepcheck.cli.argument_types import place_of
 from stepcheck.errors import InputError
 
@@ -21,13 +21,8 @@ def read_text(name: str) -> str:
 def _text(name: str) -> str:
     if name == "-" and sys.stdin is None:
         return ""
-    content = bytearray()
-    with open_source(None if name == "-" else Path(name)) as source:
-        for line in source.lines():
-            content += line
-            if len(content) > _LARGEST_MIB * MIB:
-                message = f"it is larger than the limit of {_LARGEST_MIB} MiB"
-                raise InputError(message, "give only the tasks, or split the list")
+    with Input.open(None if name == "-" else Path(name)) as source:
+        content = source.whole(_LARGEST_MIB, "give only the tasks, or split the list")
     try:
         return content.decode()
     except UnicodeDecodeError as error:

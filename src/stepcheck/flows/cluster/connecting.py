@@ -10,10 +10,10 @@ from temporalio.client import Client, TLSConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
+from stepcheck._util.text import text_of
 from stepcheck.errors import InputError, why_unreadable
 from stepcheck.flows.cluster import faults
 from stepcheck.flows.cluster.settings import Cluster
-from stepcheck.flows.providers.texts import decoded
 from stepcheck.ledger.postgres import PostgresLedger
 
 _PATIENCE_S = 8
@@ -80,4 +80,4 @@ def _tls(cluster: Cluster) -> TLSConfig | bool:
 
 def _plain(content: bytes) -> bytes:
     """The SDK passes over a certificate that follows a byte order mark."""
-    return "".join(decoded(iter([content]))).encode()
+    return text_of(content).encode()

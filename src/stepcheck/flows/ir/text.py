@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
+from stepcheck._util.text import text_of
 from stepcheck.flows.diagnostics import Diagnostic, Fault, Span
 from stepcheck.flows.ir.values import DEEPEST, TOO_DEEP, below
-from stepcheck.flows.source_file import Source, encoding_of, text_of
+from stepcheck.flows.source_file import Source
 
 _ONLY_IN_IR = ("irVersion", "irHash", "flowId", "lockfileDigest")
 _TOKEN = lazy(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|[^\s{}\[\],:"]++')
@@ -48,7 +49,7 @@ class IrText:
 
     def parse(self) -> Any | Diagnostic:
         try:
-            self._data.decode(encoding_of(self._data))
+            text_of(self._data, "strict")
             return loads(self.text)
         except UnicodeDecodeError:
             at = self.text.index("\ufffd")

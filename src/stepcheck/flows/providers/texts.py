@@ -1,22 +1,14 @@
-"""Text in a stream of bytes: decoded, searched and quoted without holding it all."""
+"""Text in a stream of bytes: searched and quoted without holding it all."""
 
 import codecs
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from stepcheck.flows.calls import cut_mark
 from stepcheck.flows.compiler.checks.wording import shown
 from stepcheck.flows.marks import to_text
 
-# UTF-32's first mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _QUOTED = 80
 KEEP_BYTES = "stepcheck-keep-bytes"
 """Keeps what is not UTF-8 as bytes. What is not valid in another encoding is marked as cut."""
@@ -31,23 +23,8 @@ def _kept(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(KEEP_BYTES, _kept)
 
 
-def decoded(
-    chunks: Iterator[bytes], charset: str | None = None, errors: str = "replace"
-) -> Iterator[str]:
-    """By its byte order mark, else by `charset` if that is one, else as UTF-8."""
-    start = b""
-    for chunk in chunks:
-        start += chunk
-        if len(start) >= 4 or not any(mark.startswith(start) for mark, _ in _MARKS):
-            break
-    marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)
-    decoder = codecs.getincrementaldecoder(marked or _encoding(charset))(errors)
-    for chunk in chain([start], chunks):
-        yield decoder.decode(chunk)
-    yield decoder.decode(b"", True)
-
-
-def _encoding(charset: str | None) -> str:
+def codec_of(charset: str | None) -> str:
+    """The codec for a charset that a server declares, or UTF-8 if it names none for text."""
     try:
         name = codecs.lookup(charset or "utf-8").name
         b"\xff".decode(name, "replace")  # some codecs, such as zlib, are not for text

@@ -1,17 +1,15 @@
 """Reads and replaces a client's file, keeping its encoding, its permissions and its links."""
 
-import codecs
 import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 from stepcheck._util.atomic import replace_file
+from stepcheck._util.text import encoding_of, mark_of
 from stepcheck.errors import InputError, cause_of
 
 _LARGEST = 4 << 20
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le"}
-_MARKS[codecs.BOM_UTF16_BE] = "utf-16-be"
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def read(path: Path) -> File:
         raise absent.fault(cause, "check it and its folder") from None
     if len(data) > _LARGEST:
         raise absent.fault(f"is larger than the limit of {_LARGEST >> 20} MiB", "shorten it")
-    mark = next(filter(data.startswith, _MARKS), b"")
+    mark = mark_of(data)
     try:
         return File(path, data[len(mark) :].decode(_encoding(mark), "surrogateescape"), mark)
     except UnicodeError:
@@ -78,4 +76,6 @@ def _encoded(file: File, text: str) -> bytes:
 
 
 def _encoding(mark: bytes) -> str:
-    return _MARKS.get(mark, "utf-8")
+    """With the mark's byte order, so that the file is written back as it was."""
+    name = encoding_of(mark)
+    return name if name == "utf-8" else name + ("-le" if mark[0] == 0xFF else "-be")

@@ -8,16 +8,11 @@ from typing import Literal, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from stepcheck._language.checkboxes import SYMBOLS, checkbox
 from stepcheck._util.patterns.escapes import without_escapes
 from stepcheck.items.grading.clauses import DONE
 
-_OPEN_MARKS, _CLOSED_MARKS = "☐□◻⬜", "☑☒✓✔✅"
-_BOX = re.compile(
-    rf"\[(?P<tick>[ xX~✓✔-]?)\](?:\s+|$)|(?:[{_OPEN_MARKS}]|(?P<mark>[{_CLOSED_MARKS}]))\ufe0f?\s*"
-)
-_DRAWN_ITEM = re.compile(
-    rf"^([ \t]*)(?:[•◦] |(?:[└⎿] +)?(?=[{_OPEN_MARKS}{_CLOSED_MARKS}]))", re.MULTILINE
-)
+_DRAWN_ITEM = re.compile(rf"^([ \t]*)(?:[•◦] |(?:[└⎿] +)?(?=[{SYMBOLS}]))", re.MULTILINE)
 """As a terminal or a word processor draws one."""
 _STRUCK = re.compile(r"~~[^~]+~~")
 _WRAPPER = re.compile(r"\A(\s*)(`{3,})(?:markdown|md)[ \t]*(\n.*\n)\2\s*\Z", re.DOTALL)
@@ -110,9 +105,8 @@ def _item(node: SyntaxTreeNode, line: int) -> Block:
 
 
 def _boxed(item: Block) -> Block:
-    if found := _BOX.match(item.text):
-        is_ticked = found["mark"] or (found["tick"] or "").strip()
-        item = item._replace(text=item.text[found.end() :], box="closed" if is_ticked else "open")
+    if box := checkbox(item.text):
+        item = item._replace(text=box.text, box="open" if box.state == "open" else "closed")
     return item._replace(box="closed") if _STRUCK.fullmatch(item.text) else item
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import field
 from msgspec.structs import replace
 
-from stepcheck.audit.readers.source import open_source
+from stepcheck._util.inputs import Input
 from stepcheck.errors import InputError
 from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
 from stepcheck.ledger.rows import PAGE_BYTES, PAGE_ROWS
@@ -43,7 +43,7 @@ def staged(path: Path | None) -> Iterator[Ledger]:
     """The export at `path`, or on standard input, as a sound ledger."""
     with closing(SqliteLedger(None)) as stage:
         try:
-            with open_source(path) as source:
+            with Input.open(path) as source:
                 _Loader(stage, read(source.start, source.lines())).load()
             for damage in Verification(stage).damage():
                 where = f"`{damage.stream}`: " if damage.stream else ""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from stepcheck._util.atomic import replacing, sync_folder
-from stepcheck.audit.readers.source import open_source
+from stepcheck._util.inputs import Input
 from stepcheck.errors import InputError, cause_of
 from stepcheck.ledger.transfer.format import version_of
 
@@ -44,6 +44,6 @@ def _write(lines: Iterable[bytes], file: BinaryIO, path: Path) -> None:
 
 
 def _is_export(path: Path) -> bool:
-    with suppress(InputError), open_source(path) as source:
+    with suppress(InputError), Input.open(path) as source:
         return version_of(source.start) is not None
     return False

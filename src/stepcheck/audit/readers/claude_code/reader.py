@@ -50,10 +50,10 @@ _SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
 class Reader(LineReader[Row]):
     decoder = msgspec.json.Decoder(Row)
 
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, subagents: Subagents | None = None) -> None:
         super().__init__()
         self._calls = Calls()
-        self.subagents = Subagents(path, Reader)
+        self.subagents = subagents or Subagents(path, Reader)
         self._opening: set[str] | None = set()  # the ids before the first message
         self._is_subagents_own = False
         self._cwd = ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,10 +15,8 @@ from stepcheck.audit.readers.claude_code.places import subagent_file
 from stepcheck.audit.readers.claude_code.rows import Row
 from stepcheck.audit.readers.fields import mapping, number, text
 from stepcheck.audit.readers.following import Followed, within
+from stepcheck.audit.readers.jsonl import LineReader
 from stepcheck.audit.readers.voices import MISSING_SUBAGENT
-
-if TYPE_CHECKING:
-    from stepcheck.audit.readers.claude_code.reader import Reader
 
 _KEPT = 100
 _MAX_DEPTH = 5
@@ -27,14 +24,16 @@ _USES = lazy(r"tool_uses(?:: |>)(\d{1,9})")
 
 
 class _Subagent:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: LineReader[Row]) -> None:
         self.reader = reader
         self.calls = 0
         self.file: Followed | None = None
 
 
 class Subagents:
-    def __init__(self, path: Path | None, new_reader: Callable[[], Reader]) -> None:
+    def __init__(
+        self, path: Path | None, new_reader: Callable[[None, Subagents], LineReader[Row]]
+    ) -> None:
         self.path = path
         self.session = ""
         self.depth = 0
@@ -69,10 +68,9 @@ class Subagents:
 
     def _agent(self, call: str) -> _Subagent:
         if call not in self._by_call:
-            reader = self._new_reader()
-            own = reader.subagents
-            own.path, own.session, own.depth = self.path, self.session, self.depth + 1
-            keep(self._by_call, call, _Subagent(reader), _KEPT)
+            own = Subagents(self.path, self._new_reader)
+            own.session, own.depth = self.session, self.depth + 1
+            keep(self._by_call, call, _Subagent(self._new_reader(None, own)), _KEPT)
         return self._by_call[call]
 
 

@@ -74,7 +74,7 @@ class Reader(LineReader[Json]):
         self._talk = Talk()
         self._subagents = Subagents(path)
 
-    def for_subagent(self, subagents: Subagents) -> "Reader":
+    def _for_subagent(self, subagents: Subagents) -> "Reader":
         reader = Reader(script_plans=False)
         reader._subagents, reader._inherited = subagents, frozenset(self._calls.known)
         return reader
@@ -204,7 +204,7 @@ class Reader(LineReader[Json]):
             yield from self._hear_subagents(at)
 
     def _catch_up(self, at: Place) -> Iterator[Event]:
-        return self._subagents.catch_up(self, at, self._stamp)
+        return self._subagents.catch_up(self._for_subagent, at, self._stamp)
 
     def _hear_subagents(self, at: Place) -> Iterator[Event]:
         yield from self._catch_up(at)

@@ -6,6 +6,7 @@ from collections import Counter
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
+from stepcheck._util.text import without_half_pairs
 
 _TOKEN = lazy(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)"""
@@ -123,8 +124,7 @@ class _Literals:
 def _string(token: str) -> str | None:
     if token[0] == "`" and any(found[5] for found in _ESCAPE.finditer(token)):
         return None
-    unescaped = _ESCAPE.sub(_character, token[1:-1])
-    return unescaped.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str(without_half_pairs(_ESCAPE.sub(_character, token[1:-1])))
 
 
 def _character(escape: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from stepcheck._language.checkboxes import checkbox
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.actions import Action, Bookkeeping, Look, Mode, Other, Shell
 from stepcheck.audit.events import Place, PlanChange, Reply, Status
@@ -24,7 +25,7 @@ _ENDING = lazy(
 _SAVED = lazy(r"Output too large to read at once [^\n]{0,40}Saved to: (\S+)")
 _REFUSED = lazy(r"The user rejected|Permission denied and could not request|Denied by \w+ hook")
 _INTERRUPTED = lazy(r"(?i)(?:the )?(?:tool |operation |execution )*(?:was )?(?:abort|cancel)")
-_BOX = lazy(r"^[ \t]*(?:[-*]|\d+\.) \[(.)\] +(.+)", re.MULTILINE)
+_ITEM = lazy(r"^[ \t]*(?:[-*]|\d+\.) (.+)", re.MULTILINE)
 _TAIL = 4_000
 
 
@@ -100,7 +101,8 @@ def shell_ending(output: str) -> tuple[str, int | None, str]:
 def checklist(at: Place, given: Json) -> PlanChange:
     """Before the todos were SQL, `update_todo` was sent a Markdown list."""
     steps = [
-        {"text": words.strip(), "status": "done" if mark in "xX" else "pending"}
-        for mark, words in _BOX.findall(text(given, "todos"))
+        {"text": box.text, "status": "done" if box.state == "done" else "pending"}
+        for box in map(checkbox, _ITEM.findall(text(given, "todos")))
+        if box and box.text
     ]
     return whole_plan(at, steps, "text")

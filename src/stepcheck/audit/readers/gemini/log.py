@@ -18,7 +18,7 @@ from stepcheck.audit.readers.gemini.results import Result
 from stepcheck.audit.readers.gemini.rows import Row, ToolCall, held, parts_of, spoken, typed
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.rewinds import Rewinds
-from stepcheck.audit.readers.source import open_source
+from stepcheck.audit.readers.source import Source
 from stepcheck.audit.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
 from stepcheck.errors import InputError
 
@@ -188,7 +188,7 @@ class Reader(LineReader[Row]):
         reader._subagents = self._subagents
         place = within(at, file)
         try:
-            with open_source(file) as source:
+            with Source.open(file) as source:
                 if file.suffix == ".json":
                     events = reader.read_document(record_on(b"".join(source.lines())))
                 else:

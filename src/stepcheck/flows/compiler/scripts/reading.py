@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from stepcheck._util.patterns import lazy
-from stepcheck._util.shell_grammar import source, tree
-from stepcheck.flows.compiler.scripts import places
-from stepcheck.flows.compiler.scripts.hazards import Hazard, Hazards
-from stepcheck.flows.compiler.scripts.heredocs import (
+from stepcheck._util.shell_grammar import (
     Heredoc,
-    blank_out,
     ends_in_escape,
     find_heredocs,
+    source,
+    tree,
 )
+from stepcheck.flows.compiler.scripts import places
+from stepcheck.flows.compiler.scripts.hazards import Hazard, Hazards
 from stepcheck.flows.compiler.scripts.places import (
     Guarded,
     Place,
@@ -91,7 +91,9 @@ class _Reader:
         not_openers: set[int] = set()
         while True:
             heredocs = find_heredocs(text, not_openers)
-            blanked = blank_out(text, heredocs)
+            if any(doc.ends_at_bracket for doc in heredocs):
+                raise UnreadableError
+            blanked = _blank_out(text, heredocs)
             root = self._parse(blanked)
             false = next((doc for doc in heredocs if not _is_redirect(root, doc.opener)), None)
             if not false:
@@ -155,6 +157,15 @@ class _Reader:
         if kind != "${" or path[1].end_byte != hole[1]:
             return places.UNCLEAR
         return _quoting(path[2:])
+
+
+def _blank_out(text: str, heredocs: list[Heredoc]) -> str:
+    """Make each a redirect from a file, and blank lines, so that every offset stays."""
+    characters = list(text)
+    for doc in heredocs:
+        characters[doc.opener : doc.opener_end] = "<".ljust(doc.opener_end - doc.opener, "x")
+        characters[doc.start : doc.end] = "\n" * (doc.end - doc.start)
+    return "".join(characters)
 
 
 def _guarded(path: list[Node], hole: Span, hazards: list[Hazard]) -> Guarded | Refusal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stepcheck.audit.readers.source import MAX_LINE, MIB
+from stepcheck._util.inputs import MAX_LINE, MIB
 from stepcheck.flows.calls import cut_mark
 from stepcheck.flows.providers.processes import Sink
 from stepcheck.flows.providers.secrets import MaskedStream, Masker

@@ -7,9 +7,10 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from stepcheck._util.text import decoded
 from stepcheck.flows.marks import to_bytes
 from stepcheck.flows.providers.calls import Call
-from stepcheck.flows.providers.texts import KEEP_BYTES, decoded
+from stepcheck.flows.providers.texts import KEEP_BYTES
 
 _CHUNK = 1 << 20
 _READING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)

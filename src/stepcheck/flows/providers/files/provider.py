@@ -4,6 +4,7 @@ import os
 import stat
 
 from stepcheck._util.canonical_json import as_text
+from stepcheck._util.text import decoded
 from stepcheck.errors import cause_of
 from stepcheck.flows.calls import Outcome
 from stepcheck.flows.providers.calls import Call, failed, seen, succeeded
@@ -17,7 +18,7 @@ from stepcheck.flows.providers.files.contents import (
     mode_of,
     summary,
 )
-from stepcheck.flows.providers.texts import decoded, search
+from stepcheck.flows.providers.texts import search
 
 _CHANGES = {each.__name__: each for each in (Change.write, Change.copy, Change.move, Change.delete)}
 

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from stepcheck.flows.source_file import text_of
+from stepcheck._util.text import text_of
 
 _LARGEST = 16 << 20
 _SHARED = ("package.json", "composer.json", ".toml", ".cfg", ".ini", ".rs")

@@ -2,13 +2,13 @@
 
 import re
 
+from stepcheck._language.stems import stem
 from stepcheck.items.grading.model import Candidate, Request, Source, Submission
 from stepcheck.items.grading.rules.tables import finishes, grammar
 from stepcheck.items.grading.rules.text import (
     Fault,
     plain,
     quoted,
-    stem,
     typed_by_operator,
     words_of,
 )

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from stepcheck._language.stems import stem
 from stepcheck.items.grading.model import Request, Submission
 from stepcheck.items.grading.rules import references
 from stepcheck.items.grading.rules.numbers import Number, numbers, vouched_for
 from stepcheck.items.grading.rules.tables import names
 from stepcheck.items.grading.rules.tables.grammar import NOT_OPENERS, VERBS
-from stepcheck.items.grading.rules.text import Fault, plain, quoted, stem, stems
+from stepcheck.items.grading.rules.text import Fault, plain, quoted, stems
 
 _SENTENCE_END = re.compile(r"[.!?:;]\s|\n")
 _NAME = re.compile(r"--[a-z][\w-]+|[#@][a-z][\w-]+|\w+(?:[-'’]\w+)*")

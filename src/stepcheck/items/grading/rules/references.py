@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from stepcheck._language.stems import stem
 from stepcheck.items.grading.rules.tables import grammar, names
-from stepcheck.items.grading.rules.text import stem, stems
+from stepcheck.items.grading.rules.text import stems
 
 URL = re.compile(r"\b(?:https?://|www\.)[^\s<>`\"']+", re.IGNORECASE)
 _TOKEN = re.compile(r"""[^\s"'`“”‘’()\[\]{}<>,;=*]+""")

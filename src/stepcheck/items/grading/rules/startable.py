@@ -6,9 +6,10 @@ obstacle itself, or a later clause gives it a way forward.
 
 import re
 
+from stepcheck._language.stems import stem
 from stepcheck.items.grading.model import GapType, Request, Source, Submission
 from stepcheck.items.grading.rules.tables import obstacles, steps
-from stepcheck.items.grading.rules.text import Fault, plain, quoted, stem, topics, words_of
+from stepcheck.items.grading.rules.text import Fault, plain, quoted, topics, words_of
 from stepcheck.items.grading.rules.verb import order
 
 _LONGEST_ORDER = 300

@@ -1,15 +1,13 @@
 """Text as the rules see it, and what they say of it."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
+from stepcheck._language.stems import stem
 from stepcheck.items.grading.model import Request, Source
-from stepcheck.items.grading.rules.tables.finishes import IRREGULAR
 from stepcheck.items.grading.rules.tables.grammar import NOT_OPENERS
 
 _WORD = re.compile(r"\w+(?:['-]\w+)*")
-_ENDING = re.compile(r"(?<=\w\w)(?:ie[sd]|ing|ed|es|(?<!s)s|e|y)$")
 _QUOTED_LENGTH = 60
 
 
@@ -25,14 +23,6 @@ def plain(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     return _WORD.findall(plain(text))
-
-
-@lru_cache(maxsize=4096)
-def stem(word: str) -> str:
-    """Not always a word, but the same for a word's common forms."""
-    word = word.removesuffix("'s")
-    word = _ENDING.sub("", IRREGULAR.get(word, word)).removesuffix("e")
-    return word[:-1] if word[-2:-1] == word[-1:] else word
 
 
 def stems(text: str) -> set[str]:

@@ -127,12 +127,3 @@ LEAVES_A_RECORD = words("""
     print rename create add renew ship deliver return save archive forward reply schedule transfer
 """)
 """The same holds for these when it is the operator who says that the record is what counts."""
-IRREGULAR = dict(
-    pair.split(":")
-    for pair in """
-    sent:send written:write wrote:write paid:pay made:make bought:buy built:build ran:run rung:ring
-    taken:take took:take given:give gave:give told:tell spoken:speak found:find brought:bring
-    drawn:draw chosen:choose swept:sweep hung:hang met:meet sold:sell fed:feed thrown:throw
-    rewritten:rewrite rebuilt:rebuild mown:mow got:get held:hold seen:see taught:teach bled:bleed
-    """.split()
-)

@@ -1,0 +1,26 @@
+"""Reads the checkbox that a list item starts with."""
+
+from typing import Literal, NamedTuple
+
+from stepcheck._util.patterns import lazy
+
+_OPEN, _DONE, _DROPPED = "☐□◻⬜⏳🔲", "☑☒✓✔✅", "~-"
+SYMBOLS = _OPEN + _DONE
+_BOX = lazy(rf"\[([ />xX✓✔~-])\](?![(\[])|\[\](?= +\S)|([{SYMBOLS}])\ufe0f?")
+
+
+class Checkbox(NamedTuple):
+    state: Literal["open", "done", "dropped"]
+    text: str
+    is_symbol: bool
+    """Drawn as one character, which also serves as a mere sign of success."""
+
+
+def checkbox(item: str) -> Checkbox | None:
+    """The box and the text after it, for an item without its bullet."""
+    if not (found := _BOX.match(item)):
+        return None
+    mark, text = found[1] or found[2] or " ", item[found.end() :].strip()
+    if mark in _DROPPED:
+        return Checkbox("dropped", text, False)
+    return Checkbox("done" if mark in f"xX{_DONE}" else "open", text, bool(found[2]))
