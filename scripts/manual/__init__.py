@@ -16,7 +16,7 @@ _PAGES = {
 # Each stands in a written page, between `<!-- NAME -->` and `<!-- end -->`.
 _PARTS = {
     "reference/formats.md": ("formats", formats.part),
-    "architecture.md": ("packages", packages.part),
+    "contributing/architecture.md": ("packages", packages.part),
 }
 
 

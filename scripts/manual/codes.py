@@ -10,8 +10,8 @@ from stepcheck.flows.compiler.codes import all_codes
 def page() -> Iterator[str]:
     yield "# Codes\n\n`stepcheck explain CODE` tells more of each.\n"
     yield "## Flags\n"
-    rows = ((f"`{code}`", one.title, one.story) for code, one in CODES.items())
-    yield table(("Code", "Meaning", "Detail"), rows)
+    rows = ((f"`{code}`", one.title) for code, one in CODES.items())
+    yield table(("Code", "Meaning"), rows)
     yield "## Not flagged\n"
     titles = {code: one.title for code, one in UNFLAGGED.items()} | REASONS
     yield table(("Code", "Meaning"), ((f"`{code}`", title) for code, title in titles.items()))

@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Iterator
+from statistics import mode
 
 from manual.markdown import paragraph, table
 from stepcheck.cli.catalogue import GROUPS, TITLES, described
-from stepcheck.cli.help import exit_statuses, sentence
+from stepcheck.cli.help import sentence
 from stepcheck.cli.parser import Parser, parser_for
 
 _INTRODUCTION = """# Commands
@@ -20,11 +21,15 @@ only on a terminal, and never if `NO_COLOR` is set. With `--json`, a result is a
 | 1 | something flagged; failed |
 | 2 | a wrong call, or an unusable input; this wins over 1 |
 | 3 | waiting for a person |
-| 4 | unknown: it could not be verified, or was skipped |
+| 4 | unknown, or skipped |
 | 128 + N | ended by signal N |
 
 Ids are `r1` for a run, `i1` for an item and `q1` for a question.
+
+`stepcheck COMMAND --help` has examples, and says what each exit status means for that command.
 """
+# Most commands take these, so each is explained once and only named after that.
+_COMMON = ("--json", "--ledger PATH")
 
 
 def page() -> Iterator[str]:
@@ -36,28 +41,29 @@ def page() -> Iterator[str]:
             for job, group in GROUPS.items()
         ),
     )
-    for group in GROUPS.values():
-        for name in group:
-            yield from _section(parser_for(name), "##")
+    parsers = [parser_for(name) for group in GROUPS.values() for name in group]
+    rows = [row for parser in parsers for row in _rows(parser)]
+    common = [mode(row for row in rows if row[0] == f"`{call}`") for call in _COMMON]
+    yield table(("Common flag", "Meaning"), common)
+    for parser in parsers:
+        yield from _section(parser, "##", common)
 
 
-def _section(parser: Parser, level: str) -> Iterator[str]:
-    command = described(parser.name)
+def _section(parser: Parser, level: str, common: list[tuple[str, str]]) -> Iterator[str]:
     yield f"{level} {parser.name}\n"
-    yield paragraph(f"{sentence(command.purpose)} {parser.epilog or ''}")
+    purpose = f"{sentence(described(parser.name).purpose)} {parser.epilog or ''}"
+    rows = [] if parser.subcommands else _rows(parser)
+    shared = " and ".join(row[0] for row in common if row in rows)
+    yield paragraph(f"{purpose} Takes {shared}." if shared else purpose)
+    if own := [row for row in rows if row not in common]:
+        yield table(("Argument", "Meaning"), own)
     for inner in parser.subcommands.values():
-        yield from _section(inner, f"{level}#")
-    if parser.subcommands:
-        return
-    width = max(map(len, command.examples))
-    lines = (f"stepcheck {words:<{width}}  # {use}\n" for words, use in command.examples.items())
-    yield f"```sh\n{''.join(lines)}```\n"
+        yield from _section(inner, f"{level}#", common)
+
+
+def _rows(parser: Parser) -> list[tuple[str, str]]:
     arguments = sorted(parser.arguments, key=lambda one: bool(one.option_strings))
-    yield table(
-        ("Argument", "Meaning"), ((_call(one), (one.help or "") % vars(one)) for one in arguments)
-    )
-    if statuses := exit_statuses(command):
-        yield paragraph(f"Exits {'; '.join(map(': '.join, statuses.items()))}.")
+    return [(_call(one), (one.help or "") % vars(one)) for one in arguments]
 
 
 def _call(argument: argparse.Action) -> str:

@@ -15,6 +15,11 @@ _FORMS = {
     "A backoff": keys.BACKOFF,
     "An output": keys.OUTPUT,
 }
+_ACTIONS = [
+    f"`{head.key.name}`"
+    for head in keys.STEP.heads.values()
+    if any(key.name == "expect" for key in head.beside)
+]
 
 
 def page() -> Iterator[str]:
@@ -34,10 +39,14 @@ def _form(form: Form) -> Iterator[str]:
         for key in (*head.leads, *head.options, *head.beside):
             hosts.setdefault(_row(key), []).append(f"`{head.key.name}`")
     if any(hosts.values()):
-        rows = ((key, ", ".join(names) or "any", about) for (key, about), names in hosts.items())
+        rows = ((key, _listed(names), about) for (key, about), names in hosts.items())
         yield table(("Key", "With", "Meaning"), rows)
     else:
         yield table(("Key", "Meaning"), hosts)
+
+
+def _listed(hosts: list[str]) -> str:
+    return "any action" if hosts == _ACTIONS else ", ".join(hosts) or "any"
 
 
 def _row(key: Key) -> tuple[str, str]:

@@ -16,9 +16,11 @@ import pytest
 from conftest import need
 from support import REPOSITORY, Session, cli
 
+from stepcheck.cli.catalogue import GROUPS, described
 from stepcheck.cli.parser import parser_for
 
-PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
+PLACES = ("*.md", "docs/**/*.md", "benchmarks/*.md")
+PAGES = sorted(page for place in PLACES for page in REPOSITORY.glob(place))
 BLOCK = re.compile(r"(?ms)(?:^<!-- file: (\S+) -->\n+)?^```(\w+)\n(.*?)^```")
 
 
@@ -104,12 +106,24 @@ def test_what_is_made_from_the_code_is_current():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def parse(call):
+    name, *words = shlex.split(re.split(r" [<>|&]", call)[0], comments=True)
+    parser_for(name).parse(words)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks("sh", page)], ids=name_of)
 def test_commands_without_output_are_well_formed(page):
-    """These need a client, a server or the reader's files. Those of `--help` are among them."""
+    """These need a client, a server or the reader's files."""
     for call in re.findall(r"(?m)(?:^|/|&& )stepcheck (.*)", "".join(blocks("sh", page))):
-        name, *words = shlex.split(re.split(r" [<>|&]", call)[0], comments=True)
-        parser_for(name).parse(words)
+        parse(call)
+
+
+@pytest.mark.parametrize("name", [name for group in GROUPS.values() for name in group])
+def test_the_examples_of_help_are_well_formed(name):
+    parser = parser_for(name)
+    for one in (parser, *parser.subcommands.values()):
+        for call in described(one.name).examples:
+            parse(call)
 
 
 def test_every_page_is_in_the_readmes_index():
