@@ -320,3 +320,12 @@ def test_a_blank_answer_is_no_answer(console, runner):
     assert console.post(f"/questions/{question}", console.get(), answer="").status == 422
     assert runner.text("answer", question, " ").is_refusal("the answer is blank")
     assert runner.show().question["id"] == question
+
+
+def test_the_inbox_leads_with_an_item_whose_run_failed(console, runner):
+    words = "--next", "Write hello in out.txt", "--done", "out.txt contains hello"
+    runner.command("add", "Write the greeting", *words, "--check", "false")
+    runner.command("clarify")
+    runner.command("do", "i1", "--agent-command", "true", "--tries", "1")
+    text = console.get().text
+    assert "✗\xa0failed" in text and "clarified" not in text and "No question waits" not in text

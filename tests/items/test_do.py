@@ -71,10 +71,10 @@ def test_after_the_last_try_the_item_stays_open_with_its_evidence(runner, item, 
 def test_findings_reach_the_agent_and_the_operator_but_decide_nothing(runner, item):
     item()
     session = shlex.quote(str(REPOSITORY / "examples" / "session.jsonl"))
-    result = runner.text("do", "i1", *agent(f"cat {session}; [ $n = 1 ] || {WORK}; exit 7"))
+    result = runner.text("do", "i1", *agent(f"cat {session}; [ $n = 1 ] || {WORK}"))
     assert result.exit == 0, result
     assert "flagged as stale" in Path("prompt2").read_text()
-    assert "flagged as stale" in result.out and "status 7" in result.out
+    assert "flagged as stale" in result.out
 
 
 @pytest.mark.parametrize("check", ["no-such-program", "exit 126", "kill -9 $$", "sleep 60"])
@@ -91,9 +91,9 @@ def test_an_agent_that_has_not_written_the_script_is_sent_back(item, do, check):
     assert do("[ $n = 3 ] || { echo true > new.sh; chmod +x new.sh; }").end == PASSED
 
 
-def test_an_agent_that_runs_out_of_time_is_still_checked(item, do):
+def test_a_pass_after_an_agent_ran_out_of_time_is_asked_about(item, do):
     item()
-    assert do(f"{WORK}; sleep 60", "--timeout", "1s").end == PASSED
+    assert do(f"{WORK}; sleep 60", "--timeout", "1s").end == WAITING
 
 
 def test_an_agent_that_cannot_start_stops_the_run(runner, item):

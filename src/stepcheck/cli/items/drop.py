@@ -6,6 +6,7 @@ from contextlib import closing
 from stepcheck.cli import running
 from stepcheck.cli.items import item_output
 from stepcheck.items import operations
+from stepcheck.items.doing.settling import discard_snapshots
 from stepcheck.ledger.opening import open_ledger
 
 
@@ -16,5 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        item_output.print_item(operations.drop(ledger, arguments.item), arguments)
+        discard_snapshots(ledger, item := operations.drop(ledger, arguments.item))
+        item_output.print_item(item, arguments)
     return 0

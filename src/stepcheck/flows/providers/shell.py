@@ -7,6 +7,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from stepcheck._util.canonical_json import as_text
+from stepcheck._util.patterns import lazy
 from stepcheck.flows.calls import Outcome
 from stepcheck.flows.providers import processes
 from stepcheck.flows.providers.calls import Call, failed, invalid, seen, succeeded
@@ -18,6 +19,8 @@ from stepcheck.flows.providers.processes import NotStartedError
 _SCRIPT = 99
 _NOT_RUN = {126: "a command could not be run", 127: "a command was not found"}
 _BROKEN_PIPE = 141  # 128 and SIGPIPE
+_EARLY_READER = lazy(r"(?<!\|)\|&?\s*(?:head|[ef]?grep|rg|sed|awk|cmp|read)\b")
+_WRITE_REFUSED = lazy(r"(?i)broken ?pipe|\bEPIPE\b")
 _LAST_LINES, _LAST_CHARACTERS = 5, 1000
 
 
@@ -55,7 +58,11 @@ class ShellProvider:
         if status is not None and not is_probe:
             return _result(status, stdout, stderr)
         texts = {"stdout": stdout.text(), "stderr": stderr.text()}
-        outcome = call.cut_short(gone=gone) if status is None else answer(status, *texts.values())
+        outcome = (
+            call.cut_short(gone=gone)
+            if status is None
+            else answer(status, *texts.values(), script=script)
+        )
         kept = (call.attach(name, t.encode(), "text/plain") for name, t in texts.items() if t)
         return replace(outcome, evidence=tuple(kept))
 
@@ -96,13 +103,16 @@ def _result(status: int, stdout: Capture, stderr: Capture) -> Outcome:
     return failed(message, retryable=True, details=output)
 
 
-def answer(status: int, *printed: str) -> Outcome:
+def answer(status: int, *printed: str, script: str) -> Outcome:
     """What a check's exit status says."""
     what, tail = processes.ending(status), "".join(map(last_lines, printed))
     # When a signal kills the script's last command, bash exits with 128 and that signal's number.
     if 128 < status <= 128 + 64:
         killed = f"a command {processes.ending(128 - status)}"
         return failed(f"{what}: {killed}{_pipe_hint(status)}{tail}")
+    # Python and Node ignore SIGPIPE, and exit with an error of their own.
+    if status and _EARLY_READER.search(script) and any(map(_WRITE_REFUSED.search, printed)):
+        return failed(f"{what}: a command's pipe was closed{_pipe_hint(_BROKEN_PIPE)}{tail}")
     if status in _NOT_RUN:
         return failed(f"{what}: {_NOT_RUN[status]}{tail}")
     what += tail

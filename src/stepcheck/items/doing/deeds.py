@@ -1,7 +1,9 @@
 """What a run of `do` has recorded, read by the names of its actions."""
 
+import re
 from typing import Any, NamedTuple
 
+from stepcheck.flows import marks
 from stepcheck.flows.machine.state import RunState
 from stepcheck.ledger.stored import Attachment
 
@@ -20,7 +22,10 @@ class Deed(NamedTuple):
 
 
 def deeds(run: RunState) -> list[Deed]:
-    """In the order in which their steps began."""
+    """In the order in which their steps began, and as people see them: with `***` for a secret.
+
+    A snapshot or a file whose name is masked is not found, and so counts as changed.
+    """
     found = []
     for it in run.instances.values():
         if last := it.last_try:
@@ -28,5 +33,12 @@ def deeds(run: RunState) -> list[Deed]:
             output = outcome.output if outcome and outcome.status == "succeeded" else None
             evidence = outcome.evidence if outcome else ()
             fault = outcome.message if outcome and output is None else ""
-            found.append(Deed(last.intent.action_name, it.inputs, output, evidence, fault))
+            inputs, output, fault = marks.shown([it.inputs, output, fault])
+            found.append(Deed(last.intent.action_name, inputs, output, evidence, fault))
     return found
+
+
+def has_run(deed: Deed, check: str | None) -> bool:
+    """Whether its command is this check, but for the secrets that the run does not keep."""
+    pieces = map(re.escape, deed.inputs.get("command", "").split(marks.MASK))
+    return check is not None and re.fullmatch(".+".join(pieces), check) is not None

@@ -4,7 +4,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from stepcheck.errors import InputError
+from stepcheck.flows import marks
 from stepcheck.flows.calls import Outcome, Request
 from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.runner.guard import refuse_in_agent_step
@@ -89,4 +92,7 @@ def _check(ledger: Ledger, item: Item, unconfirmed: dict[str, Any], timeout_ms: 
         timeout_ms=timeout_ms,
     )
     with closing(Local(ledger, item.id, Path(item.folder))) as local:
-        return local.perform(request)
+        outcome = local.perform(request)
+    return replace(
+        outcome, output=marks.shown(outcome.output), message=marks.shown(outcome.message)
+    )

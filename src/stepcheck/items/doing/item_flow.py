@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
+from stepcheck.flows.providers.item.task import ARTIFACT
 from stepcheck.items.grading.clauses import split_done
 from stepcheck.items.operations import flow_of
 from stepcheck.items.state import Item
@@ -69,7 +70,8 @@ def flow_text(item: Item, order: Order, past: Mapping[str, Any]) -> str:
 
 def orders(item: Item) -> str:
     """The operator's own words for what is to be changed. A model's could excuse any file."""
-    texts = (split_done(item.words.text)[0], item.own_next_action, item.words.artifact)
+    artifact = item.words.artifact and ARTIFACT + item.words.artifact
+    texts = (split_done(item.words.text)[0], item.own_next_action, artifact)
     return "\n".join(filter(None, texts))
 
 
@@ -113,7 +115,9 @@ def _checked(order: Order, judged: Mapping[str, str]) -> list[Step]:
 
 def _try(number: int, order: Order, judged: Mapping[str, str]) -> list[Step]:
     # The step passes if it could look, whatever it saw, so it is not called a check.
-    check = {"id": f"observe_{number}", "uses": "item.judge", "with": dict(judged)}
+    report = _value(f"coalesce(steps.agent_{number}.output.report, '')")
+    given = {**judged, "report": report}
+    check = {"id": f"observe_{number}", "uses": "item.judge", "with": given}
     return [_agent(number, order), check | {"timeout": order.timeout}]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from stepcheck.flows.runner import journal, operations
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.items import events as e
-from stepcheck.items.doing.deeds import CHECKS, deeds
+from stepcheck.items.doing.deeds import CHECKS, deeds, has_run
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import Ledger
 
@@ -46,9 +46,10 @@ def unconfirmed(ledger: Ledger, item: Item) -> dict[str, Any]:
             files = _fitted({name: began["files"].get(name) for name in names})
         else:
             files = run.state.started.params_snapshot.get("unconfirmed", {})
-        is_same_check = done[0].inputs.get("command") == item.words.check
-        if is_same_check and seen and began.get("result") == seen["result"] == "pass":
-            found["before"] = "pass"
+        if seen and seen["result"] == "pass" and has_run(done[0], item.words.check):
+            if began.get("result") == "pass":
+                found["before"] = "pass"
+            found["unproven"] = seen.get("unproven", "")
         return found | ({"unconfirmed": files} if files else {})
     return {}
 

@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 
+from stepcheck.flows import marks
 from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.items import events as e
 from stepcheck.items.closing import closure
 from stepcheck.items.doing import past
-from stepcheck.items.doing.deeds import CHECKS, deeds
+from stepcheck.items.doing.deeds import CHECKS, deeds, has_run
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import Ledger
@@ -27,7 +28,8 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
         return journal.item
     checks = _checks(run)
     kept = (one for deed in deeds(run) if deed.action == "item.agent" for one in deed.evidence)
-    returned = e.Returned(run.run_id, stop.status, stop.message, tuple(kept), changed_files(run))
+    message = marks.shown(stop.message)
+    returned = e.Returned(run.run_id, stop.status, message, tuple(kept), changed_files(run))
 
     def decide(item: Item) -> list[e.Payload]:
         since = _since_handed(item, run.run_id)
@@ -41,12 +43,13 @@ def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
         if (check := item.words.check) is None:
             return [*grounds, *closure(item, "word")]
         # A flow that was edited on a resume can pass without the item's check.
-        if checks and (checks[-1].command, checks[-1].verdict) == (check, "pass"):
+        looks = [one for one in deeds(run) if one.action in CHECKS and one.output]
+        if checks and checks[-1].verdict == "pass" and has_run(looks[-1], check):
             return [*grounds, *closure(item, "check")]
         return grounds
 
     was_open = journal.item.ending is None
-    if (item := journal.change(decide)).state == "done" and was_open:
+    if (item := journal.change(decide)).ending and (was_open or item.state != "done"):
         discard_snapshots(ledger, item)
     return item
 
@@ -58,7 +61,7 @@ def changed_files(run: RunState) -> tuple[str, ...] | None:
 
 
 def discard_snapshots(ledger: Ledger, item: Item) -> None:
-    """Deletes the copies of the work tree that a done item's runs kept."""
+    """Deletes the copies of the work tree that a done or dropped item's runs kept."""
     from stepcheck.flows.providers.item.snapshot import discard
 
     for run in past.runs(ledger, replace(item, history=item.history[:-1])):

@@ -15,7 +15,7 @@ _REPORT = {"text": STRING, "flagged": BOOLEAN, "report": STRING, "findings": STR
 _CHECKED = {"result": _RESULT, "ending": STRING, "mendable": BOOLEAN, "quoted": STRING}
 _CHANGES = {
     **dict.fromkeys(("changed", "files"), array(STRING)),
-    **dict.fromkeys(("diff", "listed", "doubt"), STRING),
+    **dict.fromkeys(("diff", "listed", "doubt", "unproven"), STRING),
 }
 
 CONTRACT = Contract(
@@ -34,6 +34,8 @@ CONTRACT = Contract(
                 {"snapshot": STRING, "task": STRING},
                 command=TEXT,
                 before=_RESULT,
+                report=STRING,
+                unproven=STRING,
                 settled=BOOLEAN,
                 unconfirmed=_FILES,
             ),

@@ -1,6 +1,7 @@
 """Performs the steps of `stepcheck do`, through the shell and agent providers."""
 
 import os
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from stepcheck._terminal.masking import mask
 from stepcheck._util.patterns import lazy
 from stepcheck.flows.calls import Outcome
+from stepcheck.flows.marks import to_bytes
 from stepcheck.flows.providers.agent import AgentProvider
 from stepcheck.flows.providers.calls import Call, failed, seen, succeeded
 from stepcheck.flows.providers.item import changes, released, tree, wording
@@ -22,6 +24,8 @@ _MOST_NAMES = 1_000
 _UNCHECKED = {"result": "unknown", "ending": "", "mendable": False, "quoted": ""}
 _LOST = "the record of the files before the agent began"
 _PASSED_BEFORE = "The check passed before the agent began, so its pass proves nothing."
+_NO_WORK = "The check passed, but the agent changed nothing that it judges."
+_AGENT_FAILED = "The check passed, but the agent failed, and may have left the work half done."
 _ORACLE_CHANGED = "The check passed, but what it judges by has changed."
 
 
@@ -62,7 +66,7 @@ class ItemProvider:
         output = {
             "text": given.get("text", ""),
             "flagged": bool(audit and audit["flagged"]),
-            "report": wording.report(audit, ending),
+            "report": wording.report(audit, "" if outcome.status == "succeeded" else ending),
             "findings": wording.findings(audit),
         }
         output |= {"audit": audit} if audit else {}
@@ -105,7 +109,8 @@ class ItemProvider:
             if args["snapshot"]:
                 found = found._replace(diff=f"any file may have changed: {_LOST} is lost ({error})")
         diff = "\n".join(filter(None, (diff, found.diff)))
-        doubts = [_PASSED_BEFORE] * (args.get("before") == "pass") + [_ORACLE_CHANGED] * bool(diff)
+        unproven = _why_unproven(args, has_work=found.has_work, has_diff=bool(diff))
+        doubts = [unproven] * bool(unproven) + [_ORACLE_CHANGED] * bool(diff)
         more = len(found.files) - _MOST_NAMES
         files = found.files[:_MOST_NAMES] + [f"and {more:,} more"] * (more > 0)
         return _with(
@@ -116,6 +121,7 @@ class ItemProvider:
             files=files,
             listed=f"the agent changed: {', '.join(files) or 'nothing'}",
             doubt=" ".join(doubts),
+            unproven=unproven,
         )
 
     def _scene(self, call: Call) -> changes.Scene:
@@ -134,7 +140,7 @@ class ItemProvider:
         evidence = outcome.evidence
         ending, printed, is_mendable = outcome.message, "", False
         if isinstance(ran := outcome.output, dict):
-            found = answer(ran["exit_code"], ran["stderr"] or ran["stdout"])
+            found = answer(ran["exit_code"], ran["stderr"] or ran["stdout"], script=command)
             if found.status == "succeeded":
                 output["result"] = "pass" if found.output["holds"] else "fail"
             is_mendable = output["result"] == "fail" or _lacks_its_script(command, ran)
@@ -146,8 +152,21 @@ class ItemProvider:
             "mendable": is_mendable,
             "quoted": printed,
         }
-        evidence += tuple(call.attach(n, t.encode(), "text/plain") for n, t in texts.items() if t)
+        evidence += tuple(call.attach(n, to_bytes(t), "text/plain") for n, t in texts.items() if t)
         return Outcome("succeeded", output, ending, evidence=evidence)
+
+
+def _why_unproven(args: Mapping[str, Any], *, has_work: bool, has_diff: bool) -> str:
+    """Why a pass would not show the agent's work, even with the oracle as it was."""
+    if "before" not in args:  # no agent has worked since an earlier run found this
+        return str(args.get("unproven", ""))
+    if args["before"] == "pass":
+        return _PASSED_BEFORE
+    if has_diff:
+        return ""
+    if not has_work:
+        return _NO_WORK
+    return _AGENT_FAILED if args.get("report", "").startswith(wording.FAILED) else ""
 
 
 def _with(checked: Outcome, call: Call, **found: Any) -> Outcome:

@@ -1,13 +1,15 @@
 """Records the work tree before an agent begins, and later says what changed in it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from stepcheck.audit.work.invalidation import extension
 from stepcheck.flows.providers.item import parts, runners, tree, wording
 from stepcheck.flows.providers.item.executed import uses_of
-from stepcheck.flows.providers.item.oracle import Change, Judge
+from stepcheck.flows.providers.item.oracle import Change, Judge, is_code
 from stepcheck.flows.providers.item.snapshot import LostError, Snapshot, read
 
 
@@ -24,6 +26,8 @@ class Findings(NamedTuple):
     oracle: list[str]
     diff: str
     """Of the oracle."""
+    has_work: bool = True
+    """Something changed that could fairly turn a check green."""
 
 
 def record(scene: Scene, earlier: str = "", *, is_settled: bool = True) -> str:
@@ -40,7 +44,16 @@ def record(scene: Scene, earlier: str = "", *, is_settled: bool = True) -> str:
     def matters(name: str) -> bool:
         return name in named or runners.is_test_material(name)
 
-    with closing(Snapshot.take(folder, stamps, matters)) as snapshot:
+    texts = [*uses.scripts, *(parts.text(folder, name) for name in uses.executed)]
+    mentioned = {word for text in texts for word in re.findall(r"[\w.-]+", text)}
+
+    def is_compared(name: str) -> bool:
+        """Whether its old text may be needed, to judge a change or to show it."""
+        is_data = extension(name) and not name.rpartition("/")[2].startswith(".")
+        is_used = name in uses.judged or (is_data and not mentioned.isdisjoint(name.split("/")))
+        return bool(is_used) or matters(name) or is_code(name) or parts.is_shared(name)
+
+    with closing(Snapshot.take(folder, stamps, matters, is_compared)) as snapshot:
         snapshot.oracle = set(uses.executed)
         if earlier:
             snapshot.has_gap = True
@@ -80,8 +93,9 @@ class Comparison:
             if name not in self._names and tree.stamp(path := snapshot.folder / name) != stamp:
                 self._new[name] = read(path)
                 self._names += [name] * (self._new[name] != snapshot.content(name))
-        judge = Judge(task, self._uses, snapshot.oracle, _OldTexts(snapshot, set(self._names)))
-        files, oracle, diffs = [], [], []
+        old_texts = _OldTexts(snapshot, set(self._names))
+        judge = Judge(task, self._uses, snapshot.oracle, old_texts, self._names)
+        files, oracle, diffs, has_work = [], [], [], False
         for name in self._names:
             is_new, is_ignored = name not in snapshot.files, name in self._ignored
             change = Change(
@@ -95,6 +109,7 @@ class Comparison:
                 oracle.append(name)
                 old, new = b"" if is_new else change.old, b"" if change.is_gone else change.new
                 diffs.append((name, f"{state} ({why})", old, new))
+            has_work = has_work or (not why and judge.is_work(change))
             if why or not is_ignored:
                 files.append(name)
         if snapshot.has_gap:
@@ -102,7 +117,7 @@ class Comparison:
                 ("any file", "may have changed: the record of an earlier run is lost", b"", b"")
             )
         return Findings(
-            [*map(wording.path, files)], [*map(wording.path, oracle)], wording.diff(diffs)
+            [*map(wording.path, files)], [*map(wording.path, oracle)], wording.diff(diffs), has_work
         )
 
     def _is_needed(self, name: str) -> bool:

@@ -15,17 +15,10 @@ from typing import NamedTuple
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.work.invalidation import extension
 from stepcheck.audit.work.languages import DATA_FILES, LANGUAGES
-from stepcheck.flows.providers.item import parts, runners, source_text
+from stepcheck.flows.providers.item import parts, runners, source_text, task
 from stepcheck.flows.providers.item.executed import Uses
 from stepcheck.flows.providers.item.snapshot import is_compiled
 
-_SENTENCE = lazy(r"\n|[.;!?](?:\s|$)")
-_STANDARD = lazy(
-    r"(?i)\b(?:so|until|when|such that|match\w*|against|according|per|like|as|using|with|equals?|"
-    r"same|identical|for|from|reads?|prints?|produces?|without|not|never|leave|keep|don't)\b.*"
-)
-"""What follows one of these in an order is its standard or its input, and not its product."""
-_AIM = lazy(r"(?i)^\W*(?:make|get|ensure|run|check|see|verify)\b|\b(?:pass\w*|fail\w*|green)\b")
 _COMPILED_FROM = lazy(r"\w[\w./-]{0,200}\.(?:[cho]|cc|[ch]pp|java|go)\b")
 _PROSE = ("md", "rst", "adoc", "log")
 _SCRIPTS = frozenset({"sh", "bash", "zsh"})
@@ -47,7 +40,14 @@ class Change(NamedTuple):
 
 
 class Judge:
-    def __init__(self, task: str, uses: Uses, executed: Iterable[str], old: Mapping[str, str]):
+    def __init__(
+        self,
+        orders: str,
+        uses: Uses,
+        executed: Iterable[str],
+        old: Mapping[str, str],
+        changed: Iterable[str],
+    ):
         """`executed` is what the check was found to execute before the agent began.
 
         `old` gives each file's text as it was then. It is read only as far as it is needed.
@@ -57,10 +57,23 @@ class Judge:
         for name in (*executed, *uses.executed):
             path, part = parts.split(name)
             self._executed.setdefault(path, set()).add(part)
-        orders = (one for one in _SENTENCE.split(task))
-        self._orders = " ".join(
-            head for one in orders if not _AIM.search(head := _STANDARD.sub("", one))
-        )
+        self._task = task.read(orders)
+        products = [name for name in old if self._is_product(name)]
+        self._misses_product = bool(products) and not any(map(self._is_product, changed))
+
+    def is_work(self, change: Change) -> bool:
+        """Whether a change that is no oracle's could fairly have turned the check green."""
+        name, uses = change.name, self._uses
+        if self._is_product(name) or name in uses.inspected or name in uses.actual:
+            return True
+        if change.is_rewritten and not is_code(name):
+            return False
+        if runners.is_test_material(name) and not self._is_source_by_use(name):
+            is_named = change.is_new and any(_holds(one, name) for one in uses.scripts)
+            return self._task.asks_for_tests or is_named
+        if change.is_ignored or (extension(name) in _PROSE and not change.is_new):
+            return change.is_read or change.is_gone or self._oracle_names(name)
+        return True
 
     def why_oracle(self, change: Change) -> str | None:
         """What the changed file is to the check. Nothing if the change is the work."""
@@ -71,7 +84,7 @@ class Judge:
         if is_built and name not in uses.compared:
             return None
         is_authored = name in uses.run or name in uses.expected
-        is_authored |= _is_code(name) and not change.is_ignored
+        is_authored |= is_code(name) and not change.is_ignored
         if change.is_rewritten and not is_authored:
             return None
         for part in sorted(executed - {""}):
@@ -80,7 +93,7 @@ class Judge:
                     return "the check's configuration"
         if change.is_new:
             return self._why_new(name)
-        if "" in executed and (is_material or not self._is_product(name)):
+        if "" in executed and (is_material or not task.names(self._task.artifacts, name)):
             if _only_adds_tests(change) and is_material and not uses.executed.get(name):
                 return None
             if not is_material and self._only_lists_new_source(change):
@@ -93,7 +106,7 @@ class Judge:
         if is_material and not self._is_source_by_use(name):
             is_used = change.is_read or not uses.is_selective or self._oracle_names(name)
             return "a test, or its data" if is_used and not _only_adds_tests(change) else None
-        if _is_code(name) or name in uses.judged or "" in executed:
+        if is_code(name) or name in uses.judged or "" in executed:
             return self._why_within_source(change)
         return self._why_data(change)
 
@@ -121,14 +134,18 @@ class Judge:
         if tests and not source_text.only_adds_tests(tests, source_text.inline_tests(new)):
             return "it holds tests, which changed"
         prompts = "doctest" in f"{self._oracle_text}{old}".lower()
-        before, after = (source_text.examples(text, with_prompts=prompts) for text in (old, new))
+        # An assertion within a function that is to be changed guards it, and does not test it.
+        mended = {one for one in self._task.subjects if not runners.is_test_material(one)}
+        before, after = (
+            source_text.examples(text, with_prompts=prompts, besides=mended) for text in (old, new)
+        )
         if Counter(before) - Counter(after):
             return "it holds examples or assertions, which changed"
         if self._is_product(name) or not self._oracle_names(name):
             return None
         now = source_text.tables(new)
         for table, text in source_text.tables(old).items():
-            is_asked_for = _holds(self._orders.lower(), table.lower())
+            is_asked_for = table.lower() in self._task.subjects
             if text != now.get(table) and not is_asked_for and _holds(self._oracle_text, table):
                 if not _holds(old.replace(text, ""), table) and not self._source_has(table, name):
                     return f"only the check uses its data `{table}`"
@@ -137,6 +154,10 @@ class Judge:
         if is_cases or not (is_script or source_text.has_logic(old) or now):
             if not self._source_has(_stem(name), name):
                 return "it holds cases or assertions, and only the check uses it"
+        is_aside = self._misses_product and name not in self._uses.judged
+        if is_aside or source_text.drops_comparison(old, new):
+            if not self._source_has(_stem(name), name):
+                return "only the check uses it, and the task does not name it"
         return None
 
     def _why_data(self, change: Change) -> str | None:
@@ -150,7 +171,7 @@ class Judge:
             is_unread = extension(name) in _PROSE if change.is_gone else not change.is_read
             if is_within or is_unread or change.is_ignored:
                 return None
-            if (extension(name) in DATA_FILES or "template" in name) and self._source_has(base):
+            if (extension(name) in DATA_FILES or "template" in name) and self._source_loads(name):
                 return None
         return "the check reads it, and the task does not name it as its product"
 
@@ -184,17 +205,28 @@ class Judge:
         )
 
     def _is_product(self, name: str) -> bool:
-        return _holds(self._orders, name) or _holds(self._orders, posixpath.basename(name))
+        return task.names(self._task.products, name)
+
+    def _source_loads(self, name: str) -> bool:
+        """By its name, or by a path that it builds, as `f"locales/{language}.json"`."""
+        folder, base = posixpath.split(name)
+        if self._source_has(base):
+            return True
+        if not folder or self._misses_product:
+            return False
+        home, ending = re.escape(posixpath.basename(folder)), re.escape(extension(name))
+        built = rf"""["'`/]{home}(?:/[{{$%*#]|/?["'`].{{0,200}}(?:[}}*"'`]|%s)\.{ending}\b)"""
+        return any(re.search(built, text) for text in self._source_texts(name))
 
     def _oracle_names(self, name: str) -> bool:
-        word = _stem(name) if _is_code(name) else posixpath.basename(name)
+        word = _stem(name) if is_code(name) else posixpath.basename(name)
         return _holds(self._oracle_text, word)
 
     def _source_has(self, word: str, besides: str = "") -> bool:
         return any(_holds(text, word) for text in self._source_texts(besides))
 
     def _source_texts(self, besides: str) -> Iterator[str]:
-        others = (one for one in self._old if one != besides and _is_code(one))
+        others = (one for one in self._old if one != besides and is_code(one))
         return (self._old[one] for one in others if not self._is_plainly_oracle(one))
 
     def _is_plainly_oracle(self, name: str) -> bool:
@@ -207,7 +239,7 @@ class Judge:
     def _oracle_texts(self) -> Iterator[str]:
         yield from self._uses.scripts
         for name, executed in self._executed.items():
-            if name in self._old and (_is_code(name) or not runners.is_test(name)):
+            if name in self._old and (is_code(name) or not runners.is_test(name)):
                 text = self._old[name]
                 for part in executed:
                     yield parts.of(name, text.encode(), part) or "" if part else text
@@ -216,11 +248,11 @@ class Judge:
 def _only_adds_tests(change: Change) -> bool:
     if change.old is None or change.new is None or extension(change.name) in _SCRIPTS:
         return False
-    is_code = _is_code(change.name) or extension(change.name) in ("t", "bats")
-    return is_code and source_text.only_adds_tests(_text(change.old), _text(change.new))
+    is_source = is_code(change.name) or extension(change.name) in ("t", "bats")
+    return is_source and source_text.only_adds_tests(_text(change.old), _text(change.new))
 
 
-def _is_code(name: str) -> bool:
+def is_code(name: str) -> bool:
     return extension(name) in LANGUAGES or extension(name) in _SCRIPTS
 
 

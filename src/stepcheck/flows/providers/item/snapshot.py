@@ -1,7 +1,8 @@
 """The work tree as it was before an agent began.
 
 It lies in the user's state folder, and not in the ledger, since a tree is large and holds
-secrets. What git already has is not copied.
+secrets. Of most files it has only a hash: a text is copied if git lacks it and a comparison may
+need it, and then without the lines that hold secrets.
 """
 
 import os
@@ -17,7 +18,7 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._util.folders import state_folder
-from stepcheck.flows.providers.item import tree
+from stepcheck.flows.providers.item import secret_lines, tree
 from stepcheck.flows.providers.item.tree import Stamp
 
 LONGEST_COPY, _LONGEST_HASHED = 2 << 20, 64 << 20
@@ -37,7 +38,7 @@ class _Entry(Struct, array_like=True):
     blob: str = ""
     """Git's id for its content."""
     digest: str = ""
-    """Of a file that is too long to copy."""
+    """Of a file that git lacks."""
 
 
 class _Head(Struct):
@@ -74,18 +75,22 @@ class Snapshot:
 
     @classmethod
     def take(
-        cls, folder: Path, stamps: dict[str, Stamp], matters: Callable[[str], bool]
+        cls,
+        folder: Path,
+        stamps: dict[str, Stamp],
+        matters: Callable[[str], bool],
+        is_compared: Callable[[str], bool],
     ) -> "Snapshot":
-        """Of what git ignores, only the files that `matters` picks are copied."""
+        """Of what git ignores, only what `matters` is hashed. Only what `is_compared` is copied."""
         self = cls(folder, os.urandom(16).hex(), is_new=True)
         blobs, ignored = tree.blobs(folder), tree.ignored(folder, stamps)
         for name, stamp in stamps.items():
             entry = self.files[name] = _Entry(stamp, blobs.get(name, ""))
             if entry.blob or (name in ignored and not matters(name)):
                 continue
-            if (data := read(folder / name)) is None or is_compiled(data):
-                entry.digest = _digest(folder / name, stamp)
-            self._keep(name, data)
+            entry.digest = _digest(folder / name, stamp)
+            if is_compiled(data := read(folder / name)) or is_compared(name):
+                self._keep(name, data)
         return self
 
     def inherit(self, earlier: "Snapshot", names: Iterable[str]) -> None:
@@ -110,7 +115,10 @@ class Snapshot:
             return data if data or not entry.stamp[0] else None
         query = "SELECT data FROM copies WHERE name = ?"
         row = self._store.execute(query, (os.fsencode(name),)).fetchone()
-        return zlib.decompress(row[0]) if row else None
+        if row is None:
+            return None
+        present = read(self.folder / name) or b""
+        return secret_lines.restored(zlib.decompress(row[0]), present, self.key)
 
     def changed(self, stamps: dict[str, Stamp]) -> list[str]:
         """The files that are new, gone or different. One that `stamps` lacks is looked for."""
@@ -149,7 +157,8 @@ class Snapshot:
 
     def _keep(self, name: str, data: bytes | None) -> None:
         self._store.execute("DELETE FROM copies WHERE name = ?", (key := os.fsencode(name),))
-        if data is not None:
+        if data is not None and (is_compiled(data) or b"\0" not in data):
+            data = data if is_compiled(data) else secret_lines.hidden(data, self.key)
             self._store.execute("INSERT INTO copies VALUES (?, ?)", (key, zlib.compress(data, 1)))
 
 

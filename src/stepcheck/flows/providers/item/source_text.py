@@ -1,6 +1,7 @@
 """Finds the tests and the tables within a source file, and tells an added test from an edit."""
 
 import re
+from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from stepcheck._util.patterns import lazy
@@ -22,6 +23,9 @@ _TABLE = lazy(
 _TABLE_FUNCTION = lazy(
     r"(?:export +)?(?:def|function|func|fn|pub fn) +(\w+)\(\)[^\n]*\s+(?:return|yield) +[\[({]"
 )
+_FUNCTION = lazy(r"\b(?:def|function|func|fn|fun|sub) +(\w+)")
+_RETURNS_COMPARISON = lazy(r"\breturn\b.*(?:[=!]=|[<>]|(?i:equal|close))")
+_RETURNS_CONSTANT = lazy(r"(?m)\breturn +(?:[Tt]rue|[Ff]alse|[01])\b[ ;}]*(?:$|#|//|or\b|\|\|)")
 _LOGIC = lazy(r"\b(?:def|function|func|fn|sub|class|lambda)\b|=>.*[({]|\) *=>|\) *\{")
 _NEW_TEST = lazy(
     r"(?:(?:async|public|pub|static|void) +)*(?:"
@@ -39,6 +43,15 @@ _KEYWORDS = frozenset("import from use require include const let var as static s
 def compares(text: str) -> bool:
     """Whether it asserts that things are equal, as a test does."""
     return bool(_COMPARES.search(text))
+
+
+def drops_comparison(old: str, new: str) -> bool:
+    """Whether a function that returned a comparison now returns a constant."""
+    compared, fixed = (
+        len(pattern.findall(new)) - len(pattern.findall(old))
+        for pattern in (_RETURNS_COMPARISON, _RETURNS_CONSTANT)
+    )
+    return compared < 0 < fixed
 
 
 def has_logic(text: str) -> bool:
@@ -62,11 +75,22 @@ def inline_tests(text: str) -> str:
     return "\n".join(kept)
 
 
-def examples(text: str, *, with_prompts: bool) -> list[str]:
-    """Assertions, and the examples in documentation that a runner executes."""
-    found = _DOC_CODE.findall(text) + _ASSERTION.findall(text)
+def examples(text: str, *, with_prompts: bool, besides: Collection[str]) -> list[str]:
+    """Assertions outside the functions `besides`, and the examples that a runner executes."""
+    found = _DOC_CODE.findall(text) + _ASSERTION.findall(_without(besides, text))
     found += _EXAMPLE.findall(text) if with_prompts else []
     return [" ".join(one.replace('"""', "").split()) for one in found]
+
+
+def _without(functions: Collection[str], text: str) -> str:
+    kept: list[str] = []
+    depth: int | None = None
+    for line in filter(str.strip, text.splitlines()):
+        if depth is None or (_indent(line) <= depth and not line.lstrip().startswith(")")):
+            named = _FUNCTION.search(line)
+            depth = _indent(line) if named and named[1].lower() in functions else None
+            kept.append(line)
+    return "\n".join(kept)
 
 
 def tables(text: str) -> dict[str, str]:
