@@ -1,13 +1,13 @@
 """The one model client: OpenAI's chat protocol, on the one route that the user has named."""
 
-from stepcheck.llm.client import Completion, Message, Shape, complete
-from stepcheck.llm.errors import (
+from stepcheck.llm.answers import (
     ModelError,
     RefusedError,
     TruncatedError,
     UnreachableError,
     UnusableError,
 )
+from stepcheck.llm.client import Completion, Message, Shape, complete
 from stepcheck.llm.routes import Profile, Route, find_route, require_route
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Reads the body of a server's answer."""
+"""Reads a model server's answer, and names the ways in which a call fails."""
 
 import json
 import re
@@ -9,8 +9,32 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._util.text import text_of as body_text
-from stepcheck.llm.errors import RefusedError, TruncatedError, UnusableError
 from stepcheck.llm.routes import Route
+
+
+class ModelError(Exception):
+    """The call gave no answer that can be used. No message holds a key."""
+
+
+class UnreachableError(ModelError):
+    """No connection, no answer by the deadline, or a server that stayed busy or broken."""
+
+
+class RefusedError(ModelError):
+    """The server or the model turned the request down, so asking again would not help."""
+
+
+class TruncatedError(ModelError):
+    """The model ran out of tokens. `text` is what it had written by then."""
+
+    def __init__(self, message: str, text: str) -> None:
+        super().__init__(message)
+        self.text = text
+
+
+class UnusableError(ModelError):
+    """An answer came, but it is too large or not of the form asked for."""
+
 
 _OPTIONAL_FIELDS = r"""(?ix) (?P<temperature>temperature) | (?P<max_tokens>max_?tokens)
     | (?P<response_format>response[_ ]?format|json[_ ]?schema|structured[_ ]output)"""

@@ -14,7 +14,7 @@ from urllib.request import Request
 from stepcheck import __version__
 from stepcheck._util.network import Transport, body_chunks
 from stepcheck.llm import answers
-from stepcheck.llm.errors import RefusedError, UnreachableError, UnusableError
+from stepcheck.llm.answers import RefusedError, UnreachableError, UnusableError
 from stepcheck.llm.routes import Route
 
 _TRIES = 3

@@ -107,7 +107,7 @@ def this_driver(ledger: Ledger) -> str | None:
 
 def is_gone(ledger: Ledger, run_id: str, process: "Identity") -> bool:
     """If that process is known to be dead, ends what it left at work for this run."""
-    from stepcheck.flows.providers.processes.notes import reap
+    from stepcheck.flows.providers.processes.process_tree import reap
 
     if not process.is_dead():
         return False

@@ -8,7 +8,7 @@ from pathlib import Path
 from playwright.async_api import BrowserContext, Error, Page, Playwright, async_playwright
 
 from stepcheck.flows.providers.processes import process_tree
-from stepcheck.flows.providers.processes.notes import Note
+from stepcheck.flows.providers.processes.process_tree import Note
 
 # Playwright itself turns off background networking, updates and sync.
 _FLAGS = ["--disable-quic", "--disable-auto-reload", "--disable-domain-reliability"]

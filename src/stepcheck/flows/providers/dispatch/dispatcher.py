@@ -34,7 +34,7 @@ _WITH_PROCESSES = {
     "agent": "agent.provider:AgentProvider",
     "browser": "browser.provider:BrowserProvider",
 }
-_WITH_THREADS = {"files": "files.provider:FilesProvider", "http": "http.provider:HttpProvider"}
+_WITH_THREADS = {"files": "files.provider:FilesProvider", "http": "http:HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
 _ELEMENT = Offer(name=ELEMENT_CHECK, input_schema=True, output_schema=True, readonly=True)
 _MISFIT = Violation((), "does not fit its schema", "mend the value")
@@ -110,7 +110,7 @@ class Dispatcher:
         """
         if not os.path.exists(self._scratch):  # noqa: PTH110  (`exists` raises for some paths)
             return True
-        from stepcheck.flows.providers.processes.notes import reap
+        from stepcheck.flows.providers.processes.process_tree import reap
 
         return reap(self._scratch)
 

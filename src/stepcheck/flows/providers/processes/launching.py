@@ -14,7 +14,7 @@ from typing import IO
 from stepcheck.errors import cause_of
 from stepcheck.flows.providers.calls import Call
 from stepcheck.flows.providers.processes import process_tree
-from stepcheck.flows.providers.processes.notes import Note
+from stepcheck.flows.providers.processes.process_tree import Note
 
 Sink = Callable[[bytes], None]
 PIPE_BYTES = 64 * 1024

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import psutil
 from msgspec import Struct
 
@@ -19,6 +20,8 @@ MARKS = "STEPCHECK_MARKS"
 """A variable with one mark for each run that a process is within."""
 _TERM_TIMEOUT_S = 2.0  # from TERM to KILL
 _KILL_TIMEOUT_S = 5.0  # and from KILL to giving up
+_NOTE_SUFFIX = ".process"
+_WIDTH = 20  # of a note's first field, which is overwritten in place
 
 
 class ProcessTree(Struct, frozen=True):
@@ -181,3 +184,61 @@ def boot_id() -> str:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
         return ""
+
+
+class Note:
+    """A file for a running process, by which the next driver ends what a killed one left.
+
+    It holds the number of the call under way, blank between calls, and then the tree as JSON.
+    It is not synced: whatever loses a note that was written also ends its process.
+    """
+
+    def __init__(self, scratch: Path, tree: ProcessTree, call: int | None) -> None:
+        scratch.mkdir(0o700, parents=True, exist_ok=True)
+        self._path = scratch / f"{tree.token}{_NOTE_SUFFIX}"
+        try:
+            self._path.write_bytes(_field(call) + msgspec.json.encode(tree))
+            self._file = os.open(self._path, os.O_WRONLY)
+        except OSError:
+            self._path.unlink(missing_ok=True)
+            raise
+
+    def set_call(self, call: int | None) -> None:
+        os.pwrite(self._file, _field(call), 0)
+
+    def close(self, *, gone: bool) -> None:
+        os.close(self._file)
+        if gone:
+            with suppress(OSError):
+                self._path.unlink()
+
+
+def reap(scratch: Path) -> bool:
+    """Ends what each note names. A note stays until its processes are surely gone."""
+    try:
+        notes = [path for path in scratch.iterdir() if path.suffix == _NOTE_SUFFIX]
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    gone = [_reap(path) for path in notes]
+    return all(gone)
+
+
+def _reap(path: Path) -> bool:
+    try:
+        data = path.read_bytes()
+        call = int(data[:_WIDTH]) if data[:_WIDTH].strip() else None
+        tree = msgspec.json.decode(data[_WIDTH:], type=ProcessTree)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    except (ValueError, msgspec.DecodeError):
+        pass  # it was never finished, so its process was never let through the gate
+    else:
+        if not end(tree, call, is_child=False):
+            return False
+    with suppress(OSError):
+        path.unlink()
+    return True
+
+
+def _field(call: int | None) -> bytes:
+    return (b"" if call is None else b"%d" % call).ljust(_WIDTH)

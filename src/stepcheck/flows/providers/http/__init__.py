@@ -1,1 +1,0 @@
-"""Sends HTTP requests, as actions and as probes."""
