@@ -115,8 +115,7 @@ def find_heredocs(
                 continue
             word = _QUOTING.sub(r"\1\2\3", opener[2])
             quoted = word != opener[2]
-            indent = r"[^\S\n]*+" if loosely else r"\t*+" * len(opener[1])
-            if closing := _closing(text, position, word, indent, quoted or loosely, loosely):
+            if closing := _closing(text, position, word, quoted, opener[1], loosely):
                 at_bracket = closing[1].endswith(")")
                 span = position, closing.start(), closing.end() - at_bracket
                 found.append(Heredoc(*opener.span(), line.end() - 1, *span, quoted, at_bracket))
@@ -127,17 +126,18 @@ def find_heredocs(
 
 
 def _closing(
-    text: str, start: int, word: str, indent: str, literal: bool, loosely: bool
+    text: str, start: int, word: str, quoted: bool, dash: str, loosely: bool
 ) -> re.Match[str] | None:
     if len(word) > _LONGEST_DELIMITER:
         return None
+    indent = r"[^\S\n]*+" if loosely else r"\t*+" * len(dash)
     # Unless the word is quoted, bash joins continued lines before it compares them.
-    gap = "" if literal else r"(?:\\\n)*+"
+    gap = "" if quoted else r"(?:\\\n)*+"
     ending = indent * loosely + r"(\n|\Z|[ \t]*+\))"
     closing = gap.join([f"(?m)^{indent}", *map(re.escape, word), ending])
     for line in re.compile(closing).finditer(text, start):
         before = text[text.rfind("\n", 0, line.start() - 1) + 1 : line.start() - 1]
-        if literal or line.start() == start or not ends_in_escape(before):
+        if quoted or loosely or line.start() == start or not ends_in_escape(before):
             return line
     return None
 

@@ -7,8 +7,8 @@ from stepcheck.audit.findings import Step, stands
 from stepcheck.audit.live import remarks, stops
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.rules_file import rules_of
-from stepcheck.hooks import journal
-from stepcheck.hooks.clients.base import BaseClient
+from stepcheck.hooks import journal, tail
+from stepcheck.hooks.clients.base import BaseClient, FileClient, PayloadClient
 from stepcheck.hooks.follow import Follower
 from stepcheck.hooks.moment import Finished, Json, Moment
 from stepcheck.hooks.options import Mode, Options
@@ -25,7 +25,11 @@ def respond(
     state = SessionState(moment.session)
     until = began + options.deadline * _READING_SHARE
     follower = Follower(f"{client.name} {moment.transcript}", rules_of(settings), state, until)
-    calls = client.catch_up(moment, follower)
+    if isinstance(client, FileClient):
+        calls = tail.catch_up(client, moment, follower)
+    else:
+        assert isinstance(client, PayloadClient)
+        calls = client.catch_up(moment, follower)
     if calls is None:
         return {}
     if moment.calls:

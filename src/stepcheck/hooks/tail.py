@@ -2,36 +2,22 @@
 
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple
 
 from stepcheck._util.inputs import MAX_LINE, MIB
-from stepcheck.audit.actions import Action
-from stepcheck.audit.events import Call, Event, Place, Say
+from stepcheck.audit.events import AgentMessage, Call, Place
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.readers.jsonl import LineReader
 from stepcheck.errors import InputError
+from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.follow import Bookmark, Follower
 from stepcheck.hooks.moment import Finished, Moment
-from stepcheck.hooks.state import SessionState
 
 PATIENCE = 0.4  # seconds; clients were seen to lag by up to 0.15
 _POLL = 0.02
 _EDGE = 512  # bytes at each end of what was read, which show that it is still the same file
-
-
-class _Client(Protocol):
-    """What is needed of a `FileClient`."""
-
-    def opened(self, moment: Moment) -> IO[bytes]: ...
-    def reader(self, path: Path) -> LineReader[Any]: ...
-    def action(self, call: Finished, cwd: str) -> Action: ...
-    def outcome(self, call: Finished, action: Action, at: Place) -> Iterable[Event]: ...
-    def namesakes(self, call: Finished, reader: Any) -> list[str]: ...
-    def last_words(self, moment: Moment, watch: Watch) -> str: ...
-    def is_own(self, watch: Watch) -> bool: ...
-    def logged(self, state: SessionState) -> list[tuple[int, Finished]]: ...
 
 
 class _Mark(NamedTuple):
@@ -41,7 +27,7 @@ class _Mark(NamedTuple):
     """How many of the logged calls have been entered."""
 
 
-def catch_up(client: _Client, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+def catch_up(client: FileClient, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
     with client.opened(moment) as file:
         tail = _Tail(client, moment, follower, Path(moment.transcript), file)
         is_read = tail.read()
@@ -57,7 +43,7 @@ def catch_up(client: _Client, moment: Moment, follower: Follower) -> dict[str, F
 
 class _Tail:
     def __init__(
-        self, client: _Client, moment: Moment, follower: Follower, path: Path, file: IO[bytes]
+        self, client: FileClient, moment: Moment, follower: Follower, path: Path, file: IO[bytes]
     ) -> None:
         self._client, self._moment, self._follower, self._file = client, moment, follower, file
         self._logged = client.logged(follower.state)
@@ -145,7 +131,7 @@ class _Tail:
         self._watch.feed(self._reader.finish())
         message = self._client.last_words(self._moment, self._watch)
         if message and not self._watch.ends_with(message):
-            self._watch.feed((Say(Place(self._reader.line + 1), message),))
+            self._watch.feed((AgentMessage(Place(self._reader.line + 1), message),))
 
     def _enter(self, call: Finished, at: Place, batch: str | None) -> None:
         if call.id not in self._watch.calls:  # two installations each log the same call

@@ -25,13 +25,6 @@ class BaseClient(ABC):
     def moment(self, payload: Json) -> Moment | None:
         """None if the payload can lead to no remark."""
 
-    @abstractmethod
-    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-        """Feed the record up to this moment, and return the payload's calls by their ids in it.
-
-        None if the record could not be read to its end.
-        """
-
     def context(self, moment: Moment, text: str) -> Json:
         return {"hookSpecificOutput": {"hookEventName": moment.event, "additionalContext": text}}
 
@@ -44,6 +37,17 @@ class BaseClient(ABC):
     def acknowledgement(self) -> Json:
         """What every answer carries, even one with no remark."""
         return {}
+
+
+class PayloadClient(BaseClient):
+    """Its history comes in the payload."""
+
+    @abstractmethod
+    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+        """Feed the record up to this moment, and return the payload's calls by their ids in it.
+
+        None if the record could not be read to its end.
+        """
 
 
 class FileClient(BaseClient):
@@ -79,8 +83,3 @@ class FileClient(BaseClient):
     def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
         """Calls that the transcript never gets, each with the file's size when it ended."""
         return []
-
-    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-        from stepcheck.hooks.tail import catch_up
-
-        return catch_up(self, moment, follower)

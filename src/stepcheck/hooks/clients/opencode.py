@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from stepcheck.hooks.clients.base import BaseClient
+from stepcheck.hooks.clients.base import PayloadClient
 from stepcheck.hooks.moment import Finished, Json, Moment, may_tick, objects, word
 
 if TYPE_CHECKING:
     from stepcheck.hooks.follow import Follower
 
 
-class Client(BaseClient):
+class Client(PayloadClient):
     name = "opencode"
 
     def __init__(self) -> None:
