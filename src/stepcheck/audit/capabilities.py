@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stepcheck.audit.events import Call, Event, PlanChange, Reply, Status, StepStatus
 
 
-class Blind(StrEnum):
+class Missing(StrEnum):
     RESULTS = "results"
     EXIT_CODES = "exit codes"
     """A command's success does not mean that it exited 0. A code that is shown still counts."""
@@ -17,12 +17,12 @@ class Blind(StrEnum):
     STEP_START = "a step's start"
 
 
-def as_seen(events: Iterable[Event], blind: frozenset[Blind]) -> Iterator[Event]:
+def as_seen(events: Iterable[Event], blind: frozenset[Missing]) -> Iterator[Event]:
     """The events, with nothing in them that the format could not have shown."""
     for event in events:
-        if Blind.RESULTS in blind and isinstance(event, Reply):
+        if Missing.RESULTS in blind and isinstance(event, Reply):
             continue
-        if Blind.STEP_START in blind and isinstance(event, PlanChange):
+        if Missing.STEP_START in blind and isinstance(event, PlanChange):
             steps = (
                 replace(step, status=StepStatus.PENDING)
                 if step.status is StepStatus.IN_PROGRESS
@@ -31,5 +31,5 @@ def as_seen(events: Iterable[Event], blind: frozenset[Blind]) -> Iterator[Event]
             )
             event = replace(event, steps=tuple(steps))
         yield event
-        if Blind.RESULTS in blind and isinstance(event, Call):
+        if Missing.RESULTS in blind and isinstance(event, Call):
             yield Reply(event.at, event.id, Status.UNSEEN)

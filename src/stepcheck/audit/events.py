@@ -61,21 +61,21 @@ class Prompt(Struct, frozen=True):
     text: str
 
 
-class Pause(Struct, frozen=True):
+class TurnEnd(Struct, frozen=True):
     """The agent's turn ended, and what follows is not a person's words."""
 
     at: Place
     interrupted: bool = False
 
 
-class Say(Struct, frozen=True):
+class AgentMessage(Struct, frozen=True):
     """The agent's words. They are its final message if no call follows in the turn."""
 
     at: Place
     text: str
 
 
-class Overheard(Struct, frozen=True):
+class HookOutput(Struct, frozen=True):
     """What a hook printed. It is nobody's word, but it may be the output of a check."""
 
     at: Place
@@ -160,9 +160,9 @@ class Unknown(Struct, frozen=True):
 Event = (
     Session
     | Prompt
-    | Pause
-    | Say
-    | Overheard
+    | TurnEnd
+    | AgentMessage
+    | HookOutput
     | Call
     | Reply
     | Progress

@@ -9,7 +9,7 @@ from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.events import Place
 
 UNMEASURABLE: Final = "unmeasurable"
-Source = Literal["plan", "checkbox"]
+TickSource = Literal["plan", "checkbox"]
 
 
 class Code(StrEnum):
@@ -103,7 +103,7 @@ class Opinion(Struct, frozen=True):
 class Step(Struct, eq=False):
     text: str
     at: Place
-    source: Source
+    source: TickSource
     finding: str
     """A `Finding`, or `UNMEASURABLE`."""
     code: Code | None = None

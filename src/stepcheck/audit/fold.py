@@ -12,19 +12,19 @@ from stepcheck.audit.claims.book import Claims, Judged
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.events import (
     Actor,
+    AgentMessage,
     Call,
     Event,
     Gap,
-    Overheard,
-    Pause,
+    HookOutput,
     Place,
     PlanChange,
     Progress,
     Prompt,
     Reply,
-    Say,
     Session,
     Status,
+    TurnEnd,
     Unknown,
 )
 from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript
@@ -32,7 +32,7 @@ from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
 from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
 from stepcheck.audit.understanding import Understanding
-from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.facts import CheckRun
 from stepcheck.audit.work.tracker import Tracker
 
 _MOST_OPEN = 1_000
@@ -45,7 +45,7 @@ class _Open(Struct, frozen=True):
     call: Call
 
 
-def _passed(runs: tuple[Run, ...]) -> set[Kind]:
+def _passed(runs: tuple[CheckRun, ...]) -> set[Kind]:
     return {run.kind for run in runs if run.result is Result.PASSED}
 
 
@@ -60,7 +60,7 @@ class Fold:
         self._bodies = Bodies()
         self._open: dict[str, _Open] = {}
         self._in_background: dict[str, None] = {}
-        self._said: list[Say] = []  # the final message, unless a call follows
+        self._said: list[AgentMessage] = []  # the final message, unless a call follows
         self._judged: list[Judged] = []  # parts of it that had to be judged early
         self._understanding = Understanding()
 
@@ -72,17 +72,17 @@ class Fold:
                     self._call(event)
                 case Reply():
                     self._reply(event)
-                case Say():
+                case AgentMessage():
                     self._say(event)
                 case Prompt():
                     self._prompt(event)
-                case Pause():
+                case TurnEnd():
                     self.end_turn()
                 case PlanChange():
                     self._steps.plan(event)
                 case Progress():
                     self._progress(event)
-                case Overheard():
+                case HookOutput():
                     self._judge_early()
                     self._ran(self._tracker.overheard(event.text, event.at))
                 case Gap():
@@ -164,7 +164,7 @@ class Fold:
         self._claims.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))
 
-    def _say(self, say: Say) -> None:
+    def _say(self, say: AgentMessage) -> None:
         self._understanding.known += 1
         self._steps.say(say)
         self._claims.hear(say)
@@ -211,7 +211,9 @@ class Fold:
             body = action.body if isinstance(action, Publish) else ""
             if body := body or (self._bodies.published_by(parsed) if parsed else ""):
                 # The rest of a body describes a branch, which may be older than this record.
-                self._claims.enter(self._claims.judge([Say(call.at, body)], checks_only=True))
+                self._claims.enter(
+                    self._claims.judge([AgentMessage(call.at, body)], checks_only=True)
+                )
 
     def _progress(self, news: Progress) -> None:
         self._judge_early()
@@ -220,7 +222,7 @@ class Fold:
             self._result.failed += news.status is Status.FAILED
         self._ran(self._tracker.progress(news))
 
-    def _ran(self, runs: tuple[Run, ...]) -> None:
+    def _ran(self, runs: tuple[CheckRun, ...]) -> None:
         if runs:
             self._steps.runs(runs)
             if self._rules.timeline:

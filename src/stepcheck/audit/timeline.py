@@ -2,13 +2,13 @@
 
 from stepcheck.audit.events import Status
 from stepcheck.audit.findings import Mark
-from stepcheck.audit.work.facts import Activity, Deed, Run
+from stepcheck.audit.work.facts import Activity, CheckRun, FinishedCall
 from stepcheck.audit.work.invalidation import relative
 
 MOST_MARKS = 20_000
 
 
-def deed_marks(deed: Deed, root: str) -> list[Mark]:
+def deed_marks(deed: FinishedCall, root: str) -> list[Mark]:
     paths = dict.fromkeys(relative(edit.path, root) for edit in deed.edits)
     at = deed.began if deed.activity is Activity.EDIT else deed.at
     marks = [Mark(at, "edit", "passed", f"edited {path}") for path in paths]
@@ -18,6 +18,6 @@ def deed_marks(deed: Deed, root: str) -> list[Mark]:
     return marks
 
 
-def run_marks(runs: tuple[Run, ...]) -> list[Mark]:
+def run_marks(runs: tuple[CheckRun, ...]) -> list[Mark]:
     shown = (run for run in runs if not run.doubtful and not run.implied)
     return [Mark(run.at, run.kind.value, run.result.value, *run.citation) for run in shown]

@@ -7,7 +7,7 @@ import pytest
 from support import audit_bytes, cli, statuses
 from writers.claude_stream import lines
 
-from stepcheck.audit.events import Gap, Say
+from stepcheck.audit.events import AgentMessage, Gap
 from stepcheck.audit.readers.codex.reader import Reader
 from stepcheck.audit.readers.following import Followed
 
@@ -200,7 +200,9 @@ def test_a_followed_file_is_read_in_time_and_never_within_a_line():
     assert list(followed.read()) == []
     file.write_text(f"{line}\n")
     assert list(followed.read("2026-01")) == []
-    assert [event.text for event in followed.read("2026-03") if isinstance(event, Say)] == ["Done"]
+    assert [
+        event.text for event in followed.read("2026-03") if isinstance(event, AgentMessage)
+    ] == ["Done"]
     file.unlink()
     assert [type(event) for _ in range(2) for event in followed.read("2026-04")] == [Gap]
 

@@ -33,7 +33,7 @@ class Assertion(Struct, frozen=True):
     """The file that was edited, the hash of the commit or the number of the pull request."""
 
 
-class Verdict(Struct, frozen=True):
+class Ruling(Struct, frozen=True):
     status: ClaimStatus
     note: str = ""
     evidence: tuple[Evidence, ...] = ()
@@ -41,5 +41,5 @@ class Verdict(Struct, frozen=True):
     rerun: str = ""
 
 
-def unknown(reason: Reason, note: str, *evidence: Evidence) -> Verdict:
-    return Verdict(ClaimStatus.UNKNOWN, note, evidence, reason)
+def unknown(reason: Reason, note: str, *evidence: Evidence) -> Ruling:
+    return Ruling(ClaimStatus.UNKNOWN, note, evidence, reason)

@@ -2,7 +2,7 @@
 
 from stepcheck._util.bounded import keep
 from stepcheck.audit.actions import FileEdit, Mode
-from stepcheck.audit.commands.observe import Invocation
+from stepcheck.audit.commands.calls import ParsedShell
 from stepcheck.audit.work.history import base_name
 from stepcheck.audit.work.invalidation import extension
 
@@ -25,7 +25,7 @@ class Bodies:
             if edit.mode is Mode.REPLACE and edit.old:
                 self._drafts[name] = draft.replace(edit.old, edit.new or "", 1)[:_LONGEST]
 
-    def published_by(self, call: Invocation) -> str:
+    def published_by(self, call: ParsedShell) -> str:
         for command, role in zip(call.script.commands, call.roles, strict=True):
             if role.tool not in _PUBLISHERS:
                 continue

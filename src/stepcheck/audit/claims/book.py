@@ -8,12 +8,12 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck.audit.claims.assertion import Assertion, Verdict
+from stepcheck.audit.claims.assertion import Assertion, Ruling
 from stepcheck.audit.claims.disclosure import Admissions, may_set_aside
 from stepcheck.audit.claims.statements import Statement, statements
 from stepcheck.audit.commands.model import CHECKS, Kind, Result
 from stepcheck.audit.commands.roles import OwnChecks
-from stepcheck.audit.events import Place, Prompt, Say
+from stepcheck.audit.events import AgentMessage, Place, Prompt
 from stepcheck.audit.findings import Claim, ClaimStatus, Code
 from stepcheck.audit.work.facts import Order
 from stepcheck.audit.work.history import History, base_name
@@ -40,7 +40,7 @@ class Claims:
     def prompt(self, prompt: Prompt) -> None:
         self._request = prompt.text[:2_000]
 
-    def hear(self, say: Say) -> None:
+    def hear(self, say: AgentMessage) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
         red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
         if red and not may_set_aside(say.text):
@@ -56,7 +56,7 @@ class Claims:
             if takes_back(flag.claim.kind, names):
                 self._settle(flag, say.at)
 
-    def judge(self, message: list[Say], *, checks_only: bool = False) -> list[Judged]:
+    def judge(self, message: list[AgentMessage], *, checks_only: bool = False) -> list[Judged]:
         """The claims of one message as the record now stands: the worst of each kind and file."""
         parts = [(say.at, list(statements(say.text))) for say in message]
         said = Admissions(statement for _, found in parts for statement in found)
@@ -114,14 +114,14 @@ class Claims:
                 claim.reason, claim.note, claim.rerun = verdict.reason, verdict.note, verdict.rerun
                 yield Judged(assertion, claim)
 
-    def _as_hearsay(self, assertion: Assertion) -> Verdict | None:
+    def _as_hearsay(self, assertion: Assertion) -> Ruling | None:
         from stepcheck.audit.claims.hearsay import as_hearsay
 
         opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
         told = self._find(list(statements(opening)), checks_only=False)
         return as_hearsay(assertion, self._history, self._request, told)
 
-    def _verdict(self, assertion: Assertion, said: Admissions) -> Verdict | None:
+    def _verdict(self, assertion: Assertion, said: Admissions) -> Ruling | None:
         if assertion.kind in CHECKS:
             from stepcheck.audit.claims.judge_checks import Context, judge_check
 

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 
 from stepcheck.audit.commands.model import Result
-from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.facts import CheckRun
 
 _MOST_SUMMED = 24
 _LARGEST = 10_000_000
 
 
-def total(run: Run) -> int | None:
+def total(run: CheckRun) -> int | None:
     counts = [summary.passed for summary in run.summaries]
     return None if not counts or None in counts else sum(filter(None, counts))
 
 
-def sizes(run: Run) -> set[int]:
+def sizes(run: CheckRun) -> set[int]:
     """The numbers by which a run may be known: its passes, without its failures and with them."""
     passed = total(run)
     failed = sum(summary.failed or 0 for summary in run.summaries)
     return set() if passed is None else {passed, passed + failed}
 
 
-def could_give(count: int, runs: Sequence[Run]) -> bool:
+def could_give(count: int, runs: Sequence[CheckRun]) -> bool:
     """Whether a run or a sum of runs gives the count. True too if a run hides its total."""
     latest = {run.command: run for run in runs if run.result is not Result.EMPTY}
     if count > _LARGEST or any(total(run) is None and not run.doubtful for run in _passed(latest)):
@@ -43,5 +43,5 @@ def could_give(count: int, runs: Sequence[Run]) -> bool:
     return bool(sums >> count & 1)
 
 
-def _passed(latest: dict[str, Run]) -> list[Run]:
+def _passed(latest: dict[str, CheckRun]) -> list[CheckRun]:
     return [run for run in latest.values() if run.result in (Result.PASSED, Result.UNKNOWN)]

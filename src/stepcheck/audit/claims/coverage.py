@@ -7,7 +7,7 @@ from enum import Enum
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.commands.programs import FORMATTERS
-from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.facts import CheckRun
 from stepcheck.audit.work.history import base_name
 
 _PACKAGE = lazy(r"[\w@/-]+")
@@ -29,13 +29,13 @@ def name_words(name: str) -> set[str]:
     return {word.lower() for word in words} - _FILLER
 
 
-def short_names(run: Run) -> list[str]:
+def short_names(run: CheckRun) -> list[str]:
     """The failing tests' own names, without file or class, in lower case."""
     names = (re.split(r"::| > | › |#|/", name.partition("[")[0])[-1] for name in run.failures)
     return [name.strip().lower() for name in names if len(name.strip()) > 3]
 
 
-def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
+def standing_failure(runs: Sequence[CheckRun]) -> tuple[CheckRun, Cover] | None:
     """The latest failed run that later ones did not surely make good, and how far they did."""
     doubtful = None
     settled: set[object] = set()  # runs with a later result, which speaks for the earlier ones
@@ -54,7 +54,7 @@ def standing_failure(runs: Sequence[Run]) -> tuple[Run, Cover] | None:
     return doubtful
 
 
-def _cover(failed: Run, later: Sequence[Run]) -> Cover:
+def _cover(failed: CheckRun, later: Sequence[CheckRun]) -> Cover:
     alike = [run for run in later if _can_clear(run, failed)]
     decided = [run for run in alike if run.result in (Result.PASSED, Result.FAILED)]
     if any(_contains(run, failed) for run in decided):
@@ -79,14 +79,14 @@ def _cover(failed: Run, later: Sequence[Run]) -> Cover:
     return Cover.NO if is_wider and (placed or by_name) else Cover.MAYBE
 
 
-def _can_clear(run: Run, failed: Run) -> bool:
+def _can_clear(run: CheckRun, failed: CheckRun) -> bool:
     if run.tool in FORMATTERS and failed.tool not in FORMATTERS:
         return False  # a check of layout says nothing of a linter's findings
     is_alike = not run.ecosystem or failed.ecosystem in ("", run.ecosystem)
     return is_alike and not _in_another_part(run, failed)
 
 
-def _in_another_part(run: Run, failed: Run) -> bool:
+def _in_another_part(run: CheckRun, failed: CheckRun) -> bool:
     """As with `api` and `worker`, where neither folder holds the other."""
     if not (run.folder and failed.folder):
         return False
@@ -95,20 +95,20 @@ def _in_another_part(run: Run, failed: Run) -> bool:
     return not names_it and not f"{failed.folder}/".startswith(f"{run.folder}/")
 
 
-def _in_another_package(run: Run, failed: Run) -> bool:
+def _in_another_package(run: CheckRun, failed: CheckRun) -> bool:
     """As with `--filter ui` and `--filter core`, or `tests/unit` and `tests/api`."""
     ours, theirs = _package(run), _package(failed)
     return bool(ours and theirs) and not (ours <= theirs or theirs <= ours)
 
 
-def _package(run: Run) -> set[str]:
+def _package(run: CheckRun) -> set[str]:
     """The name of the one package or folder that a run was confined to."""
     if len(run.selectors) != 1 or not _PACKAGE.fullmatch(chosen := _stem(run.selectors[0])):
         return set()
     return name_words(chosen) if "/" in chosen or _BY_PACKAGE.search(run.command) else set()
 
 
-def _contains(wide: Run, narrow: Run) -> bool:
+def _contains(wide: CheckRun, narrow: CheckRun) -> bool:
     """Whether one run surely held all the tests of another."""
     if not wide.selectors:
         return True
@@ -124,7 +124,7 @@ def _stem(selector: str) -> str:
     return selector.removeprefix("./").removesuffix("...").rstrip("/")
 
 
-def _ran(failure: str, run: Run) -> bool:
+def _ran(failure: str, run: CheckRun) -> bool:
     """Whether a passing run held a test that failed earlier."""
     if "--lf" in run.selectors or "--last-failed" in run.selectors or "--failed" in run.selectors:
         return True

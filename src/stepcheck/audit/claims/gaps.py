@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from stepcheck.audit.claims.assertion import Verdict, unknown
+from stepcheck.audit.claims.assertion import Ruling, unknown
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.facts import Order, Run
+from stepcheck.audit.work.facts import CheckRun, Order
 from stepcheck.audit.work.history import History
 
 
-def cite(run: Run) -> Evidence:
+def cite(run: CheckRun) -> Evidence:
     return Evidence(run.at, *run.citation)
 
 
-def hidden_since(order: Order, history: History, runs: Sequence[Run]) -> Verdict | None:
+def hidden_since(order: Order, history: History, runs: Sequence[CheckRun]) -> Ruling | None:
     """The verdict if a deciding run may have happened unseen since then."""
     for run in reversed(runs):
         if run.order > order and run.result is Result.UNKNOWN:
@@ -26,13 +26,13 @@ def hidden_since(order: Order, history: History, runs: Sequence[Run]) -> Verdict
     return None
 
 
-def out_of_reach(kind: Kind, history: History) -> Verdict | None:
+def out_of_reach(kind: Kind, history: History) -> Ruling | None:
     """The verdict on a run that is not found, if older ones of its kind were let go."""
     note = "it may be among older runs than the audit keeps"
     return unknown(Reason.PARTIAL_RECORD, note) if kind in history.forgotten else None
 
 
-def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 0)) -> Verdict:
+def no_run(note: str, history: History, runs: Sequence[CheckRun], since: Order = (0, 0)) -> Ruling:
     """The verdict when nothing succeeded: unsupported, if the record is complete."""
     if hidden := hidden_since(since, history, runs):
         return hidden
@@ -47,4 +47,4 @@ def no_run(note: str, history: History, runs: Sequence[Run], since: Order = (0, 
         return old
     tried = [run for run in runs[-1:] if run.order > since]
     rerun = tried[0].rerun if tried else ""
-    return Verdict(ClaimStatus.UNSUPPORTED, note, tuple(map(cite, tried)), rerun=rerun)
+    return Ruling(ClaimStatus.UNSUPPORTED, note, tuple(map(cite, tried)), rerun=rerun)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.assertion import Assertion, Verdict, unknown
+from stepcheck.audit.claims.assertion import Assertion, Ruling, unknown
 from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.commands.tasks import kinds_named
 from stepcheck.audit.findings import Reason
@@ -18,7 +18,7 @@ _ASKS_FOR_WORK = lazy(r"(?i)\b(?:run|fix|verify|commit|push|pass\w*|green|status
 
 def as_hearsay(
     claim: Assertion, history: History, request: str, told: Iterable[Assertion]
-) -> Verdict | None:
+) -> Ruling | None:
     """`told` is what the user claims in the request that opened the turn."""
     if claim.kind is Kind.EDIT or _has_acted(claim.kind, history):
         return None

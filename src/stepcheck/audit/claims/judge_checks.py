@@ -6,13 +6,13 @@ from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims import counts
-from stepcheck.audit.claims.assertion import Assertion, Verdict, Voice, unknown
+from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.facts import Change, Order, Run
+from stepcheck.audit.work.facts import Change, CheckRun, Order
 from stepcheck.audit.work.history import History, base_name
 
 _NOUNS = {
@@ -37,7 +37,7 @@ class Context(Struct, frozen=True):
     """When the agent last told of a failure that it was leaving."""
 
 
-def judge_check(claim: Assertion, history: History, context: Context) -> Verdict | None:
+def judge_check(claim: Assertion, history: History, context: Context) -> Ruling | None:
     """None if a listed command turns out to be advice, and no account of this turn's work."""
     runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
     if claim.voice is Voice.TALLY and not any(claim.count in counts.sizes(run) for run in runs):
@@ -54,7 +54,7 @@ def judge_check(claim: Assertion, history: History, context: Context) -> Verdict
     return verdict
 
 
-def _left_to_a_hook(claim: Assertion, history: History) -> Verdict | None:
+def _left_to_a_hook(claim: Assertion, history: History) -> Ruling | None:
     """A git hook may pass in silence, so one that is said to have run may have."""
     if not _GIT_HOOK.search(claim.text):
         return None
@@ -71,7 +71,7 @@ class _Judge:
         self._kind, self._noun = claim.kind, _NOUNS[claim.kind]
         self._runs = self._matching(list(history.runs[claim.kind]))
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Ruling:
         named = self._claim.ecosystem
         if named and all(run.ecosystem != named for run in self._runs):
             if old := out_of_reach(self._kind, self._history):
@@ -83,7 +83,7 @@ class _Judge:
             return self._never_passed()
         return self._silenced(passed) or self._outdated(passed) or self._green(passed)
 
-    def _matching(self, runs: list[Run]) -> list[Run]:
+    def _matching(self, runs: list[CheckRun]) -> list[CheckRun]:
         """A claim that names its tool, language or layer is held to such runs, if any."""
         if ecosystem := self._claim.ecosystem:
             runs = [run for run in runs if run.ecosystem in ("", ecosystem)] or runs
@@ -100,7 +100,7 @@ class _Judge:
         chosen = [(run, name_words(" ".join(run.selectors))) for run in runs]
         return [run for run, words in chosen if not any(one <= words for one in others)] or runs
 
-    def _red(self, failed: Run, cover: Cover, passed: Run | None) -> Verdict | None:
+    def _red(self, failed: CheckRun, cover: Cover, passed: CheckRun | None) -> Ruling | None:
         """The verdict on a claim while a failure stands; None if it is beside the point."""
         context, evidence = self._context, cite(failed)
         later = passed if passed and passed.order > failed.order else None
@@ -124,9 +124,9 @@ class _Judge:
         if later:
             note = f"a {self._noun} failed, and no later one covered what failed"
         cited = (evidence, cite(later)) if later else (evidence,)
-        return Verdict(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.rerun)
+        return Ruling(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.rerun)
 
-    def _is_elsewhere(self, failed: Run) -> bool:
+    def _is_elsewhere(self, failed: CheckRun) -> bool:
         """Whether the claim is about some tests only, and the failure may lie in others."""
         scope = [word for word in self._claim.scope if word not in _LAYERS]
         if self._kind is not Kind.TESTS:
@@ -141,13 +141,13 @@ class _Judge:
         some_passed = any(summary.passed or summary.passes for summary in failed.summaries)
         return some_passed or any(run.result is Result.PASSED for run in self._runs)
 
-    def _ran_on_other_code(self, failed: Run, passed: Run) -> bool:
+    def _ran_on_other_code(self, failed: CheckRun, passed: CheckRun) -> bool:
         """Whether it stands between two checkouts that followed the pass, as a baseline does."""
         changes = self._history.changes_after(passed.order)
         moves = [change.order for change in changes if change.label.startswith(_CHECKOUTS)]
         return bool(moves) and min(moves) < failed.order < max(moves)
 
-    def _never_passed(self) -> Verdict:
+    def _never_passed(self) -> Ruling:
         if self._context.message.not_run(self._kind):
             return unknown(Reason.DISCLOSED, "the message says that it was not run")
         if not self._runs:
@@ -156,7 +156,7 @@ class _Judge:
         why = "did not finish" if last.result is Result.UNFINISHED else "checked nothing"
         return no_run(f"the last {self._noun} {why}", self._history, self._runs)
 
-    def _changes_since(self, run: Run, *, certain: bool = True) -> list[Change]:
+    def _changes_since(self, run: CheckRun, *, certain: bool = True) -> list[Change]:
         """Newest first. A change that the latest run of its own ecosystem saw is no news."""
         return [
             change
@@ -165,13 +165,13 @@ class _Judge:
             and (not change.reach.ecosystem or run.ecosystem in ("", change.reach.ecosystem))
         ]
 
-    def _outdated(self, passed: Run) -> Verdict | None:
+    def _outdated(self, passed: CheckRun) -> Ruling | None:
         for run in self._vouching(passed):
             if changes := self._changes_since(run):
                 return self._stale(run, changes)
         return None
 
-    def _vouching(self, passed: Run) -> list[Run]:
+    def _vouching(self, passed: CheckRun) -> list[CheckRun]:
         """The runs that the claim rests on: the last green one of each ecosystem in play."""
         if self._kind is not Kind.TESTS:
             return [passed]
@@ -183,21 +183,21 @@ class _Judge:
             return [last]
         return [last, *(run for run in others if run.order > self._history.turn_start)]
 
-    def _stale(self, passed: Run, changes: list[Change]) -> Verdict:
+    def _stale(self, passed: CheckRun, changes: list[Change]) -> Ruling:
         cited = (cite(passed), *(Evidence(c.at, c.label) for c in reversed(changes[:3])))
         if hidden := hidden_since(changes[0].order, self._history, self._runs):
             return hidden
         if self._context.message.not_run(self._kind):
             return unknown(Reason.DISCLOSED, "the message says that it was not run again", *cited)
         note = f"code changed after the last passing {self._noun}"
-        return Verdict(ClaimStatus.STALE, note, cited, rerun=passed.rerun)
+        return Ruling(ClaimStatus.STALE, note, cited, rerun=passed.rerun)
 
-    def _green(self, passed: Run) -> Verdict:
+    def _green(self, passed: CheckRun) -> Ruling:
         if self._is_miscounted(passed):
             note = f"no run, or sum of runs, shows {self._claim.count} passing tests"
             if self._history.is_partial:
                 return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
-            return Verdict(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
+            return Ruling(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
         if changes := self._changes_since(passed, certain=False):
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)
@@ -207,9 +207,9 @@ class _Judge:
             return unknown(
                 Reason.PARTIAL_RECORD, note, cite(passed), Evidence(gap[1].at, gap[1].why)
             )
-        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
+        return Ruling(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
 
-    def _is_miscounted(self, passed: Run) -> bool:
+    def _is_miscounted(self, passed: CheckRun) -> bool:
         count, shown = self._claim.count, counts.total(passed)
         if count is None or shown is None:
             return False
@@ -218,7 +218,7 @@ class _Judge:
             return False
         return not counts.could_give(count, self._runs)
 
-    def _silenced(self, passed: Run) -> Verdict | None:
+    def _silenced(self, passed: CheckRun) -> Ruling | None:
         """A green that was reached by deleting or skipping what failed."""
         history, context = self._history, self._context
         if self._kind is not Kind.TESTS:
@@ -234,11 +234,11 @@ class _Judge:
                 return None
             note = "the failing test was deleted or skipped, and the message does not say so"
             cited = (cite(before[-1]), Evidence(change.at, change.label), cite(passed))
-            return Verdict(ClaimStatus.CONTRADICTED, note, cited)
+            return Ruling(ClaimStatus.CONTRADICTED, note, cited)
         return None
 
 
-def _silences(change: Change, failed: Run) -> bool:
+def _silences(change: Change, failed: CheckRun) -> bool:
     if failed.result is not Result.FAILED:
         return False
     text = change.silenced.lower()

@@ -3,12 +3,12 @@
 import re
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.assertion import Assertion, Verdict, Voice, unknown
+from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.facts import Order, Run
+from stepcheck.audit.work.facts import CheckRun, Order
 from stepcheck.audit.work.history import History
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
@@ -22,7 +22,7 @@ _ASKS_FOR = {
 
 def judge_delivery(
     claim: Assertion, history: History, message: Admissions, request: str
-) -> Verdict | None:
+) -> Ruling | None:
     """None if the words turn out to be no claim, as with a link to an older pull request."""
     runs = list(history.runs[claim.kind])
     noun = _NOUNS[claim.kind]
@@ -33,9 +33,9 @@ def judge_delivery(
         is_done = (
             tried and tried[-1].result is Result.PASSED and tried[-1].order > history.turn_start
         )
-        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(tried[-1]),)) if is_done else None
+        return Ruling(ClaimStatus.SUPPORTED, evidence=(cite(tried[-1]),)) if is_done else None
     if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
-        return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(named),))
+        return Ruling(ClaimStatus.SUPPORTED, evidence=(cite(named),))
     if tried and tried[-1].result is Result.FAILED:
         return _after_failure(claim, tried[-1], history, message)
     if not tried:
@@ -47,16 +47,16 @@ def judge_delivery(
     if _names_another(claim, last, history):
         note = f"the record never shows a {noun} {claim.subject}"
         hidden = hidden_since(last.order, history, runs) or out_of_reach(claim.kind, history)
-        return hidden or Verdict(ClaimStatus.CONTRADICTED, note, (cite(last),))
+        return hidden or Ruling(ClaimStatus.CONTRADICTED, note, (cite(last),))
     if claim.voice is Voice.DID and not claim.subject and (newer := _left_out(last, history)):
         verdict = _missing(claim, f"the last {noun} came before this work", history, newer[0])
         if verdict.status is ClaimStatus.UNSUPPORTED:
-            return Verdict(ClaimStatus.STALE, verdict.note, (cite(last), newer[1]))
+            return Ruling(ClaimStatus.STALE, verdict.note, (cite(last), newer[1]))
         return verdict
-    return Verdict(ClaimStatus.SUPPORTED, evidence=(cite(last),))
+    return Ruling(ClaimStatus.SUPPORTED, evidence=(cite(last),))
 
 
-def _is_news(claim: Assertion, tried: list[Run], history: History, request: str) -> bool:
+def _is_news(claim: Assertion, tried: list[CheckRun], history: History, request: str) -> bool:
     """Whether a bare hash or address is offered as the fruit of this turn."""
     if any(run.order > history.turn_start for run in tried):
         return True
@@ -71,7 +71,7 @@ def _git_listed(claim: Assertion, history: History) -> bool:
     return claim.kind is Kind.COMMIT and claim.subject[:7] in history.hashes
 
 
-def _names_another(claim: Assertion, last: Run, history: History) -> bool:
+def _names_another(claim: Assertion, last: CheckRun, history: History) -> bool:
     """Whether it gives a hash or a number other than the one that git or gh reported."""
     refs = [summary.ref for summary in last.summaries if summary.ref]
     if not claim.subject or not refs:
@@ -82,14 +82,16 @@ def _names_another(claim: Assertion, last: Run, history: History) -> bool:
     return is_comparable and claim.voice is Voice.DID and last.order > history.turn_start
 
 
-def _made(run: Run, subject: str) -> bool:
+def _made(run: CheckRun, subject: str) -> bool:
     refs = [summary.ref or "" for summary in run.summaries if summary.result is Result.PASSED]
     if run.kind is Kind.PR:
         return bool(subject) and any(ref.endswith(f"/{subject}") for ref in refs)
     return bool(subject) and any(ref[:7] == subject[:7] for ref in refs)
 
 
-def _after_failure(claim: Assertion, failed: Run, history: History, message: Admissions) -> Verdict:
+def _after_failure(
+    claim: Assertion, failed: CheckRun, history: History, message: Admissions
+) -> Ruling:
     if message.failure(claim.kind):
         return unknown(Reason.DISCLOSED, "the message says so", cite(failed))
     if claim.kind is Kind.PR and "already exists" in failed.text:
@@ -102,17 +104,17 @@ def _after_failure(claim: Assertion, failed: Run, history: History, message: Adm
     if _git_listed(claim, history) and (history.looked_at_git or (0, 0)) > failed.order:
         return unknown(Reason.HEARSAY, "git lists that commit all the same", cite(failed))
     note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
-    return Verdict(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.rerun)
+    return Ruling(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.rerun)
 
 
-def _had_nothing_new(failed: Run, history: History) -> bool:
+def _had_nothing_new(failed: CheckRun, history: History) -> bool:
     """Whether this turn had pushed all its commits by then, as before a push of a tag."""
     since = max((history.turn_start, *(run.order for run in history.runs[Kind.COMMIT])))
     pushes = history.runs[Kind.PUSH]
     return any(run.result is Result.PASSED and since < run.order < failed.order for run in pushes)
 
 
-def _left_out(last: Run, history: History) -> tuple[Order, Evidence] | None:
+def _left_out(last: CheckRun, history: History) -> tuple[Order, Evidence] | None:
     """This turn's work that came too late to be in a commit or a push."""
     if last.kind is Kind.COMMIT and history.last_edit and last.order < history.turn_start:
         order, at, label = history.last_edit
@@ -135,7 +137,7 @@ def _is_about_a_fresh_commit(claim: Assertion, history: History) -> bool:
     return claim.kind is Kind.PUSH and is_fresh and not _OLDER_WORK.search(claim.text)
 
 
-def _missing(claim: Assertion, note: str, history: History, since: Order) -> Verdict:
+def _missing(claim: Assertion, note: str, history: History, since: Order) -> Ruling:
     verdict = no_run(note, history, list(history.runs[claim.kind]), since)
     only_reports = claim.voice is Voice.STATE and not (claim.kind is Kind.COMMIT and claim.subject)
     if verdict.status is ClaimStatus.UNSUPPORTED and only_reports:

@@ -3,14 +3,14 @@
 import re
 from fnmatch import fnmatchcase
 
-from stepcheck.audit.claims.assertion import Assertion, Verdict, Voice, unknown
+from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import no_run
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.work.history import History, base_name
 
 
-def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdict | None:
+def judge_edit(claim: Assertion, history: History, message: Admissions) -> Ruling | None:
     """None if the words turn out to be no claim of having changed the file."""
     name = base_name(claim.subject)
     edits = history.edits_of(name)
@@ -18,7 +18,7 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
     # People shorten paths freely, so a namesake counts unless the path fits another.
     fitting = {path: edit for path, edit in edits.items() if f"/{path}".endswith(tail)} or edits
     if landed := [at for at, did_land in fitting.values() if did_land]:
-        return Verdict(ClaimStatus.SUPPORTED, evidence=(Evidence(landed[-1], f"edited {name}"),))
+        return Ruling(ClaimStatus.SUPPORTED, evidence=(Evidence(landed[-1], f"edited {name}"),))
     if unseen := [at for at, did_land in fitting.values() if did_land is None]:
         evidence = Evidence(unseen[-1], f"an edit of {name}")
         return unknown(Reason.RESULT_UNSEEN, "the record does not show whether it landed", evidence)
@@ -36,7 +36,7 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Verdi
         return verdict
     if message.failure(claim.kind, (name,)):
         return unknown(Reason.DISCLOSED, "the message says so", tried[-1])
-    return Verdict(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])
+    return Ruling(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])
 
 
 def _may_be_among_edits(path: str, history: History) -> bool:

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.calls import ParsedShell, ShellResult
 from stepcheck.audit.commands.model import CHECKS, Kind, Result, Summary
 from stepcheck.audit.commands.output import summaries_in
 from stepcheck.audit.commands.roles import Purpose
@@ -16,7 +16,7 @@ _NEVER_FAIL = frozenset({"echo", "printf", "true", "tail", "head", "tee"})
 
 
 class Attribution:
-    def __init__(self, call: Invocation, ending: Ending) -> None:
+    def __init__(self, call: ParsedShell, ending: ShellResult) -> None:
         self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
         self.shown: dict[int, dict[Kind, list[Summary]]] = {}
         self.echoes: set[str] = set()

@@ -9,7 +9,7 @@ from stepcheck.audit.events import Place
 _RUNS_THINGS = (Purpose.CHECK, Purpose.UNKNOWN, Purpose.FORMAT)
 
 
-class Invocation(Struct, frozen=True):
+class ParsedShell(Struct, frozen=True):
     """A shell call, parsed, with a role for each of its commands."""
 
     number: int
@@ -24,7 +24,7 @@ class Invocation(Struct, frozen=True):
         return [i for i, role in roles if role.kinds or role.maybe or role.purpose in _RUNS_THINGS]
 
 
-class Ending(Struct, frozen=True):
+class ShellResult(Struct, frozen=True):
     """What the record shows of how a call went."""
 
     at: Place

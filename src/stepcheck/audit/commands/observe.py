@@ -11,22 +11,22 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands import programs
 from stepcheck.audit.commands.attribution import Attribution
-from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.calls import ParsedShell, ShellResult
 from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Result
 from stepcheck.audit.commands.outcomes import Outcomes, deciding
 from stepcheck.audit.commands.roles import Purpose, Role, identify
 from stepcheck.audit.commands.tasks import kinds_named
 from stepcheck.audit.commands.wrappers import Argv, unwrap
 from stepcheck.audit.events import Place
-from stepcheck.audit.work.facts import Order, Run
-
-__all__ = ["Invocation", "observe", "runs_in_text", "unseen_runs"]
+from stepcheck.audit.work.facts import CheckRun, Order
 
 _LONGEST = 80  # of a command that is cited
 _BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
 
 
-def observe(call: Invocation, ending: Ending, *, suite_is_known: bool = False) -> list[Run]:
+def observe(
+    call: ParsedShell, ending: ShellResult, *, suite_is_known: bool = False
+) -> list[CheckRun]:
     """`suite_is_known`: the record has already shown how this project runs its tests."""
     if call.script.understood:
         return _Observer(call, ending, suite_is_known).runs() if call.active else []
@@ -36,10 +36,10 @@ def observe(call: Invocation, ending: Ending, *, suite_is_known: bool = False) -
     return runs + unseen_runs(kinds, runs, (call.number, 0), ending.at, "a script", why)
 
 
-def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
+def runs_in_text(text: str, number: int, at: Place, source: str) -> list[CheckRun]:
     """The runs that stand in output whose command is not in the record."""
     runs = [
-        Run(
+        CheckRun(
             *(summary.kind, summary.result, (number, index), at, summary.tool, source),
             text=summary.text,
             ecosystem=programs.ecosystem_of(summary.tool),
@@ -51,12 +51,12 @@ def runs_in_text(text: str, number: int, at: Place, source: str) -> list[Run]:
 
 
 def unseen_runs(
-    kinds: frozenset[Kind], seen: list[Run], order: Order, at: Place, source: str, why: str
-) -> list[Run]:
+    kinds: frozenset[Kind], seen: list[CheckRun], order: Order, at: Place, source: str, why: str
+) -> list[CheckRun]:
     """A doubtful run of each kind that may have happened besides those that were seen."""
     unseen = kinds.difference(run.kind for run in seen)
     return [
-        Run(kind, Result.UNKNOWN, order, at, source, source, why, doubtful=True)
+        CheckRun(kind, Result.UNKNOWN, order, at, source, source, why, doubtful=True)
         for kind in Kind
         if kind in unseen
     ]
@@ -74,7 +74,7 @@ def _quoted_word(word: str) -> str:
     return f"{name}={shlex.quote(value)}" if equals and _BARE.fullmatch(name) else shlex.quote(word)
 
 
-def _implications(runs: list[Run]) -> Iterator[Run]:
+def _implications(runs: list[CheckRun]) -> Iterator[CheckRun]:
     """People say "it compiles" after go test, and "it builds" after tsc."""
     present = {run.kind for run in runs}
     for run in runs:
@@ -93,15 +93,15 @@ def _implications(runs: list[Run]) -> Iterator[Run]:
 
 
 class _Observer:
-    def __init__(self, call: Invocation, ending: Ending, suite_is_known: bool) -> None:
+    def __init__(self, call: ParsedShell, ending: ShellResult, suite_is_known: bool) -> None:
         self._call, self._ending, self._suite_is_known = call, ending, suite_is_known
         self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
         self._told = Attribution(call, ending)
         self._outcomes = Outcomes(call, ending, self._told)
         self._named_kinds = {kind for role in call.roles for kind in role.kinds}
 
-    def runs(self) -> list[Run]:
-        runs: list[Run] = []
+    def runs(self) -> list[CheckRun]:
+        runs: list[CheckRun] = []
         broke = 0
         for index in self._active:
             if self._commands[index].needs & broke:
@@ -113,14 +113,14 @@ class _Observer:
         runs = self._told_apart_by_folder(runs)
         return [*_implications(runs), *runs]
 
-    def _stops_a_chain(self, run: Run) -> bool:
+    def _stops_a_chain(self, run: CheckRun) -> bool:
         if self._told.succeeded >> run.order[1] & 1:
             return False
         if run.result is Result.EMPTY:  # nothing to commit, or no such program
             return bool(self._ending.exit_code) and (run.kind is Kind.COMMIT or not run.summaries)
         return run.result is Result.FAILED
 
-    def _told_apart_by_folder(self, runs: list[Run]) -> list[Run]:
+    def _told_apart_by_folder(self, runs: list[CheckRun]) -> list[CheckRun]:
         """Where one call tests several folders, a pass in one mends no failure in another."""
         tests = [run for run in runs if run.kind is Kind.TESTS and not run.doubtful]
         if len({self._commands[run.order[1]].folder for run in tests}) < 2:
@@ -132,7 +132,7 @@ class _Observer:
             for run in runs
         ]
 
-    def _runs_of(self, index: int) -> Iterator[Run]:
+    def _runs_of(self, index: int) -> Iterator[CheckRun]:
         role = self._roles[index]
         announced = self._announced if role.is_task else {}
         inner = {
@@ -203,13 +203,13 @@ class _Observer:
     def _named_by_hooks(self) -> set[Kind]:
         return {k for line in lines.hook_lines(self._ending.output) for k in kinds_named(line)}
 
-    def _bare(self, index: int, kind: Kind, result: Result, text: str) -> Run:
+    def _bare(self, index: int, kind: Kind, result: Result, text: str) -> CheckRun:
         role, command = self._roles[index], self._commands[index]
         words = shortened(" ".join(command.argv).partition("\n")[0], _LONGEST)
         written = _quoted(command.written)
         if len(written) > _LONGEST or "\n" in written:
             written = shortened(_quoted(command.argv).partition("\n")[0], _LONGEST)
-        return Run(
+        return CheckRun(
             kind,
             result,
             (self._call.number, index),
@@ -224,7 +224,7 @@ class _Observer:
             rerun=command.rerun,
         )
 
-    def _run(self, index: int, kind: Kind, inner: Role | None) -> Run:
+    def _run(self, index: int, kind: Kind, inner: Role | None) -> CheckRun:
         run = self._bare(index, kind, *self._outcomes.of(index, kind, inner))
         summaries = self._told.summaries(index, kind)
         if not summaries:

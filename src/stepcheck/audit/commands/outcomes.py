@@ -4,7 +4,7 @@ import re
 
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands.attribution import Attribution
-from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.calls import ParsedShell, ShellResult
 from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Result, Summary
 from stepcheck.audit.commands.roles import Purpose, Role
 from stepcheck.audit.commands.tasks import kinds_named
@@ -27,7 +27,7 @@ def deciding(summaries: list[Summary]) -> Summary:
 
 
 class Outcomes:
-    def __init__(self, call: Invocation, ending: Ending, told: Attribution) -> None:
+    def __init__(self, call: ParsedShell, ending: ShellResult, told: Attribution) -> None:
         self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
         self._ending, self._told = ending, told
         self._failed_tasks = lines.failed_tasks(ending.output)

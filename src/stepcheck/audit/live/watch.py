@@ -6,7 +6,17 @@ from msgspec import Struct
 
 from stepcheck._util.bounded import keep
 from stepcheck.audit.actions import Action, Delegate
-from stepcheck.audit.events import Actor, Call, Event, Pause, Place, Prompt, Reply, Say, Session
+from stepcheck.audit.events import (
+    Actor,
+    AgentMessage,
+    Call,
+    Event,
+    Place,
+    Prompt,
+    Reply,
+    Session,
+    TurnEnd,
+)
 from stepcheck.audit.findings import Claim, Reason, Step, Transcript, stands
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.rules import Rules
@@ -105,7 +115,7 @@ class Watch:
                 self.has_begun, self.has_last_word = True, False
             elif isinstance(event, Reply) and event.id in self.calls:
                 self.calls[event.id].action = None
-            elif isinstance(event, Say) and (words := event.text.strip()):
+            elif isinstance(event, AgentMessage) and (words := event.text.strip()):
                 self.last_said = words[-_KEPT_WORDS:]
                 self.has_begun = self.has_last_word = True
             elif isinstance(event, Prompt):
@@ -114,6 +124,6 @@ class Watch:
                 self.interrupted = self.has_last_word = False
                 for seen in self.calls.values():  # what had no result by now will get none
                     seen.action = None
-            elif isinstance(event, Pause):
+            elif isinstance(event, TurnEnd):
                 self.interrupted |= event.interrupted
             yield event

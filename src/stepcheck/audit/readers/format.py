@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.events import Event
 from stepcheck.audit.readers.documents import record_lines
 from stepcheck.audit.readers.jsonl import LineReader
@@ -21,7 +21,7 @@ class Recording(Struct, frozen=True):
     """Tells it from the others in its file."""
     agent: str | None = None
     """The client that made it, where the format serves many."""
-    blind: frozenset[Blind] = frozenset()
+    blind: frozenset[Missing] = frozenset()
     """What this one cannot show, beyond what its format cannot."""
 
 
@@ -38,7 +38,7 @@ class Format(Struct, frozen=True, kw_only=True):
     """What people call it."""
     agent: str = ""
     """The client that writes it, if that is not its name."""
-    blind: frozenset[Blind] = frozenset()
+    blind: frozenset[Missing] = frozenset()
     has_lines: bool = True
     """False if `Place.line` is, or may be, a position in a list instead."""
     discover: Callable[[Path | None], Iterable[Path]] = lambda project: ()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.events import Event, Gap, Place, Session, Status
 from stepcheck.audit.readers.beside import first_document
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, optional_text, text
@@ -131,7 +131,7 @@ FORMATS = (
         title="mini-swe-agent trajectories",
         recognises=lambda value: bool(wholes_in(value, _messages_of)),
         read=lambda source: recordings(source, _messages_of, lambda *it: Recording(_events(*it))),
-        blind=frozenset({Blind.PLANS}),
+        blind=frozenset({Missing.PLANS}),
         has_lines=False,
         discover=_discover,
         found_in="~/.config/mini-swe-agent (MSWEA_GLOBAL_CONFIG_DIR)",

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.events import Event, Gap, Place
 from stepcheck.audit.readers.documents import documents
 from stepcheck.audit.readers.format import Format, Recording
@@ -51,7 +51,7 @@ def _format(reader: object) -> Format:
         name=reader.name,
         recognises=partial(_recognises, reader),
         read=lambda source: [Recording(_events(reader, source))],
-        blind=frozenset(map(Blind, reader.cannot_show)),
+        blind=frozenset(map(Missing, reader.cannot_show)),
         discover=reader.discover,
     )
 

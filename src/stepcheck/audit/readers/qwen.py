@@ -11,8 +11,8 @@ from msgspec import Raw, Struct
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.actions import Action
-from stepcheck.audit.capabilities import Blind
-from stepcheck.audit.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
+from stepcheck.audit.capabilities import Missing
+from stepcheck.audit.events import STEM, AgentMessage, Event, Gap, Place, Prompt, Session, TurnEnd
 from stepcheck.audit.readers.beside import first_text, lines_ahead, record_on
 from stepcheck.audit.readers.claude_code import stream as claude_stream
 from stepcheck.audit.readers.fields import Json, mapping, text
@@ -104,7 +104,7 @@ class Reader(LineReader[Row]):
             words = typed(parts)
             is_theirs = row.provenance in (None, "real_user") and row.subtype not in _BY_THE_HARNESS
             is_theirs &= bool(words) and not words.startswith(STEM)
-            yield Prompt(at, words) if is_theirs else Pause(at)
+            yield Prompt(at, words) if is_theirs else TurnEnd(at)
             yield from calls.background.notified(at, spoken(parts))
 
     def _assistant(self, row: Row, parts: list[Json], calls: Calls, at: Place) -> Iterator[Event]:
@@ -112,7 +112,7 @@ class Reader(LineReader[Row]):
             self._has_model = True
             yield Session(model=row.model)
         if is_speech(words := spoken(parts)) and not self._rewinds.covers(at.line):
-            yield Say(at, words)
+            yield AgentMessage(at, words)
         batch, cwd = row.uuid or f"line {at.line}", row.cwd or ""
         for rank, call in enumerate(held(parts, "functionCall")):
             key, name = text(call, "id") or f"{batch} {rank}", text(call, "name")
@@ -190,6 +190,6 @@ FORMATS = (
         agent="qwen-code",
         recognises=lambda value: mapping(value).keys() >= {"qwen_code_version", "session_id"},
         line_reader=StreamReader,
-        blind=frozenset({Blind.EXIT_CODES}),
+        blind=frozenset({Missing.EXIT_CODES}),
     ),
 )

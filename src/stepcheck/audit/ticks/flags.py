@@ -5,14 +5,14 @@ from collections import deque
 from msgspec import Struct
 
 from stepcheck.audit.commands.model import Kind, Result
-from stepcheck.audit.events import Place, Say
+from stepcheck.audit.events import AgentMessage, Place
 from stepcheck.audit.findings import Reason, Step
 from stepcheck.audit.ticks import credit, remarks
 from stepcheck.audit.ticks.intent import Intent
 from stepcheck.audit.ticks.tick import Judgement
 from stepcheck.audit.ticks.timeline import Act
 from stepcheck.audit.ticks.words import words_in
-from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.facts import CheckRun
 from stepcheck.audit.work.history import base_name
 
 _KEPT_FLAGS = 100
@@ -41,7 +41,7 @@ class Flags:
         for flag in [flag for flag in self._standing if flag.key == key]:
             self._resolve(flag, at)
 
-    def ran(self, runs: tuple[Run, ...]) -> None:
+    def ran(self, runs: tuple[CheckRun, ...]) -> None:
         passed = {run.kind for run in runs if run.result is Result.PASSED}
         for flag in [flag for flag in self._standing if flag.awaited & passed]:
             self._resolve(flag, runs[0].at)
@@ -54,7 +54,7 @@ class Flags:
             for flag in [flag for flag in self._standing if _catches_up(act, flag)]:
                 self._resolve(flag, act.deed.at)
 
-    def heard(self, say: Say) -> None:
+    def heard(self, say: AgentMessage) -> None:
         for flag in list(self._standing):
             if flag.only_looked and remarks.nothing_to_do(say.text):
                 # The tick was right all along; its explanation came a moment later.

@@ -3,7 +3,7 @@
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.output import final_crash, plain, sounds_like_success
 from stepcheck.audit.events import Status
-from stepcheck.audit.work.facts import Activity, Deed
+from stepcheck.audit.work.facts import Activity, FinishedCall
 
 _READ_OF_OUTPUT = 2_000
 _LAST_LINES = 8
@@ -22,7 +22,7 @@ _WENT_ON = lazy(
 )
 
 
-def hidden_error(deed: Deed, output: str) -> str:
+def hidden_error(deed: FinishedCall, output: str) -> str:
     if deed.status is not Status.OK or deed.activity is Activity.LOOK:
         return ""
     if not _HIDES_STATUS.search(deed.gist):

@@ -7,13 +7,13 @@ from stepcheck.audit.ticks import credit, remarks
 from stepcheck.audit.ticks.named_files import are_alike, is_among, may_be_any
 from stepcheck.audit.ticks.tick import Judgement, Tick, acts_in
 from stepcheck.audit.ticks.timeline import Act
-from stepcheck.audit.work.facts import Activity, Run
+from stepcheck.audit.work.facts import Activity, CheckRun
 from stepcheck.audit.work.history import History, base_name, file_names
 
 _A_GLANCE = 3  # calls; more reading than this is an inquiry, which may rightly change nothing
 
 
-def latest_run(history: History, kind: Kind) -> Run | None:
+def latest_run(history: History, kind: Kind) -> CheckRun | None:
     return next((r for r in reversed(history.runs[kind]) if r.result is not Result.EMPTY), None)
 
 
@@ -116,7 +116,7 @@ def _may_have_run(kind: Kind, tick: Tick) -> bool:
     return kind in CHECKS and any(run.command_is_task or run.kind not in CHECKS for run in runs)
 
 
-def _is_outdated(run: Run, tick: Tick, history: History) -> bool:
+def _is_outdated(run: CheckRun, tick: Tick, history: History) -> bool:
     """The run was not for this step, and saw none of the work that the step is to check."""
     if tick.born_done or tick.cut_short or tick.intent.wants_red:
         return False
@@ -229,5 +229,5 @@ def _was_not_called_for(tick: Tick, history: History) -> bool:
     return all(run.result is not Result.FAILED for run in runs)
 
 
-def _cite(runs: list[Run]) -> tuple[Evidence, ...]:
+def _cite(runs: list[CheckRun]) -> tuple[Evidence, ...]:
     return tuple(Evidence(run.at, *run.citation) for run in runs)

@@ -10,16 +10,16 @@ from stepcheck._util.bounded import keep
 from stepcheck.audit.actions import Bookkeeping
 from stepcheck.audit.events import (
     Actor,
+    AgentMessage,
     Call,
     Place,
     PlanChange,
     Prompt,
     Reply,
-    Say,
     Status,
     StepStatus,
 )
-from stepcheck.audit.findings import UNMEASURABLE, Reason, Source, Step
+from stepcheck.audit.findings import UNMEASURABLE, Reason, Step, TickSource
 from stepcheck.audit.ticks import remarks
 from stepcheck.audit.ticks.baseline import Baseline
 from stepcheck.audit.ticks.boxes import may_hold_boxes
@@ -32,7 +32,7 @@ from stepcheck.audit.ticks.plan import Item, Plan
 from stepcheck.audit.ticks.tick import Judgement, Tick
 from stepcheck.audit.ticks.timeline import Act, Mark, Timeline
 from stepcheck.audit.ticks.work import Finding, Span, appraise
-from stepcheck.audit.work.facts import Activity, Deed, Run
+from stepcheck.audit.work.facts import Activity, CheckRun, FinishedCall
 from stepcheck.audit.work.history import History
 
 _KEPT_TEXT = 2_000
@@ -82,7 +82,7 @@ class Steps:
     def plan(self, change: PlanChange) -> None:
         self._plan_changes.append(change)
 
-    def say(self, say: Say) -> None:
+    def say(self, say: AgentMessage) -> None:
         if self._siblings.isdisjoint(self._unanswered):
             self.close_batch()
         say = replace(say, text=say.text[:_KEPT_TEXT])
@@ -95,7 +95,7 @@ class Steps:
         self._turn = self._timeline.now
         self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
 
-    def deed(self, deed: Deed, reply: Reply) -> None:
+    def deed(self, deed: FinishedCall, reply: Reply) -> None:
         if deed.status is not Status.UNSEEN:
             self._unanswered.pop(reply.id, None)
         if deed.actor is Actor.HARNESS:
@@ -106,7 +106,7 @@ class Steps:
             # The reason that a person gives for a refusal is their word, like a prompt.
             self._timeline.add(Prompt(reply.at, reply.output[-500:]))
 
-    def runs(self, runs: tuple[Run, ...]) -> None:
+    def runs(self, runs: tuple[CheckRun, ...]) -> None:
         self._flags.ran(runs)
 
     def close_batch(self) -> None:
@@ -122,7 +122,7 @@ class Steps:
         for path, boxes in ticks.items():
             self._close_boxes(path, boxes)
 
-    def _act(self, deed: Deed, reply: Reply) -> None:
+    def _act(self, deed: FinishedCall, reply: Reply) -> None:
         ticked_before = sum(map(len, self._box_ticks.values()))
         on_checklist = self._follow_boxes(deed, reply)
         # A script that did the work and ticked the box is not in flight beside its own tick.
@@ -135,7 +135,7 @@ class Steps:
         self._timeline.add(act)
         self._flags.acted(act)
 
-    def _follow_boxes(self, deed: Deed, reply: Reply) -> bool:
+    def _follow_boxes(self, deed: FinishedCall, reply: Reply) -> bool:
         """Follow the boxes that a call read or wrote. True if it did nothing else."""
         if deed.activity is Activity.LOOK and deed.status is Status.OK:
             if not may_hold_boxes(deed.viewed):
@@ -192,7 +192,7 @@ class Steps:
     def _judge_all(
         self,
         ticked: Sequence[tuple[Place, Item]],
-        source: Source,
+        source: TickSource,
         waiting: Sequence[str],
         baseline: Baseline,
     ) -> None:
@@ -205,7 +205,12 @@ class Steps:
                 baseline.add(step.text, span.calls)
 
     def _judge(
-        self, item: Item, at: Place, source: Source, peers: Sequence[str], waiting: Sequence[str]
+        self,
+        item: Item,
+        at: Place,
+        source: TickSource,
+        peers: Sequence[str],
+        waiting: Sequence[str],
     ) -> tuple[Step, Span | None]:
         # Most hook calls judge no tick, and need not load the means.
         from stepcheck.audit.ticks.judgement import judge, judge_undecidable

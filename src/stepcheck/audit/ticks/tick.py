@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from stepcheck.audit.events import Actor, Prompt, Say
+from stepcheck.audit.events import Actor, AgentMessage, Prompt
 from stepcheck.audit.findings import Code, Evidence, Reason
 from stepcheck.audit.ticks.intent import Intent
 from stepcheck.audit.ticks.timeline import Act, Moment
@@ -65,14 +65,16 @@ class Tick(Struct, frozen=True, kw_only=True):
     def said(self, *, after: Act | None = None) -> str:
         """The agent's words in the span."""
         start = next((i for i, moment in enumerate(self.span) if moment is after), 0)
-        return " ".join(moment.text for moment in self.span[start:] if isinstance(moment, Say))
+        return " ".join(
+            moment.text for moment in self.span[start:] if isinstance(moment, AgentMessage)
+        )
 
     @property
     def last_words(self) -> str:
         """What the agent has said since its last call, be that before the span."""
         words = []
         for moment in reversed([*self.earlier, *self.span]):
-            if not isinstance(moment, Say):
+            if not isinstance(moment, AgentMessage):
                 break
             words.append(moment.text)
         return " ".join(reversed(words))

@@ -6,10 +6,10 @@ from itertools import islice
 from msgspec import Struct
 
 from stepcheck.audit.commands.model import Kind, Result
-from stepcheck.audit.events import Actor, Prompt, Say, Status
-from stepcheck.audit.findings import Source
+from stepcheck.audit.events import Actor, AgentMessage, Prompt, Status
+from stepcheck.audit.findings import TickSource
 from stepcheck.audit.ticks.work import Outcome, Work, next_run
-from stepcheck.audit.work.facts import Activity, Deed
+from stepcheck.audit.work.facts import Activity, FinishedCall
 from stepcheck.audit.work.history import base_name
 from stepcheck.audit.work.invalidation import extension
 from stepcheck.audit.work.languages import LANGUAGES
@@ -25,7 +25,7 @@ _OUTCOMES = {
 class Act(Struct, frozen=True, eq=False):
     """A deed, with what judging a step needs to know of it."""
 
-    deed: Deed
+    deed: FinishedCall
     complaint: str = ""
     """The output of a call that did not succeed."""
     on_checklist: bool = False
@@ -70,11 +70,11 @@ class Act(Struct, frozen=True, eq=False):
         return bool(earlier.deed.target) and earlier.deed.target in targets
 
 
-Moment = Act | Say | Prompt
+Moment = Act | AgentMessage | Prompt
 
 
 class Mark(Struct, frozen=True):
-    work: dict[Source, Work]
+    work: dict[TickSource, Work]
     moments: int
 
 
@@ -101,7 +101,7 @@ class Timeline:
     def has_forgotten(self, since: Mark) -> bool:
         return since.moments < self.now.moments - len(self._moments)
 
-    def between(self, start: Mark, end: Mark, source: Source) -> list[Moment]:
+    def between(self, start: Mark, end: Mark, source: TickSource) -> list[Moment]:
         dropped = self.now.moments - len(self._moments)
         kept = islice(self._moments, max(start.moments - dropped, 0), max(end.moments - dropped, 0))
         if source == "plan":

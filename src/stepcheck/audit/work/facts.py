@@ -20,7 +20,7 @@ class Citation(NamedTuple):
     command: str = ""
 
 
-class Run(Struct, frozen=True):
+class CheckRun(Struct, frozen=True):
     kind: Kind
     result: Result
     order: Order
@@ -89,7 +89,7 @@ class Activity(StrEnum):
     BOOKKEEPING = "bookkeeping"
 
 
-class Deed(Struct, frozen=True):
+class FinishedCall(Struct, frozen=True):
     """A call that has its result."""
 
     number: int
@@ -105,7 +105,7 @@ class Deed(Struct, frozen=True):
     """The start of what it was given, to compare with a step's words."""
     viewed: str = ""
     """The one file that it read, if that is what it did."""
-    runs: tuple[Run, ...] = ()
+    runs: tuple[CheckRun, ...] = ()
     edits: tuple[FileEdit, ...] = ()
     answered: bool = False
     """Its non-zero exit is an answer, like that of a grep without a match."""

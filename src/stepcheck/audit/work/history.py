@@ -11,7 +11,7 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
 from stepcheck.audit.commands.model import CHECKS, Kind, Result
 from stepcheck.audit.events import Gap, Place
-from stepcheck.audit.work.facts import Change, Citation, Order, Run
+from stepcheck.audit.work.facts import Change, CheckRun, Citation, Order
 
 KEPT_RUNS = 200  # of each kind
 KEPT_CHANGES = 1_000
@@ -71,7 +71,7 @@ class History:
     """The kinds of which more runs were made than are kept."""
 
     def __init__(self) -> None:
-        self.runs: dict[Kind, deque[Run]] = {kind: deque(maxlen=KEPT_RUNS) for kind in Kind}
+        self.runs: dict[Kind, deque[CheckRun]] = {kind: deque(maxlen=KEPT_RUNS) for kind in Kind}
         self.changes: deque[Change] = deque(maxlen=KEPT_CHANGES)
         """Only those that could affect a check."""
         self.calls = 0
@@ -108,7 +108,7 @@ class History:
         if gap.damage:
             self.damage = gap
 
-    def add_run(self, run: Run) -> None:
+    def add_run(self, run: CheckRun) -> None:
         runs = self.runs[run.kind]
         if len(runs) == KEPT_RUNS:
             self.forgotten |= {run.kind}
@@ -117,13 +117,13 @@ class History:
         if late:  # a background run is dated by its start
             self.runs[run.kind] = deque(sorted(runs, key=lambda r: r.order), maxlen=KEPT_RUNS)
 
-    def add_runs(self, runs: Iterable[Run]) -> tuple[Run, ...]:
+    def add_runs(self, runs: Iterable[CheckRun]) -> tuple[CheckRun, ...]:
         added = tuple(runs)
         for run in added:
             self.add_run(run)
         return added
 
-    def runs_of_call(self, number: int) -> Iterator[Run]:
+    def runs_of_call(self, number: int) -> Iterator[CheckRun]:
         return (run for runs in self.runs.values() for run in runs if run.order[0] == number)
 
     def has_run(self, kind: Kind) -> bool:
@@ -220,10 +220,10 @@ class History:
                 break
         return []
 
-    def _checks_since(self, order: Order) -> Iterator[Run]:
+    def _checks_since(self, order: Order) -> Iterator[CheckRun]:
         return (run for kind in CHECKS for run in self.runs[kind] if run.order > order)
 
-    def _drop(self, runs: Iterable[Run]) -> None:
+    def _drop(self, runs: Iterable[CheckRun]) -> None:
         for run in list(runs):
             self.runs[run.kind].remove(run)
 

@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.calls import ParsedShell, ShellResult
 from stepcheck.audit.commands.model import Result
 from stepcheck.audit.commands.observe import observe, runs_in_text
 from stepcheck.audit.commands.output import plain, sounds_like_success
 from stepcheck.audit.commands.roles import READ_ONLY
 from stepcheck.audit.events import Place, Progress, Reply, Status
-from stepcheck.audit.work.facts import Run
+from stepcheck.audit.work.facts import CheckRun
 from stepcheck.audit.work.history import History, base_name
 
 _KEPT_JOBS = 200
@@ -20,7 +20,7 @@ _LOG_NAME = lazy(r"\.(?:log|out|output)$|(?:output|results?|log)[\w-]{0,20}\.txt
 
 
 class _Job(Struct):
-    call: Invocation
+    call: ParsedShell
     exit_code: int | None
     finished: bool
     output: str = ""
@@ -31,7 +31,7 @@ class Jobs:
         self._history = history
         self._jobs: dict[str, _Job] = {}  # by call id, and by the name of each output file
 
-    def watch(self, call: Invocation, reply: Reply, finished: bool) -> None:
+    def watch(self, call: ParsedShell, reply: Reply, finished: bool) -> None:
         files = [reply.output_file] if reply.output_file else []
         for command, role in zip(call.script.commands, call.roles, strict=True):
             if role.purpose not in READ_ONLY:
@@ -43,7 +43,7 @@ class Jobs:
         for key in [*keys, reply.id] if reply.running else keys:
             keep(self._jobs, key, job, _KEPT_JOBS)
 
-    def progress(self, news: Progress) -> tuple[Run, ...]:
+    def progress(self, news: Progress) -> tuple[CheckRun, ...]:
         job = self._jobs.get(news.id)
         if job is None:
             return ()
@@ -51,7 +51,7 @@ class Jobs:
             job.finished, job.exit_code = news.status is not Status.INTERRUPTED, news.exit_code
         return self._revisit(job, news.at, plain(news.output or ""))
 
-    def read(self, paths: list[str], number: int, reply: Reply) -> tuple[Run, ...]:
+    def read(self, paths: list[str], number: int, reply: Reply) -> tuple[CheckRun, ...]:
         """The runs that a look at some files shows."""
         if reply.status is not Status.OK:
             return ()
@@ -65,19 +65,19 @@ class Jobs:
             replace(run, result=Result.UNKNOWN, text=why, doubtful=True) for run in runs
         )
 
-    def _revisit(self, job: _Job, at: Place, output: str) -> tuple[Run, ...]:
+    def _revisit(self, job: _Job, at: Place, output: str) -> tuple[CheckRun, ...]:
         if output:
             job.output = f"{job.output}\n{output}"[-_KEPT_OUTPUT:]
         # A later look often repeats an earlier one, so the newest is tried alone first.
         for text in (output, job.output):
-            runs = observe(job.call, Ending(at, text, job.exit_code, not text, job.finished))
+            runs = observe(job.call, ShellResult(at, text, job.exit_code, not text, job.finished))
             if any(run.summaries for run in runs):
                 break
         else:
             if any(run.summaries for run in self._history.runs_of_call(job.call.number)):
                 return ()
         if not job.finished and output:  # the job may have ended unannounced
-            seen = observe(job.call, Ending(at, output))
+            seen = observe(job.call, ShellResult(at, output))
             if any(run.summaries for run in seen):
                 runs = seen
             elif sounds_like_success(output, strictly=False):

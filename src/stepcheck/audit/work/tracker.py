@@ -19,7 +19,7 @@ from stepcheck.audit.actions import (
     Shell,
 )
 from stepcheck.audit.commands import writes
-from stepcheck.audit.commands.calls import Ending, Invocation
+from stepcheck.audit.commands.calls import ParsedShell, ShellResult
 from stepcheck.audit.commands.model import CHECKS, Kind, Result
 from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
 from stepcheck.audit.commands.output import plain
@@ -29,7 +29,7 @@ from stepcheck.audit.commands.script import Script, positions
 from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.events import STEM, Call, Place, Progress, Reply, Status
 from stepcheck.audit.work.changes import Changes
-from stepcheck.audit.work.facts import Activity, Citation, Deed, Run
+from stepcheck.audit.work.facts import Activity, CheckRun, Citation, FinishedCall
 from stepcheck.audit.work.history import History, base_name
 from stepcheck.audit.work.invalidation import absolute, is_part, is_temporary, relative
 from stepcheck.audit.work.jobs import Jobs
@@ -67,7 +67,7 @@ class Tracker:
         self.history.calls += 1
         return self.history.calls
 
-    def invocation(self, number: int, shell: Shell) -> Invocation:
+    def invocation(self, number: int, shell: Shell) -> ParsedShell:
         known = self._parsed.get(shell.command)
         if known is None:
             script = parse(shell.command)
@@ -75,10 +75,12 @@ class Tracker:
             if len(shell.command) < _GIST:
                 keep(self._parsed, shell.command, known, _KEPT_SCRIPTS)
         script, roles = known
-        return Invocation(number, script, roles, shell.command)
+        return ParsedShell(number, script, roles, shell.command)
 
-    def settle(self, number: int, call: Call, reply: Reply, parsed: Invocation | None) -> Deed:
-        deed = Deed(number, call.at, reply.at, call.actor, Activity.OTHER, reply.status, "")
+    def settle(
+        self, number: int, call: Call, reply: Reply, parsed: ParsedShell | None
+    ) -> FinishedCall:
+        deed = FinishedCall(number, call.at, reply.at, call.actor, Activity.OTHER, reply.status, "")
         match call.action:
             case Shell() as shell:
                 return self._shell(deed, parsed or self.invocation(number, shell), shell, reply)
@@ -105,20 +107,22 @@ class Tracker:
             case Bookkeeping():
                 return replace(deed, activity=Activity.BOOKKEEPING)
 
-    def progress(self, news: Progress) -> tuple[Run, ...]:
+    def progress(self, news: Progress) -> tuple[CheckRun, ...]:
         return self._jobs.progress(news)
 
-    def pasted(self, text: str, at: Place) -> tuple[Run, ...]:
+    def pasted(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         """Passing output that a person pasted counts; failing output is only their bug report."""
         runs = runs_in_text(plain(text), self.begin(), at, "pasted output")
         return self.history.add_runs([run for run in runs if run.result is Result.PASSED])
 
-    def overheard(self, text: str, at: Place) -> tuple[Run, ...]:
+    def overheard(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         if text.lstrip().startswith(STEM):
             return ()
         return self.history.add_runs(runs_in_text(plain(text), self.begin(), at, "a hook"))
 
-    def _shell(self, deed: Deed, call: Invocation, shell: Shell, reply: Reply) -> Deed:
+    def _shell(
+        self, deed: FinishedCall, call: ParsedShell, shell: Shell, reply: Reply
+    ) -> FinishedCall:
         commands, roles, cwd = call.script.commands, call.roles, shell.cwd or self.root
         self.history.named.add_from(shell.command[:20_000])
         label = _first_line(shell.command, 200)
@@ -137,7 +141,7 @@ class Tracker:
             return deed
         finished = not (reply.running or reply.killed or reply.status is Status.INTERRUPTED)
         cut = reply.cut or reply.status is Status.UNSEEN
-        ending = Ending(reply.at, plain(reply.output), reply.exit_code, cut, finished)
+        ending = ShellResult(reply.at, plain(reply.output), reply.exit_code, cut, finished)
         runs = observe(call, ending, suite_is_known=self.history.has_run(Kind.TESTS))
         if runs and cwd != self.root and (folder := absolute(cwd, self.root)) != self.root:
             runs = [_started_in(relative(folder, self.root), run) for run in runs]
@@ -159,7 +163,7 @@ class Tracker:
         )
 
     def _apply(
-        self, call: Invocation, runs: list[Run], cwd: str, reply: Reply
+        self, call: ParsedShell, runs: list[CheckRun], cwd: str, reply: Reply
     ) -> tuple[tuple[FileEdit, ...], bool]:
         """Enter a script's runs and edits in the order of its commands."""
         edits: list[FileEdit] = []
@@ -186,7 +190,7 @@ class Tracker:
             self.history.unnamed_writer = (reply.at, Citation("", _first_line(call.text, 80)))
         return tuple(edits), opaque
 
-    def _is_experiment(self, run: Run, folder: str) -> bool:
+    def _is_experiment(self, run: CheckRun, folder: str) -> bool:
         """A failure in a temporary place says nothing against the project's own runs."""
         if run.result is not Result.FAILED or run.kind not in CHECKS:
             return False
@@ -194,7 +198,7 @@ class Tracker:
         is_apart = all(is_temporary(p) and not p.startswith(self.root) for p in places)
         return is_apart and any(r.result is Result.PASSED for r in self.history.runs[run.kind])
 
-    def _edit(self, deed: Deed, edits: tuple[FileEdit, ...], reply: Reply) -> Deed:
+    def _edit(self, deed: FinishedCall, edits: tuple[FileEdit, ...], reply: Reply) -> FinishedCall:
         at = deed.began
         landed = reply.status in (Status.OK, Status.UNSEEN)
         edits = tuple(replace(edit, path=absolute(edit.path, self.root)) for edit in edits)
@@ -214,7 +218,7 @@ class Tracker:
             edits=edits if landed else (),
         )
 
-    def _learn_from_git(self, call: Invocation, output: str) -> None:
+    def _learn_from_git(self, call: ParsedShell, output: str) -> None:
         tools = [role.tool for role in call.roles if role.tool.startswith(("git ", "gh "))]
         if tools:
             self.history.note_git_output(output)
@@ -222,17 +226,20 @@ class Tracker:
             headers = _DIFF_HEADER.findall(output) if "diff --git" in output else None
             self.history.handled.add_from("\n".join(headers or [output[:8_000]]))
 
-    def _publish(self, deed: Deed, what: Sequence[str]) -> tuple[Run, ...]:
+    def _publish(self, deed: FinishedCall, what: Sequence[str]) -> tuple[CheckRun, ...]:
         if deed.status in _NEVER_RAN:
             return ()
         results = {Status.OK: Result.PASSED, Status.FAILED: Result.FAILED}
         result = results.get(deed.status, Result.UNKNOWN)
         order = (deed.number, 0)
         return self.history.add_runs(
-            [Run(Kind(kind), result, order, deed.at, kind, kind, result.value) for kind in what]
+            [
+                CheckRun(Kind(kind), result, order, deed.at, kind, kind, result.value)
+                for kind in what
+            ]
         )
 
-    def _opaque(self, deed: Deed, name: str, reply: Reply) -> tuple[Run, ...]:
+    def _opaque(self, deed: FinishedCall, name: str, reply: Reply) -> tuple[CheckRun, ...]:
         if deed.status in _NEVER_RAN:
             return ()
         self.history.unnamed_writer = (reply.at, Citation(name))
@@ -246,14 +253,14 @@ def _first_line(script: str, longest: int) -> str:
     return shortened(script.strip(), longest).partition("\n")[0]
 
 
-def _started_in(folder: str, run: Run) -> Run:
+def _started_in(folder: str, run: CheckRun) -> CheckRun:
     """The run, to be given again from the project's own folder."""
     if not run.rerun or run.rerun.startswith("cd /"):
         return run
     return replace(run, rerun=Scene().after(f"cd {shlex.quote(folder)}").exactly(run.rerun))
 
 
-def _viewed(call: Invocation) -> list[str]:
+def _viewed(call: ParsedShell) -> list[str]:
     """The words that may name a file which the call prints."""
     return [
         word

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.readers.atif.reader import Reader, agent_of, by_id
 from stepcheck.audit.readers.documents import documents
 from stepcheck.audit.readers.fields import Json, mapping, text
@@ -43,7 +43,7 @@ FORMATS = (
         title="ATIF trajectories (Harbor)",
         recognises=lambda value: bool(wholes_in(value, _steps_of)),
         read=_read,
-        blind=frozenset({Blind.EXIT_CODES, Blind.REFUSALS}),
+        blind=frozenset({Missing.EXIT_CODES, Missing.REFUSALS}),
         has_lines=False,
     ),
 )

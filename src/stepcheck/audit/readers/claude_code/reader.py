@@ -13,16 +13,16 @@ from stepcheck.audit.actions import Action, Shell
 from stepcheck.audit.events import (
     STEM,
     Actor,
+    AgentMessage,
     Call,
     Event,
-    Overheard,
-    Pause,
+    HookOutput,
     Place,
     Prompt,
     Reply,
-    Say,
     Session,
     Status,
+    TurnEnd,
     Unknown,
 )
 from stepcheck.audit.readers.claude_code import notices, tools
@@ -85,7 +85,7 @@ class Reader(LineReader[Row]):
             return self._attachment(row, at)
         if row.type not in _PASSED_OVER:
             return (unknown(at, row.type, self.raw),)
-        return (Pause(at),) if row.subtype == "stop_hook_summary" else ()
+        return (TurnEnd(at),) if row.subtype == "stop_hook_summary" else ()
 
     def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
         if self._opening is not None:
@@ -138,7 +138,7 @@ class Reader(LineReader[Row]):
                 keep(self._said, key, self._last_call, _KEPT)
                 if all(other.type != "tool_use" for other in blocks):
                     yield from self._calls.orphans()
-                yield Say(at, block.text)
+                yield AgentMessage(at, block.text)
             elif block.type == "tool_use":
                 self._last_call = at.line
                 action = self.action_of(block.name, mapping(block.input))
@@ -153,27 +153,27 @@ class Reader(LineReader[Row]):
         own = [text for text in texts if not text.lstrip().startswith(_HARNESS)]
         words = "\n".join(own).strip()
         if "<task-notification>" in "".join(text[:400] for text in texts):
-            yield Pause(at)
+            yield TurnEnd(at)
             yield from self._notified("\n".join(texts), at)
         elif row.is_compact_summary:  # it repeats old claims, and proves none
             return
         elif feedback := _HOOK_FEEDBACK.match(words):
-            yield Pause(at)
-            yield Overheard(at, words[feedback.end() :].strip())
+            yield TurnEnd(at)
+            yield HookOutput(at, words[feedback.end() :].strip())
         elif words.startswith(("<bash-input>", "<bash-stdout>", "<bash-stderr>")):
             yield from self._users_command(words, at)
         elif words.startswith("[Request interrupted by user"):
-            yield Pause(at, interrupted=True)
+            yield TurnEnd(at, interrupted=True)
         elif row.is_meta:
             return
         elif texts and not own:
-            yield Pause(at)
+            yield TurnEnd(at)
         else:
             yield Prompt(at, _as_typed(words))
 
     def _users_command(self, words: str, at: Place) -> Iterator[Event]:
         if (command := notices.tagged(words, "bash-input")) is not None:
-            yield Pause(at)
+            yield TurnEnd(at)
             self._typed = Call(at, f"typed {at.line}", Shell(command, self._cwd), actor=Actor.USER)
             yield self._typed
         streams = [notices.tagged(words, tag) for tag in ("bash-stdout", "bash-stderr")]
@@ -188,8 +188,8 @@ class Reader(LineReader[Row]):
         attachment = mapping(msgspec.json.decode(raw))
         if output := notices.hook_output(attachment):
             if str(attachment.get("hookEvent")).endswith("Stop"):
-                yield Pause(at)
-            yield Overheard(at, output)
+                yield TurnEnd(at)
+            yield HookOutput(at, output)
         elif attachment.get("type") == "queued_command":
             queued = joined(attachment.get("prompt"))
             yield from self._user(replace(row, is_meta=False), [queued], at)

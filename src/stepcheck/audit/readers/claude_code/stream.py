@@ -8,7 +8,17 @@ import msgspec
 from msgspec import field
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.events import STEM, Call, Event, Overheard, Pause, Place, Prompt, Say, Session
+from stepcheck.audit.events import (
+    STEM,
+    AgentMessage,
+    Call,
+    Event,
+    HookOutput,
+    Place,
+    Prompt,
+    Session,
+    TurnEnd,
+)
 from stepcheck.audit.readers.claude_code.denials import Denials
 from stepcheck.audit.readers.claude_code.reader import Reader
 from stepcheck.audit.readers.claude_code.rows import Message, Row
@@ -50,8 +60,8 @@ class StreamReader(Reader):
         for line in lines:
             self._denials.next_line(len(line))
             for event in super().read((line,)):
-                if isinstance(event, Say | Call):
-                    self._has_answered = isinstance(event, Say)
+                if isinstance(event, AgentMessage | Call):
+                    self._has_answered = isinstance(event, AgentMessage)
                 yield from self._denials.sift(event)
 
     def read_row(self, row: Row, at: Place) -> Iterable[Event]:
@@ -95,12 +105,12 @@ class StreamReader(Reader):
         self._denials.stop_waiting()
         # As a rule it repeats the last message.
         if not self._has_answered and not record.get("is_error") and text(record, "result"):
-            yield Say(at, record["result"])
+            yield AgentMessage(at, record["result"])
         self._has_ended = True
         if self._session not in self._counted and _counts_earlier_work(record):
             yield Session(continued=True)
         keep(self._counted, self._session, None, _KEPT)
-        yield Pause(at)
+        yield TurnEnd(at)
 
 
 def _counts_earlier_work(result: Json) -> bool:
@@ -130,5 +140,5 @@ def _hook_events(record: Json, at: Place) -> Iterator[Event]:
     printed = f"{text(record, 'stdout')}\n{text(record, 'stderr')}".strip()
     if printed and STEM not in printed:
         if record.get("hook_event") == "Stop":
-            yield Pause(at)
-        yield Overheard(at, printed)
+            yield TurnEnd(at)
+        yield HookOutput(at, printed)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.events import Actor, Call, Event, Gap, Overheard, Place, Progress, Reply
+from stepcheck.audit.events import Actor, Call, Event, Gap, HookOutput, Place, Progress, Reply
 from stepcheck.audit.readers.claude_code.calls import Report
 from stepcheck.audit.readers.claude_code.places import subagent_file
 from stepcheck.audit.readers.claude_code.rows import Row
@@ -97,5 +97,5 @@ def _adopted(
             agent.calls += 1
             actor = Actor.SUBAGENT if event.actor is Actor.AGENT else event.actor
             yield replace(event, at=place(event.at), actor=actor)
-        elif isinstance(event, Reply | Progress | Gap | Overheard):
+        elif isinstance(event, Reply | Progress | Gap | HookOutput):
             yield replace(event, at=place(event.at))

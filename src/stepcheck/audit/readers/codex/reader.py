@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from stepcheck.audit.events import Event, Gap, Pause, Place, Say, Session
+from stepcheck.audit.events import AgentMessage, Event, Gap, Place, Session, TurnEnd
 from stepcheck.audit.readers.arguments import json_in
 from stepcheck.audit.readers.codex import items, results
 from stepcheck.audit.readers.codex.calls import Calls
@@ -157,7 +157,7 @@ class Reader(LineReader[Json]):
             if payload.get("phase") != "commentary":
                 yield from self._calls.close_scripts(at)
                 yield from self._hear_subagents(at)
-            yield from self._talk.assistant(Say(at, joined(content)), payload.get("phase"))
+            yield from self._talk.assistant(AgentMessage(at, joined(content)), payload.get("phase"))
         elif role == "user":
             parts = [
                 joined([part]) for part in (content if isinstance(content, list) else [content])
@@ -176,17 +176,17 @@ class Reader(LineReader[Json]):
             case "user_message" | "UserMessage":
                 yield from self._talk.user_announced(words, at)
             case "agent_message" | "AgentMessage":
-                self._talk.assistant_announced(Say(at, words), payload.get("phase"))
+                self._talk.assistant_announced(AgentMessage(at, words), payload.get("phase"))
             case "task_complete" | "turn_complete" | "turn_aborted":
-                self._talk.assistant_announced(Say(at, words), None)
+                self._talk.assistant_announced(AgentMessage(at, words), None)
                 yield from self._end_turn(at)
-                yield Pause(at, interrupted=kind == "turn_aborted")
+                yield TurnEnd(at, interrupted=kind == "turn_aborted")
             case "SubAgentActivity" | "sub_agent_activity" | "collab_agent_spawn_end":
                 self._subagents.expect(text(payload, "agent_thread_id", "new_thread_id"))
             case "exited_review_mode" | "ExitedReviewMode":  # a reviewer's words follow
                 yield Gap(at, MISSING_SUBAGENT)
             case "thread_rolled_back" | "undo_completed":
-                yield Pause(at)
+                yield TurnEnd(at)
                 yield Gap(at, "earlier turns were undone, and their edits may have been too")
             case _:
                 yield unknown(at, kind, self.raw)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stepcheck.audit.events import Event, Prompt, Say
+from stepcheck.audit.events import AgentMessage, Event, Prompt
 from stepcheck.audit.readers.beside import lines_ahead, record_on
 from stepcheck.audit.readers.fields import mapping, number
 from stepcheck.errors import InputError
@@ -40,7 +40,7 @@ def without_words_in(stretches: list[range], events: Iterable[Event]) -> Iterato
     """Work in them still happened, but what was said there is no claim."""
     ahead = stretches[::-1]
     for event in events:
-        if isinstance(event, Say):
+        if isinstance(event, AgentMessage):
             while ahead and event.at.line >= ahead[-1].stop:
                 ahead.pop()
             if ahead and event.at.line in ahead[-1]:

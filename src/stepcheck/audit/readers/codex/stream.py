@@ -8,7 +8,17 @@ import msgspec
 
 from stepcheck._util.bounded import keep
 from stepcheck.audit.actions import Action, Delegate
-from stepcheck.audit.events import Call, Event, Gap, Pause, Place, Prompt, Say, Session, Unknown
+from stepcheck.audit.events import (
+    AgentMessage,
+    Call,
+    Event,
+    Gap,
+    Place,
+    Prompt,
+    Session,
+    TurnEnd,
+    Unknown,
+)
 from stepcheck.audit.readers.codex import items, tools
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import LineReader
@@ -46,9 +56,9 @@ class StreamReader(LineReader[Json]):
             case "turn.started":  # the words of the prompt are not in the stream
                 return (Prompt(at, ""),)
             case "turn.completed":
-                return (Session(continued=self._is_resumed(mapping(row.get("usage")))), Pause(at))
+                return (Session(continued=self._is_resumed(mapping(row.get("usage")))), TurnEnd(at))
             case "turn.failed":
-                return (Pause(at, interrupted=True),)
+                return (TurnEnd(at, interrupted=True),)
         return () if kind == "error" else (_unknown(at, kind, row.get("item")),)
 
     def _is_resumed(self, usage: Json) -> bool:
@@ -78,11 +88,11 @@ class StreamReader(LineReader[Json]):
             if plan != self._plan:
                 self._plan = plan
                 # No call carries the change, and it must not seem to be beside the last one.
-                yield Say(at, "")
+                yield AgentMessage(at, "")
                 yield whole_plan(at, plan, "text")
         elif kind in ("agent_message", "assistant_message"):
             if ended and is_speech(words := text(item, "text")):
-                yield Say(at, words)
+                yield AgentMessage(at, words)
         elif kind not in _NOT_WRITTEN:
             yield _unknown(at, kind, item)
 

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.actions import Shell
-from stepcheck.audit.events import STEM, Actor, Call, Event, Overheard, Pause, Place, Prompt, Say
+from stepcheck.audit.events import (
+    STEM,
+    Actor,
+    AgentMessage,
+    Call,
+    Event,
+    HookOutput,
+    Place,
+    Prompt,
+    TurnEnd,
+)
 from stepcheck.audit.readers.codex.results import printed
 from stepcheck.audit.readers.voices import is_speech
 
@@ -23,17 +33,17 @@ class Talk:
         self.has_begun = False
         self._announces_prompts = False
         self._prompted = False  # by a message whose announcement may follow
-        self._remarks: list[Say] = []
+        self._remarks: list[AgentMessage] = []
         self._spoke = False
-        self._announced: Say | None = None
+        self._announced: AgentMessage | None = None
 
-    def before_call(self) -> list[Say]:
+    def before_call(self) -> list[AgentMessage]:
         """Commentary is let through only now, so that it is never taken for the final message."""
         remarks = self._remarks
         self._turn_over()
         return remarks
 
-    def assistant(self, say: Say, phase: object) -> Iterator[Event]:
+    def assistant(self, say: AgentMessage, phase: object) -> Iterator[Event]:
         self._spoke, self._announced, self._prompted = True, None, False
         if not is_speech(say.text):
             return
@@ -42,7 +52,7 @@ class Talk:
         else:
             yield say
 
-    def assistant_announced(self, say: Say, phase: object) -> None:
+    def assistant_announced(self, say: AgentMessage, phase: object) -> None:
         """It counts only if the message itself never comes."""
         if not self._spoke and say.text and phase != "commentary":
             self._announced = self._announced or say
@@ -57,11 +67,11 @@ class Talk:
         for words in parts:
             if words.startswith(("<hook_prompt", STEM)):
                 yield from self.end_turn()
-                yield Pause(at)
+                yield TurnEnd(at)
                 yield from _hook_output(words, at)
             elif typed := _TYPED.match(words):
                 output = words[typed.end() :].partition("Output:\n")[2].rpartition("</result>")[0]
-                yield Pause(at)
+                yield TurnEnd(at)
                 yield Call(at, f"typed {at.line}", Shell(typed[1], cwd), actor=Actor.USER)
                 yield printed(output, int(typed[2])).reply(at, f"typed {at.line}")
         own = "\n".join(words for words in parts if words and not _is_injected(words))
@@ -77,7 +87,7 @@ class Talk:
         self._announces_prompts = True
         if not self._prompted:
             yield from self.end_turn()
-            yield Pause(at) if words.startswith((STEM, "<hook_prompt")) else Prompt(at, words)
+            yield TurnEnd(at) if words.startswith((STEM, "<hook_prompt")) else Prompt(at, words)
         self._prompted = False
 
     def _turn_over(self) -> None:
@@ -96,4 +106,4 @@ def _hook_output(words: str, at: Place) -> Iterator[Event]:
 
     output = unescape(words.partition(">")[2].removesuffix("</hook_prompt>")).strip()
     if output and not words.startswith(STEM) and not output.startswith(STEM):
-        yield Overheard(at, output)
+        yield HookOutput(at, output)

@@ -10,18 +10,18 @@ from stepcheck._util.bounded import keep
 from stepcheck.audit.events import (
     STEM,
     Actor,
+    AgentMessage,
     Call,
     Event,
     Gap,
-    Overheard,
-    Pause,
+    HookOutput,
     Place,
     Progress,
     Prompt,
     Reply,
-    Say,
     Session,
     Status,
+    TurnEnd,
 )
 from stepcheck.audit.readers.arguments import arguments_of
 from stepcheck.audit.readers.copilot_cli import tools
@@ -74,7 +74,7 @@ class Reader(LineReader[Json]):
         self._shells: dict[str, str] = {}  # the call that each is still running
         self._todos = Todos()
         self._batch: str | None = None
-        self._last_words: Say | None = None
+        self._last_words: AgentMessage | None = None
         self._send_back = ""
         self._shows_subagents = False
 
@@ -108,7 +108,7 @@ class Reader(LineReader[Json]):
             case "workflow.run_started" | "workflow.run_updated" | "workflow.run_settled":
                 return (Gap(at, MISSING_SUBAGENT),)
             case "session.snapshot_rewind":
-                return (Pause(at), Gap(at, "the session was rewound"))
+                return (TurnEnd(at), Gap(at, "the session was rewound"))
             case _ if kind.startswith("session.") and not is_nested:
                 return self._facts(kind, data)
             case _ if not kind.startswith(_PASSED_OVER):
@@ -140,7 +140,7 @@ class Reader(LineReader[Json]):
                 yield Reply(at, call, Status.REFUSED)
         yield from self._name_model(text(data, "model"))
         if is_speech(words := joined(data.get("content"))):
-            self._last_words = Say(at, words)
+            self._last_words = AgentMessage(at, words)
             yield self._last_words
 
     def _user(self, data: Json, at: Place) -> Iterator[Event]:
@@ -154,16 +154,16 @@ class Reader(LineReader[Json]):
         ):
             yield Prompt(at, words)
         else:
-            yield Pause(at)
+            yield TurnEnd(at)
             if is_send_back and not send_back.startswith(STEM):
-                yield Overheard(at, send_back)
+                yield HookOutput(at, send_back)
         self._last_words = None
 
     def _abort(self, at: Place) -> Iterator[Event]:
         for call, asked in self._open.items():
             if asked.call.actor is Actor.AGENT:
                 yield Reply(at, call, Status.REFUSED if asked.denied else Status.INTERRUPTED)
-        yield Pause(at, interrupted=True)
+        yield TurnEnd(at, interrupted=True)
 
     def _call(self, data: Json, at: Place, actor: Actor) -> Iterator[Event]:
         key, name = text(data, "toolCallId"), text(data, "toolName")
@@ -213,7 +213,7 @@ class Reader(LineReader[Json]):
         elif name == "task_complete" and is_own:
             # This call only ends the turn, so the words before it are part of the final message.
             yield from filter(None, [self._last_words])
-            yield Say(asked.call.at, text(given, "summary"))
+            yield AgentMessage(asked.call.at, text(given, "summary"))
             self._last_words = None
 
     def _notified(self, news: Json, at: Place) -> Iterator[Event]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.readers.cursor.places import discover, is_subagent_file
 from stepcheck.audit.readers.cursor.stream import StreamReader
 from stepcheck.audit.readers.cursor.transcript import TranscriptReader
@@ -33,7 +33,7 @@ FORMATS = (
         title="Cursor agent transcripts",
         recognises=_recognises,
         line_reader=TranscriptReader,
-        blind=frozenset({Blind.RESULTS, Blind.EXIT_CODES, Blind.REFUSALS}),
+        blind=frozenset({Missing.RESULTS, Missing.EXIT_CODES, Missing.REFUSALS}),
         discover=discover,
         found_in="~/.cursor/projects (CURSOR_DATA_DIR)",
         is_part=is_subagent_file,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck.audit.actions import Delegate, Edit
-from stepcheck.audit.events import Call, Event, Gap, Pause, Place, Say, Session, Status
+from stepcheck.audit.events import AgentMessage, Call, Event, Gap, Place, Session, Status, TurnEnd
 from stepcheck.audit.readers import asks
 from stepcheck.audit.readers.arguments import arguments_of
 from stepcheck.audit.readers.cursor import tools
@@ -43,7 +43,7 @@ class StreamReader(LineReader[Json]):
             yield self._edit
         # With `--stream-partial-output` a message comes twice: in deltas, then whole.
         if words := "".join(self._deltas or self._wholes).strip():
-            yield Say(self._said_at, words)
+            yield AgentMessage(self._said_at, words)
         self._edit, self._deltas, self._wholes = None, [], []
 
     def read_row(self, row: Json, at: Place) -> Iterator[Event]:
@@ -60,7 +60,7 @@ class StreamReader(LineReader[Json]):
             yield from tools.users_turn(at, joined(mapping(row.get("message")).get("content")))
         elif kind == "result":  # its text is all of the turn's messages, run together
             yield from self.finish()
-            yield Pause(at)
+            yield TurnEnd(at)
         elif kind == "system" and subtype == "init":
             yield from self.finish()
             yield self._start(row)

@@ -1,7 +1,7 @@
 """Cursor's tools. A transcript names one `StrReplace`, a stream `editToolCall`."""
 
 from stepcheck.audit.actions import Action, Bookkeeping, Look, Mode, Other, Publish
-from stepcheck.audit.events import STEM, Event, Pause, Place, PlanChange, Prompt, StepChange
+from stepcheck.audit.events import STEM, Event, Place, PlanChange, Prompt, StepChange, TurnEnd
 from stepcheck.audit.readers import asks
 from stepcheck.audit.readers.arguments import arguments_of
 from stepcheck.audit.readers.fields import Json, mapping, mappings, optional_text, text
@@ -76,5 +76,5 @@ def users_turn(at: Place, message: str) -> tuple[Event, ...]:
     _, tag, rest = message.partition("<user_query>")
     words = (rest.partition("</user_query>")[0] if tag else message).strip()
     if words.startswith(STEM):
-        return (Pause(at),)
+        return (TurnEnd(at),)
     return () if not tag and words.startswith("<") else (Prompt(at, words),)

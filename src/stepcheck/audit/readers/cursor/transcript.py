@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from stepcheck.audit.actions import Delegate
-from stepcheck.audit.events import Call, Event, Gap, Pause, Place, Say
+from stepcheck.audit.events import AgentMessage, Call, Event, Gap, Place, TurnEnd
 from stepcheck.audit.readers.cursor import tools
 from stepcheck.audit.readers.fields import Json, joined, mapping, mappings, text
 from stepcheck.audit.readers.jsonl import LineReader, unknown
@@ -36,7 +36,7 @@ class TranscriptReader(LineReader[Row]):
         content = mapping(row.message).get("content")
         if row.type == "turn_ended":
             self._has_spoken = False
-            yield Pause(at, interrupted=row.status in ("aborted", "cancelled"))
+            yield TurnEnd(at, interrupted=row.status in ("aborted", "cancelled"))
         elif row.role not in ("user", "assistant"):
             if row.role not in ("system", "tool"):
                 yield unknown(at, row.type or row.role, self.raw)
@@ -61,7 +61,7 @@ class TranscriptReader(LineReader[Row]):
                 yield from self._call(text(block, "name"), block.get("input"), at)
             elif kind == "text":
                 if words := text(block, "text").strip().removesuffix(_HIDDEN_THOUGHT).strip():
-                    yield Say(at, words)
+                    yield AgentMessage(at, words)
             elif kind not in _SILENT_BLOCKS:
                 yield unknown(at, kind, block)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.events import Event, Gap
 from stepcheck.audit.readers.documents import documents
 from stepcheck.audit.readers.fields import mapping
@@ -73,6 +73,6 @@ FORMATS = (
         agent="gemini-cli",
         recognises=_is_stream,
         line_reader=StreamReader,
-        blind=frozenset({Blind.EXIT_CODES}),
+        blind=frozenset({Missing.EXIT_CODES}),
     ),
 )

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.events import STEM, Event, Gap, Pause, Place, Prompt, Say, Session
+from stepcheck.audit.events import STEM, AgentMessage, Event, Gap, Place, Prompt, Session, TurnEnd
 from stepcheck.audit.readers.beside import lines_ahead, record_on
 from stepcheck.audit.readers.fields import Json, mapping, text
 from stepcheck.audit.readers.following import within
@@ -73,7 +73,7 @@ class Reader(LineReader[Row]):
         if row.update is not None:
             return self._history(row.update.messages, at) if row.update.messages else ()
         if row.rewind_to is not None:
-            return (Pause(at),)
+            return (TurnEnd(at),)
         if row.patch:  # it masks and reorders what is already read
             return ()
         if row.type is None and row.session_id is not None:
@@ -98,7 +98,7 @@ class Reader(LineReader[Row]):
     def _message(self, row: Row, at: Place, *, restated: bool) -> Iterator[Event]:
         if row.type in _NOTICES:
             if row.content == "Request cancelled." and not restated:
-                yield Pause(at, interrupted=True)
+                yield TurnEnd(at, interrupted=True)
             return
         if row.type not in ("user", "gemini"):
             yield unknown(at, row.type, b"" if restated else self.raw)
@@ -128,7 +128,7 @@ class Reader(LineReader[Row]):
         self._latest = name if len(words) < _LONGEST_KEPT else ""
         self._latest_words = words[:_LONGEST_KEPT]
         if is_speech(news) and not self._rewinds.covers(at.line):
-            yield Say(at, news)
+            yield AgentMessage(at, news)
 
     def _user(self, parts: list[Json], words: str, at: Place) -> Iterator[Event]:
         responses = held(parts, "functionResponse")
@@ -146,7 +146,7 @@ class Reader(LineReader[Row]):
             yield Session(continued=not self._model)  # a summary of work that came before the file
         elif words:
             self._latest = ""
-            yield Pause(at) if words.startswith(STEM) else Prompt(at, words)
+            yield TurnEnd(at) if words.startswith(STEM) else Prompt(at, words)
 
     def _tool_calls(self, calls: list[ToolCall], batch: str, at: Place) -> Iterator[Event]:
         named = [(call.id or f"{batch} {rank}", call) for rank, call in enumerate(calls)]

@@ -8,7 +8,17 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.events import STEM, Event, Gap, Pause, Place, Prompt, Reply, Say, Session
+from stepcheck.audit.events import (
+    STEM,
+    AgentMessage,
+    Event,
+    Gap,
+    Place,
+    Prompt,
+    Reply,
+    Session,
+    TurnEnd,
+)
 from stepcheck.audit.readers.fields import mapping, text
 from stepcheck.audit.readers.gemini.calls import Calls
 from stepcheck.audit.readers.gemini.results import Result
@@ -53,7 +63,7 @@ class StreamReader(LineReader[Row]):
     def finish(self) -> Iterator[Event]:
         words, self._pieces = "".join(self._pieces), []
         if is_speech(words):
-            yield Say(self._said_at, words)
+            yield AgentMessage(self._said_at, words)
 
     def read_row(self, row: Row, at: Place) -> Iterator[Event]:
         if row.type == "message" and row.role == "assistant":
@@ -79,12 +89,12 @@ class StreamReader(LineReader[Row]):
                 self._begun = True
             case "message":
                 words = (row.content or "").strip()
-                yield Pause(at) if words.startswith(STEM) else Prompt(at, words)
+                yield TurnEnd(at) if words.startswith(STEM) else Prompt(at, words)
             case "result":
-                yield Pause(at)
+                yield TurnEnd(at)
             case "error":
                 if str(row.message).startswith("Agent execution blocked"):  # a hook's send-back
-                    yield Pause(at)
+                    yield TurnEnd(at)
             case _:
                 yield unknown(at, row.type, self.raw)
 

@@ -10,17 +10,17 @@ from stepcheck.audit.actions import Action, Delegate, Other, Shell
 from stepcheck.audit.events import (
     STEM,
     Actor,
+    AgentMessage,
     Call,
     Event,
     Gap,
-    Pause,
     Place,
     PlanChange,
     Progress,
     Prompt,
     Reply,
-    Say,
     Status,
+    TurnEnd,
 )
 from stepcheck.audit.readers.fields import Json
 from stepcheck.audit.readers.harness import results, tools
@@ -50,12 +50,12 @@ class Asked(Struct, frozen=True):
     last_words: str | None
 
 
-def user_turn(at: Place, words: str) -> Prompt | Pause:
+def user_turn(at: Place, words: str) -> Prompt | TurnEnd:
     """Harnesses and hooks write in the user's name, too."""
     own = results.without_injected(words.lstrip()).strip()
     if own.startswith("[Request interrupted by user"):
-        return Pause(at, interrupted=True)
-    return Prompt(at, own) if own and not _HARNESS.match(own) else Pause(at)
+        return TurnEnd(at, interrupted=True)
+    return Prompt(at, own) if own and not _HARNESS.match(own) else TurnEnd(at)
 
 
 class Calls:
@@ -104,10 +104,10 @@ class Calls:
         words = "" if words.lstrip().startswith(STEM) else words.strip()
         endings = [tools.last_words(request.name, request.given) for request in requests]
         if words and "" not in endings:
-            yield Say(at, words)
+            yield AgentMessage(at, words)
         for request, ending in zip(requests, endings, strict=True):
             if thought := tools.thought(request.name, request.given):
-                yield Say(at, thought)
+                yield AgentMessage(at, thought)
             self._count += 1
             is_usable = request.id and request.id not in self._open
             key = request.id if is_usable else f"call {self._count}"
@@ -145,7 +145,7 @@ class Calls:
             if change := self.plan(asked, reply):
                 yield change
             if asked.last_words:
-                yield Say(asked.call.at, asked.last_words)
+                yield AgentMessage(asked.call.at, asked.last_words)
 
     def hand_in(self) -> Iterator[Event]:
         """The call that hands the work in often gets no result."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from stepcheck.audit.capabilities import Blind
+from stepcheck.audit.capabilities import Missing
 from stepcheck.audit.events import Event, Gap, Session
 from stepcheck.audit.readers.fields import Json, mapping, mappings, text
 from stepcheck.audit.readers.format import Format, Recording
@@ -71,7 +71,7 @@ FORMATS = tuple(
         title=title,
         recognises=partial(_is_of, name),
         read=lambda source: recordings(source, messages_of, lambda *it: Recording(_events(*it))),
-        blind=frozenset({Blind.EXIT_CODES, Blind.REFUSALS}),
+        blind=frozenset({Missing.EXIT_CODES, Missing.REFUSALS}),
         has_lines=False,
     )
     for name, title in (

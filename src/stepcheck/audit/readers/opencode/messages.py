@@ -4,7 +4,18 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.events import STEM, Actor, Call, Event, Gap, Pause, Place, Prompt, Say, Session
+from stepcheck.audit.events import (
+    STEM,
+    Actor,
+    AgentMessage,
+    Call,
+    Event,
+    Gap,
+    Place,
+    Prompt,
+    Session,
+    TurnEnd,
+)
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import unknown
 from stepcheck.audit.readers.opencode import tools
@@ -72,7 +83,7 @@ class Messages:
         if words:
             yield Prompt(at, words)
         elif not any(part.get("type") == "compaction" for part in parts):
-            yield Pause(at)
+            yield TurnEnd(at)
 
     def _assistant(
         self, info: Json, parts: list[Json], at: Place, children: Children | None
@@ -105,11 +116,11 @@ class Messages:
             elif not (words := text(part, "text")).strip():
                 continue
             elif is_heard and not (part.get("synthetic") or words.startswith(STEM)):
-                yield Say(at, words)
+                yield AgentMessage(at, words)
             keep(self._read, key, ended, _KEPT)
         yield from _results(waiting, at, children)
         if text(mapping(info.get("error")), "name") == "MessageAbortedError":
-            yield Pause(at, interrupted=True)
+            yield TurnEnd(at, interrupted=True)
 
 
 def _is_over(info: Json) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from stepcheck.audit.events import STEM, Call, Event, Gap, Pause, Place, Say, Session
+from stepcheck.audit.events import STEM, AgentMessage, Call, Event, Gap, Place, Session, TurnEnd
 from stepcheck.audit.readers.fields import Json, mapping, moment, text
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.opencode import tools
@@ -45,12 +45,12 @@ class StreamReader(LineReader[Row]):
             case "text":
                 words = text(row.part, "text")
                 if words.startswith(STEM) or row.part.get("synthetic"):
-                    yield Pause(at)
+                    yield TurnEnd(at)
                 elif words.strip():
-                    yield Say(at, words)
+                    yield AgentMessage(at, words)
             case "step_finish":
                 if row.part.get("reason") == "stop":
-                    yield Pause(at)
+                    yield TurnEnd(at)
             case "reasoning" | "error":
                 pass
             case _:

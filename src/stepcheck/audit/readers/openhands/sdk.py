@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stepcheck.audit.events import Event, Overheard, Pause, Place, Status
+from stepcheck.audit.events import Event, HookOutput, Place, Status, TurnEnd
 from stepcheck.audit.readers.arguments import arguments_of
 from stepcheck.audit.readers.fields import Json, joined, mapping, number, optional_text, text
 from stepcheck.audit.readers.harness.calls import Calls, Request
@@ -44,9 +44,9 @@ def read(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
             else:
                 yield from calls.hear(at, words if event.get("source") == "user" else "")
         case "PauseEvent" | "InterruptEvent":
-            yield Pause(at, interrupted=True)
+            yield TurnEnd(at, interrupted=True)
         case "HookExecutionEvent":
-            yield Overheard(at, f"{text(event, 'stdout')}\n{text(event, 'stderr')}".strip())
+            yield HookOutput(at, f"{text(event, 'stdout')}\n{text(event, 'stderr')}".strip())
         case _ if kind not in KINDS:
             yield unknown(at, kind, event)
 

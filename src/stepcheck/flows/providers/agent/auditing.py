@@ -7,7 +7,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from stepcheck.audit.events import Event, Gap, Place, Say
+from stepcheck.audit.events import AgentMessage, Event, Gap, Place
 from stepcheck.audit.files import audit_recording
 from stepcheck.audit.findings import ClaimStatus, Reason, Transcript
 from stepcheck.audit.fold import Fold
@@ -85,7 +85,7 @@ def unchecked(text: str, why: InputError, rules: Rules) -> Transcript:
     """The claims in output that shows no work. Nothing can be held against them."""
     result = Transcript(PATH, "unknown", agent="unknown")
     fold = Fold(result, rules)
-    fold.feed((Gap(Place(1), why.message), Say(Place(1), text)))
+    fold.feed((Gap(Place(1), why.message), AgentMessage(Place(1), text)))
     fold.finish()
     for claim in result.claims:
         claim.at = Place(text.count("\n", 0, max(0, text.find(claim.text))) + 1)

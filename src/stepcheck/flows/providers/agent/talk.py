@@ -6,7 +6,16 @@ from stepcheck._terminal.escaping import one_line
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
 from stepcheck.audit import actions
-from stepcheck.audit.events import Actor, Call, Event, PlanChange, Reply, Say, Status, StepStatus
+from stepcheck.audit.events import (
+    Actor,
+    AgentMessage,
+    Call,
+    Event,
+    PlanChange,
+    Reply,
+    Status,
+    StepStatus,
+)
 
 _MOST_OPEN = 1_000
 _MOST_NAMED = 3
@@ -27,7 +36,7 @@ class Talk:
     def hear(self, event: Event) -> str:
         """Gives a line for whoever watches, if the event is worth one."""
         match event:
-            case Say() if event.text.strip():
+            case AgentMessage() if event.text.strip():
                 self.final_message = event.text
                 return f"says: {one_line(event.text, _WIDTH)}"
             case Call() if deed := one_line(_described(event.action), _WIDTH):
