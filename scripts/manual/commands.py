@@ -6,7 +6,7 @@ from statistics import mode
 
 from manual.markdown import paragraph, table
 from stepcheck.cli.catalogue import GROUPS, TITLES, described
-from stepcheck.cli.help import sentence
+from stepcheck.cli.help import exit_statuses, sentence
 from stepcheck.cli.parser import Parser, parser_for
 
 _INTRODUCTION = """# Commands
@@ -26,7 +26,7 @@ only on a terminal, and never if `NO_COLOR` is set. With `--json`, a result is a
 
 Ids are `r1` for a run, `i1` for an item and `q1` for a question.
 
-`stepcheck COMMAND --help` has examples, and says what each exit status means for that command.
+`stepcheck COMMAND --help` has examples.
 """
 # Most commands take these, so each is explained once and only named after that.
 _COMMON = ("--json", "--ledger PATH")
@@ -51,10 +51,14 @@ def page() -> Iterator[str]:
 
 def _section(parser: Parser, level: str, common: list[tuple[str, str]]) -> Iterator[str]:
     yield f"{level} {parser.name}\n"
-    purpose = f"{sentence(described(parser.name).purpose)} {parser.epilog or ''}"
+    command = described(parser.name)
+    sentences = [sentence(command.purpose), parser.epilog or ""]
     rows = [] if parser.subcommands else _rows(parser)
-    shared = " and ".join(row[0] for row in common if row in rows)
-    yield paragraph(f"{purpose} Takes {shared}." if shared else purpose)
+    if shared := [row[0] for row in common if row in rows]:
+        sentences.append(f"Takes {' and '.join(shared)}.")
+    if statuses := exit_statuses(command):
+        sentences.append(f"Exits {'; '.join(map(': '.join, statuses.items()))}.")
+    yield paragraph(" ".join(sentences))
     if own := [row for row in rows if row not in common]:
         yield table(("Argument", "Meaning"), own)
     for inner in parser.subcommands.values():
