@@ -30,7 +30,7 @@ def transcript(data: bytes) -> None:
     from stepcheck.audit.files import audit_file
     from stepcheck.audit.findings import Report
     from stepcheck.audit.reports import as_json, as_text
-    from stepcheck.audit.reports.focus import Focus
+    from stepcheck.audit.reports.account import Focus
     from stepcheck.audit.rules import Rules
 
     Path("input").write_bytes(data)
@@ -59,7 +59,7 @@ def output(data: bytes) -> None:
 
 def expression(data: bytes) -> None:
     from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
-    from stepcheck.flows.expressions.template import parse_template
+    from stepcheck.flows.expressions.parser import parse_template
     from stepcheck.flows.expressions.types import infer
 
     text = _text(data)
@@ -126,8 +126,8 @@ def hook(data: bytes) -> None:
         mock.patch.dict(os.environ, HOME=str(Path(home).resolve())),
         mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(confined))),
         mock.patch("stepcheck.hooks.journal.note_fault", note_fault),
-        mock.patch("stepcheck.hooks.deadline.Deadline._wait"),  # it would end the process with 0
-        mock.patch("stepcheck.hooks.tail.PATIENCE", 0),
+        mock.patch("stepcheck.hooks.options.Deadline._wait"),  # it would end the process with 0
+        mock.patch("stepcheck.hooks.tail.MAX_LAG_S", 0),
     ):
         outcome = cli("hook", client)
     assert outcome.status == 0
@@ -167,14 +167,14 @@ def graded(data: bytes) -> None:
 def export(data: bytes) -> None:
     """What is accepted can be copied into a ledger, which is then sound."""
     from stepcheck.ledger.sqlite.store import SqliteLedger
-    from stepcheck.ledger.transfer.format import Record, written
+    from stepcheck.ledger.transfer.format import Record, encode_lines
     from stepcheck.ledger.transfer.importing import copy, staged
     from stepcheck.ledger.verifying import Verification
 
     # A fresh checksum, or else no change would get past it.
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         lines = data.splitlines()[1:-1]
-        data = b"".join(written([msgspec.json.decode(line, type=Record) for line in lines]))
+        data = b"".join(encode_lines([msgspec.json.decode(line, type=Record) for line in lines]))
     Path("input").write_bytes(data)
     with (
         suppress(InputError),

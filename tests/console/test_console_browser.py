@@ -12,7 +12,7 @@ from running import effects, touch
 
 from stepcheck.items.events import Checked
 from stepcheck.items.journal import Journal
-from stepcheck.ledger.evidence import attach
+from stepcheck.ledger.chain import attach
 from stepcheck.ledger.opening import open_ledger
 
 # ruff: noqa: F811

@@ -21,7 +21,7 @@ from stepcheck.ledger.model import LedgerError, Question
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.ledger.transfer import importing
 from stepcheck.ledger.transfer.exporting import exported
-from stepcheck.ledger.transfer.format import Happened, Totals, read, written
+from stepcheck.ledger.transfer.format import EventLine, Totals, encode_lines, read
 
 FILE = Path("export.jsonl")
 do = Runner().command
@@ -163,8 +163,8 @@ def test_a_spoilt_file_is_refused_before_a_ledger_is_made(export, cause):
 
 def test_the_chain_is_verified_even_if_the_files_own_hash_fits(export):
     records = [record for _, record, _ in read(export, export.splitlines())][2:]
-    next(one for one in records if isinstance(one, Happened)).text += " "
-    FILE.write_bytes(b"".join(written(records)))
+    next(one for one in records if isinstance(one, EventLine)).text += " "
+    FILE.write_bytes(b"".join(encode_lines(records)))
     assert imported("new.sqlite").is_refusal("`r2`: event 1 was altered")
 
 

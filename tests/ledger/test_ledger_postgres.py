@@ -22,9 +22,9 @@ from servers import Postgres
 from stepcheck.ledger.model import BusyError, ConflictError, Head, LedgerError, Listing, Question
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.ledger.postgres import connections, schema
+from stepcheck.ledger.url import split_url
 from stepcheck.ledger.verifying import Verification
 from stepcheck.settings import user_file
-from stepcheck.settings.ledger_url import split_url
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from stepcheck.audit.commands.wrappers import Argv
 from stepcheck.audit.findings import Code
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import choose_from
-from stepcheck.settings import Settings
-from stepcheck.settings.files import Table
+from stepcheck.settings import Settings, Table
 
 
 def rules_of(settings: Settings) -> Rules:

@@ -18,13 +18,13 @@ from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import operations
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.settings.ledger_url import is_postgres
+from stepcheck.ledger.url import is_postgres
 
-_PAUSE_S = 0.1
+_POLL_INTERVAL_S = 0.1
 _LONGEST_COMPLAINT = 2_000
 
 
-class Setback(NamedTuple):
+class ResumeFailure(NamedTuple):
     """Why a resume did not go on."""
 
     message: str
@@ -34,11 +34,13 @@ class Setback(NamedTuple):
 
 
 class Resumer:
+    """Resumes runs in background threads, one at a time for each run."""
+
     def __init__(self, location: str | None) -> None:
         self._location, self._lock = location, threading.Lock()
         self._answered_again: dict[str, bool] = {}
         """Has a key for each run that a thread is seeing to."""
-        self._setbacks: dict[str, Setback] = {}
+        self._setbacks: dict[str, ResumeFailure] = {}
 
     def after_answer(self, run_id: str) -> None:
         with self._lock:
@@ -57,7 +59,7 @@ class Resumer:
     def is_busy(self, run_id: str) -> bool:
         return run_id in self._answered_again
 
-    def setback(self, run_id: str, length: int) -> Setback | None:
+    def setback(self, run_id: str, length: int) -> ResumeFailure | None:
         found = self._setbacks.get(run_id)
         return found if found and found.length in (None, length) else None
 
@@ -75,26 +77,28 @@ class Resumer:
                         self._setbacks[run_id] = setback._replace(length=stream.head.length)
             except Exception as error:  # nobody else would hear of it
                 help = error.help if isinstance(error, InputError) else ""
-                self._setbacks[run_id] = Setback(f"{error}\n{help}".strip())
+                self._setbacks[run_id] = ResumeFailure(f"{error}\n{help}".strip())
             with self._lock:
                 if not self._answered_again.pop(run_id):
                     return
                 self._answered_again[run_id], repeat = False, None
 
-    def _go_on(self, ledger: Ledger, run_id: str, repeat: Sequence[str] | None) -> Setback | None:
+    def _go_on(
+        self, ledger: Ledger, run_id: str, repeat: Sequence[str] | None
+    ) -> ResumeFailure | None:
         if repeat is not None:
             return self._resume(operations.look(ledger, run_id).state, repeat)
         while True:
             # A driver at work may take the answer up, or may end without having seen it.
             while ledger.is_locked(run_id):
-                time.sleep(_PAUSE_S)
+                time.sleep(_POLL_INTERVAL_S)
             if not _holds_an_answer(run := operations.look(ledger, run_id).state):
                 return None
             setback = self._resume(run, ())
             if setback is None or not ledger.is_locked(run_id):
                 return setback
 
-    def _resume(self, run: RunState, repeat: Sequence[str]) -> Setback | None:
+    def _resume(self, run: RunState, repeat: Sequence[str]) -> ResumeFailure | None:
         location, variables = self._location, dict(os.environ)
         if location and is_postgres(location):  # anyone can read a process's arguments
             variables["STEPCHECK_LEDGER"], location = location, None
@@ -119,8 +123,10 @@ class Resumer:
             except (ValueError, KeyError):
                 err.seek(max(err.seek(0, 2) - _LONGEST_COMPLAINT, 0))
                 said = err.read().decode("utf-8", "replace").strip()
-                return Setback(said or f"`stepcheck resume` ended with status {status}")
-        return Setback("Nothing was run: a repeat needs your consent.", needs) if needs else None
+                return ResumeFailure(said or f"`stepcheck resume` ended with status {status}")
+        return (
+            ResumeFailure("Nothing was run: a repeat needs your consent.", needs) if needs else None
+        )
 
 
 def _holds_an_answer(run: RunState) -> bool:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 
 from stepcheck._util.patterns import lazy
-from stepcheck.flows.ir.steps import ErrorClass, ExecutionMode
-from stepcheck.ledger.stored import Attachment, Stored
+from stepcheck.flows.ir.model import ErrorClass, ExecutionMode
+from stepcheck.ledger.model import Attachment, Stored
 
 _CUT = " bytes were cut here by stepcheck]"
 CUT_MARK = lazy(rf"\[[0-9]+{_CUT}")
@@ -17,6 +17,8 @@ SNAPSHOTS = {when: f"{when}.page.json" for when in ("before", "after", "look")}
 
 
 class Request(Struct, frozen=True, kw_only=True):
+    """One action or probe that the machine wants performed."""
+
     call_id: str
     """Unique in its run."""
     path: str

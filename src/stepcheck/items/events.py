@@ -4,9 +4,8 @@ from typing import Literal
 
 from msgspec import field
 
-from stepcheck.items.graders.results import Proposal, Receipt
-from stepcheck.items.grading.model import Actor, Candidate, Request
-from stepcheck.ledger.stored import Attachment, Stored
+from stepcheck.items.grading.model import Actor, Candidate, Proposal, Receipt, Request
+from stepcheck.ledger.model import Attachment, Stored
 
 Basis = Literal["check", "word"]
 """What the closing of an item rests on."""
@@ -24,6 +23,8 @@ class Words(Stored, frozen=True):
 
 
 class Added(Stored, frozen=True, tag="item.added"):
+    """The item was captured."""
+
     words: Words
     folder: str
     """Where its check runs."""
@@ -31,6 +32,8 @@ class Added(Stored, frozen=True, tag="item.added"):
 
 
 class Edited(Stored, frozen=True, tag="item.edited"):
+    """The operator changed its words or its folder."""
+
     words: Words
     folder: str
     restated: tuple[str, ...]
@@ -38,8 +41,8 @@ class Edited(Stored, frozen=True, tag="item.edited"):
     by: str
 
 
-class Verdict(Stored, frozen=True, tag="clarify.grader.verdict"):
-    """The candidate is adopted if the receipt's grade is a pass."""
+class GradeRecorded(Stored, frozen=True, tag="clarify.grader.verdict"):
+    """A candidate was graded. It is adopted if the grade is a pass."""
 
     candidate: Candidate
     receipt: Receipt
@@ -79,6 +82,8 @@ class Recalled(Stored, frozen=True, tag="item.recalled"):
 
 
 class Checked(Stored, frozen=True, tag="item.checked"):
+    """The item's check was run."""
+
     command: str
     folder: str
     verdict: Literal["pass", "fail", "unknown"]
@@ -89,7 +94,7 @@ class Checked(Stored, frozen=True, tag="item.checked"):
 
 
 class Handed(Stored, frozen=True, tag="item.handed"):
-    """To an agent, in a run that is about to start."""
+    """The item was handed to an agent, in a run that is about to start."""
 
     run: str
     agent: str
@@ -97,7 +102,7 @@ class Handed(Stored, frozen=True, tag="item.handed"):
 
 
 class Returned(Stored, frozen=True, tag="item.returned"):
-    """That run has finished."""
+    """The agent's run has finished."""
 
     run: str
     status: str
@@ -108,6 +113,8 @@ class Returned(Stored, frozen=True, tag="item.returned"):
 
 
 class Closed(Stored, frozen=True, tag="item.closed"):
+    """The item is done."""
+
     basis: Basis
     by: str
 
@@ -123,7 +130,7 @@ class Reopened(Stored, frozen=True, tag="item.reopened"):
 Payload = (
     Added
     | Edited
-    | Verdict
+    | GradeRecorded
     | QuestionOpened
     | QuestionAnswered
     | QuestionWithdrawn

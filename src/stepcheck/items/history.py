@@ -15,7 +15,7 @@ from stepcheck.items.operations import NAMES
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data, question_data
 from stepcheck.items.views import BASES, GRADERS, facts
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.model import Attachment
 
 _INDEPENDENCE = {
     "rules": "by rules: no model judged",
@@ -37,12 +37,12 @@ def records(item: Item) -> Data:
             question_data(item, one) | {"answer": one.answer, "open": one.is_open}
             for one in item.questions
         ],
-        "receipts": [receipt_data(event) for event in events if isinstance(event, e.Verdict)],
+        "receipts": [receipt_data(event) for event in events if isinstance(event, e.GradeRecorded)],
         "history": as_data(item),
     }
 
 
-def receipt_data(verdict: e.Verdict) -> Data:
+def receipt_data(verdict: e.GradeRecorded) -> Data:
     return {
         "verdict": "pass" if verdict.receipt.grade.passes else "fail",
         **msgspec.to_builtins(verdict.receipt),
@@ -52,7 +52,7 @@ def receipt_data(verdict: e.Verdict) -> Data:
 
 
 def evidence(item: Item, word: str) -> Attachment:
-    """By the start of its hash, or the latest of that name."""
+    """Finds an item's evidence by the start of its hash, or the latest of that name."""
     keepers = (it for _, it in item.history if isinstance(it, e.Checked | e.Returned))
     kept = [one for it in keepers for one in it.evidence]
     digits = word.lower().rpartition(":")[2]
@@ -77,7 +77,7 @@ def described(event: e.Payload) -> Description:
         case e.Edited():
             changes = [(NAMES[n], getattr(event.words, n) or "(none)") for n in event.restated]
             return f"edited by {event.by}", [*changes]
-        case e.Verdict():
+        case e.GradeRecorded():
             return _verdict(event)
         case e.QuestionOpened():
             asked = [("question", event.request.text), ("asked by", event.model)]
@@ -114,7 +114,7 @@ def _kept(evidence: tuple[Attachment, ...]) -> list[tuple[str, str]]:
     return [("evidence", f"{one.name}, {plural(one.size, 'byte')}, {one.hash}") for one in evidence]
 
 
-def _verdict(event: e.Verdict) -> Description:
+def _verdict(event: e.GradeRecorded) -> Description:
     receipt, grade, proposal = event.receipt, event.receipt.grade, event.proposal
     return f"graded by {GRADERS[receipt.grader]}: {'pass' if grade.passes else 'fail'}", [
         ("next action", event.candidate.next_action),

@@ -9,15 +9,16 @@ from stepcheck.items import KIND, summary
 from stepcheck.items import events as e
 from stepcheck.items.state import Item
 from stepcheck.ledger import chain
-from stepcheck.ledger.mixups import wrong_kind
-from stepcheck.ledger.model import Change, ConflictError, Head, Ledger
-from stepcheck.ledger.reading import read_events
+from stepcheck.ledger.chain import read_events
+from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, wrong_kind
 from stepcheck.ledger.stamps import now_ms
 
 _decode = msgspec.json.Decoder(e.Payload).decode
 
 
 class Journal:
+    """Keeps one item in step with its events in the ledger."""
+
     def __init__(self, ledger: Ledger, item_id: str) -> None:
         self._ledger, self.item, self._head = ledger, Item(item_id), Head()
 

@@ -7,7 +7,7 @@ that is written in the same transaction.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -46,6 +46,11 @@ class BusyError(InputError):
     """Another process holds the stream's lock."""
 
 
+def busy(stream: str, holder: str | None) -> BusyError:
+    help = "wait for that process to finish, or stop it; the lock ends when it does"
+    return BusyError(f"`{stream}` is in use by {holder or 'another process'}", help)
+
+
 class ConflictError(Exception):
     """The stream is not as long as the writer thought. Nothing was written."""
 
@@ -60,6 +65,8 @@ class Entry(Struct, frozen=True):
 
 
 class Head(Struct, frozen=True):
+    """Where a stream ends, as its length and the hash of its last event."""
+
     length: int = 0
     hash: str | None = None
 
@@ -73,6 +80,8 @@ class Listing(Struct, frozen=True, kw_only=True):
 
 
 class Stream(Struct, frozen=True, kw_only=True):
+    """The index's row for one run or item."""
+
     id: str
     kind: str
     number: int
@@ -84,6 +93,8 @@ class Stream(Struct, frozen=True, kw_only=True):
 
 
 class Question(Struct, frozen=True, kw_only=True):
+    """The index's row for a question put to a person."""
+
     id: str
     stream: str
     text: str
@@ -93,7 +104,7 @@ class Question(Struct, frozen=True, kw_only=True):
 
 
 class Change(Struct, frozen=True, kw_only=True):
-    """All of it is written, or none."""
+    """One write to a stream, with its changes to the index. All of it is written, or none."""
 
     stream: str
     kind: str
@@ -113,7 +124,10 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 class Ledger(Protocol):
-    """Any thread may call any method. Faults of the store are raised as `LedgerError`."""
+    """What every store of streams, questions and evidence provides.
+
+    Any thread may call any method. Faults of the store are raised as `LedgerError`.
+    """
 
     @property
     def name(self) -> str:
@@ -190,3 +204,45 @@ class Ledger(Protocol):
         """Asking never makes `lock` fail for someone else."""
 
     def close(self) -> None: ...
+
+
+class Stored(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """The base of everything that events hold.
+
+    A field can be added, with a default. None can be renamed or removed.
+    """
+
+
+class Attachment(Stored, frozen=True):
+    """Evidence, kept under the hash of its content."""
+
+    name: str
+    hash: str
+    size: int
+    media_type: str = "text/plain"
+
+
+_WITH_ARTICLE = {"run": "a run", "item": "an item", "question": "a question"}
+
+
+def wrong_kind(
+    ledger: Ledger, word: str, wanted: Literal["run", "item", "question"]
+) -> InputError | None:
+    """The error for a run's, item's or question's id given where another kind belongs.
+
+    None unless `word` names something of another kind.
+    """
+    question = ledger.question(word)
+    stream = ledger.stream(question.stream if question else word)
+    if stream is None:
+        return None
+    kind = "question" if question else stream.kind
+    if kind == wanted or kind not in _WITH_ARTICLE:
+        return None
+    show = f"`stepcheck show {stream.id}`"
+    if question:
+        then = "give that id" if stream.kind == wanted else f"{show} shows that"
+        help = f"it was asked by {stream.kind} `{stream.id}`; {then}"
+    else:
+        help = f"{show} shows it, with its questions and what to do next"
+    return InputError(f"`{word}` is {_WITH_ARTICLE[kind]}, not {_WITH_ARTICLE[wanted]}", help)

@@ -1,4 +1,4 @@
-"""Finds the ledger, and opens it."""
+"""Finds the ledger and the name of the project, and opens the ledger."""
 
 import os
 import re
@@ -8,29 +8,33 @@ from pathlib import Path
 from stepcheck._util import extras
 from stepcheck._util.folders import state_folder
 from stepcheck.ledger.model import Ledger, LedgerError
-from stepcheck.ledger.projects import project_name
-from stepcheck.ledger.sqlite import SqliteLedger
-from stepcheck.settings import project_root, user_file
-from stepcheck.settings.files import Table, read_settings
-from stepcheck.settings.ledger_url import URL_HELP, LedgerUrl, is_postgres, split_url
+from stepcheck.ledger.sqlite.store import SqliteLedger
+from stepcheck.ledger.url import URL_HELP, LedgerUrl, is_postgres, split_url
+from stepcheck.settings import Table, project_root, read_settings, user_file
 
 
 def open_ledger(
     given: str | None = None, *, start: Path | None = None, create: bool = True
 ) -> Ledger:
-    """Without `create`, a ledger that does not exist reads as empty, and nothing is made."""
+    """Opens the SQLite or PostgreSQL ledger that `ledger_location` names.
+
+    Without `create`, a ledger that does not exist reads as empty, and nothing is made.
+    """
     location = ledger_location(given, start=start)
     if isinstance(location, Path):
         return SqliteLedger(location, create=create)
     try:
-        from stepcheck.ledger.postgres import PostgresLedger
+        from stepcheck.ledger.postgres.store import PostgresLedger
     except ImportError:  # of psycopg, or of the libpq that it loads
         raise extras.missing("postgres", "a PostgreSQL ledger") from None
-    return PostgresLedger.open(location, project_name(_root(start), _settings()), create=create)
+    return PostgresLedger.open(location, _project_name(_root(start), _settings()), create=create)
 
 
 def ledger_location(given: str | None = None, *, start: Path | None = None) -> Path | LedgerUrl:
-    """A project's own settings have no say: a clone must not be able to bring a ledger."""
+    """Finds the ledger by the flag, the variable, the user's settings, or else the default.
+
+    A project's own settings have no say: a clone must not be able to bring a ledger.
+    """
     if given is not None:
         return _location(given, "--ledger", Path())
     if variable := os.environ.get("STEPCHECK_LEDGER", "").strip():
@@ -43,10 +47,11 @@ def ledger_location(given: str | None = None, *, start: Path | None = None) -> P
 
 
 def scratch_folder(ledger: Ledger, stream: str) -> Path:
-    """For notes about a run's live processes. The caller makes it, with mode 0700, and removes it.
+    """The folder for notes about a run's live processes.
 
-    It lies beside the ledger, so that every driver finds it whatever its home folder. It is named
-    by a hash, since `Run` and `run` are two streams but may be one file name.
+    The caller makes it, with mode 0700, and removes it. It lies beside the ledger, so that every
+    driver finds it whatever its home folder. It is named by a hash, since `Run` and `run` are two
+    streams but may be one file name.
     """
     return Path(f"{ledger.name}-live-{_key(stream)}")
 
@@ -83,3 +88,42 @@ def _real(path: Path) -> Path:
 
 def _key(text: str) -> str:
     return sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def _project_name(root: Path, settings: Table) -> str:
+    """Names the project, whose records a shared ledger keeps apart from the others'."""
+    if variable := os.environ.get("STEPCHECK_PROJECT", "").strip():
+        return variable
+    if "project" in settings:
+        name = settings.values["project"]
+        if not isinstance(name, str) or not name.strip():
+            raise LedgerError(
+                f"{settings.place('project')} is not a name", 'write project = "shop"'
+            )
+        return name.strip()
+    return _normalised(_origin(root)) or str(root)
+
+
+def _origin(root: Path) -> str:
+    import subprocess
+
+    if not (root / ".git").exists():
+        return ""
+    # Named outright, so that git reads it whoever owns the folder, and whatever GIT_DIR says.
+    words = ["git", f"--git-dir={root / '.git'}", "config", "--get", "remote.origin.url"]
+    try:
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    remote = os.fsdecode(done.stdout).strip()
+    return os.path.normpath(root / remote) if remote.startswith(".") else remote
+
+
+def _normalised(remote: str) -> str:
+    """As in `example.com/team/shop`, however the host is reached."""
+    found = re.fullmatch(r"[\w+]+://(?:.*@)?(\[.*?\]|[^/:]*)(?::\d*)?(/[^?#]*).*", remote)
+    found = found or re.fullmatch(r"(?:[^/]*@)?([^/:]{2,}):(.*)", remote)
+    if found:
+        remote = f"{found[1]}/{found[2].lstrip('/')}"
+        remote = remote.lower() if found[1] else remote
+    return remote.rstrip("/").removesuffix(".git")

@@ -13,8 +13,7 @@ from stepcheck._terminal.escaping import one_line
 from stepcheck._terminal.masking import MASK, mask
 from stepcheck._util.network import is_loopback
 from stepcheck.errors import InputError
-from stepcheck.settings import Settings, user_file
-from stepcheck.settings.files import Table
+from stepcheck.settings import Settings, Table, user_file
 
 DEFAULT_DEADLINE = 120.0
 _VARIABLES = {"url": "STEPCHECK_MODEL_URL", "model": "STEPCHECK_MODEL"}

@@ -11,9 +11,9 @@ from dispatching import eventually, on_linux
 from running import RUN, Runner, effects, save
 
 from stepcheck.flows.runner import operations
-from stepcheck.flows.runner.performers import Local
+from stepcheck.flows.runner.performers import LocalPerformer
 from stepcheck.flows.runner.watching import Watcher
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.opening import open_ledger
 
 pytestmark = on_linux
@@ -49,12 +49,12 @@ class Queued(Runner):
         return follower.process.stderr.readline()
 
     def drive(self, resumes, want_lanes=lambda count: None, **options):
-        from stepcheck.flows.cluster import calls, driving, resume_orders
+        from stepcheck.flows.cluster import calls, orders
 
         calls.report_alive(self.ledger, self.worker.identity)
-        order = resume_orders.send(self.ledger, resume_orders.Order(resumes, **options))
-        reply = driving.drive(self.worker, self.ledger, RUN, order, want_lanes)
-        return resume_orders.reply_at(self.ledger, reply)
+        order = orders.send(self.ledger, orders.Order(resumes, **options))
+        reply = orders.drive(self.worker, self.ledger, RUN, order, want_lanes)
+        return orders.reply_at(self.ledger, reply)
 
 
 @pytest.fixture
@@ -85,15 +85,15 @@ def test_a_queued_run_waits_and_only_an_order_to_retry_it_does(queued, monkeypat
 
 
 def test_a_call_that_breaks_its_lane_is_in_doubt(queued, monkeypatch):
-    from stepcheck.flows.cluster import serving_lanes
+    from stepcheck.flows.cluster import lanes
 
     queued.queue(ROUNDS)
-    monkeypatch.setattr(Local, "perform", _crash)
+    monkeypatch.setattr(LocalPerformer, "perform", _crash)
     driver = threading.Thread(target=queued.drive, args=(0,), daemon=True)
     driver.start()
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
-            eventually(lambda: serving_lanes.serve(queued.worker, queued.ledger, RUN))
+            eventually(lambda: lanes.serve(queued.worker, queued.ledger, RUN))
     driver.join(20)
     assert not driver.is_alive() and queued.show().status == "waiting"
 
@@ -108,16 +108,16 @@ def _raising(error):
 def test_only_a_fault_that_may_pass_sends_a_run_to_another_worker(queued, monkeypatch):
     from psycopg import errors
 
-    from stepcheck.flows.cluster.driving import HandOverError
-    from stepcheck.ledger.postgres.faults import explained
+    from stepcheck.flows.cluster.orders import HandOverError
+    from stepcheck.ledger.postgres.connections import _ledger_error
 
     queued.queue(FAILING)
     for fault in (errors.AdminShutdown(), errors.QueryCanceled()):
-        monkeypatch.setattr(operations, "resume_locked", _raising(explained("db", fault)))
+        monkeypatch.setattr(operations, "resume_locked", _raising(_ledger_error("db", fault)))
         with pytest.raises(HandOverError):
             queued.drive(0)
     for fault in (errors.InsufficientPrivilege(), errors.ProgramLimitExceeded()):
-        monkeypatch.setattr(operations, "resume_locked", _raising(explained("db", fault)))
+        monkeypatch.setattr(operations, "resume_locked", _raising(_ledger_error("db", fault)))
         assert "the ledger db" in queued.drive(0).error
 
 
@@ -131,15 +131,15 @@ def test_a_worker_with_another_ledger_ends_the_wait(queued, postgres, project, m
 
 
 def test_claims_and_workers_go_once_nothing_can_need_them(queued):
-    from stepcheck.flows.cluster import pruning, serving_lanes
+    from stepcheck.flows.cluster import calls, lanes
 
-    ledger, days = queued.ledger, pruning.KEPT_DAYS
+    ledger, days = queued.ledger, calls.KEPT_DAYS
 
     def left_after(passed_days):
         older = f"updated_ms - {passed_days * 86_400_000}"
         ledger.rows(f"UPDATE stepcheck.streams SET updated_ms = {older}", {})
         ledger.rows(f"UPDATE stepcheck.workers SET seen = seen - interval '{passed_days} days'", {})
-        pruning.prune(ledger)
+        calls.prune(ledger)
         tables = "stepcheck.claims", "stepcheck.workers"
         return [len(ledger.rows(f"SELECT FROM {table}", {})) for table in tables]
 
@@ -147,7 +147,7 @@ def test_claims_and_workers_go_once_nothing_can_need_them(queued):
     driver = threading.Thread(target=queued.drive, args=(0,), daemon=True)
     driver.start()
     while driver.is_alive():
-        serving_lanes.serve(queued.worker, ledger, RUN)
+        lanes.serve(queued.worker, ledger, RUN)
     assert left_after(days + 1) == [2, 1]  # the run still waits
     queued.answer(queued.show().question, "yes")
     queued.drive(1)

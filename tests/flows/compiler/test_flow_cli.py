@@ -11,8 +11,8 @@ from support import REPOSITORY, cli, process
 from stepcheck.flows.compiler.codes import all_codes
 from stepcheck.flows.compiler.compiling import compile_flow
 from stepcheck.flows.diagnostics import Diagnostic, Span
+from stepcheck.flows.ir.base import NO_HASH
 from stepcheck.flows.ir.hashes import rehashed
-from stepcheck.flows.ir.names import NO_HASH
 from stepcheck.flows.ir.wire import from_json, to_json
 from stepcheck.flows.providers.contracts import contracts
 from stepcheck.flows.views.diagnostics import render

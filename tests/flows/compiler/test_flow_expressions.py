@@ -9,16 +9,14 @@ from conftest import need
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stepcheck.flows.compiler.codes import EXPRESSION_CODES
 from stepcheck.flows.expressions import regexes
-from stepcheck.flows.expressions.codes import CODES
 from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
-from stepcheck.flows.expressions.functions import ARITY
+from stepcheck.flows.expressions.parser import parse_template
 from stepcheck.flows.expressions.regexes import FallbackPattern
-from stepcheck.flows.expressions.schemas import kinds_of, schema_of
-from stepcheck.flows.expressions.template import parse_template
-from stepcheck.flows.expressions.types import infer
-from stepcheck.flows.expressions.values import EvaluationError, kind_of
-from stepcheck.flows.ir.expr import Fn, Lit, Ref
+from stepcheck.flows.expressions.types import infer, kinds_of, schema_of
+from stepcheck.flows.expressions.values import ARITY, EvaluationError, kind_of
+from stepcheck.flows.ir.base import Fn, Lit, Ref
 
 SCOPE = Scope(
     params={"n": 3, "db": {"port": 5432}, "nothing": None},
@@ -27,7 +25,7 @@ SCOPE = Scope(
     iter={"host": {"name": "web", "content-type": "json", "it's": 1}},
     steps={"build-all": {"output": {"exit_code": 0}, "verdict": "pass"}, "skipped": {}},
 )
-KNOWN = {code.name for code in CODES}
+KNOWN = {code.name for code in EXPRESSION_CODES}
 JSON = st.recursive(
     st.none()
     | st.booleans()

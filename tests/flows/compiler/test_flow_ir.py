@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from support import cli
 
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.names import NO_HASH
+from stepcheck.flows.ir.base import NO_HASH
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.wire import from_json, to_json
 
 ASSERTION, ATTEMPT = "/body/0/assertions/0", "/body/0/binding/attempts/0"

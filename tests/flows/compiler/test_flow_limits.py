@@ -6,7 +6,7 @@ import pytest
 
 from stepcheck.flows.compiler.scripts import lower_script
 from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
-from stepcheck.flows.expressions.template import parse_template
+from stepcheck.flows.expressions.parser import parse_template
 
 VALUE = "${{ vars.a }}"
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from test_flow_yaml import plain
 
+from stepcheck.flows.compiler.codes import LOWERING_CODES
 from stepcheck.flows.compiler.compiling import compile_flow
-from stepcheck.flows.compiler.document import parse
+from stepcheck.flows.compiler.document.parser import parse
 from stepcheck.flows.compiler.lowering import keys, lower
-from stepcheck.flows.compiler.lowering.codes import CODES
 from stepcheck.flows.compiler.lowering.schema import yaml_schema
 from stepcheck.flows.ir.wire import to_json
 from stepcheck.flows.providers.contracts import contracts
@@ -432,7 +432,7 @@ def test_the_schema_describes_every_key_of_a_step():
 
 
 def test_every_code_is_explained():
-    assert {code.name for code in CODES} == {case[1] for case in MISSHAPEN + MISTAKEN}
+    assert {code.name for code in LOWERING_CODES} == {case[1] for case in MISSHAPEN + MISTAKEN}
 
 
 def test_one_pass_reports_each_independent_error_and_no_other():

@@ -14,8 +14,8 @@ import pytest
 from support import REPOSITORY, cli
 
 from stepcheck.flows.compiler.codes import all_codes
-from stepcheck.flows.ir.envelope import Flow
 from stepcheck.flows.ir.hashes import rehashed
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.wire import from_json, to_json
 
 FOLDER = REPOSITORY / "tests" / "samples" / "bad-flows"

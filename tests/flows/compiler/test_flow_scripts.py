@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepcheck.flows.compiler.scripts import lower_script
-from stepcheck.flows.expressions.template import parse_template
+from stepcheck.flows.expressions.parser import parse_template
 
 AWKWARD = (
     "two  words *",

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepcheck.flows.compiler.document import parse
-from stepcheck.flows.compiler.document.codes import CODES
+from stepcheck.flows.compiler.codes import YAML_CODES
 from stepcheck.flows.compiler.document.nodes import Mapping, Sequence
+from stepcheck.flows.compiler.document.parser import parse
 
 CLEAN = "flow: é😀\nsteps:\n  - run: |\n      a\n      b\n"
 
@@ -142,7 +142,7 @@ def test_each_fault_has_one_message_at_its_place(text, code, line, shown, help):
 
 
 def test_every_code_is_explained():
-    assert {code.name for code in CODES} == {"curly-quotes", *(case[1] for case in REFUSED)}
+    assert {code.name for code in YAML_CODES} == {"curly-quotes", *(case[1] for case in REFUSED)}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from stepcheck.flows.machine.consent import names_of
 from stepcheck.flows.machine.machine import Machine
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner.performers import supposed
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.model import Attachment
 
 _STORED = Attachment("flow", "sha256:" + "0" * 64, 0)
 _LOST = Outcome("lost", message="it was cut off")

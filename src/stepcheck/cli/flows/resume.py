@@ -12,16 +12,16 @@ from stepcheck._util.text import text_of
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
 from stepcheck.flows.cluster import routing
+from stepcheck.flows.diagnostics import Source
 from stepcheck.flows.files import read_bounded
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import operations
-from stepcheck.flows.source_file import Source
 from stepcheck.flows.views.commands import Commands
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.opening import open_ledger
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_resume(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--flow",
         type=argument_types.path,
@@ -47,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     driving.add_arguments(parser, "RUN", "the run's id")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_resume(arguments: argparse.Namespace) -> int:
     word, repeat, edited = driving.subject_of(arguments), arguments.repeat, None
     if arguments.flow is not None:
         if (edited := driving.program_in(arguments.flow, arguments)) is None:
@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
         commands = replace(
             commands, flow=arguments.flow, repeat=tuple(repeat), start=arguments.start
         )
-    return driving.conclude(snapshot, commands, arguments, item)
+    return driving.print_outcome(snapshot, commands, arguments, item)
 
 
 def _changed_file(program: Program) -> Path | None:

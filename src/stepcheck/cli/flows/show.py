@@ -19,15 +19,14 @@ from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import journal, operations, summary
 from stepcheck.flows.views import details
 from stepcheck.flows.views.text import joined, lines_of, step_names
-from stepcheck.ledger.evidence import fetch
-from stepcheck.ledger.model import Head, Ledger
+from stepcheck.ledger.chain import fetch
+from stepcheck.ledger.model import Attachment, Head, Ledger
 from stepcheck.ledger.opening import open_ledger
-from stepcheck.ledger.stored import Attachment
 
 _SHORTEST_HASH = 6
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_show(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s ID [STEP] [options]"
     parser.add_argument("id", metavar="ID", nargs="?", help="a run's id, or an item's")
     parser.add_argument("step", metavar="STEP", nargs="?", help="a step's path, or its id")
@@ -38,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_arguments(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_show(arguments: argparse.Namespace) -> int:
     if arguments.events and arguments.evidence is not None:
         raise InputError("--events and --evidence do not go together", "give one of them")
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
@@ -73,7 +72,7 @@ def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
 
 
 def _show_item(ledger: Ledger, arguments: argparse.Namespace) -> None:
-    from stepcheck.cli.items import item_output
+    from stepcheck.cli.items import printing
     from stepcheck.items import history, operations
 
     item = operations.look(ledger, arguments.id)
@@ -82,12 +81,15 @@ def _show_item(ledger: Ledger, arguments: argparse.Namespace) -> None:
         raise InputError(message, f"leave out `{arguments.step}`")
     if arguments.evidence is not None:
         return _print_evidence(ledger, history.evidence(item, arguments.evidence), arguments, "id")
-    if not arguments.events:
-        text = item_output.in_full(item, arguments)
-    elif arguments.json:
+    if arguments.events and arguments.json:
         text = running.document({"id": item.id, "events": history.as_data(item)})
-    else:
+    elif arguments.events:
         text = joined(details.event_lines(history.as_data(item)))
+    elif arguments.json:
+        text = running.document(printing.data(item) | history.records(item))
+    else:
+        past = history.lines(item, running.painter(sys.stdout))
+        text = joined(printing.lines(item, arguments), past)
     return write(sys.stdout, text, utf8=arguments.json)
 
 

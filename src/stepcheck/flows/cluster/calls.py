@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from stepcheck.flows.calls import Outcome, Request
 from stepcheck.flows.providers.processes.identity import Identity
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.postgres.store import PostgresLedger
 
 _THIS_RUN = "project = %(project)s AND run = %(run)s"
 _ITS_LOCK = "stepcheck.locks WHERE project = %(project)s AND stream = convert_to(%(run)s, 'UTF8')"
@@ -21,6 +21,8 @@ _SILENCE = "extract(epoch FROM now() - greatest(seen, pg_postmaster_start_time()
 
 
 class Work(Struct, frozen=True):
+    """All that another worker needs to perform a call."""
+
     request: Request
     folder: str
     secret_names: tuple[str, ...]
@@ -34,16 +36,21 @@ class Claim(Struct, frozen=True):
 
 
 class Calls:
+    """One run's offers, claims and results in PostgreSQL."""
+
     def __init__(self, ledger: PostgresLedger, run_id: str) -> None:
         self._ledger, self._run = ledger, {"project": ledger.project_number, "run": run_id}
 
     def lock_key(self) -> int | None:
-        """It changes whenever the run gets another driver."""
+        """The key of the run's lock, which changes whenever the run gets another driver."""
         rows = self._rows(f"SELECT key FROM {_ITS_LOCK}")
         return int(rows[0][0]) if rows else None
 
     def offer(self, call: str, work: Work, lock_key: int | None) -> bool:
-        """False for a driver that was replaced: the claim that would bar its call may be pruned."""
+        """Offers a call to any worker.
+
+        False for a driver that was replaced: the claim that would bar its call may be pruned.
+        """
         rows = self._rows(
             f"""WITH ours AS (SELECT FROM {_ITS_LOCK} AND key = %(key)s),
             offered AS (
@@ -133,7 +140,7 @@ class Calls:
         return not self._rows(query, call=call)
 
     def clear_away(self) -> None:
-        """For a run that has finished: its events hold every result."""
+        """Deletes the calls of a finished run, whose events hold every result."""
         self._rows(f"DELETE FROM stepcheck.offers WHERE {_THIS_RUN}")
         self._rows(
             f"""UPDATE stepcheck.claims SET work = NULL, is_stopped = true
@@ -152,7 +159,34 @@ def report_alive(ledger: PostgresLedger, worker: Identity) -> None:
 
 
 def silence_of(ledger: PostgresLedger, worker: Identity) -> float | None:
-    """In seconds. Nothing for a process that is no worker."""
+    """The seconds since a worker last reported. None for a process that is no worker."""
     query = f"SELECT {_SILENCE} FROM stepcheck.workers WHERE worker = %(worker)s"
     rows = ledger.rows(query, {"worker": worker.text})
     return float(rows[0][0]) if rows else None
+
+
+KEPT_DAYS = 30
+_BATCH = 5_000
+"""Rows, so that no statement comes near its time limit."""
+_LONG_AGO = f"now() - interval '{KEPT_DAYS} days'"
+_CLAIMS = f"""DELETE FROM stepcheck.claims WHERE (project, run, call) IN (
+    SELECT claims.project, run, call FROM stepcheck.claims JOIN stepcheck.streams
+        ON streams.project = claims.project AND id = convert_to(run, 'UTF8')
+    WHERE status IN ('passed', 'failed', 'unknown', 'cancelled') AND work IS NULL
+        AND updated_ms < 1000 * extract(epoch FROM {_LONG_AGO})
+        AND NOT EXISTS (SELECT FROM stepcheck.offers
+            WHERE (offers.project, offers.run) = (claims.project, claims.run))
+    LIMIT {_BATCH}) RETURNING true"""
+# A stalled worker's silence is what breaks its locks, so none goes while it may hold one.
+_WORKERS = f"""DELETE FROM stepcheck.workers WHERE seen < {_LONG_AGO}
+    AND NOT EXISTS (SELECT FROM stepcheck.claims WHERE claims.worker = workers.worker)
+    AND NOT EXISTS (SELECT FROM stepcheck.locks JOIN stepcheck.streams
+        ON streams.project = locks.project AND id = stream
+        WHERE stepcheck.is_held(key) AND updated_ms < 1000 * extract(epoch FROM {_LONG_AGO}))"""
+
+
+def prune(ledger: PostgresLedger) -> None:
+    """Deletes, in every project, the claims of long-finished runs and long-silent workers."""
+    while len(ledger.rows(_CLAIMS, {})) == _BATCH:
+        pass
+    ledger.rows(_WORKERS, {})

@@ -1,19 +1,25 @@
 """Starts or resumes a run on the workers, and follows it through the ledger until it stops."""
 
+import asyncio
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from signal import SIGINT
-from typing import Any
+from typing import Any, TypeVar
+
+from temporalio.client import WorkflowFailureError, WorkflowHandle
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from stepcheck.errors import InputError
-from stepcheck.flows.cluster import resume_orders
-from stepcheck.flows.cluster.resume_orders import Order, Reply
-from stepcheck.flows.cluster.run_queue import RunQueue
-from stepcheck.flows.cluster.settings import find_cluster
+from stepcheck.flows.cluster import connecting, orders
+from stepcheck.flows.cluster.orders import Order, Reply
+from stepcheck.flows.cluster.settings import Cluster, find_cluster
+from stepcheck.flows.cluster.workflows import NO_REPLY, RunWorkflow, Ticket, task_timeout
 from stepcheck.flows.machine.events import RunFinished, RunSuspended, Supervision
 from stepcheck.flows.machine.instances import Asked
 from stepcheck.flows.machine.program import Program
@@ -22,12 +28,12 @@ from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.flows.runner.journal import Journal
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.runner.watching import Watcher
-from stepcheck.ledger.evidence import attach
+from stepcheck.ledger.chain import attach
 from stepcheck.ledger.model import BusyError
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.postgres.store import PostgresLedger
 from stepcheck.ledger.stamps import now_ms
 
-_PAUSE_S = 0.1
+_POLL_INTERVAL_S = 0.1
 _LONELY_S = 5
 _JSON = "application/json"
 _LEFT = "the workers go on with it; `stepcheck resume {0}` follows, `stepcheck cancel {0}` ends it"
@@ -44,7 +50,7 @@ def start(
     watcher: Watcher | None = None,
 ) -> Snapshot:
     # Temporal is reached first, so that a failure leaves no run.
-    with closing(RunQueue(find_cluster(), ledger)) as queue:
+    with closing(_RunQueue(find_cluster(), ledger)) as queue:
         journal = operations.enter_for_cluster(ledger, program, params, folder, run_id, supervise)
         follower = _Follower(queue, journal, watcher or Watcher())
         return follower.follow(Order(0, supervise=supervise), is_new=True)
@@ -66,15 +72,113 @@ def resume(
     if journal.state.status == "cancelled":
         return Snapshot(journal.state, programs.load(ledger, journal.state.program))
     _, names, start = operations.prepared(journal, edited, repeat, start)
-    with closing(RunQueue(find_cluster(), ledger)) as queue:
+    with closing(_RunQueue(find_cluster(), ledger)) as queue:
         flow = attach(ledger, "flow", programs.encode(edited), _JSON) if edited else None
         is_onward = not (edited or names or start or isinstance(journal.state.stop, RunFinished))
         order = Order(journal.state.resumes, flow, names, supervise, is_onward, start)
         return _Follower(queue, journal, watcher or Watcher()).follow(order)
 
 
+_RECONNECT_TIMEOUT_S = 60
+"""For a server that is restarting."""
+_Result = TypeVar("_Result")
+
+
+class _RunQueue:
+    """Queues a run in Temporal and awaits the reply, on an event loop of its own."""
+
+    def __init__(self, cluster: Cluster, ledger: PostgresLedger) -> None:
+        self._cluster, self._ledger = cluster, ledger
+        self._queue = connecting.queues_of(cluster, ledger).runs
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        try:
+            self._client = self._submit(connecting.connect(cluster)).result()
+        except BaseException:
+            self.close()
+            raise
+
+    def place(self, run_id: str, order: str) -> tuple[Future[str], bool]:
+        """The hash of the reply to come, and whether it is to this order or to an earlier one."""
+        ticket = Ticket(self._ledger.project_number, run_id, self._cluster.heartbeat_s, order)
+        try:
+            handle, is_ours = self._submit(self._started(ticket)).result()
+        except RPCError:
+            raise self._lost(run_id) from None
+        return self._submit(self._reply(handle, ticket)), is_ours
+
+    def nobody_yet(self) -> str:
+        return f"no worker has taken it from `{self._queue}` yet; `stepcheck worker` starts one"
+
+    def close(self) -> None:
+        async def wind_up() -> None:
+            others = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
+
+        self._submit(wind_up()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _started(self, ticket: Ticket) -> tuple[WorkflowHandle[Any, str], bool]:
+        name = connecting.workflow_id(self._ledger, ticket.run)
+        try:
+            handle = await self._client.start_workflow(
+                RunWorkflow.run,
+                ticket,
+                id=name,
+                task_queue=self._queue,
+                task_timeout=task_timeout(ticket),
+            )
+        except WorkflowAlreadyStartedError as error:
+            return self._client.get_workflow_handle(name, run_id=error.run_id), False
+        return handle, True
+
+    async def _reply(self, handle: WorkflowHandle[Any, str] | None, ticket: Ticket) -> str:
+        away_since: float | None = None
+        while True:
+            asked_at = time.monotonic()
+            try:
+                handle = handle or (await self._started(ticket))[0]
+                return await handle.result()
+            except WorkflowFailureError as error:
+                raise _ended(ticket.run, error) from None
+            except RPCError as error:
+                if error.status == RPCStatusCode.NOT_FOUND:
+                    handle = None  # Temporal has lost it, and an order is safe to give twice
+                now = time.monotonic()
+                away_since = (
+                    now
+                    if away_since is None or now - asked_at > _RECONNECT_TIMEOUT_S
+                    else away_since
+                )
+                if now - away_since > _RECONNECT_TIMEOUT_S:
+                    raise self._lost(ticket.run) from None
+                await asyncio.sleep(0.5)
+
+    def _lost(self, run_id: str) -> InputError:
+        error = connecting.unreachable(self._cluster)
+        return InputError(error.message, f"start it, then go on with `stepcheck resume {run_id}`")
+
+    def _submit(self, coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+
+def _ended(run_id: str, failure: WorkflowFailureError) -> InputError:
+    cause, go_on = failure.cause.__cause__, f"go on with `stepcheck resume {run_id}`"
+    if isinstance(cause, ApplicationError) and cause.type == NO_REPLY:
+        message = f"worker {cause.message} cannot use the ledger for run `{run_id}`"
+        return InputError(message, f"its log says why; mend that, then {go_on}")
+    return InputError(f"the workflow of run `{run_id}` was ended in Temporal", go_on)
+
+
 class _Follower:
-    def __init__(self, queue: RunQueue, journal: Journal, watcher: Watcher) -> None:
+    """Gives orders for one run, shows its events as they come, and asks its questions."""
+
+    def __init__(self, queue: _RunQueue, journal: Journal, watcher: Watcher) -> None:
         self._queue, self._journal, self._watcher = queue, journal, watcher
         self._ledger, self._state = journal.ledger, journal.state
         self._has_begun = self._is_order_out = False
@@ -105,12 +209,12 @@ class _Follower:
     def _carried_out(self, order: Order) -> Reply:
         run_id = self._state.run_id
         while True:
-            result, is_ours = self._queue.place(run_id, resume_orders.send(self._ledger, order))
+            result, is_ours = self._queue.place(run_id, orders.send(self._ledger, order))
             if not is_ours and (order.edited or order.repeat or order.start):
                 help = f"follow it with `stepcheck resume {run_id}`, and try again once it stops"
                 raise BusyError(f"run `{run_id}` is in the workers' hands", help)
             self._is_order_out = True
-            reply = resume_orders.reply_at(self._ledger, self._shown_until(result))
+            reply = orders.reply_at(self._ledger, self._shown_until(result))
             self._is_order_out = False
             if is_ours and reply.error:
                 raise InputError(reply.error, reply.help)
@@ -125,7 +229,7 @@ class _Follower:
     def _shown_until(self, result: Future[str]) -> str:
         lonely_at: float | None = time.monotonic() + _LONELY_S
         while True:
-            is_over = bool(wait([result], _PAUSE_S).done)
+            is_over = bool(wait([result], _POLL_INTERVAL_S).done)
             if news := self._journal.catch_up():
                 self._begin()
                 self._watcher.recorded(news)

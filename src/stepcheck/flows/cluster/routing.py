@@ -13,7 +13,7 @@ from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 
 if TYPE_CHECKING:
-    from stepcheck.ledger.postgres import PostgresLedger
+    from stepcheck.ledger.postgres.store import PostgresLedger
 
 
 def shared(ledger: Ledger) -> "PostgresLedger":
@@ -22,14 +22,14 @@ def shared(ledger: Ledger) -> "PostgresLedger":
         message = f"workers need a PostgreSQL ledger, and this one is {ledger.name}"
         raise InputError(message, "set STEPCHECK_LEDGER=postgresql://USER@HOST/DATABASE")
     extras.require("cluster", "a cluster")
-    from stepcheck.ledger.postgres import PostgresLedger
+    from stepcheck.ledger.postgres.store import PostgresLedger
 
     assert isinstance(ledger, PostgresLedger)
     return ledger
 
 
 def open_shared(given: str | None) -> "PostgresLedger":
-    """One that workers cannot use is refused before it is made."""
+    """Opens a ledger for workers. One that they cannot use is refused before it is made."""
     extras.require("cluster", "a cluster")  # first, as it includes what PostgreSQL needs
     with closing(open_ledger(given, create=False)) as found:
         shared(found)
@@ -39,7 +39,7 @@ def open_shared(given: str | None) -> "PostgresLedger":
 def start_on_cluster(
     ledger: Ledger, program: Program, params: Mapping[str, Any], **options: Any
 ) -> Snapshot:
-    """It takes the options of `operations.start`."""
+    """Starts a run on the workers. It takes the options of `operations.start`."""
     postgres = shared(ledger)
     from stepcheck.flows.cluster import client
 
@@ -47,7 +47,7 @@ def start_on_cluster(
 
 
 def resume(ledger: Ledger, run_id: str, **options: Any) -> Snapshot:
-    """It takes the options of `operations.resume`."""
+    """Resumes a run, here or on the workers. It takes the options of `operations.resume`."""
     if not is_on_cluster(ledger, run_id):
         return operations.resume(ledger, run_id, **options)
     postgres = shared(ledger)
@@ -66,6 +66,6 @@ def cancel(ledger: Ledger, run_id: str) -> Snapshot:
 
 
 def is_on_cluster(ledger: Ledger, run_id: str) -> bool:
-    """One that was moved to a SQLite ledger goes on locally."""
+    """Whether workers drive the run. One that was moved to a SQLite ledger goes on locally."""
     stream = ledger.stream(run_id) if ledger.is_shared else None
     return stream is not None and bool(stream.listing.summary.get("cluster"))

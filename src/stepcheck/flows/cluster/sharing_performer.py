@@ -11,23 +11,23 @@ from stepcheck.flows.calls import Outcome, Request
 from stepcheck.flows.cluster.calls import Calls, Claim, Work
 from stepcheck.flows.cluster.worker_state import WorkerState
 from stepcheck.flows.runner.journal import TakenOverError
-from stepcheck.flows.runner.performers import Local, is_gone
+from stepcheck.flows.runner.performers import LocalPerformer, is_gone
 from stepcheck.ledger.model import TransientError
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.postgres.store import PostgresLedger
 
 _NEVER_SENT = Outcome("lost", message="no worker had begun it", sent=False)
 _BOUND_TO_DRIVER = ("browser",)
 """Its page lives in one process."""
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.005, 0.1
-_ROLL_CALL_S = 0.25
-_MOST_LOOKS = 10
+_CLAIM_CHECK_INTERVAL_S = 0.25
+_MOST_PROBE_TRIES = 10
 """It may be the probe itself that brings its workers down."""
 
 
 class SharingPerformer:
     def __init__(
         self,
-        local: Local,
+        local: LocalPerformer,
         ledger: PostgresLedger,
         run_id: str,
         worker: WorkerState,
@@ -59,7 +59,9 @@ class SharingPerformer:
                 return self._local.perform(request)
         if request.idempotency_key:
             return self._hand_over(request.call_id, request)
-        for _ in range(_MOST_LOOKS):  # a probe changes nothing, so one that was lost is made again
+        for _ in range(
+            _MOST_PROBE_TRIES
+        ):  # a probe changes nothing, so one that was lost is made again
             with self._news:
                 name = next(self._probe_names)
             outcome = self._hand_over(name, request)
@@ -114,7 +116,7 @@ class SharingPerformer:
             self._want_lanes(0)
 
     def _collect_until_closed(self) -> None:
-        changed = roll_called = time.monotonic()
+        changed = checked = time.monotonic()
         while True:
             with self._news:
                 while not self._awaited and not self._is_closed:
@@ -124,9 +126,9 @@ class SharingPerformer:
                 if not (calls := list(self._awaited)):
                     return
             self._want_lanes(len(calls))
-            if time.monotonic() - roll_called > _ROLL_CALL_S:
+            if time.monotonic() - checked > _CLAIM_CHECK_INTERVAL_S:
                 self._give_up_some(calls)
-                roll_called = time.monotonic()
+                checked = time.monotonic()
             for call, outcome in self._calls.results(calls).items():
                 with self._news:
                     self._awaited.pop(call).set_result(outcome)

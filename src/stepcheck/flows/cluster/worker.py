@@ -15,11 +15,10 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from stepcheck.flows.cluster import connecting, serving_lanes
-from stepcheck.flows.cluster.calls import report_alive
-from stepcheck.flows.cluster.driving import HandOverError, NoReplyError, drive
-from stepcheck.flows.cluster.lane_requests import LaneRequests
-from stepcheck.flows.cluster.pruning import prune
+from stepcheck.flows.cluster import connecting, lanes
+from stepcheck.flows.cluster.calls import prune, report_alive
+from stepcheck.flows.cluster.lanes import LaneRequests
+from stepcheck.flows.cluster.orders import HandOverError, NoReplyError, drive
 from stepcheck.flows.cluster.settings import Cluster
 from stepcheck.flows.cluster.worker_state import OnStop, WorkerState
 from stepcheck.flows.cluster.workflows import (
@@ -32,7 +31,7 @@ from stepcheck.flows.cluster.workflows import (
     Ticket,
 )
 from stepcheck.ledger.model import LedgerError
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.postgres.store import PostgresLedger
 
 _BEATS = 5
 """In one heartbeat time-out."""
@@ -151,7 +150,7 @@ class _Activities:
 
     @activity.defn(name=SERVE)
     async def serve(self, ticket: Ticket) -> str:
-        await self._beating(ticket, partial(serving_lanes.serve, self._worker, run_id=ticket.run))
+        await self._beating(ticket, partial(lanes.serve, self._worker, run_id=ticket.run))
         return ""
 
     async def _beating(self, ticket: Ticket, job: Callable[[PostgresLedger], _Result]) -> _Result:

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from stepcheck.flows.providers.processes.identity import Identity
 from stepcheck.flows.runner.summary import Snapshot
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.postgres.store import PostgresLedger
 
-_TICK_S = 0.1
+_POLL_INTERVAL_S = 0.1
 OnStop = Callable[[PostgresLedger, Snapshot], object]
 """Called when a run that the worker drove has stopped, as to close the run's item."""
 
@@ -28,8 +28,11 @@ class WorkerState:
 
     @contextmanager
     def slot(self, stop: threading.Event) -> Iterator[None]:
-        """After a stop it lets the caller through, as a stopped call does nothing."""
-        while not (is_taken := self._slots.acquire(timeout=_TICK_S)) and not stop.is_set():
+        """Holds one of the worker's slots.
+
+        After a stop it lets the caller through, as a stopped call does nothing.
+        """
+        while not (is_taken := self._slots.acquire(timeout=_POLL_INTERVAL_S)) and not stop.is_set():
             pass
         self._stops.add(stop)
         try:

@@ -8,14 +8,13 @@ from functools import partial
 from msgspec import Struct, structs
 
 from stepcheck.errors import cause_of
-from stepcheck.flows.compiler import document
 from stepcheck.flows.compiler.checks import bind, check
-from stepcheck.flows.compiler.document.lookalikes import with_lookalike
-from stepcheck.flows.compiler.draft import Draft
+from stepcheck.flows.compiler.document.hints import with_lookalike
+from stepcheck.flows.compiler.document.parser import parse
+from stepcheck.flows.compiler.draft import Draft, seal, stale_hashes, stale_lock
 from stepcheck.flows.compiler.lowering import lower
-from stepcheck.flows.compiler.seal import seal, stale_hashes, stale_lock
 from stepcheck.flows.diagnostics import Diagnostic, Fault, Span
-from stepcheck.flows.ir.envelope import Flow
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.offers import Contracts
 from stepcheck.flows.ir.text import IrText, is_ir
 from stepcheck.flows.ir.wire import from_json
@@ -25,6 +24,8 @@ DEEPEST_CALLS = 8
 
 
 class Rigour(IntEnum):
+    """How much of a flow is checked."""
+
     SHAPE = auto()
     """Keys and types alone. YAML gives no flow, as it is not sealed."""
     HASHABLE = auto()
@@ -33,6 +34,8 @@ class Rigour(IntEnum):
 
 
 class Compiled(Struct, frozen=True):
+    """What compiling one file gives."""
+
     flow: Flow | None
     """None if there is an error, here or in a callee."""
     callees: Mapping[str, Flow]
@@ -58,10 +61,10 @@ def compile_flow(
     rigour: Rigour = Rigour.FULL,
     identify: Callable[[str], str] = posixpath.normpath,
 ) -> Compiled:
-    """Takes YAML or IR. Paths have forward slashes.
+    """Compiles a YAML flow with all that it calls, or loads and checks an IR file.
 
-    `read` raises `OSError`, which for `path` itself is left to the caller. `identify` gives the
-    same answer for all the names of one file.
+    Paths have forward slashes. `read` raises `OSError`, which for `path` itself is left to the
+    caller. `identify` gives the same answer for all the names of one file.
     """
     data = read(path)
     if is_ir(data):
@@ -126,7 +129,7 @@ class _Build:
         return {name: flow for name, (flow, _) in self._ids.items() if flow is not root}
 
     def unit(self, path: str, data: bytes) -> _Unit:
-        parsed = document.parse(path, data)
+        parsed = parse(path, data)
         self.sources[path] = parsed.text
         self.diagnostics += parsed.diagnostics
         if parsed.root is None:

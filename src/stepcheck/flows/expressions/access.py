@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stepcheck._util.patterns import lazy
 from stepcheck.flows.expressions.hints import ROOTS, meant_name, unknown_name
 from stepcheck.flows.expressions.tokens import ParseError, Token
-from stepcheck.flows.ir.names import ID, SEGMENT
+from stepcheck.flows.ir.base import ID, SEGMENT
 
 MAX_PATH = 1_024
 _ID = lazy(ID)
@@ -18,6 +18,8 @@ _STEP_PARTS = ("output", "verdict")
 
 
 class Key(NamedTuple):
+    """One `.name` or `[index]` after a value."""
+
     value: str | int
     start: int
     end: int
@@ -25,7 +27,7 @@ class Key(NamedTuple):
 
 
 def reference(root: Token, keys: Sequence[Key]) -> tuple[str, int]:
-    """The path, and how many of the keys it takes up."""
+    """Builds the longest legal reference. Gives its path, and how many of the keys it takes up."""
     if root.text not in ROOTS:
         path = "".join(f".{key.value}" for key in keys[:4] if key.dotted)
         raise unknown_name(root, path)

@@ -10,18 +10,14 @@ from msgspec import Struct
 from stepcheck._util.canonical_json import canon
 from stepcheck.flows.expressions import regexes
 from stepcheck.flows.expressions.access import plain_keys
-from stepcheck.flows.expressions.functions import (
-    ARITHMETIC,
-    LITERAL_AFTER_FIRST,
-    ORDERINGS,
-    SIGNATURES,
-    shown,
-    wrong_arity,
-)
 from stepcheck.flows.expressions.hints import ROOTS
 from stepcheck.flows.expressions.values import (
+    ARITHMETIC,
     INTEGERS,
+    LITERAL_AFTER_FIRST,
     MAX_NESTING,
+    ORDERINGS,
+    SIGNATURES,
     Budget,
     EvaluationError,
     Value,
@@ -29,9 +25,11 @@ from stepcheck.flows.expressions.values import (
     equal,
     in_words,
     kind_of,
+    shown,
     within_limits,
+    wrong_arity,
 )
-from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref
 
 __all__ = ["Failure", "Scope", "Value", "evaluate"]
 
@@ -48,13 +46,18 @@ class Scope(Struct, frozen=True, kw_only=True):
 
 
 class Failure(Struct, frozen=True):
+    """Why an expression has no value."""
+
     code: str
     """`missing`, `type`, `arithmetic`, `limit`, `malformed`, or a pattern's or query's code."""
     message: str
 
 
 def evaluate(expr: Expr, scope: Scope) -> Value | Failure:
-    """The value may share parts with the scope and the expression, so do not change it."""
+    """Computes the value of an expression.
+
+    The value may share parts with the scope and the expression, so do not change it.
+    """
     try:
         return _Evaluation(scope).value(expr, 0)
     except EvaluationError as error:

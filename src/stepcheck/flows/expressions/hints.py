@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from stepcheck import errors
-from stepcheck.flows.expressions.functions import SIGNATURES
 from stepcheck.flows.expressions.tokens import ParseError, Token
+from stepcheck.flows.expressions.values import SIGNATURES
 
 ROOTS = ("params", "vars", "steps", "iter", "env")
 

@@ -1,15 +1,18 @@
-"""Parses the tokens of one expression, by precedence climbing."""
+"""Parses text with `${{ }}` holes in it, and the expression in each, by precedence climbing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from stepcheck.flows.expressions import access, literals
-from stepcheck.flows.expressions.functions import OPERATORS, SIGNATURES
+from msgspec import Struct
+
+from stepcheck.flows.expressions import access
+from stepcheck.flows.expressions import tokens as literals
 from stepcheck.flows.expressions.hints import function_help, unexpected
-from stepcheck.flows.expressions.tokens import ParseError, Token
-from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.flows.expressions.tokens import CLOSE, OPEN, ParseError, Problem, Token, tokenize
+from stepcheck.flows.expressions.values import OPERATORS, SIGNATURES
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref
 
 MAX_DEPTH = 32
 _LEVELS = ("||", "&&", "== !=", "< <= > >=", "+ -", "* / %")
@@ -18,13 +21,13 @@ _FUNCTION = {sign: name for name, sign in OPERATORS.items()}
 _T = TypeVar("_T")
 
 
-class Placed(NamedTuple):
+class _Placed(NamedTuple):
     """An expression, and where it and its arguments were written."""
 
     expr: Expr
     start: int
     end: int
-    args: Sequence[Placed] = ()
+    args: Sequence[_Placed] = ()
     depth: int = 1
 
     def marks(self, pointer: str = "") -> Iterator[tuple[str, tuple[int, int]]]:
@@ -33,7 +36,7 @@ class Placed(NamedTuple):
             yield from arg.marks(f"{pointer}/args/{index}")
 
 
-def parse(tokens: list[Token]) -> Placed:
+def _parse(tokens: list[Token]) -> _Placed:
     parser = _Parser(tokens)
     placed = parser.expression()
     if parser.next.kind != "end":
@@ -47,19 +50,19 @@ def _too_deep(start: int, end: int) -> ParseError:
     return ParseError(message, start, end, "name its parts in a `let` step", "expression-too-large")
 
 
-def _call(name: str, args: Sequence[Placed], start: int, end: int) -> Placed:
+def _call(name: str, args: Sequence[_Placed], start: int, end: int) -> _Placed:
     depth = 1 + max((arg.depth for arg in args), default=0)
     if depth > MAX_DEPTH:
         raise _too_deep(start, end)
-    return Placed(Fn(name, tuple(arg.expr for arg in args)), start, end, args, depth)
+    return _Placed(Fn(name, tuple(arg.expr for arg in args)), start, end, args, depth)
 
 
-def _collection(name: str, items: Sequence[Placed], start: int, end: int) -> Placed:
+def _collection(name: str, items: Sequence[_Placed], start: int, end: int) -> _Placed:
     values = [item.expr.lit for item in items if isinstance(item.expr, Lit)]
     if len(values) < len(items):
         return _call(name, items, start, end)
     value = values if name == "list" else dict(zip(values[::2], values[1::2], strict=True))
-    return Placed(Lit(value), start, end)
+    return _Placed(Lit(value), start, end)
 
 
 class _Parser:
@@ -84,7 +87,7 @@ class _Parser:
         if not self._accept(sign):
             raise unexpected(self.next, f"`{sign}`", help)
 
-    def expression(self, lowest: int = 0) -> Placed:
+    def expression(self, lowest: int = 0) -> _Placed:
         start = self.next.start
         left = self._unary()
         while (level := _PRECEDENCE.get(self.next.text, -1)) >= lowest:
@@ -95,15 +98,15 @@ class _Parser:
             left = _call(_FUNCTION[sign], args, start, self._end)
         return left
 
-    def _unary(self) -> Placed:
+    def _unary(self) -> _Placed:
         token = self._take()
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise _too_deep(token.start, token.end)
         if token.text == "-" and self.next.kind == "number":
-            placed = Placed(Lit(literals.number(self._take(), "-")), token.start, self._end)
+            placed = _Placed(Lit(literals.number_value(self._take(), "-")), token.start, self._end)
         elif token.text == "-":
-            args = [Placed(Lit(0), token.start, token.end), self._unary()]
+            args = [_Placed(Lit(0), token.start, token.end), self._unary()]
             placed = _call("sub", args, token.start, self._end)
         elif token.text == "!":
             placed = _call("not", [self._unary()], token.start, self._end)
@@ -112,17 +115,17 @@ class _Parser:
         self._depth -= 1
         return placed
 
-    def _accessed(self, token: Token) -> Placed:
+    def _accessed(self, token: Token) -> _Placed:
         if token.kind == "name" and token.text not in literals.CONSTANTS and self.next.text != "(":
             placed, keys = self._reference(token)
         else:
             placed, keys = self._primary(token), self._keys()
         if not keys:
             return placed
-        query = Placed(Lit(access.query(keys)), keys[0].start, self._end)
+        query = _Placed(Lit(access.query(keys)), keys[0].start, self._end)
         return _call("jsonPath", [placed, query], token.start, self._end)
 
-    def _reference(self, root: Token) -> tuple[Placed, list[access.Key]]:
+    def _reference(self, root: Token) -> tuple[_Placed, list[access.Key]]:
         if root.text == "not":
             raise unexpected(root, "a value", "")
         keys = self._keys()
@@ -131,7 +134,7 @@ class _Parser:
             help = "write `${{ secrets.NAME }}` in `run`, `env` or `headers`, with text outside it"
             raise ParseError(message, root.start, self._end, help, "secret-in-expression")
         path, taken = access.reference(root, keys)
-        return Placed(Ref(path), root.start, keys[taken - 1].end), keys[taken:]
+        return _Placed(Ref(path), root.start, keys[taken - 1].end), keys[taken:]
 
     def _keys(self) -> list[access.Key]:
         keys = []
@@ -160,12 +163,16 @@ class _Parser:
         self._expect("]", "close the `[`; for a slice, use `jsonPath(value, '$[1:3]')`")
         return access.Key(index.expr.lit, opening.start, self._end, dotted=False)
 
-    def _primary(self, token: Token) -> Placed:
+    def _primary(self, token: Token) -> _Placed:
         if token.kind in ("number", "string"):
-            value = literals.number(token) if token.kind == "number" else literals.string(token)
-            return Placed(Lit(value), token.start, token.end)
+            value = (
+                literals.number_value(token)
+                if token.kind == "number"
+                else literals.string_value(token)
+            )
+            return _Placed(Lit(value), token.start, token.end)
         if token.text in literals.CONSTANTS:
-            return Placed(Lit(literals.CONSTANTS[token.text]), token.start, token.end)
+            return _Placed(Lit(literals.CONSTANTS[token.text]), token.start, token.end)
         if token.kind == "name":
             return self._function(token)
         if token.text == "[":
@@ -181,24 +188,24 @@ class _Parser:
             return inner
         raise unexpected(token, "a value", "write one here, such as `params.NAME`, `'text'` or `1`")
 
-    def _function(self, name: Token) -> Placed:
+    def _function(self, name: Token) -> _Placed:
         if name.text not in SIGNATURES:
             message, help = f"unknown function `{name.text[:128]}`", function_help(name.text)
             raise ParseError(message, name.start, name.end, help, "unknown-function")
         self._take()
         return _call(name.text, self._until(")", self.expression), name.start, self._end)
 
-    def _pair(self, seen: set[str]) -> tuple[Placed, Placed]:
+    def _pair(self, seen: set[str]) -> tuple[_Placed, _Placed]:
         token = self._take()
         if token.kind not in ("name", "string"):
             raise unexpected(token, "a key", "write an object as `{'key': value}`")
-        key = token.text if token.kind == "name" else literals.string(token)
+        key = token.text if token.kind == "name" else literals.string_value(token)
         if key in seen:
             message = f"the key {token.text[:40]} appears twice"
             raise ParseError(message, token.start, token.end, "remove or rename one of them")
         seen.add(key)
         self._expect(":", "write `{'key': value}`, or `object(key, value)` to compute a key")
-        return Placed(Lit(key), token.start, token.end), self.expression()
+        return _Placed(Lit(key), token.start, token.end), self.expression()
 
     def _until(self, closing: str, item: Callable[[], _T]) -> list[_T]:
         items = []
@@ -208,3 +215,99 @@ class _Parser:
                 self._expect(closing, f"put `,` between the items, and `{closing}` after the last")
                 break
         return items
+
+
+MAX_PROBLEMS = 20
+Marks = dict[str, tuple[int, int]]
+"""Offsets in the text, by a pointer into the expression's JSON, such as "" or "/args/1"."""
+
+
+class Hole(Struct, frozen=True):
+    """One `${{ }}` in a text."""
+
+    expr: Expr
+    """A null stands in for a secret, and for what did not parse."""
+    start: int
+    end: int
+    """The two offsets take in the braces."""
+    marks: Marks
+    secret: str | None = None
+    """NAME, if the hole is exactly `secrets.NAME`. The caller decides where that is legal."""
+
+
+class Template(Struct, frozen=True):
+    """A text, split into its literal pieces and its holes."""
+
+    text: str
+    pieces: tuple[str | Hole, ...]
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def holes(self) -> list[Hole]:
+        return [piece for piece in self.pieces if isinstance(piece, Hole)]
+
+    def lower(self) -> tuple[Expr, Marks]:
+        """The whole text as one expression.
+
+        A lone hole keeps its type. Amid text, each becomes a string.
+        """
+        marks = {"": (0, len(self.text))}
+        if not (holes := self.holes):
+            return Lit(self.text), marks
+        if len(self.pieces) == 1:
+            return holes[0].expr, holes[0].marks
+        args: list[Expr] = []
+        for index, piece in enumerate(self.pieces):
+            if isinstance(piece, str):
+                args.append(Lit(piece))
+            else:
+                args.append(Fn("str", (piece.expr,)))
+                marks[f"/args/{index}"] = piece.start, piece.end
+                marks |= {f"/args/{index}/args/0{at}": span for at, span in piece.marks.items()}
+        return Fn("concat", tuple(args)), marks
+
+
+def parse_template(text: str) -> Template:
+    """Splits a text at its holes, and parses each.
+
+    Never raises: a hole that does not parse gives one problem, and the rest are still read.
+    """
+    pieces: list[str | Hole] = []
+    problems: list[Problem] = []
+    position = 0
+    while len(problems) < MAX_PROBLEMS and (start := text.find(OPEN, position)) >= 0:
+        tokens: list[Token] = []
+        try:
+            tokens = tokenize(text, start)
+            hole = _hole(start, tokens)
+        except ParseError as error:
+            problems.append(error.problem)
+            end = tokens[-1].end if tokens else _likely_end(text, error.problem)
+            hole = Hole(Lit(None), start, end, {"": (start, end)})
+        pieces += [text[position:start], hole]
+        position = hole.end
+    pieces.append(text[position:])
+    return Template(text, tuple(piece for piece in pieces if piece != ""), tuple(problems))
+
+
+def _hole(start: int, tokens: list[Token]) -> Hole:
+    end = tokens[-1].end
+    match tokens:
+        case [Token(text="secrets") as root, Token(text="."), Token(kind="name") as name, _]:
+            if "-" in name.text:
+                message = f"`{name.text}` cannot name an environment variable"
+                help = f"did you mean `{name.text.replace('-', '_')}`?"
+                raise ParseError(message, name.start, name.end, help, "bad-reference")
+            return Hole(Lit(None), start, end, {"": (root.start, name.end)}, name.text)
+        case [_]:
+            help = "write one, such as `${{ params.NAME }}`, or remove the braces"
+            raise ParseError("there is no expression between these braces", start, end, help)
+    placed = _parse(tokens)
+    return Hole(placed.expr, start, end, dict(placed.marks()))
+
+
+def _likely_end(text: str, problem: Problem) -> int:
+    if problem.code == "unclosed-expression":
+        return problem.end
+    closing = text.find(CLOSE, problem.end)
+    return len(text) if closing < 0 else closing + len(CLOSE)

@@ -1,24 +1,33 @@
-"""Static types. A type is a JSON Schema, and only what can never work is an error."""
+"""Infers the static type of an expression.
 
-from collections.abc import Callable
-from typing import Literal
+A type is a JSON Schema, of which little is read: what cannot be read allows anything. Only what can
+never work is an error.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions import regexes, schemas
+from stepcheck.flows.expressions import regexes
 from stepcheck.flows.expressions.access import plain_keys
-from stepcheck.flows.expressions.functions import (
+from stepcheck.flows.expressions.hints import function_help, meant_name
+from stepcheck.flows.expressions.values import (
+    ANY,
     ARITHMETIC,
     LITERAL_AFTER_FIRST,
+    MAX_NESTING,
     ORDERINGS,
     SIGNATURES,
+    Budget,
+    EvaluationError,
+    Kinds,
+    Value,
+    in_words,
+    kind_of,
     shown,
     wrong_arity,
 )
-from stepcheck.flows.expressions.hints import function_help, meant_name
-from stepcheck.flows.expressions.schemas import kinds_of
-from stepcheck.flows.expressions.values import MAX_NESTING, Budget, EvaluationError, Kinds, in_words
-from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref, Schema
 
 TypeOfRef = Callable[[Ref, str], Schema]
 _RESULTS = {"concat": "string", "str": "string", "len": "integer"}
@@ -26,7 +35,10 @@ _NO_COERCION = "nothing is converted for you: write a number without quotes, or 
 
 
 def infer(expr: Expr, pointer: str, type_of_ref: TypeOfRef) -> tuple[Schema, list[Fault]]:
-    """`type_of_ref` is asked once about each reference, and reports its own faults."""
+    """The type of an expression, and its faults.
+
+    `type_of_ref` is asked once about each reference, and reports its own faults.
+    """
     inference = _Inference(type_of_ref)
     return inference.type_of(expr, pointer, 0), inference.faults
 
@@ -50,7 +62,7 @@ class _Inference:
 
     def type_of(self, expr: Expr, at: str, depth: int) -> Schema:
         if isinstance(expr, Lit):
-            return schemas.schema_of(expr.lit)
+            return schema_of(expr.lit)
         if isinstance(expr, Ref):
             return self._type_of_ref(expr, at)
         assert isinstance(expr, Fn)
@@ -122,14 +134,14 @@ class _Inference:
             return {"type": "integer" if whole and call.fn != "div" else "number"}
         match call.fn:
             case "coalesce":
-                return schemas.either([one for one in types if kinds_of(one) != {"null"}])
+                return either([one for one in types if kinds_of(one) != {"null"}])
             case "list":
-                return schemas.list_of(types)
+                return list_of(types)
             case "object":
                 keys = [key.lit for key in call.args[::2] if isinstance(key, Lit)]
                 if 2 * len(keys) < len(types):
                     return {"type": "object"}
-                return schemas.object_of(dict(zip(keys, types[1::2], strict=True)))
+                return object_of(dict(zip(keys, types[1::2], strict=True)))
             case "jsonPath":
                 return self._queried(types[0], _literals(call)[0], f"{at}/args/1")
         return {"type": _RESULTS.get(call.fn, "boolean")}
@@ -145,7 +157,7 @@ class _Inference:
                 self._report(error.code, error.message, at, error.help)
             return True
         for key in keys:
-            if (found := schemas.member(schema, key)) is None:
+            if (found := member(schema, key)) is None:
                 what = f"field `{key}`" if isinstance(key, str) else "items"
                 message = f"this is always null: the value has no {what}"
                 return self._report("always-null", message, at, _key_help(schema, key), "warning")
@@ -160,7 +172,7 @@ def _literals(call: Fn) -> list[str]:
 def _key_help(schema: Schema, key: str | int) -> str:
     if key == "length":
         return "did you mean `len(...)`?"
-    fields = list(schemas.fields_of(schema))[:50]
+    fields = list(fields_of(schema))[:50]
     if close := meant_name(str(key), fields):
         return f"did you mean `{close}`?"
     if fields:
@@ -180,3 +192,92 @@ def _operand_help(name: str, found: Kinds) -> str:
     if name == "contains" and "object" in found:
         return "to test for a field, write `value['field'] != null`"
     return f"nothing is converted for you: give `{SIGNATURES[name].usage}` a value of that type"
+
+
+_DEEPEST = 8
+
+
+def kinds_of(schema: Any, depth: int = 0) -> Kinds:
+    """The kinds of value that may fit. An integer is a number."""
+    if not isinstance(schema, dict) or depth > _DEEPEST:
+        return ANY
+    kinds = ANY
+    if isinstance(named := schema.get("type"), str | list):
+        names = [named] if isinstance(named, str) else named
+        kinds &= {"number" if name == "integer" else str(name) for name in names}
+    for key in ("anyOf", "oneOf"):
+        if isinstance(options := schema.get(key), list):
+            kinds &= {kind for option in options for kind in kinds_of(option, depth + 1)}
+    if isinstance(values := [schema["const"]] if "const" in schema else schema.get("enum"), list):
+        kinds &= {kind for value in values for kind in kinds_of(schema_of(value, _DEEPEST))}
+    return kinds or ANY
+
+
+def schema_of(value: Value, depth: int = 0) -> Schema:
+    try:
+        kind = kind_of(value)
+    except EvaluationError:
+        return True
+    if kind == "array" and depth < _DEEPEST:
+        return list_of([schema_of(item, depth + 1) for item in value])
+    if kind == "object" and depth < _DEEPEST:
+        return object_of({key: schema_of(item, depth + 1) for key, item in value.items()})
+    return {"type": "integer" if type(value) is int else kind}
+
+
+def list_of(items: Sequence[Schema]) -> Schema:
+    return {"type": "array", "items": either(items)}
+
+
+def object_of(fields: dict[str, Schema]) -> Schema:
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
+def either(schemas: Sequence[Schema]) -> Schema:
+    """A type that covers all of these.
+
+    Only the kinds survive a difference, so that a type cannot grow from step to step.
+    """
+    if schemas and all(_same(schema, schemas[0]) for schema in schemas):
+        return schemas[0]
+    kinds = sorted({kind for schema in schemas for kind in kinds_of(schema)})
+    if len(kinds) in (0, len(ANY)):
+        return True
+    return {"type": kinds if len(kinds) > 1 else kinds[0]}
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Gives up on large schemas: those that share parts can take exponential time to compare."""
+    pairs = [(first, second)]
+    for _ in range(200):
+        if not pairs:
+            return True
+        left, right = pairs.pop()
+        if left is right:
+            continue
+        if isinstance(left, dict) and isinstance(right, dict) and left.keys() == right.keys():
+            pairs += [(item, right[key]) for key, item in left.items()]
+        elif isinstance(left, dict) or left != right:
+            return False
+    return False
+
+
+def member(schema: Any, key: str | int) -> Schema | None:
+    """The type of a field or an item, or None if there cannot be one."""
+    if ("object" if isinstance(key, str) else "array") not in kinds_of(schema):
+        return None
+    if not isinstance(schema, dict):
+        return True
+    if isinstance(key, int):
+        found = True if "prefixItems" in schema else schema.get("items")
+    elif key in (fields := fields_of(schema)):
+        found = fields[key]
+    else:
+        found = True if "patternProperties" in schema else schema.get("additionalProperties")
+    return None if found is False else found if isinstance(found, dict) else True
+
+
+def fields_of(schema: Any) -> dict[str, Any]:
+    fields = schema.get("properties") if isinstance(schema, dict) else None
+    return fields if isinstance(fields, dict) else {}

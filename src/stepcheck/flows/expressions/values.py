@@ -1,7 +1,7 @@
-"""JSON values: their kinds, their equality, and the limits on working with them."""
+"""JSON values and the functions on them: kinds, equality, limits on work, and signatures."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 Value = Any
 """What `json.loads` gives."""
@@ -28,7 +28,10 @@ ANY: Kinds = frozenset(_WORDS)
 
 
 class EvaluationError(Exception):
-    """Never leaves this package: it becomes a `Failure` or a `Fault`."""
+    """An expression has no value.
+
+    Never leaves this package: it becomes a `Failure` or a `Fault`.
+    """
 
     def __init__(self, code: str, message: str, help: str = "") -> None:
         super().__init__(message)
@@ -36,7 +39,10 @@ class EvaluationError(Exception):
 
 
 class Budget:
-    """Counts work and not time, so that a limit falls in the same place on every machine."""
+    """Limits the work of one evaluation.
+
+    Counts work and not time, so that a limit falls in the same place on every machine.
+    """
 
     def __init__(self) -> None:
         self._left = MAX_WORK
@@ -72,7 +78,7 @@ def in_words(kinds: Kinds | str) -> str:
 
 
 def equal(first: Value, second: Value, budget: Budget) -> bool:
-    """Unlike Python's, it tells `true` from 1 at any depth."""
+    """Whether two values are equal. Unlike Python's, it tells `true` from 1 at any depth."""
     pairs = [(first, second)]
     while pairs:
         left, right = pairs.pop()
@@ -99,7 +105,10 @@ def check_text(length: int) -> None:
 
 
 def within_limits(value: Value, budget: Budget) -> Value:
-    """A part counts each time it appears, so doubling a value step after step soon stops."""
+    """Gives the value back, or raises if it is too large or too deep.
+
+    A part counts each time it appears, so doubling a value step after step soon stops.
+    """
     level, characters = [value], 0
     for _ in range(MAX_NESTING):
         below: list[Value] = []
@@ -115,3 +124,67 @@ def within_limits(value: Value, budget: Budget) -> Value:
             return value
         level = below
     raise EvaluationError("limit", f"the value would be nested over {MAX_NESTING} deep")
+
+
+_BOOLEAN = frozenset({"boolean"})
+_NUMBER = frozenset({"number"})
+_STRING = frozenset({"string"})
+_SEQUENCE = frozenset({"string", "array"})
+
+
+class Signature(NamedTuple):
+    """How many arguments a function takes, and of which kinds."""
+
+    least: int
+    most: int | None
+    takes: tuple[Kinds, ...]
+    """By position, and round again for further arguments."""
+    usage: str
+
+    def kinds_at(self, index: int) -> Kinds:
+        return self.takes[index % len(self.takes)]
+
+
+ORDERINGS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
+OPERATORS = {"eq": "==", "ne": "!=", "and": "&&", "or": "||", **ORDERINGS, **ARITHMETIC}
+
+SIGNATURES: dict[str, Signature] = {
+    "eq": Signature(2, 2, (ANY,), "a == b"),
+    "ne": Signature(2, 2, (ANY,), "a != b"),
+    "not": Signature(1, 1, (_BOOLEAN,), "!a"),
+    "and": Signature(2, None, (_BOOLEAN,), "a && b"),
+    "or": Signature(2, None, (_BOOLEAN,), "a || b"),
+    "concat": Signature(1, None, (_STRING,), "concat(text, ...)"),
+    "len": Signature(1, 1, (_SEQUENCE,), "len(text_or_list)"),
+    "coalesce": Signature(2, None, (ANY,), "coalesce(value, fallback, ...)"),
+    "jsonPath": Signature(2, 2, (ANY, _STRING), "jsonPath(value, '$.query')"),
+    "regexMatch": Signature(2, 3, (_STRING,), "regexMatch(text, 'pattern')"),
+    **{fn: Signature(2, 2, (_NUMBER | _STRING,), f"a {op} b") for fn, op in ORDERINGS.items()},
+    **{fn: Signature(2, 2, (_NUMBER,), f"a {op} b") for fn, op in ARITHMETIC.items()},
+    "contains": Signature(2, 2, (_SEQUENCE, ANY), "contains(text_or_list, part)"),
+    "str": Signature(1, 1, (ANY,), "str(value)"),
+    "list": Signature(0, None, (ANY,), "[a, b]"),
+    "object": Signature(0, None, (_STRING, ANY), "{'key': value}"),
+}
+ARITY: dict[str, tuple[int, int | None]] = {
+    name: (signature.least, signature.most) for name, signature in SIGNATURES.items()
+}
+LITERAL_AFTER_FIRST = frozenset({"jsonPath", "regexMatch"})
+
+
+def shown(name: str) -> str:
+    """A function's name or sign, as authors usually write it."""
+    return f"`{'!' if name == 'not' else OPERATORS.get(name, name)}`"
+
+
+def wrong_arity(name: str, count: int) -> str | None:
+    least, most = ARITY[name]
+    if name == "object" and count % 2:
+        return "`object` takes keys and values in pairs, but the last key has no value"
+    if least <= count and (most is None or count <= most):
+        return None
+    wanted = (
+        f"at least {least}" if most is None else least if least == most else f"{least} or {most}"
+    )
+    return f"`{name}` takes {wanted} argument{'s' * ((most or least) != 1)}, but has {count}"

@@ -1,16 +1,27 @@
-"""The three hashes: what a step does, how it is judged, and the whole flow."""
+"""A flow's hashes: what a step does, how it is judged, the whole flow, and its lock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck._util.canonical_json import digest
-from stepcheck.flows.ir.envelope import Flow, Param
-from stepcheck.flows.ir.names import Node
-from stepcheck.flows.ir.steps import Attempt, ErrorClass, ExecutionMode, Handler, Retry, Step
-from stepcheck.flows.ir.walk import with_steps_changed
+from stepcheck.flows.ir.base import Node
+from stepcheck.flows.ir.model import (
+    ActionStep,
+    Attempt,
+    ErrorClass,
+    ExecutionMode,
+    Flow,
+    Handler,
+    Param,
+    Probe,
+    Retry,
+    Step,
+)
+from stepcheck.flows.ir.offers import Contract, Contracts
+from stepcheck.flows.ir.walk import assertions_of, steps_of, with_steps_changed
 from stepcheck.flows.ir.wire import to_json
 
 _BASE = "pointlock-ir/1"
@@ -37,13 +48,13 @@ def judge_hash(step: Step) -> str:
 
 
 def ir_hash(flow: Flow) -> str:
-    """It covers the step hashes as the flow stores them."""
+    """The hash of a whole flow. It covers the step hashes as the flow stores them."""
     covered = set(flow.__struct_encode_fields__) - {"irHash", "sourceMap"}
     return digest(f"{_BASE}/irHash", _fields(flow, covered))
 
 
 def rehashed(flow: Flow) -> Flow:
-    """With all three kinds of hash computed afresh."""
+    """A copy of the flow with all three kinds of hash computed afresh."""
     flow = with_steps_changed(
         flow, lambda step: replace(step, effect_hash=effect_hash(step), judge_hash=judge_hash(step))
     )
@@ -80,3 +91,42 @@ def _normal(node: Node) -> Node:
 
 def _in_order(values: tuple[str, ...], literal: Any) -> tuple[str, ...]:
     return tuple(value for value in get_args(literal) if value in values)
+
+
+def lock_of(flow: Flow, contracts: Contracts) -> dict[str, Any]:
+    """The lock: what the providers offer of the actions that a flow uses, with its digest.
+
+    What is no longer on offer is left out, and so changes the digest. Callees have their own.
+    """
+    used: dict[str, set[str]] = {}
+    for use in uses_of(flow):
+        used.setdefault(use.provider or flow.provider.name, set()).add(use.action_name)
+    providers = {
+        name: _entry(contracts[name], used[name]) for name in sorted(used) if name in contracts
+    }
+    return {"providers": providers, "digest": digest("stepcheck/1/lock", {"providers": providers})}
+
+
+def uses_of(flow: Flow) -> Iterator[Attempt | Probe]:
+    """Every attempt and probe by which a flow uses a provider."""
+    for _, step in steps_of(flow):
+        if isinstance(step, ActionStep):
+            yield from step.binding.attempts
+        for assertion in assertions_of(step):
+            if isinstance(assertion.predicate, Probe):
+                yield assertion.predicate
+
+
+def _entry(contract: Contract, used: set[str]) -> dict[str, Any]:
+    actions = [
+        {
+            "name": offer.name,
+            "inputSchema": offer.input_schema,
+            "outputSchema": offer.output_schema,
+            "protection": "standard",
+            "readonly": offer.readonly,
+        }
+        for offer in sorted(contract.offers, key=lambda offer: offer.name)
+        if offer.name in used
+    ]
+    return {"version": contract.version, "actions": actions}

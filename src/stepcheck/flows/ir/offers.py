@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
 
 
 class Offer(Struct, frozen=True, kw_only=True):

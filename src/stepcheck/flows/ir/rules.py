@@ -5,8 +5,7 @@ They are data, so that the decoder and the JSON Schema both follow from them.
 
 from typing import Any, NamedTuple
 
-from stepcheck.flows.ir.assertions import Assertion, Selector
-from stepcheck.flows.ir.steps import Attempt, Escalate, Handler, HumanStep
+from stepcheck.flows.ir.model import Assertion, Attempt, Escalate, Handler, HumanStep, Selector
 
 Json = dict[str, Any]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from stepcheck.flows.expressions.functions import ARITY
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.names import RefPath
+from stepcheck.flows.expressions.values import ARITY
+from stepcheck.flows.ir.base import RefPath
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.rules import RULES, Json
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
 from stepcheck._util.text import text_of
-from stepcheck.flows.diagnostics import Diagnostic, Fault, Span
-from stepcheck.flows.ir.values import DEEPEST, TOO_DEEP, below
-from stepcheck.flows.source_file import Source
+from stepcheck.flows.diagnostics import Diagnostic, Fault, Source, Span
+from stepcheck.flows.ir.wire import DEEPEST, TOO_DEEP, below
 
 _ONLY_IN_IR = ("irVersion", "irHash", "flowId", "lockfileDigest")
 _TOKEN = lazy(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|[^\s{}\[\],:"]++')
@@ -36,13 +35,18 @@ def loads(text: str) -> Any:
 
 
 def is_ir(data: bytes) -> bool:
-    """Told by the root's keys: a flow's source may be JSON too, since YAML includes it."""
+    """Whether a file holds IR rather than a flow's source.
+
+    Told by the root's keys: a flow's source may be JSON too, since YAML includes it.
+    """
     text = text_of(data).lstrip(" \t\r\n")
     own = {f"/{key}" for key in _ONLY_IN_IR}
     return text.startswith("{") and any(part.pointer in own for part in _parts(text))
 
 
 class IrText:
+    """An IR file, which can be parsed and can place faults in its text."""
+
     def __init__(self, file: str, data: bytes) -> None:
         source = Source(file, text_of(data))
         self._data, self._span, self.text = data, source.span, source.text
@@ -64,7 +68,10 @@ class IrText:
             return self._repeated_or_deep()
 
     def locate(self, faults: list[Fault]) -> list[Diagnostic]:
-        """Places cost more than parsing, so they are only found for a file with faults."""
+        """Turns faults into diagnostics with spans.
+
+        Places cost more than parsing, so they are only found for a file with faults.
+        """
         parts = {part.pointer: part for part in _parts(self.text)} if faults else {}
 
         def span(pointer: str, *, of_key: bool = False) -> Span:

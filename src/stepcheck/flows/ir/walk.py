@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from stepcheck.flows.ir.assertions import Assertion
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.steps import (
+from stepcheck.flows.ir.model import (
     ActionStep,
+    Assertion,
     AssertStep,
     Escalate,
+    Flow,
     ForeachStep,
     Handler,
     IfStep,
@@ -27,7 +27,7 @@ _BLOCKS: dict[type, dict[str, str]] = {
 
 
 def steps_of(flow: Flow) -> Iterator[tuple[str, Step]]:
-    """Each with its JSON Pointer, in the order written. A step comes before those that it holds."""
+    """Every step of a flow with its JSON Pointer, in the order written, parents first."""
     return _steps_below(flow, "")
 
 

@@ -6,18 +6,15 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from stepcheck.flows.expressions.evaluate import Failure
-from stepcheck.flows.ir import steps as ir
+from stepcheck.flows.ir import model as ir
 from stepcheck.flows.machine import events as e
-from stepcheck.flows.machine import handlers, inputs, keys, redoing
+from stepcheck.flows.machine import handlers, keys, reruns
 from stepcheck.flows.machine.commands import Task
-from stepcheck.flows.machine.conditions import INCOMPLETE
 from stepcheck.flows.machine.consent import Cause
 from stepcheck.flows.machine.context import Context, Frame, Results, Site
 from stepcheck.flows.machine.instances import Instance
-from stepcheck.flows.machine.judging import gives_the_same, judge_action, judge_assert
-from stepcheck.flows.machine.matching import Strays, is_same_work
-from stepcheck.flows.machine.program import kind_of
+from stepcheck.flows.machine.judging import judge_action, judge_assert
+from stepcheck.flows.machine.moves import Mover
 from stepcheck.flows.machine.walking import branches, loop_output
 
 _RESULTS = {"pass": "passes", "fail": "fails", "unknown": "is unknown"}
@@ -45,6 +42,8 @@ class _Cursor(Struct):
 
 
 class Aligner:
+    """Walks the flow beside the record, and decides for each step whether its result stands."""
+
     def __init__(
         self, cx: Context, *, is_edited: bool, retries_failures: bool, is_preview: bool
     ) -> None:
@@ -52,8 +51,7 @@ class Aligner:
         self._cx, self._retries_failures, self._is_preview = cx, retries_failures, is_preview
         self._begun = {keys.prefix_of(key) for key in cx.state.instances}
         self._changes = 0
-        self._strays, self._moves_before = Strays(cx, is_edited=is_edited), cx.state.moves
-        self._came_from: dict[str, str] = {}
+        self._mover = Mover(cx, is_edited=is_edited)
         self.scanned: set[str] = set()
         """The prefixes of the blocks that were looked into. What lies deeper goes with its step."""
         self.kept: set[str] = set()
@@ -64,11 +62,11 @@ class Aligner:
         yield from self._block(root.flow.body, root, _Cursor())
 
     def redo(self, points: list[str], why: str, dropped: Container[str]) -> None:
-        """After `align`: has those steps run again, and all that follow them."""
+        """Marks those steps, and all that follow them, to run again. Call it after `align`."""
         cx = self._cx
         for point in points:
             self.redone.setdefault(point, Redo("mutatingReexec", why))
-        for key, point in redoing.following(cx, points):
+        for key, point in reruns.steps_after(cx, points):
             if key not in dropped:
                 after = Redo("positionalReplay", f"it comes after `{keys.shown(point)}`")
                 self.redone.setdefault(key, after)
@@ -87,15 +85,18 @@ class Aligner:
             it = self._cx.state.instances.get(key)
             has_new_list = False
             if it is None or it.passed_over:
-                it = self._carry_over(step, frame, key, cursor) or it
-            elif isinstance(step, ir.ForeachStep) and self._edit(step, it) and cursor.knows_values:
-                before, it = it.inputs.get("items"), self._restart_loop(step, frame, it)
-                has_new_list = it.inputs.get("items") != before
+                moved = self._mover.carry_over(step, frame, key, knows_values=cursor.knows_values)
+                self._changes += moved is not None
+                it = moved or it
+            elif isinstance(step, ir.ForeachStep) and _edit(step, it) and cursor.knows_values:
+                old, it = it, self._mover.restart_loop(step, frame, it)
+                self._changes += it is not old
+                has_new_list = it.inputs.get("items") != old.inputs.get("items")
             if it is None or it.passed_over:
                 self._note(key, "new", "it has not run")
             elif cursor.point:
                 why = f"it comes after `{keys.shown(cursor.point)}`"
-                edit = self._edit(step, it)
+                edit = _edit(step, it)
                 self.redone[key] = edit or Redo("positionalReplay", why)
             elif redo := (yield from self._step(Site(self._cx, frame, step, it), cursor)):
                 self.redone[key] = redo
@@ -108,78 +109,23 @@ class Aligner:
             self._changes += 1
             cursor.point = cursor.point or key
 
-    def _carry_over(
-        self, step: ir.Step, frame: Frame, key: str, cursor: _Cursor
-    ) -> Instance | None:
-        """Gives a step the record that it had under another name, or in another place."""
-        cx = self._cx
-        if not self._strays or keys.effect_key(key) in cx.state.effects:
-            return None
-        values = inputs.resolve(cx, step, frame.scope) if cursor.knows_values else None
-        given = None if isinstance(values, Failure) else values
-        if isinstance(step, ir.IfStep | ir.ForeachStep):
-            is_worth_it = given is not None and self._strays.may_belong_in(step)
-            return self._enter_early(step, key, given) if given and is_worth_it else None
-        if it := self._strays.take(frame.flow.flow_id, step, key, given):
-            self._changes += 1
-            self._came_from[key] = keys.shown(it.key)
-            cx.emit(key, e.StepMoved(it.key, it.effect_hash))
-        return it
-
-    def _restart_loop(self, step: ir.ForeachStep, frame: Frame, it: Instance) -> Instance:
-        """Sets the rounds of an edited loop aside, for each to be found again by its item."""
-        cx, key = self._cx, it.key
-        if it.kind != "foreach" or isinstance(
-            given := inputs.resolve(cx, step, frame.scope), Failure
-        ):
-            return it
-        cx.emit(keys.set_aside(key, cx.state.moves), e.StepMoved(key, it.effect_hash))
-        self._strays.add(cx.state.within(it.key))
-        return self._enter_early(step, key, given)
-
-    def _enter_early(self, step: ir.Step, key: str, given: inputs.Values) -> Instance:
-        self._changes += 1
-        hashes = step.effect_hash, self._cx.program.checks_hash(step)
-        self._cx.emit(key, e.StepEntered(kind_of(step), *hashes, given, rearranged=True))
-        return self._cx.state.instances[key]
-
-    def _given_changed(self, site: Site) -> bool:
-        """Whether its inputs differ from those recorded. A lost secret is no sign of that."""
-        values = inputs.resolve(self._cx, site.step, site.frame.scope)
-        is_hidden = isinstance(values, Failure) and values.code == INCOMPLETE
-        return not is_hidden and values != site.it.inputs
-
-    def _is_only_respelt(self, site: Site) -> bool:
-        """Whether an edited step does and gives just what it did, as when a name in it changed."""
-        step, it = site.step, site.it
-        if (
-            not is_same_work(step, it)
-            or inputs.resolve(self._cx, step, site.frame.scope) != it.inputs
-        ):
-            return False
-        return not isinstance(step, ir.ActionStep) or gives_the_same(site, step)
-
-    def _edit(self, step: ir.Step, it: Instance) -> Redo | None:
-        is_edited = step.effect_hash != it.effect_hash
-        return Redo("mutatingReexec", "it was edited") if is_edited else None
-
     def _step(self, site: Site, cursor: _Cursor) -> Task[Redo | None]:
         step, it = site.step, site.it
         is_enterable = isinstance(step, ir.CallStep) and it.kind == "call" and not _is_done(it)
-        follows_a_move = self._cx.state.moves > self._moves_before
-        if not is_enterable and (edit := self._edit(step, it)):
-            if not (follows_a_move and self._is_only_respelt(site)):
+        follows_a_move = self._mover.has_moved
+        if not is_enterable and (edit := _edit(step, it)):
+            if not (follows_a_move and self._mover.is_only_respelt(site)):
                 return edit
             site.emit(e.StepMoved(it.key, step.effect_hash))
         if follows_a_move or isinstance(step, ir.CallStep | ir.HumanStep):
-            if not it.input_error and self._given_changed(site):
+            if not it.input_error and self._mover.inputs_changed(site):
                 return Redo("mutatingReexec", "the values that it is given have changed")
         if not it.is_rearranged:
             if it.order < cursor.order:
                 return Redo("orderInvalidated", "it now comes after a step that it ran before")
             cursor.order = it.order
         fate, why = ("kept", "unchanged") if it.exit else ("continued", "under way")
-        origin = self._came_from.get(it.key, keys.shown(it.key))
+        origin = self._mover.came_from.get(it.key, keys.shown(it.key))
         self._note(it.key, fate, why if origin == keys.shown(it.key) else f"it was `{origin}`")
         self._void_changed_handler(site)
         if it.halts and self._retries_failures and self._is_now_excused(site):
@@ -188,7 +134,7 @@ class Aligner:
         is_retried = it.halts and self._retries_failures
         output: Any = UNSET
         if it.input_error:
-            if is_retried or self._edit(step, it):
+            if is_retried or _edit(step, it):
                 return Redo("mutatingReexec", "its inputs could not be worked out")
         elif isinstance(step, ir.IfStep | ir.ForeachStep | ir.CallStep):
             output = yield from self._descend(site, cursor, is_retried=is_retried)
@@ -241,7 +187,7 @@ class Aligner:
         self._note(it.key, "rejudged", f"{why}; {how}")
 
     def _descend(self, site: Site, cursor: _Cursor, *, is_retried: bool) -> Task[Any]:
-        """Gives a loop's output."""
+        """Aligns the steps inside a call, a branch or a loop. Gives a loop's output."""
         cx, step, it = self._cx, site.step, site.it
         is_edited = step.effect_hash != it.effect_hash
         # Its own verdict is settled, or in a handler's hands. What it left undone stays so.
@@ -272,7 +218,7 @@ class Aligner:
         for index, item in enumerate(site.it.inputs["items"]):
             is_rearranged = site.it.is_rearranged
             prefix = keys.of_round(key, index)
-            if prefix not in self._begun and not (is_rearranged and self._strays):
+            if prefix not in self._begun and not (is_rearranged and self._mover.strays):
                 self._changes += 1
                 cursor.point = cursor.point or prefix
                 continue
@@ -296,7 +242,7 @@ class Aligner:
         return handler is not None and isinstance(handler.action, ir.Continue)
 
     def _void_changed_handler(self, site: Site) -> None:
-        """Its question, or its repair, is no longer the one that the flow asks for."""
+        """Stops a handler that is at work, if the edited flow no longer has it."""
         it = site.it
         if it.exit or not it.handling:
             return
@@ -322,6 +268,10 @@ class Aligner:
 
     def _note(self, key: str, fate: Any, why: str) -> None:
         self.report[key] = e.Alignment(keys.shown(key), fate, why)
+
+
+def _edit(step: ir.Step, it: Instance) -> Redo | None:
+    return Redo("mutatingReexec", "it was edited") if step.effect_hash != it.effect_hash else None
 
 
 def _is_done(it: Instance) -> bool:

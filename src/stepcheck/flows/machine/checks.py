@@ -1,4 +1,7 @@
-"""Evaluates assertions: first what they need is observed, then they are judged on that alone."""
+"""Evaluates assertions, and folds the results into a verdict.
+
+First what an assertion needs is observed, and then it is judged on that alone.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +12,36 @@ from msgspec.structs import replace
 from stepcheck._util.canonical_json import digest
 from stepcheck.flows.calls import ELEMENT_CHECK, Outcome, Request
 from stepcheck.flows.expressions.evaluate import Failure
-from stepcheck.flows.ir.assertions import Assertion, ElementState, ElementText, ExprPredicate, Probe
-from stepcheck.flows.ir.steps import ActionStep, AssertStep
+from stepcheck.flows.ir.model import (
+    ActionStep,
+    Assertion,
+    AssertStep,
+    ElementState,
+    ElementText,
+    ExprPredicate,
+    Probe,
+)
 from stepcheck.flows.ir.wire import to_json
 from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.commands import Look, Sleep, Task
 from stepcheck.flows.machine.conditions import truth
 from stepcheck.flows.machine.context import Site
-from stepcheck.flows.machine.events import Check, Observation, Sighting
+from stepcheck.flows.machine.events import Check, Observation, Sighting, Verdict
 from stepcheck.flows.machine.inputs import evaluated
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.model import Attachment
+
+_WORDS = {"fail": "failed", "unknown": "could not tell"}
+
+
+def verdict_of(checks: Sequence[Check], *, degraded: bool = False) -> Verdict:
+    """Fails if any check fails, else is unknown if any is, and otherwise passes."""
+    for status in ("fail", "unknown"):
+        if found := [check for check in checks if check.result == status]:
+            names = ", ".join(f"`{check.id}`" for check in found)
+            summary = f"check{'s' * (len(found) > 1)} {names} {_WORDS[status]}"
+            return Verdict(status, summary, tuple(checks))
+    return Verdict("pass", "", tuple(checks), degraded or any(check.degraded for check in checks))
+
 
 _PROBE_TIMEOUT_MS = 30_000
 _NOT_ARCHIVED = Sighting(Outcome("lost", message="that step archived no result of this probe"))
@@ -27,12 +50,14 @@ _NO_PROOF = "the page does not show the effect, but a page cannot prove that not
 
 
 class Looked(Struct, frozen=True):
+    """The evaluated checks, with the probes' results that are new."""
+
     checks: tuple[Check, ...]
     observation: Observation
     """What was not in the archive."""
 
 
-class _Sources(Struct, frozen=True):
+class _Observations(Struct, frozen=True):
     archive: Observation
     snapshot: Attachment | None
     may_look: bool
@@ -49,40 +74,43 @@ def check(
     may_look: bool = True,
     late: bool = False,
 ) -> Task[Looked]:
-    """Given a `snapshot`, checks of a page are judged on it, and not on the page as it is now."""
+    """Evaluates assertions, and runs a probe only if `archive` lacks its result.
+
+    Given a `snapshot`, checks of a page are judged on it, and not on the page as it is now.
+    """
     checks: list[Check] = []
-    sources = _Sources(archive or {}, snapshot, may_look, late, {})
+    known = _Observations(archive or {}, snapshot, may_look, late, {})
     for assertion in assertions:
         match predicate := assertion.predicate:
             case ExprPredicate():
                 checks.append(_of_expression(site, assertion.assert_id, predicate))
             case Probe():
-                checks.append((yield from _of_probe(site, assertion, predicate, sources)))
+                checks.append((yield from _of_probe(site, assertion, predicate, known)))
             case ElementState() | ElementText():
-                checks.append((yield from _of_element(site, assertion, predicate, sources)))
+                checks.append((yield from _of_element(site, assertion, predicate, known)))
             case _:
                 reason = "no provider offers its channel"
                 checks.append(Check(assertion.assert_id, "unknown", "a look at a page", reason))
-    return Looked(tuple(checks), sources.fresh)
+    return Looked(tuple(checks), known.fresh)
 
 
-def _of_probe(site: Site, assertion: Assertion, probe: Probe, sources: _Sources) -> Task[Check]:
+def _of_probe(site: Site, assertion: Assertion, probe: Probe, known: _Observations) -> Task[Check]:
     args = evaluated(probe.args, site.frame.scope)
     if isinstance(args, Failure):
         return Check(assertion.assert_id, "unknown", probe.action_name, args.message)
-    sighting = yield from _sighted(site, assertion, probe, args, sources)
+    sighting = yield from _sighted(site, assertion, probe, args, known)
     return _of_sighting(assertion.assert_id, wording.probe(probe.action_name, args), sighting)
 
 
 def _of_element(
-    site: Site, assertion: Assertion, predicate: ElementState | ElementText, sources: _Sources
+    site: Site, assertion: Assertion, predicate: ElementState | ElementText, known: _Observations
 ) -> Task[Check]:
     """The first channel that can answer decides."""
     expected = wording.element(predicate)
     unanswered: list[Check] = []
     for channel in assertion.verify_via:
         args = {"predicate": to_json(predicate), "channel": channel}
-        sighting = yield from _sighted(site, assertion, _ELEMENT, args, sources)
+        sighting = yield from _sighted(site, assertion, _ELEMENT, args, known)
         found = _of_sighting(assertion.assert_id, expected, sighting)
         if found.result != "unknown":
             return replace(found, degraded=True) if unanswered and found.result == "pass" else found
@@ -92,23 +120,23 @@ def _of_element(
 
 
 def _sighted(
-    site: Site, assertion: Assertion, probe: Probe, args: dict[str, Any], sources: _Sources
+    site: Site, assertion: Assertion, probe: Probe, args: dict[str, Any], known: _Observations
 ) -> Task[Sighting]:
     name, provider = _name(probe, args), probe.provider or site.frame.flow.provider.name
-    if sighting := sources.archive.get(name):
+    if sighting := known.archive.get(name):
         return sighting
     is_of_page = provider == "browser"
-    if is_of_page and sources.snapshot:
+    if is_of_page and known.snapshot:
         path, action = keys.shown(site.it.key), probe.action_name
         request = Request(call_id=name, path=path, provider=provider, action=action, args=args)
-        return Sighting((yield Look(replace(request, snapshot=sources.snapshot))))
-    if not sources.may_look:
+        return Sighting((yield Look(replace(request, snapshot=known.snapshot))))
+    if not known.may_look:
         return _NOT_ARCHIVED
     outcome = yield from _polled(site, assertion, probe, args)
     if is_of_page and _holds(outcome) is False and _would_allow_a_repeat(site, assertion):
         outcome = replace(outcome, status="lost", output=UNSET, message=_NO_PROOF)
-    sources.fresh[name] = Sighting(outcome, sources.late)
-    return sources.fresh[name]
+    known.fresh[name] = Sighting(outcome, known.late)
+    return known.fresh[name]
 
 
 def _would_allow_a_repeat(site: Site, assertion: Assertion) -> bool:

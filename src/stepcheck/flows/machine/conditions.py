@@ -16,7 +16,7 @@ from stepcheck.flows.calls import CUT_MARK, is_cut
 from stepcheck.flows.expressions.access import plain_keys
 from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
 from stepcheck.flows.expressions.values import in_words, kind_of
-from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref
 
 INCOMPLETE = "incomplete"
 """The code of the failure."""
@@ -38,7 +38,7 @@ class RunScope(Scope, frozen=True, kw_only=True):
 
 
 def known(expr: Expr, scope: RunScope) -> Any:
-    """Its value, with references in place of secrets, or a `Failure`."""
+    """Evaluates an expression. Gives its value, with references for secrets, or a `Failure`."""
     if isinstance(expr, Lit):
         return expr.lit
     secrets: set[str] = set()
@@ -73,6 +73,7 @@ def _on_true_values(expr: Expr, scope: RunScope, values: dict[str, Any], secrets
 
 
 def truth(expr: Expr, scope: RunScope) -> bool | Failure:
+    """Evaluates a condition, which must be true or false."""
     if isinstance(value := known(expr, scope), bool | Failure):
         return value
     return Failure("type", f"a condition must be true or false, but is {in_words(kind_of(value))}")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stepcheck.flows.ir.steps import ActionStep, CallStep
+from stepcheck.flows.ir.model import ActionStep, CallStep
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Effect
 from stepcheck.flows.machine.program import Program
@@ -22,6 +22,8 @@ class Need(Struct, frozen=True):
 
 
 class Consent:
+    """Decides which effects `--repeat` and `--from` allow a resume to make again."""
+
     def __init__(
         self, program: Program, names: Iterable[str] = (), start: str | None = None
     ) -> None:

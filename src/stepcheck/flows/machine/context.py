@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from stepcheck.flows.calls import Request
 from stepcheck.flows.compiler.checks.validation import Validators
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.steps import ForeachStep, Step
+from stepcheck.flows.ir.model import Flow, ForeachStep, Step
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.commands import Task
 from stepcheck.flows.machine.conditions import RunScope
@@ -19,10 +18,36 @@ from stepcheck.flows.machine.events import Draft, Payload, Verdict, VerdictRecor
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.machine.state import RunState
-from stepcheck.flows.machine.verdicts import Tally, under_policy
 from stepcheck.flows.marks import Vault
 
 Results = MutableMapping[str, dict[str, Any]]
+
+
+class Tally:
+    """Folds the verdicts of one flow's steps into the flow's. A call counts as one step."""
+
+    def __init__(self) -> None:
+        self.unverified = 0
+        self._first: dict[str, str] = {}
+        self._is_degraded = False
+
+    def add(self, it: Instance) -> None:
+        self.unverified += it.unverified
+        if it.verdict:
+            self._first.setdefault(it.verdict.status, it.key)
+            self._is_degraded |= it.verdict.degraded
+        elif it.kind == "action":
+            self.unverified += 1
+
+    def verdict(self, flow: Flow) -> Verdict | None:
+        if key := self._first.get("fail"):
+            return Verdict("fail", f"step `{keys.shown(key)}` failed")
+        if key := self._first.get("unknown"):
+            return Verdict("unknown", f"the result of step `{keys.shown(key)}` is unknown")
+        if self.unverified and flow.verdict_policy == "strict":
+            steps = "a step is" if self.unverified == 1 else f"{self.unverified} steps are"
+            return Verdict("unknown", f"{steps} unverified, which `strict` does not accept")
+        return Verdict("pass", degraded=self._is_degraded) if self._first else None
 
 
 class Frame(Struct, frozen=True, kw_only=True):
@@ -67,6 +92,8 @@ class Returned(Struct, frozen=True):
 
 
 class Context:
+    """What all the steps of a run share: its program, its state, the time and the new events."""
+
     run_flow: "Callable[[Context, Frame], Task[Returned]]"
     """Set by the machine, because steps and handlers each call the other."""
 
@@ -115,7 +142,7 @@ class Site(Struct, frozen=True):
         self.cx.emit(self.it.key, event)
 
     def judge(self, verdict: Verdict) -> None:
-        self.emit(VerdictRecorded(under_policy(verdict, self.frame.flow)))
+        self.emit(VerdictRecorded(_under_policy(verdict, self.frame.flow)))
 
     def on_its_page(self, request: Request) -> Request:
         """Tells the browser whose page to use, and which pages are needed no more."""
@@ -137,3 +164,10 @@ class Site(Struct, frozen=True):
             return timeout_ms
         left = max(1, self.frame.deadline_ms - self.cx.now_ms)
         return min(left, timeout_ms or left)
+
+
+def _under_policy(verdict: Verdict, flow: Flow) -> Verdict:
+    if verdict.degraded and verdict.status == "pass" and flow.verdict_policy == "strict":
+        summary = "it passed on weaker evidence, which `strict` does not accept"
+        return replace(verdict, status="unknown", summary=summary)
+    return verdict

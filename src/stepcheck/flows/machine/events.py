@@ -5,9 +5,9 @@ from typing import Any, Literal
 from msgspec import UNSET, field
 
 from stepcheck.flows.calls import Outcome
-from stepcheck.flows.ir.names import Schema
-from stepcheck.flows.ir.steps import ErrorClass, Hook
-from stepcheck.ledger.stored import Attachment, Stored
+from stepcheck.flows.ir.base import Schema
+from stepcheck.flows.ir.model import ErrorClass, Hook
+from stepcheck.ledger.model import Attachment, Stored
 
 Status = Literal["pass", "fail", "unknown"]
 Supervision = Literal["mutating", "all"]
@@ -27,6 +27,8 @@ class Check(Stored, frozen=True):
 
 
 class Verdict(Stored, frozen=True):
+    """Whether a step passed, failed or is unknown, with the checks that say so."""
+
     status: Status
     summary: str = ""
     checks: tuple[Check, ...] = ()

@@ -4,8 +4,8 @@ from typing import Literal
 
 from stepcheck._util.canonical_json import digest
 from stepcheck.flows.expressions.evaluate import Failure
-from stepcheck.flows.ir import steps as ir
-from stepcheck.flows.ir.envelope import Flow
+from stepcheck.flows.ir import model as ir
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.wire import to_json
 from stepcheck.flows.machine import keys, people
 from stepcheck.flows.machine.commands import EndRun, Sleep, Task
@@ -44,7 +44,7 @@ def handler_hash(handler: ir.Handler) -> str:
 
 
 def wait_ms(policy: ir.Retry, tries: int) -> int:
-    """After that many tries."""
+    """The pause before the next try, after that many."""
     wait = policy.backoff_ms
     if not isinstance(wait, ir.Backoff):
         return int(wait)
@@ -63,6 +63,7 @@ def explained(summary: str, checks: tuple[Check, ...]) -> str:
 def consult(
     site: Site, hook: ir.Hook, reason: str, verdict: Verdict | None = None
 ) -> Task[Response]:
+    """Runs the step's handler for that hook, if it has one, and says how the step goes on."""
     it = site.it
     handler = handler_for(site, hook, verdict.error if verdict else None)
     if handler is None:

@@ -8,10 +8,9 @@ from msgspec import UNSET
 from stepcheck.flows import marks
 from stepcheck.flows.expressions.evaluate import Failure
 from stepcheck.flows.expressions.values import in_words, kind_of
-from stepcheck.flows.ir import steps as ir
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.expr import Expr
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir import model as ir
+from stepcheck.flows.ir.base import Expr, Schema
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.machine.conditions import INCOMPLETE, RunScope, known, truth
 from stepcheck.flows.machine.context import Context
 
@@ -19,6 +18,7 @@ Values = dict[str, Any]
 
 
 def resolve(cx: Context, step: ir.Step, scope: RunScope) -> Values | Failure:
+    """Evaluates what a step is given: its arguments, condition, items or params."""
     match step:
         case ir.ActionStep():
             return evaluated(step.binding.attempts[0].args, scope)
@@ -87,7 +87,10 @@ def outputs_of(flow: Flow, scope: RunScope, cx: Context) -> Values | Failure:
 
 
 def misfit(what: str, schema: Schema, value: Any, cx: Context) -> Failure | None:
-    """Holds the true value to the schema. The complaint quotes only the masked one."""
+    """Checks a value against a schema, and gives the failure if it does not fit.
+
+    Holds the true value to the schema. The complaint quotes only the masked one.
+    """
     if schema is True or not cx.validators.violations(
         schema, true := cx.vault.reveal(value, set())
     ):

@@ -1,11 +1,13 @@
-"""What the events say of one instance of a step."""
+"""What the events say of each instance of a step, and of the effects that steps have left."""
 
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
+from stepcheck._util.canonical_json import canon
 from stepcheck.flows.calls import Outcome
-from stepcheck.flows.ir.steps import Hook
+from stepcheck.flows.ir.model import Hook
+from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.events import (
     ActionIntent,
     Check,
@@ -47,6 +49,8 @@ class Try(Struct):
 
 
 class Asked(Struct):
+    """A question that was put to a person, and what came of it."""
+
     key: str
     request: HumanRequested
     at_ms: int
@@ -62,6 +66,8 @@ class Asked(Struct):
 
 
 class Instance(Struct, kw_only=True):
+    """The record of one step at one place in a run. A step in a loop has one for each round."""
+
     key: str
     kind: str
     order: int
@@ -123,3 +129,68 @@ class Instance(Struct, kw_only=True):
         outcome = last.outcome if (last := self.last_try) else None
         has_ended = outcome is not None and outcome.status in ("succeeded", "timedOut")
         return has_ended or self.adoption is not None
+
+
+class Orphan(Struct, frozen=True):
+    """The effect of a step whose record a resume dropped. It is still in the world."""
+
+    key: str
+    items: str
+    """Those of the loops around it."""
+    effect: Effect
+    identity: dict[str, Any]
+    """What its idempotency key was made of."""
+    is_stale: bool
+    """It was made of what a step gave that the user has since had run again."""
+
+
+class Orphans(Struct):
+    """The orphaned effects by number, which can be looked up without reading them all."""
+
+    by_number: dict[int, Orphan] = {}
+    latest: dict[str, int] = {}
+    """By the key at which it was made."""
+    index: dict[tuple[str, str], list[int]] = {}
+    count: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.by_number)
+
+    def add(self, orphan: Orphan) -> None:
+        if (known := self.of(orphan.key, orphan.effect)) is not None:
+            if orphan.is_stale and not known.is_stale:
+                self.by_number[self.latest[orphan.key]] = orphan
+            return
+        self.count += 1
+        self.by_number[self.count], self.latest[orphan.key] = orphan, self.count
+        work, rounds = spelt_out(orphan.effect.inputs), keys.rounds_of(orphan.key)
+        for entry in (("work", work), ("items", orphan.items), ("rounds", rounds)):
+            self.index.setdefault(entry, []).append(self.count)
+
+    def of(self, key: str, effect: Effect) -> Orphan | None:
+        orphan = self.by_number.get(self.latest.get(key, 0))
+        return orphan if orphan and orphan.effect is effect else None
+
+    def supersede(self, key: str, inputs: dict[str, Any]) -> None:
+        """Forget the effect at that key, if its step is now making the same one again."""
+        orphan = self.by_number.get(number := self.latest.get(key, 0))
+        if orphan and orphan.effect.inputs == inputs:
+            del self.by_number[number]
+
+    def alike_in(self, respect: str, value: str) -> list[tuple[int, Orphan]]:
+        """Those with that `work`, those `items`, or those numbers of `rounds`."""
+        numbers = self.index.get((respect, value), ())
+        return [(number, self.by_number[number]) for number in numbers if number in self.by_number]
+
+
+def spelt_out(inputs: dict[str, Any]) -> str:
+    """A step's inputs, the same whether a script's values are written in it or passed to it."""
+    if not isinstance(inputs.get("script"), str):
+        return canon(inputs)
+    rest = {name: value for name, value in inputs.items() if name not in ("script", "env")}
+    own = {name: value for name, value in inputs.get("env", {}).items() if "_VALUE_" not in name}
+    return canon([script_words(inputs), own, rest])
+
+
+def script_words(inputs: dict[str, Any]) -> list[str]:
+    return wording.script(inputs).replace('"', "").replace("'", "").split()

@@ -1,21 +1,24 @@
 """Gives an action or an `assert` its verdict, from its record and from what can be observed."""
 
+from collections.abc import Iterable
+
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from stepcheck.flows.calls import Outcome
+from stepcheck.flows.calls import SNAPSHOTS, Outcome
 from stepcheck.flows.expressions.evaluate import Failure
-from stepcheck.flows.ir.steps import ActionStep, AssertStep, FromStep
-from stepcheck.flows.machine import pages, verdicts
-from stepcheck.flows.machine.checks import check
+from stepcheck.flows.ir.model import ActionStep, AssertStep, FromStep
+from stepcheck.flows.machine.checks import check, verdict_of
 from stepcheck.flows.machine.commands import Task
 from stepcheck.flows.machine.context import Site
-from stepcheck.flows.machine.events import ObservationRecorded, OutputRecorded, Verdict
+from stepcheck.flows.machine.events import Observation, ObservationRecorded, OutputRecorded, Verdict
 from stepcheck.flows.machine.inputs import evaluated, misfit
+from stepcheck.flows.machine.instances import Instance
+from stepcheck.ledger.model import Attachment
 
 
 def judge_action(site: Site, step: ActionStep) -> Task[None]:
-    """One that succeeded, and has no checks, gets no verdict."""
+    """Gives an action its verdict. One that succeeded and has no checks gets none."""
     it = site.it
     if it.adoption:
         if it.output is not UNSET and not it.is_projected:  # it came with an orphan's effect
@@ -54,9 +57,9 @@ def judge_assert(site: Site, step: AssertStep) -> Task[None]:
     source = site.cx.state.instances[result["key"]] if result else None
     is_before = step.observe.which == "before"
     archive = {} if source is None else source.before if is_before else source.after
-    snapshot = (pages.before if is_before else pages.after)(source) if source else None
+    snapshot = (_page_before if is_before else _page_after)(source) if source else None
     looked = yield from check(site, step.assertions, archive, snapshot, may_look=False)
-    return site.judge(verdicts.of_checks(looked.checks))
+    return site.judge(verdict_of(looked.checks))
 
 
 def gives_the_same(site: Site, step: ActionStep) -> bool:
@@ -76,11 +79,11 @@ def gives_the_same(site: Site, step: ActionStep) -> bool:
 def _by_checks(site: Site, step: ActionStep | AssertStep, degraded: bool = False) -> Task[Verdict]:
     it = site.it
     site.frame.publish(step, it)
-    snapshot = pages.after(it) if it.is_late else None
+    snapshot = _page_after(it) if it.is_late else None
     looked = yield from check(site, step.assertions, it.after, snapshot, late=it.is_late)
     if looked.observation:
         site.emit(ObservationRecorded(looked.observation))
-    return verdicts.of_checks(looked.checks, degraded=degraded)
+    return verdict_of(looked.checks, degraded=degraded)
 
 
 def _after_timeout(site: Site, step: ActionStep, outcome: Outcome) -> Task[Verdict]:
@@ -106,3 +109,25 @@ def _project(site: Site, step: ActionStep, outcome: Outcome) -> Failure | None:
     if step.output_schema is UNSET:
         return None
     return misfit("its output", step.output_schema, None if output is UNSET else output, site.cx)
+
+
+def _page_before(it: Instance) -> Attachment | None:
+    return _last_snapshot(_acted(it), "before") or _last_snapshot(_looked(it.before), "look")
+
+
+def _page_after(it: Instance) -> Attachment | None:
+    """The page as the step's checks last saw it, since they may have waited for it to settle."""
+    return _last_snapshot(_looked(it.after), "look") or _last_snapshot(_acted(it), "after")
+
+
+def _acted(it: Instance) -> list[Outcome]:
+    return [last.outcome] if (last := it.last_try) and last.outcome else []
+
+
+def _looked(observation: Observation) -> Iterable[Outcome]:
+    return (sighting.outcome for sighting in observation.values() if not sighting.late)
+
+
+def _last_snapshot(outcomes: Iterable[Outcome], when: str) -> Attachment | None:
+    found = [one for outcome in outcomes for one in outcome.evidence if one.name == SNAPSHOTS[when]]
+    return found[-1] if found else None

@@ -1,7 +1,7 @@
 """Instance keys, such as `/each[2]/deploy`. A block's prefix is its steps' keys without the id."""
 
 from stepcheck._util.patterns import lazy
-from stepcheck.flows.ir.steps import Hook
+from stepcheck.flows.ir.model import Hook
 
 _ATTEMPT = lazy(r"#[0-9]+")
 _ASIDE = lazy(r"~[0-9]+")

@@ -1,4 +1,7 @@
-"""Questions: each is logged before it is shown, and may outlive the process that asked it."""
+"""Asks people: `human` steps, handlers' escalations and supervision.
+
+A question is logged before it is shown, and may outlive the process that asked it.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +10,9 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck._util.canonical_json import as_text
-from stepcheck.flows.compiler.checks.outputs import ANSWERS
-from stepcheck.flows.expressions.template import parse_template
-from stepcheck.flows.ir.steps import ActionStep, HumanStep
+from stepcheck.flows.compiler.checks.dataflow import ANSWERS
+from stepcheck.flows.expressions.parser import parse_template
+from stepcheck.flows.ir.model import ActionStep, HumanStep
 from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.commands import Await, EndRun, Hold, NameQuestion, Task
 from stepcheck.flows.machine.context import Site
@@ -28,7 +31,10 @@ from stepcheck.flows.marks import shown
 
 
 def ask(site: Site, request: HumanRequested) -> Task[HumanResponded | None]:
-    """The same question is taken up again after a resume. Nothing comes of one that expires."""
+    """Asks a question and waits for the answer.
+
+    The same question is taken up again after a resume. Nothing comes of one that expires.
+    """
     it, asked = site.it, site.it.question
     if asked is None or asked.request.purpose != request.purpose or asked.closed == "withdrawn":
         site.emit(replace(request, request_id=(yield NameQuestion())))
@@ -90,6 +96,7 @@ def human_step(site: Site, step: HumanStep) -> Task[None]:
 
 
 def supervise(site: Site, step: ActionStep) -> Task[None]:
+    """Asks for approval before an action, if the run's supervision covers it."""
     it, policy = site.it, site.cx.state.supervision
     asked = it.question
     # A question that was put still stands, even if this resume is not supervised.

@@ -8,9 +8,17 @@ from typing import NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from stepcheck.flows.ir.envelope import Flow
 from stepcheck.flows.ir.hashes import judge_hash
-from stepcheck.flows.ir.steps import CallStep, FlowRef, ForeachStep, IfStep, Repair, Step, Steps
+from stepcheck.flows.ir.model import (
+    CallStep,
+    Flow,
+    FlowRef,
+    ForeachStep,
+    IfStep,
+    Repair,
+    Step,
+    Steps,
+)
 from stepcheck.flows.ir.walk import steps_of
 
 
@@ -21,6 +29,8 @@ class Located(NamedTuple):
 
 
 class Program:
+    """A compiled flow with the flows that it calls, and their source text."""
+
     def __init__(
         self, root: Flow, callees: Mapping[str, Flow], sources: Mapping[str, str], file: str = ""
     ) -> None:
@@ -40,7 +50,10 @@ class Program:
         return (step for flow in self.flows for _, step in steps_of(flow))
 
     def checks_hash(self, step: Step) -> str:
-        """An edit of `preflight` alone must not have a finished step judged again."""
+        """The hash of a step's checks, without its preflight.
+
+        An edit of `preflight` alone must not have a finished step judged again.
+        """
         if not step.preflight:
             return step.judge_hash
         if id(step) not in self._checks_hashes:

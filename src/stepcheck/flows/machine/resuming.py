@@ -4,8 +4,8 @@ from collections.abc import Container, Iterator
 
 from msgspec import Struct
 
-from stepcheck.flows.ir.steps import ActionStep, CallStep
-from stepcheck.flows.machine import keys, redoing
+from stepcheck.flows.ir.model import ActionStep, CallStep
+from stepcheck.flows.machine import keys, reruns
 from stepcheck.flows.machine.aligning import Aligner, Redo
 from stepcheck.flows.machine.commands import Reconcile, Task, Together
 from stepcheck.flows.machine.consent import Consent, Need
@@ -21,6 +21,8 @@ _DID = {
 
 
 class Plan(Struct, frozen=True):
+    """What a resume does with each step, and the repeats that still need consent."""
+
     steps: tuple[Alignment, ...]
     needs: tuple[Need, ...]
     """If there are any, the resume does nothing."""
@@ -29,6 +31,8 @@ class Plan(Struct, frozen=True):
 
 
 def reconcile(cx: Context) -> Task[None]:
+    """Finds out how the calls ended that the last driver left without a result."""
+
     def ask(it: Instance) -> Task[None]:
         yield Reconcile(it.key, it.tries[-1].intent.call_id)
 
@@ -39,6 +43,7 @@ def reconcile(cx: Context) -> Task[None]:
 def plan(
     cx: Context, root: Frame, *, is_edited: bool, retries_failures: bool, is_preview: bool
 ) -> Task[Plan]:
+    """Works out what a resume keeps and runs again, and records that unless consent is lacking."""
     aligner = Aligner(
         cx, is_edited=is_edited, retries_failures=retries_failures, is_preview=is_preview
     )
@@ -46,11 +51,11 @@ def plan(
     cx.consent.effects = dict(cx.state.effects)
     report, instances = aligner.report, cx.state.instances
     dropped = _dropped(cx, aligner)
-    if points := redoing.started_from(cx):
+    if points := reruns.started_from(cx):
         aligner.redo(points, "`--from` names it", dropped)
         dropped = _dropped(cx, aligner)
     spared = []
-    for name, actions in redoing.named_for_repeat(cx).items():
+    for name, actions in reruns.named_for_repeat(cx).items():
         kept = [it.key for it in actions if it.key not in dropped and (it.exit or it.has_acted)]
         # An id also names the rounds that went well, which whoever consents does not mean.
         if len(kept) == len(actions):
@@ -65,11 +70,11 @@ def plan(
             report[key] = Alignment(keys.shown(key), "again", redo.why)
         elif not ("~" in key and instances[key].kind in ("if", "foreach")):
             report[key] = Alignment(keys.shown(key), "orphaned", "the flow no longer has it")
-    stale = redoing.made_stale(cx, dropped, cx.consent)
+    stale = reruns.made_stale(cx, dropped, cx.consent)
     needs = {need.path: need for need in _needs(cx, dropped, stale)}
     if needs:  # all is asked for at once, also what giving this consent would make stale
         given = Consent(cx.program, cx.consent.names.union(needs), cx.consent.start)
-        stale = redoing.made_stale(cx, dropped, given)
+        stale = reruns.made_stale(cx, dropped, given)
         needs = {need.path: need for need in _needs(cx, dropped, stale)}
     if dropped and not needs:
         changed = tuple(one for one in report.values() if one.fate not in ("kept", "new"))

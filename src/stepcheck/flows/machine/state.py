@@ -7,12 +7,11 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck._util.canonical_json import canon
-from stepcheck.flows.ir.steps import Hook
+from stepcheck.flows.ir.model import Hook
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import keys
-from stepcheck.flows.machine.instances import Asked, Effect, Instance, Try
-from stepcheck.flows.machine.orphans import Orphan, Orphans
-from stepcheck.ledger.stored import Attachment
+from stepcheck.flows.machine.instances import Asked, Effect, Instance, Orphan, Orphans, Try
+from stepcheck.ledger.model import Attachment
 
 RunStatus = Literal["running", "waiting", "passed", "failed", "unknown", "cancelled"]
 _FAILURES = ("onFail", "onError")
@@ -24,6 +23,8 @@ _LEFT: dict[str, Literal["made", "failed", "doubt"]] = {
 
 
 class RunState:
+    """All that is known of a run. Only `apply` should add to it, one event at a time."""
+
     started: e.RunStarted
     program: Attachment
     """The flow as it was last started or resumed."""

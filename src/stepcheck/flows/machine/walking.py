@@ -7,11 +7,11 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from stepcheck.flows.expressions.evaluate import Failure
-from stepcheck.flows.ir import steps as ir
+from stepcheck.flows.ir import model as ir
 from stepcheck.flows.machine import events as e
-from stepcheck.flows.machine import handlers, inputs, keys, people, verdicts
+from stepcheck.flows.machine import handlers, inputs, keys, people
 from stepcheck.flows.machine.acting import act
-from stepcheck.flows.machine.checks import check
+from stepcheck.flows.machine.checks import check, verdict_of
 from stepcheck.flows.machine.commands import EndRun, Hold, Task, Together
 from stepcheck.flows.machine.context import Context, Frame, Results, Returned, Site
 from stepcheck.flows.machine.instances import Instance
@@ -43,7 +43,7 @@ def run_flow(cx: Context, frame: Frame) -> Task[Returned]:
 
 
 def branches(step: ir.IfStep, it: Instance) -> tuple[ir.Steps, ir.Steps]:
-    """The one that is taken, then the other."""
+    """The branch of an `if` that is taken, then the other."""
     otherwise = step.otherwise or ()
     return (step.then, otherwise) if it.inputs["cond"] else (otherwise, step.then)
 
@@ -124,7 +124,7 @@ def _preflight(site: Site) -> Task[None]:
         if not it.is_being_repaired:
             looked = yield from check(site, site.step.preflight or ())
             site.emit(e.PreflightProbed(looked.checks, looked.observation))
-        if (found := verdicts.of_checks(it.preflight)).status == "pass":
+        if (found := verdict_of(it.preflight)).status == "pass":
             return
         reason = handlers.explained(f"preflight {found.summary}", found.checks)
         response = yield from handlers.consult(site, "onResumeDrift", reason)

@@ -7,8 +7,8 @@ from typing import Any
 from stepcheck._util.canonical_json import as_text
 from stepcheck._util.patterns import lazy
 from stepcheck.flows.expressions.evaluate import Failure, Scope, evaluate
-from stepcheck.flows.ir.assertions import ElementState, ElementText
-from stepcheck.flows.ir.expr import Expr, Fn, Lit, Ref
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref
+from stepcheck.flows.ir.model import ElementState, ElementText
 from stepcheck.flows.ir.wire import to_json
 from stepcheck.flows.machine.conditions import reads
 from stepcheck.flows.marks import shown

@@ -1,18 +1,21 @@
-"""What a provider is given, and what it gives back. Plug-ins are written against this."""
+"""What a provider is given and gives back, and how a plug-in declares one.
+
+Plug-ins are written against this. The compiler's own types stay private.
+"""
 
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import UNSET, Struct
 
 from stepcheck.flows.calls import Outcome
-from stepcheck.flows.ir.steps import ErrorClass
+from stepcheck.flows.ir.model import ErrorClass
 from stepcheck.flows.providers.capture import Capture
 from stepcheck.flows.providers.secrets import Masker
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.model import Attachment
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -76,6 +79,13 @@ class Provider(Protocol):
         """Release what it holds, when the driver stops."""
 
 
+def bounded(call: Call, text: str) -> str:
+    """The text for an output, with its middle cut out if it is too long to keep."""
+    capture = call.capture()
+    capture.feed(text.encode(errors="replace"))
+    return capture.exact()
+
+
 def succeeded(output: Any, message: str = "") -> Outcome:
     """Report a call that worked. `output` must fit the action's output schema."""
     return Outcome("succeeded", output, message)
@@ -97,3 +107,33 @@ def invalid(message: str) -> Outcome:
 def seen(holds: bool, what: str) -> Outcome:
     """Report whether a probe's condition holds, and what it saw. If unsure, use `failed`."""
     return succeeded({"holds": holds}, what)
+
+
+class Action(Struct, frozen=True, kw_only=True):
+    """Something that a step can do."""
+
+    name: str
+    """With its provider's prefix, as in `queue.push`."""
+    arguments: dict[str, Any]
+    """A JSON Schema for the object under `with`."""
+    output: dict[str, Any]
+    """A JSON Schema for what it gives on success."""
+    effect: Literal["mutating", "readonly", "varies"] = "mutating"
+    """One that `varies` is mutating unless the step says `effect: readonly`."""
+
+
+class Probe(Struct, frozen=True, kw_only=True):
+    """Something that a check can look at. It changes nothing, and answers with `seen`."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    """A provider, to be named by a `stepcheck.providers` entry point."""
+
+    version: str
+    """Of these declarations, not of the package: it is part of the hash of flows that use them."""
+    offers: tuple[Action | Probe, ...]
+    start: Callable[[], Provider]
+    """Called once in each process that drives a run, when a step first needs the provider."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from stepcheck.flows.calls import cut_mark
-from stepcheck.flows.compiler.checks.wording import shown
+from stepcheck.flows.compiler.checks.shapes import shown
 from stepcheck.flows.marks import to_text
 
 _QUOTED = 80

@@ -11,9 +11,9 @@ from typing import Any
 
 from stepcheck.flows import marks
 from stepcheck.flows.calls import CUT_MARK
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
 from stepcheck.flows.providers.secrets import Masker, forms_of
-from stepcheck.settings.ledger_url import to_mask
+from stepcheck.ledger.url import to_mask
 
 _NUMBER = "n"
 """Opens the reference to a secret that was a JSON number."""
@@ -24,8 +24,10 @@ _ROUNDS = 200_000  # a reference to a weak password must be as slow to guess fro
 
 
 class Vault(marks.Vault):
-    """A declared secret's reference is derived from its value, so any process that has the secret
-    can turn it back. A token's can be turned back by a process that has seen that token.
+    """Knows the secrets of one run, and the references that stand for them.
+
+    A declared secret's reference is derived from its value, so any process that has the secret can
+    turn it back. A token's can be turned back by a process that has seen that token.
     """
 
     def __init__(self, salt: str, secret_names: Iterable[str]) -> None:

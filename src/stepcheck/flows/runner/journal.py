@@ -6,14 +6,22 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from stepcheck.errors import InputError
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine.state import RunState
-from stepcheck.flows.runner import finding, summary
+from stepcheck.flows.runner import summary
 from stepcheck.ledger import chain
-from stepcheck.ledger.evidence import attach, fetch
-from stepcheck.ledger.model import Change, ConflictError, Head, Ledger, LedgerError, Listing
-from stepcheck.ledger.reading import read_events
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.chain import attach, fetch, read_events
+from stepcheck.ledger.model import (
+    Attachment,
+    Change,
+    ConflictError,
+    Head,
+    Ledger,
+    LedgerError,
+    Listing,
+    wrong_kind,
+)
 
 KIND = summary.KIND
 _LONGEST_INLINE = 4096
@@ -29,7 +37,7 @@ _MAY_BE_LOST = (
     e.VerdictRecorded,
     e.StepExited,
 )
-"""To a power cut. That leaves a step in doubt, and never has it repeated."""
+"""Events that need no sync. Losing one to a power cut leaves a step in doubt, no more."""
 
 
 class TakenOverError(LedgerError):
@@ -39,6 +47,8 @@ class TakenOverError(LedgerError):
 
 
 class Journal:
+    """A run's state, kept in step with its events in the ledger."""
+
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self.ledger, self.state = ledger, RunState(run_id)
         self.head = Head()
@@ -51,17 +61,17 @@ class Journal:
         journal = cls(ledger, run_id)
         journal.catch_up()
         if not journal.head.length:
-            raise finding.no_such_run(ledger, run_id)
+            raise no_such_run(ledger, run_id)
         return journal
 
     def events(self, after: Head) -> Iterator[tuple[e.Draft, Head]]:
-        """Each is verified against the chain."""
+        """Reads the events after that head, and verifies each against the chain."""
         run_id = self.state.run_id
         for event, payload, head in read_events(self.ledger, KIND, run_id, after, _decode):
             yield (event.at_ms, event.run_path, self._restored(payload)), head
 
     def catch_up(self, *, is_driver: bool = False) -> list[e.Draft]:
-        """Gives what is new. While a driver is at work, others may only answer and cancel."""
+        """Applies and gives the new events. Beside a driver, others may only answer and cancel."""
         before, news = set(self.state.open_questions), []
         for draft, head in self.events(self.head):
             if is_driver and not isinstance(draft[2], _FROM_OUTSIDE):
@@ -74,12 +84,15 @@ class Journal:
         return news
 
     def cite_flow(self, content: bytes) -> Attachment:
-        """It is kept with the next events, so that a resume which is refused leaves nothing."""
+        """Gives the attachment that will hold the flow.
+
+        It is kept with the next events, so that a resume which is refused leaves nothing.
+        """
         self._unkept.append(content)
         return Attachment("flow", chain.content_hash(content), len(content), "application/json")
 
     def write(self, drafts: Sequence[e.Draft]) -> None:
-        """For the driver, whose machine has applied them."""
+        """Appends the driver's events, which its machine has already applied."""
         while self._unkept:
             self.ledger.keep(self._unkept.pop())
         while True:
@@ -89,7 +102,7 @@ class Journal:
                 self._catch_up_or_fail(is_driver=True)
 
     def add(self, draft: e.Draft, listing: Listing | None = None, closes: str = "") -> bool:
-        """For anyone else. False if another was quicker: then catch up, and look again."""
+        """Appends an event from outside the driver. False if another was quicker: look again."""
         run_id = self.state.run_id
         entries = chain.sealed(run_id, self.head, [draft])
         closed = [closes] if closes else []
@@ -166,3 +179,31 @@ class Journal:
         return e.ActionSettled(
             payload.call_id, replace(payload.outcome, output=output, evidence=evidence)
         )
+
+
+_MOST_LISTED = 5
+
+
+def no_such_run(ledger: Ledger, word: str) -> InputError:
+    if mixup := wrong_kind(ledger, word, "run"):
+        return mixup
+    return InputError(f"there is no run `{word}` in {ledger.name}", latest_runs(ledger))
+
+
+def no_such_question(ledger: Ledger, word: str) -> InputError:
+    if mixup := wrong_kind(ledger, word, "question"):
+        return mixup
+    names = [question.id for question in ledger.open_questions(limit=2 * _MOST_LISTED)]
+    help = f"these are open: {', '.join(names)}" if names else "none is open"
+    return InputError(f"there is no question `{word}` in {ledger.name}", help)
+
+
+def latest_runs(ledger: Ledger) -> str:
+    streams = ledger.streams(KIND, limit=_MOST_LISTED + 1)
+    if not streams:
+        return "this project has no runs; go to the folder where the run started, or give --ledger"
+    named = (
+        f"{one.id} ({one.listing.title}, {one.listing.status})" for one in streams[:_MOST_LISTED]
+    )
+    more = "; `stepcheck runs` lists more" * (len(streams) > _MOST_LISTED)
+    return f"give one of these, newest first: {', '.join(named)}{more}"

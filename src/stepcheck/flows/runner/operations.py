@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError, nearest
-from stepcheck.flows.ir.steps import ActionStep, CallStep
+from stepcheck.flows.ir.model import ActionStep, CallStep
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.consent import names_of, own_names
@@ -21,11 +21,12 @@ from stepcheck.flows.machine.machine import Machine
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.providers.plugins import all_contracts
 from stepcheck.flows.providers.vault import Vault
-from stepcheck.flows.runner import finding, programs, values
+from stepcheck.flows.runner import journal as finding
+from stepcheck.flows.runner import programs, values
 from stepcheck.flows.runner.driver import Driver
 from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.flows.runner.journal import Journal, TakenOverError
-from stepcheck.flows.runner.performers import Local, Performer, previewed, this_driver
+from stepcheck.flows.runner.performers import LocalPerformer, Performer, previewed, this_driver
 from stepcheck.flows.runner.summary import KIND, Snapshot
 from stepcheck.flows.runner.watching import Watcher
 from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
@@ -36,7 +37,7 @@ _CANCEL_WAIT_S = 15
 
 
 def check_start(program: Program, params: Mapping[str, Any], run_id: str | None) -> dict[str, Any]:
-    """All that can be refused without a ledger. Gives the params with their defaults."""
+    """Refuses a start that is wrong whatever the ledger. Gives the params with defaults."""
     defaults = {param.name: param.default for param in program.root.params}
     for name, value in (defaults | dict(params)).items():
         values.refuse_secret(f"param `{name}`", value, program)
@@ -141,9 +142,9 @@ def resume_locked(
     start: str | None,
     supervise: e.Supervision | None,
     watcher: Watcher | None = None,
-    spread: Callable[[Local], Performer] | None = None,
+    spread: Callable[[LocalPerformer], Performer] | None = None,
 ) -> Snapshot:
-    """For whoever holds the run's lock. `spread` shares the calls with other workers."""
+    """Resumes a run whose lock the caller holds. `spread` shares calls with other workers."""
     ledger, state = journal.ledger, journal.state
     if state.status == "cancelled":
         return Snapshot(state, programs.load(ledger, state.program))
@@ -216,8 +217,8 @@ def cancel(ledger: Ledger, run_id: str) -> Snapshot:
             raise InputError(message, f"`stepcheck show {run_id}` shows how")
         journal.add((now_ms(), "", e.CancelRequested(actor())))
     program = programs.load(ledger, state.program)
-    patience = time.monotonic() + _CANCEL_WAIT_S
-    while not isinstance(state.stop, e.RunFinished) and time.monotonic() < patience:
+    deadline = time.monotonic() + _CANCEL_WAIT_S
+    while not isinstance(state.stop, e.RunFinished) and time.monotonic() < deadline:
         with suppress(BusyError), ledger.lock(run_id):
             journal.catch_up()
             if not isinstance(state.stop, e.RunFinished):
@@ -233,13 +234,13 @@ def _drive(
     opening: e.RunStarted | e.RunResumed | None,
     folder: Path,
     watcher: Watcher | None,
-    spread: Callable[[Local], Performer] | None = None,
+    spread: Callable[[LocalPerformer], Performer] | None = None,
 ) -> Snapshot:
     state, watcher = journal.state, watcher or Watcher()
     secrets = programs.secret_names(program)
     nonce = (opening if isinstance(opening, e.RunStarted) else state.started).nonce
     earlier = state.dispatcher or state.driver
-    local = Local(journal.ledger, state.run_id, folder, secrets, nonce, watcher, earlier)
+    local = LocalPerformer(journal.ledger, state.run_id, folder, secrets, nonce, watcher, earlier)
     machine = Machine(program, state, opening, vault=local.vault)
     with closing(spread(local) if spread else local) as performer:
         try:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from stepcheck.flows.calls import Outcome, Request
 from stepcheck.flows.machine.commands import Command, Look, Reconcile
-from stepcheck.flows.providers.dispatch.dispatcher import Dispatcher
+from stepcheck.flows.providers.dispatcher import Dispatcher
 from stepcheck.flows.providers.plugins import all_contracts
 from stepcheck.flows.runner.watching import Watcher
-from stepcheck.ledger.evidence import fetch
+from stepcheck.ledger.chain import fetch
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import scratch_folder
 
@@ -25,7 +25,7 @@ _CUT_OFF = "it was cut off before its result was recorded"
 
 
 class Performer(Protocol):
-    """Any thread may call it."""
+    """Carries out a driver's calls. Any thread may use it."""
 
     stop: threading.Event
     """Once it is set, every call returns soon."""
@@ -46,7 +46,9 @@ class Performer(Protocol):
     def close(self) -> None: ...
 
 
-class Local:
+class LocalPerformer:
+    """Performs every call in this process, through the dispatcher."""
+
     is_draining = False
 
     def __init__(
@@ -98,6 +100,7 @@ class Local:
 
 
 def this_driver(ledger: Ledger) -> str | None:
+    """This process's identity, which is recorded only in a shared ledger."""
     if not ledger.is_shared:
         return None
     from stepcheck.flows.providers.processes.identity import Identity
@@ -133,13 +136,16 @@ def _stem(process: "Identity", run_id: str) -> str:
 
 
 def _from_archive(ledger: Ledger, request: Request) -> Outcome:
-    from stepcheck.flows.providers.browser.archive import look_back
+    from stepcheck.flows.providers.browser.needs import look_back
 
     return look_back(request, partial(fetch, ledger))
 
 
 def previewed(ledger: Ledger, command: Command) -> Outcome:
-    """An archived snapshot is only read, so even a preview can judge it."""
+    """Answers a command in a preview.
+
+    An archived snapshot is only read, so even a preview can judge it.
+    """
     if isinstance(command, Look) and command.request.snapshot:
         return _from_archive(ledger, command.request)
     return supposed(command)

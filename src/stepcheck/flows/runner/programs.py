@@ -7,23 +7,22 @@ from typing import Any
 
 from stepcheck.errors import InputError
 from stepcheck.flows.compiler.compiling import Compiled
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.expr import Lit
-from stepcheck.flows.ir.lock import lock_of, uses_of
+from stepcheck.flows.ir.base import Lit
+from stepcheck.flows.ir.hashes import lock_of, uses_of
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.offers import Contracts
 from stepcheck.flows.ir.text import loads
 from stepcheck.flows.ir.wire import from_json, to_json
 from stepcheck.flows.machine.program import Program
-from stepcheck.flows.providers.dispatch.dispatcher import can_perform
-from stepcheck.ledger.evidence import fetch
-from stepcheck.ledger.model import Ledger, LedgerError
-from stepcheck.ledger.stored import Attachment
+from stepcheck.flows.providers.dispatcher import can_perform
+from stepcheck.ledger.chain import fetch
+from stepcheck.ledger.model import Attachment, Ledger, LedgerError
 
 _FORMAT = 1
 
 
 def program_of(compiled: Compiled, file: Path | None = None) -> Program:
-    """For a compilation without errors. `file` is where it was read from, if anywhere."""
+    """Makes a program of a compilation without errors. `file` is where it was read from."""
     root = compiled.flow
     assert root is not None
     if missing := root.subflows.keys() - compiled.callees.keys():

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct
 
-from stepcheck.flows.ir.steps import CallStep, ForeachStep, IfStep, LetStep, Steps
+from stepcheck.flows.ir.model import CallStep, ForeachStep, IfStep, LetStep, Steps
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.events import RunFinished, RunSuspended
 from stepcheck.flows.machine.instances import Asked, Instance
@@ -15,8 +15,7 @@ from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.machine.walking import branches
 from stepcheck.flows.marks import shown
-from stepcheck.ledger.model import Question
-from stepcheck.ledger.stored import Attachment
+from stepcheck.ledger.model import Attachment, Question
 
 KIND = "run"
 """Of a run's stream in the ledger."""
@@ -25,6 +24,8 @@ _LEAVES = ("action", "assert", "human")
 
 
 class Snapshot(Struct, frozen=True):
+    """A run as an operation left it, with all that is needed to show it."""
+
     state: RunState
     program: Program
     plan: Plan | None = None
@@ -65,7 +66,7 @@ def counted(run: RunState) -> Iterator[Instance]:
 
 
 def not_reached(snapshot: Snapshot) -> list[str]:
-    """Their paths. A branch, a loop or a call that was never entered is one step."""
+    """The paths of the steps that never began. A whole branch, loop or call counts as one."""
     run, program = snapshot.state, snapshot.program
     blocks = [("", program.root.body)]
     for it in run.current():
@@ -108,7 +109,7 @@ def counts(run: RunState) -> dict[str, int]:
 
 
 def brief(run: RunState) -> dict[str, Any]:
-    """For lists. Steps are counted only when the run stops."""
+    """The summary that lists of runs show. Steps are counted only when the run stops."""
     stop = run.stop
     found: dict[str, Any] = {"folder": run.started.folder}
     if run.started.cluster:

@@ -11,10 +11,10 @@ from stepcheck._util.canonical_json import canon
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows import marks
 from stepcheck.flows.compiler.checks.validation import Validators
-from stepcheck.flows.expressions.schemas import kinds_of
+from stepcheck.flows.expressions.types import kinds_of
 from stepcheck.flows.expressions.values import ANY, Budget, EvaluationError, within_limits
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
+from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.text import loads
 from stepcheck.flows.machine.events import HumanRequested
 from stepcheck.flows.machine.program import Program
@@ -32,7 +32,10 @@ _AS_REPLIES = {
 
 
 def typed(text: str, schema: Schema) -> Any:
-    """Text stays text wherever the schema asks for it, so `1.10` never turns into 1.1."""
+    """Turns typed text into the value that the schema asks for.
+
+    Text stays text wherever the schema asks for it, so `1.10` never turns into 1.1.
+    """
     kinds = kinds_of(schema)
     fits_as_text = not Validators().violations(schema, text) if _is_sound(text) else True
     if fits_as_text and "string" in kinds and kinds != ANY:
@@ -47,7 +50,7 @@ def typed(text: str, schema: Schema) -> Any:
 
 
 def params_from(flow: Flow, pairs: Iterable[str]) -> dict[str, Any]:
-    """Each is `NAME=VALUE`."""
+    """Reads `NAME=VALUE` pairs as the flow's params."""
     schemas = {param.name: param.schema for param in flow.params}
     given: dict[str, Any] = {}
     for pair in pairs:
@@ -61,7 +64,7 @@ def params_from(flow: Flow, pairs: Iterable[str]) -> dict[str, Any]:
 
 
 def checked_params(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
-    """With their defaults."""
+    """Checks the given params against the flow's, and adds the defaults."""
     names = [param.name for param in flow.params]
     for name in given:
         if name not in names:
@@ -99,7 +102,10 @@ def checked(what: str, value: Any, schema: Schema) -> Any:
 
 
 def refuse_secret(what: str, value: Any, program: Program) -> None:
-    """Call it before any check whose complaint would quote the value."""
+    """Refuses a value that holds one of the flow's secrets.
+
+    Call it before any check whose complaint would quote the value.
+    """
     for name in secret_names(program):
         secret = os.environ.get(name, "").encode("utf-8", "replace").decode()
         if len(secret) < _SHORTEST_SECRET or not _is_sound(value):
@@ -110,7 +116,10 @@ def refuse_secret(what: str, value: Any, program: Program) -> None:
 
 
 def response_to(request: HumanRequested, given: Any, program: Program, *, is_typed: bool) -> Any:
-    """`is_typed` is for text from a keyboard, which may spell a value of another kind."""
+    """Checks an answer against its question, and gives the value to record.
+
+    `is_typed` is for text from a keyboard, which may spell a value of another kind.
+    """
     if request.mode == "provideInput":
         schema = True if request.output_schema is None else request.output_schema
         value = typed(given, schema) if is_typed else given

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck.flows.machine.events import Supervision
-from stepcheck.settings.ledger_url import is_postgres, split_url
+from stepcheck.ledger.url import is_postgres, split_url
 
 
 class Commands(Struct, frozen=True):
-    """It holds what was given on the command line, and must be given again."""
+    """Writes commands for one run, with the options that must be given again."""
 
     run_id: str
     ledger: str | None = None

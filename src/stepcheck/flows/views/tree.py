@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from stepcheck._terminal.diagnostics import Painter
-from stepcheck.flows.ir.steps import ForeachStep
+from stepcheck.flows.ir.model import ForeachStep
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.program import Program
@@ -37,7 +37,10 @@ class _Node:
 
 
 class Tree:
-    """Its caller keeps threads apart. Of the driver's state, a frame reads only single fields."""
+    """The live tree of a run's steps. It takes no locks.
+
+    Its caller keeps threads apart. Of the driver's state, a frame reads only single fields.
+    """
 
     def __init__(self, program: Program, run: RunState, paint: Painter, *, is_ascii: bool) -> None:
         self._program, self._run, self._paint, self._is_ascii = program, run, paint, is_ascii

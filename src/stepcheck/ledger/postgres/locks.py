@@ -13,10 +13,10 @@ from contextlib import closing, contextmanager, suppress
 
 import psycopg
 
-from stepcheck.ledger.model import BusyError
+from stepcheck.ledger.model import busy
 from stepcheck.ledger.postgres.connections import Connection, Server
 
-_WATCH_S = 0.1
+_POLL_INTERVAL_S = 0.1
 _ROW = "stepcheck.locks WHERE project = %(project)s AND stream = %(stream)s"
 _TAKE = """INSERT INTO stepcheck.locks AS old VALUES (%(project)s, %(stream)s, %(key)s, %(holder)s)
     ON CONFLICT (project, stream) DO UPDATE SET key = excluded.key, holder = excluded.holder
@@ -33,9 +33,7 @@ def holding(server: Server, stream: str, row: Mapping[str, object]) -> Iterator[
         values = {**row, "key": key.number, "holder": holder}
         if not server.rows(_TAKE, values):
             found = server.rows(HOLDER, row)
-            rival = found[0][0].decode("utf-8", "replace") if found else "another process"
-            help = "wait for that process to finish, or stop it; the lock ends when it does"
-            raise BusyError(f"`{stream}` is in use by {rival}", help)
+            raise busy(stream, found[0][0].decode("utf-8", "replace") if found else None)
         try:
             yield
         finally:
@@ -77,7 +75,7 @@ class _Key:
         return connection
 
     def _keep(self) -> None:
-        while not self._done.wait(_WATCH_S):
+        while not self._done.wait(_POLL_INTERVAL_S):
             try:
                 self._connection.pgconn.consume_input()
             except psycopg.Error:

@@ -30,7 +30,7 @@ from stepcheck.ledger.rows import (
     row_limit,
     stream_from,
 )
-from stepcheck.settings.ledger_url import LedgerUrl
+from stepcheck.ledger.url import LedgerUrl
 
 _NO_PROJECT = 0
 _OURS = "project = %(project)s"
@@ -64,6 +64,8 @@ _APPEND = """SELECT stepcheck.append(
 
 
 class PostgresLedger:
+    """A `Ledger` for one project in a shared database."""
+
     is_shared = True
 
     def __init__(self, server: Server, identity: str, project_number: int) -> None:
@@ -91,7 +93,7 @@ class PostgresLedger:
         raise LedgerError(message, "give every machine the same ledger")
 
     def of_project(self, number: int) -> "PostgresLedger":
-        """It shares this one's connections, and is not to be closed."""
+        """Another project's ledger. It shares this one's connections, and is not to be closed."""
         return PostgresLedger(self._server, self.identity, number)
 
     def rows(self, query: str, values: Mapping[str, object]) -> list[Row]:

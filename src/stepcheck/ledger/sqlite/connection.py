@@ -1,5 +1,6 @@
-"""One SQLite connection: opening it, transactions, and waiting for other writers."""
+"""One SQLite connection: opening, transactions, waiting for other writers, and its errors."""
 
+import errno
 import os
 import sqlite3
 import threading
@@ -10,15 +11,15 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple, Self, TypeVar
 
-from stepcheck.ledger.model import LedgerError, TransientError
+from stepcheck.errors import cause_of
+from stepcheck.ledger.model import DamagedError, LedgerError, TransientError
 from stepcheck.ledger.sqlite import schema
-from stepcheck.ledger.sqlite.faults import explained, primary_code
 
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 60.0
 # SQLite's own wait is deaf to Ctrl-C, and polls ever more seldom, so it is kept short and repeated.
-_TURN_SECONDS = 0.05
+_BUSY_TIMEOUT_S = 0.05
 _MOST_REOPENINGS = 200
 _LOG_FAULTS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _SETTINGS = (
@@ -51,6 +52,8 @@ class _Stamp(NamedTuple):
 
 
 class Database:
+    """A SQLite file that any thread may use, and that other processes may be writing to."""
+
     def __init__(self, path: Path | None, *, create: bool) -> None:
         """With no path, SQLite makes a temporary file that has no name."""
         self.name, self._path = str(path or "in the temporary folder"), path
@@ -63,7 +66,7 @@ class Database:
                 self.exists = path is None or _find(path, create=create)
             self._connection = self._open() if self.exists else _connect(":memory:")
         except (OSError, sqlite3.Error) as error:
-            raise explained(self.name, error) from None
+            raise _ledger_error(self.name, error) from None
         try:
             self._prepare(create=create)
         except BaseException:
@@ -96,7 +99,7 @@ class Database:
         except sqlite3.Error as error:
             # The owner may have taken its log away, or not set it up yet, since we looked.
             is_early = self._is_visitor and not self._has_read and not self._frozen_as
-            if not (self._has_thawed() or (is_early and primary_code(error) in _LOG_FAULTS)):
+            if not (self._has_thawed() or (is_early and _primary_code(error) in _LOG_FAULTS)):
                 raise
             cause: sqlite3.Error | None = error
         else:
@@ -124,7 +127,7 @@ class Database:
             self.write(lambda connection: schema.migrate(connection, self.name), sync=True)
 
     def use(self, action: Callable[[Connection], T]) -> T:
-        """`action` is called again for as long as another process is in the way."""
+        """Runs `action` on the connection, again and again while another process is in the way."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         reopenings = 0
         while True:
@@ -134,14 +137,14 @@ class Database:
             except _ChangedError as change:
                 if (reopenings := reopenings + 1) > _MOST_REOPENINGS:
                     if isinstance(change.__cause__, sqlite3.Error) and not self._frozen_as:
-                        raise explained(self.name, change.__cause__) from None
+                        raise _ledger_error(self.name, change.__cause__) from None
                     message = f"the read-only ledger {self.name} changes faster than it can be read"
                     raise TransientError(message, "try again when it is quieter") from None
             except OSError as error:
-                raise explained(self.name, error) from None
+                raise _ledger_error(self.name, error) from None
             except (sqlite3.Error, UnicodeError, OverflowError) as error:
-                if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise explained(self.name, error) from None
+                if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise _ledger_error(self.name, error) from None
             time.sleep(0.001)
 
     def rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
@@ -200,7 +203,65 @@ def _find(path: Path, *, create: bool) -> bool:
 
 def _connect(address: str) -> Connection:
     connection = sqlite3.connect(
-        address, timeout=_TURN_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        address, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
     )
     connection.text_factory = lambda data: data.decode("utf-8", "replace")
     return connection
+
+
+_FULL = (
+    "cannot be written: the disk is full",
+    "free some space, then try again; what was recorded before is safe",
+)
+_READ_ONLY = (
+    "is read-only",
+    "make it, its folder and any `-wal` and `-shm` beside it writable, or give --ledger a copy",
+)
+_UNOPENED = (
+    "cannot be opened",
+    "check that you may read and write it and its folder, or give --ledger another path",
+)
+_REFUSED = ("refused a change", "run `stepcheck ledger verify`; nothing was written")
+_BY_CODE = {
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: _UNOPENED,
+    sqlite3.SQLITE_PERM: _UNOPENED,
+    sqlite3.SQLITE_IOERR: (
+        "cannot be read or written",
+        "check the disk's free space, quota and health, then try again",
+    ),
+    sqlite3.SQLITE_NOTADB: (
+        "is not a SQLite file, or its start is damaged",
+        "give --ledger another path, or restore it; an export is for `stepcheck ledger import`",
+    ),
+    sqlite3.SQLITE_BUSY: (
+        "is held by another program",
+        "close whatever has a transaction open on it, such as a database browser, then try again",
+    ),
+    sqlite3.SQLITE_PROTOCOL: ("cannot be locked", "keep it on a local disk"),
+    sqlite3.SQLITE_TOOBIG: ("cannot hold so large a value", "keep each value below 1 GB"),
+    sqlite3.SQLITE_CONSTRAINT: _REFUSED,
+}
+_BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EROFS: _READ_ONLY}
+
+
+def _primary_code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _ledger_error(name: str, error: Exception) -> LedgerError:
+    """Turns a fault of SQLite or of the file system into an error that says what to do."""
+    detail = str(error)
+    if isinstance(error, OSError):
+        cause, help = _BY_ERRNO.get(error.errno or 0, _UNOPENED)
+        detail = cause_of(error)
+    elif isinstance(error, UnicodeEncodeError | OverflowError):
+        cause, help = "cannot take that value", "use valid UTF-8, and numbers below 2^63"
+    elif isinstance(error, sqlite3.ProgrammingError):
+        cause, help = "cannot be used", "open it again"
+    elif known := _BY_CODE.get(_primary_code(error)):
+        cause, help = known
+    else:  # corrupt pages, or a table that is gone
+        return DamagedError(f"the ledger {name}", detail)
+    return LedgerError(f"the ledger {name} {cause} ({detail})", help)

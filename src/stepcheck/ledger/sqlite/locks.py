@@ -14,8 +14,67 @@ from hashlib import sha256
 from pathlib import Path
 
 from stepcheck.errors import cause_of
-from stepcheck.ledger.model import BusyError, LedgerError
-from stepcheck.ledger.sqlite import byte_locks
+from stepcheck.ledger.model import BusyError, LedgerError, busy
+
+# The system's lock on one byte of a file. `_holder_of_byte` gives None if nobody else holds it,
+# else a process id, or 0 where that cannot be known.
+if sys.platform == "win32":
+    import msvcrt
+
+    # Windows can test a lock only by taking it. So the holder takes the next byte too, and those
+    # who ask try only that one.
+
+    def _lock_byte(descriptor: int, offset: int) -> bool:
+        if not _lock(descriptor, offset, msvcrt.LK_NBLCK):
+            return False
+        _lock(descriptor, offset + 1, msvcrt.LK_LOCK)
+        return True
+
+    def _unlock_byte(descriptor: int, offset: int) -> None:
+        _lock(descriptor, offset + 1, msvcrt.LK_UNLCK)
+        _lock(descriptor, offset, msvcrt.LK_UNLCK)
+
+    def _holder_of_byte(descriptor: int, offset: int) -> int | None:
+        if not _lock(descriptor, offset + 1, msvcrt.LK_NBLCK):
+            return 0
+        _lock(descriptor, offset + 1, msvcrt.LK_UNLCK)
+        return None
+
+    def _lock(descriptor: int, offset: int, mode: int) -> bool:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        try:
+            msvcrt.locking(descriptor, mode, 1)
+        except PermissionError:
+            return False
+        return True
+
+else:
+    import fcntl
+    import struct
+
+    # `struct flock`, as Linux has it and as macOS and the BSDs do.
+    _LAYOUT, _FIELDS = (
+        ("hhqqi4x", ("type", "whence", "start", "length", "pid"))
+        if sys.platform == "linux"
+        else ("qqihh8x", ("start", "length", "pid", "type", "whence"))
+    )
+
+    def _lock_byte(descriptor: int, offset: int) -> bool:
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def _unlock_byte(descriptor: int, offset: int) -> None:
+        fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, offset)
+
+    def _holder_of_byte(descriptor: int, offset: int) -> int | None:
+        ask = {"type": fcntl.F_WRLCK, "whence": os.SEEK_SET, "start": offset, "length": 1, "pid": 0}
+        packed = struct.pack(_LAYOUT, *(ask[field] for field in _FIELDS))
+        reply = fcntl.fcntl(descriptor, fcntl.F_GETLK, packed)
+        found: dict[str, int] = dict(zip(_FIELDS, struct.unpack(_LAYOUT, reply), strict=True))
+        return None if found["type"] == fcntl.F_UNLCK else max(found["pid"], 0)
 
 
 class _File:
@@ -39,8 +98,8 @@ def holding(path: Path, stream: str) -> Iterator[None]:
         with _opened(path, os.O_RDWR | os.O_CREAT) as file:
             if offset in file.held:
                 raise _busy(stream, os.getpid())
-            if not byte_locks.take(file.descriptor, offset):
-                raise _busy(stream, byte_locks.holder(file.descriptor, offset))
+            if not _lock_byte(file.descriptor, offset):
+                raise _busy(stream, _holder_of_byte(file.descriptor, offset))
             cleanup.callback(_release, file, offset)
             file.held.add(offset)
         yield
@@ -51,7 +110,7 @@ def is_held(path: Path, stream: str) -> bool:
         return False
     offset = _offset(stream)
     with _opened(path, os.O_RDONLY) as file:
-        return offset in file.held or byte_locks.holder(file.descriptor, offset) is not None
+        return offset in file.held or _holder_of_byte(file.descriptor, offset) is not None
 
 
 def _offset(stream: str) -> int:
@@ -77,7 +136,7 @@ def _opened(path: Path, flags: int) -> Iterator[_File]:
 
 def _release(file: _File, offset: int) -> None:
     with _turn:
-        byte_locks.release(file.descriptor, offset)
+        _unlock_byte(file.descriptor, offset)
         file.held.discard(offset)
         _close_idle()
 
@@ -92,6 +151,4 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def _busy(stream: str, pid: int | None) -> BusyError:
-    holder = f"process {pid}" if pid else "another process"
-    help = "wait for that process to finish, or stop it; the lock ends when it does"
-    return BusyError(f"`{stream}` is in use by {holder}", help)
+    return busy(stream, f"process {pid}" if pid else None)

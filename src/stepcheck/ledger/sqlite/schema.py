@@ -48,7 +48,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 
 
 def format_of(connection: Connection, name: str) -> int:
-    """0 for an empty database. It only reads, and refuses what this version must not write to."""
+    """The number of the ledger's format, or 0 for an empty database.
+
+    It only reads, and refuses what this version must not write to.
+    """
     owner, version, tables = connection.execute(
         """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
         FROM pragma_application_id, pragma_user_version"""
@@ -67,7 +70,10 @@ def format_of(connection: Connection, name: str) -> int:
 
 
 def migrate(connection: Connection, name: str) -> None:
-    """Inside a write transaction. It asks again, as another process may have come first."""
+    """Brings the tables up to date, inside the caller's write transaction.
+
+    It reads the format again, as another process may have come first.
+    """
     for statements in MIGRATIONS[format_of(connection, name) :]:
         for statement in statements:
             connection.execute(statement)

@@ -49,6 +49,8 @@ _ENTRIES = """SELECT position & 0xFFFFFFFF, CAST(ifnull(seq, 0) AS INTEGER),
 
 
 class SqliteLedger:
+    """A `Ledger` in a local file."""
+
     is_shared = False
 
     def __init__(self, path: Path | None, *, create: bool = True) -> None:

@@ -14,7 +14,7 @@ from stepcheck.errors import InputError
 from stepcheck.ledger.model import Question, Stream
 
 VERSION = 1
-AGAIN = "export the ledger again, and copy the whole file unedited; nothing was changed"
+EXPORT_AGAIN = "export the ledger again, and copy the whole file unedited; nothing was changed"
 _PART = 1 << 20
 
 
@@ -28,20 +28,20 @@ class Part(Struct, tag="part"):
     base64: bytes
 
 
-class Evidence(Struct, tag="evidence"):
+class EvidenceLine(Struct, tag="evidence"):
     hash: str
     text: str
 
 
-class Opened(Struct, tag="stream"):
+class StreamLine(Struct, tag="stream"):
     stream: Stream
 
 
-class Asked(Struct, tag="question"):
+class QuestionLine(Struct, tag="question"):
     question: Question
 
 
-class Happened(Struct, tag="event"):
+class EventLine(Struct, tag="event"):
     hash: str
     text: str
 
@@ -51,7 +51,7 @@ class End(Struct, tag="end"):
     """Covers what no chain does: listings, questions, and that no stream is missing."""
 
 
-Record = Part | Evidence | Opened | Asked | Happened
+Record = Part | EvidenceLine | StreamLine | QuestionLine | EventLine
 _decode = msgspec.json.Decoder(Record | End).decode
 _encode = msgspec.json.Encoder(order="sorted").encode
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -64,7 +64,10 @@ class Totals(Struct):
     evidence: int = 0
 
 
-def carrying(kind: type[Evidence | Happened], digest: str, content: bytes) -> Iterator[Record]:
+def content_records(
+    kind: type[EvidenceLine | EventLine], digest: str, content: bytes
+) -> Iterator[Record]:
+    """The lines that carry one event or piece of evidence, in parts if it is long or binary."""
     text = ""
     if len(content) <= _PART:
         with suppress(UnicodeDecodeError):
@@ -73,7 +76,7 @@ def carrying(kind: type[Evidence | Happened], digest: str, content: bytes) -> It
     yield kind(digest, text)
 
 
-def written(records: Iterable[Record]) -> Iterator[bytes]:
+def encode_lines(records: Iterable[Record]) -> Iterator[bytes]:
     yield msgspec.json.encode(Start(VERSION)) + b"\n"
     digest = sha256()
     for record in records:
@@ -83,7 +86,7 @@ def written(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def version_of(opening: bytes) -> int | None:
-    """None unless an export opens so."""
+    """The version of the export that starts with these bytes, or None if none does."""
     line = opening.lstrip().partition(b"\n")[0]
     try:
         start = msgspec.json.decode(line, type=Start | End)  # only a union insists on the tag
@@ -93,7 +96,10 @@ def version_of(opening: bytes) -> int | None:
 
 
 def read(opening: bytes, lines: Iterable[bytes]) -> Iterator[tuple[int, Record, bytes]]:
-    """Each with its line's number and its whole content. `lines` begin with `opening`."""
+    """Decodes an export's records, and checks its closing hash.
+
+    Each with its line's number and its whole content. `lines` begin with `opening`.
+    """
     if (version := version_of(opening)) is None:
         cause = "not an export of a ledger" if opening.strip() else "it is empty"
         raise InputError(cause, "make one with `stepcheck ledger export FILE --ledger LEDGER`")
@@ -107,10 +113,12 @@ def read(opening: bytes, lines: Iterable[bytes]) -> Iterator[tuple[int, Record, 
         try:
             record = _decode(line)
         except _UNREADABLE as error:
-            raise InputError(f"line {number} cannot be read: {error}", AGAIN) from None
+            raise InputError(f"line {number} cannot be read: {error}", EXPORT_AGAIN) from None
         if isinstance(record, End):
             if record.sha256 != digest.hexdigest():
-                raise InputError("lines were altered, added or dropped since the export", AGAIN)
+                raise InputError(
+                    "lines were altered, added or dropped since the export", EXPORT_AGAIN
+                )
             if next(numbered, None):
                 message = f"it goes on after its end, on line {number}"
                 raise InputError(message, "import one export at a time; nothing was changed")
@@ -119,7 +127,7 @@ def read(opening: bytes, lines: Iterable[bytes]) -> Iterator[tuple[int, Record, 
         if isinstance(record, Part):
             parts.append(record.base64)
             continue
-        text = record.text if isinstance(record, Evidence | Happened) else ""
+        text = record.text if isinstance(record, EvidenceLine | EventLine) else ""
         content, parts = b"".join([*parts, text.encode()]), []
         yield number, record, content
-    raise InputError("it is cut off before its last line", AGAIN)
+    raise InputError("it is cut off before its last line", EXPORT_AGAIN)

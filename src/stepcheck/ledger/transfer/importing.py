@@ -4,28 +4,81 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
 from stepcheck._util.inputs import Input
 from stepcheck.errors import InputError
-from stepcheck.ledger.model import Change, ConflictError, Entry, Ledger, Question, Stream
+from stepcheck.ledger import chain
+from stepcheck.ledger.model import Change, ConflictError, Entry, Head, Ledger, Question, Stream
 from stepcheck.ledger.rows import PAGE_BYTES, PAGE_ROWS
-from stepcheck.ledger.sqlite import SqliteLedger
+from stepcheck.ledger.sqlite.store import SqliteLedger
 from stepcheck.ledger.transfer.format import (
-    AGAIN,
-    Asked,
-    Evidence,
-    Happened,
-    Opened,
+    EXPORT_AGAIN,
+    EventLine,
+    EvidenceLine,
+    QuestionLine,
     Record,
+    StreamLine,
     Totals,
     read,
 )
-from stepcheck.ledger.transfer.renumbering import NewIds, new_id, renumbered
 from stepcheck.ledger.transfer.snapshot import Snapshot, snapshot_of
 from stepcheck.ledger.verifying import Verification
+
+# The fields that name a run, an item or a question, at the top of a payload or of an index's row.
+_NAMING_FIELDS = ("id", "run", "item", "after", "question", "questions", "requestId")
+_LONGEST_STEM = 50
+
+NewIds = dict[str, str]
+"""By the old id."""
+
+
+def _new_id(source: Ledger, stream: str, old: str) -> str:
+    """As in `r7-3fa2c1`, for a stream or its question. Every import of it gives the same."""
+    first = next(source.entries(stream))
+    return f"{old[:_LONGEST_STEM]}-{first.hash.removeprefix('sha256:')[:6]}"
+
+
+def _renumbered(
+    source: Ledger, stream: Stream, questions: list[Question], ids: NewIds
+) -> tuple[Stream, Iterator[Entry], list[Question]]:
+    """Copies a stream with new ids in place of those that the ledger has for others.
+
+    The stream, its events and its questions. Its head has the right length, but no hash.
+    """
+    name = ids.get(stream.id, stream.id)
+    listing = replace(stream.listing, summary=_renamed(stream.listing.summary, ids))
+    asked = [
+        replace(one, id=ids.get(one.id, one.id), stream=name, details=_renamed(one.details, ids))
+        for one in questions
+    ]
+    moved = replace(stream, id=name, listing=listing, head=Head(stream.head.length))
+    return moved, _renumbered_entries(source, stream, name, ids), asked
+
+
+def _renumbered_entries(source: Ledger, stream: Stream, name: str, ids: NewIds) -> Iterator[Entry]:
+    head = Head()
+    for event, _ in chain.verified(stream.id, source.entries(stream.id), Head(), stream.head):
+        payload = _renamed(msgspec.json.decode(event.payload), ids)
+        if event.seq == 1 and name != stream.id:
+            payload = {"firstId": stream.id} | payload
+        [entry] = chain.sealed(name, head, [(event.at_ms, event.run_path, payload)])
+        head = Head(entry.seq, entry.hash)
+        yield entry
+
+
+def _renamed(fields: dict[str, Any], ids: NewIds) -> dict[str, Any]:
+    def one(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(one, value))
+        return ids.get(value, value) if isinstance(value, str) else value
+
+    return fields | {key: one(fields[key]) for key in _NAMING_FIELDS if key in fields}
+
 
 _MOST_NAMED = 5
 
@@ -47,7 +100,7 @@ def staged(path: Path | None) -> Iterator[Ledger]:
                 _Loader(stage, read(source.start, source.lines())).load()
             for damage in Verification(stage).damage():
                 where = f"`{damage.stream}`: " if damage.stream else ""
-                raise InputError(where + damage.message, AGAIN)
+                raise InputError(where + damage.message, EXPORT_AGAIN)
         except InputError as error:
             message = f"cannot import {path or 'standard input'}: {error.message}"
             raise InputError(message, error.help) from None
@@ -55,7 +108,9 @@ def staged(path: Path | None) -> Iterator[Ledger]:
 
 
 def copy(source: Ledger, target: Ledger) -> Imported:
-    """A stream arrives whole or not at all: half a run, if resumed, would repeat its steps.
+    """Copies the streams and evidence that `target` lacks.
+
+    A stream arrives whole or not at all: half a run, if resumed, would repeat its steps.
 
     The ids are reserved first, so that nothing takes one before an interrupted copy is repeated.
     """
@@ -83,7 +138,7 @@ def copy(source: Ledger, target: Ledger) -> Imported:
 def copy_renumbering(source: Ledger, target: Ledger) -> Imported:
     """As `copy`, but whatever clashes gets a new id, and what names it is changed to match."""
     with snapshot_of(source) as snapshot:
-        spare = {name: new_id(source, stream.id, name) for name, stream in _ids(snapshot)}
+        spare = {name: _new_id(source, stream.id, name) for name, stream in _ids(snapshot)}
         # A stream that only names a new id differs from the export too, once it is imported. So
         # the ids that are plainly another's go first, and what still clashes after that.
         ids = {old: spare[old] for old in _plainly_taken(snapshot, target, spare)}
@@ -127,7 +182,7 @@ def _restage(
         if there and is_held and _is_same_history(source, stream, target, there):
             changes = _changes(stream, source.entries(stream.id), questions)
         else:
-            changes = _changes(*renumbered(source, stream, questions, ids))
+            changes = _changes(*_renumbered(source, stream, questions, ids))
         for change in changes:
             stage.append(change)
 
@@ -216,11 +271,11 @@ class _Loader:
         self._advance()
 
     def load(self) -> None:
-        while isinstance(evidence := self._record, Evidence):
+        while isinstance(evidence := self._record, EvidenceLine):
             if self._stage.keep(self._content) != evidence.hash:
                 raise self._fault(f"evidence {evidence.hash} was altered")
             self._advance()
-        while isinstance(opened := self._record, Opened):
+        while isinstance(opened := self._record, StreamLine):
             if self._stage.stream(opened.stream.id):
                 raise self._fault(f"`{opened.stream.id}` comes twice")
             self._advance()
@@ -232,7 +287,7 @@ class _Loader:
 
     def _questions(self, stream: Stream) -> Iterator[Question]:
         met = set()
-        while isinstance(self._record, Asked):
+        while isinstance(self._record, QuestionLine):
             one = self._record.question
             if one.stream != stream.id or one.id in met or self._stage.question(one.id):
                 raise self._fault(f"question `{one.id}` is out of place")
@@ -243,7 +298,7 @@ class _Loader:
     def _entries(self, stream: Stream) -> Iterator[Entry]:
         last = None
         for seq in range(1, stream.head.length + 1):
-            if not isinstance(self._record, Happened):
+            if not isinstance(self._record, EventLine):
                 raise self._fault(f"`{stream.id}` has only {seq - 1} of its events")
             last = self._record.hash
             yield Entry(seq, self._content, last)
@@ -255,4 +310,4 @@ class _Loader:
         self._line, self._record, self._content = next(self._records, (0, None, b""))
 
     def _fault(self, cause: str) -> InputError:
-        return InputError(f"line {self._line}: {cause}" if self._line else cause, AGAIN)
+        return InputError(f"line {self._line}: {cause}" if self._line else cause, EXPORT_AGAIN)

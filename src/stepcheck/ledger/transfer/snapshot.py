@@ -19,7 +19,9 @@ _TABLES = """
 
 
 class Snapshot:
-    """Each stream is as it stood at one moment, with its questions and evidence of that moment.
+    """A consistent copy of a ledger's index.
+
+    Each stream is as it stood at one moment, with its questions and evidence of that moment.
 
     Questions are only ever added and closed. So if a stream's are the same before and after its
     head is read, they belong with that head. Otherwise the head is read again.

@@ -3,14 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from stepcheck.flows.compiler.checks import (
-    binding,
-    calls,
-    declarations,
-    people,
-    recovery,
-    verification,
-)
+from stepcheck.flows.compiler.checks import binding, declarations, effects
 from stepcheck.flows.compiler.checks.dataflow import trace
 from stepcheck.flows.compiler.checks.subject import Subject
 from stepcheck.flows.compiler.draft import Draft
@@ -25,12 +18,12 @@ def check(draft: Draft, contracts: Contracts) -> list[Fault]:
     subject = Subject(draft, contracts)
     traced = trace(subject)
     faults = chain(
-        declarations.faults(subject),
+        declarations.declaration_faults(subject),
         traced.faults,
-        calls.faults(subject, traced),
-        people.faults(subject),
-        recovery.faults(subject),
-        verification.faults(subject),
+        declarations.call_faults(subject, traced),
+        declarations.question_faults(subject),
+        effects.recovery_faults(subject),
+        effects.verification_faults(subject),
     )
     return _worth_saying(draft, faults)
 
@@ -38,7 +31,7 @@ def check(draft: Draft, contracts: Contracts) -> list[Fault]:
 def bind(draft: Draft, contracts: Contracts) -> list[Fault]:
     """Whether the providers offer what the flow asks of them."""
     subject = Subject(draft, contracts)
-    return _worth_saying(draft, binding.faults(subject, trace(subject)))
+    return _worth_saying(draft, binding.binding_faults(subject, trace(subject)))
 
 
 def _worth_saying(draft: Draft, faults: Iterable[Fault]) -> list[Fault]:

@@ -1,21 +1,25 @@
-"""Holds each attempt and probe against what its provider offers."""
+"""Checks each attempt and probe, with its arguments and secrets, against its provider's offer."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from stepcheck._util.words import listed
-from stepcheck.flows.compiler.checks import arguments
-from stepcheck.flows.compiler.checks.fitting import Traced
+from stepcheck.flows.compiler.checks import shapes
+from stepcheck.flows.compiler.checks.fitting import Traced, misfits
+from stepcheck.flows.compiler.checks.shapes import suggest
 from stepcheck.flows.compiler.checks.subject import Subject, attempts_of, checks_of
-from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.ir.assertions import Assertion, Probe, Visual
-from stepcheck.flows.ir.steps import ActionStep, Attempt
+from stepcheck.flows.expressions.hints import meant_name
+from stepcheck.flows.expressions.types import fields_of, member
+from stepcheck.flows.ir.base import Expr, ExprMap, Fn, Lit
+from stepcheck.flows.ir.model import ActionStep, Assertion, Attempt, Probe, Visual
+from stepcheck.flows.ir.offers import Offer
 
 _ORDER = ("dom", "uiTree")
 
 
-def faults(subject: Subject, traced: Traced) -> Iterator[Fault]:
+def binding_faults(subject: Subject, traced: Traced) -> Iterator[Fault]:
     for at, step in subject.steps:
         if isinstance(step, ActionStep):
             attempts = attempts_of(step, at)
@@ -42,7 +46,7 @@ def _attempt(subject: Subject, traced: Traced, attempt: Attempt, at: str) -> Ite
         if attempt.requires_feature:
             message = f"no provider has the feature `{attempt.requires_feature}`"
             yield Fault("unknown-action", message, f"{at}/requiresFeature", "remove it")
-        yield from arguments.faults(subject, traced, offer, attempt.args, at)
+        yield from _argument_faults(subject, traced, offer, attempt.args, at)
 
 
 def _effect(subject: Subject, step: ActionStep, at: str) -> Iterator[Fault]:
@@ -81,7 +85,7 @@ def _check(subject: Subject, traced: Traced, check: Assertion, at: str) -> Itera
             f"use {listed(probes, 'or')}" if probes else "make it a step of its own",
         )
     else:
-        yield from arguments.faults(subject, traced, offer, predicate.args, pointer)
+        yield from _argument_faults(subject, traced, offer, predicate.args, pointer)
 
 
 def _is_offered(subject: Subject, channel: str) -> bool:
@@ -110,3 +114,79 @@ def _unknown(subject: Subject, use: Attempt | Probe, at: str) -> Fault:
     pointer = f"{at}/provider" if use.provider else "/provider/name"
     help = suggest(provider, subject.contracts)
     return Fault("unknown-action", f"there is no provider `{provider}`", pointer, help)
+
+
+def _argument_faults(
+    subject: Subject, traced: Traced, offer: Offer, args: ExprMap, at: str
+) -> Iterator[Fault]:
+    """Checks an action's arguments against its input schema."""
+    schema = offer.input_schema
+    missing = [name for name in shapes.required(schema) if name not in args]
+    is_whole = not subject.is_broken(f"{at}/args")
+    for name, expr in args.items():
+        pointer = f"{at}/args/{name}"
+        if (wanted := member(schema, name)) is None:
+            if meant := meant_name(name, missing):
+                missing.remove(meant)  # one slip, so one message
+            unused = [other for other in fields_of(schema) if other not in args]
+            message = f"`{offer.name}` takes no `{name}`"
+            help = suggest(name, unused) if meant_name(name, unused) else "remove it"
+            yield Fault("unknown-argument", message, pointer, help)
+            continue
+        for place, message, help in misfits(subject, traced, expr, pointer, wanted, name):
+            yield Fault("wrong-argument", message, place, help)
+    if missing and is_whole:
+        message = f"`{offer.name}` needs {listed(missing)}"
+        yield Fault("missing-argument", message, f"{at}/args", f"add {listed(missing)}")
+    if isinstance(schema, dict) and is_whole:
+        yield from _alternatives(offer.name, schema, args, f"{at}/args")
+    yield from _secret_faults(subject, args, f"{at}/args")
+
+
+def _alternatives(action: str, schema: dict[str, Any], args: ExprMap, at: str) -> Iterator[Fault]:
+    """Reads `oneOf` of single `required` names, and `not` of a `required` pair."""
+    choices = [names[0] for o in schema.get("oneOf", ()) if len(names := shapes.required(o)) == 1]
+    is_choice = bool(choices) and len(choices) == len(schema["oneOf"])
+    chosen = [name for name in args if name in choices] if is_choice else []
+    if is_choice and not chosen:
+        message = f"`{action}` needs {listed(choices, 'or')}"
+        yield Fault("missing-argument", message, at, "add one of them")
+    pair = shapes.required(schema.get("not", True))
+    for together in (chosen, [name for name in args if name in pair] if len(pair) == 2 else []):
+        if len(together) > 1:
+            message = f"`{action}` cannot take both {listed(together[:2])}"
+            yield Fault("wrong-argument", message, f"{at}/{together[1]}", "remove one of them")
+
+
+# The key of a secret that names its destination, and the argument that fills the same places.
+_DESTINATIONS = {"env": "env", "header": "headers"}
+
+
+def _secret_faults(subject: Subject, args: ExprMap, at: str) -> Iterator[Fault]:
+    """Checks the `secrets` argument: which variables an action may read, and where they go."""
+    secrets, pointer = args.get("secrets"), f"{at}/secrets"
+    if secrets is None or subject.is_damaged(pointer):
+        return
+    if not isinstance(secrets, Lit):
+        message = "`secrets` is computed, so data could choose which variable is read"
+        yield Fault("unsafe-secret", message, pointer, "write the list out as a literal")
+        return
+    entries = secrets.lit if isinstance(secrets.lit, list) else []
+    for key, argument in _DESTINATIONS.items():
+        fold = str.lower if key == "header" else str
+        taken = {fold(name) for name in _keys(args.get(argument))}
+        for entry in entries:
+            if isinstance(entry, dict) and isinstance(name := entry.get(key), str):
+                if fold(name) in taken:
+                    message = f"`{name}` is set twice in `{argument}`, once to a secret"
+                    yield Fault("unsafe-secret", message, f"{at}/{argument}", "remove one of them")
+                taken.add(fold(name))
+
+
+def _keys(mapping: Expr | None) -> list[str]:
+    match mapping:
+        case Lit(dict() as value):
+            return list(value)
+        case Fn("object", args):
+            return [str(key.lit) for key in args[::2] if isinstance(key, Lit)]
+    return []

@@ -1,33 +1,39 @@
-"""Walks a flow in the order in which it runs, and gives every expression a type."""
+"""Walks a flow in the order in which it runs, and gives every expression and output a type."""
 
 from collections.abc import Iterator
 from typing import assert_never
 
 from msgspec import UNSET, UnsetType
 
-from stepcheck.flows.compiler.checks import outputs, shapes
+from stepcheck.flows.compiler.checks import shapes
 from stepcheck.flows.compiler.checks.fitting import Traced, misfits
-from stepcheck.flows.compiler.checks.references import References, own_verdict
-from stepcheck.flows.compiler.checks.scope import Result, Scope, Value
+from stepcheck.flows.compiler.checks.references import (
+    Declared,
+    References,
+    Scope,
+    StepResult,
+    own_verdict,
+)
+from stepcheck.flows.compiler.checks.shapes import shown, suggest
 from stepcheck.flows.compiler.checks.subject import Subject, attempts_of, handlers_of, placed
-from stepcheck.flows.compiler.checks.wording import shown, suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.schemas import either, kinds_of, object_of
-from stepcheck.flows.expressions.types import infer
-from stepcheck.flows.ir.assertions import Assertion, ExprPredicate, Probe
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.expr import Expr, ExprMap, Fn, Lit, Ref
-from stepcheck.flows.ir.names import Schema
-from stepcheck.flows.ir.steps import (
+from stepcheck.flows.expressions.types import either, infer, kinds_of, object_of
+from stepcheck.flows.ir.base import Expr, ExprMap, Fn, Lit, Ref, Schema
+from stepcheck.flows.ir.model import (
     ActionStep,
+    Assertion,
     AssertStep,
+    Attempt,
     CallStep,
     Escalate,
+    ExprPredicate,
+    Flow,
     ForeachStep,
     FromStep,
     HumanStep,
     IfStep,
     LetStep,
+    Probe,
     Step,
 )
 
@@ -48,7 +54,7 @@ def trace(subject: Subject) -> Traced:
 class _Walk:
     def __init__(self, subject: Subject) -> None:
         params = {
-            param.name: Value(at, outputs.usable(subject, param.schema, f"{at}/schema"))
+            param.name: Declared(at, usable_schema(subject, param.schema, f"{at}/schema"))
             for at, param in placed(subject.flow.params, "/params")
         }
         self.traced = Traced()
@@ -64,7 +70,7 @@ class _Walk:
         self._handlers(flow, "")
         for at, output in placed(flow.outputs, "/outputs"):
             self._type(output.source, f"{at}/from")
-            wanted = outputs.usable(self._subject, output.schema, f"{at}/schema")
+            wanted = usable_schema(self._subject, output.schema, f"{at}/schema")
             for pointer, message, help in misfits(
                 self._subject, self.traced, output.source, f"{at}/from", wanted, output.name
             ):
@@ -80,7 +86,7 @@ class _Walk:
                 result = result._replace(in_doubt=True)
             visible[step.step_id] = result
 
-    def _step(self, step: Step, at: str) -> Result:
+    def _step(self, step: Step, at: str) -> StepResult:
         match step:
             case ActionStep():
                 return self._action(step, at)
@@ -91,47 +97,47 @@ class _Walk:
             case CallStep():
                 self._types(step.inputs, f"{at}/inputs")
                 callee = self._subject.draft.callees.get(step.flow_ref.flow_id)
-                return Result(at, step, outputs.of_callee(callee) if callee else True, not callee)
+                return StepResult(at, step, _callee_output(callee) if callee else True, not callee)
             case HumanStep():
                 self._presents(step, at)
-                answer = outputs.of_answer(self._subject, step, at)
+                answer = _answer_output(self._subject, step, at)
                 spoiled = answer is True and step.output_schema is not True
-                return Result(at, step, answer, spoiled)
+                return StepResult(at, step, answer, spoiled)
             case IfStep():
                 self._branches(step, at)
             case ForeachStep():
-                return Result(at, step, self._loop(step, at))
+                return StepResult(at, step, self._loop(step, at))
             case LetStep():
                 self._let(step, at)
             case _:
                 assert_never(step)
-        return Result(at, step, None)
+        return StepResult(at, step, None)
 
-    def _action(self, step: ActionStep, at: str) -> Result:
+    def _action(self, step: ActionStep, at: str) -> StepResult:
         subject, steps = self._subject, self._scope.steps
         for pointer, attempt in attempts_of(step, at):
             self._types(attempt.args, f"{pointer}/args")
         self._checks(step.done_if, f"{at}/doneIf")
 
         mark, self._acting = steps.mark(), step
-        given = outputs.of_attempts(subject, step)
+        given = _action_output(subject, step)
         in_doubt = given is None or subject.is_broken(f"{at}/binding/attempts/0")
         output = True if given is None or in_doubt else given
         if step.outputs is not UNSET:
-            steps.visible[step.step_id] = Result(at, step, output, in_doubt)
+            steps.visible[step.step_id] = StepResult(at, step, output, in_doubt)
             output, in_doubt = object_of(self._types(step.outputs, f"{at}/outputs")), False
         if step.output_schema is not UNSET:
             output = self._promised(step, at, output)
             in_doubt |= output is True and given is not True
         in_doubt |= subject.is_broken(f"{at}/outputs") or subject.is_damaged(f"{at}/outputSchema")
-        result = steps.visible[step.step_id] = Result(at, step, output, in_doubt)
+        result = steps.visible[step.step_id] = StepResult(at, step, output, in_doubt)
         self._checks(step.assertions, f"{at}/assertions")
         steps.take_since(mark)
         self._acting = None
         return result
 
     def _promised(self, step: ActionStep, at: str, output: Schema) -> Schema:
-        promised = outputs.usable(self._subject, step.output_schema, f"{at}/outputSchema")
+        promised = usable_schema(self._subject, step.output_schema, f"{at}/outputSchema")
         if clash := shapes.clash(output, promised, f"steps.{step.step_id}.output"):
             help = "describe what the step gives, or reshape that with `outputs`"
             message = f"`output_schema` can never be met: {clash}"
@@ -162,7 +168,7 @@ class _Walk:
             )
         for name, value in bound.items():
             other = variables.visible.get(name, value)
-            variables.visible[name] = Value(value.pointer, either([value.type, other.type]))
+            variables.visible[name] = Declared(value.pointer, either([value.type, other.type]))
 
     def _loop(self, step: ForeachStep, at: str) -> Schema:
         scope, name = self._scope, step.item_name
@@ -179,13 +185,13 @@ class _Walk:
             self._report(Fault("name-taken", message, f"{at}/as", help, related=related))
             item = True
         marks = scope.steps.mark(), scope.vars.mark(), scope.items.mark()
-        scope.items.visible[name] = Value(f"{at}/as", item)
+        scope.items.visible[name] = Declared(f"{at}/as", item)
         self._steps(step.body, f"{at}/body")
         scope.vars.take_since(marks[1])
         scope.items.take_since(marks[2])
         if outer:
             scope.items.visible[name] = outer
-        return outputs.of_rounds(scope.steps.take_since(marks[0]))
+        return _loop_output(scope.steps.take_since(marks[0]))
 
     def _let(self, step: LetStep, at: str) -> None:
         visible = self._scope.vars.visible
@@ -198,7 +204,9 @@ class _Walk:
                 self._report(
                     Fault("name-taken", message, pointer, help, related=related, of_key=True)
                 )
-            visible[name] = Value(earlier.pointer, True) if earlier else Value(pointer, schema)
+            visible[name] = (
+                Declared(earlier.pointer, True) if earlier else Declared(pointer, schema)
+            )
 
     def _handlers(self, owner: Step | Flow, at: str) -> None:
         for pointer, handler in handlers_of(owner, at):
@@ -275,3 +283,50 @@ def _impossible_values(call: Fn, path: str, schema: Schema, at: str) -> Iterator
                 message, help = f"`{path}` is never {shown(other.lit)}", suggest(other.lit, values)
                 pointer = f"{at.rpartition('/')[0]}/{index}"
                 yield Fault("impossible-value", message, pointer, help, "warning")
+
+
+ANSWERS = {"judge": ("pass", "fail", "unknown"), "repairWorld": ("done", "cannotRepair")}
+
+
+def usable_schema(subject: Subject, schema: object, pointer: str) -> Schema:
+    """A schema that the author wrote, or the unknown type if it has an error."""
+    if isinstance(schema, dict) and not subject.is_damaged(pointer):
+        return True if subject.validators.flaw(schema) else schema
+    return True
+
+
+def _action_output(subject: Subject, step: ActionStep) -> Schema | None:
+    """What the provider gives, before any projection. None if an action is unknown."""
+    types = [_attempt_output(subject, attempt) for attempt in step.binding.attempts]
+    known = [schema for schema in types if schema is not None]
+    return either(known) if len(known) == len(types) else None
+
+
+def _attempt_output(subject: Subject, attempt: Attempt) -> Schema | None:
+    if not (offer := subject.offer_for(attempt)):
+        return None
+    if offer.described and isinstance(given := attempt.args.get(offer.described[0]), Lit):
+        if isinstance(given.lit, dict) and not subject.validators.flaw(given.lit):
+            described = {"properties": {offer.described[1]: given.lit}}
+            return shapes.narrowed(offer.output_schema, described)
+    return offer.output_schema
+
+
+def _answer_output(subject: Subject, step: HumanStep, pointer: str) -> Schema:
+    if step.mode == "provideInput":
+        return usable_schema(subject, step.output_schema, f"{pointer}/outputSchema")
+    answers = step.decisions or ANSWERS.get(step.mode)
+    answer: Schema = {"type": "string", "enum": list(answers)} if answers else {"type": "string"}
+    return object_of({"status" if step.mode == "judge" else "decision": answer})
+
+
+def _callee_output(callee: Flow) -> Schema:
+    return object_of({output.name: output.schema for output in callee.outputs})
+
+
+def _loop_output(results: dict[str, StepResult]) -> Schema:
+    outputs = {
+        name: True if result.in_doubt or result.output is None else result.output
+        for name, result in results.items()
+    }
+    return {"type": "array", "items": object_of(outputs)}

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stepcheck.flows.compiler.checks import shapes
+from stepcheck.flows.compiler.checks.shapes import pointer_to, suggest
 from stepcheck.flows.compiler.checks.subject import Subject
-from stepcheck.flows.compiler.checks.wording import below, suggest
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.schemas import fields_of, kinds_of, member
-from stepcheck.flows.expressions.types import infer
-from stepcheck.flows.ir.expr import Expr, Fn, Lit
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.expressions.types import fields_of, infer, kinds_of, member
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Schema
 
 
 @dataclass
@@ -36,12 +34,17 @@ class Misfit(NamedTuple):
 def misfits(
     subject: Subject, traced: Traced, expr: Expr, pointer: str, wanted: Schema, name: str
 ) -> Iterator[Misfit]:
-    """Only what is certain to be refused: a computed value is judged by its type."""
+    """Finds where an expression's value cannot fit the schema `wanted`.
+
+    Only what is certain to be refused: a computed value is judged by its type.
+    """
     if wanted is True or subject.is_broken(pointer):
         return
     if isinstance(expr, Lit):
         for path, complaint, help in subject.validators.violations(wanted, expr.lit):
-            yield Misfit(below(f"{pointer}/lit", path), f"`{_named(name, path)}` {complaint}", help)
+            yield Misfit(
+                pointer_to(f"{pointer}/lit", path), f"`{_named(name, path)}` {complaint}", help
+            )
         return
     parts = _parts(expr)
     # A part of a schema with references cannot be used apart from the whole.

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import shapes
-from stepcheck.flows.compiler.checks.scope import Result, Scope
+from stepcheck.flows.compiler.checks.shapes import suggest
 from stepcheck.flows.compiler.checks.subject import Subject
-from stepcheck.flows.compiler.checks.wording import suggest
 from stepcheck.flows.diagnostics import Fault
 from stepcheck.flows.expressions.hints import meant_name
-from stepcheck.flows.expressions.schemas import fields_of, kinds_of, member
-from stepcheck.flows.ir.names import Schema
-from stepcheck.flows.ir.steps import (
+from stepcheck.flows.expressions.types import fields_of, kinds_of, member
+from stepcheck.flows.ir.base import Schema
+from stepcheck.flows.ir.model import (
     ActionStep,
     Continue,
     Escalate,
@@ -21,6 +21,52 @@ from stepcheck.flows.ir.steps import (
     LetStep,
     Step,
 )
+
+_Entry = TypeVar("_Entry")
+
+
+class Declared(NamedTuple):
+    """A param, a variable or a loop item."""
+
+    pointer: str
+    """Where it is declared."""
+    type: Schema
+
+
+class StepResult(NamedTuple):
+    """What a step leaves for later ones."""
+
+    pointer: str
+    step: Step
+    output: Schema | None
+    """None if the step gives none."""
+    in_doubt: bool = False
+    """An error already reported may hide what the step gives, so anything may be read from it."""
+
+
+class Names(Generic[_Entry]):
+    """A table whose newest entries can be taken out again, at a cost of only their number."""
+
+    def __init__(self) -> None:
+        self.visible: dict[str, _Entry] = {}
+
+    def mark(self) -> int:
+        return len(self.visible)
+
+    def take_since(self, mark: int) -> dict[str, _Entry]:
+        taken = [self.visible.popitem() for _ in range(len(self.visible) - mark)]
+        return dict(reversed(taken))
+
+
+class Scope:
+    """The names that are visible at one point of a flow."""
+
+    def __init__(self, params: dict[str, Declared]) -> None:
+        self.params = params
+        self.steps: Names[StepResult] = Names()
+        self.vars: Names[Declared] = Names()
+        self.items: Names[Declared] = Names()
+
 
 _ENV = ("runId", "deviceId", "platform")
 _VERDICT: Schema = {"type": "string", "enum": ["pass", "fail", "unknown"]}
@@ -36,6 +82,8 @@ _MOST_SEARCHES = 25
 
 
 class References:
+    """Looks references up in a scope."""
+
     def __init__(self, subject: Subject, scope: Scope) -> None:
         self._subject, self._scope = subject, scope
         self._searches = 0
@@ -67,7 +115,7 @@ class References:
                 return self._absent(root, name, pointer)
         return True  # not a reference at all, which the parser and the wire format both refuse
 
-    def step(self, name: str, pointer: str) -> Result | Fault:
+    def step(self, name: str, pointer: str) -> StepResult | Fault:
         return self._scope.steps.visible.get(name) or self._absent("steps", name, pointer)
 
     def _absent(self, root: str, name: str, pointer: str) -> Fault:
@@ -123,7 +171,7 @@ class References:
         around = (self._steps.get(pointer[:end]) for end in ends)
         return next((step for step in around if isinstance(step, ForeachStep)), None)
 
-    def _no_verdict(self, result: Result, pointer: str) -> Fault | None:
+    def _no_verdict(self, result: StepResult, pointer: str) -> Fault | None:
         step, name = result.step, result.step.step_id
         if result.in_doubt or self._subject.is_damaged(f"{result.pointer}/assertions"):
             return None
@@ -209,7 +257,7 @@ def _unknown_env(name: str, pointer: str) -> Fault:
     )
 
 
-def _output(result: Result, fields: list[str], pointer: str) -> Schema | Fault:
+def _output(result: StepResult, fields: list[str], pointer: str) -> Schema | Fault:
     step, name = result.step, result.step.step_id
     related = ((f"{result.pointer}/stepId", "the step is here"),)
     if result.in_doubt:

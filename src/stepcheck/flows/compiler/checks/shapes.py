@@ -1,8 +1,20 @@
-"""Compares and combines types. Whatever a schema leaves unclear is allowed."""
+"""Compares and combines types, and words what the checks say of them.
 
-from stepcheck.flows.expressions.schemas import kinds_of, member
+Whatever a schema leaves unclear is allowed.
+"""
+
+import json
+from collections.abc import Collection, Iterable
+from functools import reduce
+from itertools import islice
+
+from stepcheck._util.bounded import shortened
+from stepcheck._util.words import listed
+from stepcheck.flows.expressions.hints import meant_name
+from stepcheck.flows.expressions.types import kinds_of, member
 from stepcheck.flows.expressions.values import in_words
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
+from stepcheck.flows.ir.wire import below
 
 _LARGEST = 400
 _DEEPEST = 16
@@ -62,3 +74,20 @@ def bounded(schema: Schema) -> Schema:
             return {"type": sorted(kinds_of(schema))}
         pending.extend((value, depth + 1) for value in inner if isinstance(value, dict | list))
     return schema
+
+
+_LONGEST = 60
+
+
+def suggest(word: str, choices: Collection[str], otherwise: str = "remove it") -> str:
+    if close := meant_name(word, islice(choices, 200)):
+        return f"did you mean `{close}`?"
+    return f"use {listed(choices, 'or')}" if choices else otherwise
+
+
+def shown(value: object) -> str:
+    return shortened(json.dumps(value, ensure_ascii=False), _LONGEST, "...")
+
+
+def pointer_to(pointer: str, path: Iterable[str | int]) -> str:
+    return reduce(below, path, pointer)

@@ -1,4 +1,4 @@
-"""The flow under examination, and the ways through it that several checks share."""
+"""The flow that is being checked, with helpers that several checks share."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,16 +8,25 @@ from msgspec import UnsetType
 
 from stepcheck.flows.compiler.checks.validation import Validators
 from stepcheck.flows.compiler.draft import Draft
-from stepcheck.flows.ir.assertions import Assertion, Probe
-from stepcheck.flows.ir.envelope import Flow
+from stepcheck.flows.ir.model import (
+    ActionStep,
+    Assertion,
+    AssertStep,
+    Attempt,
+    Flow,
+    Handler,
+    Probe,
+    Step,
+)
 from stepcheck.flows.ir.offers import Contracts, Offer, find_offer
-from stepcheck.flows.ir.steps import ActionStep, AssertStep, Attempt, Handler, Step
 from stepcheck.flows.ir.walk import steps_of
 
 _Item = TypeVar("_Item")
 
 
 class Subject:
+    """The flow that is being checked, with its steps and what its providers offer."""
+
     def __init__(self, draft: Draft, contracts: Contracts) -> None:
         self.draft, self.flow, self.contracts = draft, draft.flow, contracts
         self.steps = list(steps_of(draft.flow))
@@ -52,6 +61,7 @@ class Subject:
 
 
 def placed(items: tuple[_Item, ...] | UnsetType, pointer: str) -> list[tuple[str, _Item]]:
+    """Pairs each item of a list with its JSON Pointer."""
     return [(f"{pointer}/{index}", item) for index, item in enumerate(items or ())]
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from stepcheck._util.bounded import shortened
 from stepcheck._util.words import listed
 from stepcheck.flows.compiler.checks import shapes
-from stepcheck.flows.compiler.checks.wording import shown, suggest
-from stepcheck.flows.expressions.schemas import fields_of
+from stepcheck.flows.compiler.checks.shapes import shown, suggest
+from stepcheck.flows.expressions.types import fields_of
 from stepcheck.flows.expressions.values import in_words, kind_of
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
 
 if TYPE_CHECKING:
     from jsonschema_rs import Draft202012Validator, ValidationError
@@ -43,7 +43,7 @@ class Violation(NamedTuple):
 
 
 class Validators:
-    """Compiles each schema once."""
+    """Validates values against JSON Schemas, compiling each schema once."""
 
     def __init__(self) -> None:
         # The schema is kept so that its `id` is not given to another.

@@ -1,5 +1,6 @@
 """Builds the tree from the parser's events, so that a limit stops it at once, with the line."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,11 +9,9 @@ from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
 from stepcheck.errors import choose_from
-from stepcheck.flows.compiler.document import blank_lines
+from stepcheck.flows.compiler.document.hints import explain
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Node, Refused, Scalar, Sequence
-from stepcheck.flows.compiler.document.syntax import explain
-from stepcheck.flows.diagnostics import Diagnostic, Span
-from stepcheck.flows.source_file import MAX_BYTES, Source, decode
+from stepcheck.flows.diagnostics import MAX_BYTES, Diagnostic, Source, Span, decode
 
 MAX_DEPTH = 64
 MAX_VALUES = 65_536
@@ -27,6 +26,8 @@ _ANCHOR = lazy(r"&[\w-]+(?:\s|#.*)*+")
 
 
 class Document(Struct, frozen=True):
+    """A parsed file: its text, its root node if it has one, and its diagnostics."""
+
     text: str
     root: Mapping | None
     """Present, beside any errors, whenever the rest is still worth checking."""
@@ -43,10 +44,10 @@ def parse(file: str, data: bytes) -> Document:
         script = Diagnostic("not-a-flow", "this is a script, not a flow", span, help)
         return Document(source.text, None, (script,))
     document, _ = _read(source)
-    if document.root or (emptied := blank_lines.emptied(source.text)) == source.text:
+    if document.root or (emptied := _without_blank_tabs(source.text)) == source.text:
         return document
     document, block_scalars = _read(Source(file, emptied))
-    text = blank_lines.emptied_outside(source.text, block_scalars)
+    text = _without_blank_tabs_outside(source.text, block_scalars)
     return document if text == emptied else _read(Source(file, text))[0]
 
 
@@ -297,3 +298,39 @@ class _Builder:
 
     def _error(self, code: str, message: str, span: Span, help: str) -> None:
         self.diagnostics.append(Diagnostic(code, message, span, help))
+
+
+_TABBED = lazy(r"(?m)^ *+\t[ \t]*+$")
+_INDENTED = lazy(r"(?m)^( *+)[ \t]*+[^\n]")
+
+
+def _without_blank_tabs(text: str) -> str:
+    """Empties blank lines, whose tabs the parser would take for indentation and refuse.
+
+    Every line keeps its number, and all that can be seen keeps its column.
+    """
+    return _TABBED.sub("", text)
+
+
+def _without_blank_tabs_outside(text: str, block_scalars: Iterable[Any]) -> str:
+    """Empties blank lines, but not inside block scalars.
+
+    Past a block scalar's indentation, a tab is content. The events are of the emptied text.
+    """
+    written, lines = text.split("\n"), _without_blank_tabs(text).split("\n")
+    for event in block_scalars:
+        body = range(event.start_mark.line + 1, min(event.end_mark.line + 1, len(lines)))
+        first = next((number for number in body if lines[number].strip(" ")), None)
+        if first is None or not event.value.strip("\n"):
+            continue
+        margin = " " * (_indentation(lines[first]) - _indentation(event.value))
+        for number in range(first, body.stop):
+            if written[number].startswith(margin):
+                lines[number] = written[number]
+    return "\n".join(lines)
+
+
+def _indentation(text: str) -> int:
+    """Of the first line that is not blank."""
+    found = _INDENTED.search(text)
+    return len(found[1]) if found else 0

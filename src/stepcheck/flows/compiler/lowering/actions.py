@@ -5,18 +5,16 @@ from msgspec import UNSET, UnsetType
 from stepcheck._util.words import listed
 from stepcheck.flows.compiler.document.nodes import Mapping
 from stepcheck.flows.compiler.lowering import literals, values
-from stepcheck.flows.compiler.lowering.arguments import arguments
+from stepcheck.flows.compiler.lowering.arguments import arguments, use
 from stepcheck.flows.compiler.lowering.assertions import checks, holds
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, conflict, read
+from stepcheck.flows.compiler.lowering.handlers import retry
 from stepcheck.flows.compiler.lowering.keys import BUILT_IN, FALLBACK, Head
 from stepcheck.flows.compiler.lowering.people import Base
-from stepcheck.flows.compiler.lowering.retries import retry
-from stepcheck.flows.compiler.lowering.uses import use
-from stepcheck.flows.ir.expr import ExprMap, Fn, Lit, Ref
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import ExprMap, Fn, Lit, Ref, Schema
+from stepcheck.flows.ir.model import ActionStep, Attempt, Binding
 from stepcheck.flows.ir.offers import find_offer
-from stepcheck.flows.ir.steps import ActionStep, Attempt, Binding
 
 _OPERATIONS = {"shell": "run", "http": "request", "python": "call", "agent": "run"}
 """For the other providers, the leading argument names the operation."""
@@ -48,7 +46,7 @@ def action(cx: Context, fields: Fields, head: Head, base: Base, at: str) -> Acti
     )
 
 
-def nothing(cx: Context, at: str) -> Attempt:
+def placeholder_attempt(cx: Context, at: str) -> Attempt:
     cx.broken.add(at)
     return _attempt_of("shell", "run", {"script": Lit(":")})
 
@@ -105,7 +103,9 @@ def _attempts(cx: Context, fields: Fields, head: Head, at: str) -> list[Attempt]
         else:
             literals.refuse(cx, item, "actions", "write each as in `- run: SCRIPT`")
         here = f"{at}/{index}"
-        attempts.append(_attempt(cx, other, other.head, here) if other.head else nothing(cx, here))
+        attempts.append(
+            _attempt(cx, other, other.head, here) if other.head else placeholder_attempt(cx, here)
+        )
     return attempts
 
 
@@ -113,7 +113,7 @@ def _attempt(cx: Context, fields: Fields, head: Head, at: str) -> Attempt:
     cx.spans[at] = fields[head.key.name].key.span
     if head.key.name == "uses":
         if (used := use(cx, fields, at)) is None:
-            return nothing(cx, at)
+            return placeholder_attempt(cx, at)
         return _attempt_of(used.provider, used.offer.name.partition(".")[2], used.args)
     if head.provider in _OPERATIONS:
         operation, lead = _OPERATIONS[head.provider], head.leads[0].name

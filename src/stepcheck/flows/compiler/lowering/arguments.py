@@ -1,32 +1,49 @@
-"""The arguments of an action or a probe, and the secrets that are taken out of them."""
+"""Lowers the arguments of an action or a probe, built in or named by `uses`.
 
+It takes secrets out of them, and warns of shell variables that will not hold what their author
+expects.
+"""
+
+from collections import Counter
+from collections.abc import Container
 from functools import partial
+from typing import NamedTuple
 
+import msgspec
+
+from stepcheck._util.patterns import lazy
+from stepcheck._util.words import listed
+from stepcheck.errors import choose_from
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar, Sequence
-from stepcheck.flows.compiler.lowering import literals, values, variables
+from stepcheck.flows.compiler.lowering import literals, values
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields
-from stepcheck.flows.compiler.lowering.keys import Head, Key
+from stepcheck.flows.compiler.lowering.keys import BUILT_IN, Head, Key
+from stepcheck.flows.compiler.lowering.literals import shown
 from stepcheck.flows.compiler.lowering.values import Part
 from stepcheck.flows.compiler.scripts import lower_script
-from stepcheck.flows.expressions.template import Hole, parse_template
+from stepcheck.flows.expressions.parser import Hole, parse_template
 from stepcheck.flows.expressions.tokens import OPEN
-from stepcheck.flows.ir.expr import Expr, ExprMap, Lit
+from stepcheck.flows.ir.base import ActionName, Expr, ExprMap, Lit, ProviderName
+from stepcheck.flows.ir.offers import Offer, find_offer
 
 _Secrets = dict[str, dict[str, str]]
 """By the variable or the header that gets each."""
 
 
 def arguments(cx: Context, fields: Fields, head: Head, lead: str, at: str) -> ExprMap:
-    """`lead` is what the provider calls the head's own value."""
+    """Lowers a built-in action's or probe's arguments.
+
+    `lead` is what the provider calls the head's own value.
+    """
     entry = fields[head.key.name]
     args: ExprMap = {}
     secrets: _Secrets = {}
     tables: dict[str, dict[str, Part]] = {"env": {}, "headers": {}}
     cx.spans[at] = entry.key.span
-    for name in variables.PLACES.intersection(key.name for key in (head.key, *head.options)):
+    for name in PLACES.intersection(key.name for key in (head.key, *head.options)):
         if name in fields and isinstance(place := fields[name].value, Scalar):
-            variables.check_place(cx, place)
+            _check_place(cx, place)
     if not fields.lead:
         args[lead] = cx.stand_in(f"{at}/{lead}")
     elif head.key.shape == "script":
@@ -86,7 +103,7 @@ def _script(cx: Context, fields: Fields, at: str, env: dict[str, Part], secrets:
         return cx.stand_in(at)
     cx.spans[at] = node.span
     own = literals.pairs(cx, fields.get("env")) or ()
-    variables.check_script(cx, node, own)
+    _check_script(cx, node, own)
     if OPEN not in node.text:
         return Lit(node.text)
     template = parse_template(node.text)
@@ -134,3 +151,126 @@ def _secret(cx: Context, entry: Entry) -> dict[str, str] | None:
             "write it as in `Bearer ${{ secrets.NAME }}`, or join the parts in a script",
         )
     return {}
+
+
+PLACES = frozenset({"file", "http", "cwd", "to"})
+"""The keys that hold a path or an address."""
+# In capitals only: `$filter` is part of some addresses, and `Outer$Inner.class` of some paths.
+_IN_PLACE = lazy(r"\A~(?=/)|\$([A-Z][A-Z0-9_]+)\b|\$\{([A-Za-z_]\w*)\}")
+_READ = lazy(r"'[^']*'|\\.|(?<!\S)#.*|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
+_ASSIGNED = lazy(r"(?m)^[ \t]*(?:export )?([A-Za-z_]\w*)=")
+_WORD = lazy(r"\w+")
+_HOLE = lazy(r"\$\{\{[^{}]*\}\}")
+_LOADS_MORE = lazy(r"(?<![^\s;&|(])(?:source|eval|\.) ")
+_INHERITED = frozenset("HOME HOSTNAME LANG PATH PWD RANDOM SECONDS SHELL TMPDIR UID USER".split())
+
+
+def _check_place(cx: Context, node: Scalar) -> None:
+    """Warns of a shell variable in a path or an address, which no shell reads."""
+    found = _IN_PLACE.search(node.text)
+    if found is None or (OPEN in node.text and not _IN_PLACE.search(_HOLE.sub("x", node.text))):
+        return
+    if name := found[1] or found[2]:
+        help = f"write `{_hole(cx.named.get(name.lower(), f'params.{name.lower()}'))}`"
+        help += "" if name.lower() in cx.named else ", and declare it under `params`"
+    else:
+        help = "write the folder out, or take it from a param"
+    message = f"`{found[0]}` is not expanded outside a script"
+    cx.report("unexpanded-variable", message, node.span_of(*found.span()), help, severity="warning")
+
+
+def _check_script(cx: Context, node: Scalar, env: Container[str]) -> None:
+    """Warns of a variable that a script reads but is not given.
+
+    Any variable may be inherited, so only one that the flow names elsewhere is doubted.
+    """
+    script = _HOLE.sub(lambda hole: "x" * len(hole[0]), node.text)
+    reads = [(name, found) for found in _READ.finditer(script) if (name := found[1] or found[2])]
+    if reads and not _LOADS_MORE.search(script):
+        # A name that is also written in another way may be set, or be given a default.
+        otherwise = Counter(_WORD.findall(script)) - Counter(name for name, _ in reads)
+        for name, found in dict(reversed(reads)).items():
+            if name in otherwise or name in env or name in _INHERITED:
+                continue
+            if reference := cx.named.get(name.lower()):
+                help = f"write `{_hole(reference)}`"
+            elif name in cx.assigned:
+                help = "each step has its own shell: print it there, and read that step's `stdout`"
+            else:
+                continue
+            message, span = f"`{found[0]}` is not set in this script", node.span_of(*found.span())
+            cx.report("unset-variable", message, span, help, severity="warning")
+    cx.assigned.update(_ASSIGNED.findall(script))
+
+
+def _hole(reference: str) -> str:
+    return f"{OPEN} {reference} }}}}"
+
+
+class Use(NamedTuple):
+    provider: str
+    offer: Offer
+    args: ExprMap
+
+
+def use(cx: Context, fields: Fields, at: str, *, as_check: bool = False) -> Use | None:
+    """Lowers `uses`, which names a plug-in's action or probe.
+
+    None if the name is wrong, which has been reported.
+    """
+    node = literals.scalar(cx, fields["uses"]) if fields.lead else None
+    if node is None:
+        return None
+    provider = node.text.partition(".")[0].partition("/")[0]
+    offer = find_offer(cx.contracts, provider, node.text)
+    if provider in BUILT_IN or offer is None:
+        code, message, help = _unknown(cx, provider, node.text)
+    elif as_check and not offer.is_probe:
+        probes = [other.name for other in cx.contracts[provider].offers if other.is_probe]
+        help = f"use {listed(probes, 'or', most=None)}" if probes else "make it a step of its own"
+        code, message = "not-readonly", f"a check must change nothing, but `{offer.name}` may"
+        if offer.readonly:
+            code, message = "wrong-value", f"a check needs `holds`, which `{offer.name}` lacks"
+    else:
+        cx.spans[f"{at}/actionName"] = node.span
+        return Use(provider, offer, _arguments(cx, fields, offer, f"{at}/args"))
+    cx.report(code, message, node.span, help)
+    return None
+
+
+def _arguments(cx: Context, fields: Fields, offer: Offer, at: str) -> ExprMap:
+    cx.spans[at] = fields["uses"].value.span
+    if fields.doubtful and "with" not in fields:
+        cx.broken.add(at)
+    wanted = offer.input_schema.get("properties") if isinstance(offer.input_schema, dict) else None
+    args = values.bindings(cx, fields.get("with"), at, wanted)
+    if offer.is_probe and "timeout" in args:
+        message, help = "`timeout` is not an argument", "move it out, to stand beside `uses`"
+        cx.report("misplaced-key", message, cx.keys[f"{at}/timeout"], help)
+    return args
+
+
+def _unknown(cx: Context, provider: str, name: str) -> tuple[str, str, str]:
+    if provider in BUILT_IN:
+        message = f"`uses` names a plug-in, but `{provider}` is built in"
+        return "wrong-value", message, f"write `{BUILT_IN[provider]}` in place of `uses`"
+    if not _is_well_formed(provider, name):
+        message = f"`uses` takes `provider.action`, not `{shown(name)}`"
+        return "wrong-value", message, "name a plug-in's action, as in `queue.push`"
+    if contract := cx.contracts.get(provider):
+        names = [offer.name for offer in contract.offers]
+        message = f"provider `{provider}` has no action `{shown(name)}`"
+        return "unknown-action", message, choose_from(name, names)
+    help = "install the package that provides it, in the environment that holds stepcheck"
+    if installed := [other for other in cx.contracts if other not in BUILT_IN]:
+        guess = choose_from(provider, installed)
+        help = guess if guess.endswith("?") else f"{help}, or {guess}"
+    return "unknown-action", f"there is no provider `{shown(provider)}`", help
+
+
+def _is_well_formed(provider: str, name: str) -> bool:
+    try:
+        msgspec.convert((provider, name), tuple[ProviderName, ActionName])
+    except msgspec.ValidationError:
+        return False
+    return True

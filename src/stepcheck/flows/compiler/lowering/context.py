@@ -4,17 +4,18 @@ from collections.abc import Callable
 from typing import Literal
 
 from stepcheck.flows.diagnostics import Diagnostic, Span
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.expr import Expr, Lit
-from stepcheck.flows.ir.names import NO_HASH
+from stepcheck.flows.ir.base import NO_HASH, Expr, Lit
+from stepcheck.flows.ir.model import Flow, FlowRef
 from stepcheck.flows.ir.offers import Contracts
-from stepcheck.flows.ir.steps import FlowRef
 
 Callee = Callable[[str, Span], Flow | None]
 
 
 class Context:
-    """Throughout this package, `at` is the JSON Pointer that a result will have in the IR."""
+    """Collects diagnostics, spans and callees while one file is lowered.
+
+    Throughout this package, `at` is the JSON Pointer that a result will have in the IR.
+    """
 
     def __init__(self, callee: Callee, contracts: Contracts) -> None:
         self.contracts = contracts

@@ -1,4 +1,4 @@
-"""Holds a mapping against its form: finds its head, and reports each key that does not fit."""
+"""Checks a mapping against its form: finds its head, and reports each key that does not fit."""
 
 from difflib import SequenceMatcher
 

@@ -1,6 +1,7 @@
-"""`on_error`, `on_fail`, `on_unknown` and `on_drift`."""
+"""Lowers what happens when a step goes wrong: `retry`, and handlers such as `on_fail`."""
 
 from collections import Counter
+from typing import get_args
 
 from msgspec import UNSET
 
@@ -9,11 +10,21 @@ from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar
 from stepcheck.flows.compiler.lowering import literals, people
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, read
-from stepcheck.flows.compiler.lowering.keys import ERROR_HANDLER, HANDLER
-from stepcheck.flows.compiler.lowering.retries import classes, retry
+from stepcheck.flows.compiler.lowering.keys import BACKOFF, ERROR_HANDLER, HANDLER, RETRY
 from stepcheck.flows.expressions.tokens import OPEN
-from stepcheck.flows.ir.envelope import Flow
-from stepcheck.flows.ir.steps import Abort, Continue, Escalate, Handler, Hook, Repair, TryAgain
+from stepcheck.flows.ir.model import (
+    Abort,
+    Backoff,
+    Continue,
+    ErrorClass,
+    Escalate,
+    Flow,
+    Handler,
+    Hook,
+    Repair,
+    Retry,
+    TryAgain,
+)
 
 _Response = TryAgain | Continue | Abort | Escalate | Repair
 _HOOKS: tuple[tuple[str, Hook], ...] = (
@@ -29,7 +40,10 @@ _FORMS = "write `continue`, `abort`, `{retry: 3}`, `{repair: ./fix.yaml}` or `{a
 
 
 def handlers(cx: Context, owner: Fields, host: str, at: str) -> tuple[Handler, ...]:
-    """`host` starts the ids of the steps that ask a person."""
+    """Lowers a step's or a flow's `on_error`, `on_fail`, `on_unknown` and `on_drift`.
+
+    `host` starts the ids of the steps that ask a person.
+    """
     found: list[Handler] = []
     seen: Counter[Hook] = Counter()
     for key, hook in _HOOKS:
@@ -99,3 +113,58 @@ def _response(cx: Context, fields: Fields, asker: str, at: str) -> _Response | N
     if not (isinstance(node, Scalar) and (node.value is None or node.value is True)):
         literals.refuse(cx, entry, "`true`", f"write `{name}: true`, or choose another handler")
     return _WORDS[name]
+
+
+ERROR_CLASSES: tuple[ErrorClass, ...] = get_args(ErrorClass)
+_BACKOFF = Backoff(initial=1_000, factor=2, max=30_000)
+
+
+def retry(cx: Context, entry: Entry, at: str, *, idempotent: bool) -> Retry:
+    """Lowers `retry`, in its short form or its long one."""
+    cx.spans[at] = entry.key.span
+    node = entry.value
+    fields = read(cx, node, RETRY) if isinstance(node, Mapping) else Fields(attempts=entry)
+    attempts = literals.count(cx, fields.get("attempts"))
+    if attempts is None:
+        cx.broken.add(at)
+    usual: tuple[ErrorClass, ...] = ("action_failed_retryable", "action_timed_out")
+    return Retry(
+        max_attempts=attempts or 1,
+        retry_on=classes(cx, fields.get("on"), f"{at}/retryOn") or usual[: 2 if idempotent else 1],
+        backoff_ms=_backoff(cx, fields.get("backoff")),
+    )
+
+
+def classes(cx: Context, entry: Entry | None, at: str) -> tuple[ErrorClass, ...]:
+    items = literals.items(entry)
+    if entry and not items:
+        literals.refuse(cx, entry, "classes of error", "name one, or remove the key")
+    spans = {
+        literals.word(cx, item, ERROR_CLASSES, "classes of error"): item.value.span
+        for item in items
+    }
+    found = tuple(name for name in ERROR_CLASSES if name in spans)
+    for index, name in enumerate(found):
+        cx.spans[f"{at}/{index}"] = spans[name]
+    return found
+
+
+def _backoff(cx: Context, entry: Entry | None) -> float | Backoff:
+    if entry is None:
+        return _BACKOFF
+    if not isinstance(entry.value, Mapping):
+        return _wait(cx, entry, 0)
+    fields = read(cx, entry.value, BACKOFF)
+    initial = _wait(cx, fields.get("initial"), _BACKOFF.initial)
+    return Backoff(
+        initial=initial,
+        factor=literals.number(cx, fields.get("factor"), least=1) or _BACKOFF.factor,
+        max=_wait(cx, fields.get("max"), max(initial, _BACKOFF.max)),
+    )
+
+
+def _wait(cx: Context, entry: Entry | None, default: float) -> float:
+    """A duration, or a number of milliseconds."""
+    is_number = entry and isinstance(entry.value, Scalar) and not isinstance(entry.value.value, str)
+    found = (literals.number if is_number else literals.duration)(cx, entry, least=0)
+    return default if found is None else found

@@ -12,11 +12,18 @@ from stepcheck._util.canonical_json import canon
 from stepcheck._util.patterns import lazy
 from stepcheck._util.words import listed
 from stepcheck.errors import choose_from
-from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Node, Refused, Scalar, Sequence
-from stepcheck.flows.compiler.document.scalars import Plain
+from stepcheck.flows.compiler.document.nodes import (
+    Entry,
+    Mapping,
+    Node,
+    Plain,
+    Refused,
+    Scalar,
+    Sequence,
+)
 from stepcheck.flows.compiler.lowering.context import Context
-from stepcheck.flows.ir.names import ID, SEGMENT, Schema
-from stepcheck.flows.ir.values import below
+from stepcheck.flows.ir.base import ID, SEGMENT, Schema
+from stepcheck.flows.ir.wire import below
 
 NameKind = Literal["name", "id", "flow_id"]
 NAMES: dict[NameKind, tuple[str, int, str]] = {
@@ -59,7 +66,7 @@ def refuse(cx: Context, entry: Entry, wanted: str, help: str) -> None:
 
 
 def scalar(cx: Context, entry: Entry | None, *, may_be_empty: bool = False) -> Scalar | None:
-    """Its `text` is as written, so `1.10` and `no` keep their meaning."""
+    """Reads a single value. Its `text` is as written, so `1.10` and `no` keep their meaning."""
     if entry is None:
         return None
     node = entry.value
@@ -136,7 +143,7 @@ def number(cx: Context, entry: Entry | None, *, least: int, whole: bool = False)
 
 
 def duration(cx: Context, entry: Entry | None, *, least: int = 1) -> int | None:
-    """In milliseconds."""
+    """Reads a duration, in milliseconds."""
     if entry is None:
         return None
     written = entry.value.text if isinstance(entry.value, Scalar) else ""
@@ -161,7 +168,10 @@ def items(entry: Entry | None) -> list[Entry]:
 
 
 def pairs(cx: Context, entry: Entry | None) -> dict[str, Entry] | None:
-    """Sorted, so that the order in which keys are written never reaches an array."""
+    """Reads a mapping.
+
+    Sorted, so that the order in which keys are written never reaches an array.
+    """
     if entry is None or is_null(entry.value):
         return {}
     if isinstance(entry.value, Mapping):
@@ -171,7 +181,7 @@ def pairs(cx: Context, entry: Entry | None) -> dict[str, Entry] | None:
 
 
 def plain(cx: Context, node: Scalar, at: str) -> Plain:
-    """Where a value of any type is allowed."""
+    """Reads a scalar where a value of any type is allowed."""
     value = node.value
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value

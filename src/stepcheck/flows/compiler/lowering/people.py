@@ -8,9 +8,8 @@ from stepcheck.flows.compiler.document.nodes import Entry
 from stepcheck.flows.compiler.lowering import literals, values
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, conflict
-from stepcheck.flows.ir.expr import Expr
-from stepcheck.flows.ir.names import NO_HASH
-from stepcheck.flows.ir.steps import HumanStep
+from stepcheck.flows.ir.base import NO_HASH, Expr
+from stepcheck.flows.ir.model import HumanStep
 
 Base = dict[str, Any]
 """The fields that every kind of step has."""

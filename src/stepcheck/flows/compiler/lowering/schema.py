@@ -3,15 +3,18 @@
 from typing import Any
 
 from stepcheck.flows.compiler.lowering import keys
+from stepcheck.flows.compiler.lowering.handlers import ERROR_CLASSES
 from stepcheck.flows.compiler.lowering.keys import Form, Head, Key, Shape
 from stepcheck.flows.compiler.lowering.literals import DURATION, NAMES
-from stepcheck.flows.compiler.lowering.retries import ERROR_CLASSES
 
 Json = dict[str, Any]
 
 
 def yaml_schema() -> Json:
-    """It accepts all that compiles. Only the compiler judges expressions and references."""
+    """Builds the schema.
+
+    It accepts all that compiles. Only the compiler judges expressions and references.
+    """
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A stepcheck flow",

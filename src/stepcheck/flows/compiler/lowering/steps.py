@@ -5,14 +5,14 @@ from msgspec.structs import replace
 
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar, Sequence
 from stepcheck.flows.compiler.lowering import literals, values
-from stepcheck.flows.compiler.lowering.actions import action, nothing
+from stepcheck.flows.compiler.lowering.actions import action, placeholder_attempt
 from stepcheck.flows.compiler.lowering.assertions import checks
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, needs, read
 from stepcheck.flows.compiler.lowering.handlers import callee, handlers
 from stepcheck.flows.compiler.lowering.keys import STEP
 from stepcheck.flows.compiler.lowering.people import Base, base_of, human
-from stepcheck.flows.ir.steps import (
+from stepcheck.flows.ir.model import (
     Abort,
     ActionStep,
     AssertStep,
@@ -63,7 +63,7 @@ def _step(cx: Context, entry: Entry, at: str) -> Step:
     if fields.two_heads:
         cx.broken.add(at)
     if fields.head is None:
-        binding = Binding(attempts=(nothing(cx, at),))
+        binding = Binding(attempts=(placeholder_attempt(cx, at),))
         return ActionStep(
             **base, effect="readonly", idempotent=True, binding=binding, assertions=()
         )

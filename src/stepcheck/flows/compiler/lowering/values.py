@@ -7,11 +7,10 @@ from stepcheck.flows.compiler.document import nodes
 from stepcheck.flows.compiler.document.nodes import Entry, Scalar, Sequence
 from stepcheck.flows.compiler.lowering import literals
 from stepcheck.flows.compiler.lowering.context import Context
-from stepcheck.flows.expressions.template import Hole, Problem, Template, parse_template
-from stepcheck.flows.expressions.tokens import OPEN
-from stepcheck.flows.ir.expr import Expr, ExprMap, Fn, Lit
-from stepcheck.flows.ir.names import Schema
-from stepcheck.flows.ir.values import below
+from stepcheck.flows.expressions.parser import Hole, Template, parse_template
+from stepcheck.flows.expressions.tokens import OPEN, Problem
+from stepcheck.flows.ir.base import Expr, ExprMap, Fn, Lit, Schema
+from stepcheck.flows.ir.wire import below
 
 Part = Callable[[str], Expr]
 """Lowers a value once it is known where the result will stand."""
@@ -84,7 +83,7 @@ def value(cx: Context, entry: Entry, at: str) -> Expr:
 
 
 def lone(cx: Context, entry: Entry, at: str, wanted: str, help: str) -> Expr:
-    """Exactly one `${{ }}`, where text could never be right."""
+    """Lowers a value that must be exactly one `${{ }}`, as text could never be right."""
     node = entry.value
     if not (isinstance(node, Scalar) and OPEN in node.text):
         literals.refuse(cx, entry, wanted, help)

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 
 class Place(Enum):
@@ -22,6 +22,8 @@ class Guarded(NamedTuple):
 
 
 class Refusal(NamedTuple):
+    """Why a value cannot stand at some place in a script."""
+
     code: str
     message: str
     help: str

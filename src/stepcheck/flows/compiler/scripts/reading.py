@@ -16,10 +16,10 @@ from stepcheck.flows.compiler.scripts import places
 from stepcheck.flows.compiler.scripts.hazards import Hazard, Hazards
 from stepcheck.flows.compiler.scripts.places import (
     Guarded,
+    Offsets,
     Place,
     Placing,
     Refusal,
-    Span,
     UnreadableError,
 )
 
@@ -49,7 +49,7 @@ _DEFAULTS = lazy(r"""\$\{\w+:?[-=+?](?![\s\S]*\$")""")  # the grammar misreads `
 _TRIMMING = lazy(r"""\$\{\w+[#%/](?:[^$'"`\\{}]|\$\{\w+\})*+\}""")
 
 
-def places_in(script: str, holes: list[Span]) -> list[Placing]:
+def places_in(script: str, holes: list[Offsets]) -> list[Placing]:
     try:
         crowded = any(script.count(sign) > most for sign, most in _MOST.items())
         if len(script) > MAX_SCRIPT or len(holes) > MAX_HOLES or crowded:
@@ -74,9 +74,9 @@ class _Reader:
             raise UnreadableError
         return root
 
-    def places(self, text: str, holes: list[Span]) -> list[Placing]:
+    def places(self, text: str, holes: list[Offsets]) -> list[Placing]:
         root, heredocs = self._read(text)
-        found: dict[Span, Placing] = {}
+        found: dict[Offsets, Placing] = {}
         for heredoc in heredocs:
             if inside := [hole for hole in holes if heredoc.start <= hole[0] < heredoc.end]:
                 hazard = next(self._hazards.around(_path(root, heredoc.opener)), None)
@@ -107,9 +107,11 @@ class _Reader:
                 raise UnreadableError
         return root, heredocs
 
-    def _in_heredoc(self, text: str, heredoc: Heredoc, holes: list[Span]) -> dict[Span, Placing]:
+    def _in_heredoc(
+        self, text: str, heredoc: Heredoc, holes: list[Offsets]
+    ) -> dict[Offsets, Placing]:
         """Quotes mean nothing in the body, except within its substitutions."""
-        found: dict[Span, Placing] = dict.fromkeys(holes, places.ESCAPED)
+        found: dict[Offsets, Placing] = dict.fromkeys(holes, places.ESCAPED)
         position = heredoc.start
         while special := _IN_HEREDOC.search(text, position, holes[-1][1]):
             start, position = special.span()
@@ -134,7 +136,7 @@ class _Reader:
                 return end
         raise UnreadableError
 
-    def _place(self, text: str, root: Node, hole: Span) -> Placing:
+    def _place(self, text: str, root: Node, hole: Offsets) -> Placing:
         path = _path(root, hole[0])
         kind = path[0].type
         if kind in ("raw_string", "ansi_c_string"):
@@ -168,7 +170,7 @@ def _blank_out(text: str, heredocs: list[Heredoc]) -> str:
     return "".join(characters)
 
 
-def _guarded(path: list[Node], hole: Span, hazards: list[Hazard]) -> Guarded | Refusal:
+def _guarded(path: list[Node], hole: Offsets, hazards: list[Hazard]) -> Guarded | Refusal:
     (refusal, finder), *others = hazards
     is_straight = all(node.type in _WORD_PARTS for node in path[2 : path.index(finder)])
     if refusal not in places.GUARDS or path[1].byte_range != hole or not is_straight:

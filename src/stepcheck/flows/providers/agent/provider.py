@@ -1,7 +1,10 @@
 """Runs the agent's process, and turns what it printed into an outcome."""
 
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,16 +17,15 @@ from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.errors import InputError
 from stepcheck.flows.calls import Outcome
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.compiler.checks.validation import Validators
+from stepcheck.flows.ir.base import Schema
 from stepcheck.flows.marks import MASK
 from stepcheck.flows.providers import processes
-from stepcheck.flows.providers.agent import answers, auditing, clients, stored
-from stepcheck.flows.providers.agent.endings import error_ending
-from stepcheck.flows.providers.agent.live import Live
-from stepcheck.flows.providers.agent.obstacles import obstacle
-from stepcheck.flows.providers.agent.stream import Kept, WholeLines
-from stepcheck.flows.providers.agent.talk import Talk
-from stepcheck.flows.providers.calls import Call, failed, succeeded
+from stepcheck.flows.providers.agent import auditing, clients
+from stepcheck.flows.providers.agent.auditing import Activity, LiveView
+from stepcheck.flows.providers.agent.clients import error_ending, obstacle
+from stepcheck.flows.providers.agent.stream import TranscriptBuffer, WholeLines
+from stepcheck.flows.providers.calls import Call, bounded, failed, succeeded
 from stepcheck.flows.providers.shell import last_lines
 from stepcheck.settings import Settings
 
@@ -46,7 +48,7 @@ class AgentProvider:
             else:
                 argv = clients.client_argv(client, settings)
             notes = clients.ignored_settings(client, settings) if client else []
-            kept, stdout, stderr = Kept(), call.capture(), call.capture(live=True)
+            kept, stdout, stderr = TranscriptBuffer(), call.capture(), call.capture(live=True)
             unmasked = _Unmasked(call)
             with closing(auditing.Auditor(rules)) as auditor:
                 sinks: list[processes.Sink] = [kept.feed, stdout.feed, auditor.feed]
@@ -59,13 +61,13 @@ class AgentProvider:
         transcript, complaints = kept.content(), stderr.text()
         try:
             audit, ending = auditor.result(), error_ending(transcript)
-            text = exact = _bounded(auditor.talk.final_message, call)
+            text = exact = bounded(call, auditor.activity.final_message)
             if MASK in text and unmasked.kept.content() != transcript:
-                exact = _bounded(unmasked.final_message(rules), call)
+                exact = bounded(call, unmasked.final_message(rules))
         except InputError as error:
             text, exact, ending = stdout.text(), unmasked.printed.exact(), None
             audit = auditing.unchecked(text, error, rules)
-        notes = [*_refusals(auditor.talk, complaints, client), *notes]
+        notes = [*_refusals(auditor.activity, complaints, client), *notes]
         audit.warnings += [*notes, *([_CUT] if kept.is_cut else [])]
 
         if status is None:
@@ -78,7 +80,7 @@ class AgentProvider:
         evidence = (
             (auditing.PATH, transcript, "text/plain"),
             ("stderr", complaints.encode(), "text/plain"),
-            ("audit", stored.encoded(audit), "application/json"),
+            ("audit", auditing.encode_audit(audit), "application/json"),
         )
         return replace(
             outcome,
@@ -99,9 +101,9 @@ class AgentProvider:
     ) -> tuple[int | None, bool]:
         prompt = as_text(call.args["prompt"])
         if "output_schema" in call.args:
-            prompt = answers.asking(prompt, call.args["output_schema"])
+            prompt = _asking_for_json(prompt, call.args["output_schema"])
         if call.watched:
-            sinks = [*sinks, Live(call.show, call.capture(live=True).feed).feed]
+            sinks = [*sinks, LiveView(call.show, call.capture(live=True).feed).feed]
         lines = WholeLines(call.masker, sinks)
 
         def feed(data: bytes) -> None:
@@ -127,7 +129,7 @@ class _Unmasked:
     """What the agent truly printed. Its answer is taken from this, and all else from the masked."""
 
     def __init__(self, call: Call) -> None:
-        self.kept, self.printed = Kept(), call.capture()
+        self.kept, self.printed = TranscriptBuffer(), call.capture()
 
     def feed(self, data: bytes) -> None:
         self.kept.feed(data)
@@ -137,23 +139,17 @@ class _Unmasked:
         with closing(auditing.Auditor(rules)) as auditor:
             auditor.feed(self.kept.content())
         auditor.result()
-        return auditor.talk.final_message
+        return auditor.activity.final_message
 
 
 def _told(error: InputError) -> str:
     return f"{error.message}; {error.help}"
 
 
-def _bounded(text: str, call: Call) -> str:
-    capture = call.capture()
-    capture.feed(text.encode(errors="replace"))
-    return capture.exact()
-
-
-def _refusals(talk: Talk, complaints: str, client: str | None) -> list[str]:
-    if talk.refusals:
-        calls = "1 call" if talk.refusals == 1 else f"{talk.refusals} calls"
-        what = f"the agent was refused {calls} ({'; '.join(talk.refused)})"
+def _refusals(activity: Activity, complaints: str, client: str | None) -> list[str]:
+    if activity.refusals:
+        calls = "1 call" if activity.refusals == 1 else f"{activity.refusals} calls"
+        what = f"the agent was refused {calls} ({'; '.join(activity.refused)})"
     elif _LOGGED_REFUSAL.search(complaints):
         what = "the agent was refused something that its sandbox does not allow"
     else:
@@ -169,7 +165,7 @@ def _fault(status: int, ending: str | None, complaints: str) -> str:
 
 def _complaint(text: str, schema: Schema) -> str:
     try:
-        answers.json_in(text, schema)
+        _json_in(text, schema)
     except InputError as error:
         return _told(error)
     return "a secret in its answer does not fit `output_schema`"
@@ -183,7 +179,44 @@ def _result(call: Call, text: str, exact: str, audit: Transcript, fault: str) ->
     output = {"text": exact, "json": None, "audit": {"flagged": flagged, **entry}}
     if "output_schema" in call.args:
         try:
-            output["json"] = answers.json_in(exact, call.args["output_schema"])
+            output["json"] = _json_in(exact, call.args["output_schema"])
         except InputError:
             fault = fault or _complaint(text, call.args["output_schema"])
     return failed(fault, retryable=True, details=output) if fault else succeeded(output)
+
+
+_FENCE = lazy(r"(?m)^[ \t]*```+[\w-]*[ \t\r]*$")
+_OPENING = lazy(r"(?m)^[\[{]")
+_MOST_TRIED = 20
+
+
+def _asking_for_json(prompt: str, schema: Schema) -> str:
+    return (
+        f"{prompt}\n\nEnd your final message with one JSON value, in a fenced code block, "
+        f"that fits this JSON Schema:\n{msgspec.json.encode(schema).decode()}\n"
+    )
+
+
+def _json_in(message: str, schema: Schema) -> Any:
+    """Finds the JSON answer in a final message, and checks it against the schema.
+
+    The last value is the answer, fit or not: an earlier one may be a draft or an example.
+    """
+    for candidate in _candidates(message.removeprefix("\ufeff")):
+        try:
+            value = msgspec.json.decode(candidate)
+        except (ValueError, RecursionError):
+            continue
+        for violation in Validators().violations(schema, value):
+            place = ".".join(map(str, violation.path))
+            subject = f"`{place}` in its answer" if place else "its answer"
+            raise InputError(f"{subject} {violation.complaint}", "it must fit `output_schema`")
+        return value
+    raise InputError("its final message holds no JSON", "`output_schema` asks for some")
+
+
+def _candidates(message: str) -> Iterator[str]:
+    yield message
+    starts = [opening.start() for opening in _OPENING.finditer(message)]
+    yield from (message[start:] for start in starts[-_MOST_TRIED:])
+    yield from islice(reversed(_FENCE.split(message)[1::2]), _MOST_TRIED)

@@ -1,28 +1,116 @@
-"""The seven kinds of step, and the retries and handlers that any of them may carry."""
+"""The IR's objects: assertions, handlers, the seven kinds of step, and a whole flow."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field
 
-from stepcheck.flows.ir.assertions import Assertion, Assertions
-from stepcheck.flows.ir.expr import Expr, ExprMap
-from stepcheck.flows.ir.names import (
+from stepcheck.flows.ir.base import (
     NON_EMPTY,
     UNIQUE,
     ActionName,
+    AssertId,
     Count,
+    Expr,
+    ExprMap,
     Feature,
     FlowId,
     Hash,
     Name,
     Node,
+    Pointer,
     Prompt,
     ProviderName,
     Schema,
     StepId,
+    Text,
 )
+
+VerifyChannel = Literal["dom", "uiTree", "vision", "api"]
+_Long = Annotated[str, Meta(min_length=1, max_length=65_536)]
+_Identifier = Annotated[str, Meta(min_length=1, max_length=4_096)]
+_Length = Annotated[int, Meta(ge=0)] | Annotated[float, Meta(ge=0)]
+
+
+class TextMatch(Node, frozen=True, kw_only=True):
+    value: _Long
+    mode: Literal["exact", "contains"]
+    case_sensitive: bool
+
+
+class SelectorContext(Node, frozen=True, kw_only=True):
+    context_kind: Literal["native", "web"]
+    context_id: _Identifier | UnsetType = UNSET
+
+
+class Selector(Node, frozen=True, kw_only=True):
+    role: Annotated[str, Meta(min_length=1, max_length=256)] | UnsetType = UNSET
+    identifier: _Identifier | UnsetType = UNSET
+    name: _Long | UnsetType = UNSET
+    css: _Long | UnsetType = UNSET
+    value: Annotated[str, Meta(max_length=65_536)] | UnsetType = UNSET
+    text: TextMatch | UnsetType = UNSET
+    context: SelectorContext | UnsetType = UNSET
+
+
+class Region(Node, frozen=True, kw_only=True):
+    x: int | float
+    y: int | float
+    width: _Length
+    height: _Length
+
+
+class _Predicate(Node, frozen=True, kw_only=True, tag_field="type"):
+    pass
+
+
+class ExprPredicate(_Predicate, frozen=True, kw_only=True, tag="expr"):
+    expr: Expr
+
+
+class ElementState(_Predicate, frozen=True, kw_only=True, tag="elementState"):
+    selector: Selector
+    state: Literal["present", "visible", "enabled", "absent"]
+
+
+class ElementText(_Predicate, frozen=True, kw_only=True, tag="elementText"):
+    selector: Selector
+    match: TextMatch
+
+
+class Visual(_Predicate, frozen=True, kw_only=True, tag="visual"):
+    prompt: Prompt
+    region: Region | UnsetType = UNSET
+
+
+class Probe(_Predicate, frozen=True, kw_only=True, tag="probe"):
+    """A read-only action whose `output.holds` decides."""
+
+    provider: ProviderName | UnsetType = UNSET
+    action_name: ActionName
+    args: ExprMap
+
+
+Predicate = ExprPredicate | ElementState | ElementText | Visual | Probe
+
+
+class Poll(Node, frozen=True, kw_only=True):
+    timeout_ms: Count
+    interval_ms: Count
+
+
+class Assertion(Node, frozen=True, kw_only=True):
+    assert_id: AssertId
+    predicate: Predicate
+    verify_via: Annotated[tuple[VerifyChannel, ...], UNIQUE]
+    on_missing_input: Literal["unknown"]
+    vision_prompt: Prompt | UnsetType = UNSET
+    poll: Poll | UnsetType = UNSET
+
+
+Assertions = Annotated[tuple[Assertion, ...], Meta(min_length=1)]
+
 
 # The order of the values in these two is the order in which they are hashed.
 ExecutionMode = Literal["nativeSemantic", "webSemantic", "coordinateFallback"]
@@ -177,3 +265,62 @@ class LetStep(StepBase, frozen=True, kw_only=True, tag="let"):
 
 Step = ActionStep | AssertStep | CallStep | HumanStep | IfStep | ForeachStep | LetStep
 Steps = Annotated[tuple[Step, ...], NON_EMPTY]
+
+
+class MainProvider(Node, frozen=True, kw_only=True):
+    name: ProviderName
+    version: Text
+
+
+class FurtherProvider(Node, frozen=True, kw_only=True):
+    version: Text
+
+
+class Param(Node, frozen=True, kw_only=True):
+    name: Name
+    schema: Schema
+    required: bool
+    default: Any = UNSET
+
+
+class Output(Node, frozen=True, kw_only=True):
+    name: Name
+    schema: Schema
+    source: Expr = field(name="from")
+
+
+class SourceSpan(Node, frozen=True, kw_only=True):
+    start_line: Count
+    start_col: Count
+    end_line: Count
+    end_col: Count
+
+
+class Origin(Node, frozen=True, kw_only=True):
+    macro: Name
+    file: Text
+    span: SourceSpan
+
+
+class SourceEntry(Node, frozen=True, kw_only=True):
+    ir_path: Pointer
+    file: Text
+    span: SourceSpan
+    origin: Annotated[tuple[Origin, ...], NON_EMPTY] | UnsetType = UNSET
+
+
+class Flow(Node, frozen=True, kw_only=True):
+    ir_version: Literal[1]
+    flow_id: FlowId
+    ir_hash: Hash
+    lockfile_digest: Hash
+    provider: MainProvider
+    providers: dict[ProviderName, FurtherProvider] | UnsetType = UNSET
+    required_features: Annotated[tuple[Feature, ...], UNIQUE]
+    params: tuple[Param, ...]
+    outputs: tuple[Output, ...]
+    body: Steps
+    handlers: Handlers | UnsetType = UNSET
+    verdict_policy: Literal["standard", "strict"]
+    subflows: dict[FlowId, FlowRef]
+    source_map: tuple[SourceEntry, ...]

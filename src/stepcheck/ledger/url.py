@@ -22,6 +22,8 @@ _PLACE = lazy(rf"(?s){_HOST}(?:,{_HOST})*(?:[/?].*)?")
 
 
 class LedgerUrl(NamedTuple):
+    """A PostgreSQL URL, split into what may be shown and its secrets."""
+
     shown: str
     secrets: dict[str, str]
     """By libpq's keyword, as they were written."""
@@ -56,7 +58,10 @@ def split_url(url: str) -> LedgerUrl:
 
 
 def to_mask(location: str) -> set[str]:
-    """A password that may be an everyday word is masked only where it stands in a URL."""
+    """The texts to mask in output, so that a ledger's password never shows.
+
+    A password that may be an everyday word is masked only where it stands in a URL.
+    """
     if not is_postgres(location):
         return set()
     url, found = split_url(location), set()

@@ -1,5 +1,6 @@
-"""The IR's scalar types, and the base of its objects."""
+"""What the IR is built from: its scalar types, the base of its objects, and expressions."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -48,3 +49,28 @@ UNIQUE = Meta(extra_json_schema={"uniqueItems": True})
 
 class Node(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
     pass
+
+
+class Expr:
+    """Exactly one of the three below. They have no tag, so `wire` decodes them by their keys."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Lit(Expr):
+    lit: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Ref(Expr):
+    ref: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fn(Expr):
+    fn: str
+    args: tuple[Expr, ...]
+
+
+ExprMap = dict[Name, Expr]

@@ -1,9 +1,12 @@
-"""The parser's errors, told by their likely cause."""
+"""Explains errors by their likely cause: the YAML parser's, and those of lookalike characters."""
 
+import unicodedata
+
+from msgspec.structs import replace
 from yaml import MarkedYAMLError
 
-from stepcheck.flows.diagnostics import Diagnostic
-from stepcheck.flows.source_file import Source
+from stepcheck._util.patterns import lazy
+from stepcheck.flows.diagnostics import Diagnostic, Source
 
 _QUOTE = "put the whole value in quotes, or on the lines below a `|`"
 _INDENT = "indent it like the keys or items that it belongs with; a key ends with `: `"
@@ -11,6 +14,7 @@ _QUOTE_EXPRESSION = 'put the whole value in quotes, as in `"${{ params.name }}"`
 
 
 def explain(error: MarkedYAMLError, source: Source, *, in_brackets: bool) -> Diagnostic:
+    """Turns the YAML parser's error into a diagnostic."""
     text, problem, context = source.text, error.problem or "", error.context or ""
     last = max(len(text.rstrip()) - 1, 0)
     at = min(error.problem_mark.index if error.problem_mark else 0, len(text))
@@ -69,3 +73,31 @@ def explain(error: MarkedYAMLError, source: Source, *, in_brackets: bool) -> Dia
     if problem.startswith("block sequence entries"):
         return syntax("a list cannot start on the line of its key", at, "move it to the next line")
     return syntax(f"this is not YAML: {problem}", at, "check the quotes and the indentation here")
+
+
+_UNSEEN = "\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff"
+_IN_ANY = lazy(f"[{_UNSEEN}]")
+# Prose has dashes and curly quotes too, but not where a line or a value starts.
+_IN_SYNTAX = lazy(f"[{_UNSEEN}]|(?:^ *+|: )[\u2010-\u2015\u2018\u201c\u2022\u2212]")
+_REACH = 200  # characters of a line, which may be the whole file
+
+
+def with_lookalike(diagnostic: Diagnostic, lines: list[str]) -> Diagnostic:
+    """Adds a note if the cause may be a character from a web page or a word processor."""
+    if diagnostic.severity != "error":
+        return diagnostic
+    span, is_syntax = diagnostic.span, diagnostic.code in ("yaml-syntax", "ir-syntax")
+    if is_syntax:  # the parser often notices a line later
+        start = max(span.column - _REACH, 0)
+        places = [(span.line, start, span.column + _REACH), (span.line - 1, 0, _REACH)]
+    else:
+        end = span.end_column - 1 if span.end_line == span.line else 0
+        places = [(span.line, span.column - 1, min(end, span.column + _REACH))]
+    for number, start, end in places:
+        line = "".join(lines[number - 1 : number])
+        if found := (_IN_SYNTAX if is_syntax else _IN_ANY).search(line[start:end]):
+            odd = found[0][-1]
+            name = f"U+{ord(odd):04X} ({unicodedata.name(odd).lower()})"
+            note = f"line {number} has {name} at column {start + found.end()}; type it afresh"
+            return replace(diagnostic, notes=(*diagnostic.notes, note))
+    return diagnostic

@@ -4,6 +4,8 @@ A cloned repository is not trusted, so what could leak or run something is read 
 which passes over the project's file.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +13,83 @@ from typing import Any
 
 from stepcheck._util.folders import config_folder
 from stepcheck.errors import InputError, choose_from
-from stepcheck.settings.files import FILE_NAME, Table, read_settings
+
+FILE_NAME = "stepcheck.toml"
+SECTIONS = {
+    "agents": ("claude-code", "codex", "gemini", "opencode"),
+    "audit": ("checks", "ignore-paths", "disable"),
+    "browser": ("executable",),
+    "hook": ("mode", "deadline", "second-opinion"),
+    "ledger": ("location", "project"),
+    "temporal": (
+        *("address", "namespace", "task-queue", "step-queue", "heartbeat"),
+        *("tls", "tls-ca", "tls-cert", "tls-key"),
+    ),
+    "models": ("url", "model", "key-variable", "deadline", "fast", "standard"),
+}
+
+
+class Table:
+    """A table of a settings file, whose faults are reported by file and key."""
+
+    def __init__(self, values: dict[str, Any], path: Path, name: str) -> None:
+        self.values, self._path, self._name = values, path, name
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    def place(self, key: str) -> str:
+        return f"{self._path}: `{self._name}{key}`"
+
+    def fault(self, key: str, cause: str, help: str) -> InputError:
+        return InputError(f"{self.place(key)} {cause}", help)
+
+    def allow(self, *keys: str) -> None:
+        for key in self.values:
+            if key not in keys:
+                raise self.fault(key, "is not a setting", choose_from(key, keys))
+
+    def table(self, key: str) -> Table:
+        value = self.values.get(key, {})
+        if not isinstance(value, dict):
+            raise self.fault(
+                key, "must be a table", f"write [{self._name}{key}] on a line of its own"
+            )
+        return Table(value, self._path, f"{self._name}{key}.")
+
+    def texts(self, key: str) -> list[str]:
+        value = self.values.get(key, [])
+        values = [value] if isinstance(value, str) else value
+        if not isinstance(values, list) or not all(
+            isinstance(v, str) and v.strip() for v in values
+        ):
+            raise self.fault(key, "must be a list of texts", f'write it as {key} = ["..."]')
+        return values
+
+
+def read_settings(path: Path | None) -> Table:
+    """Reads a settings file, refusing unknown sections and keys. No path gives an empty table."""
+    file = Table(_toml(path) if path else {}, path or Path(FILE_NAME), "")
+    file.allow(*SECTIONS)
+    for section, keys in SECTIONS.items():
+        file.table(section).allow(*keys)
+    return file
+
+
+def _toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    from stepcheck._util.inputs import Input
+
+    try:
+        with Input.open(path) as source:
+            text = source.whole(1, "is it the right file?").decode(errors="replace")
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except InputError as error:
+        raise InputError(f"{path}: {error.message}", error.help) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}", "correct it at that place") from None
+
 
 _SWITCHES = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
@@ -26,6 +104,8 @@ def user_file() -> Path:
 
 
 class Settings:
+    """The project's and the user's settings files, with the variables that override them."""
+
     def __init__(self, start: Path, given: str | None = None) -> None:
         """`given` stands in for the project's file, which is the nearest up to the git root."""
         given = given or os.environ.get("STEPCHECK_CONFIG")
@@ -75,7 +155,7 @@ class Settings:
         return _SWITCHES.get(str(value).lower(), False)
 
     def own_text(self, section: str, key: str) -> tuple[str | None, str]:
-        """With the place that it comes from."""
+        """A text that only the user may set, with the place that it comes from."""
         value, place = self._value(section, key, own=True)
         if not isinstance(value, str | None):
             raise InputError(f"{place} cannot be `{value}`", "write it as text, in quotes")
