@@ -14,7 +14,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from measuring import STEPCHECK, show
 
-from stepcheck.cli.flows.compiling import compile_file
+from stepcheck.cli.flows.inputs import compile_file
 from stepcheck.flows.runner import operations, programs
 from stepcheck.items import operations as items
 from stepcheck.items.events import Words

@@ -10,7 +10,7 @@ from measuring import STEPCHECK, Command, compare, show
 from stepcheck.items import operations
 from stepcheck.items.clarifying import clarify
 from stepcheck.items.events import Words
-from stepcheck.items.graders.pipeline import pipeline
+from stepcheck.items.grading.pipeline import pipeline
 from stepcheck.ledger.opening import open_ledger
 
 FEW, MANY = 1_000, 10_000

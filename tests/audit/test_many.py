@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import GREEN, Session, process
 
-from stepcheck.cli.audits.progress import progress_bar
+from stepcheck.cli.audits.selection import progress_bar
 
 
 def test_any_number_of_processes_gives_the_same_report():

@@ -393,7 +393,7 @@ def test_nothing_is_written_if_codexs_config_cannot_be_changed(config):
 
 @pytest.mark.parametrize(("typed", "is_on"), [("y\n", True), ("\n", False), ("", False)])
 def test_on_a_terminal_it_offers_plan_tools(typed, is_on, monkeypatch):
-    monkeypatch.setattr("stepcheck.cli.hooks.install.is_terminal", lambda stream: True)
+    monkeypatch.setattr("stepcheck.cli.hooks.is_terminal", lambda stream: True)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     outcome = cli("install", "codex")
     assert "Switch them on?" in outcome.err and "trust the hooks" in outcome.out

@@ -91,11 +91,11 @@ def write(name, text):
 def changed(check, name, text):
     for one in PROJECT.items():
         write(*one)
-    scene = changes.Scene(Path.cwd(), check)
-    key = changes.record(scene)
+    workspace = changes.Workspace(Path.cwd(), check)
+    key = changes.record(workspace)
     write(name, text)
     with closing(Snapshot(Path.cwd(), key)) as snapshot:
-        found = changes.Comparison(scene, snapshot).judge("")
+        found = changes.Comparison(workspace, snapshot).judge("")
     assert found.files == [name] or "__pycache__" in name
     return set(found.oracle)
 

@@ -10,8 +10,8 @@ import pytest
 from model_server import http
 from support import REPOSITORY, cli, process
 
-from stepcheck.items.grading.criteria import CRITERIA
 from stepcheck.items.grading.markdown import blocks, open_boxes
+from stepcheck.items.grading.model import CRITERIA
 from stepcheck.items.grading.plans import read_plan
 
 MANUAL = (REPOSITORY / "docs" / "reference" / "items.md").read_text("utf-8")

@@ -16,8 +16,7 @@ from hypothesis import strategies as st
 from running import lines, touch, until
 from support import process
 
-from stepcheck.items.grading.clauses import split_done
-from stepcheck.items.texts import LONGEST
+from stepcheck.items.texts import LONGEST, split_done
 
 VAGUE = "Sort out the backups"
 ACTION, DONE = "List the backup jobs in backups.md", "backups.md lists each job with its schedule"

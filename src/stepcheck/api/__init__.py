@@ -3,8 +3,7 @@
 `runs` is left out here, so that an audit does not load the runner.
 """
 
-from stepcheck.api.audits import audit_file, audit_messages
-from stepcheck.api.monitor import Monitor
+from stepcheck.api.audits import Monitor, audit_file, audit_messages
 from stepcheck.api.results import Claim, Evidence, Step, Transcript
 from stepcheck.errors import InputError
 

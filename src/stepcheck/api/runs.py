@@ -1,29 +1,45 @@
-"""Runs, resumes and answers flows from a program. Nothing is printed, and nobody is asked."""
+"""Runs, resumes and answers flows from a program. Nothing is printed, and nobody is asked.
+
+Each field of a result is the field of that name in `stepcheck run --json`.
+"""
 
 import os
 import signal
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from stepcheck._terminal.escaping import storable
-from stepcheck.api.run_help import help_for_python
-from stepcheck.api.run_results import PlannedStep, Question, Repeat, Run, RunStep, published_run
+from stepcheck._util.patterns import lazy
+from stepcheck.api.results import as_dict
+from stepcheck.audit.reports.as_json import SCHEMA
 from stepcheck.errors import InputError
 from stepcheck.flows.cluster import routing
 from stepcheck.flows.compiler.compiling import has_errors
 from stepcheck.flows.files import compile_path
 from stepcheck.flows.machine.program import Program
-from stepcheck.flows.runner import operations
+from stepcheck.flows.runner import operations, summary
 from stepcheck.flows.runner.programs import program_of
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import diagnostics
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 
+_REWORDINGS = (
+    (lazy(r"`stepcheck resume ([\w.-]+)`"), r'`resume_run("\1")`'),
+    (lazy(r"`resume --flow FILE`"), "`resume_run(..., flow=FILE)`"),
+    (lazy(r"as `resume` lists it"), "as the result's `consent` lists it"),
+    (lazy(r"^add --param .*"), "give each of them a value in `params`"),
+    (lazy(r"^write it as JSON, such as .*"), "give the value itself, as text is never parsed"),
+    (lazy(r"--(ledger|repeat)\b"), r"`\1`"),
+)
 __all__ = [
     "PlannedStep",
     "Question",
@@ -36,7 +52,93 @@ __all__ = [
 ]
 
 
-@help_for_python()
+@dataclass(frozen=True, kw_only=True)
+class RunStep:
+    """One step, or one round's instance of it."""
+
+    path: str
+    kind: str
+    verdict: str | None
+    state: str
+    degraded: bool
+    summary: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """An open question. It takes one of `choices`, or else a value that fits `input`."""
+
+    id: str
+    text: str
+    run: str
+    path: str
+    purpose: str
+    mode: str
+    reason: str
+    shown: tuple[Any, ...]
+    choices: tuple[str, ...]
+    input: Any
+    deadline_ms: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repeat:
+    """An effect that a resume would repeat, and that nobody has allowed."""
+
+    path: str
+    cause: str
+    why: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedStep:
+    """What a resume would do with a step."""
+
+    path: str
+    fate: str
+    why: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A run, as it stood when the call returned. Its `id` is `run` in JSON."""
+
+    id: str
+    flow: str
+    status: str
+    message: str
+    params: dict[str, Any]
+    outputs: dict[str, Any]
+    counts: dict[str, int]
+    steps: tuple[RunStep, ...]
+    not_reached: tuple[str, ...]
+    questions: tuple[Question, ...]
+    consent: tuple[Repeat, ...]
+    plan: tuple[PlannedStep, ...] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `stepcheck run --json` prints."""
+        found = deepcopy(as_dict(self))
+        return {"schema": SCHEMA, "run": found.pop("id"), **found}
+
+
+def _published_run(snapshot: summary.Snapshot) -> Run:
+    found = summary.as_data(snapshot)
+    return msgspec.convert(msgspec.to_builtins(found | {"id": found["run"]}), Run)
+
+
+@contextmanager
+def _help_for_python() -> Iterator[None]:
+    """A command that Python has no call for, such as `stepcheck show`, stays as it is."""
+    try:
+        yield
+    except InputError as error:
+        for pattern, replacement in _REWORDINGS:
+            error.help = pattern.sub(replacement, error.help)
+        raise
+
+
+@_help_for_python()
 def run_flow(
     path: str | PathLike[str],
     params: Mapping[str, Any] | None = None,
@@ -60,7 +162,7 @@ def run_flow(
     return _handed_back(snapshot)
 
 
-@help_for_python()
+@_help_for_python()
 def resume_run(
     run_id: str,
     *,
@@ -84,14 +186,14 @@ def resume_run(
     return _handed_back(snapshot)
 
 
-@help_for_python()
+@_help_for_python()
 def answer_question(
     question_id: str, value: Any, *, ledger: str | PathLike[str] | None = None
 ) -> Run:
     """Record an answer, which is taken as it is and not parsed. `resume_run` goes on."""
     question_id = _name("question_id", question_id)
     with _opened(ledger, create=False) as opened:
-        return published_run(operations.answer(opened, question_id, value, is_typed=False))
+        return _published_run(operations.answer(opened, question_id, value, is_typed=False))
 
 
 def _handed_back(snapshot: Snapshot) -> Run:
@@ -100,7 +202,7 @@ def _handed_back(snapshot: Snapshot) -> Run:
         raise KeyboardInterrupt(f"run `{snapshot.state.run_id}` was interrupted")
     if snapshot.signal is not None:
         signal.raise_signal(snapshot.signal)
-    return published_run(snapshot)
+    return _published_run(snapshot)
 
 
 def _program(argument: str, given: str | PathLike[str]) -> Program:

@@ -10,7 +10,7 @@ from contextlib import suppress
 def script() -> int:
     """The program's entry, in a process of its own."""
     if "_ARGCOMPLETE" in os.environ:
-        from stepcheck.cli.lookups.completion import answer_the_shell
+        from stepcheck.cli.completion import answer_the_shell
 
         answer_the_shell()
     # The work makes many small objects and next to no cycles.

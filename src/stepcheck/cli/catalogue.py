@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Command(NamedTuple):
+    """What the help and the manual say of one command."""
+
     purpose: str
     examples: Mapping[str, str]
     """What follows `stepcheck`, and what it is for."""
@@ -21,7 +23,6 @@ START = {
     'add "Sort out the backups"': "capture a task",
 }
 
-# By the package under `cli` that holds their modules.
 GROUPS: dict[str, dict[str, Command]] = {
     "audits": {
         "audit": Command(
@@ -229,7 +230,29 @@ TITLES = {
     "ledgers": "keep and share the ledger",
     "lookups": "look things up",
 }
-PACKAGES = {name: package for package, group in GROUPS.items() for name in group}
+# Where under `cli` each command's `configure_NAME` and `run_NAME` are.
+_BY_MODULE = {
+    "audits.audit": ["audit"],
+    "audits.stats": ["stats"],
+    "hooks": ["install", "uninstall", "doctor", "hook"],
+    "flows.run": ["run"],
+    "flows.resume": ["resume"],
+    "flows.runs": ["runs"],
+    "flows.answering": ["answer", "cancel"],
+    "flows.show": ["show"],
+    "flows.flow": ["flow"],
+    "items.editing": ["add", "edit", "defer"],
+    "items.clarify": ["clarify"],
+    "items.printing": ["todo"],
+    "items.do": ["do"],
+    "items.closing": ["done", "drop", "reopen"],
+    "items.grade": ["grade"],
+    "servers": ["serve", "worker"],
+    "ledger": ["ledger"],
+    "lookups": ["explain", "formats", "schema"],
+    "completion": ["completion"],
+}
+MODULES = {name: module for module, names in _BY_MODULE.items() for name in names}
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 
 SUBCOMMANDS = {
@@ -270,5 +293,5 @@ SUBCOMMANDS = {
 
 
 def described(name: str) -> Command:
-    """`name` is as in `audit` or `flow check`."""
+    """Looks a command up by a name such as `audit` or `flow check`."""
     return SUBCOMMANDS.get(name) or COMMANDS[name]

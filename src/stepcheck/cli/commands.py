@@ -37,9 +37,9 @@ def _run(words: list[str]) -> int:
         arguments = parser_for(name).parse(rest)
         if "ledger" not in arguments:
             return int(arguments.act(arguments))
-        from stepcheck.cli import ledger_option
+        from stepcheck.cli import running
 
-        return ledger_option.act(arguments)
+        return running.run_with_ledger(arguments)
     if name == "help" and rest:
         return _run([*rest, "--help"])
     if name in _HELP:

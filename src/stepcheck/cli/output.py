@@ -11,7 +11,7 @@ from stepcheck._util.atomic import replace_file
 from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Report
 from stepcheck.audit.readers.registry import format_of
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import TranscriptFile
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, cause_of
@@ -42,7 +42,7 @@ def add_argument(parser: argparse.ArgumentParser, what: str = "the report") -> N
 
 
 def deliver(text: str, destination: Path | None, inputs: Iterable[str], *, utf8: bool) -> None:
-    """`inputs` are never overwritten. A file is always UTF-8."""
+    """Prints a result, or saves it as UTF-8. `inputs` are never overwritten."""
     if destination is None:
         write(sys.stdout, text, utf8=utf8)
         return
@@ -96,7 +96,7 @@ def _is_among(destination: Path, inputs: Iterable[str]) -> bool:
 def _is_transcript(path: Path) -> bool:
     """`--output *.jsonl` would otherwise destroy the first of them."""
     try:
-        with Source.open(path) as source:
+        with TranscriptFile.open(path) as source:
             format_of(source)
     except InputError:
         return False
@@ -104,6 +104,7 @@ def _is_transcript(path: Path) -> bool:
 
 
 def files_behind(report: Report) -> Iterator[str]:
+    """The files that a report was read from."""
     yield from (error.path for error in report.errors)
     for path in {transcript.path for transcript in report.transcripts}:
         yield path

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
 
-from stepcheck.cli.catalogue import PACKAGES, described
+from stepcheck.cli.catalogue import MODULES, described
 from stepcheck.errors import InputError, choose_from, nearest
 
 
 class Parser(argparse.ArgumentParser):
-    """Its `prog` is `stepcheck` and a name in the catalogue."""
+    """Parses one command. Its `prog` is `stepcheck` and a name in the catalogue."""
 
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
@@ -73,10 +73,10 @@ class Parser(argparse.ArgumentParser):
 
 
 def parser_for(name: str) -> Parser:
-    """Only this command's module is imported."""
+    """Builds one command's parser, and imports only that command's module."""
     parser = Parser(prog=f"stepcheck {name}")
-    module = import_module(f"stepcheck.cli.{PACKAGES[name]}.{name}")
-    module.configure(parser)
-    if hasattr(module, "run"):  # or else each subcommand has its own
-        parser.set_defaults(act=module.run)
+    module = import_module(f"stepcheck.cli.{MODULES[name]}")
+    getattr(module, f"configure_{name}")(parser)
+    if run := getattr(module, f"run_{name}", None):  # or else each subcommand has its own
+        parser.set_defaults(act=run)
     return parser

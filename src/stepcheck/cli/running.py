@@ -1,33 +1,41 @@
-"""What the commands for runs share: their options, and the way they print."""
+"""What the commands that use a ledger share: `--ledger`, `--json`, and the way they print."""
 
 import argparse
 import errno
+import re
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TextIO
 
 from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import storable
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
-from stepcheck.cli import ledger_option
+from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, cause_of
-from stepcheck.flows.runner import finding
+from stepcheck.flows.runner import journal
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views.commands import Commands
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import now_ms
+from stepcheck.settings import Settings
+
+_SUGGESTED = r"`stepcheck ((?:resume|cancel|show|done) [\w.-]+|runs|todo(?: --all)?)`"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    ledger_option.add_argument(parser)
+    add_ledger_option(parser)
 
 
 def id_in(word: str | None, ledger: Ledger) -> str:
-    """Bytes that are not UTF-8 are spelt out, which makes an id that nothing has."""
+    """Returns a run's id, or refuses its absence.
+
+    Bytes that are not UTF-8 are spelt out, which makes an id that nothing has.
+    """
     if word is None:
-        raise InputError("the run's id is missing", finding.latest_runs(ledger))
+        raise InputError("the run's id is missing", journal.latest_runs(ledger))
     return storable(word)
 
 
@@ -36,7 +44,7 @@ def painter(stream: TextIO | None) -> Painter:
 
 
 def commands_for(snapshot: Snapshot, arguments: argparse.Namespace) -> Commands:
-    """A run that was supervised is to go on so."""
+    """The commands to suggest for a run. One that was supervised is to go on so."""
     return Commands(snapshot.state.run_id, arguments.ledger, snapshot.state.supervision)
 
 
@@ -53,7 +61,7 @@ def document(fields: dict[str, Any]) -> str:
 
 
 def tell(text: str) -> None:
-    """On standard error. A screen that has gone is no reason to stop."""
+    """Writes to standard error. A screen that has gone is no reason to stop."""
     with suppress(OSError, ValueError):
         write(sys.stderr, text)
 
@@ -64,9 +72,44 @@ def warn(message: str, help: str = "") -> None:
 
 
 def print_result(text: str, arguments: argparse.Namespace) -> None:
-    """For what is already in the ledger: the exit status stays true even if nobody reads it."""
+    """Prints a result that is already in the ledger. A failure to print changes no exit status."""
     try:
         write(sys.stdout, text, utf8=arguments.json)
     except OSError as error:
         if error.errno != errno.EPIPE:
             warn(f"cannot print the result: {cause_of(error)}", "`stepcheck show` prints it again")
+
+
+def add_ledger_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ledger",
+        type=argument_types.path,
+        metavar="PATH",
+        help="a file or a postgresql:// URL (default: STEPCHECK_LEDGER, or this project's file)",
+    )
+
+
+def run_with_ledger(arguments: argparse.Namespace) -> int:
+    """Perform a command that has the option."""
+    if arguments.ledger is None:
+        _warn_of_ignored_settings()
+    try:
+        return int(arguments.act(arguments))
+    except InputError as error:
+        error.help = _naming_the_ledger(error.help, arguments.ledger)
+        raise
+
+
+def _naming_the_ledger(help: str, ledger: str | None) -> str:
+    """Pasted without it, `stepcheck resume r1` would resume another ledger's `r1`."""
+    from stepcheck.flows.views.commands import Commands
+
+    commands = Commands("", ledger)
+    return re.sub(_SUGGESTED, lambda found: f"`{commands.plain(*found[1].split())}`", help)
+
+
+def _warn_of_ignored_settings() -> None:
+    """Warns that the project's file cannot name the ledger, or a team would think it shares one."""
+    with suppress(InputError, OSError):  # a broken file is reported by whatever needs it
+        if warning := Settings(Path.cwd()).passed_over("ledger"):
+            complain(warning, "move it there, or set STEPCHECK_LEDGER", level="warning")

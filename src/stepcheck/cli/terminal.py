@@ -14,7 +14,7 @@ def wants_colour(stream: TextIO | None) -> bool:
 
 
 def write(stream: TextIO | None, text: str, *, utf8: bool = False) -> None:
-    """`utf8` is for formats that are UTF-8 whatever the locale."""
+    """Writes and flushes text. `utf8` is for formats that are UTF-8 whatever the locale."""
     if stream is None:  # it was closed before we started
         return
     encoding = "utf-8" if utf8 else stream.encoding or "utf-8"

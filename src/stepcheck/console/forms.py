@@ -1,4 +1,4 @@
-"""Turns a JSON Schema into a form's fields, and what was typed in them into a value."""
+"""Turns a question into a form's fields, and what was typed in them into an answer."""
 
 import json
 from collections.abc import Mapping
@@ -8,6 +8,8 @@ from stepcheck._util.canonical_json import canon
 from stepcheck.errors import InputError
 from stepcheck.flows.ir.text import loads
 from stepcheck.flows.views.text import value_text
+from stepcheck.ledger.model import Question
+from stepcheck.ledger.stamps import now_ms
 
 _WHOLE = "answer"
 _COMPOSED = frozenset(("$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"))
@@ -19,9 +21,12 @@ _LIMITS = {
     "pattern": "matching {}",
 }
 _WANTED = {"number": "a number", "integer": "a whole number", "json": "JSON"}
+MOST_CARDS = 50
 
 
 class Field(NamedTuple):
+    """One input of a form."""
+
     name: str
     label: str
     kind: str
@@ -34,7 +39,7 @@ class Field(NamedTuple):
     """The property that it fills, unless it is the whole answer."""
 
 
-def fields_of(schema: Any) -> list[Field]:
+def _fields_of(schema: Any) -> list[Field]:
     found = [_field(_WHOLE, None, schema, is_required=True)]
     if _is_plain(schema) and schema.get("type") == "object" and "enum" not in schema:
         properties, required = schema.get("properties", {}), schema.get("required", [])
@@ -48,7 +53,7 @@ def fields_of(schema: Any) -> list[Field]:
 
 
 def value_of(fields: list[Field], typed: Mapping[str, str]) -> Any:
-    """An optional field that is left blank is left out."""
+    """Builds the answer from what was typed. A blank optional field is left out."""
     given = {
         field.key: _read(field, typed.get(field.name, ""))
         for field in fields
@@ -94,3 +99,24 @@ def _read(field: Field, text: str) -> Any:
         message = f"{subject} is not {_WANTED[field.kind]}"
         raise InputError(message, f"write it like {example}") from None
     return value
+
+
+class Card(NamedTuple):
+    """A question as a page shows it, with its form."""
+
+    question: Question
+    fields: list[Field]
+    """Empty for a question that is answered with a button."""
+    is_late: bool
+    typed: Mapping[str, str] = {}
+    error: InputError | None = None
+
+
+def card(question: Question) -> Card:
+    details, fields = question.details, []
+    if "item" in details:
+        fields = _fields_of({"type": "string"})
+    elif details["mode"] == "provideInput":
+        fields = _fields_of(details["input"])
+    deadline = details.get("deadline_ms")
+    return Card(question, fields, deadline is not None and deadline <= now_ms())

@@ -34,6 +34,8 @@ Form = ImmutableMultiDict[str, str]
 
 
 class Admission(NamedTuple):
+    """What a page gets of a request that passed the guard."""
+
     csrf: str
     token: str
     """Every link carries it. A cookie would go to the servers on the host's other ports too."""
@@ -41,6 +43,8 @@ class Admission(NamedTuple):
 
 
 class Guard:
+    """Checks each request's size, host, origin and tokens, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, names: Collection[str], port: int) -> None:
         self._app, self._names, self._port = app, names, port
         self.token, self._csrf = secrets.token_urlsafe(32), secrets.token_urlsafe(32)

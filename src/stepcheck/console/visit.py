@@ -18,6 +18,8 @@ _LISTED = 50
 
 
 class Visit(NamedTuple):
+    """One request for a page, with the open ledger."""
+
     request: Request
     ledger: Ledger
     resumer: Resumer

@@ -1,4 +1,4 @@
-"""What can be done to an item. Every front end uses these, with `clarifying` and `closing`."""
+"""Adds, lists, edits, defers and closes items. The to-do list also holds stalled runs."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,14 +7,16 @@ from typing import Any, NamedTuple, get_args
 from msgspec.structs import asdict, replace
 
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.runner import journal as run_journal
 from stepcheck.flows.runner.guard import refuse_in_agent_step
-from stepcheck.items import KIND, runs, summary, texts
+from stepcheck.flows.views.details import note
+from stepcheck.items import KIND, summary, texts
 from stepcheck.items import events as e
 from stepcheck.items.grading.model import Actor
 from stepcheck.items.journal import Journal
 from stepcheck.items.state import Item
 from stepcheck.items.summary import Data
-from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.stamps import actor, now_ms
 
 NAMES = {
@@ -25,10 +27,13 @@ NAMES = {
     "actor": "the actor",
     "artifact": "the artifact",
 }
+ENDED_BADLY = ("failed", "unknown")
 _OPEN = ("captured", "question_open", "clarified")
 
 
 class Todo(NamedTuple):
+    """All that waits for the operator."""
+
     items: list[Data]
     questions: list[Data]
     """Those of items and of runs."""
@@ -39,7 +44,7 @@ class Todo(NamedTuple):
 
 
 def checked(words: e.Words) -> e.Words:
-    """All that can be refused without a ledger."""
+    """Validates and trims an item's words. It needs no ledger."""
     if words.actor not in (None, *get_args(Actor)):
         help = choose_from(str(words.actor), get_args(Actor))
         raise InputError(f"`{words.actor}` is not an actor", help)
@@ -49,7 +54,7 @@ def checked(words: e.Words) -> e.Words:
 
 
 def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
-    """If one is refused, none is added."""
+    """Adds the tasks as items. If one is refused, none is added."""
     place, by, items = _place(folder), actor(), list[Item]()
     for words in [checked(words) for words in tasks]:
         # Syncing the last syncs all. A run can take any id, even one that was just given out.
@@ -61,11 +66,12 @@ def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
 
 
 def look(ledger: Ledger, item_id: str) -> Item:
+    """Reads an item from the ledger."""
     return Journal.load(ledger, item_id).item
 
 
 def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
-    """Oldest first. It reads the ledger's index, and no events."""
+    """Lists what waits, oldest first. It reads the ledger's index, and no events."""
     rows = _rows(ledger, ()) if everything else open_items(ledger)
     hidden = set() if everything else {row["id"] for row in rows if row["deferred"]}
     questions = [
@@ -75,10 +81,10 @@ def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
     ]
     by_flow = {flow_of(row["id"]): row for row in rows}
     stalled = []
-    for run in runs.stalled(ledger, {asked.get("run", "") for asked in questions}):
+    for run in _stalled_runs(ledger, {asked.get("run", "") for asked in questions}):
         name = run["flow"].removeprefix(flow_of(""))
         is_items = name != run["flow"] and (it := ledger.stream(name)) and it.kind == KIND
-        if not (is_items and run["status"] in runs.ENDED_BADLY):
+        if not (is_items and run["status"] in ENDED_BADLY):
             stalled.append(run)
         elif row := by_flow.get(run["flow"]):  # the item stands for its run
             known = row.get("progress") or {"tries": 0, "check": None}
@@ -94,7 +100,7 @@ def flow_of(item_id: str) -> str:
 
 
 def open_items(ledger: Ledger) -> list[Data]:
-    """Oldest first, and the deferred too."""
+    """The rows of the open items, oldest first, with the deferred ones."""
     return _rows(ledger, _OPEN)
 
 
@@ -123,7 +129,7 @@ def answer(ledger: Ledger, question_id: str, text: str) -> Item:
 def edit(
     ledger: Ledger, item_id: str, changes: Mapping[str, Any], folder: Path | None = None
 ) -> Item:
-    """`changes` holds fields of `Words`. None clears one."""
+    """Changes an item. `changes` holds fields of `Words`, and None clears one."""
     refuse_in_agent_step("edit an item")
     if folder and not folder.is_dir():
         raise InputError(f"there is no folder {folder}", "name the folder that the check runs in")
@@ -141,19 +147,23 @@ def edit(
 
 
 def defer(ledger: Ledger, name: str, until_ms: int | None = None) -> Item:
-    """`name` is an item's id, or its open question's. The question stays open."""
+    """Puts an item off.
+
+    `name` is an item's id, or its open question's. The question stays open.
+    """
     return _put(ledger, name, e.Deferred(actor(), until_ms))
 
 
 def recall(ledger: Ledger, name: str) -> Item:
+    """Brings a deferred item back."""
     return _put(ledger, name, e.Recalled(actor()))
 
 
 def drop(ledger: Ledger, item_id: str) -> Item:
-    """An item, or a run that ended badly."""
+    """Closes an item without doing it, or takes a failed run off the to-do list."""
     refuse_in_agent_step("drop an item")
-    if (stream := ledger.stream(item_id)) and stream.listing.status in runs.ENDED_BADLY:
-        return runs.drop(ledger, stream)
+    if (stream := ledger.stream(item_id)) and stream.listing.status in ENDED_BADLY:
+        return _drop_run(ledger, stream)
 
     def decide(item: Item) -> list[e.Payload]:
         refuse_if_closed(item)
@@ -182,6 +192,7 @@ def refuse_if_closed(item: Item) -> None:
 
 
 def withdrawal(item: Item) -> list[e.Payload]:
+    """The event that withdraws the item's open question, if it has one."""
     return [e.QuestionWithdrawn(item.open_question.id)] if item.open_question else []
 
 
@@ -219,3 +230,66 @@ def _is_restated(item: Item, name: str, text: str | None) -> bool:
 def _place(folder: Path) -> str:
     texts.checked("the folder's name", place := str(folder.absolute()))
     return place
+
+
+def closure(item: Item, basis: e.Basis) -> list[e.Payload]:
+    """The events that make an item done, whether `done` or a run of `do` gives the basis."""
+    return [*withdrawal(item), e.Closed(basis, actor())]
+
+
+def close(
+    ledger: Ledger, judged: Item, basis: e.Basis | None, grounds: Sequence[e.Payload] = ()
+) -> Item:
+    """Records the grounds, and with them the closing, unless there is no basis for one.
+
+    `judged` is the item as it was when the grounds were sought. They say nothing of one that has
+    been edited since, and so that stays open.
+    """
+
+    def decide(item: Item) -> list[e.Payload]:
+        if (
+            basis is None
+            or item.ending
+            or (item.words, item.folder) != (judged.words, judged.folder)
+        ):
+            return [*grounds]
+        return [*grounds, *closure(item, basis)]
+
+    return Journal.load(ledger, judged.id).change(decide)
+
+
+def _stalled_runs(ledger: Ledger, asking: set[str]) -> list[Data]:
+    """The runs that have failed, died or are held, and ask nothing.
+
+    Oldest first, from the ledger's index. `asking` has the runs whose questions are open.
+    """
+    rows = []
+    for stream in reversed(
+        ledger.streams(run_journal.KIND, statuses=(*ENDED_BADLY, "running", "waiting"))
+    ):
+        status = stream.listing.status
+        if stream.id in asking and status == "waiting":
+            continue
+        if (mark := ledger.stream(_drop_marker_id(stream))) and mark.listing.status == "dropped":
+            continue
+        if status not in ENDED_BADLY and ledger.is_locked(stream.id):
+            continue
+        row = {"run": stream.id, "flow": stream.listing.title, "status": status}
+        rows.append(row | {"note": note(row | stream.listing.summary | {"live": False})})
+    return rows
+
+
+def _drop_run(ledger: Ledger, stream: Stream) -> Item:
+    """Takes a run that ended badly off the to-do list, by recording it as a dropped item."""
+    words = e.Words(f"Go on with run {stream.id} of {stream.listing.title}")
+    added = e.Added(words, stream.listing.summary["folder"], actor())
+
+    def decide(item: Item) -> list[e.Payload]:
+        return [] if item.ending else [*[added] * (not item.history), e.Dropped(actor())]
+
+    return Journal(ledger, _drop_marker_id(stream)).change(decide)
+
+
+def _drop_marker_id(stream: Stream) -> str:
+    """It holds the run's length, so that a run which is resumed and fails anew is listed anew."""
+    return f"{stream.id}@{stream.head.length}"

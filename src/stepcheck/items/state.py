@@ -6,9 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.items import events as e
-from stepcheck.items.grading.clauses import split_done
 from stepcheck.items.grading.model import Candidate, Part, Request
-from stepcheck.items.texts import as_order
+from stepcheck.items.texts import as_order, split_done
 
 State = Literal["captured", "question_open", "clarified", "done"]
 
@@ -21,6 +20,8 @@ _OUTDATED: dict[str, tuple[Part, ...]] = {
 
 
 class Question(Struct, frozen=True):
+    """A question about an item, with its answer once it has one."""
+
     opened: e.QuestionOpened
     asked_ms: int
     fell_short: str | None = None
@@ -45,6 +46,8 @@ class Progress(Struct, frozen=True):
 
 
 class Item(Struct):
+    """A task as it stands after the events in its `history`."""
+
     id: str
     words: e.Words = e.Words("")
     folder: str = ""
@@ -85,7 +88,7 @@ class Item(Struct):
                 self.words, self.folder = event.words, event.folder
             case e.Edited():
                 self._edit(event)
-            case e.Verdict():
+            case e.GradeRecorded():
                 self.adopted = event.candidate if event.receipt.grade.passes else None
                 self.deferral = None
             case e.QuestionOpened():

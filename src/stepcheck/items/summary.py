@@ -22,6 +22,7 @@ _ADVICE: dict[Part, str] = {
 
 
 def brief(item: Item) -> Data:
+    """An item's row in the ledger's index."""
     words, adopted, question = item.words, item.adopted, item.open_question
     return {
         "id": item.id,
@@ -41,7 +42,7 @@ def brief(item: Item) -> Data:
 
 
 def as_of(row: Data, now_ms: int) -> Data:
-    """A deferral runs out with no event."""
+    """The row as it stands at that time, since a deferral runs out with no event."""
     has_run_out = row["until_ms"] is not None and row["until_ms"] <= now_ms
     return row | {"deferred": False, "until_ms": None} if has_run_out else row
 

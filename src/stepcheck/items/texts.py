@@ -1,5 +1,6 @@
-"""The operator's texts: which are taken, and how they are parted."""
+"""Checks the operator's texts, and finds the title, action and done-condition in them."""
 
+import re
 import unicodedata
 
 from stepcheck._util.bounded import shortened
@@ -19,10 +20,21 @@ _INTENT = lazy(
     r"(?:i['\u2019]m|i am|we['\u2019]re|we are) going to |"
     r"(?:remember|remind me|don['\u2019]t forget) to )+(?=\S)"
 )
+DONE = re.compile(
+    r"(?:^|(?<=[\s(]))[*_]{0,2}(?:"
+    r"(?:done(?: when| if|[- ]condition)?|definition of done|acceptance(?: criteria)?|"
+    r"success criteria|expected(?: result| output| outcome)?|verify|verification)[*_]{0,2}:|"
+    r"(?:done|finished|(?:(?<=[,;.] )|(?<=\()|^)complete) (?:when|once)\b)[*_]{0,2}\s*",
+    re.IGNORECASE,
+)
+"""What opens a done-condition."""
+_LEAD_IN = lazy(r"(?i)\b(?:it['\u2019]s|it is|this is|i['\u2019]m|i am) $")
+_GETTING = lazy(r"(?i)\b(?:get|gets|getting|got|have|be)\b[\w '\u2019]{0,80} $")
+"""In "get the taxes done when possible", no finish is named."""
 
 
 def checked(what: str, text: str) -> str:
-    """Trimmed, and with plain line ends."""
+    """Returns the text trimmed, with plain line ends. Refuses one that is blank or too long."""
     text = text.replace("\r\n", "\n").strip().lstrip("\ufeff")
     if len(text) > LONGEST:
         message = f"{what} has {len(text):,} characters, and the limit is {LONGEST:,}"
@@ -39,8 +51,23 @@ def title_of(text: str) -> str:
 
 
 def as_order(action: str) -> str:
-    """People say "I need to email Sam", and mean "Email Sam"."""
+    """Turns an intention into an order: "I need to email Sam" becomes "Email Sam"."""
     if action.endswith("?") or not (intent := _INTENT.match(action)):
         return action
     first, space, rest = action[intent.end() :].partition(" ")
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
+
+
+def split_done(text: str, start: int = 0) -> tuple[str, str]:
+    """What comes before a "Done:" or "done when", and what follows it. Either may be empty."""
+    backticks = counted = 0
+    for mark in DONE.finditer(text, start):
+        at = mark.start()
+        backticks, counted = backticks + text.count("`", counted, at), at
+        is_prose = ":" not in mark[0] and _GETTING.search(text[max(0, at - 100) : at])
+        if backticks % 2 == 0 and not is_prose:
+            before, done = _LEAD_IN.sub("", text[:at]), text[mark.end() :].strip()
+            if before.rstrip(" *_").endswith("("):
+                done = done.rstrip(".").removesuffix(")")
+            return before.rstrip(" \t\n,;(*_+-\u2013\u2014"), done
+    return text, ""

@@ -8,8 +8,7 @@ from stepcheck._util.words import plural
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.details import moment
 from stepcheck.flows.views.text import clean, remark, value_text
-from stepcheck.items.operations import Todo
-from stepcheck.items.runs import ENDED_BADLY
+from stepcheck.items.operations import ENDED_BADLY, Todo
 from stepcheck.items.summary import Data
 
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
@@ -27,7 +26,10 @@ _EXTRAS = {
 
 
 def facts(pairs: Iterable[tuple[str, str | None]], paint: Painter) -> Iterator[str]:
-    """In full: a carriage return or an escape sequence must hide no part of a command."""
+    """Renders labelled texts in full.
+
+    A carriage return or an escape sequence must hide no part of a command.
+    """
     for label, text in pairs:
         if text:
             shown = text.replace("\r", "\\r").replace("\x1b", "\\x1b")
@@ -111,7 +113,7 @@ def answer_command(asked: Data, ledger: str | None) -> str:
 
 
 def next_command(row: Data, ledger: str | None) -> str | None:
-    """The one that moves an item on."""
+    """The command that moves an item on, unless it is closed."""
     commands = Commands(row["id"], ledger)
     if row["dropped"] or row["state"] == "done":
         return None
@@ -129,6 +131,7 @@ def next_command(row: Data, ledger: str | None) -> str | None:
 
 
 def then(command: str | None, paint: Painter) -> list[str]:
+    """The line that suggests a next command."""
     return [*remarked("next", paint("bold", command), paint)] if command else []
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from stepcheck.audit.findings import Report
 from stepcheck.audit.reports import as_text
-from stepcheck.audit.reports.focus import ANY, FAIL_ON, NEVER, Focus
+from stepcheck.audit.reports.account import ANY, FAIL_ON, NEVER, Focus, summary
 from stepcheck.audit.reports.masked import masked
-from stepcheck.audit.reports.tally import summary
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
 from stepcheck.cli.terminal import complain, wants_colour, write
@@ -23,7 +22,7 @@ _UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
 _UNPUBLISHED = ("text", "json", "csv")  # the first two are the user's own; CSV quotes no command
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_audit(parser: argparse.ArgumentParser) -> None:
     selection.add_arguments(parser)
     output.add_format(parser, _FORMATS)
     output.add_argument(parser)
@@ -44,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_audit(arguments: argparse.Namespace) -> int:
     form = output.chosen_format(arguments)
     focus = Focus(_fail_on(arguments.fail_on or [ANY]), arguments.verbose)
     review = _reviewer(arguments.config) if arguments.second_opinion else None
@@ -72,8 +71,7 @@ def _fit_to_show(report: Report, form: str) -> Report:
 
 def _reviewer(config: str | None) -> Callable[[Report], str]:
     """A missing route is reported before the audit, not after it."""
-    from stepcheck.hooks.second_opinion.notes import add_opinions
-    from stepcheck.hooks.second_opinion.quarantine import PROFILE
+    from stepcheck.hooks.second_opinion import PROFILE, add_opinions
     from stepcheck.llm import require_route
 
     warn = partial(complain, level="warning")

@@ -1,7 +1,11 @@
-"""The arguments that say which transcripts to read, and by which rules."""
+"""Audits the transcripts that the arguments choose, with a progress bar if that takes long."""
 
 import argparse
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,20 +13,21 @@ from msgspec.structs import replace
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Report
-from stepcheck.audit.readers.discovery import recent
-from stepcheck.audit.readers.source import Wanted
+from stepcheck.audit.readers.registry import recent
+from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.rules_file import rules_of
-from stepcheck.cli import argument_types, times
-from stepcheck.cli.audits.progress import progress_bar
-from stepcheck.cli.terminal import complain
+from stepcheck.cli import argument_types
+from stepcheck.cli.terminal import complain, is_terminal, write
 from stepcheck.errors import InputError
 from stepcheck.settings import Settings, project_root
 
-DEFAULT_LAST = 10
+_DEFAULT_LAST = 10
+_DELAY_S = 0.3
+_REFRESH_INTERVAL_S = 0.1
 
 
 def add_arguments(
-    parser: argparse.ArgumentParser, *, default_last: int | None = DEFAULT_LAST
+    parser: argparse.ArgumentParser, *, default_last: int | None = _DEFAULT_LAST
 ) -> None:
     last = f"{default_last}, or all with --since" if default_last else "all"
     parser.add_argument(
@@ -55,7 +60,7 @@ def add_arguments(
     )
     found.add_argument(
         "--since",
-        type=times.past,
+        type=argument_types.past_time,
         metavar="WHEN",
         help="those written since a date (2026-12-01) or in the last while (30m, 8h, 2d, 1w)",
     )
@@ -66,7 +71,7 @@ def audit_selected(
     arguments: argparse.Namespace,
     *,
     timeline: bool = False,
-    default_last: int | None = DEFAULT_LAST,
+    default_last: int | None = _DEFAULT_LAST,
 ) -> Report:
     rules = replace(rules_of(Settings(Path.cwd(), arguments.config)), timeline=timeline)
     narrowed = arguments.last or arguments.since is not None or arguments.all_projects
@@ -83,7 +88,7 @@ def audit_selected(
     if not paths:
         project = None if arguments.all_projects else project_root(Path.cwd())
         last = arguments.last or (default_last if arguments.since is None else None)
-        wanted = Wanted(project, arguments.since, last)
+        wanted = SessionFilter(project, arguments.since, last)
         found = recent(wanted)
         paths = [str(path) for path in found[-(last or 0) :]]
         if len(paths) < len(found) and not arguments.last:
@@ -98,9 +103,30 @@ def audit_selected(
     return report
 
 
-def _none_found(wanted: Wanted) -> InputError:
+def _none_found(wanted: SessionFilter) -> InputError:
     where = f" of {wanted.project}" if wanted.project else ""
     when = "" if wanted.since is None else " from that time"
     wider = "try an earlier --since" if when else "try --all-projects"
     wider = wider if where or when else "see where `stepcheck formats` looks"
     return InputError(f"found no transcripts{where}{when}", f"name a file or a folder, or {wider}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the files done and their total. A quick job shows no bar."""
+    due = time.monotonic() + _DELAY_S
+    draw: Callable[[int, int], None] | None = None
+
+    def show(done: int, total: int) -> None:
+        nonlocal due, draw
+        if time.monotonic() >= due and done < total and is_terminal(sys.stderr):
+            from stepcheck._terminal.screen import Screen
+
+            due = time.monotonic() + _REFRESH_INTERVAL_S
+            if draw is None:
+                screen = Screen(partial(write, sys.stderr), sys.stderr.encoding)
+                draw = stack.enter_context(screen.bar("files"))
+            draw(done, total)
+
+    with ExitStack() as stack:
+        yield show

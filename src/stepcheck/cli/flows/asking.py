@@ -17,11 +17,11 @@ from stepcheck.flows.views import questions
 from stepcheck.flows.views.text import clean, joined
 from stepcheck.ledger.stamps import now_ms
 
-_PAUSE_S = 0.1
+_POLL_INTERVAL_S = 0.1
 
 
 def ask(asked: Asked, program: Program, is_moot: Callable[[], bool]) -> str | None:
-    """Nothing if the input ends, or the question becomes moot. There is no default answer."""
+    """Asks until the answer is valid. None if the input ends, or the question becomes moot."""
     if is_moot() or not take_terminal():
         return None
     request, paint = asked.request, painter(sys.stderr)
@@ -65,7 +65,7 @@ def typed_line(is_moot: Callable[[], bool]) -> str | None:
         if is_moot():
             return None
         try:
-            if select.select([sys.stdin], [], [], _PAUSE_S)[0]:
+            if select.select([sys.stdin], [], [], _POLL_INTERVAL_S)[0]:
                 if not (piece := os.read(sys.stdin.fileno(), 65_536)):
                     return None
                 data += piece

@@ -1,4 +1,4 @@
-"""What `run` and `resume` share."""
+"""What `run`, `resume` and `do` share: their options, progress and closing report."""
 
 import argparse
 import sys
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TextIO, get_args
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck.cli import argument_types, running
-from stepcheck.cli.flows.progress import Lines
+from stepcheck.cli.flows.progress import LineProgress
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.compiler.compiling import Compiled, has_errors
@@ -53,8 +53,8 @@ def subject_of(arguments: argparse.Namespace) -> str | None:
 
 
 def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
-    """Nothing if the flow has errors, which have then been shown."""
-    from stepcheck.cli.flows.compiling import compile_file
+    """Compiles a flow. If it has errors, shows them and returns None."""
+    from stepcheck.cli.flows.inputs import compile_file
 
     compiled = compile_file(file)
     if has_errors(compiled.diagnostics):
@@ -68,21 +68,24 @@ def program_in(file: str, arguments: argparse.Namespace) -> Program | None:
 
 def watcher(
     arguments: argparse.Namespace, on_begin: Callable[[Program], None] = lambda program: None
-) -> Lines:
+) -> LineProgress:
     if is_terminal(sys.stderr):
-        from stepcheck.cli.flows.live_tree import Live
+        from stepcheck.cli.flows.live_tree import TreeProgress
 
-        return Live(on_begin, is_verbose=arguments.verbose)
-    return Lines(on_begin, is_verbose=arguments.verbose)
+        return TreeProgress(on_begin, is_verbose=arguments.verbose)
+    return LineProgress(on_begin, is_verbose=arguments.verbose)
 
 
-def conclude(
+def print_outcome(
     snapshot: Snapshot,
     commands: Commands,
     arguments: argparse.Namespace,
     item: "Item | None" = None,
 ) -> int:
-    """`item` is the one that the run was started for."""
+    """Prints how a run stands, and returns the exit status.
+
+    `item` is the one that the run was started for.
+    """
     status = snapshot.state.status
 
     def report(stream: TextIO) -> str:
@@ -105,9 +108,9 @@ def conclude(
             running.tell(report(sys.stderr))
         data = summary.as_data(snapshot)
         if item:
-            from stepcheck.cli.items import item_output
+            from stepcheck.cli.items import printing
 
-            data["item"] = item_output.data(item)
+            data["item"] = printing.data(item)
         running.print_result(running.document(data), arguments)
     if snapshot.is_preview:
         return 0

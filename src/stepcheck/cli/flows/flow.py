@@ -9,7 +9,7 @@ from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
 from stepcheck.cli import argument_types, output
-from stepcheck.cli.flows.compiling import compile_file
+from stepcheck.cli.flows.inputs import compile_file
 from stepcheck.cli.parser import Parser
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
@@ -20,7 +20,7 @@ from stepcheck.flows.ir.wire import to_json
 from stepcheck.flows.views import diagnostics
 
 
-def configure(parser: Parser) -> None:
+def configure_flow(parser: Parser) -> None:
     check = parser.add_subcommand("check", _check)
     compile_ = parser.add_subcommand("compile", _compile)
     hash_ = parser.add_subcommand("hash", _hash)

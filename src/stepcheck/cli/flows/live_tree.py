@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from stepcheck._terminal.screen import Screen
-from stepcheck.cli.flows.progress import Lines
+from stepcheck.cli.flows.progress import LineProgress
 from stepcheck.cli.running import tell
 from stepcheck.flows.machine.events import Draft, StepEntered, StepPassedOver
 from stepcheck.flows.machine.instances import Asked, Instance
@@ -19,7 +19,9 @@ _REFRESH_INTERVAL_S = 0.1
 _TALLEST = 30
 
 
-class Live(Lines):
+class TreeProgress(LineProgress):
+    """Redraws a tree of the steps at work."""
+
     def __init__(self, on_begin: Callable[[Program], None], *, is_verbose: bool) -> None:
         super().__init__(on_begin, is_verbose=is_verbose)
         self.wants_output = True
@@ -73,7 +75,7 @@ class Live(Lines):
 
     def _say(self, lines: list[str]) -> None:
         if lines:
-            self._screen.say(lines)
+            self._screen.print_lines(lines)
 
     def _animate(self) -> None:
         # Not rich's own thread, which would take its lock and ours in the opposite order.

@@ -14,13 +14,15 @@ from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner.programs import secret_names
 from stepcheck.flows.runner.watching import Watcher
-from stepcheck.flows.views import notices, steps
+from stepcheck.flows.views import steps
 from stepcheck.flows.views.text import as_printed
 
 _LONGEST_LINE = 8_000
 
 
-class Lines(Watcher):
+class LineProgress(Watcher):
+    """Prints a line for each step that ends, and asks questions on a terminal."""
+
     def __init__(self, on_begin: Callable[[Program], None], *, is_verbose: bool) -> None:
         self._on_begin, self._paint = on_begin, painter(sys.stderr)
         self.wants_output = self._is_verbose = is_verbose
@@ -45,12 +47,12 @@ class Lines(Watcher):
         with self._lock:
             for _, key, event in events:
                 is_exit = isinstance(event, StepExited)
-                if not (is_exit or isinstance(event, notices.NOTABLE)):
+                if not (is_exit or isinstance(event, steps.NOTABLE)):
                     continue
                 if self._unended:
                     lines += self._rest_of(key[1:])
                 if it := self._state.instances.get(key):
-                    line = self._ending(it) if is_exit else notices.notice(it, event, self._paint)
+                    line = self._ending(it) if is_exit else steps.notice(it, event, self._paint)
                     lines += [line] if line else []
             self._say(lines)
 

@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from stepcheck.cli import argument_types, given_text, running
-from stepcheck.cli.flows import driving
+from stepcheck.cli import argument_types, running
+from stepcheck.cli.flows import driving, inputs
 from stepcheck.errors import InputError
 from stepcheck.flows.cluster import routing
 from stepcheck.flows.ir.text import loads
@@ -14,7 +14,7 @@ from stepcheck.flows.runner import operations, values
 from stepcheck.ledger.opening import open_ledger
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--param",
         action="append",
@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     driving.add_arguments(parser, "FILE", "the flow, as YAML or IR JSON; - for standard input")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_run(arguments: argparse.Namespace) -> int:
     if (file := driving.subject_of(arguments)) is None:
         raise InputError("the flow's file is missing", "give it, as in `stepcheck run flow.yaml`")
     if file == arguments.params == "-":
@@ -51,13 +51,13 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(opener(arguments.ledger)) as ledger:
         start = routing.start_on_cluster if arguments.cluster else operations.start
         snapshot = start(ledger, program, params, **options)
-    return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments)
+    return driving.print_outcome(snapshot, running.commands_for(snapshot, arguments), arguments)
 
 
 def _params_in(word: str) -> dict[str, Any]:
     name, help = argument_types.place_of(word), 'give --params JSON such as {"version": "1.4"}'
     try:
-        params = loads(given_text.read(word, help))
+        params = loads(inputs.read_text(word, help))
     except ValueError as error:
         raise InputError(f"{name} is not valid JSON: {error}", help) from None
     except RecursionError:

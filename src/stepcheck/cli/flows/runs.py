@@ -10,7 +10,7 @@ from stepcheck.cli import argument_types, running
 from stepcheck.cli.terminal import is_terminal, write
 from stepcheck.flows.machine.state import RunStatus
 from stepcheck.flows.runner import journal
-from stepcheck.flows.views import listing
+from stepcheck.flows.views import details
 from stepcheck.flows.views.text import joined
 from stepcheck.ledger.model import Ledger, Stream
 from stepcheck.ledger.opening import open_ledger
@@ -19,7 +19,7 @@ _USUAL = 20
 _MOST = 10**9
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_runs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--status",
         action="append",
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_arguments(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run_runs(arguments: argparse.Namespace) -> int:
     limit = arguments.limit or (_MOST if arguments.json else _USUAL)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         streams = ledger.streams(journal.KIND, statuses=arguments.status, limit=limit + 1)
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif runs:
         more = ["… a higher --last lists older runs"] * has_more
         paint = running.painter(sys.stdout)
-        table = listing.table(runs, paint, is_terminal=is_terminal(sys.stdout))
+        table = details.table(runs, paint, is_terminal=is_terminal(sys.stdout))
         write(sys.stdout, joined([*table, *more]))
     else:
         write(sys.stdout, f"no {'such ' * bool(arguments.status)}runs in {place}\n")

@@ -3,25 +3,28 @@
 import argparse
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 
 from stepcheck._terminal.escaping import storable
-from stepcheck.cli import argument_types, running, times
+from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
-from stepcheck.cli.items.do_progress import Tries
+from stepcheck.cli.flows.progress import LineProgress
+from stepcheck.cli.running import tell
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.machine.events import ActionIntent, Draft
 from stepcheck.flows.providers.agent.clients import CLIENTS
 from stepcheck.items.doing import starting
-from stepcheck.items.doing.item_flow import Order
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing.item_flow import AgentOptions
+from stepcheck.items.doing.runs import settle
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
 
 _MOST_TRIES = 20
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_do(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The agent works in the item's folder. If the item has no check, you are asked."
     parser.add_argument("item", metavar="ITEM", help="a clarified item's id, such as i3")
     who = parser.add_mutually_exclusive_group(required=True)
@@ -40,10 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timeout",
-        type=times.duration_ms,
+        type=argument_types.duration_ms,
         default="1h",
         metavar="DURATION",
-        help=f"for each try and each check, {times.DURATIONS} (default: %(default)s)",
+        help=f"for each try and each check, {argument_types.DURATIONS} (default: %(default)s)",
     )
     parser.add_argument("--print", action="store_true", help="print the flow, and run nothing")
     parser.add_argument("--run-id", metavar="ID", help="the run's id (default: r1, r2 and so on)")
@@ -53,36 +56,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_arguments(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    order, named = _order(arguments), arguments.ledger
+def run_do(arguments: argparse.Namespace) -> int:
+    options, named = _options(arguments), arguments.ledger
     with closing(open_ledger(named, create=False)) as ledger:
         if arguments.print:
-            program = starting.program_for(ledger, look(ledger, arguments.item), order, named)
+            program = starting.program_for(ledger, look(ledger, arguments.item), options, named)
             (text,) = program.sources.values()
             shown = running.document({"flow": text}) if arguments.json else text
             write(sys.stdout, shown, utf8=True)
             return 0
-        tries = Tries(has_check=bool(look(ledger, arguments.item).words.check))
+        tries = _TryProgress(has_check=bool(look(ledger, arguments.item).words.check))
         snapshot = starting.start(
             ledger,
             arguments.item,
-            order,
+            options,
             run_id=arguments.run_id,
             named=named,
             watcher=driving.watcher(arguments) if arguments.verbose else tries,
         )
         item = settle(ledger, snapshot)
-    return driving.conclude(snapshot, running.commands_for(snapshot, arguments), arguments, item)
+    return driving.print_outcome(
+        snapshot, running.commands_for(snapshot, arguments), arguments, item
+    )
 
 
-def _order(arguments: argparse.Namespace) -> Order:
-    timeout = times.written(arguments.timeout)
+def _options(arguments: argparse.Namespace) -> AgentOptions:
+    timeout = argument_types.duration_text(arguments.timeout)
     if arguments.agent is None:
-        return Order({"command": _words(arguments.agent_command)}, arguments.tries, timeout)
+        return AgentOptions({"command": _words(arguments.agent_command)}, arguments.tries, timeout)
     if arguments.agent not in CLIENTS:
         message = f"there is no client `{arguments.agent}`"
         raise InputError(message, choose_from(arguments.agent, list(CLIENTS)))
-    return Order({"client": arguments.agent}, arguments.tries, timeout)
+    return AgentOptions({"client": arguments.agent}, arguments.tries, timeout)
 
 
 def _words(command: str) -> list[str]:
@@ -94,3 +99,22 @@ def _words(command: str) -> list[str]:
     if not (words and words[0]) or storable(command) != command:
         raise InputError("--agent-command is empty, or is not UTF-8", help)
     return words
+
+
+class _TryProgress(LineProgress):
+    """Tells progress in tries and checks, since the flow's steps are not the user's."""
+
+    def __init__(self, *, has_check: bool) -> None:
+        super().__init__(lambda program: None, is_verbose=False)
+        self._tries, self._has_check = 0, has_check
+
+    def recorded(self, events: Sequence[Draft]) -> None:
+        for _, _, event in events:
+            action = event.action_name if isinstance(event, ActionIntent) else None
+            if action == "item.agent":
+                self._tries += 1
+                tell(f"try {self._tries}: the agent is at work\n")
+            elif action == "item.begin" and self._has_check:
+                tell("running the check before the agent begins\n")
+            elif action == "item.judge" and self._has_check:
+                tell(f"try {self._tries}: running the check\n")

@@ -6,29 +6,29 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from stepcheck._terminal.diagnostics import Painter, Place, diagnostic, quoted
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.inputs import Input
 from stepcheck.cli import argument_types
-from stepcheck.cli.items import grader_option
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
-from stepcheck.items.graders.results import Receipt, Skipped
+from stepcheck.items.grading.model import Receipt, Skipped
+from stepcheck.items.grading.pipeline import Pipeline, pipeline
 from stepcheck.items.grading.rows import BadRow, Row, holds_rows, read_rows
 
 _KINDS = "give rows as JSON Lines, or a Markdown plan with a list of steps or `Step 1` headings"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_grade(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         type=argument_types.path,
         metavar="FILE",
         help="rows or a plan; - for standard input",
     )
-    grader_option.add_argument(parser)
+    add_grader_option(parser)
     parser.add_argument(
         "--expect",
         action="store_true",
@@ -37,8 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each row")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    grader = grader_option.chosen(arguments.grader)
+def run_grade(arguments: argparse.Namespace) -> int:
+    grader = chosen_pipeline(arguments.grader)
     name = "<stdin>" if arguments.file == "-" else arguments.file
     counts: Counter[str] = Counter()
     for row in _rows(arguments.file, name, labelled=arguments.expect):
@@ -128,3 +128,18 @@ def _summary(counts: Counter[str], *, labelled: bool) -> str:
         parts = [f"{graded - counts['missed']} as expected", f"{counts['missed']} missed"]
     rest = "".join(f"; {counts[kind]} {kind}" for kind in ("skipped", "unreadable") if counts[kind])
     return f"{graded} graded: {', '.join(parts)}{rest}\n"
+
+
+def add_grader_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--grader",
+        choices=("rules", "model"),
+        help="rules need no model, and grade the words as given (default: model, if one is set)",
+    )
+
+
+def chosen_pipeline(choice: Literal["rules", "model"] | None) -> Pipeline:
+    grading = pipeline(choice, start=Path.cwd())
+    for warning in grading.warnings:
+        complain(warning, level="warning")
+    return grading

@@ -1,6 +1,11 @@
-"""Audits of this project's recent transcripts, and of those that agent steps have kept."""
+"""The pages for audits of recent and kept transcripts, and for a run's evidence.
+
+The bytes of evidence alone decide its media type, which is never one that can run.
+"""
 
 import os
+import re
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
@@ -16,24 +21,24 @@ from starlette.responses import Response
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import audit_source
 from stepcheck.audit.findings import Report, stands
-from stepcheck.audit.readers.discovery import recent
-from stepcheck.audit.readers.registry import format_of
-from stepcheck.audit.readers.source import Source, Wanted
-from stepcheck.audit.reports import as_html, tally
-from stepcheck.audit.reports.html import signs
+from stepcheck.audit.readers.registry import format_of, recent
+from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile
+from stepcheck.audit.reports import account, as_html
+from stepcheck.audit.reports.html import points
 from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
-from stepcheck.console.pages.evidence import content_of
 from stepcheck.console.visit import Visit
 from stepcheck.flows.machine import keys
 from stepcheck.flows.runner import journal, operations, summary
+from stepcheck.ledger.chain import fetch
 from stepcheck.ledger.model import Ledger, LedgerError
 from stepcheck.settings import Settings, project_root
 
 _FILES, _RUNS = 10, 20
 _LONGEST_RUN = 2_000
 """In events. A longer run's transcripts are reached through its steps."""
+_PNG_OPENING = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 def listing(visit: Visit) -> Response:
@@ -48,17 +53,17 @@ def show(visit: Visit) -> Response:
 
 
 def of_evidence(visit: Visit) -> Response:
-    source = Source(BytesIO(content_of(visit)), None)
+    source = TranscriptFile(BytesIO(_content_of(visit)), None)
     found = audit_source(source, format_of(source), "transcript", _rules(timeline=True))
     return _page(visit, masked(Report(transcripts=found)))
 
 
 def _page(visit: Visit, report: Report) -> Response:
-    return visit.page("audit", body=Markup(as_html.body(report)), verdict=tally.verdict(report))
+    return visit.page("audit", body=Markup(as_html.body(report)), verdict=account.verdict(report))
 
 
-def _wanted() -> Wanted:
-    return Wanted(project_root(Path.cwd()), None, _FILES)
+def _wanted() -> SessionFilter:
+    return SessionFilter(project_root(Path.cwd()), None, _FILES)
 
 
 def _found() -> dict[str, Path]:
@@ -78,12 +83,12 @@ def _row(name: str, path: Path) -> dict[str, Any]:
     report = _audit(path, timeline=False)
     last = report.transcripts[-1] if report.transcripts else None
     facts = (last.agent, (last.began or "")[:10]) if last else ()
-    flags = {signs.of_entry(it) for one in report.transcripts for it in one.entries if stands(it)}
+    flags = {points.of_entry(it) for one in report.transcripts for it in one.entries if stands(it)}
     return {
         "id": name,
         "name": path.name,
-        "facts": " · ".join(filter(None, (*facts, tally.summary(report)))),
-        "verdict": tally.verdict(report),
+        "facts": " · ".join(filter(None, (*facts, account.summary(report)))),
+        "verdict": account.verdict(report),
         "tone": max(flags, key=lambda sign: sign.weight).tone if flags else "quiet",
     }
 
@@ -97,3 +102,34 @@ def _kept(ledger: Ledger) -> Iterator[dict[str, Any]]:
                 for one in summary.evidence_of(it):
                     if one.name == "transcript":
                         yield {"stream": stream, "path": keys.shown(it.key), "hash": one.hash}
+
+
+def _content_of(visit: Visit) -> bytes:
+    digest = f"sha256:{visit.id}"
+    if not re.fullmatch(r"[0-9a-f]{64}", visit.id) or visit.ledger.evidence(digest) is None:
+        raise HTTPException(404, "the ledger holds no such evidence")
+    return fetch(visit.ledger, digest)
+
+
+def evidence(visit: Visit) -> Response:
+    content = _content_of(visit)
+    if _is_png(content):
+        return Response(content, media_type="image/png")
+    if b"\0" not in content and content.decode("utf-8", "ignore").encode() == content:
+        return Response(content, media_type="text/plain")
+    download = {"Content-Disposition": f'attachment; filename="{visit.id[:12]}.bin"'}
+    return Response(content, headers=download, media_type="application/octet-stream")
+
+
+def _is_png(content: bytes) -> bool:
+    """Every chunk has its checksum, and nothing follows the last."""
+    if not content.startswith(_PNG_OPENING):
+        return False
+    at = 8
+    while (end := at + 8 + int.from_bytes(content[at : at + 4])) + 4 <= len(content):
+        if zlib.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
+            return False
+        if content[at + 4 : at + 8] == b"IEND":
+            return end + 4 == len(content)
+        at = end + 4
+    return False

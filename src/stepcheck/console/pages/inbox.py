@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from stepcheck.console import forms
-from stepcheck.console.cards import MOST_CARDS, card
+from stepcheck.console.forms import MOST_CARDS, card
 from stepcheck.console.pages import items
 from stepcheck.console.visit import Visit
 from stepcheck.errors import InputError

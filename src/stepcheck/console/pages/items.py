@@ -4,13 +4,13 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from stepcheck.console.cards import card
+from stepcheck.console.forms import card
 from stepcheck.console.visit import Visit
 from stepcheck.errors import InputError
 from stepcheck.items import KIND, history, operations, summary, views
 from stepcheck.items.clarifying import clarify
-from stepcheck.items.graders.pipeline import pipeline
-from stepcheck.items.graders.results import Skipped
+from stepcheck.items.grading.model import Skipped
+from stepcheck.items.grading.pipeline import pipeline
 from stepcheck.ledger.stamps import now_ms
 
 
@@ -26,7 +26,7 @@ def show(visit: Visit) -> Response:
 
 
 def clarify_again(visit: Visit, item_id: str) -> Response:
-    """The answer is kept, whatever becomes of this."""
+    """Clarifies an item after an answer. The answer is kept even if this fails."""
     try:
         result = clarify(visit.ledger, item_id, pipeline(None, start=Path.cwd())).result
     except InputError as error:

@@ -1,31 +1,36 @@
-"""Runs: their list, a run's tree, one step in full, and resuming and cancelling."""
+"""The pages for runs: their list, a run's tree, one step in full, and resuming and cancelling."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from stepcheck._terminal.diagnostics import Painter, quoted
-from stepcheck.console import tree
-from stepcheck.console.cards import MOST_CARDS, card
+from stepcheck.console.forms import MOST_CARDS, card
 from stepcheck.console.visit import Visit
 from stepcheck.errors import InputError
 from stepcheck.flows.cluster import routing
-from stepcheck.flows.machine import wording
+from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.consent import Need
 from stepcheck.flows.machine.events import RunFinished
+from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import operations, summary
 from stepcheck.flows.runner.journal import KIND
+from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
-from stepcheck.flows.views.listing import note
+from stepcheck.flows.views.details import UNEVENTFUL, note
 from stepcheck.flows.views.text import by_step, step_names
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.model import Ledger, LedgerError, Stream
 
 _SOURCE_LINES = 60
 _MOST_BOXES_A_STEP = 20
+_MOST_ROWS = 200
+_ENDS = 3
+_DEEPEST = 5
 
 
 def listing(visit: Visit) -> Response:
@@ -59,7 +64,7 @@ def show(visit: Visit) -> Response:
         outputs=run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         counts=summary.counts(run),
         total=sum(not it.passed_over for it in summary.counted(run)) + len(unreached),
-        rows=tree.rows(snapshot, start, is_live=is_live),
+        rows=_tree_rows(snapshot, start, is_live=is_live),
         start=start,
         not_reached=step_names(unreached),
         cards=cards,
@@ -133,3 +138,64 @@ def _boxes(needs: Sequence[Need]) -> Iterator[tuple[str, str, Need]]:
             yield from ((path, path, by_path[path]) for path in paths)
         else:
             yield name.rpartition("/")[2], step_names(paths), by_path[paths[0]]
+
+
+class Row(NamedTuple):
+    """One step in a run's tree."""
+
+    depth: int
+    number: int
+    name: str
+    kind: str
+    word: str
+    outcome: str
+
+
+class Gap(NamedTuple):
+    """A stretch of steps that the tree leaves out."""
+
+    start: int
+    """The position of the first step that is left out, from 1."""
+    size: int
+
+
+def _tree_rows(snapshot: Snapshot, start: int | None, *, is_live: bool) -> list[Row | Gap]:
+    """A run's steps as rows, few enough for a page.
+
+    With `start`, every step from that one on. Otherwise long, even stretches are folded.
+    """
+    ordered = snapshot.in_order()
+    words = [steps.standing(it, snapshot.state, is_live=is_live) for it in ordered]
+    kept = list(range(start - 1, len(ordered)) if start else _unfolded(ordered, words))
+    if len(kept) > _MOST_ROWS:  # the end is where a run is at work, or has stopped
+        ending = [] if start else kept[-_MOST_ROWS // 4 :]
+        kept = kept[: _MOST_ROWS - len(ending)] + ending
+    found: list[Row | Gap] = []
+    expected = start - 1 if start else 0
+    for position in (*kept, len(ordered)):
+        if position > expected:
+            found.append(Gap(expected + 1, position - expected))
+        if position < len(ordered):
+            found.append(_row(ordered[position], words[position]))
+        expected = position + 1
+    return found
+
+
+def _unfolded(ordered: list[Instance], words: list[str]) -> Iterator[int]:
+    def likeness(position: int) -> str | None:
+        if "[" not in ordered[position].key:
+            return None
+        return "uneventful" if words[position] in UNEVENTFUL else words[position]
+
+    for alike, group in groupby(range(len(ordered)), likeness):
+        stretch = list(group)
+        is_long = alike and len(stretch) > 4 * _ENDS
+        yield from stretch[:_ENDS] + stretch[-_ENDS:] if is_long else stretch
+
+
+def _row(it: Instance, word: str) -> Row:
+    depth, key = 0, it.key
+    while key := keys.parent_of(key):
+        depth += 1
+    name = it.key[len(keys.parent_of(it.key)) :].removeprefix("/")
+    return Row(min(depth, _DEEPEST), it.order, name, it.kind, word, steps.outcome(it))

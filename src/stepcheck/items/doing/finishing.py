@@ -11,19 +11,20 @@ from stepcheck.flows import marks
 from stepcheck.flows.calls import Outcome, Request
 from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.runner.guard import refuse_in_agent_step
-from stepcheck.flows.runner.performers import Local
+from stepcheck.flows.runner.performers import LocalPerformer
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.items import events as e
-from stepcheck.items.closing import close
-from stepcheck.items.doing import past
+from stepcheck.items.doing import runs
 from stepcheck.items.doing.item_flow import orders
-from stepcheck.items.doing.settling import discard_snapshots, settle
-from stepcheck.items.operations import look, refuse_if_closed
+from stepcheck.items.doing.runs import discard_snapshots, settle
+from stepcheck.items.operations import close, look, refuse_if_closed
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import BusyError, Ledger
 
 
 class Attempt(NamedTuple):
+    """What came of trying to close an item."""
+
     item: Item
     checked: e.Checked | None = None
     doubt: str = ""
@@ -34,7 +35,7 @@ class Attempt(NamedTuple):
 
 
 def done(ledger: Ledger, item_id: str, timeout_ms: int, *, accept: bool = False) -> Attempt:
-    """By its check if it has one, and otherwise on the operator's word.
+    """Closes an item by its check if it has one, and otherwise on the operator's word.
 
     `accept` confirms what agents changed in the check's oracle.
     """
@@ -43,7 +44,7 @@ def done(ledger: Ledger, item_id: str, timeout_ms: int, *, accept: bool = False)
     try:
         with ledger.lock(item_id):
             refuse_if_closed(item := look(ledger, item_id))
-            for run in past.runs(ledger, item):
+            for run in runs.runs_of(ledger, item):
                 if not isinstance(run.state.stop, RunFinished):
                     return Attempt(item, unfinished=run)
                 item = settle(ledger, run) or item
@@ -64,7 +65,7 @@ def _attempt(ledger: Ledger, item: Item, timeout_ms: int, accept: bool) -> Attem
         checked = e.Checked(command, item.folder, "unknown", cause)
         return Attempt(close(ledger, item, None, [checked]), checked)
     try:
-        outcome = _check(ledger, item, past.unconfirmed(ledger, item), timeout_ms)
+        outcome = _check(ledger, item, runs.unconfirmed(ledger, item), timeout_ms)
     except KeyboardInterrupt:
         cut_off = e.Checked(command, item.folder, "unknown", "it was interrupted")
         close(ledger, item, None, [cut_off])
@@ -91,7 +92,7 @@ def _check(ledger: Ledger, item: Item, unconfirmed: dict[str, Any], timeout_ms: 
         else {"script": command},
         timeout_ms=timeout_ms,
     )
-    with closing(Local(ledger, item.id, Path(item.folder))) as local:
+    with closing(LocalPerformer(ledger, item.id, Path(item.folder))) as local:
         outcome = local.perform(request)
     return replace(
         outcome, output=marks.shown(outcome.output), message=marks.shown(outcome.message)

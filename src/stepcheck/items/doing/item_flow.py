@@ -7,9 +7,9 @@ import yaml
 from msgspec import Struct
 
 from stepcheck.flows.providers.item.task import ARTIFACT
-from stepcheck.items.grading.clauses import split_done
 from stepcheck.items.operations import flow_of
 from stepcheck.items.state import Item
+from stepcheck.items.texts import split_done
 
 Step = dict[str, Any]
 
@@ -26,18 +26,20 @@ ${{{{ steps.observe_{last}.output.quoted }}}}
 _CONFIRM = "${{ vars.doubt }} Does the pass stand?"
 
 
-class Order(Struct, frozen=True):
+class AgentOptions(Struct, frozen=True):
+    """Which agent does an item, how often it may try, and for how long."""
+
     agent: Mapping[str, Any]
     """Its `client`, or its `command`."""
     tries: int
     timeout: str
 
 
-def flow_text(item: Item, order: Order, past: Mapping[str, Any]) -> str:
-    """`past` tells of the changes that earlier runs left unconfirmed."""
+def flow_text(item: Item, options: AgentOptions, past: Mapping[str, Any]) -> str:
+    """The item's flow, as YAML. `past` holds the changes that earlier runs left unconfirmed."""
     # Within an object, a default may hold any text. A bare one may not look like an expression.
     words = {"task": _task(item), "orders": orders(item)}
-    defaults: dict[str, Any] = {"item": words, **order.agent}
+    defaults: dict[str, Any] = {"item": words, **options.agent}
     began: Step = {}
     judged = {"snapshot": _value("steps.baseline.output.snapshot")}
     judged |= {"task": _value("params.item.orders")}
@@ -51,11 +53,11 @@ def flow_text(item: Item, order: Order, past: Mapping[str, Any]) -> str:
         began["command"] = judged["command"] = _value("params.item.check")
         judged["before"] = _value("steps.baseline.output.result")
     steps: list[Step] = [
-        {"id": "baseline", "uses": "item.begin", "with": began, "timeout": order.timeout}
+        {"id": "baseline", "uses": "item.begin", "with": began, "timeout": options.timeout}
     ]
-    steps += _try(1, order, judged)
+    steps += _try(1, options, judged)
     if item.words.check:
-        steps += _checked(order, judged)
+        steps += _checked(options, judged)
     else:
         question = "Has the agent done this? ${{ params.item.task }}"
         # A step that was adopted after a crash has no output.
@@ -91,13 +93,15 @@ def _task(item: Item) -> str:
     return "\n".join(lines)
 
 
-def _checked(order: Order, judged: Mapping[str, str]) -> list[Step]:
+def _checked(options: AgentOptions, judged: Mapping[str, str]) -> list[Step]:
     steps: list[Step] = []
-    for number in range(2, order.tries + 1):
+    for number in range(2, options.tries + 1):
         has_failed = _value(_latest("mendable", number - 1))
-        steps.append({"id": f"try_{number}", "if": has_failed, "then": _try(number, order, judged)})
-    last = {name: _value(_latest(name, order.tries)) for name in ("result", "ending", "doubt")}
-    last |= {name: _value(_latest(name, order.tries)) for name in ("diff", "listed")}
+        steps.append(
+            {"id": f"try_{number}", "if": has_failed, "then": _try(number, options, judged)}
+        )
+    last = {name: _value(_latest(name, options.tries)) for name in ("result", "ending", "doubt")}
+    last |= {name: _value(_latest(name, options.tries)) for name in ("diff", "listed")}
     shown = ["${{ vars.listed }}\n${{ vars.diff }}"]
     confirm: Step = {"id": "confirm", "human": _CONFIRM, "show": shown}
     # A `no` is final. A resume would ask again, of a pass that may be stale by then.
@@ -113,21 +117,26 @@ def _checked(order: Order, judged: Mapping[str, str]) -> list[Step]:
     ]
 
 
-def _try(number: int, order: Order, judged: Mapping[str, str]) -> list[Step]:
+def _try(number: int, options: AgentOptions, judged: Mapping[str, str]) -> list[Step]:
     # The step passes if it could look, whatever it saw, so it is not called a check.
     report = _value(f"coalesce(steps.agent_{number}.output.report, '')")
     given = {**judged, "report": report}
     check = {"id": f"observe_{number}", "uses": "item.judge", "with": given}
-    return [_agent(number, order), check | {"timeout": order.timeout}]
+    return [_agent(number, options), check | {"timeout": options.timeout}]
 
 
-def _agent(number: int, order: Order) -> Step:
+def _agent(number: int, options: AgentOptions) -> Step:
     prompt, last = _value("params.item.task"), number - 1
     if last:
         findings = f"coalesce(steps.agent_{last}.output.findings, '')"
-        prompt = _AGAIN.format(number=number, tries=order.tries, last=last, findings=findings)
-    given = {name: _value(f"params.{name}") for name in order.agent} | {"prompt": prompt}
-    return {"id": f"agent_{number}", "uses": "item.agent", "with": given, "timeout": order.timeout}
+        prompt = _AGAIN.format(number=number, tries=options.tries, last=last, findings=findings)
+    given = {name: _value(f"params.{name}") for name in options.agent} | {"prompt": prompt}
+    return {
+        "id": f"agent_{number}",
+        "uses": "item.agent",
+        "with": given,
+        "timeout": options.timeout,
+    }
 
 
 def _latest(field: str, tries: int) -> str:

@@ -14,9 +14,9 @@ from stepcheck.flows.runner.watching import Watcher
 from stepcheck.flows.views.commands import Commands
 from stepcheck.items import events as e
 from stepcheck.items import summary, views
-from stepcheck.items.doing import past
-from stepcheck.items.doing.item_flow import Order, flow_text
-from stepcheck.items.doing.settling import settle
+from stepcheck.items.doing import runs
+from stepcheck.items.doing.item_flow import AgentOptions, flow_text
+from stepcheck.items.doing.runs import settle
 from stepcheck.items.journal import Journal
 from stepcheck.items.operations import look, refuse_if_closed
 from stepcheck.items.state import Item
@@ -24,13 +24,18 @@ from stepcheck.ledger.model import BusyError, Ledger
 from stepcheck.ledger.stamps import actor
 
 
-def program_for(ledger: Ledger, item: Item, order: Order, named: str | None = None) -> Program:
-    """`named` is the ledger as the user gave it, for the commands in messages."""
+def program_for(
+    ledger: Ledger, item: Item, options: AgentOptions, named: str | None = None
+) -> Program:
+    """Compiles a clarified item's flow.
+
+    `named` is the ledger as the user gave it, for the commands in messages.
+    """
     refuse_if_closed(item)
     if item.state != "clarified":
         command = views.next_command(summary.brief(item), named)
         raise InputError(f"item {item.id} is not clarified", f"go on with `{command}`")
-    text = flow_text(item, order, past.unconfirmed(ledger, item))
+    text = flow_text(item, options, runs.unconfirmed(ledger, item))
     compiled = compile_source(f"<do {item.id}>", text.encode, Rigour.FULL)
     if compiled.flow is None:
         cause = next(one.message for one in compiled.diagnostics if one.severity == "error")
@@ -42,25 +47,25 @@ def program_for(ledger: Ledger, item: Item, order: Order, named: str | None = No
 def start(
     ledger: Ledger,
     item_id: str,
-    order: Order,
+    options: AgentOptions,
     *,
     run_id: str | None = None,
     named: str | None = None,
     watcher: Watcher | None = None,
 ) -> Snapshot:
-    """It is for `settle` to close the item."""
+    """Hands an item to an agent, and drives the run. `settle` then closes the item."""
     look(ledger, item_id)  # which says if there is none
     try:
         with ledger.lock(item_id):
             _finish_earlier_runs(ledger, item_id, named)
             item = look(ledger, item_id)
-            program = program_for(ledger, item, order, named)
+            program = program_for(ledger, item, options, named)
             if not (folder := Path(item.folder)).is_dir():
                 message = f"item {item.id} works in {folder}, which is not there"
                 raise InputError(message, "`stepcheck edit --folder` names another")
             operations.check_start(program, {}, run_id)
             operations.refuse_if_taken(ledger, run_id := run_id or ledger.next_id("r"))
-            _hand_over(ledger, item, order, run_id)
+            _hand_over(ledger, item, options, run_id)
             return operations.start(
                 ledger, program, {}, folder=folder, run_id=run_id, watcher=watcher, item=item.id
             )
@@ -69,8 +74,10 @@ def start(
         raise InputError(message, "wait for it, or cancel its run; see `stepcheck runs`") from None
 
 
-def _hand_over(ledger: Ledger, item: Item, order: Order, run_id: str) -> None:
-    handed = e.Handed(run_id, order.agent.get("client") or join(order.agent["command"]), actor())
+def _hand_over(ledger: Ledger, item: Item, options: AgentOptions, run_id: str) -> None:
+    handed = e.Handed(
+        run_id, options.agent.get("client") or join(options.agent["command"]), actor()
+    )
 
     def decide(now: Item) -> list[e.Payload]:
         if len(now.history) != len(item.history):
@@ -82,7 +89,7 @@ def _hand_over(ledger: Ledger, item: Item, order: Order, run_id: str) -> None:
 
 def _finish_earlier_runs(ledger: Ledger, item_id: str, named: str | None) -> None:
     refuse_if_closed(item := look(ledger, item_id))
-    for snapshot in past.runs(ledger, item):
+    for snapshot in runs.runs_of(ledger, item):
         if not isinstance(snapshot.state.stop, RunFinished):
             run = Commands(snapshot.state.run_id, named)
             help = f"go on with `{run.resume()}`, or end it with `{run.about('cancel')}`"

@@ -8,19 +8,18 @@ from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.text import advice, clean, remark, step_names
-from stepcheck.items.doing.deeds import CHECKS, Deed, deeds
-from stepcheck.items.doing.settling import changed_files
+from stepcheck.items.doing.runs import CHECK_ACTIONS, ActionResult, action_results, changed_files
 from stepcheck.items.state import Item
 
 
 def outcome(item: Item, run: RunState, ledger: str | None, paint: Painter) -> Iterator[str]:
-    """Of a finished run this says all that there is to say, in the item's words."""
+    """Says what became of the item, and how each of its run's tries went."""
     if item.state == "done":
         yield paint("good", "done") + paint("bold", f": item {item.id} is closed")
     else:
         label = "dropped" if item.ending else "open"
         yield paint("warning", label) + paint("bold", f": item {item.id} is not done")
-    yield from _tries(deeds(run), paint)
+    yield from _tries(action_results(run), paint)
     if (files := changed_files(run)) is not None:
         yield from remark("the agent changed", ", ".join(files) or "nothing", paint, most=None)
     if item.ending or not isinstance(run.stop, RunFinished):
@@ -31,21 +30,21 @@ def outcome(item: Item, run: RunState, ledger: str | None, paint: Painter) -> It
     yield from remark("help", "a new `stepcheck do` gives an agent more tries", paint)
 
 
-def _tries(done: list[Deed], paint: Painter) -> Iterator[str]:
+def _tries(done: list[ActionResult], paint: Painter) -> Iterator[str]:
     number = 0
-    for deed in done:
-        number += deed.action == "item.agent"
-        if not (output := deed.output):
+    for recorded in done:
+        number += recorded.action == "item.agent"
+        if not (output := recorded.output):
             continue
-        if deed.action == "item.agent":
+        if recorded.action == "item.agent":
             if said := output["text"].strip():
                 yield from remark(f"try {number}", f"the agent said: {clean(said, 200)}", paint)
             yield from remark(f"try {number}", output["report"], paint, most=None)
-        elif deed.action == "item.begin" and output["result"] == "pass":
+        elif recorded.action == "item.begin" and output["result"] == "pass":
             yield from remark("before the agent", "the check already passed", paint)
-        elif deed.action in CHECKS and "command" in deed.inputs:
+        elif recorded.action in CHECK_ACTIONS and "command" in recorded.inputs:
             # What the check printed matters only where it has the last word against the work.
-            stands = deed is done[-1] and output["result"] != "pass"
+            stands = recorded is done[-1] and output["result"] != "pass"
             ending = output["ending"] if stands else output["ending"].partition("\n")[0]
             yield from remark(f"check {number}", f"{output['result']}: {ending}", paint)
             if output["changed"]:
@@ -57,7 +56,7 @@ def _cause(run: RunState, stop: RunFinished) -> str:
         return "it was edited meanwhile, or the run's flow was"
     if stop.status == "cancelled":
         return f"run {run.run_id} was cancelled"
-    last = done[-1] if (done := deeds(run)) else None
+    last = done[-1] if (done := action_results(run)) else None
     if last and last.fault:
         return last.fault
     result = (

@@ -1,1 +1,1 @@
-"""From a task to a next action with a done-condition: criteria, lint, graders and prompts."""
+"""Grades a next action and its done-condition. Only `pipeline` and `by_models` do I/O."""

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from stepcheck._language.checkboxes import SYMBOLS, checkbox
-from stepcheck._util.patterns.escapes import without_escapes
-from stepcheck.items.grading.clauses import DONE
+from stepcheck._util.patterns import without_escapes
+from stepcheck.items.texts import DONE
 
 _DRAWN_ITEM = re.compile(rf"^([ \t]*)(?:[•◦] |(?:[└⎿] +)?(?=[{SYMBOLS}]))", re.MULTILINE)
 """As a terminal or a word processor draws one."""
@@ -22,12 +22,16 @@ _COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|$)")
 
 
 class Box(NamedTuple):
+    """An open checkbox, with its task."""
+
     line: int
     text: str
     """A done-condition from a sub-bullet follows on a line of its own."""
 
 
 class Block(NamedTuple):
+    """A heading, a paragraph or a list item."""
+
     kind: Literal["heading", "paragraph", "item"]
     line: int
     text: str
@@ -40,7 +44,10 @@ class Block(NamedTuple):
 
 
 def blocks(text: str) -> list[Block]:
-    """Code, comments and front matter are left out. A table of steps gives an item a row."""
+    """Parses Markdown into blocks.
+
+    Code, comments and front matter are left out. A table of steps gives an item a row.
+    """
     text = _as_markdown(text)
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
     return list(_blocks(SyntaxTreeNode(parser.parse(text)).children))

@@ -6,8 +6,14 @@ from typing import Any, NamedTuple, get_args
 
 import msgspec
 
-from stepcheck.items.grading.criteria import CRITERIA
-from stepcheck.items.grading.model import Actor, Candidate, GapType, Source, Submission
+from stepcheck.items.grading.model import (
+    CRITERIA,
+    Actor,
+    Candidate,
+    GapType,
+    Submission,
+    TaskSource,
+)
 
 LONGEST = 400  # characters in any string of a reply
 MOST_CHOICES = 4
@@ -18,12 +24,14 @@ NUMBERED_CRITERIA = "\n".join(
 
 
 class Role(NamedTuple):
+    """A model's instructions, and the schema of its reply."""
+
     name: str
     instructions: str
     schema: dict[str, Any]
 
 
-def generator_input(source: Source, fixed_actor: Actor | None = None) -> str:
+def generator_input(source: TaskSource, fixed_actor: Actor | None = None) -> str:
     named = f"\nThe operator has chosen the actor: {fixed_actor}." if fixed_actor else ""
     return _untrusted({"source": _given(source)}) + named
 
@@ -34,11 +42,11 @@ def grader_input(submission: Submission) -> str:
 
 
 def again(task: str, fault: str) -> str:
-    """At temperature 0, the same request would only bring the same reply."""
+    """The task for a second try, since at temperature 0 the same one would bring the same reply."""
     return f"{task}\nAn earlier reply was of no use: {fault}. Keep to the form, and be brief."
 
 
-def _given(part: Source | Candidate) -> dict[str, Any]:
+def _given(part: TaskSource | Candidate) -> dict[str, Any]:
     return {name: value for name, value in msgspec.to_builtins(part).items() if value}
 
 
@@ -73,11 +81,11 @@ def _example(task: str, schema: dict[str, Any], **reply: object) -> str:
 
 
 def _drafted(task: str, **reply: object) -> str:
-    return _example(generator_input(Source(raw_input=task)), _DRAFT, **reply)
+    return _example(generator_input(TaskSource(raw_input=task)), _DRAFT, **reply)
 
 
 def _graded(task: str, action: str, done: str, **reply: object) -> str:
-    submission = Submission(Candidate(action, done), Source(raw_input=task))
+    submission = Submission(Candidate(action, done), TaskSource(raw_input=task))
     return _example(grader_input(submission), _GRADE, **reply)
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from stepcheck._util.bounded import shortened
-from stepcheck.items.grading.criteria import CRITERIA
-from stepcheck.items.grading.model import Actor, Candidate, GapType, Grade, Request
+from stepcheck.items.grading.model import CRITERIA, Actor, Candidate, GapType, Grade, Request
 from stepcheck.items.grading.prompts import LONGEST, MOST_CHOICES, MOST_SUBTASKS
 from stepcheck.items.grading.rules import one_question
 
@@ -29,16 +28,23 @@ _EXTRAS: dict[GapType, tuple[str, str, int]] = {
 
 
 class UnusableReplyError(Exception):
-    """Its message never quotes the reply, so it is safe to show and to put in a prompt."""
+    """A model's reply is not in the form asked for.
+
+    Its message never quotes the reply, so it is safe to show and to put in a prompt.
+    """
 
 
 class Draft(NamedTuple):
+    """A candidate that the generator wrote."""
+
     candidate: Candidate
     confidence: _Confidence
     justification: str
 
 
 class Question(NamedTuple):
+    """What the generator asked in place of writing a candidate."""
+
     request: Request
     extras: dict[str, list[str]]
 

@@ -8,10 +8,17 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from stepcheck.items.grading.criteria import Criterion
-from stepcheck.items.grading.model import Actor, Candidate, Exchange, Grade, Source, Submission
+from stepcheck.items.grading.model import (
+    Actor,
+    Candidate,
+    Criterion,
+    Exchange,
+    Grade,
+    Submission,
+    TaskSource,
+)
 
-MAX_ROW = 128 << 10
+_MAX_ROW = 128 << 10
 
 _SHAPE = (
     'write a row as {"source": {"raw_input": "..."}, '
@@ -23,6 +30,8 @@ _BETWEEN_ROWS = re.compile(rb"(?:[\s,\[\]]|\xef\xbb\xbf)*+")  # joined files kee
 
 
 class Expected(Struct, frozen=True, rename="camel"):
+    """A row's label: the grade that it should get."""
+
     grade: Literal["pass", "fail"]
     failed_criteria: tuple[Criterion, ...] = ()
 
@@ -39,6 +48,8 @@ class Expected(Struct, frozen=True, rename="camel"):
 
 
 class Row(NamedTuple):
+    """One submission to grade, and where it stands in its file."""
+
     id: str | int
     line: int
     submission: Submission
@@ -46,12 +57,14 @@ class Row(NamedTuple):
 
 
 class BadRow(NamedTuple):
+    """A row that cannot be read, and why."""
+
     line: int
     message: str
     help: str = _SHAPE
 
 
-class _Source(Struct):
+class _RowSource(Struct):
     title: str | None = None
     raw_input: str | None = None
     current_next_action: str | None = None
@@ -69,7 +82,7 @@ class _Candidate(Struct):
 
 
 class _Row(Struct):
-    source: _Source
+    source: _RowSource
     candidate: _Candidate
     id: str | int | None = None
 
@@ -79,7 +92,7 @@ class _Label(Struct):
 
 
 def holds_rows(lines: Iterable[bytes]) -> bool:
-    """Rows, or else Markdown. A damaged first row or a title does not hide the rows below it."""
+    """Whether the input is rows and not Markdown. A damaged first row does not hide the rest."""
     for index, line in enumerate(islice(filter(bytes.strip, lines), 5)):
         if line.lstrip().startswith((b"```", b"~~~")):
             return index == 0 and b"json" in line
@@ -94,8 +107,10 @@ def read_rows(lines: Iterable[bytes], *, labelled: bool = False) -> Iterator[Row
 
 
 def _row(line: int, data: bytes, labelled: bool) -> Row | BadRow:
-    if len(data) > MAX_ROW:
-        return BadRow(line, f"the row is over the limit of {MAX_ROW >> 10} KiB", "shorten its text")
+    if len(data) > _MAX_ROW:
+        return BadRow(
+            line, f"the row is over the limit of {_MAX_ROW >> 10} KiB", "shorten its text"
+        )
     try:
         row = msgspec.json.decode(data.decode(), type=_Row)
     except UnicodeError:
@@ -108,7 +123,7 @@ def _row(line: int, data: bytes, labelled: bool) -> Row | BadRow:
         help = 'give it "expected": {"grade": "pass" or "fail", "failedCriteria": [...]}'
         return BadRow(line, f"the row has no usable label: {_cause(error)}", help)
     given, proposed = row.source, row.candidate
-    source = Source(
+    source = TaskSource(
         title=given.title or "",
         raw_input=given.raw_input or "",
         current_next_action=given.current_next_action,
@@ -151,7 +166,7 @@ def _objects(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes] | BadRow]:
                 arrays += gap.count(b"[") - gap.count(b"]")
                 first, indent, held = number, max(margin, at * (at < 4)), bytearray()
             end, depth = _scan(line, at, depth)
-            if len(held) <= MAX_ROW:
+            if len(held) <= _MAX_ROW:
                 held += line[at:end]
             if held and not depth:
                 yield first, bytes(held)

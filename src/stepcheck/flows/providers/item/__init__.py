@@ -12,9 +12,9 @@ from stepcheck._terminal.masking import mask
 from stepcheck._util.patterns import lazy
 from stepcheck.flows.calls import Outcome
 from stepcheck.flows.marks import to_bytes
-from stepcheck.flows.providers.agent import AgentProvider
+from stepcheck.flows.providers.agent.provider import AgentProvider
 from stepcheck.flows.providers.calls import Call, failed, seen, succeeded
-from stepcheck.flows.providers.item import changes, released, tree, wording
+from stepcheck.flows.providers.item import changes, old_baseline, tree, wording
 from stepcheck.flows.providers.item.snapshot import LostError, Snapshot
 from stepcheck.flows.providers.shell import ShellProvider, answer
 
@@ -30,6 +30,8 @@ _ORACLE_CHANGED = "The check passed, but what it judges by has changed."
 
 
 class ItemProvider:
+    """Performs the `item.*` actions: record the tree, run the agent, and run the check."""
+
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
 
@@ -43,11 +45,13 @@ class ItemProvider:
             case "item.judge":
                 return self._judge(call)
             case "item.baseline":
-                recorded = released.record(args["command"], call.folder)
+                recorded = old_baseline.record(args["command"], call.folder)
                 return succeeded({"files": recorded | args.get("unconfirmed", {})})
             case "item.observe":
-                files = released.with_usurpers(args["baseline"], args["command"], call.folder)
-                changed, diff = released.compare(files, call.folder)
+                files = old_baseline.with_new_overrides(
+                    args["baseline"], args["command"], call.folder
+                )
+                changed, diff = old_baseline.compare(files, call.folder)
                 return _with(self._check(call), call, changed=changed, diff=diff)
         if args["result"] == "unknown":
             return failed(args["ending"])
@@ -79,15 +83,15 @@ class ItemProvider:
         if outcome.status != "succeeded":
             return outcome
         try:
-            scene, is_settled = self._scene(call), args.get("settled", True)
-            key = changes.record(scene, args.get("earlier", ""), is_settled=is_settled)
+            workspace, is_settled = self._workspace(call), args.get("settled", True)
+            key = changes.record(workspace, args.get("earlier", ""), is_settled=is_settled)
         except LostError as error:
             return failed(f"cannot write {_LOST}: {error}", sent=False)
         return replace(outcome, output={"result": outcome.output["result"], "snapshot": key})
 
     def _first_check(self, call: Call) -> Outcome:
         """One that fails and writes files, as a formatter does, may pass next time by itself."""
-        left_out = self._scene(call).left_out
+        left_out = self._workspace(call).left_out
         before, outcome = tree.stamps(call.folder, left_out), self._check(call)
         has_failed = outcome.status == "succeeded" and outcome.output["result"] == "fail"
         if has_failed and tree.stamps(call.folder, left_out) != before:
@@ -96,12 +100,14 @@ class ItemProvider:
 
     def _judge(self, call: Call) -> Outcome:
         args, has_check = call.args, "command" in call.args
-        changed, diff = released.compare(args.get("unconfirmed", {}), call.folder)
+        changed, diff = old_baseline.compare(args.get("unconfirmed", {}), call.folder)
         found, outcome = changes.Findings([], [], ""), succeeded(_UNCHECKED)
         try:
             with closing(Snapshot(call.folder, args["snapshot"])) as snapshot:
                 is_settled = args.get("settled", False)
-                comparison = changes.Comparison(self._scene(call), snapshot, is_settled=is_settled)
+                comparison = changes.Comparison(
+                    self._workspace(call), snapshot, is_settled=is_settled
+                )
                 outcome = self._check(call) if has_check else outcome
                 found = comparison.judge(args["task"])
         except LostError as error:
@@ -124,10 +130,12 @@ class ItemProvider:
             unproven=unproven,
         )
 
-    def _scene(self, call: Call) -> changes.Scene:
+    def _workspace(self, call: Call) -> changes.Workspace:
         # A ledger may lie in the work tree. Its files, and the scratch folder, share its name.
         ledger = os.path.realpath(self._scratch).rpartition("-live-")[0]
-        return changes.Scene(call.folder, call.args.get("command", ""), (ledger,) * bool(ledger))
+        return changes.Workspace(
+            call.folder, call.args.get("command", ""), (ledger,) * bool(ledger)
+        )
 
     def _check(self, call: Call) -> Outcome:
         command = call.args["command"]

@@ -6,14 +6,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from stepcheck.audit.work.invalidation import extension
+from stepcheck.audit.languages import extension
 from stepcheck.flows.providers.item import parts, runners, tree, wording
-from stepcheck.flows.providers.item.executed import uses_of
+from stepcheck.flows.providers.item.check_files import uses_of
 from stepcheck.flows.providers.item.oracle import Change, Judge, is_code
 from stepcheck.flows.providers.item.snapshot import LostError, Snapshot, read
 
 
-class Scene(NamedTuple):
+class Workspace(NamedTuple):
+    """The folder that an agent works in, and the check that judges its work."""
+
     folder: Path
     command: str
     left_out: tuple[str, ...] = ()
@@ -21,6 +23,8 @@ class Scene(NamedTuple):
 
 
 class Findings(NamedTuple):
+    """What an agent changed, and which of those files the check judges by."""
+
     files: list[str]
     """All that changed, less what git ignores."""
     oracle: list[str]
@@ -30,14 +34,14 @@ class Findings(NamedTuple):
     """Something changed that could fairly turn a check green."""
 
 
-def record(scene: Scene, earlier: str = "", *, is_settled: bool = True) -> str:
-    """Gives a snapshot's key. What agents changed since the `earlier` one stays a change.
+def record(workspace: Workspace, earlier: str = "", *, is_settled: bool = True) -> str:
+    """Takes a snapshot of the work tree, and returns its key.
 
-    `is_settled` says that the tree was compared after the last agent, so that later changes are
-    the operator's own.
+    What agents changed since the `earlier` snapshot stays a change. `is_settled` says that the
+    tree was compared after the last agent, so that later changes are the operator's own.
     """
-    folder, stamps = scene.folder, tree.stamps(scene.folder, scene.left_out)
-    uses = uses_of(scene.command, folder, stamps)
+    folder, stamps = workspace.folder, tree.stamps(workspace.folder, workspace.left_out)
+    uses = uses_of(workspace.command, folder, stamps)
     named = {parts.split(name)[0] for name in uses.executed} | uses.compared
     stamps |= {name: stamp for name in named if (stamp := tree.stamp(folder / name))}
 
@@ -64,14 +68,18 @@ def record(scene: Scene, earlier: str = "", *, is_settled: bool = True) -> str:
 
 
 class Comparison:
-    """Make it before the check runs, since a check may put its own files back, and then `judge`.
+    """Compares the work tree with a snapshot.
+
+    Make it before the check runs, since a check may put its own files back, and then `judge`.
 
     With `is_settled`, no agent has worked since the last comparison.
     """
 
-    def __init__(self, scene: Scene, snapshot: Snapshot, *, is_settled: bool = False) -> None:
-        folder, stamps = scene.folder, tree.stamps(scene.folder, scene.left_out)
-        self._snapshot, self._uses = snapshot, uses_of(scene.command, folder, stamps)
+    def __init__(
+        self, workspace: Workspace, snapshot: Snapshot, *, is_settled: bool = False
+    ) -> None:
+        folder, stamps = workspace.folder, tree.stamps(workspace.folder, workspace.left_out)
+        self._snapshot, self._uses = snapshot, uses_of(workspace.command, folder, stamps)
         names = snapshot.changed(stamps)
         if is_settled:
             names = [name for name in names if name in snapshot.touched]

@@ -13,10 +13,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.work.invalidation import extension
-from stepcheck.audit.work.languages import DATA_FILES, LANGUAGES
+from stepcheck.audit.languages import DATA_FILES, LANGUAGES, extension
 from stepcheck.flows.providers.item import parts, runners, source_text, task
-from stepcheck.flows.providers.item.executed import Uses
+from stepcheck.flows.providers.item.check_files import Uses
 from stepcheck.flows.providers.item.snapshot import is_compiled
 
 _COMPILED_FROM = lazy(r"\w[\w./-]{0,200}\.(?:[cho]|cc|[ch]pp|java|go)\b")
@@ -25,6 +24,8 @@ _SCRIPTS = frozenset({"sh", "bash", "zsh"})
 
 
 class Change(NamedTuple):
+    """One changed file, with its content before and after."""
+
     name: str
     old: bytes | None
     """Nothing if it is new, or was not kept."""
@@ -40,6 +41,8 @@ class Change(NamedTuple):
 
 
 class Judge:
+    """Decides of each changed file whether it is work, or part of the oracle."""
+
     def __init__(
         self,
         orders: str,

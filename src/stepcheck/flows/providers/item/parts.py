@@ -14,6 +14,7 @@ _SHARED = ("package.json", "composer.json", ".toml", ".cfg", ".ini", ".rs")
 
 
 def split(name: str) -> tuple[str, str]:
+    """Splits `pyproject.toml#tool/pytest` into the path and the part."""
     path, _, part = name.rpartition("#")
     return (path, part) if path.endswith(_SHARED) else (name, "")
 
@@ -24,11 +25,12 @@ def is_shared(path: str) -> bool:
 
 
 def of(path: str, data: bytes | None, part: str) -> str | None:
+    """The named part of a file's content, if it has one."""
     return None if data is None else _part(path, text_of(data), part)
 
 
 def content(root: Path, name: str) -> bytes | None:
-    """Nothing if it is not there. Of a huge file, its start and its size."""
+    """Reads a file or its named part; None if it is absent. Of a huge one, its start and size."""
     path, part = split(name)
     try:
         if not (root / path).is_file():

@@ -1,12 +1,13 @@
-"""The conventions of test runners: the files that set each up, and the names that tests have."""
+"""The conventions of test and task runners: their set-up files, tests' names, and make's rules."""
 
 import posixpath
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatch
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.work.invalidation import extension, is_test_file
-from stepcheck.audit.work.languages import LANGUAGES
+from stepcheck.audit.languages import LANGUAGES, extension
+from stepcheck.audit.work.invalidation import is_test_file
 
 _SETUP = {
     "python": r"conftest\.py|\.?pytest\.(?:ini|toml)|noxfile\.py|(?:site|user)customize\.py",
@@ -61,6 +62,10 @@ _NOT_RUN = (".md", ".rst", ".log", ".pyc")
 _MATERIAL = lazy(r"(?i)(?:test_?)?fixtures?|test_?data|goldens?|expected|snap|approved")
 _WHOLE_NAMES = lazy(r"(?i)(?:run[_-]?)?(?:tests?|checks?)|verify|(?:test[_-]?)?cases")
 _FOLDERS = lazy(r"(?:^|/)__snapshots__/|(?:^|/)t/[^/]+\.t$")
+_VARIABLE = lazy(r"(?:export\s+)?([\w.]+)\s*[:?+]{0,2}=\s*(.*)")
+_REFERENCE = lazy(r"\$\$|\$[({](\w+)[)}]")
+_RULE = lazy(r"([^\s:=#][^:=#]*)::?([^;#]*)(?:;(.*))?")
+_LONGEST_MAKE_LINE = 100_000
 
 
 def is_test(path: str) -> bool:
@@ -78,3 +83,43 @@ def is_test_material(path: str) -> bool:
     if is_test(path) or _WHOLE_NAMES.fullmatch(stem) or _FOLDERS.search(path):
         return True
     return any(map(_MATERIAL.fullmatch, (*folders, *words)))
+
+
+def make_includes(text: str) -> list[str]:
+    return [name for line in re.findall(r"(?m)^[-s]?include (.*)", text) for name in line.split()]
+
+
+def make_recipes(text: str, targets: Sequence[str]) -> list[str]:
+    """The recipes that make would run for the targets (or the first) and their prerequisites."""
+    variables = {"MAKE": "make", "CURDIR": "."}
+    rules: dict[str, tuple[list[str], list[str]]] = {}
+    current: list[str] = []
+
+    def expanded(line: str) -> str:
+        line = _REFERENCE.sub(
+            lambda it: variables.get(it[1], f"${it[1] or ''}"), line[:_LONGEST_MAKE_LINE]
+        )
+        return line[:_LONGEST_MAKE_LINE]
+
+    for line in text.replace("\r\n", "\n").replace("\\\n", " ").splitlines():
+        if line.startswith("\t"):
+            for name in current:
+                rules[name][1].append(line)
+        elif found := _VARIABLE.fullmatch(line):
+            variables[found[1]] = expanded(found[2])
+        elif found := _RULE.match(line):
+            current = expanded(found[1]).split()
+            for name in current:
+                needs, lines = rules.setdefault(name, ([], []))
+                needs += expanded(found[2]).split()
+                lines += [found[3]] if found[3] else []
+    first = [name for name in rules if not name.startswith(".")][:1]
+    waiting = list(targets or variables.get(".DEFAULT_GOAL", "").split() or first)
+    wanted: list[str] = []
+    while waiting:
+        needs, lines = rules.pop(name := waiting.pop(), ([], []))
+        waiting += needs
+        for line in lines:
+            line = line.replace("$<", " ".join(needs[:1])).replace("$^", " ".join(needs))
+            wanted.append(expanded(line.replace("$@", name)).lstrip("\t @+-"))
+    return wanted

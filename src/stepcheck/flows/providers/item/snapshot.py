@@ -11,22 +11,25 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from stepcheck._terminal.masking import mask
 from stepcheck._util.folders import state_folder
-from stepcheck.flows.providers.item import secret_lines, tree
+from stepcheck.flows.marks import MASK, to_bytes, to_text
+from stepcheck.flows.providers.item import tree
 from stepcheck.flows.providers.item.tree import Stamp
 
-LONGEST_COPY, _LONGEST_HASHED = 2 << 20, 64 << 20
+_LONGEST_COPY, _LONGEST_HASHED = 2 << 20, 64 << 20
 _UNSEEN: Stamp = (-1, 0, 0)
 """No file has it, so the file's content is always compared."""
 _COMPILED = (b"\x7fELF", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe", b"!<arch>", b"\0asm", b"MZ\x90")
 _MAGIC = 8
 _SCHEMA = "CREATE TABLE copies (name BLOB PRIMARY KEY, data BLOB); CREATE TABLE head (data BLOB)"
+_HIDDEN = re.compile(rb"\0([0-9a-f]{64})([^\n]*)")
 
 
 class LostError(Exception):
@@ -49,7 +52,7 @@ class _Head(Struct):
 
 
 class Snapshot:
-    """Close it after use."""
+    """One stored record of a work tree's files. Close it after use."""
 
     def __init__(self, folder: Path, key: str, *, is_new: bool = False) -> None:
         self.folder, self.key = folder, key
@@ -109,7 +112,7 @@ class Snapshot:
         if (entry := self.files.get(name)) is None:
             return None
         if entry.blob:
-            if entry.stamp[0] > LONGEST_COPY:
+            if entry.stamp[0] > _LONGEST_COPY:
                 return None
             data = tree.git(self.folder, "cat-file", "blob", entry.blob)
             return data if data or not entry.stamp[0] else None
@@ -118,7 +121,7 @@ class Snapshot:
         if row is None:
             return None
         present = read(self.folder / name) or b""
-        return secret_lines.restored(zlib.decompress(row[0]), present, self.key)
+        return _with_secrets(zlib.decompress(row[0]), present, self.key)
 
     def changed(self, stamps: dict[str, Stamp]) -> list[str]:
         """The files that are new, gone or different. One that `stamps` lacks is looked for."""
@@ -158,7 +161,7 @@ class Snapshot:
     def _keep(self, name: str, data: bytes | None) -> None:
         self._store.execute("DELETE FROM copies WHERE name = ?", (key := os.fsencode(name),))
         if data is not None and (is_compiled(data) or b"\0" not in data):
-            data = data if is_compiled(data) else secret_lines.hidden(data, self.key)
+            data = data if is_compiled(data) else _without_secrets(data, self.key)
             self._store.execute("INSERT INTO copies VALUES (?, ?)", (key, zlib.compress(data, 1)))
 
 
@@ -168,14 +171,14 @@ def discard(key: str) -> None:
 
 
 def read(path: Path) -> bytes | None:
-    """Nothing if it is not there, or is too long to compare. Of compiled code, only the start."""
+    """Reads a file; None if it is absent or too long. Of compiled code, only the start."""
     if (stamp := tree.stamp(path)) is None:
         return None
     try:
         with path.open("rb") as file:
             if is_compiled(start := file.read(min(stamp[0], _MAGIC))):
                 return start
-            return start + file.read(stamp[0] - len(start)) if stamp[0] <= LONGEST_COPY else None
+            return start + file.read(stamp[0] - len(start)) if stamp[0] <= _LONGEST_COPY else None
     except OSError:
         return None
 
@@ -198,3 +201,34 @@ def _path(key: str) -> Path:
     if not re.fullmatch(r"[0-9a-f]{32}", key):
         raise LostError(f"`{key}` is not the id of a snapshot")
     return state_folder() / "snapshots-1" / f"{key}.sqlite"
+
+
+def _without_secrets(data: bytes, salt: str) -> bytes:
+    """Replaces each line that holds a secret by its hash and masked text. `data` has no NUL."""
+    text = to_text(data)
+    if (masked := mask(text)) == text:
+        return data
+    harmless = set(masked.split("\n"))
+
+    def stand_in(line: str) -> bytes:
+        # A line of a private key is known as one only by the lines around it.
+        shown = one if (one := mask(line)) != line and one in harmless else MASK
+        return b"\0" + _line_hash(to_bytes(line), salt) + to_bytes(shown)
+
+    lines = text.split("\n")
+    return b"\n".join(to_bytes(line) if line in harmless else stand_in(line) for line in lines)
+
+
+def _with_secrets(copy: bytes, present: bytes, salt: str) -> bytes:
+    """Puts back the hidden lines that the present file still has.
+
+    A line that the file no longer has stays masked, and so differs from what took its place.
+    """
+    if not _HIDDEN.search(copy):
+        return copy
+    lines = {_line_hash(line, salt): line for line in present.split(b"\n")}
+    return _HIDDEN.sub(lambda it: lines.get(it[1], it[2]), copy)
+
+
+def _line_hash(line: bytes, salt: str) -> bytes:
+    return sha256(salt.encode() + line).hexdigest().encode()

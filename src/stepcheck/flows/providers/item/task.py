@@ -32,6 +32,8 @@ _LONGEST_PHRASE = 3
 
 
 class Task(NamedTuple):
+    """What a task's words say is to be changed."""
+
     products: frozenset[str]
     """The files that are an order's object, or the place of its object, and the artifact."""
     artifacts: frozenset[str]

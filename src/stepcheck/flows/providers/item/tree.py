@@ -113,7 +113,7 @@ class ReadWatch:
 
     def __init__(self, folder: Path, names: Collection[str]) -> None:
         self._folder = folder
-        self._before = {name: _armed(folder / name) for name in names}
+        self._before = {name: _reset_access_time(folder / name) for name in names}
         self._stamps = {name: stamp(folder / name) for name in names}
 
     def read(self) -> set[str]:
@@ -129,7 +129,7 @@ class ReadWatch:
         return {name for name, new, old in now if new and (old is None or new[:2] != old[:2])}
 
 
-def _armed(path: Path) -> int | None:
+def _reset_access_time(path: Path) -> int | None:
     """Sets the time of access back, and gives it if a read is seen to move it."""
     try:
         written = path.stat().st_mtime_ns

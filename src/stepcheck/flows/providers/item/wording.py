@@ -25,24 +25,30 @@ _CUT = cut_mark(0).strip().removeprefix("[0")
 
 
 def uncut(text: str) -> str:
-    """A value that bears the runner's mark of a cut cannot be used by a later step."""
+    """Rewords the runner's mark of a cut, since no later step may use a value that has it."""
     return text.replace(_CUT, " bytes left out]")
 
 
 def quoted(*streams: str) -> str:
-    """Each line has a margin. There is no closing mark, and so none that the text could forge."""
+    """Quotes a check's output for an agent.
+
+    Each line has a margin. There is no closing mark, and so none that the text could forge.
+    """
     lines = [line for text in streams for line in _ends(uncut(text)).splitlines()]
     shown = (one_line(line.expandtabs(4), _TAIL) for line in lines or ["(nothing)"])
     return "\n".join(f"| {line}" for line in shown)
 
 
 def path(name: str) -> str:
-    """Fit to be stored and shown, whatever bytes it holds."""
+    """A file's name, made safe to store and show."""
     return one_line(name, 1_000)
 
 
 def diff(files: Iterable[tuple[str, str, bytes | None, bytes | None]]) -> str:
-    """Each has a name, what became of it, and its content before and after, if that is known."""
+    """A bounded diff of several files.
+
+    Each has a name, what became of it, and its content before and after, if that is known.
+    """
     texts, room, more = [], _ALL_DIFFS, 0
     for name, state, old, new in files:
         if room <= 0:

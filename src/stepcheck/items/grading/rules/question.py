@@ -1,10 +1,29 @@
-"""one-missing-item: a request is one question about one thing."""
+"""The criterion one-missing-item: a request is one question about one thing."""
 
 import re
 
-from stepcheck.items.grading.model import Request, Submission
-from stepcheck.items.grading.rules.tables import asking
-from stepcheck.items.grading.rules.text import Fault, plain
+from stepcheck.items.grading.model import CRITERIA, Request, Submission
+from stepcheck.items.grading.rules.english import Fault, phrases, plain
+
+_SECOND_ASK = phrases(r"""
+    (?:and|also|plus|then),? (?:also )?(?:(?:by|to|for|in|on|at|from|with) )?(?:what|what's|which
+        who|whom|whose|when|where|why|how|whether)
+    (?:and|also|plus),? (?:(?:do|does|did|can|could|should|will|would|is|are|has|have) (?:you|we|i
+        it|they|there|the)|if so)
+    as well as|and (?:its|their)
+    (?:what|which) (?:is |are )?(?:the )?\w+(?: \w+)? and (?:the )?\w+(?: \w+)? (?:should|do
+        does|of|for|will)
+    \w+, (?:\w+ ){0,3}\w+,? and \w+
+""")
+_ADVICE = phrases(r"""
+    (?:i|we) (?:would )?(?:suggest|recommend|advise)|it (?:would be|is) (?:best|better) to|why not
+    (?:^|(?<=[.!:] ))(?:you (?:should|must|need to|could|might)|try|consider|make sure|remember
+        please \w+ (?:\S+ ){0,12}\S+\.)
+    have you (?:considered|tried|thought)
+""")
+_RECITAL = phrases("|".join(CRITERIA))
+_MORE_THAN_A_QUESTION = (_SECOND_ASK, _ADVICE, _RECITAL)
+
 
 _QUOTATION = re.compile(r'"[^"]{0,200}"|“[^”]{0,200}”|`[^`]{0,200}`')
 _LIST = re.compile(r"\n\s{0,8}(?:[-*•]|\d{1,2}[.)])\s|(?:^|\s)\(?[2b][.)]\s|;")
@@ -19,7 +38,7 @@ def one_question(text: str) -> bool:
     own = _QUOTATION.sub("it", text)
     if not re.search(r"\w", own) or _LIST.search(own):
         return False
-    return not any(pattern.search(plain(own)) for pattern in asking.MORE_THAN_A_QUESTION)
+    return not any(pattern.search(plain(own)) for pattern in _MORE_THAN_A_QUESTION)
 
 
 def fault(submission: Submission) -> Fault | None:

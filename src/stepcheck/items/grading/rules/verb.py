@@ -3,9 +3,9 @@
 import re
 
 from stepcheck.items.grading.model import Request, Submission
-from stepcheck.items.grading.rules.tables import grammar
-from stepcheck.items.grading.rules.tables.names import PROGRAMS
-from stepcheck.items.grading.rules.text import Fault, plain, quoted, words_of
+from stepcheck.items.grading.rules import english
+from stepcheck.items.grading.rules.english import Fault, plain, quoted, words_of
+from stepcheck.items.grading.rules.names import PROGRAMS
 
 _NUMBERING = re.compile(r"^(?:\d{1,3}[.)]|(?:[-*+] )?\[[ x]\]) ")
 
@@ -13,7 +13,7 @@ _NUMBERING = re.compile(r"^(?:\d{1,3}[.)]|(?:[-*+] )?\[[ x]\]) ")
 def order(action: str) -> str:
     """The action from its verb on, without bullets or words such as "please"."""
     text = re.sub(r"^(?:(?!\./)[^\w`])+", "", _NUMBERING.sub("", plain(action)))
-    lead_in = grammar.LEAD_IN.match(text)
+    lead_in = english.LEAD_IN.match(text)
     return text[lead_in.end() :] if lead_in else text
 
 
@@ -22,34 +22,34 @@ def opens_with_verb(action: str) -> bool:
     if re.match(r"`[^`]+`|\./\w", text):
         return True
     first, *rest = words_of(text) or [""]
-    if first in PROGRAMS and not grammar.FINITE.intersection(rest[:2]):
+    if first in PROGRAMS and not english.FINITE.intersection(rest[:2]):
         return True
-    if not first[:1].isalpha() or first in grammar.NOT_OPENERS or _is_statement(rest):
+    if not first[:1].isalpha() or first in english.NOT_OPENERS or _is_statement(rest):
         return False
-    if first in grammar.VERBS:
-        return not (first in grammar.ALSO_NOUNS and rest and rest[0] in grammar.NOUN_HEADS)
+    if first in english.VERBS:
+        return not (first in english.ALSO_NOUNS and rest and rest[0] in english.NOUN_HEADS)
     if not rest or text[len(first)] in ":./":
         return False
-    if re.sub("^(?:re|un)-?", "", first) in grammar.VERBS - grammar.ALSO_NOUNS:  # as "restring"
+    if re.sub("^(?:re|un)-?", "", first) in english.VERBS - english.ALSO_NOUNS:  # as "restring"
         return True
-    if grammar.INFLECTED.search(first):
+    if english.INFLECTED.search(first):
         return False
-    if grammar.NOUN_SHAPE.search(first):
+    if english.NOUN_SHAPE.search(first):
         return rest[0] in ("the", "a", "an") or "into" in rest[:3]
-    if rest[0] in grammar.NOUN_HEADS:
+    if rest[0] in english.NOUN_HEADS:
         return False
-    if grammar.AFTER_A_VERB.match(" ".join(rest[:8])):
+    if english.AFTER_A_VERB.match(" ".join(rest[:8])):
         return True
     # An unknown word is a verb if it looks like one, or has a name or a path for its object.
     has_named_object = re.search(rf"(?i:{re.escape(first[:40])}) (?:[A-Z`\"']|\w+[./_]\w)", action)
-    return bool(grammar.VERB_SHAPE.search(first) or grammar.VAGUE.match(text) or has_named_object)
+    return bool(english.VERB_SHAPE.search(first) or english.VAGUE.match(text) or has_named_object)
 
 
 def _is_statement(rest: list[str]) -> bool:
     for word in rest[:2]:
-        if word in grammar.FINITE:
+        if word in english.FINITE:
             return True
-        if word in grammar.SMALL or word in grammar.NOT_OPENERS:
+        if word in english.SMALL or word in english.NOT_OPENERS:
             break
     return False
 
@@ -57,10 +57,10 @@ def _is_statement(rest: list[str]) -> bool:
 def fault(submission: Submission) -> Fault | None:
     action = submission.candidate.next_action
     text = order(action)
-    vague = grammar.VAGUE.match(text)
-    if vague and grammar.PLAIN_SENSE.match(text):
+    vague = english.VAGUE.match(text)
+    if vague and english.PLAIN_SENSE.match(text):
         vague = None
-    if vague := vague or grammar.HEDGES.search(text):
+    if vague := vague or english.HEDGES.search(text):
         reason = f"{quoted(vague[0])} names no definite thing to do"
     elif not opens_with_verb(action):
         reason = "the action does not open with a verb that gives an order"

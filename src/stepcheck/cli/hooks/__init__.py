@@ -1,1 +1,0 @@
-"""The commands that install and check the hooks."""

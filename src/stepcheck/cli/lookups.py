@@ -1,0 +1,88 @@
+"""`stepcheck explain`, `formats` and `schema`: they print what stepcheck knows."""
+
+import argparse
+import sys
+import textwrap
+
+from stepcheck.audit.readers.format import Format
+from stepcheck.audit.readers.registry import listed
+from stepcheck.audit.reports.as_json import SCHEMA, dumps
+from stepcheck.audit.reports.html.page import asset
+from stepcheck.audit.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
+from stepcheck.cli.terminal import write
+from stepcheck.errors import InputError, choose_from
+from stepcheck.flows.compiler.codes import all_codes
+
+EXPLANATIONS: dict[str, Explanation] = {
+    **{code.value: explanation for code, explanation in CODES.items()},
+    **UNFLAGGED,
+    **{
+        reason.value: Explanation(title, "This is a reason why an entry is not flagged.")
+        for reason, title in REASONS.items()
+    },
+    **{name: Explanation(code.title, code.story) for name, code in all_codes().items()},
+}
+
+
+def configure_explain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("code", nargs="?", metavar="CODE", help="such as stale; with none, a list")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run_explain(arguments: argparse.Namespace) -> int:
+    code = (arguments.code or "").lower().replace("_", "-")
+    if code and code not in EXPLANATIONS:
+        raise InputError(
+            f"there is no code `{arguments.code}`", choose_from(code, list(EXPLANATIONS))
+        )
+    chosen = {code: EXPLANATIONS[code]} if code else EXPLANATIONS
+    if arguments.json:
+        rows = [
+            {"code": name, "title": one.title, "text": one.story} for name, one in chosen.items()
+        ]
+        text = dumps({"schema": SCHEMA, "codes": rows})
+    elif code:
+        text = (
+            f"{code}: {EXPLANATIONS[code].title}\n\n{textwrap.fill(EXPLANATIONS[code].story, 80)}\n"
+        )
+    else:
+        width = max(map(len, chosen)) + 2
+        text = "".join(f"{name:<{width}}{one.title}\n" for name, one in chosen.items())
+    write(sys.stdout, text, utf8=arguments.json)
+    return 0
+
+
+def configure_formats(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run_formats(arguments: argparse.Namespace) -> int:
+    if arguments.json:
+        rows = [
+            {
+                "name": f.name,
+                "title": f.title,
+                "cannot_show": sorted(f.blind),
+                "found_in": f.found_in,
+            }
+            for f in listed()
+        ]
+        write(sys.stdout, dumps({"schema": SCHEMA, "formats": rows}), utf8=True)
+    else:
+        write(sys.stdout, "".join(map(_described, listed())))
+    return 0
+
+
+def _described(known: Format) -> str:
+    details = {"cannot show": ", ".join(sorted(known.blind)), "found in": known.found_in}
+    lines = (f"  {label}: {text}\n" for label, text in details.items() if text)
+    return f"{known.name}: {known.title or 'a plug-in'}\n{''.join(lines)}"
+
+
+def configure_schema(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="has no effect: it is always JSON")
+
+
+def run_schema(arguments: argparse.Namespace) -> int:
+    write(sys.stdout, asset("report.schema.json"), utf8=True)
+    return 0

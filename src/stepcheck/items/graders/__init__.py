@@ -1,1 +1,0 @@
-"""Who proposes and who grades: the rules, or the models that the user has named."""
