@@ -1,8 +1,16 @@
 """What a package needs to add a provider. docs/reference/providers.md shows how."""
 
 from stepcheck.flows.calls import Outcome
-from stepcheck.flows.providers.calls import Call, Provider, failed, seen, succeeded
-from stepcheck.flows.providers.declarations import Action, Plugin, Probe
+from stepcheck.flows.providers.calls import (
+    Action,
+    Call,
+    Plugin,
+    Probe,
+    Provider,
+    failed,
+    seen,
+    succeeded,
+)
 
 __all__ = [
     "Action",

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from stepcheck.flows.calls import Request
 from stepcheck.flows.marks import shown
 from stepcheck.flows.providers.contracts import contracts
-from stepcheck.flows.providers.dispatch.dispatcher import Dispatcher
+from stepcheck.flows.providers.dispatcher import Dispatcher
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stepcheck.flows.calls import Request
 from stepcheck.flows.marks import shown
-from stepcheck.flows.providers.dispatch.dispatcher import Dispatcher
+from stepcheck.flows.providers.dispatcher import Dispatcher
 from stepcheck.flows.providers.plugins import all_contracts
 
 KEY = "sha256:key"

@@ -22,7 +22,10 @@ def compile_path(path: str, rigour: Rigour = Rigour.FULL) -> Compiled:
 
 
 def compile_source(root: str, read: Callable[[], bytes], rigour: Rigour) -> Compiled:
-    """`root` names the flow in messages, and its callees are found from there."""
+    """Compiles the flow whose bytes `read` gives.
+
+    `root` names the flow in messages, and its callees are found from there.
+    """
     try:
         data = read()
     except OSError as error:

@@ -14,9 +14,9 @@ from support import cli
 
 from stepcheck.flows.compiler.checks.validation import Validators
 from stepcheck.flows.providers.agent import stream
+from stepcheck.flows.providers.agent.auditing import StoredAudit
 from stepcheck.flows.providers.agent.clients import CLIENTS
-from stepcheck.flows.providers.agent.stored import StoredAudit
-from stepcheck.flows.providers.contracts.agent import CONTRACT
+from stepcheck.flows.providers.contracts import AGENT
 from stepcheck.flows.providers.secrets import Masker
 from stepcheck.settings import user_file
 
@@ -48,7 +48,7 @@ def act(bench, script="cat stream", prompt="Go", timeout_ms=20_000, **args):
     args = {"prompt": prompt, "command": ["bash", "-c", script], **args}
     outcome = bench.perform("agent.run", args, timeout_ms)
     if outcome.output is not msgspec.UNSET:
-        assert Validators().violations(CONTRACT.offers[0].output_schema, outcome.output) == []
+        assert Validators().violations(AGENT.offers[0].output_schema, outcome.output) == []
     return outcome
 
 

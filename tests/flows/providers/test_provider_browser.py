@@ -107,7 +107,7 @@ CASES = {
 
 
 def test_a_form_is_sent_and_then_judged_offline_as_it_was_live(runner, shop, monkeypatch):
-    from stepcheck.flows.providers.browser.matching import answer
+    from stepcheck.flows.providers.browser.snapshots import answer
 
     wanted = {f"{kind}{n}": kind for kind, cases in CASES.items() for n in range(len(cases))}
     cases = [case for cases in CASES.values() for case in cases]

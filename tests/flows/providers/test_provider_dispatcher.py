@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 
 from stepcheck.flows.calls import Outcome, is_cut
 from stepcheck.flows.ir.offers import Contract, Offer
-from stepcheck.flows.providers import plugins
+from stepcheck.flows.providers import guarded, plugins
 from stepcheck.flows.providers.calls import failed, succeeded
 from stepcheck.flows.providers.capture import KEPT, Capture
-from stepcheck.flows.providers.dispatch import guarded
-from stepcheck.flows.providers.dispatch.dispatcher import can_perform
+from stepcheck.flows.providers.dispatcher import can_perform
 from stepcheck.flows.providers.secrets import Masker
 
 # ruff: noqa: F811
@@ -162,7 +161,7 @@ def test_a_faulty_plug_in_fails_its_step(plug_in, function, said):
 
 
 def test_a_plug_in_that_ignores_its_deadline_is_left_behind(plug_in, monkeypatch):
-    monkeypatch.setattr(guarded, "_GRACE", 0.01)
+    monkeypatch.setattr(guarded, "_GRACE_S", 0.01)
     release = threading.Event()
     outcome = plug_in(lambda _: release.wait(), timeout_ms=10)
     release.set()

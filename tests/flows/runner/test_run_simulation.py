@@ -10,7 +10,8 @@ import pytest
 from simulation import trials
 from simulation.world import Repeated
 
-from stepcheck.flows.machine import repeats, resuming
+from stepcheck.flows.machine import acting as repeats
+from stepcheck.flows.machine import resuming
 from stepcheck.flows.machine.events import EffectSought
 
 

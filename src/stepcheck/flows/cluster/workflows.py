@@ -14,7 +14,7 @@ NO_LIMIT = timedelta(days=3650)
 
 @dataclass(frozen=True)
 class Ticket:
-    """Ids, and nothing of a flow, its params or its output."""
+    """What a workflow is given: ids, and nothing of a flow, its params or its output."""
 
     project: int
     run: str
@@ -55,5 +55,5 @@ async def _activity(name: str, ticket: Ticket, retries: RetryPolicy) -> str:
 
 
 def task_timeout(ticket: Ticket) -> timedelta:
-    """A worker may die holding a workflow's task, too."""
+    """How long a workflow's task may take, since a worker may die holding one."""
     return timedelta(seconds=min(max(ticket.heartbeat_s / 3, 1), 10))

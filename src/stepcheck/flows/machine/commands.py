@@ -31,7 +31,7 @@ class Reconcile(Struct, frozen=True):
 
 
 class NameQuestion(Struct, frozen=True):
-    """Gives an id that no question has."""
+    """Asks for a new question's id."""
 
 
 Command = Dispatch | Look | Reconcile | NameQuestion
@@ -43,19 +43,21 @@ class Sleep(Struct, frozen=True):
 
 
 class Await(Struct, frozen=True):
-    """Until the question is answered, or its time is up."""
+    """Waits until the question is answered, or its time is up."""
 
     asked: Asked
 
 
 class Hold(Struct, frozen=True):
-    """This strand goes no further before the next resume."""
+    """Suspends this strand until the next resume."""
 
     key: str
     why: RunSuspended
 
 
 class EndRun(Struct, frozen=True):
+    """Aborts the whole run, which fails."""
+
     key: str
     message: str
 

@@ -1,6 +1,8 @@
 """The machine as a driver sees it: give it the time and results, and take events and commands."""
 
 import heapq
+from collections import deque
+from collections.abc import Iterator
 from itertools import count
 from typing import Any, Literal
 
@@ -15,7 +17,6 @@ from stepcheck.flows.machine.consent import Consent
 from stepcheck.flows.machine.context import Context
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.machine.state import RunState
-from stepcheck.flows.machine.strands import Strand, Strands
 from stepcheck.flows.marks import Vault, shown
 
 _STATUSES: dict[str, Literal["passed", "failed", "unknown"]] = {
@@ -25,7 +26,63 @@ _STATUSES: dict[str, Literal["passed", "failed", "unknown"]] = {
 }
 
 
+class _Strand:
+    __slots__ = ("children", "group", "parent", "task")
+
+    def __init__(self, task: c.Task[None], parent: "_Strand | None" = None) -> None:
+        self.task, self.parent = task, parent
+        self.group: c.Together | None = None
+        self.children = 0
+
+
+class _Strands:
+    """Takes turns among a run's strands: the main one, and one for each parallel round."""
+
+    def __init__(self, main: c.Task[None]) -> None:
+        self._ready: deque[tuple[_Strand, Any]] = deque([(_Strand(main), None)])
+
+    def wake(self, strand: _Strand, result: Any = None) -> None:
+        self._ready.append((strand, result))
+
+    def run(self) -> Iterator[tuple[_Strand, c.Wait]]:
+        """Runs each strand that can go on, and gives what it then waits for."""
+        while self._ready:
+            strand, result = self._ready.popleft()
+            if strand.group and not self._fill(strand, strand.group):
+                continue
+            try:
+                wait = strand.task.send(result)
+            except StopIteration:
+                if parent := strand.parent:
+                    parent.children -= 1
+                    self._look_at(parent)
+                continue
+            if isinstance(wait, c.Together):
+                strand.group = wait
+                self._look_at(strand)
+            else:
+                yield strand, wait
+
+    def _look_at(self, parent: _Strand) -> None:
+        # Last in line, so that a round which is about to fail does so before another starts.
+        if not any(strand is parent for strand, _ in self._ready):
+            self.wake(parent)
+
+    def _fill(self, parent: _Strand, group: c.Together) -> bool:
+        """Starts one more task if there is room. True once all have ended."""
+        if parent.children < group.most and (task := next(group.tasks, None)):
+            parent.children += 1
+            self.wake(_Strand(task, parent))
+            self.wake(parent)
+        elif not parent.children:
+            parent.group = None
+            return True
+        return False
+
+
 class Turn(Struct, frozen=True):
+    """What one call of `Machine.advance` asks of the driver."""
+
     events: list[e.Draft]
     """They must be in the ledger before any of the commands is begun."""
     commands: list[tuple[int, c.Command]]
@@ -33,6 +90,8 @@ class Turn(Struct, frozen=True):
 
 
 class Machine:
+    """Runs a flow without any I/O: `advance` says what to do, and `deliver` takes results."""
+
     def __init__(
         self,
         program: Program,
@@ -48,12 +107,12 @@ class Machine:
         self.state, self._is_preview = state, is_preview
         self._cx = Context(program, state, consent, vault or Vault())
         self._cx.run_flow = walking.run_flow
-        self._strands = Strands(self._main(opening))
+        self._strands = _Strands(self._main(opening))
         self._tickets = count()
-        self._out: dict[int, tuple[Strand, c.Command]] = {}
+        self._out: dict[int, tuple[_Strand, c.Command]] = {}
         self._results: list[tuple[int, Any]] = []
-        self._sleeping: list[tuple[int, int, Strand]] = []
-        self._asking: dict[Strand, c.Await] = {}
+        self._sleeping: list[tuple[int, int, _Strand]] = []
+        self._asking: dict[_Strand, c.Await] = {}
         self._held: c.Hold | None = None
         self._ending: tuple[str, e.RunFinished | e.RunSuspended] | None = None
         self._is_reconciling = True
@@ -84,12 +143,12 @@ class Machine:
         self._results.append((ticket, result))
 
     def suspend(self) -> None:
-        """For when it is idle, and nobody is at hand."""
+        """Stops the run until a resume. Use it when the run is idle and nobody can be asked."""
         held = self._held
         self._end(*((held.key, held.why) if held else ("", e.RunSuspended("question"))))
 
     def interrupt(self) -> None:
-        """It takes the results of what is out, and starts nothing more."""
+        """Stops the run once the commands that are out have their results."""
         self._end("", e.RunSuspended("interrupted"))
 
     def advance(self, now_ms: int) -> Turn:
@@ -177,7 +236,7 @@ class Machine:
     def _is_settled(self, wait: c.Await) -> bool:
         return not wait.asked.is_open or wait.asked.is_late(self._cx.now_ms)
 
-    def _park(self, strand: Strand, wait: c.Wait) -> None:
+    def _park(self, strand: _Strand, wait: c.Wait) -> None:
         match wait:
             case c.Sleep() if wait.until_ms > self._cx.now_ms:
                 heapq.heappush(self._sleeping, (wait.until_ms, next(self._tickets), strand))

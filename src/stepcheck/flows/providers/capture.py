@@ -13,7 +13,7 @@ _SHOWN = 16 * 1024 * 1024  # nobody reads more, and a terminal would hold the st
 
 
 class Capture:
-    """Give it bytes with `feed`, and then take its `text` or its `exact` value."""
+    """Keeps the two ends of a long text. `feed` it bytes, then take its `text` or `exact` value."""
 
     def __init__(self, masker: Masker, show: Callable[[str], None] | None = None) -> None:
         self.size = 0

@@ -11,10 +11,8 @@ from stepcheck._util.canonical_json import canon
 from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError
 from stepcheck.flows.ir.offers import Contract, Contracts, Offer
-from stepcheck.flows.providers.calls import Provider
-from stepcheck.flows.providers.contracts import contracts
-from stepcheck.flows.providers.contracts.parts import BOOLEAN, record, secrets
-from stepcheck.flows.providers.declarations import Action, Plugin, Probe
+from stepcheck.flows.providers.calls import Action, Plugin, Probe, Provider
+from stepcheck.flows.providers.contracts import BOOLEAN, contracts, record, secrets
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

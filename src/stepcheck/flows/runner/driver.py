@@ -14,8 +14,8 @@ from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import values
 from stepcheck.flows.runner.guard import is_in_agent_step
 from stepcheck.flows.runner.journal import Journal
-from stepcheck.flows.runner.lookout import Lookout
 from stepcheck.flows.runner.performers import Performer
+from stepcheck.flows.runner.signals import SignalListener
 from stepcheck.flows.runner.watching import Watcher
 from stepcheck.ledger.model import LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
@@ -25,6 +25,8 @@ _LONGEST_WAIT_S = 1
 
 
 class Driver:
+    """Takes one run forward in this process, until it finishes, waits or is interrupted."""
+
     def __init__(
         self,
         machine: Machine,
@@ -36,7 +38,7 @@ class Driver:
         self._machine, self._program, self._journal = machine, program, journal
         self._performer, self._watcher = performer, watcher
         self._results: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._lookout = Lookout(journal, performer, lambda: self._results.put(None))
+        self._signals = SignalListener(journal, performer, lambda: self._results.put(None))
         self._threads: set[threading.Thread] = set()
         self._unwritten: list[e.Draft] = []
         self._has_written = self._has_begun = False
@@ -44,13 +46,13 @@ class Driver:
         self._found = (state.stop, state.program) if state.stop else None
 
     def drive(self) -> int | None:
-        """Gives the signal that interrupted it, if one did."""
-        with self._lookout:
+        """Runs until the machine stops. Gives the signal that interrupted it, if one did."""
+        with self._signals:
             try:
                 while not self._machine.is_over:
                     self._turn()
             except LedgerError:
-                if self._lookout.has_news:  # a takeover may be the cause, and says more
+                if self._signals.has_news:  # a takeover may be the cause, and says more
                     self._journal.catch_up(is_driver=True)
                 raise
             finally:
@@ -59,14 +61,14 @@ class Driver:
                     thread.join()
                 if self._has_begun:
                     self._watcher.end()
-        return self._lookout.signal
+        return self._signals.signal
 
     def _turn(self) -> None:
-        machine, lookout = self._machine, self._lookout
-        is_stopping = self._performer.stop.is_set() or lookout.signal is not None
+        machine, signals = self._machine, self._signals
+        is_stopping = self._performer.stop.is_set() or signals.signal is not None
         is_stopping = is_stopping or self._performer.is_draining
-        if lookout.has_news:
-            lookout.has_news = False
+        if signals.has_news:
+            signals.has_news = False
             self._journal.catch_up(is_driver=True)
         if is_stopping and not machine.state.cancellation:
             machine.interrupt()
@@ -160,7 +162,7 @@ class Driver:
         return self._machine.suspend() if self._journal.head == head else None
 
     def _is_moot(self, asked: Asked) -> bool:
-        return asked.is_late(now_ms()) or self._lookout.has_news or self._performer.stop.is_set()
+        return asked.is_late(now_ms()) or self._signals.has_news or self._performer.stop.is_set()
 
     def _answer(self, asked: Asked, text: str) -> None:
         self._journal.catch_up(is_driver=True)

@@ -9,7 +9,7 @@ def is_in_agent_step() -> bool:
     return bool(os.environ.get("STEPCHECK_AGENT_STEP"))
 
 
-def refuse_in_agent_step(deed: str) -> None:
+def refuse_in_agent_step(action: str) -> None:
     if is_in_agent_step():
-        message = f"only a person can {deed}, and this was called from inside an agent step"
+        message = f"only a person can {action}, and this was called from inside an agent step"
         raise InputError(message, "finish the task and stop; a check or the operator judges it")

@@ -10,7 +10,7 @@ from stepcheck.flows.machine.state import RunState
 
 
 class Watcher:
-    """By itself it shows nothing, and has nobody to ask."""
+    """Is told of a run's progress. This base class shows nothing, and has nobody to ask."""
 
     wants_output = False
     can_ask = False

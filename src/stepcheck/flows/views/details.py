@@ -1,6 +1,6 @@
-"""What `show` adds to a run's report: its steps, one step in full, and its events."""
+"""What `runs` and `show` print: the table of runs, a run's steps and events, and one step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
@@ -9,6 +9,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from stepcheck._terminal.diagnostics import Painter, quoted
+from stepcheck._terminal.tables import aligned
 from stepcheck._util.words import plural
 from stepcheck.flows.machine import keys, wording
 from stepcheck.flows.machine.instances import Instance
@@ -16,6 +17,7 @@ from stepcheck.flows.runner import summary
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
 from stepcheck.flows.views.commands import Commands
+from stepcheck.flows.views.steps import STYLES
 from stepcheck.flows.views.text import advice, clean, remark, value_text
 
 _SOURCE_LINES = 40
@@ -36,7 +38,7 @@ def heading(snapshot: Snapshot, paint: Painter) -> Iterator[str]:
 
 
 def step_list(snapshot: Snapshot, paint: Painter, *, is_live: bool) -> Iterator[str]:
-    """The middle of a long stretch of uneventful rounds is left out."""
+    """A line for each step. The middle of a long stretch of uneventful rounds is left out."""
     run = snapshot.state
 
     def is_routine(it: Instance) -> bool:
@@ -112,3 +114,32 @@ def _fields(label: str, value: Any) -> Iterator[tuple[str, str]]:
         yield from ((f"{label} {name}", value_text(one)) for name, one in value.items())
     else:
         yield label, value_text(value)
+
+
+_HEADINGS = ("RUN", "STATUS", "FLOW", "STARTED", "NOTE")
+
+
+def table(runs: Sequence[dict[str, Any]], paint: Painter, *, is_terminal: bool) -> list[str]:
+    rows = [_HEADINGS]
+    for run in runs:
+        name, status, flow = (clean(run[field]) for field in ("run", "status", "flow"))
+        status = paint(STYLES[status], status) if status in STYLES else status
+        rows.append((name, status, flow, moment(run["began_ms"]), clean(note(run), 80)))
+    if not is_terminal:
+        return aligned(rows)
+    from stepcheck._terminal.screen import fitted
+
+    return fitted(rows)
+
+
+def note(run: dict[str, Any]) -> str:
+    if run["live"]:
+        return "at work now"
+    if run["status"] == "running" and run.get("cluster") and not run.get("suspended"):
+        return "waits for a worker"
+    if run["status"] == "running":
+        causes = {None: "its process died", "interrupted": "interrupted"}
+        return f"{causes.get(run.get('suspended'), 'answered')}; resume it"
+    if run["status"] == "passed" and (counts := run.get("counts")):
+        return f"{counts['verified']:,} of {counts['steps']:,} verified"
+    return str(run.get("message") or ("a question is open" if run["status"] == "waiting" else ""))

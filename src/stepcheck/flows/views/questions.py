@@ -19,7 +19,7 @@ from stepcheck.flows.views.text import (
 
 
 def asking(asked: Asked, now_ms: int, paint: Painter) -> Iterator[str]:
-    """Nothing is left out: a person must see all that they approve."""
+    """Shows a question in full, since a person must see all that they approve."""
     request = asked.request
     first, *rest = lines_of(_in_full(request.prompt))
     yield paint("note", f"question {request.request_id}") + paint("bold", f": {first}")

@@ -6,8 +6,7 @@ from typing import Any
 
 from stepcheck._terminal.diagnostics import Painter, remarked
 from stepcheck._terminal.escaping import one_line
-from stepcheck._util.patterns import lazy
-from stepcheck._util.patterns.escapes import without_escapes
+from stepcheck._util.patterns import lazy, without_escapes
 from stepcheck._util.words import plural
 
 _ROUND = lazy(r"\[[0-9]+\]")
@@ -17,17 +16,17 @@ FEW = 3
 
 
 def clean(text: str, longest: int = 1_000) -> str:
-    """On one line. Colours and the like are dropped, and any other control is spelt out."""
+    """Puts text on one line. Colours are dropped, and other control characters are spelt out."""
     return one_line(without_escapes(text), longest)
 
 
 def as_printed(line: str, longest: int = 1_000) -> str:
-    """A progress bar leaves only its last state."""
+    """A line as a terminal would leave it, so only the last state of a progress bar."""
     return clean(line.rstrip("\r").rpartition("\r")[2].expandtabs(4), longest)
 
 
 def lines_of(text: str, most: int | None = None) -> list[str]:
-    """With a limit, the first line and the last ones."""
+    """Splits text into safe lines. With a limit, it keeps the first and the last ones."""
     lines = text.strip("\r\n").split("\n")
     if most is None:
         return [as_printed(line, 4 * len(line) + 1) for line in lines]
@@ -48,7 +47,7 @@ def remark(
 
 
 def advice(words: str, commands: Iterable[str], paint: Painter) -> Iterator[str]:
-    """Each command has a line to itself, to be copied whole."""
+    """A `help` remark with commands, each on a line of its own to be copied whole."""
     yield from remark("help", f"{words}:", paint)
     yield from (f"      {paint('bold', command)}" for command in commands)
 

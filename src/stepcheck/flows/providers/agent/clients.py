@@ -1,10 +1,16 @@
-"""How each client is started without a terminal. All of them read the prompt on standard input."""
+"""How each client is started without a terminal, and how it says that it failed.
+
+All of them read the prompt on standard input.
+"""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from stepcheck.audit.readers.fields import Json, mapping, text
+from stepcheck.audit.readers.jsonl import values_in
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.providers import processes
 from stepcheck.settings import Settings, user_file
@@ -76,3 +82,60 @@ def how_to_grant(name: str | None) -> str:
     example = f", as in args = {CLIENTS[name].grant}" if CLIENTS[name].grant else ""
     place = f"under [agents.{name}] in {user_file()}"
     return f"grant permission in the client's own settings, or {place}{example}"
+
+
+def obstacle(complaints: str, folder: Path) -> str | None:
+    """Says from its standard error why a client would not work in a folder.
+
+    Trusting a folder is the user's decision, never ours.
+    """
+    if "--skip-git-repo-check was not specified" in complaints:
+        return (
+            f"Codex works only in a git repository, and {folder} is not in one; run `git init` "
+            f'there, or allow it with args = ["--skip-git-repo-check"] under [agents.codex] in '
+            f"{user_file()}"
+        )
+    if "Gemini CLI is not running in a trusted directory" in complaints:
+        return (
+            f"Gemini CLI works only in a folder that you trust, and {folder} is not one; start "
+            "`gemini` there once and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true "
+            "for this run"
+        )
+    return None
+
+
+_LAST_LINES = 50
+
+
+def error_ending(transcript: bytes) -> str | None:
+    """The error that a client's stream ends in, if any. Some exit with 0 all the same."""
+    for line in reversed(transcript.rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]):
+        with suppress(RecursionError):
+            for row in map(mapping, values_in(line)):
+                match row:
+                    case {"type": "error", "severity": "warning"}:  # Gemini CLI
+                        continue
+                    case (
+                        {"type": "result", "is_error": True}  # Claude Code
+                        | {"type": "result", "status": "error"}  # Gemini CLI
+                        | {"type": "turn.failed" | "error"}  # Codex, OpenCode
+                    ):
+                        return _cause(row)
+                    case {"type": "result", "subtype": str(how)} if how.startswith("error"):
+                        return _cause(row)  # out of turns, say, where `is_error` may be false
+                    case {"type": "result" | "turn.completed" | "step_finish"}:
+                        return None
+    return None
+
+
+def _cause(row: Json) -> str:
+    error = mapping(row.get("error"))
+    listed = row["errors"] if isinstance(row.get("errors"), list) else ()
+    return (
+        text(mapping(error.get("data")), "message")
+        or text(error, "message", "name")
+        or text(row, "message", "result", "error")
+        or "; ".join(one for one in listed if isinstance(one, str))
+        or text(row, "subtype")
+        or "it gave no cause"
+    )

@@ -34,7 +34,7 @@ class WholeLines:
                 sink(lines)
 
 
-class Kept:
+class TranscriptBuffer:
     """The two ends of a transcript. Lines cut from between are left blank, to keep the numbers."""
 
     def __init__(self) -> None:

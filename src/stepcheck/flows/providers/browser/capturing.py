@@ -1,14 +1,78 @@
-"""Makes a snapshot from what Chromium's `DOMSnapshot` and `Accessibility` domains report."""
+"""Takes a live page's snapshot and screenshot. What cannot be had is a gap, never an error.
 
+A snapshot is made from what Chromium's `DOMSnapshot` and `Accessibility` domains report.
+"""
+
+import asyncio
 import re
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Struct
+from playwright.async_api import Error, Page
 
 from stepcheck.flows.providers.browser.snapshots import Element, Snapshot
 
-STYLES = ["display", "visibility"]
-MOST_NODES = 100_000
+_TIMEOUT_S = 10  # seconds, for each part
+_LARGEST = 8 << 20
+
+
+def has_failed_to_load(page: Page) -> bool:
+    return page.url.startswith("chrome-error:")
+
+
+async def snapshot(page: Page) -> Snapshot:
+    gap = ""
+    for _ in range(3):  # a navigation may get in the way
+        try:
+            taken = await _snapshot(page)
+        except TimeoutError:
+            return Snapshot(1, page.url, gap="the page did not respond")
+        except Error as error:
+            gap = f"the page could not be captured: {first_line(error)}"
+            continue
+        if len(msgspec.json.encode(taken)) <= _LARGEST:
+            return taken
+        return Snapshot(1, page.url, gap="the page's snapshot is larger than the limit of 8 MiB")
+    return Snapshot(1, page.url, gap=gap)
+
+
+async def screenshot(page: Page) -> bytes | None:
+    """A picture of the window alone, which bounds its size."""
+    with suppress(Error):
+        return await page.screenshot(timeout=_TIMEOUT_S * 1000, caret="initial")
+    return None
+
+
+def first_line(error: Error) -> str:
+    """An error's first line. The rest is Playwright's log, which quotes what was typed."""
+    return error.message.partition("\n")[0].split(": ", 1)[-1]
+
+
+async def _snapshot(page: Page) -> Snapshot:
+    async with asyncio.timeout(_TIMEOUT_S):
+        await page.wait_for_load_state("domcontentloaded")  # half a page would lack elements
+        session = await page.context.new_cdp_session(page)
+        dom = await session.send("DOMSnapshot.captureSnapshot", {"computedStyles": _STYLES})
+    url, ui_tree = page.url, None
+    is_too_large = len(dom["documents"][0]["nodes"]["parentIndex"]) > _MOST_NODES
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_TIMEOUT_S):
+            ui_tree = None if is_too_large else await session.send("Accessibility.getFullAXTree")
+            await session.detach()
+    if has_failed_to_load(page):
+        return Snapshot(1, url, gap="the page did not load")
+    if is_too_large:
+        return Snapshot(1, url, gap=f"the page has more than the limit of {_MOST_NODES} nodes")
+    root = dom["documents"][0]["nodes"]["backendNodeId"][0]
+    if ui_tree and ui_tree["nodes"][0].get("backendDOMNodeId") != root:
+        raise Error("it changed as it was read")
+    return _snapshot_of(url, dom, ui_tree)
+
+
+_STYLES = ["display", "visibility"]
+_MOST_NODES = 100_000
 _ELEMENT, _TEXT = 1, 3
 _CONTROLS = {"button", "input", "select", "textarea", "option", "optgroup", "fieldset"}
 _TYPED_OVER = {"input", "textarea"}
@@ -34,7 +98,7 @@ class _Node(Struct):
     value: str | None = None
 
 
-def snapshot_of(url: str, dom: dict[str, Any], ui_tree: dict[str, Any] | None) -> Snapshot:
+def _snapshot_of(url: str, dom: dict[str, Any], ui_tree: dict[str, Any] | None) -> Snapshot:
     page = _Page(dom)
     known = {
         node.get("backendDOMNodeId"): node

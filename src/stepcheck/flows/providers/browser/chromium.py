@@ -15,7 +15,10 @@ _FLAGS = ["--disable-quic", "--disable-auto-reload", "--disable-domain-reliabili
 
 
 class Chromium:
-    """It is driven through pipes, and exits when they close, however the driver ends."""
+    """A browser that starts on first use.
+
+    It is driven through pipes, and exits when they close, however the driver ends.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch

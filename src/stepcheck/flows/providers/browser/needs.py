@@ -1,11 +1,16 @@
-"""What browser steps need beyond stepcheck itself."""
+"""Checks for the `browser` extra and for Chromium, before anything that needs them is imported."""
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stepcheck._util import extras
 from stepcheck.errors import InputError
+from stepcheck.flows.calls import Outcome, Request
+from stepcheck.flows.providers.guarded import failure_from
 from stepcheck.settings import Settings, user_file
 
 _PROGRAMS = (
@@ -20,7 +25,7 @@ def require_extra() -> None:
 
 
 def chromium(folder: Path) -> str:
-    """A project's file has no say, since this names a program to run."""
+    """Finds the browser's executable. A project's file has no say, as this names a program."""
     settings = Settings(folder)
     given, place = settings.own_text("browser", "executable")
     # `Path.expanduser` raises on `~nobody`.
@@ -34,3 +39,16 @@ def chromium(folder: Path) -> str:
         "browser steps need Chromium, which is not on PATH",
         f"{install}, or set `executable` under `[browser]` in {user_file()}",
     )
+
+
+def look_back(request: Request, fetch: Callable[[str], bytes]) -> Outcome:
+    """Answers a check from a snapshot in the ledger, with no page and no browser."""
+    assert request.snapshot
+    try:
+        require_extra()
+        stored = fetch(request.snapshot.hash)
+    except InputError as error:
+        return failure_from(error)
+    from stepcheck.flows.providers.browser.snapshots import answer
+
+    return replace(answer(request.action, request.args, stored), evidence=(request.snapshot,))

@@ -17,7 +17,7 @@ from stepcheck.flows.providers.processes import NotStartedError, Process, ending
 from stepcheck.flows.providers.python.child import HEADER, SCRIPT, framed
 
 _PROBE = "python.check"
-_FAREWELL = 2.0  # seconds for a child to run its `atexit` functions
+_EXIT_TIMEOUT_S = 2.0  # seconds for a child to run its `atexit` functions
 
 
 class PythonProvider:
@@ -129,7 +129,7 @@ class _Child:
 
     def dismiss(self) -> None:
         self._process.send(b"", last=True)
-        until = time.monotonic() + _FAREWELL
+        until = time.monotonic() + _EXIT_TIMEOUT_S
         while self.is_alive() and time.monotonic() < until:
             self._process.exchange(0.002)
         if self.is_alive():

@@ -15,14 +15,13 @@ from msgspec.structs import replace
 
 from stepcheck.errors import InputError
 from stepcheck.flows import marks
-from stepcheck.flows.calls import ELEMENT_CHECK, Outcome, Request
+from stepcheck.flows.calls import CUT_MARK, ELEMENT_CHECK, Outcome, Request
 from stepcheck.flows.compiler.checks.validation import Validators, Violation
-from stepcheck.flows.ir.names import Schema
+from stepcheck.flows.ir.base import Schema
 from stepcheck.flows.ir.offers import Contracts, Offer
 from stepcheck.flows.providers.calls import Call, Provider, failed, invalid
-from stepcheck.flows.providers.dispatch import arguments, outputs
-from stepcheck.flows.providers.dispatch.guarded import Guarded, broke
-from stepcheck.flows.providers.dispatch.outlet import Outlet
+from stepcheck.flows.providers.guarded import Guarded, Outlet, failure_from
+from stepcheck.flows.providers.plain import NotJsonError, plain
 from stepcheck.flows.providers.secrets import Masker
 from stepcheck.flows.providers.vault import Vault
 
@@ -34,14 +33,17 @@ _WITH_PROCESSES = {
     "agent": "agent.provider:AgentProvider",
     "browser": "browser.provider:BrowserProvider",
 }
-_WITH_THREADS = {"files": "files.provider:FilesProvider", "http": "http:HttpProvider"}
+_WITH_THREADS = {"files": "files:FilesProvider", "http": "http:HttpProvider"}
 _BUILT_IN = _WITH_PROCESSES | _WITH_THREADS
 _ELEMENT = Offer(name=ELEMENT_CHECK, input_schema=True, output_schema=True, readonly=True)
 _MISFIT = Violation((), "does not fit its schema", "mend the value")
 
 
 def can_perform(provider: str, *, is_new_run: bool = False) -> bool:
-    """Raises `InputError` for a plug-in that is broken, or for what the browser lacks."""
+    """Whether that provider is installed.
+
+    Raises `InputError` for a plug-in that is broken, or for what the browser lacks.
+    """
     if provider == "browser":
         from stepcheck.flows.providers.browser import needs
 
@@ -56,7 +58,9 @@ def can_perform(provider: str, *, is_new_run: bool = False) -> bool:
 
 
 class Dispatcher:
-    """`keep` stores evidence and gives its hash. `show` takes a step's path and live text.
+    """Performs one run's requests, and keeps secrets out of what is stored and shown.
+
+    `keep` stores evidence and gives its hash. `show` takes a step's path and live text.
 
     Both may be called from any thread.
     """
@@ -87,21 +91,21 @@ class Dispatcher:
         self._lock = Lock()
 
     def perform(self, request: Request) -> Outcome:
-        """Only what `keep` raises, and `KeyboardInterrupt`, escape."""
+        """Performs a request. Only what `keep` raises, and `KeyboardInterrupt`, escape."""
         offer = self._offer(request)
         if isinstance(offer, Outcome):
-            return outputs.stored(offer, self.vault, self.vault.masker(), True)
+            return _masked(offer, self.vault, self.vault.masker(), True)
         revealed: set[str] = set()
         args = self.vault.reveal(request.args, revealed)
         if refusal := self._refusal(request, args, offer):
-            return outputs.stored(refusal, self.vault, self.vault.masker(), True)
+            return _masked(refusal, self.vault, self.vault.masker(), True)
         secrets = {name: os.environ[name] for name in _secret_names(request)}
         masker = self.vault.masker(secrets.values())
         if revealed - masker.values:  # whatever it is given, it may print
             masker = Masker(masker.values | revealed)
         request = replace(request, args=marks.unescaped(args))
         outcome = self._dispatch(request, offer, secrets, masker)
-        return outputs.stored(outcome, self.vault, masker, offer.output_schema)
+        return _masked(outcome, self.vault, masker, offer.output_schema)
 
     def reap(self) -> bool:
         """Ends what a killed driver left at work, and says whether it is surely gone.
@@ -126,14 +130,14 @@ class Dispatcher:
         try:
             contract = self._contracts.get(request.provider)
         except InputError as error:
-            return _drift(broke(error).message)
+            return _drift(failure_from(error).message)
         for offer in contract.offers if contract else ():
             if offer.name == request.action:
                 return offer
         return _drift(f"nothing here offers `{request.action}`; install its provider")
 
     def _refusal(self, request: Request, args: dict[str, Any], offer: Offer) -> Outcome | None:
-        if fault := arguments.fault_in(request.provider, args):
+        if fault := _argument_fault(request.provider, args):
             return invalid(fault)
         if self._validators.violations(offer.input_schema, args):
             violation = self._complaint(offer.input_schema, request.args)
@@ -181,11 +185,11 @@ class Dispatcher:
         try:
             outcome = provider.perform(call)
         except Exception as error:
-            outcome = broke(error)
+            outcome = failure_from(error)
         finally:
             outlet.close()
         if request.provider in _BUILT_IN:
-            outcome = outputs.sound(replace(outcome, output=marks.escaped(outcome.output)))
+            outcome = _as_plain_json(replace(outcome, output=marks.escaped(outcome.output)))
         else:
             outcome = self._vetted(outcome, offer, masker)
             outcome = replace(outcome, output=marks.escaped(outcome.output))
@@ -205,13 +209,13 @@ class Dispatcher:
             bare = msgspec.json.decode(msgspec.json.encode(bare), type=Outcome)
         except (TypeError, ValueError, msgspec.MsgspecError) as error:
             return failed(f"its provider returned a malformed outcome: {error}")
-        outcome = outputs.sound(replace(bare, output=outcome.output))
+        outcome = _as_plain_json(replace(bare, output=outcome.output))
         if outcome.status != "succeeded":
             return outcome
         output = None if outcome.output is UNSET else outcome.output
         if self._validators.violations(offer.output_schema, output):
             violation = self._complaint(offer.output_schema, self.vault.stored(output, masker))
-            return outputs.refused(outcome, f"{_told('its output', violation)}; mend its provider")
+            return _unusable(outcome, f"{_told('its output', violation)}; mend its provider")
         return replace(outcome, output=output)
 
     def _start(self, name: str) -> Provider | Outcome:
@@ -220,7 +224,7 @@ class Dispatcher:
                 try:
                     provider = _make(name, self._scratch)
                 except Exception as error:
-                    return _drift(broke(error).message)
+                    return _drift(failure_from(error).message)
                 if provider is None:
                     return _drift(f"this installation cannot perform `{name}` steps")
                 self._providers[name] = provider
@@ -250,3 +254,81 @@ def _drift(message: str) -> Outcome:
 def _told(whole: str, violation: Violation) -> str:
     place = ".".join(map(str, violation.path))
     return f"{f'`{place}` in {whole}' if place else whole} {violation.complaint}"
+
+
+_TAKES_BYTES = {"shell": ("env", "cwd"), "files": ("path", "to", "content"), "http": ("body",)}
+"""By provider, the arguments whose text goes out as bytes, and so need not be UTF-8."""
+_CUT = (
+    "a value that it needs was not kept whole, being too long or not readable as text; "
+    "write it to a file, and pass that file's path"
+)
+_STRAY = (
+    "a value that it needs holds bytes that are not UTF-8, which only a script, a file or a "
+    "request's `body` can be given as they are; convert it first, as with `iconv`"
+)
+
+
+def _argument_fault(provider: str, args: dict[str, Any]) -> str | None:
+    """Says why the arguments are not the true values: cut, a lost secret, or stray bytes."""
+    for text in marks.texts_in(args):
+        if CUT_MARK.search(text):
+            return _CUT
+        if marks.OPEN in text and marks.REFERENCE.search(text):
+            return marks.LOST
+    return _STRAY if any(map(_has_stray_bytes, _as_unicode(provider, args))) else None
+
+
+def _as_unicode(provider: str, args: dict[str, Any]) -> list[str]:
+    """The texts that must be valid Unicode."""
+    takes_bytes = _TAKES_BYTES.get(provider, ())
+    found: list[str] = []
+    for name, value in args.items():
+        is_table = name == "env" and name in takes_bytes
+        for part in value.values() if is_table else [value]:
+            if not (name in takes_bytes and isinstance(part, str)):
+                found += marks.texts_in(part)
+    return found
+
+
+def _has_stray_bytes(text: str) -> bool:
+    try:
+        text.isascii() or marks.unescaped(text).encode()
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
+_MESSAGE_END = 1000  # bytes kept at each end of a long message
+
+
+def _as_plain_json(outcome: Outcome) -> Outcome:
+    """An output that is not JSON fails the step. Details that are not are dropped."""
+    if outcome.output is UNSET:
+        return outcome
+    try:
+        return replace(outcome, output=plain(outcome.output))
+    except NotJsonError as error:
+        if outcome.status == "succeeded":
+            return _unusable(outcome, f"its output {error}")
+        return replace(outcome, output=UNSET, message=f"{outcome.message}\nits output {error}")
+
+
+def _unusable(outcome: Outcome, message: str) -> Outcome:
+    """The action was done, but what it gave cannot be used."""
+    return replace(failed(message), gone=outcome.gone, evidence=outcome.evidence)
+
+
+def _masked(outcome: Outcome, vault: Vault, masker: Masker, schema: Schema) -> Outcome:
+    """Mask its message, and put references in place of the secrets in its output."""
+    if outcome.message:
+        outcome = replace(outcome, message=_short(masker.text(outcome.message)))
+    if outcome.output is UNSET:
+        return outcome
+    return replace(outcome, output=vault.stored(outcome.output, masker, schema))
+
+
+def _short(message: str) -> str:
+    data = message.encode()
+    if len(data) <= 2 * _MESSAGE_END:
+        return message
+    return (data[:_MESSAGE_END] + b" [...] " + data[-_MESSAGE_END:]).decode(errors="ignore")

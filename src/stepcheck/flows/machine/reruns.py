@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from stepcheck.flows.ir.steps import ForeachStep
+from stepcheck.flows.ir.model import ForeachStep
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.consent import Consent, names_of, own_names
 from stepcheck.flows.machine.context import Context
@@ -32,7 +32,7 @@ def made_stale(cx: Context, dropped: Collection[str], consent: Consent) -> dict[
     if not (consent.names or consent.start):
         return {}
     points = [key for key in dropped if cx.program.find(key) and consent.names_step(key)]
-    after = {*points, *(key for key, _ in following(cx, points))}
+    after = {*points, *(key for key, _ in steps_after(cx, points))}
     stale: dict[str, None] = {}
     for key in dropped:
         if key in after or keys.parent_of(key) in stale:
@@ -40,7 +40,7 @@ def made_stale(cx: Context, dropped: Collection[str], consent: Consent) -> dict[
     return stale
 
 
-def following(cx: Context, points: Iterable[str]) -> Iterator[tuple[str, str]]:
+def steps_after(cx: Context, points: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each step that comes after one of the points, with that point. Inner steps are not listed."""
     steps: dict[str, tuple[float, str]] = {}
     rounds: dict[str, tuple[int, str]] = {}

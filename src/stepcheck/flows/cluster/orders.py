@@ -1,4 +1,7 @@
-"""Carries out an order on a worker: resumes the run, or takes it over from one that is gone."""
+"""A client's order to resume a run, and how a worker carries it out.
+
+The order and its reply both go through the ledger. Temporal sees only their hashes.
+"""
 
 import time
 import traceback
@@ -7,21 +10,62 @@ from collections.abc import Callable
 import msgspec
 
 from stepcheck.errors import InputError
-from stepcheck.flows.cluster import resume_orders
 from stepcheck.flows.cluster.calls import Calls, silence_of
-from stepcheck.flows.cluster.resume_orders import Order, Reply
 from stepcheck.flows.cluster.sharing_performer import SharingPerformer
 from stepcheck.flows.cluster.worker_state import WorkerState
-from stepcheck.flows.machine.events import RunFinished, RunSuspended
+from stepcheck.flows.machine.events import RunFinished, RunSuspended, Supervision
+from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.providers.processes.identity import Identity
 from stepcheck.flows.runner import operations, programs
 from stepcheck.flows.runner.journal import Journal, TakenOverError
 from stepcheck.flows.runner.summary import Snapshot
-from stepcheck.ledger.model import BusyError, LedgerError, TransientError
-from stepcheck.ledger.postgres import PostgresLedger
+from stepcheck.ledger.chain import fetch
+from stepcheck.ledger.model import (
+    Attachment,
+    BusyError,
+    Ledger,
+    LedgerError,
+    Stored,
+    TransientError,
+)
+from stepcheck.ledger.postgres.store import PostgresLedger
 
-_PAUSE_S = 0.1
+
+class Order(Stored, frozen=True):
+    """A request that a worker resume a run, or take it over from one that is gone."""
+
+    resumes: int
+    """How many the run had had. With more, the order was carried out, and is not to be again."""
+    edited: Attachment | None = None
+    repeat: tuple[str, ...] = ()
+    supervise: Supervision | None = None
+    is_onward: bool = False
+    """It was given for a run that had not finished, so it is no order to retry one that has."""
+    start: str | None = None
+
+
+class Reply(Stored, frozen=True):
+    """Says why an order was refused or failed. All else is in the run's events."""
+
+    refusal: Plan | None = None
+    error: str = ""
+    help: str = ""
+
+
+def send(ledger: Ledger, message: Order | Reply) -> str:
+    return ledger.keep(msgspec.json.encode(message))
+
+
+def order_at(ledger: Ledger, digest: str) -> Order:
+    return msgspec.json.decode(fetch(ledger, digest), type=Order)
+
+
+def reply_at(ledger: Ledger, digest: str) -> Reply:
+    return msgspec.json.decode(fetch(ledger, digest), type=Reply)
+
+
+_POLL_INTERVAL_S = 0.1
 
 
 class HandOverError(Exception):
@@ -39,10 +83,13 @@ def drive(
     order_hash: str,
     want_lanes: Callable[[int], None],
 ) -> str:
-    """Gives the hash of the reply. Only a fault that may pass sends the run to another worker."""
+    """Carries out an order on this worker.
+
+    Gives the hash of the reply. Only a fault that may pass sends the run to another worker.
+    """
     try:
-        order = resume_orders.order_at(ledger, order_hash)
-        return resume_orders.send(ledger, _reply(worker, ledger, run_id, order, want_lanes))
+        order = order_at(ledger, order_hash)
+        return send(ledger, _reply(worker, ledger, run_id, order, want_lanes))
     except (TransientError, TakenOverError) as error:
         raise HandOverError from error
     except (LedgerError, msgspec.DecodeError) as error:
@@ -95,7 +142,7 @@ def _when_free(
             silent_s = silence_of(ledger, Identity.parse(driver)) if driver else None
             if silent_s is not None and silent_s > worker.heartbeat_s:
                 ledger.break_lock(run_id)  # should it wake, its next write will be refused
-            time.sleep(_PAUSE_S)
+            time.sleep(_POLL_INTERVAL_S)
     raise HandOverError
 
 

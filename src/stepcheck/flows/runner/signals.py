@@ -13,13 +13,15 @@ from stepcheck.flows.runner.journal import Journal
 from stepcheck.flows.runner.performers import Performer
 from stepcheck.ledger.model import LedgerError
 
-_PAUSE_S = 0.2
+_POLL_INTERVAL_S = 0.2
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
 
-class Lookout:
+class SignalListener:
+    """A thread that stops the driver's calls on a signal, a cancellation or a takeover."""
+
     def __init__(self, journal: Journal, performer: Performer, wake: Callable[[], None]) -> None:
         self._journal, self._performer, self._wake = journal, performer, wake
         self.signal: int | None = None
@@ -29,7 +31,7 @@ class Lookout:
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._handlers: dict[int, Any] = {}
 
-    def __enter__(self) -> "Lookout":
+    def __enter__(self) -> "SignalListener":
         if threading.current_thread() is threading.main_thread():
             for number in _SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
@@ -52,7 +54,7 @@ class Lookout:
     def _watch(self) -> None:
         while True:
             try:
-                if self._posts.get(timeout=_PAUSE_S) is None:
+                if self._posts.get(timeout=_POLL_INTERVAL_S) is None:
                     return
                 self._performer.stop.set()
                 self._wake()

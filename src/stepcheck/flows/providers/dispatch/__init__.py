@@ -1,1 +1,0 @@
-"""Takes a request from the runner to its provider, and the outcome back."""

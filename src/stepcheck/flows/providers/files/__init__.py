@@ -1,1 +1,0 @@
-"""Reads, changes and checks files."""
