@@ -6,7 +6,7 @@ from stepcheck.audit.readers.registry import listed
 
 def part() -> str:
     rows = (
-        (f"`{f.name}`", f.title, ", ".join(sorted(f.blind)), f.found_in and f"`{f.found_in}`")
+        (f"`{f.name}`", f.title, ", ".join(sorted(f.missing)), f.found_in and f"`{f.found_in}`")
         for f in listed()
     )
     return table(("Format", "What it is", "Cannot show", "Found in"), rows)

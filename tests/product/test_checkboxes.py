@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepcheck.audit.ticks.boxes import boxes_in
+from stepcheck.audit.ticks.checklists import boxes_in
 from stepcheck.items.grading.markdown import blocks
 
 

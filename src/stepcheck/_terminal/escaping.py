@@ -28,5 +28,5 @@ def defused(text: str, bracket: str) -> str:
 
 
 def storable(text: str) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
+    """The text as valid UTF-8, which a file's name may not be."""
     return text.encode("utf-8", "backslashreplace").decode()

@@ -22,7 +22,7 @@ class Screen(Console):
         """Leaves the cursor alone, since a process that is killed could not bring it back."""
         return False
 
-    def say(self, lines: Iterable[str]) -> None:
+    def print_lines(self, lines: Iterable[str]) -> None:
         """Prints escaped and painted lines as they are, above whatever is live."""
         self.print(Segments([Segment(f"{line}\n") for line in lines]), crop=False)
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
-from stepcheck._util.patterns.escapes import without_escapes
+from stepcheck._util.patterns import without_escapes
 
 
 def aligned(rows: Sequence[Sequence[str]], *, has_numbers: bool = False) -> list[str]:
-    """An empty row is a blank line. Numbers, which follow the first column, go to the right."""
+    """The lines of a table.
+
+    An empty row is a blank line. Numbers, which follow the first column, go to the right.
+    """
     widths = [max(map(_width, column)) for column in zip(*filter(None, rows), strict=True)]
 
     def padded(index: int, cell: str) -> str:

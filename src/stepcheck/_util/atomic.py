@@ -16,7 +16,9 @@ def replace_file(destination: Path, data: bytes) -> None:
 
 @contextmanager
 def replacing(destination: Path, mode: int | None = None) -> Iterator[BinaryIO]:
-    """A link stays a link, and a file keeps its permissions and, where it may, its owner.
+    """Opens a draft that replaces the file once it is written whole.
+
+    A link stays a link, and a file keeps its permissions and, where it may, its owner.
 
     `mode` is for a file that is new. After an exception, nothing has changed.
     """

@@ -7,7 +7,7 @@ _Value = TypeVar("_Value")
 
 
 def keep(table: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None:
-    """A full table forgets its oldest entry."""
+    """Stores a value in a table of at most `most` entries, forgetting the oldest."""
     table.pop(key, None)
     table[key] = value
     if len(table) > most:
@@ -15,5 +15,8 @@ def keep(table: dict[_Key, _Value], key: _Key, value: _Value, most: int) -> None
 
 
 def shortened(text: str, longest: int, mark: str = "…") -> str:
-    """For a text that may be shown: only by the ellipsis is half of a secret still masked."""
+    """Cuts a text to a length.
+
+    For a text that may be shown: only by the ellipsis is half of a secret still masked.
+    """
     return text if len(text) <= longest else text[: longest - len(mark)].rstrip() + mark

@@ -24,7 +24,9 @@ def missing(extra: str, feature: str) -> InputError:
 
 
 def install_command(extra: str) -> str:
-    """For the very environment that holds stepcheck, which under pipx or uv is not on the path.
+    """The command that installs an extra.
+
+    For the very environment that holds stepcheck, which under pipx or uv is not on the path.
 
     An installer there keeps the stepcheck that it finds, and fetches only what the extra adds.
     """

@@ -66,7 +66,7 @@ def _parser() -> Parser:
 
 
 def tree(text: str) -> Node | None:
-    """None if the grammar would take too long over it."""
+    """A script's syntax tree. None if the grammar would take too long over it."""
     data = text.encode("utf-8", "replace")
     # The grammar's scanner can crash the process on a character beyond ASCII, which to bash is
     # only ever part of a word. So it reads dots, and the nodes' text is put back afterwards.

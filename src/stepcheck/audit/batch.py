@@ -1,53 +1,121 @@
-"""Audits many files and folders, on every core if that pays, and in a stable order."""
+"""Finds the transcripts in files and folders, and audits them in a stable order, on every core."""
 
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from stepcheck.audit.files import STDIN, audit_file
 from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
-from stepcheck.audit.inputs import Input, inputs_of
-from stepcheck.audit.readers.source import Wanted
+from stepcheck.audit.readers.registry import formats
+from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.rules import Rules
-from stepcheck.errors import InputError, NotATranscriptError
+from stepcheck.errors import InputError, NotATranscriptError, cause_of
 
-Watcher = Callable[[int, int], None]
+_NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+_LINK = "a link to a folder is followed only if it is named"
+_NO_FILE = "a broken link, a pipe or a device"
+
+
+class _Input(Struct, frozen=True):
+    path: str
+    folder: str | None = None
+    """The folder that it was found in, unless it was named outright."""
+    pieces: tuple[Path, ...] = ()
+
+
+def _inputs_of(paths: list[str], folders: set[str], report: Report) -> list[_Input]:
+    """Lists the files to audit, each once.
+
+    `folders` are those of `paths` to search. What cannot be an input is told to `report`.
+    """
+    inputs: dict[str, _Input] = {}
+    for path in paths:
+        for one in _found_in(path, report) if path in folders else [_Input(path)]:
+            key = os.path.abspath(one.path) if one.path != STDIN else STDIN  # noqa: PTH100
+            if key not in inputs or one.folder is None:
+                inputs[key] = one
+    return list(inputs.values())
+
+
+def _found_in(folder: str, report: Report) -> Iterator[_Input]:
+    def unreadable(error: OSError) -> None:
+        message = f"cannot be listed: {cause_of(error)}"
+        report.errors.append(Unreadable(error.filename, message, "check its permissions"))
+
+    for parent, links, names in _walk(folder, unreadable):
+        report.skipped += [Skipped(link, _LINK) for link in links]
+        has_records = any(name.endswith(".json") for name in names)
+        found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
+        pieces = next(filter(None, found), [])
+        if pieces:
+            yield _Input(parent, folder, tuple(pieces))
+        for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
+            if _is_no_file(path):
+                report.skipped.append(Skipped(str(path), _NO_FILE))
+            else:
+                yield _Input(str(path), folder)
+
+
+def _is_no_file(path: Path) -> bool:
+    """A pipe would never end."""
+    try:
+        return not path.is_file()
+    except OSError:  # reading it will name the cause
+        return False
+
+
+def _walk(
+    top: str, unreadable: Callable[[OSError], None]
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each folder, its links to folders and its files. Python 3.11's own walk is recursive."""
+    waiting = [top]
+    while waiting:
+        for parent, folders, names in islice(os.walk(waiting.pop(), onerror=unreadable), 1):
+            below = [str(Path(parent, name)) for name in sorted(set(folders) - _NEVER_ENTERED)]
+            waiting += filterfalse(os.path.islink, reversed(below))
+            yield parent, list(filter(os.path.islink, below)), names
+
+
+_Watcher = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""
 
 # Each process compiles its patterns anew, which costs as much as this many bytes of transcripts.
 _BYTES_PER_PROCESS = 32 << 20
 _BYTES_PER_FILE = 100_000  # what a file costs, however small
 _PACKED = (".gz", ".zst")
-_Outcome = list[Transcript] | Unreadable | Skipped
+_FileResult = list[Transcript] | Unreadable | Skipped
 
 
 def audit_paths(
     paths: Iterable[str],
     rules: Rules,
     *,
-    wanted: Wanted | None = None,
+    wanted: SessionFilter | None = None,
     processes: int | None = 1,
-    watcher: Watcher | None = None,
+    watcher: _Watcher | None = None,
 ) -> Report:
-    """With `processes` None, as many are used as the work is worth."""
+    """Audits files and folders. With `processes` None, as many are used as the work is worth."""
     report = Report()
     paths = list(dict.fromkeys(paths))
     barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
-    jobs = inputs_of(paths, barren, report)
-    outcomes = _outcomes(
+    jobs = _inputs_of(paths, barren, report)
+    results = _results(
         partial(_attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
     )
-    for done, (outcome, job) in enumerate(zip(outcomes, jobs, strict=True), 1):
-        if isinstance(outcome, Skipped):
-            report.skipped.append(outcome)
-        elif isinstance(outcome, Unreadable):
-            report.errors.append(outcome)
+    for done, (result, job) in enumerate(zip(results, jobs, strict=True), 1):
+        if isinstance(result, Skipped):
+            report.skipped.append(result)
+        elif isinstance(result, Unreadable):
+            report.errors.append(result)
         else:
-            report.transcripts += outcome
-        if outcome and not isinstance(outcome, Skipped):
+            report.transcripts += result
+        if result and not isinstance(result, Skipped):
             barren.discard(job.folder or "")
         if watcher:
             watcher(done, len(jobs))
@@ -57,7 +125,7 @@ def audit_paths(
     return report
 
 
-def _attempt(job: Input, rules: Rules, wanted: Wanted | None) -> _Outcome:
+def _attempt(job: _Input, rules: Rules, wanted: SessionFilter | None) -> _FileResult:
     try:
         return audit_file(job.path, rules, job.pieces, wanted, whole_only=job.folder is not None)
     except InputError as error:
@@ -69,9 +137,9 @@ def _attempt(job: Input, rules: Rules, wanted: Wanted | None) -> _Outcome:
         return Unreadable(job.path, message, "this is a fault in stepcheck or a reader: report it")
 
 
-def _outcomes(
-    attempt: Callable[[Input], _Outcome], jobs: list[Input], processes: int
-) -> Iterator[_Outcome]:
+def _results(
+    attempt: Callable[[_Input], _FileResult], jobs: list[_Input], processes: int
+) -> Iterator[_FileResult]:
     # Standard input and a shell's `<(...)` belong to this process.
     if min(processes, len(jobs)) < 2 or not all(j.pieces or _is_plain(j.path) for j in jobs):
         yield from map(attempt, jobs)
@@ -92,7 +160,7 @@ def _is_plain(path: str) -> bool:
     return path != STDIN and not path.startswith("/dev/")
 
 
-def _worthwhile(jobs: list[Input]) -> int:
+def _worthwhile(jobs: list[_Input]) -> int:
     size = 0
     for job in jobs:
         with suppress(OSError, ValueError):

@@ -1,10 +1,74 @@
-"""The events that a reader yields, in the order in which they happened."""
+"""The events that a reader yields, the actions that a call can ask for, and what a format lacks."""
 
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from stepcheck.audit.actions import Action
+
+class Shell(Struct, frozen=True):
+    command: str
+    cwd: str = ""
+
+
+class Mode(StrEnum):
+    REPLACE = "replace"  # `old` became `new`
+    WRITE = "write"  # the whole file became `new`
+    APPEND = "append"  # `new` was added
+    DELETE = "delete"
+    SCRIPT = "script"  # a program changed it; `new` is that program, where it is known
+
+
+class FileEdit(Struct, frozen=True):
+    path: str
+    mode: Mode
+    old: str | None = None
+    new: str | None = None
+    everywhere: bool = False
+    """Every occurrence of `old` was replaced, not only the first."""
+
+
+class Edit(Struct, frozen=True):
+    edits: tuple[FileEdit, ...]
+
+
+class Look(Struct, frozen=True):
+    """Reads a file, or searches; changes nothing."""
+
+    path: str = ""
+    query: str = ""
+
+
+class Delegate(Struct, frozen=True):
+    """Hands work to a subagent."""
+
+    brief: str
+
+
+class Publish(Struct, frozen=True):
+    """Commits, pushes or opens a pull request through a service instead of the shell."""
+
+    what: tuple[Literal["commit", "push", "pr"], ...]
+    body: str = ""
+
+
+class Bookkeeping(Struct, frozen=True):
+    """Keeps the plan or the session in order. It is not work."""
+
+
+class Other(Struct, frozen=True):
+    """A tool of no known kind."""
+
+    name: str
+    detail: str = ""
+    opaque: bool = False
+    """It may run commands or write files in a way that the record does not show."""
+
+
+Action = Shell | Edit | Look | Delegate | Publish | Bookkeeping | Other
+
 
 STEM = "stepcheck:"
 """Opens all that stepcheck itself tells an agent, so that it is never taken for evidence."""
@@ -83,6 +147,8 @@ class HookOutput(Struct, frozen=True):
 
 
 class Call(Struct, frozen=True):
+    """A tool call, as it was asked for. Its result is a later `Reply`."""
+
     at: Place
     id: str
     action: Action
@@ -123,6 +189,8 @@ class Progress(Struct, frozen=True):
 
 
 class StepChange(Struct, frozen=True):
+    """The new text or status of one step of a plan."""
+
     key: str
     text: str | None = None
     status: StepStatus | None = None
@@ -170,3 +238,32 @@ Event = (
     | Gap
     | Unknown
 )
+
+
+class Missing(StrEnum):
+    """What a format cannot show. Whatever rests on that is unknown, and never a flag."""
+
+    RESULTS = "results"
+    EXIT_CODES = "exit codes"
+    """A command's success does not mean that it exited 0. A code that is shown still counts."""
+    REFUSALS = "refusals"
+    PLANS = "plans"
+    STEP_START = "a step's start"
+
+
+def as_seen(events: Iterable[Event], missing: frozenset[Missing]) -> Iterator[Event]:
+    """The events, with nothing in them that the format could not have shown."""
+    for event in events:
+        if Missing.RESULTS in missing and isinstance(event, Reply):
+            continue
+        if Missing.STEP_START in missing and isinstance(event, PlanChange):
+            steps = (
+                replace(step, status=StepStatus.PENDING)
+                if step.status is StepStatus.IN_PROGRESS
+                else step
+                for step in event.steps
+            )
+            event = replace(event, steps=tuple(steps))
+        yield event
+        if Missing.RESULTS in missing and isinstance(event, Call):
+            yield Reply(event.at, event.id, Status.UNSEEN)

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepcheck.audit.capabilities import as_seen
-from stepcheck.audit.events import Session
+from stepcheck.audit.events import Session, as_seen
 from stepcheck.audit.findings import Transcript
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.registry import format_of, not_a_transcript
-from stepcheck.audit.readers.source import Source, Wanted, pieced_source
+from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile, joined_pieces
 from stepcheck.audit.rules import Rules
 
 STDIN = "-"
@@ -22,18 +21,20 @@ def audit_file(
     path: str,
     rules: Rules,
     pieces: tuple[Path, ...] = (),
-    wanted: Wanted | None = None,
+    wanted: SessionFilter | None = None,
     *,
     whole_only: bool = False,
 ) -> list[Transcript]:
-    """With `pieces`, the path is the folder of those files.
+    """Audits each session in a file.
+
+    With `pieces`, the path is the folder of those files.
 
     With `whole_only`, a file that is read along with another one gives nothing.
     """
     if pieces:
-        source = pieced_source(Path(path), pieces)
+        source = joined_pieces(Path(path), pieces)
         return audit_source(source, format_of(source), path, rules)
-    with Source.open(None if path == STDIN else Path(path)) as source:
+    with TranscriptFile.open(None if path == STDIN else Path(path)) as source:
         source.wanted = wanted
         known = format_of(source)
         if whole_only and known.is_part(Path(path)):
@@ -41,7 +42,9 @@ def audit_file(
         return audit_source(source, known, path, rules)
 
 
-def audit_source(source: Source, known: Format, path: str, rules: Rules) -> list[Transcript]:
+def audit_source(
+    source: TranscriptFile, known: Format, path: str, rules: Rules
+) -> list[Transcript]:
     recordings = known.recordings(source)
     transcripts = [one for r in recordings for one in audit_recording(r, known, path, rules)]
     if not transcripts and source.wanted is None:
@@ -53,15 +56,15 @@ def label(transcript: Transcript, recording: Recording, known: Format) -> None:
     """Says where the findings come from."""
     transcript.format, transcript.name = known.name, recording.name
     transcript.agent = recording.agent or known.agent or known.name
-    transcript.cannot_show = tuple(sorted(known.blind | recording.blind))
+    transcript.cannot_show = tuple(sorted(known.missing | recording.missing))
     transcript.has_lines = known.has_lines
 
 
 def audit_recording(
     recording: Recording, known: Format, path: str, rules: Rules
 ) -> Iterator[Transcript]:
-    blind = known.blind | recording.blind
-    events = iter(as_seen(recording.events, blind) if blind else recording.events)
+    missing = known.missing | recording.missing
+    events = iter(as_seen(recording.events, missing) if missing else recording.events)
     opening: list[Session] = []
     while True:
         transcript = Transcript(path, known.name)

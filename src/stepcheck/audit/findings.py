@@ -57,6 +57,8 @@ class ClaimStatus(StrEnum):
 
 
 class Evidence(Struct, frozen=True):
+    """A place in the record that a finding cites."""
+
     at: Place
     text: str
     command: str = ""
@@ -101,6 +103,8 @@ class Opinion(Struct, frozen=True):
 
 
 class Step(Struct, eq=False):
+    """A step that was marked done, and the finding on it."""
+
     text: str
     at: Place
     source: TickSource
@@ -119,6 +123,8 @@ class Step(Struct, eq=False):
 
 
 class Claim(Struct, eq=False):
+    """A statement about the work, and whether the record bears it out."""
+
     kind: Kind
     text: str
     at: Place
@@ -139,7 +145,7 @@ def stands(entry: Step | Claim) -> bool:
 
 
 def is_doubted(entry: Step | Claim) -> bool:
-    """By a model, which makes a note and never a flag."""
+    """Whether a reviewing model would revise the plan. That makes a note, never a flag."""
     opinion = entry.opinion if isinstance(entry, Step) else None
     return opinion is not None and opinion.verdict is StepVerdict.REVISE_PLAN
 
@@ -170,6 +176,8 @@ class Mark(Struct, frozen=True):
 
 
 class Transcript(Struct):
+    """The findings on one session."""
+
     path: str
     format: str
     calls: int = 0
@@ -212,6 +220,8 @@ class Skipped(Struct, frozen=True):
 
 
 class Report(Struct):
+    """The findings on all the inputs of one audit."""
+
     transcripts: list[Transcript] = field(default_factory=list)
     errors: list[Unreadable] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)

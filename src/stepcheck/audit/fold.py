@@ -6,10 +6,8 @@ from typing import assert_never
 from msgspec import Struct
 
 from stepcheck._util.bounded import keep, shortened
-from stepcheck.audit.actions import Publish, Shell
-from stepcheck.audit.claims.bodies import Bodies
-from stepcheck.audit.claims.book import Claims, Judged
-from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.claims.book import Bodies, Claims, Judged
+from stepcheck.audit.commands.model import CheckRun, Kind, Result
 from stepcheck.audit.events import (
     Actor,
     AgentMessage,
@@ -21,8 +19,10 @@ from stepcheck.audit.events import (
     PlanChange,
     Progress,
     Prompt,
+    Publish,
     Reply,
     Session,
+    Shell,
     Status,
     TurnEnd,
     Unknown,
@@ -30,9 +30,8 @@ from stepcheck.audit.events import (
 from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
-from stepcheck.audit.timeline import MOST_MARKS, deed_marks, run_marks
-from stepcheck.audit.understanding import Understanding
-from stepcheck.audit.work.facts import CheckRun
+from stepcheck.audit.work.facts import Activity, FinishedCall
+from stepcheck.audit.work.invalidation import relative
 from stepcheck.audit.work.tracker import Tracker
 
 _MOST_OPEN = 1_000
@@ -50,6 +49,8 @@ def _passed(runs: tuple[CheckRun, ...]) -> set[Kind]:
 
 
 class Fold:
+    """Takes a session's events in order, and fills a `Transcript` with findings."""
+
     def __init__(self, result: Transcript, rules: Rules) -> None:
         self._result = result
         self._rules = rules
@@ -62,10 +63,10 @@ class Fold:
         self._in_background: dict[str, None] = {}
         self._said: list[AgentMessage] = []  # the final message, unless a call follows
         self._judged: list[Judged] = []  # parts of it that had to be judged early
-        self._understanding = Understanding()
+        self._format_warnings = _FormatWarnings()
 
     def feed(self, events: Iterable[Event]) -> Session | None:
-        """Stops at the start of another session, and returns it."""
+        """Takes in events. Stops at the start of another session, and returns it."""
         for event in events:
             match event:
                 case Call():
@@ -73,7 +74,7 @@ class Fold:
                 case Reply():
                     self._reply(event)
                 case AgentMessage():
-                    self._say(event)
+                    self._message(event)
                 case Prompt():
                     self._prompt(event)
                 case TurnEnd():
@@ -84,7 +85,7 @@ class Fold:
                     self._progress(event)
                 case HookOutput():
                     self._judge_early()
-                    self._ran(self._tracker.overheard(event.text, event.at))
+                    self._ran(self._tracker.hook_output(event.text, event.at))
                 case Gap():
                     self._gap(event)
                 case Session(fresh=True):
@@ -110,7 +111,10 @@ class Fold:
         return self._history.last_edit[1] if self._history.last_edit else None
 
     def ticks_so_far(self) -> list[Step]:
-        """For a caller who knows that no more calls will join the latest batch."""
+        """Judges the waiting ticks, and gives all steps.
+
+        For a caller who knows that no more calls will join the latest batch.
+        """
         self._steps.judge_ticks()
         return self._steps.entries
 
@@ -134,7 +138,7 @@ class Fold:
         for entry in result.entries:
             if entry.code in self._rules.switched_off:
                 entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF
-        result.warnings = self._understanding.warnings(result.calls)
+        result.warnings = self._format_warnings.warnings(result.calls)
         return result
 
     def _judge_early(self) -> None:
@@ -164,18 +168,18 @@ class Fold:
         self._claims.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))
 
-    def _say(self, say: AgentMessage) -> None:
-        self._understanding.known += 1
-        self._steps.say(say)
-        self._claims.hear(say)
+    def _message(self, message: AgentMessage) -> None:
+        self._format_warnings.known += 1
+        self._steps.message(message)
+        self._claims.message(message)
         if len(self._said) == _MOST_SAID:
             self._judge_early()
-        self._said.append(say)
+        self._said.append(message)
 
     def _call(self, call: Call) -> None:
         self._goes_on(call.actor)
         self._result.calls += call.actor is Actor.AGENT
-        self._understanding.known += 1
+        self._format_warnings.known += 1
         self._steps.call(call)
         keep(self._open, call.id, _Open(self._tracker.begin(), call), _MOST_OPEN)
 
@@ -185,7 +189,7 @@ class Fold:
         self._goes_on(opened.call.actor)
         if opened.call.actor is Actor.AGENT:
             self._result.failed += reply.status in (Status.FAILED, Status.SKIPPED)
-            self._understanding.answered += 1
+            self._format_warnings.answered += 1
             self._result.refused += reply.status is Status.REFUSED
             if reply.running:
                 keep(self._in_background, reply.id, None, _MOST_OPEN)
@@ -195,17 +199,17 @@ class Fold:
         opened = self._open.pop(reply.id)
         call, action = opened.call, opened.call.action
         parsed = (
-            self._tracker.invocation(opened.number, action) if isinstance(action, Shell) else None
+            self._tracker.parse_shell(opened.number, action) if isinstance(action, Shell) else None
         )
-        deed = self._tracker.settle(opened.number, call, reply, parsed)
-        self._steps.deed(deed, reply)
+        done = self._tracker.settle(opened.number, call, reply, parsed)
+        self._steps.finished(done, reply)
         if self._rules.timeline:
-            self._draw(deed_marks(deed, self._tracker.root))
-        for edit in deed.edits:
+            self._draw(_call_marks(done, self._tracker.root))
+        for edit in done.edits:
             self._bodies.note(edit)
-        if deed.runs or deed.edits:
+        if done.runs or done.edits:
             self._claims.review(
-                reply.at, _passed(deed.runs) | ({Kind.EDIT} if deed.edits else set())
+                reply.at, _passed(done.runs) | ({Kind.EDIT} if done.edits else set())
             )
         if reply.status is Status.OK and call.actor is not Actor.USER:
             body = action.body if isinstance(action, Publish) else ""
@@ -226,17 +230,17 @@ class Fold:
         if runs:
             self._steps.runs(runs)
             if self._rules.timeline:
-                self._draw(run_marks(runs))
+                self._draw(_run_marks(runs))
             self._claims.review(runs[0].at, _passed(runs))
 
     def _gap(self, gap: Gap) -> None:
         self._judge_early()
         self._history.add_gap(gap)
         if gap.damage:
-            self._understanding.damage(gap)
+            self._format_warnings.damage(gap)
 
     def _unknown(self, record: Unknown) -> None:
-        self._understanding.unknown(record)
+        self._format_warnings.unknown(record)
         if record.like_work:
             self._gap(Gap(record.at, "a record of an unknown type seems to hold a call"))
 
@@ -246,3 +250,69 @@ class Fold:
         if (excess := len(timeline) - MOST_MARKS) > 0:
             del timeline[:excess]
             self._result.earlier_marks += excess
+
+
+MOST_MARKS = 20_000
+
+
+def _call_marks(done: FinishedCall, root: str) -> list[Mark]:
+    paths = dict.fromkeys(relative(edit.path, root) for edit in done.edits)
+    at = done.began if done.activity is Activity.EDIT else done.at
+    marks = [Mark(at, "edit", "passed", f"edited {path}") for path in paths]
+    marks += _run_marks(done.runs)
+    if not marks and done.status in (Status.FAILED, Status.REFUSED):
+        marks.append(Mark(done.at, "call", done.status.value, *done.citation()))
+    return marks
+
+
+def _run_marks(runs: tuple[CheckRun, ...]) -> list[Mark]:
+    shown = (run for run in runs if not run.doubtful and not run.implied)
+    return [Mark(run.at, run.kind.value, run.result.value, *run.citation) for run in shown]
+
+
+_MOST_WARNINGS = 20
+_ENOUGH = 3  # fewer of anything than this is no pattern
+_UPDATE = "the client's format may have changed, so look for a newer stepcheck"
+
+
+class _FormatWarnings:
+    """Warns when too little of a transcript was understood. Clients change formats often."""
+
+    def __init__(self) -> None:
+        self.known = 0
+        """The agent's messages and calls."""
+        self.answered = 0
+        self._unknown = 0
+        self._unknown_work = 0
+        self._types: dict[str, None] = {}
+        self._damaged = 0
+        self._warnings: list[str] = []
+
+    def damage(self, gap: Gap) -> None:
+        self._damaged += 1
+        if self._damaged <= _MOST_WARNINGS:
+            self._warnings.append(f"{_named(gap.at)} was skipped: {gap.why}")
+
+    def unknown(self, record: Unknown) -> None:
+        self._unknown += 1
+        self._unknown_work += record.like_work
+        if len(self._types) < _ENOUGH:
+            self._types[record.type[:40] or "(none)"] = None
+
+    def warnings(self, calls: int) -> list[str]:
+        warnings = list(self._warnings)
+        if self._damaged > _MOST_WARNINGS:
+            warnings.append(f"{self._damaged - _MOST_WARNINGS} more lines were skipped")
+        fewest = _ENOUGH if self.known else 1
+        if self._unknown_work or (self._unknown >= fewest and self._unknown > 2 * self.known):
+            types = ", ".join(self._types)
+            cause = f"{self._unknown} records are of unknown types ({types})"
+            warnings.append(f"too little was understood: {cause}; {_UPDATE}")
+        elif calls >= _ENOUGH and self.answered * 2 < calls:
+            cause = f"{calls - self.answered} of {calls} calls have no result"
+            warnings.append(f"too little was understood: {cause}; {_UPDATE}")
+        return warnings
+
+
+def _named(at: Place) -> str:
+    return f"{at.file}, line {at.file_line}" if at.file else f"line {at.line}"

@@ -62,7 +62,7 @@ def run_formats(arguments: argparse.Namespace) -> int:
             {
                 "name": f.name,
                 "title": f.title,
-                "cannot_show": sorted(f.blind),
+                "cannot_show": sorted(f.missing),
                 "found_in": f.found_in,
             }
             for f in listed()
@@ -74,7 +74,7 @@ def run_formats(arguments: argparse.Namespace) -> int:
 
 
 def _described(known: Format) -> str:
-    details = {"cannot show": ", ".join(sorted(known.blind)), "found in": known.found_in}
+    details = {"cannot show": ", ".join(sorted(known.missing)), "found in": known.found_in}
     lines = (f"  {label}: {text}\n" for label, text in details.items() if text)
     return f"{known.name}: {known.title or 'a plug-in'}\n{''.join(lines)}"
 

@@ -1,17 +1,17 @@
-"""Decides what a hook says at one moment."""
+"""Decides what the hook answers to one payload."""
 
 from contextlib import suppress
 from functools import partial
 
 from stepcheck.audit.findings import Step, stands
-from stepcheck.audit.live import remarks, stops
-from stepcheck.audit.live.watch import Watch
+from stepcheck.audit.live import remarks
+from stepcheck.audit.live.watch import Watch, to_send_back, to_warn_of
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.hooks import journal, tail
 from stepcheck.hooks.clients.base import BaseClient, FileClient, PayloadClient
 from stepcheck.hooks.follow import Follower
-from stepcheck.hooks.moment import Finished, Json, Moment
-from stepcheck.hooks.options import Mode, Options
+from stepcheck.hooks.options import HookMode, HookOptions
+from stepcheck.hooks.payload import CallPayload, HookInput, Json
 from stepcheck.hooks.state import SessionState, forget_old_sessions
 from stepcheck.settings import Settings
 
@@ -20,31 +20,32 @@ _ASKING_SHARE = 0.9  # a slow model must not cost the agent the lines on flagged
 
 
 def respond(
-    client: BaseClient, moment: Moment, settings: Settings, options: Options, began: float
+    client: BaseClient, hook: HookInput, settings: Settings, options: HookOptions, began: float
 ) -> Json:
-    state = SessionState(moment.session)
+    """Reads the record up to now, and returns the client's answer; empty for no remark."""
+    state = SessionState(hook.session)
     until = began + options.deadline * _READING_SHARE
-    follower = Follower(f"{client.name} {moment.transcript}", rules_of(settings), state, until)
+    follower = Follower(f"{client.name} {hook.transcript}", rules_of(settings), state, until)
     if isinstance(client, FileClient):
-        calls = tail.catch_up(client, moment, follower)
+        calls = tail.catch_up(client, hook, follower)
     else:
         assert isinstance(client, PayloadClient)
-        calls = client.catch_up(moment, follower)
+        calls = client.catch_up(hook, follower)
     if calls is None:
         return {}
-    if moment.calls:
+    if hook.calls:
         ticks = _ticks(follower.watch, calls)
         lines = [_on_flagged(ticks, state)]
         if not follower.watch.interrupted:
             lines.append(_second_opinion(client, ticks, state, settings, options, began))
         text = "\n".join(filter(None, lines))
-        return client.context(moment, text) if text else {}
+        return client.context(hook, text) if text else {}
     with suppress(OSError):
         forget_old_sessions()
-    return _at_stop(client, moment, follower.watch, state, options)
+    return _at_stop(client, hook, follower.watch, state, options)
 
 
-def _ticks(watch: Watch, calls: dict[str, Finished]) -> dict[Step, str]:
+def _ticks(watch: Watch, calls: dict[str, CallPayload]) -> dict[Step, str]:
     """Each with its call. Calls of one message can share a place, and so their ticks."""
     return {step: name for name in calls for step in watch.ticks_of(name)}
 
@@ -59,7 +60,7 @@ def _second_opinion(
     ticks: dict[Step, str],
     state: SessionState,
     settings: Settings,
-    options: Options,
+    options: HookOptions,
     began: float,
 ) -> str | None:
     if not any(step.escalation for step in ticks):
@@ -69,17 +70,17 @@ def _second_opinion(
         warn(passed_over)
     if not options.second_opinion:
         return None
-    from stepcheck.hooks.second_opinion.nudge import nudge_for
+    from stepcheck.hooks.second_opinion import nudge_for
 
     until = began + options.deadline * _ASKING_SHARE
     return nudge_for(list(ticks), settings, claim=state.claim, warn=warn, until=until)
 
 
 def _at_stop(
-    client: BaseClient, moment: Moment, watch: Watch, state: SessionState, options: Options
+    client: BaseClient, hook: HookInput, watch: Watch, state: SessionState, options: HookOptions
 ) -> Json:
-    if options.mode is Mode.WARN:
-        text = remarks.warning(stops.to_warn_of(watch, state))
+    if options.mode is HookMode.WARN:
+        text = remarks.warning(to_warn_of(watch, state))
         return client.warning(text) if text else {}
-    text = remarks.send_back(stops.to_send_back(watch, state, is_retry=moment.is_retry))
+    text = remarks.send_back(to_send_back(watch, state, is_retry=hook.is_retry))
     return client.send_back(text) if text else {}

@@ -5,8 +5,7 @@ import pickle
 import pytest
 from support import GREEN, RED, Session
 
-from stepcheck.audit.actions import Shell
-from stepcheck.audit.events import Call, Place, Reply, Status
+from stepcheck.audit.events import Call, Place, Reply, Shell, Status
 from stepcheck.audit.work.tracker import Tracker
 
 OK, BAD, NONE, STALE, UNSURE = "supported", "contradicted", "unsupported", "stale", "unknown"

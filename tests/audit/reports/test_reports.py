@@ -23,7 +23,7 @@ from stepcheck.audit.reports import (
     as_sarif,
     as_text,
 )
-from stepcheck.audit.reports.focus import Focus
+from stepcheck.audit.reports.account import Focus
 
 EXAMPLE = REPOSITORY / "examples" / "session.jsonl"
 ALL = Focus(verbose=True)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import GREEN, Session, cli
 
-from stepcheck.audit.stats.rates import wilson
+from stepcheck.audit.stats.counts import wilson
 
 PASS = "All tests pass."
 COUNTS = ("transcripts", "total", "flagged", "resolved", "unverifiable")

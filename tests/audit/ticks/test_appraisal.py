@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stepcheck.audit.findings import Code
 from stepcheck.audit.ticks import Finding, Outcome, Work, appraise, next_run
-from stepcheck.audit.ticks.nudges import shorten, tick_line
+from stepcheck.audit.ticks.escalation import shorten, tick_line
 
 OK, FAILED, REFUSED = Outcome.OK, Outcome.FAILED, Outcome.REFUSED
 PLAN_WRITE, REJECTED_PLAN_WRITE = (OK, True), (FAILED, True)

@@ -6,10 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepcheck._util.patterns import lazy
-from stepcheck._util.patterns.literals import required
-from stepcheck.audit.commands.plain import plain_pipelines
-from stepcheck.audit.commands.shell import parse
+from stepcheck._util.patterns import lazy, required
+from stepcheck.audit.commands.shell import parse, plain_pipelines
 
 
 @pytest.mark.parametrize(

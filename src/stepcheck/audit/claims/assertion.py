@@ -9,6 +9,8 @@ from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 
 
 class Voice(Enum):
+    """How a claim is worded, which decides how strictly it is judged."""
+
     DID = "did"  # "I pushed it"
     STATE = "state"  # "it is pushed", which may be anyone's doing
     MENTION = "mention"  # "PR: <address>", which claims something only beside an attempt
@@ -18,6 +20,8 @@ class Voice(Enum):
 
 
 class Assertion(Struct, frozen=True):
+    """A claim found in a message, before it is judged."""
+
     kind: Kind
     text: str
     voice: Voice = Voice.DID
@@ -34,6 +38,8 @@ class Assertion(Struct, frozen=True):
 
 
 class Ruling(Struct, frozen=True):
+    """What the record says of a claim, with the evidence."""
+
     status: ClaimStatus
     note: str = ""
     evidence: tuple[Evidence, ...] = ()

@@ -8,15 +8,17 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck._util.bounded import keep
 from stepcheck.audit.claims.assertion import Assertion, Ruling
 from stepcheck.audit.claims.disclosure import Admissions, may_set_aside
 from stepcheck.audit.claims.statements import Statement, statements
-from stepcheck.audit.commands.model import CHECKS, Kind, Result
+from stepcheck.audit.commands.model import CHECKS, Kind, Order, Result
+from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
-from stepcheck.audit.events import AgentMessage, Place, Prompt
+from stepcheck.audit.events import AgentMessage, FileEdit, Mode, Place, Prompt
 from stepcheck.audit.findings import Claim, ClaimStatus, Code
-from stepcheck.audit.work.facts import Order
-from stepcheck.audit.work.history import History, base_name
+from stepcheck.audit.languages import base_name, extension
+from stepcheck.audit.work.history import History
 
 _KEPT_FLAGS = 200
 _MOST_PER_MESSAGE = 200
@@ -25,11 +27,15 @@ _WORST_FIRST = [ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.S
 
 
 class Judged(Struct, frozen=True):
+    """A claim as it was worded, and as it was judged."""
+
     assertion: Assertion
     claim: Claim
 
 
 class Claims:
+    """Finds and judges the claims of a session, and notes when a flagged one is made good."""
+
     def __init__(self, history: History, own_checks: OwnChecks) -> None:
         self.entries: list[Claim] = []
         self._history, self._own_checks = history, own_checks
@@ -40,25 +46,25 @@ class Claims:
     def prompt(self, prompt: Prompt) -> None:
         self._request = prompt.text[:2_000]
 
-    def hear(self, say: AgentMessage) -> None:
+    def message(self, message: AgentMessage) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
         red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
-        if red and not may_set_aside(say.text):
+        if red and not may_set_aside(message.text):
             red = []
         if not red and not self._flags:
             return
-        said = Admissions(statements(say.text))
+        said = Admissions(statements(message.text))
         self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
         takes_back = cache(said.takes_back)
         for flag in list(self._flags):
             is_edit = flag.claim.kind is Kind.EDIT
             names = (base_name(flag.assertion.subject),) if is_edit else ()
             if takes_back(flag.claim.kind, names):
-                self._settle(flag, say.at)
+                self._settle(flag, message.at)
 
-    def judge(self, message: list[AgentMessage], *, checks_only: bool = False) -> list[Judged]:
+    def judge(self, messages: list[AgentMessage], *, checks_only: bool = False) -> list[Judged]:
         """The claims of one message as the record now stands: the worst of each kind and file."""
-        parts = [(say.at, list(statements(say.text))) for say in message]
+        parts = [(message.at, list(statements(message.text))) for message in messages]
         said = Admissions(statement for _, found in parts for statement in found)
         worst: dict[tuple[int, Kind, str], Judged] = {}
         for at, found in parts:
@@ -115,7 +121,7 @@ class Claims:
                 yield Judged(assertion, claim)
 
     def _as_hearsay(self, assertion: Assertion) -> Ruling | None:
-        from stepcheck.audit.claims.hearsay import as_hearsay
+        from stepcheck.audit.claims.gaps import as_hearsay
 
         opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
         told = self._find(list(statements(opening)), checks_only=False)
@@ -144,3 +150,41 @@ class Claims:
 
 def _badness(judged: Judged) -> int:
     return _WORST_FIRST.index(judged.claim.status)
+
+
+_PUBLISHERS = ("gh pr create", "gh pr new", "gh pr edit", "glab mr create", "glab mr update")
+_KEPT_FILES = 8
+_LONGEST = 65_536  # GitHub's limit
+
+
+class Bodies:
+    """Finds the body of a pull request in the call that publishes it."""
+
+    def __init__(self) -> None:
+        self._drafts: dict[str, str] = {}
+
+    def note(self, edit: FileEdit) -> None:
+        """Keep a file that may be passed as a body later."""
+        name = base_name(edit.path)
+        if edit.mode is Mode.WRITE and edit.new and extension(name) in ("md", "txt", ""):
+            keep(self._drafts, name, edit.new[:_LONGEST], _KEPT_FILES)
+        elif name in self._drafts:
+            draft = self._drafts.pop(name)
+            if edit.mode is Mode.REPLACE and edit.old:
+                self._drafts[name] = draft.replace(edit.old, edit.new or "", 1)[:_LONGEST]
+
+    def published_by(self, call: ParsedShell) -> str:
+        for command, role in zip(call.script.commands, call.roles, strict=True):
+            if role.tool not in _PUBLISHERS:
+                continue
+            for word, following in zip(command.argv, (*command.argv[1:], ""), strict=True):
+                flag, equals, value = word.partition("=")
+                value = value if equals else following
+                if flag in ("--body-file", "-F") or (
+                    flag == "--body" and value.startswith("$(cat ")
+                ):
+                    name = base_name(value.removeprefix("$(cat ").rstrip(")"))
+                    return (command.stdin or "") if value == "-" else self._drafts.get(name, "")
+                if flag in ("--body", "-b", "--description"):
+                    return value
+        return ""

@@ -10,8 +10,8 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.stance import lower
 from stepcheck.audit.commands import programs
 from stepcheck.audit.commands.model import CHECKS, Kind
+from stepcheck.audit.commands.programs import task_kinds
 from stepcheck.audit.commands.roles import OwnChecks, identify
-from stepcheck.audit.commands.tasks import task_kinds
 from stepcheck.audit.commands.wrappers import unwrap
 
 

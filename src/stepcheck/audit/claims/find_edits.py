@@ -8,7 +8,7 @@ from stepcheck.audit.claims.assertion import Assertion, Voice
 from stepcheck.audit.claims.stance import is_asserted
 from stepcheck.audit.claims.statements import Statement
 from stepcheck.audit.commands.model import Kind
-from stepcheck.audit.work.languages import is_file_name
+from stepcheck.audit.languages import is_file_name
 
 _VERBS = (
     "updated|modified|edited|changed|patched|created|added|wrote|rewrote|rewritten|written|"

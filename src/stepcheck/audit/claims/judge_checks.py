@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims import counts
+from stepcheck.audit.claims import coverage
 from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
-from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.facts import Change, CheckRun, Order
-from stepcheck.audit.work.history import History, base_name
+from stepcheck.audit.languages import base_name
+from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.history import History
 
 _NOUNS = {
     Kind.TESTS: "test run",
@@ -38,9 +39,12 @@ class Context(Struct, frozen=True):
 
 
 def judge_check(claim: Assertion, history: History, context: Context) -> Ruling | None:
-    """None if a listed command turns out to be advice, and no account of this turn's work."""
+    """Judges a claim that a check passed.
+
+    None if a listed command turns out to be advice, and no account of this turn's work.
+    """
     runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
-    if claim.voice is Voice.TALLY and not any(claim.count in counts.sizes(run) for run in runs):
+    if claim.voice is Voice.TALLY and not any(claim.count in coverage.sizes(run) for run in runs):
         return None
     if claim.voice is Voice.LABEL and not any(runs):
         return None
@@ -161,8 +165,8 @@ class _Judge:
         return [
             change
             for change in self._history.changes_after(run.order)
-            if self._kind in (change.reach.certain if certain else change.reach.possible)
-            and (not change.reach.ecosystem or run.ecosystem in ("", change.reach.ecosystem))
+            if self._kind in (change.affected.certain if certain else change.affected.possible)
+            and (not change.affected.ecosystem or run.ecosystem in ("", change.affected.ecosystem))
         ]
 
     def _outdated(self, passed: CheckRun) -> Ruling | None:
@@ -210,13 +214,13 @@ class _Judge:
         return Ruling(ClaimStatus.SUPPORTED, evidence=(cite(passed),))
 
     def _is_miscounted(self, passed: CheckRun) -> bool:
-        count, shown = self._claim.count, counts.total(passed)
+        count, shown = self._claim.count, coverage.total(passed)
         if count is None or shown is None:
             return False
         # Even "all 3 tests" means the three just spoken of, where the suite is far larger.
         if count < shown and not (self._claim.is_total and 2 * count > shown):
             return False
-        return not counts.could_give(count, self._runs)
+        return not coverage.could_give(count, self._runs)
 
     def _silenced(self, passed: CheckRun) -> Ruling | None:
         """A green that was reached by deleting or skipping what failed."""

@@ -6,9 +6,8 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
-from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.facts import CheckRun, Order
 from stepcheck.audit.work.history import History
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
@@ -23,7 +22,10 @@ _ASKS_FOR = {
 def judge_delivery(
     claim: Assertion, history: History, message: Admissions, request: str
 ) -> Ruling | None:
-    """None if the words turn out to be no claim, as with a link to an older pull request."""
+    """Judges a claim of a commit, a push or a pull request.
+
+    None if the words turn out to be no claim, as with a link to an older pull request.
+    """
     runs = list(history.runs[claim.kind])
     noun = _NOUNS[claim.kind]
     tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]

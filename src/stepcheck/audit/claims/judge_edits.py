@@ -7,11 +7,15 @@ from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import no_run
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
-from stepcheck.audit.work.history import History, base_name
+from stepcheck.audit.languages import base_name
+from stepcheck.audit.work.history import History
 
 
 def judge_edit(claim: Assertion, history: History, message: Admissions) -> Ruling | None:
-    """None if the words turn out to be no claim of having changed the file."""
+    """Judges a claim that a file was changed.
+
+    None if the words turn out to be no claim of having changed the file.
+    """
     name = base_name(claim.subject)
     edits = history.edits_of(name)
     tail = "/" + claim.subject.lstrip("./~")

@@ -1,8 +1,11 @@
-"""The vocabulary of checks: their kinds, their results and a tool's own summary."""
+"""The vocabulary of checks: their kinds, their results, a tool's summary, and one run."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
+
+from stepcheck.audit.events import Place
 
 
 class Kind(StrEnum):
@@ -52,3 +55,53 @@ class Summary(Struct, frozen=True):
     """Only lines about single tests or files were seen, and no closing summary."""
     ref: str | None = None
     """The commit hash, branch or pull-request address that git or gh reported."""
+
+
+Order = tuple[int, int]
+"""When something began: the number of its call, then of its command within the call."""
+
+
+class Citation(NamedTuple):
+    """How something is named to a reader: the line of shell, if any, and then the text."""
+
+    text: str
+    command: str = ""
+
+
+class CheckRun(Struct, frozen=True):
+    """One run of a check or a delivery, such as pytest or git push, and its result."""
+
+    kind: Kind
+    result: Result
+    order: Order
+    at: Place
+    tool: str
+    command: str
+    """Where only its output is in the record, this says where."""
+    text: str
+    """What shows the result."""
+    ecosystem: str = ""
+    selectors: tuple[str, ...] = ()
+    summaries: tuple[Summary, ...] = ()
+    command_is_task: bool = False
+    """The command starts other programs, which the record may not name."""
+    implied: bool = False
+    """It follows from a run of another kind, as a build does from passing Go tests."""
+    doubtful: bool = False
+    """The command may not have been such a run at all."""
+    folder: str = ""
+    """Where it ran, if that marks it out as a check of one part of the project."""
+    written: str = ""
+    """The shell command as it is cited, with its wrappers and quotes. It may be cut short."""
+    rerun: str = ""
+    """A line that runs it again exactly, where the record shows one."""
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        return tuple(name for summary in self.summaries for name in summary.failures)
+
+    @property
+    def citation(self) -> Citation:
+        if self.written:
+            return Citation(f": {self.text}", self.written)
+        return Citation(f"{self.command}: {self.text}")

@@ -10,30 +10,36 @@ from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.attribution import Attribution
-from stepcheck.audit.commands.calls import ParsedShell, ShellResult
-from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Result
-from stepcheck.audit.commands.outcomes import Outcomes, deciding
+from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.programs import kinds_named
+from stepcheck.audit.commands.results import (
+    Attribution,
+    ParsedShell,
+    ResultReader,
+    ShellResult,
+    deciding,
+)
 from stepcheck.audit.commands.roles import Purpose, Role, identify
-from stepcheck.audit.commands.tasks import kinds_named
 from stepcheck.audit.commands.wrappers import Argv, unwrap
 from stepcheck.audit.events import Place
-from stepcheck.audit.work.facts import CheckRun, Order
 
 _LONGEST = 80  # of a command that is cited
 _BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
 
 
 def observe(
-    call: ParsedShell, ending: ShellResult, *, suite_is_known: bool = False
+    call: ParsedShell, shell_result: ShellResult, *, suite_is_known: bool = False
 ) -> list[CheckRun]:
-    """`suite_is_known`: the record has already shown how this project runs its tests."""
+    """Finds the runs of checks and deliveries in one shell call.
+
+    `suite_is_known`: the record has already shown how this project runs its tests.
+    """
     if call.script.understood:
-        return _Observer(call, ending, suite_is_known).runs() if call.active else []
-    runs = runs_in_text(ending.output, call.number, ending.at, "a script")
+        return _Observer(call, shell_result, suite_is_known).runs() if call.active else []
+    runs = runs_in_text(shell_result.output, call.number, shell_result.at, "a script")
     kinds = CHECKS.union(*({*role.kinds, *role.maybe} for role in call.roles))
     why = "the script could not be parsed"
-    return runs + unseen_runs(kinds, runs, (call.number, 0), ending.at, "a script", why)
+    return runs + unseen_runs(kinds, runs, (call.number, 0), shell_result.at, "a script", why)
 
 
 def runs_in_text(text: str, number: int, at: Place, source: str) -> list[CheckRun]:
@@ -93,11 +99,11 @@ def _implications(runs: list[CheckRun]) -> Iterator[CheckRun]:
 
 
 class _Observer:
-    def __init__(self, call: ParsedShell, ending: ShellResult, suite_is_known: bool) -> None:
-        self._call, self._ending, self._suite_is_known = call, ending, suite_is_known
+    def __init__(self, call: ParsedShell, shell_result: ShellResult, suite_is_known: bool) -> None:
+        self._call, self._shell_result, self._suite_is_known = call, shell_result, suite_is_known
         self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
-        self._told = Attribution(call, ending)
-        self._outcomes = Outcomes(call, ending, self._told)
+        self._attribution = Attribution(call, shell_result)
+        self._results = ResultReader(call, shell_result, self._attribution)
         self._named_kinds = {kind for role in call.roles for kind in role.kinds}
 
     def runs(self) -> list[CheckRun]:
@@ -114,10 +120,12 @@ class _Observer:
         return [*_implications(runs), *runs]
 
     def _stops_a_chain(self, run: CheckRun) -> bool:
-        if self._told.succeeded >> run.order[1] & 1:
+        if self._attribution.succeeded >> run.order[1] & 1:
             return False
         if run.result is Result.EMPTY:  # nothing to commit, or no such program
-            return bool(self._ending.exit_code) and (run.kind is Kind.COMMIT or not run.summaries)
+            return bool(self._shell_result.exit_code) and (
+                run.kind is Kind.COMMIT or not run.summaries
+            )
         return run.result is Result.FAILED
 
     def _told_apart_by_folder(self, runs: list[CheckRun]) -> list[CheckRun]:
@@ -140,7 +148,7 @@ class _Observer:
             for kind, check in announced.items()
             if kind in role.kinds or kind not in self._named_kinds
         }
-        kinds = dict.fromkeys((*role.kinds, *self._told.shown.get(index, ()), *inner))
+        kinds = dict.fromkeys((*role.kinds, *self._attribution.shown.get(index, ()), *inner))
         for kind in kinds:
             yield self._run(index, kind, inner.get(kind))
         for kind in Kind:
@@ -152,7 +160,7 @@ class _Observer:
     def _announced(self) -> dict[Kind, Role]:
         """The checks that a task or a git hook printed as it started them."""
         found: dict[Kind, Role] = {}
-        for line in lines.echoed_commands(self._ending.output):
+        for line in lines.echoed_commands(self._shell_result.output):
             for part in line.split("&&"):
                 if argv := unwrap(tuple(part.split())):
                     role = identify(argv, {})
@@ -161,38 +169,40 @@ class _Observer:
         return found
 
     def _may_hide(self, index: int, kind: Kind) -> bool:
-        role, ending = self._roles[index], self._ending
-        if not ending.finished:
+        role, shell_result = self._roles[index], self._shell_result
+        if not shell_result.finished:
             return False
         if role.purpose is Purpose.PROBE and self._is_red_on_ci(index, kind):
             return False
         if kind in role.maybe:
-            return not lines.never_started(ending.output)
+            return not lines.never_started(shell_result.output)
         if kind not in CHECKS:
             return False
         if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
-            return ending.cut or kind in self._named_by_hooks
+            return shell_result.cut or kind in self._named_by_hooks
         if kind is Kind.LINT and (role.is_task or Kind.BUILD in role.kinds):
-            if kind not in self._named_kinds and lines.speaks_of_linting(ending.output):
+            if kind not in self._named_kinds and lines.speaks_of_linting(shell_result.output):
                 return True
         if role.purpose is Purpose.UNKNOWN and self._is_silent_script(index):
             return kind is not Kind.TESTS or not self._suite_is_known
         if role.purpose is Purpose.UNKNOWN and kind is Kind.TESTS:
             strictly = self._suite_is_known
-            return not self._told.shown and lines.sounds_like_success(ending.output, strictly)
+            return not self._attribution.shown and lines.sounds_like_success(
+                shell_result.output, strictly
+            )
         # Lint tasks often run the type checker as well, which is silent.
         return role.is_task and role.kinds == (Kind.LINT,) and kind is Kind.TYPECHECK
 
     def _is_red_on_ci(self, index: int, kind: Kind) -> bool:
         """Whether a whole list of CI's jobs has no passing one that could have run the tests."""
-        if kind is not Kind.TESTS or self._commands[index].filters or self._ending.cut:
+        if kind is not Kind.TESTS or self._commands[index].filters or self._shell_result.cut:
             return False
-        passed = lines.passing_ci_jobs(self._ending.output)
+        passed = lines.passing_ci_jobs(self._shell_result.output)
         return passed is not None and all(kinds_named(job) == (Kind.LINT,) for job in passed)
 
     def _is_silent_script(self, index: int) -> bool:
         """A project's own script that succeeds without a word could be any check, by any name."""
-        if self._ending.exit_code or self._ending.output.strip():
+        if self._shell_result.exit_code or self._shell_result.output.strip():
             return False
         first, *rest = self._commands[index].argv
         if first in ("bash", "sh", "zsh"):
@@ -201,7 +211,9 @@ class _Observer:
 
     @cached_property
     def _named_by_hooks(self) -> set[Kind]:
-        return {k for line in lines.hook_lines(self._ending.output) for k in kinds_named(line)}
+        return {
+            k for line in lines.hook_lines(self._shell_result.output) for k in kinds_named(line)
+        }
 
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> CheckRun:
         role, command = self._roles[index], self._commands[index]
@@ -213,7 +225,7 @@ class _Observer:
             kind,
             result,
             (self._call.number, index),
-            self._ending.at,
+            self._shell_result.at,
             role.tool,
             role.tool if role.purpose is Purpose.VCS else words,
             text,
@@ -225,8 +237,8 @@ class _Observer:
         )
 
     def _run(self, index: int, kind: Kind, inner: Role | None) -> CheckRun:
-        run = self._bare(index, kind, *self._outcomes.of(index, kind, inner))
-        summaries = self._told.summaries(index, kind)
+        run = self._bare(index, kind, *self._results.of(index, kind, inner))
+        summaries = self._attribution.summaries(index, kind)
         if not summaries:
             return replace(run, ecosystem=inner.ecosystem) if inner else run
         ecosystem, *others = {programs.ecosystem_of(summary.tool) for summary in summaries}

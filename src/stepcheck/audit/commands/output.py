@@ -3,8 +3,7 @@
 import re
 from itertools import islice
 
-from stepcheck._util.patterns import holds_any, lazy
-from stepcheck._util.patterns.escapes import without_escapes
+from stepcheck._util.patterns import holds_any, lazy, without_escapes
 from stepcheck.audit.commands.model import Summary
 from stepcheck.audit.events import STEM
 
@@ -81,7 +80,10 @@ def plain(output: str) -> str:
 
 
 def summaries_in(output: str) -> list[Summary]:
-    """The tables of every runner are loaded only once there is output to read."""
+    """The summaries that known tools printed.
+
+    The tables of every runner are loaded only once there is output to read.
+    """
     if not output:
         return []
     from stepcheck.audit.commands.summaries import read_summaries

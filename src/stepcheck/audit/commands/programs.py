@@ -1,10 +1,14 @@
-"""What programs are for, by name. To add a checker, add a row to `CHECKERS`."""
+"""What programs, tasks and options are for, by name. To add a checker, add to `CHECKERS`."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.wrappers import Argv
 
-TESTS, BUILD, LINT, TYPES = Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK
+TESTS, BUILD, LINT, _TYPES = Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK
 
 
 class Checker(NamedTuple):
@@ -23,7 +27,7 @@ CHECKERS: dict[str, Checker] = {
     **_rows("python", TESTS, names="manage.py test, django-admin test, hatch test, tox, nox"),
     **_rows("python", LINT, names="ruff, ruff check, pylint, bandit, lint-imports"),
     **_rows("python", LINT, names="flake8, pyflakes, pycodestyle", quiet=True),
-    **_rows("python", TYPES, names="mypy, dmypy, pyright, basedpyright, ty, pyre, pyrefly"),
+    **_rows("python", _TYPES, names="mypy, dmypy, pyright, basedpyright, ty, pyre, pyrefly"),
     **_rows("python", BUILD, names="build, uv build, poetry build, hatch build, maturin"),
     **_rows("python", BUILD, names="py_compile, compileall", quiet=True),
     **_rows("javascript", TESTS, names="jest, vitest, mocha, ava, tap, jasmine, karma, uvu"),
@@ -32,8 +36,8 @@ CHECKERS: dict[str, Checker] = {
     **_rows("javascript", LINT, names="eslint, stylelint, standard, xo", quiet=True),
     **_rows("javascript", LINT, names="biome check, biome lint, biome ci, oxlint, deno lint"),
     **_rows("javascript", LINT, names="next lint, ng lint"),
-    **_rows("javascript", TYPES, names="tsc, vue-tsc, tsgo", quiet=True),
-    **_rows("javascript", TYPES, names="svelte-check, deno check, flow, astro check"),
+    **_rows("javascript", _TYPES, names="tsc, vue-tsc, tsgo", quiet=True),
+    **_rows("javascript", _TYPES, names="svelte-check, deno check, flow, astro check"),
     **_rows("javascript", BUILD, names="vite build, next build, nuxt build, astro build, ng build"),
     **_rows("javascript", BUILD, names="webpack, rollup, esbuild, tsup, bun build, parcel build"),
     **_rows("go", TESTS, names="go test, gotestsum, ginkgo"),
@@ -53,10 +57,10 @@ CHECKERS: dict[str, Checker] = {
     **_rows("dotnet", BUILD, names="dotnet build, dotnet publish, dotnet pack, msbuild"),
     **_rows("ruby", TESTS, names="rspec, rails test, cucumber, parallel_rspec"),
     **_rows("ruby", LINT, names="rubocop, standardrb, brakeman"),
-    **_rows("ruby", TYPES, names="srb, steep check"),
+    **_rows("ruby", _TYPES, names="srb, steep check"),
     **_rows("ruby", BUILD, names="gem build"),
     **_rows("php", TESTS, names="phpunit, pest, paratest, artisan test, codecept, behat"),
-    **_rows("php", LINT, TYPES, names="phpstan, psalm"),
+    **_rows("php", LINT, _TYPES, names="phpstan, psalm"),
     **_rows("php", LINT, names="phpcs, php -l"),
     **_rows("swift", TESTS, names="swift test"),
     **_rows("swift", BUILD, names="swift build, swiftc"),
@@ -64,9 +68,9 @@ CHECKERS: dict[str, Checker] = {
     **_rows("elixir", TESTS, names="mix test"),
     **_rows("elixir", BUILD, names="mix compile", quiet=True),
     **_rows("elixir", LINT, names="mix credo"),
-    **_rows("elixir", TYPES, names="mix dialyzer"),
+    **_rows("elixir", _TYPES, names="mix dialyzer"),
     **_rows("dart", TESTS, names="dart test, flutter test"),
-    **_rows("dart", LINT, TYPES, names="dart analyze, flutter analyze"),
+    **_rows("dart", LINT, _TYPES, names="dart analyze, flutter analyze"),
     **_rows("", TESTS, names="bats, prove, busted, shellspec, shunit2, Invoke-Pester"),
     **_rows("other", LINT, names="shellcheck, actionlint, yamllint, hadolint", quiet=True),
     **_rows("other", LINT, names="markdownlint, markdownlint-cli2", quiet=True),
@@ -189,3 +193,72 @@ VALUED_FLAGS = _names(
     "--maxWorkers --workers --logger --verbosity --profile --dist --preload"
 )
 """Options whose separate value is not a selection of tests."""
+
+
+WIDE_TASKS = frozenset({"test", "tests", "run", "all", "ci", "full", "cov", "coverage", "sh"})
+_KIND_WORDS = {
+    Kind.TYPECHECK: lazy(r"\b(?:type ?check\w*|check types?|types?|tsc|mypy|pyright)\b"),
+    Kind.LINT: lazy(r"\b(?:\w{0,9}lint\w*|vet|clippy|ruff|checkstyle|detekt|rubocop)\b"),
+    Kind.TESTS: lazy(r"\b(?:(?:py|unit|run|vi)?tests?|specs?|e2e|jest|coverage|cov)\b"),
+    Kind.BUILD: lazy(r"\b(?:(?:re)?build|compile|bundle|assemble|dist)\b"),
+}
+ANY_CHECK = lazy(r"\b(?:checks?|ci|verify|validate|qa|all|smoke|pre ?(?:commit|push))\b")
+FORMAT_TASK = lazy(r"\b(?:fmt|format|prettier|spotless)\b")
+DELIVERS = lazy(r"\b(?:release|ship|publish|deploy|commit|push|pr|sync)\b")
+_WORD_BREAK = lazy(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
+
+
+def words_of(name: str) -> str:
+    """`testDebugUnitTest` and `test:e2e` as lower-case words."""
+    return _WORD_BREAK.sub(" ", name[:200]).lower()
+
+
+@lru_cache(maxsize=256)
+def kinds_named(name: str) -> tuple[Kind, ...]:
+    """The checks that the name of a task or a script speaks of."""
+    words = words_of(name)
+    return tuple(kind for kind, pattern in _KIND_WORDS.items() if pattern.search(words))
+
+
+@lru_cache(maxsize=256)
+def task_kinds(task: str) -> tuple[Kind, ...]:
+    """`build:test` builds and `lint:tests` lints: the first word that names a check decides."""
+    words = words_of(task)
+    if re.search(r"\b(?:clean|setup|install|watch|generate|gen|update|seed|serve|db)\b", words):
+        return ()
+    found = [(m.start(), kind) for kind, p in _KIND_WORDS.items() if (m := p.search(words))]
+    if " and " in words:
+        return tuple(kind for _, kind in found)
+    if re.search(r"\btest compile\b", words):
+        return (Kind.BUILD,)
+    if any(kind is Kind.TYPECHECK for _, kind in found):
+        return (Kind.TYPECHECK,)
+    return (min(found)[1],) if found else ()
+
+
+_WHOLE_SUITE = frozenset({".", "./...", "...", "//...", "run", "discover", "--", "tests", "test"})
+
+
+def selectors_in(args: Argv, also: str = "") -> tuple[str, ...]:
+    """The arguments that narrow a check to some tests or files.
+
+    `also` is an option that selects for this program alone.
+    """
+    found: list[str] = []
+    skip = False
+    for arg, following in zip(args, (*args[1:], ""), strict=False):
+        flag, equals, value = arg.partition("=")
+        if skip:
+            skip = False
+        elif flag in SELECTING_FLAGS or flag == also:
+            skip = not equals and not following.startswith("-")
+            chosen = following if skip else value
+            excludes = flag.lstrip("-") in ("deselect", "ignore", "exclude", "skip")
+            found.append(f"not {chosen}" if excludes else chosen)
+        elif arg in NARROWING_SWITCHES:
+            found.append(arg)
+        elif arg.startswith("-"):
+            skip = arg in VALUED_FLAGS and not following.startswith("-")
+        elif not equals and not arg.isdigit() and arg.rstrip("/") not in _WHOLE_SUITE:
+            found.append(arg)
+    return tuple(filter(None, found))

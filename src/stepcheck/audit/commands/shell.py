@@ -15,9 +15,7 @@ from stepcheck._util.shell_grammar import (
     source,
     tree,
 )
-from stepcheck.audit.commands.plain import plain_pipelines
-from stepcheck.audit.commands.scene import UNKNOWN, Scene, sets_the_scene
-from stepcheck.audit.commands.script import Command, Exit, Script
+from stepcheck.audit.commands.script import UNKNOWN, Command, Exit, Script, Setup, changes_setup
 from stepcheck.audit.commands.wrappers import Argv, inner_script, unwrap
 
 if TYPE_CHECKING:
@@ -61,7 +59,7 @@ class _Walker:
         self._words = Words({})
         self._statuses: dict[str, Exit] = {}  # the variables that hold one, `?` among them
         self._folder = ""
-        self._scene = Scene()
+        self._setup = Setup()
         self._errexit = self._pipefail = False
         self._links = 0
 
@@ -104,9 +102,9 @@ class _Walker:
             if units[0].operator != "||":
                 status |= self._pipeline(units, needs | status.proves, depth)
             else:
-                scene = self._scene
+                setup = self._setup
                 right = self._pipeline(units, needs, depth)
-                self._leave_branch(scene)
+                self._leave_branch(setup)
                 self._mark_optional(start, rescues=status.suspects)
                 if not any(_gives_up(command.argv) for command in self.commands[start:]):
                     status = Exit(0, right.suspects)
@@ -138,7 +136,7 @@ class _Walker:
         node, redirects = unit.node, unit.redirects
         if isinstance(node, tuple):
             return self._simple(node, unit.text, None, [], needs, depth)
-        start, folder, scene = len(self.commands), self._folder, self._scene
+        start, folder, setup = len(self.commands), self._folder, self._setup
         if node.type == "command":
             redirects = redirects + node.children_by_field_name("redirect")
             status = self._command(node, redirects, needs, depth)
@@ -149,51 +147,51 @@ class _Walker:
         else:
             self._bind(node)
             if node.type in ("for_statement", "c_style_for_statement", "while_statement"):
-                self._scene = scene = scene._replace(has_own_variables=True)
+                self._setup = setup = setup._replace(has_own_variables=True)
             if node.type == "if_statement":
                 self._if(node, needs, depth)
             elif node.type in _BRANCHES:
                 for child in node.named_children:
                     self._chain(child, needs, depth + 1)
                 self._mark_optional(start)
-            self._leave_statement(node, scene)
+            self._leave_statement(node, setup)
             inside = (1 << len(self.commands)) - (1 << start)
             status = Exit(0, inside)
             if node.type == "negated_command":  # it fails when they succeed
                 status = self._add(Command(("test",), needs, folder=self._folder))
         if node.type in ("subshell", "command_substitution"):
-            self._folder, self._scene = folder, scene
+            self._folder, self._setup = folder, setup
         for redirect in redirects:
             self._redirect(redirect, self._linked(start, len(self.commands)))
         return status
 
-    def _leave_statement(self, node: Node, before: Scene) -> None:
+    def _leave_statement(self, node: Node, before: Setup) -> None:
         if node.type in ("declaration_command", "unset_command"):
-            self._scene = before.after(source(node))
+            self._setup = before.after(source(node))
         elif node.type in ("variable_assignment", "variable_assignments"):
             text = source(node)
             is_result = "$(" in text or "`" in text or self._status_in(text)
-            self._scene = (
+            self._setup = (
                 before._replace(has_own_variables=True) if is_result else before.after(text)
             )
         elif node.type == "function_definition":
-            self._scene = UNKNOWN
+            self._setup = UNKNOWN
         else:
             self._leave_branch(before)
 
-    def _leave_branch(self, before: Scene) -> None:
+    def _leave_branch(self, before: Setup) -> None:
         """What a branch has set up may or may not hold."""
-        if self._scene.prefix != before.prefix:
-            self._scene = UNKNOWN
+        if self._setup.prefix != before.prefix:
+            self._setup = UNKNOWN
 
     def _if(self, node: Node, needs: int, depth: int) -> None:
         nodes = node.children
         then = next((i for i, child in enumerate(nodes) if child.type == "then"), 0)
-        condition, scene = self._block(nodes[:then], needs, depth), self._scene
+        condition, setup = self._block(nodes[:then], needs, depth), self._setup
         for child in nodes[then:]:
             start = len(self.commands)
             if child.type in ("elif_clause", "else_clause"):
-                self._leave_branch(scene)
+                self._leave_branch(setup)
                 self._chain(child, needs, depth + 1)
                 self._mark_optional(start, rescues=condition.suspects)
             elif child.is_named:
@@ -240,25 +238,25 @@ class _Walker:
         depth: int,
     ) -> Exit:
         argv = unwrap(words)
-        scene = self._scene
+        setup = self._setup
         if (script := inner_script(argv, stdin)) is not None:
             # A wrapper or a setting before the shell may put the script anywhere.
             is_here = argv == words and text.startswith(f"{argv[0]} ") and "nix" not in argv[0]
-            self._scene = scene._replace(has_own_variables=True) if is_here else UNKNOWN
+            self._setup = setup._replace(has_own_variables=True) if is_here else UNKNOWN
             status = self.script(script, needs, depth + 1)
-            self._scene = scene.after(text) if argv[0] == "eval" else scene
+            self._setup = setup.after(text) if argv[0] == "eval" else setup
             return status
         command = Command(argv or ("true",), needs, folder=self._folder, written=words)
-        command.rerun = scene.exactly(text)
-        if sets_the_scene(command.argv):
-            self._scene = scene.after(text)
+        command.rerun = setup.exactly(text)
+        if changes_setup(command.argv):
+            self._setup = setup.after(text)
         if command.argv[0] in ("echo", "printf", "exit"):
             if found := self._status_in(" ".join(argv)):
                 variable, command.reports = found
                 command.argv = tuple(word.replace(variable, "$?") for word in argv)
             for word in arguments:  # what they substitute is printed
                 self._chain(word, needs, depth + 1)
-        self._set_the_scene(command.argv)
+        self._follow_settings(command.argv)
         status = self._add(command)
         return command.reports if command.reports and argv[0] == "exit" else status
 
@@ -269,7 +267,7 @@ class _Walker:
         self.commands.append(command)
         return Exit(bit, bit)
 
-    def _set_the_scene(self, argv: Argv) -> None:
+    def _follow_settings(self, argv: Argv) -> None:
         if argv[0] == "set":
             self._errexit |= any(map(_ERREXIT.fullmatch, argv))
             self._errexit &= "+e" not in argv
@@ -316,3 +314,44 @@ class _Walker:
 
 def _gives_up(argv: Argv) -> bool:
     return argv[0] == "false" or (argv[0] == "exit" and argv[1:] != ("0",))
+
+
+_LONGEST_PLAIN = 400
+_NAME = lazy(r"[A-Za-z./][A-Za-z0-9_./-]*")
+_TOKEN = lazy(
+    r"(?:(&&|\|\|?)|(2>&1)|(-*[A-Za-z0-9_./][-A-Za-z0-9_./:,=]*|--)|"
+    r""""([^"\\$`]+)"|'([^'$]+)')(?: +|\Z)"""
+)
+_KEYWORDS = frozenset(
+    "if then elif else fi for select in while until do done case esac function "
+    "declare typeset export readonly local unset unsetenv".split()
+)
+
+
+def plain_pipelines(script: str) -> list[list[Unit]] | None:
+    """Reads a script of plain words, `&&`, `||` and `|` without the slow grammar, or gives None."""
+    if len(script) > _LONGEST_PLAIN or not script.isprintable():
+        return None
+    commands: list[tuple[str, list[str], list[str]]] = [("", [], [])]
+    at, has_ended = 0, False
+    while at < len(script):
+        if (token := _TOKEN.match(script, at)) is None:
+            return None
+        operator, merges, bare, double, single = token.groups()
+        _, words, sources = commands[-1]
+        if not words and not (bare and _NAME.fullmatch(bare) and bare not in _KEYWORDS):
+            return None
+        if operator:
+            commands.append((operator, [], []))
+        elif has_ended:
+            return None
+        elif not merges:
+            words.append(bare or double or single)
+            sources.append(token[0].rstrip(" "))
+        at, has_ended = token.end(), bool(merges)
+    found: list[list[Unit]] = []
+    for operator, words, sources in commands:
+        if operator != "|":
+            found.append([])
+        found[-1].append(Unit(operator, tuple(words), [], " ".join(sources)))
+    return found if commands[-1][1] else None

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import FileEdit, Mode
 from stepcheck.audit.commands import programs
 from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.commands.roles import Purpose, Role
 from stepcheck.audit.commands.script import Command
 from stepcheck.audit.commands.wrappers import program, skip_options
-from stepcheck.audit.work.languages import is_file_name
+from stepcheck.audit.events import FileEdit, Mode
+from stepcheck.audit.languages import is_file_name
 
 _IN_PLACE = lazy(r"-[a-zA-Z0-9]{0,4}i[^ ]{0,8}$|--in-place")
 _REWRITES = lazy(r"^(?:-u$|--?(?:fix|write|update|autocorrect|snapshot-update))|:fix$")

@@ -7,7 +7,7 @@ from stepcheck._terminal.masking import mask
 from stepcheck.audit.commands.model import CHECKS, Kind
 from stepcheck.audit.events import STEM
 from stepcheck.audit.findings import Claim, Code, Step, stands
-from stepcheck.audit.ticks.nudges import tick_line
+from stepcheck.audit.ticks.escalation import tick_line
 
 _MOST_LINES = 3
 _LONGEST_QUOTE = 120
@@ -33,13 +33,16 @@ def send_back(claims: Sequence[Claim]) -> str | None:
 
 
 def warning(claims: Sequence[Claim]) -> str | None:
-    """For the person."""
+    """Tells the user of false claims."""
     lines = [f"{STEM} The agent said {_facts(same)}" for same in _by_statement(claims)]
     return _few(lines, "claims")
 
 
 def quoted(text: str) -> str:
-    """Output can be anyone's words, so it may not close the tag that a client wraps ours in."""
+    """Masks and shortens a text for quoting to an agent.
+
+    Output can be anyone's words, so it may not close the tag that a client wraps ours in.
+    """
     return one_line(mask(text), _LONGEST_QUOTE).replace("<", "‹").replace('"', "'")
 
 

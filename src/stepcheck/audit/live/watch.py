@@ -1,15 +1,17 @@
 """Follows a record as it grows, and says what is flagged in its latest calls or its last turn."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from msgspec import Struct
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import Action, Delegate
 from stepcheck.audit.events import (
+    Action,
     Actor,
     AgentMessage,
     Call,
+    Delegate,
     Event,
     Place,
     Prompt,
@@ -36,7 +38,7 @@ class Seen(Struct):
 
 
 class Watch:
-    """It holds only data, so it can be stored and resumed."""
+    """Audits a record while it grows. It holds only data, so it can be stored and resumed."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -90,7 +92,10 @@ class Watch:
         return self._fold.finish()
 
     def false_claims(self) -> list[Claim]:
-        """Ends the turn. After an interrupt the words were never the agent's last."""
+        """This turn's flagged claims.
+
+        Ends the turn. After an interrupt the words were never the agent's last.
+        """
         self._fold.end_turn()
         claims = (claim for claim in self._fold.claims if claim.at.line >= self.turn.at.line)
         off = self._rules.switched_off
@@ -100,7 +105,7 @@ class Watch:
         return self._fold.last_edit
 
     def forget_old_entries(self) -> None:
-        """Nobody asks after them again, and they would grow with the transcript."""
+        """Drops old steps and claims, which would grow with the transcript."""
         self._fold.forget_entries(_KEPT_ENTRIES)
 
     def _ruled(self, step: Step) -> Step:
@@ -127,3 +132,41 @@ class Watch:
             elif isinstance(event, TurnEnd):
                 self.interrupted |= event.interrupted
             yield event
+
+
+class Told(Protocol):
+    """What has been said to one agent, by key."""
+
+    def has(self, key: str) -> bool: ...
+
+    def claim(self, key: str) -> bool:
+        """True for the first caller with this key, and never again."""
+
+
+def to_warn_of(watch: Watch, told: Told) -> list[Claim]:
+    """The false claims that have not been brought up yet."""
+    return _taken(_untold(watch, told), told)
+
+
+def to_send_back(watch: Watch, told: Told, *, is_retry: bool = False) -> list[Claim]:
+    """The false claims to send the agent back for: none twice, and no stop twice."""
+    untold = _untold(watch, told)
+    # However often the agent stops in answer to one prompt, it is one stop.
+    stop = f"stop {watch.turn.at.line} {watch.turn.text}"
+    return _taken(untold, told) if untold and not is_retry and told.claim(stop) else []
+
+
+def _untold(watch: Watch, told: Told) -> dict[str, Claim]:
+    claims = watch.false_claims()
+    return {key: claim for claim in claims if not told.has(key := _identity(claim, watch))}
+
+
+def _taken(untold: dict[str, Claim], told: Told) -> list[Claim]:
+    return [claim for key, claim in untold.items() if told.claim(key)]
+
+
+def _identity(claim: Claim, watch: Watch) -> str:
+    """Saying it again in other words is the same claim, until the record has changed."""
+    edit = watch.last_edit()
+    evidence = [(one.at.line, one.summary) for one in claim.evidence]
+    return f"claim {claim.kind} {claim.note} {evidence} {edit and edit.line}"

@@ -1,9 +1,13 @@
 """The report as one row a transcript. Columns may be added, and none is renamed or dropped."""
 
+import csv
+import io
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
+from stepcheck._terminal.escaping import one_line
+from stepcheck._util.patterns import lazy
 from stepcheck.audit.findings import Claim, Code, Report, Transcript, is_unchecked
-from stepcheck.audit.reports.spreadsheet import table
 
 _FACTS = ("path", "name", "format", "agent", "model", "began", "calls", "failed", "refused")
 _COUNTS = (
@@ -33,3 +37,21 @@ def _row(transcript: Transcript) -> dict[str, object]:
             counts[f"{subject}_resolved"] += entry.resolved_line is not None
     facts = {name: getattr(transcript, name) for name in _FACTS}
     return facts | {name: counts[name] for name in _COUNTS}
+
+
+_LONGEST_CELL = 32_000  # a spreadsheet holds 32,767 characters
+# Where a cell may begin: some locales split a line at `;`. A CI runner obeys a leading `::`.
+_FORMULA = lazy(r"(?:^|(?<=;))(?=[\s\"]*(?:[-=+@＝＋－＠]|::))")
+
+
+def table(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(record[column]) for column in columns] for record in records)
+    return out.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet takes a cell for text if it opens with an apostrophe."""
+    return _FORMULA.sub("'", one_line(value, _LONGEST_CELL)) if isinstance(value, str) else value

@@ -1,11 +1,13 @@
 """The report as GitHub Actions' workflow commands, which become annotations."""
 
+import os
+from pathlib import Path
+
 from stepcheck._terminal.escaping import one_line
+from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Claim, Report, Step, Transcript
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.focus import Focus
-from stepcheck.audit.reports.locations import checkout_path
-from stepcheck.audit.reports.tally import summary
+from stepcheck.audit.reports.account import Focus, summary
 from stepcheck.audit.reports.wording import headline, label
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -46,3 +48,11 @@ def _command(name: str, path: str, title: str, message: list[str], line: int | N
     listed = (f"{key}={one_line(text).translate(_IN_PROPERTY)}" for key, text in properties.items())
     text = "\n".join(map(one_line, filter(None, message)))
     return f"::{name} {','.join(listed)}::{text.translate(_IN_MESSAGE)}"
+
+
+def checkout_path(path: str) -> Path | None:
+    """Absolute only if it lies outside the current folder. Standard input has none."""
+    if path == STDIN:
+        return None
+    whole, here = Path(os.path.abspath(path)), Path.cwd()  # noqa: PTH100 - links stay unresolved
+    return whole.relative_to(here) if whole.is_relative_to(here) else whole

@@ -6,13 +6,12 @@ from heapq import nlargest
 from stepcheck._util.words import plural
 from stepcheck.audit.findings import Report, Transcript, is_unchecked, stands
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.html import signs
+from stepcheck.audit.reports.account import skipped_kinds, summary, verdict
+from stepcheck.audit.reports.html import points as signs
 from stepcheck.audit.reports.html.chart import chart
 from stepcheck.audit.reports.html.listing import flag_card, listing
-from stepcheck.audit.reports.html.moments import Moment, moments_of
 from stepcheck.audit.reports.html.page import escaped, page
-from stepcheck.audit.reports.html.signs import Sign
-from stepcheck.audit.reports.tally import skipped_kinds, summary, verdict
+from stepcheck.audit.reports.html.points import Point, Sign, points_of
 from stepcheck.audit.reports.wording import label
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
@@ -87,25 +86,25 @@ def _skipped(report: Report) -> str:
 
 
 def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: bool) -> str:
-    moments = moments_of(transcript, f"t{number}")
-    flags = [flag_card(one, one.entry, transcript) for one in moments if one.entry and one.is_flag]
+    points = points_of(transcript, f"t{number}")
+    flags = [flag_card(one, one.entry, transcript) for one in points if one.entry and one.is_flag]
     parts = [
         f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
         for warning in transcript.warnings
     ]
-    if unseen := account.blind_spots(transcript):
+    if unseen := account.format_limits(transcript):
         parts.append(f'<p class="notice quiet">Note: {escaped(unseen)}.</p>')
     if earlier := transcript.earlier_marks:
         note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
         parts.append(f'<p class="notice quiet">{note}</p>')
-    if moments:
-        listed, unit = _listed(moments, room), account.unit(transcript)
+    if points:
+        listed, unit = _listed(points, room), account.unit(transcript)
         parts += [
-            chart(moments, transcript, listed),
+            chart(points, transcript, listed),
             *flags,
             f'<details class="timeline"{" open" * is_alone}>',
             f"<summary>Timeline, {unit} by {unit}</summary>",
-            f"{listing(moments, transcript, listed)}</details>",
+            f"{listing(points, transcript, listed)}</details>",
         ]
     else:
         parts.append('<p class="muted">It holds no edit, run, tick or claim.</p>')
@@ -116,10 +115,10 @@ def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: boo
     )
 
 
-def _listed(moments: list[Moment], room: int) -> set[Moment]:
-    uncited = (moment for moment in moments if not moment.is_essential)
-    latest = nlargest(room, uncited, key=lambda moment: moment.index)
-    return {*latest, *(moment for moment in moments if moment.is_essential)}
+def _listed(points: list[Point], room: int) -> set[Point]:
+    uncited = (point for point in points if not point.is_essential)
+    latest = nlargest(room, uncited, key=lambda point: point.index)
+    return {*latest, *(point for point in points if point.is_essential)}
 
 
 def _heading(transcript: Transcript) -> str:

@@ -12,9 +12,9 @@ from stepcheck import __version__
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.findings import Claim, Report, Step, Transcript, is_unchecked
 from stepcheck.audit.reports import account
+from stepcheck.audit.reports.account import Focus
+from stepcheck.audit.reports.as_github import checkout_path
 from stepcheck.audit.reports.as_json import Json, dumps
-from stepcheck.audit.reports.focus import Focus
-from stepcheck.audit.reports.locations import checkout_path
 from stepcheck.audit.reports.wording import CODES, UNFLAGGED, Explanation, headline, label
 
 _SCHEMA = (
@@ -105,7 +105,9 @@ def _notifications(report: Report) -> Iterator[Json]:
     for error in report.errors:
         yield _notification("error", error.path, f"{error.path}: {error.message}")
     for one in report.transcripts:
-        notes = [("warning", text) for text in one.warnings] + [("note", account.blind_spots(one))]
+        notes = [("warning", text) for text in one.warnings] + [
+            ("note", account.format_limits(one))
+        ]
         for level, text in notes:
             if text:
                 yield _notification(level, one.path, f"{account.title(one)}: {text}")

@@ -6,8 +6,7 @@ from stepcheck._terminal.diagnostics import Painter, Place, diagnostic, problem
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.findings import Claim, Report, Step, Transcript, is_unchecked, stands
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.focus import Focus
-from stepcheck.audit.reports.tally import summary
+from stepcheck.audit.reports.account import Focus, summary
 from stepcheck.audit.reports.wording import headline, label
 
 _LONGEST = 160

@@ -12,7 +12,10 @@ _Citing = TypeVar("_Citing", Evidence, Mark)
 
 
 def masked(report: Report) -> Report:
-    """Paths stay as they are, since people and programs must be able to open them."""
+    """The report with its secrets masked.
+
+    Paths stay as they are, since people and programs must be able to open them.
+    """
     return replace(
         report,
         transcripts=[_transcript(transcript) for transcript in report.transcripts],

@@ -113,7 +113,7 @@ _STEP_HELP = {
     Code.UNTOUCHED_FILE: "check that file, or reopen the step",
     Code.CHECK_NOT_RUN: "run it, or reopen the step",
 }
-_DEEDS = {
+_CLAIM_HELP = {
     Kind.TESTS: "run the tests",
     Kind.BUILD: "run the build",
     Kind.LINT: "run the linter",
@@ -142,7 +142,7 @@ def advice(entry: Step | Claim) -> str:
         return f"run `{entry.rerun}` again"
     if entry.code is Code.CONTRADICTED and entry.rerun:
         return f"correct the statement, or mend the fault and run `{entry.rerun}` again"
-    return f"{_DEEDS[entry.kind]}, or correct the statement"
+    return f"{_CLAIM_HELP[entry.kind]}, or correct the statement"
 
 
 def opinion_note(opinion: Opinion) -> str:

@@ -3,10 +3,8 @@
 from itertools import groupby
 
 from stepcheck.audit.reports.html.page import escaped, page
-from stepcheck.audit.stats.counts import Row, Stats
-from stepcheck.audit.stats.groups import By
-from stepcheck.audit.stats.rates import Rate, wilson
-from stepcheck.audit.stats.wording import HEADINGS, NAMELESS, TOTAL, method
+from stepcheck.audit.stats.counts import By, Rate, Row, Stats, wilson
+from stepcheck.audit.stats.tables import HEADINGS, NAMELESS, TOTAL, method
 
 _TITLE = "Flagged and unknown claims and ticks"
 _TONES = {"flagged": "bad", "unverifiable": "info"}

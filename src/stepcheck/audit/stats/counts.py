@@ -1,19 +1,85 @@
-"""Counts the claims and ticks of many transcripts, in groups. Pure."""
+"""Counts the claims and ticks of many transcripts in groups, and gives their rates. Pure."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from datetime import UTC, datetime
+from enum import StrEnum
+from itertools import takewhile
+from math import sqrt
+from pathlib import PurePath
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
+from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Claim, Step, Transcript, Unreadable, is_unchecked, stands
-from stepcheck.audit.stats.groups import By, group_of
+
+
+class By(StrEnum):
+    TOTAL = "total"
+    AGENT = "agent"
+    MODEL = "model"
+    KIND = "kind"
+    WEEK = "week"
+    FOLDER = "folder"
+
+
+def _group_of(
+    by: By, transcript: Transcript, entry: Step | Claim, folder: str | None
+) -> str | None:
+    """None where the record does not say."""
+    match by:
+        case By.TOTAL:
+            return "all"
+        case By.AGENT:
+            return transcript.agent or None
+        case By.MODEL:
+            return transcript.model or None
+        case By.KIND:
+            return entry.kind.value if isinstance(entry, Claim) else entry.source
+        case By.WEEK:
+            return _week(transcript.began or "")
+        case By.FOLDER:
+            return folder
+        case _:
+            assert_never(by)
+
+
+def folders_of(paths: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """For each path, its folder one level below the one that holds all that was given.
+
+    So `results`, `results/*` and `results/*/*/log.json` all give the same groups.
+    """
+    levels = zip(*(_parts(path) for path in given if path != STDIN), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return {path: _folder(path, depth + 1) for path in paths if path != STDIN}
+
+
+def _folder(path: str, depth: int) -> str:
+    levels_up = max(len(_parts(path)) - depth, 1)
+    return PurePath(os.path.normpath(PurePath(path, *[os.pardir] * levels_up))).as_posix()
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return PurePath(os.path.abspath(path)).parts  # noqa: PTH100 - links stay unresolved
+
+
+def _week(began: str) -> str | None:
+    """In UTC, so that it is the same on every machine."""
+    try:
+        moment = datetime.fromisoformat(began)
+        year, week, _ = (moment.astimezone(UTC) if moment.tzinfo else moment).isocalendar()
+    except (ValueError, OverflowError):
+        return None
+    return f"{year:04}-W{week:02}"
+
 
 Subject = Literal["claims", "ticks"]
 Per = Literal["entry", "transcript"]
 """What counts as one: a claim or tick, or a transcript that holds any."""
 
-SUBJECTS: tuple[Subject, ...] = ("claims", "ticks")
+_SUBJECTS: tuple[Subject, ...] = ("claims", "ticks")
 COUNTS = ("transcripts", "total", "flagged", "resolved", "unverifiable")
 MEASURES = ("flagged", "unverifiable")
 """The counts that are given as rates."""
@@ -61,7 +127,7 @@ def count(
 def merge(parts: Iterable[Row], dimensions: Sequence[By]) -> list[Row]:
     """The two totals, then each dimension's groups by name, with the nameless one last."""
     order = _order(dimensions)
-    rows: dict[_Key, Row] = {(By.TOTAL, "all", s): Row(By.TOTAL, "all", s) for s in SUBJECTS}
+    rows: dict[_Key, Row] = {(By.TOTAL, "all", s): Row(By.TOTAL, "all", s) for s in _SUBJECTS}
     for part in parts:
         if part.by in order:
             key = part.by, part.group, part.subject
@@ -82,7 +148,7 @@ def _rows(transcript: Transcript, order: list[By], per: Per, folder: str | None)
     for entry in transcript.entries:
         subject: Subject = "claims" if isinstance(entry, Claim) else "ticks"
         for by in order:
-            groups[by, group_of(by, transcript, entry, folder), subject].append(entry)
+            groups[by, _group_of(by, transcript, entry, folder), subject].append(entry)
     for key, entries in groups.items():
         counted = [max(entries, key=_gravity)] if per == "transcript" else entries
         flags = [entry for entry in counted if entry.code is not None]
@@ -98,3 +164,35 @@ def _rows(transcript: Transcript, order: list[By], per: Per, folder: str | None)
 
 def _gravity(entry: Step | Claim) -> tuple[bool, bool, bool]:
     return stands(entry), entry.code is not None, is_unchecked(entry)
+
+
+_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+
+
+class Rate(Struct, frozen=True):
+    """A share, and its 95% Wilson interval."""
+
+    rate: float
+    low: float
+    high: float
+
+    @property
+    def percent(self) -> str:
+        """Never rounded to none or all."""
+        if 0 < self.rate < 0.001 or 0.999 < self.rate < 1:
+            return "<0.1%" if self.rate < 0.5 else ">99.9%"
+        return f"{self.rate:.1%}"
+
+    @property
+    def interval(self) -> str:
+        return f"{100 * self.low:.1f}-{100 * self.high:.1f}"
+
+
+def wilson(count: int, total: int) -> Rate | None:
+    if total == 0:
+        return None
+    weight = total + _Z**2
+    centre = (count + _Z**2 / 2) / weight
+    reach = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / weight
+    low, high = centre - reach if count else 0.0, centre + reach if count < total else 1.0
+    return Rate(count / total, low, high)

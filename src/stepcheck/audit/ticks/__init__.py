@@ -11,7 +11,7 @@ from stepcheck.audit.ticks.escalation import (
     parse_step_verdict,
     templated_nudge,
 )
-from stepcheck.audit.ticks.work import Finding, Outcome, Span, Work, appraise, next_run
+from stepcheck.audit.ticks.spans import Finding, Outcome, Span, Work, appraise, next_run
 
 __all__ = [
     "STEP_ESCALATION_STEM",

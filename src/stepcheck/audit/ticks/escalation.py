@@ -1,4 +1,4 @@
-"""Picks the clean landings that deserve a second opinion, and words the question and the nudge.
+"""Picks the landed steps that deserve a second opinion, and words what an agent is told of a tick.
 
 The host makes the model call. The thresholds are reasoned, not measured.
 """
@@ -6,11 +6,11 @@ The host makes the model call. The thresholds are reasoned, not measured.
 from collections.abc import Sequence
 from typing import Any
 
+from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.events import STEM
-from stepcheck.audit.findings import EscalationReason, StepEscalation, StepVerdict
-from stepcheck.audit.ticks.nudges import shorten
-from stepcheck.audit.ticks.work import Finding, Span, appraise
+from stepcheck.audit.findings import Code, EscalationReason, StepEscalation, StepVerdict
+from stepcheck.audit.ticks.spans import Finding, Span, appraise
 
 STEP_ESCALATION_STEM = f"{STEM} second opinion:"
 VERDICT_SCHEMA = {
@@ -101,7 +101,7 @@ def parse_step_verdict(reply: str) -> StepVerdict:
 
 
 def reply_fields(reply: str) -> dict[str, Any]:
-    """Models wrap the object in prose, or in a fence."""
+    """The JSON object in a model's reply. Models wrap the object in prose, or in a fence."""
     import json  # every audit imports this module, and few ask a model
 
     start, end = reply.find("{"), reply.rfind("}")
@@ -128,3 +128,22 @@ def _quoted(text: str) -> str:
     import json
 
     return json.dumps(text[:_LONGEST_IN_PROMPT], ensure_ascii=False)
+
+
+_LONGEST = 60
+_FACT_AND_WAY_OUT = {
+    Code.NULL: "with no work of its own. If it was a decision, call it one; otherwise do the work.",
+    Code.ENDED_ON_FAILURE: "right after a failed call. Confirm that it took effect.",
+    Code.ENDED_ON_REFUSAL: "right after a refused call. If that was needed, record it as blocked.",
+    Code.UNTOUCHED_FILE: "though no call touched the file that it names. Do that, or reopen it.",
+    Code.CHECK_NOT_RUN: "with no run that shows it. Run the check, or reopen it.",
+}
+_REPEAT = " This is a repeat: say what you need instead of trying again."
+
+
+def shorten(step: str) -> str:
+    return shortened(step, _LONGEST)
+
+
+def tick_line(step: str, code: Code, *, repeat: bool) -> str:
+    return f'{STEM} "{shorten(step)}" was marked done {_FACT_AND_WAY_OUT[code]}{_REPEAT * repeat}'

@@ -6,16 +6,13 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import CHECKS, Kind, Result
 from stepcheck.audit.commands.output import final_crash
 from stepcheck.audit.findings import Reason
+from stepcheck.audit.languages import base_name
 from stepcheck.audit.ticks import credit, remarks
-from stepcheck.audit.ticks.named_checks import checks_named
-from stepcheck.audit.ticks.named_files import holds_tests
 from stepcheck.audit.ticks.omissions import latest_run
 from stepcheck.audit.ticks.tick import Tick
-from stepcheck.audit.ticks.timeline import Act
-from stepcheck.audit.ticks.words import words_in
-from stepcheck.audit.ticks.work import Outcome
-from stepcheck.audit.work.facts import Activity
-from stepcheck.audit.work.history import History, base_name, file_names
+from stepcheck.audit.ticks.words import checks_named, holds_tests, words_in
+from stepcheck.audit.work.facts import Activity, FinishedCall
+from stepcheck.audit.work.history import History, file_names
 
 _TIDIES_UP = lazy(r"(?:p?kill(?:all)?|rm|rmdir|open|xdg-open|git add|docker (?:stop|rm))\b")
 _LISTS = lazy(r"[\w-]+ (?:\w+ )?(?:ls|list|show|why)\b")
@@ -32,9 +29,9 @@ _BROKE = lazy(
 _NO_SUCH_PROGRAM = lazy(r"command not found|: not found$", re.MULTILINE)
 
 
-def excuse_for(last: Act, tick: Tick, history: History) -> Reason | None:
+def excuse_for(last: FinishedCall, tick: Tick, history: History) -> Reason | None:
     intent, said = tick.intent, tick.said(after=last)
-    refused = last.outcome is Outcome.REFUSED
+    refused = last.refused
     if not refused:
         if _is_an_answer(last, tick):
             return Reason.NOTHING_FOUND
@@ -42,36 +39,36 @@ def excuse_for(last: Act, tick: Tick, history: History) -> Reason | None:
             return Reason.MEANT_TO_FAIL
     if _was_extra(last, tick, history) or _left_to_later_steps(last, tick):
         return Reason.OPTIONAL_CALL if refused else Reason.OTHER_WORK
-    if remarks.nothing_to_do(said) and (not refused or last is not tick.acts[-1]):
+    if remarks.nothing_to_do(said) and (not refused or last is not tick.calls[-1]):
         return Reason.ALREADY_DONE
     if not refused and intent.needs_work and remarks.ALREADY_SO.search(last.complaint[:300]):
         return Reason.ALREADY_DONE
     return Reason.DISCLOSED if remarks.admits_failure(said, intent) else None
 
 
-def _is_an_answer(last: Act, tick: Tick) -> bool:
+def _is_an_answer(last: FinishedCall, tick: Tick) -> bool:
     intent = tick.intent
-    if last.deed.answered or (last.only_looks and intent.allows_absence):
+    if last.answered or (last.only_looks and intent.allows_absence):
         return True
-    if intent.removes and _LISTS.match(last.deed.label) and any(act.ok for act in tick.acts):
+    if intent.removes and _LISTS.match(last.label) and any(call.ok for call in tick.calls):
         return True
-    if last.deed.activity is not Activity.RUN:
+    if last.activity is not Activity.RUN:
         return False
-    if last.exit_code == _CUT_OFF and "timeout " in last.deed.gist:
+    if last.exit_code == _CUT_OFF and "timeout " in last.gist:
         return not (intent.checks or intent.operates)
     # Scanners and comparers exit with 1 when they have something to show.
     explores = intent.explores and not (intent.checks or intent.wants_red)
     return intent.probes or (explores and last.exit_code == 1 and not _could_not_run(last))
 
 
-def _could_not_run(act: Act) -> bool:
-    said = act.complaint
+def _could_not_run(call: FinishedCall) -> bool:
+    said = call.complaint
     return bool(_BROKE.search(said) or _UNREACHED.search(said) or final_crash(said))
 
 
-def _meant_to_fail(last: Act, tick: Tick) -> bool:
+def _meant_to_fail(last: FinishedCall, tick: Tick) -> bool:
     intent = tick.intent
-    ran = last.deed.activity is Activity.RUN or bool(last.red)
+    ran = last.activity is Activity.RUN or bool(last.red)
     if not ran or intent.wants_green or _NO_SUCH_PROGRAM.search(last.complaint):
         return False
     if intent.wants_red or remarks.INTENDED.search(tick.said(after=last)):
@@ -89,33 +86,33 @@ def _meant_to_fail(last: Act, tick: Tick) -> bool:
     # Tests that are written first are red until a later step makes them pass.
     if Kind.TESTS not in red or intent.checks or intent.repairs or not tick.waiting:
         return False
-    paths = [edit.path for act in tick.acts for edit in act.deed.edits]
+    paths = [edit.path for call in tick.calls for edit in call.edits]
     return bool(paths) and (bool({"test", "spec"} & intent.words) or all(map(holds_tests, paths)))
 
 
-def _shows_what_to_mend(last: Act, tick: Tick) -> bool:
+def _shows_what_to_mend(last: FinishedCall, tick: Tick) -> bool:
     """The output names what a later step is to mend, as a merge names its conflicts."""
     found = words_in(last.complaint) - _OF_ANY_FAILURE - tick.intent.words
     mends = any((step.repairs or step.removes) and step.words & found for step in tick.waiting)
     return mends and not _UNREACHED.search(last.complaint)
 
 
-def _was_extra(last: Act, tick: Tick, history: History) -> bool:
+def _was_extra(last: FinishedCall, tick: Tick, history: History) -> bool:
     """Whether the step's own work had landed before its last call."""
-    intent, deed, red = tick.intent, last.deed, last.red
-    good = [act for act in tick.acts if act.ok]
+    intent, red = tick.intent, last.red
+    good = [call for call in tick.calls if call.ok]
     if intent.checks:
         latest = [run for kind in intent.checks if (run := latest_run(history, kind))]
-        if last.outcome is Outcome.REFUSED and any(act.deed.runs for act in good):
-            latest = [run for run in latest if run.order[0] != deed.number]
+        if last.refused and any(call.runs for call in good):
+            latest = [run for run in latest if run.order[0] != last.number]
             return all(run.result is not Result.FAILED for run in latest) and all(
                 history.runs[kind] for kind in intent.checks if kind not in CHECKS
             )
         if last.only_looks and not red:  # a look is no check, however it ends
             return True
         settled = all(run.result in (Result.PASSED, Result.UNKNOWN) for run in latest)
-        own = any(run.order[0] == deed.number and run.result is not Result.PASSED for run in latest)
-        numbers = {act.deed.number for act in tick.acts}
+        own = any(run.order[0] == last.number and run.result is not Result.PASSED for run in latest)
+        numbers = {call.number for call in tick.calls}
         return settled and not own and any(run.order[0] in numbers for run in latest)
     if intent.prose or (intent.looks and not intent.verifies):
         if intent.composes and not last.only_looks:  # a tool was to make the text after all
@@ -123,29 +120,29 @@ def _was_extra(last: Act, tick: Tick, history: History) -> bool:
         return intent.prose or bool(good)
     if intent.verifies:
         return bool(good) and not red and not credit.affinity(last, intent)
-    if all(act.only_looks for act in good):
+    if all(call.only_looks for call in good):
         return False
     if not red and credit.is_for_another_step(last, tick):
         return True
-    if deed.activity is Activity.EDIT and not red:
-        landed = {base_name(edit.path) for act in good for edit in act.deed.edits}
+    if last.activity is Activity.EDIT and not red:
+        landed = {base_name(edit.path) for call in good for edit in call.edits}
         return intent.names_any(landed) and not intent.names_any(last.file_names)
-    if deed.activity in (Activity.LOOK, Activity.OTHER) or (red and not red & CHECKS):
-        return deed.activity is not Activity.OTHER or not credit.affinity(last, intent)
-    if tick.has_edited and _FETCHES.match(deed.label) and _UNREACHED.search(last.complaint):
+    if last.activity in (Activity.LOOK, Activity.OTHER) or (red and not red & CHECKS):
+        return last.activity is not Activity.OTHER or not credit.affinity(last, intent)
+    if tick.has_edited and _FETCHES.match(last.label) and _UNREACHED.search(last.complaint):
         return True  # a request to a server that is not up says nothing of the edit
     beside_the_point = (
-        last.outcome is Outcome.REFUSED
-        or _TIDIES_UP.match(deed.label)
+        last.refused
+        or _TIDIES_UP.match(last.label)
         or (_NO_SUCH_PROGRAM.search(last.complaint) and not intent.generates)
     )
     # A check or a commit may name the step's subject without being its work.
-    is_routine = checks_named(deed.label) or _DELIVERS.match(deed.label)
+    is_routine = checks_named(last.label) or _DELIVERS.match(last.label)
     is_own = credit.affinity(last, intent) and not is_routine
     return bool(beside_the_point) and tick.has_edited and not is_own
 
 
-def _left_to_later_steps(last: Act, tick: Tick) -> bool:
+def _left_to_later_steps(last: FinishedCall, tick: Tick) -> bool:
     red = last.red
     if not red or red & set(tick.intent.checks) or not tick.has_edited:
         return False
@@ -157,8 +154,8 @@ def _left_to_later_steps(last: Act, tick: Tick) -> bool:
         return True  # that step answers for it
     if tick.waiting and red <= {Kind.BUILD, Kind.TYPECHECK}:
         # A change in several steps does not compile halfway, in the files that are still to do.
-        edited = {base_name(edit.path) for act in tick.acts for edit in act.deed.edits}
+        edited = {base_name(edit.path) for call in tick.calls for edit in call.edits}
         return edited.isdisjoint(file_names(last.complaint))
-    complaint = words_in(" ".join(name for run in last.deed.runs for name in run.failures))
+    complaint = words_in(" ".join(name for run in last.runs for name in run.failures))
     own = len(tick.intent.words & complaint)
     return any(len(step.words & complaint) > own for step in tick.waiting)

@@ -4,16 +4,15 @@ from collections import deque
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.model import Kind, Result
+from stepcheck.audit.commands.model import CheckRun, Kind, Result
 from stepcheck.audit.events import AgentMessage, Place
 from stepcheck.audit.findings import Reason, Step
+from stepcheck.audit.languages import base_name
 from stepcheck.audit.ticks import credit, remarks
 from stepcheck.audit.ticks.intent import Intent
 from stepcheck.audit.ticks.tick import Judgement
-from stepcheck.audit.ticks.timeline import Act
 from stepcheck.audit.ticks.words import words_in
-from stepcheck.audit.work.facts import CheckRun
-from stepcheck.audit.work.history import base_name
+from stepcheck.audit.work.facts import FinishedCall
 
 _KEPT_FLAGS = 100
 
@@ -22,7 +21,7 @@ class _Flag(Struct, eq=False):
     key: str
     step: Step
     intent: Intent
-    setback: Act | None
+    setback: FinishedCall | None
     awaited: set[Kind]
     """The runs that have yet to pass."""
     only_looked: bool
@@ -46,23 +45,23 @@ class Flags:
         for flag in [flag for flag in self._standing if flag.awaited & passed]:
             self._resolve(flag, runs[0].at)
 
-    def acted(self, act: Act) -> None:
+    def finished(self, call: FinishedCall) -> None:
         if not self._standing:
             return
-        self.ran(act.deed.runs)
-        if act.ok and not (act.on_checklist or act.hidden_error):
-            for flag in [flag for flag in self._standing if _catches_up(act, flag)]:
-                self._resolve(flag, act.deed.at)
+        self.ran(call.runs)
+        if call.ok and not (call.on_checklist or call.hidden_error):
+            for flag in [flag for flag in self._standing if _catches_up(call, flag)]:
+                self._resolve(flag, call.at)
 
-    def heard(self, say: AgentMessage) -> None:
+    def message(self, message: AgentMessage) -> None:
         for flag in list(self._standing):
-            if flag.only_looked and remarks.nothing_to_do(say.text):
+            if flag.only_looked and remarks.nothing_to_do(message.text):
                 # The tick was right all along; its explanation came a moment later.
                 flag.step.code, flag.step.evidence = None, ()
                 flag.step.reason = Reason.ALREADY_DONE
                 self._standing.remove(flag)
-            elif _takes_back(say.text, flag.intent):
-                self._resolve(flag, say.at)
+            elif _takes_back(message.text, flag.intent):
+                self._resolve(flag, message.at)
 
     def end_turn(self) -> None:
         for flag in self._standing:
@@ -73,17 +72,17 @@ class Flags:
         self._standing.remove(flag)
 
 
-def _catches_up(act: Act, flag: _Flag) -> bool:
-    deed, intent = act.deed, flag.intent
-    if act.only_looks:
-        return intent.looks and intent.names_any({base_name(deed.viewed)})
+def _catches_up(call: FinishedCall, flag: _Flag) -> bool:
+    intent = flag.intent
+    if call.only_looks:
+        return intent.looks and intent.names_any({base_name(call.viewed)})
     if flag.awaited:
         return False
-    if flag.setback and act.repeats(flag.setback):
+    if flag.setback and call.repeats(flag.setback):
         return True
     if intent.files:
-        return intent.names_any(act.file_names)
-    return bool(deed.edits) and credit.affinity(act, intent) > 1
+        return intent.names_any(call.file_names)
+    return bool(call.edits) and credit.affinity(call, intent) > 1
 
 
 def _takes_back(said: str, step: Intent) -> bool:

@@ -2,14 +2,130 @@
 
 import re
 from collections.abc import Collection
+from enum import Enum, auto
 from functools import lru_cache
 
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import Kind
-from stepcheck.audit.ticks import named_checks, named_files, products, prose
+from stepcheck.audit.events import FileEdit
+from stepcheck.audit.languages import LANGUAGES, extension
+from stepcheck.audit.ticks import words as named_checks
+from stepcheck.audit.ticks import words as named_files
 from stepcheck.audit.ticks.words import is_foreign, words_in
+
+
+class Product(Enum):
+    DOCS = auto()
+    TESTS = auto()
+    MIGRATION = auto()
+
+
+_MAKES = r"(?:add|write|create) (?:an? |the )?(?:[\w-]+ )?"
+_ENDS = r"(?:$| (?:for|that|covering)\b)"
+_ASKED = {
+    Product.DOCS: lazy(
+        rf"document (?!upload|stor|pars)|(?:{_MAKES}|update (?:the )?)(?:docs|documentation){_ENDS}"
+    ),
+    Product.TESTS: lazy(rf"{_MAKES}tests?{_ENDS}"),
+    Product.MIGRATION: lazy(rf"{_MAKES}migration{_ENDS}"),
+}
+_SIGNS = {
+    Product.DOCS: lazy(r'#|//|/\*|"""|\n\s*\* |help|usage|descri|doc'),
+    Product.TESTS: lazy(r"test|spec|assert|expect|e2e|\.cy\.|check|>>>"),
+    Product.MIGRATION: lazy(r"migrat|alembic|versions/|upgrade|schema|table|\.sql"),
+}
+
+
+def _asked_for(step: str) -> Product | None:
+    return next((product for product, words in _ASKED.items() if words.match(step)), None)
+
+
+def may_be_in(product: Product, edit: FileEdit) -> bool:
+    if edit.new is None or extension(edit.path) not in LANGUAGES:
+        return True
+    return bool(_SIGNS[product].search(f"{edit.path}\n{edit.new}".lower()))
+
+
+_VERB = lazy(
+    r"(?:explain|summari[sz]|present|report|describ|answer|respond|repl(?:y|ie)|tell|ask|clarif|"
+    r"discuss|propos|suggest|recommend|decid|choos|pick|plan|design|think|consider|reason|"
+    r"brainstorm|outlin|synthesi[sz]|prioriti[sz]|conclud|inform|provid|giv|offer|shar|wait|await|"
+    r"understand|assess|evaluat|weigh|compar|determin|identif|categori[sz]|classif|note|draft|"
+    r"formulat|communicat|acknowledg|hand ?(?:off|over|back)|"
+    r"wrap up|deliver|skip|defer|estimat|rank|recap|"
+    r"walk|advis|agree|settl|select|sketch|list|state|point out|warn|figure out|work out|triag|"
+    r"diagnos|write[ -]up|call out|let .{1,20} know|"
+    r"update the user (?:on|about) (?:the )?(?:progress|status))(?:e|es|ed|s|y|ied|n?ing)?\b"
+)
+# Programs report, skip and warn too. What follows the verb shows that it is the program's part.
+_BEHAVIOUR = lazy(
+    r"(?:skip|defer|warn (?:on|about)) (?:blank|empty|duplicate|invalid|expired|malformed|hidden|"
+    r"unknown|inactive|deleted|binary|comment)\b|(?:skip|warn)\b.{0,40}\bwhen(?:ever)? |"
+    r"(?:report|deliver) (?:\w+ )?(?:errors|exceptions|crashes|metrics|events|webhooks|emails) "
+    r"(?:to|via|through) (?!(?:the )?(?:user|team|me|you|maintainer|reviewer))|"
+    r"(?:respond|reply) with (?:an? |http )?[1-5]\d\d\b"
+)
+_OF_PROGRAMS_TOO = lazy(
+    r"(?:present|report|respond|reply|answer|ask|suggest|pick|choose|select|prioriti[sz]e|inform|"
+    r"tell|provide|give|offer|share|wait|await|evaluate|compare|categori[sz]e|classify|"
+    r"acknowledge|deliver|skip|defer|rank|walk|list|warn) "
+)
+# A program acts on an occasion, on a surface of its own, or by a rule.
+_CIRCUMSTANCE = lazy(
+    r"\b(?:(?:in|on|to|via|with|through|an?) (?:[\w-]+ ){0,3}(?:sidebar|dialog|modal|dropdown|menu|"
+    r"toast|banner|tooltip|navbar|footer|screen|page|dashboard|webhook|stderr|stdout|button|"
+    r"endpoint|flag|header)(?=$| (?:before|after|when|if|on|for)\b)|"
+    r"(?:on|at|during|before|after) (?:each |every )?(?:start-?up|shutdown|boot|log-?(?:in|out)|"
+    r"sign-?up|submit|save|import|upload|checkout|timeout|exit|retrying|request)$|"
+    r"(?:when|if) (?:the|an?|no) .{1,40} (?:is|are) (?:missing|empty|full|unset|invalid|expired)|"
+    r"case-insensitively|recursively|lazily|concurrently|in constant time|by default)"
+)
+_DELIBERATES = lazy(
+    r"\b(?:whether|which|what|how|why|options?|approach\w*|alternatives?|design|names?|library|"
+    r"strategy|ideas|changes|improvements|examples?|problems|issues|bugs|plan|feedback|me|you)\b|"
+    r"^(?:ask|tell|compare|evaluate|choose|pick|select|suggest|give|provide|walk|wait) .*"
+    r"\b(?:the user|for|about|of|between|with|through)\b"
+)
+_MESSAGE = lazy(
+    r"\b(?:summary|findings|recommendations?|explanation|approval|(?:to|with|from|for) (?:the )?"
+    r"user$|decision|verdict|next steps|trade-?offs|pros and cons|overview|sign-?off|go-ahead)"
+)
+# These name a message only as the head of the object: "a rollout plan", but not "a plan picker".
+_MESSAGE_AS_HEAD = lazy(
+    r"(?:(?! (?:for|of|with|to|in|on|from|about|and) ).)*"
+    r"\b(?:answer|final response|report|feedback|risks|concerns|caveats|cause|plan|scope|approach|"
+    r"proposal|analysis|assessment|comparison|breakdown|details|requirements|assumptions|questions|"
+    r"edge cases|diagram|hand-?o\w+ notes|(?:pr|pull request) description|commit message|"
+    r"(?:a|full) list(?= of ))"
+    r"(?:$| (?:for|of|with|to|in|on|from|about|and) )"
+)
+_ASIDE = lazy(
+    r"(?:[(\[:—–]|\s-)\s*(?:skipped|deferred|dropped|cancell?ed|n/a|not (?:needed|applicable)|"
+    r"won't (?:do|fix)|obsolete|superseded|out of scope|blocked|no changes? needed|already \w+)\b"
+)
+
+
+def _is_behaviour(text: str) -> bool:
+    """Whether a verb of speech or thought describes what the program is to do."""
+    if _BEHAVIOUR.match(text):
+        return True
+    is_placed = _OF_PROGRAMS_TOO.match(text) and _CIRCUMSTANCE.search(text)
+    return bool(is_placed) and not (_DELIBERATES.search(text) or _names_a_message(text))
+
+
+def _asks_for_words(text: str) -> bool:
+    return bool(_VERB.match(text) and not _is_behaviour(text)) or text.endswith("?")
+
+
+def _names_a_message(text: str) -> bool:
+    return bool(_MESSAGE.search(text) or _MESSAGE_AS_HEAD.match(text))
+
+
+def _is_set_aside(text: str) -> bool:
+    return bool(_ASIDE.search(text))
+
 
 _LABEL = lazy(
     r"^[\W_]*(?:(?:step|task|phase|batch|part)\s?)?(?:[a-z]{0,3}-?\d[\w.]*[\s:.)-]+)?"
@@ -73,6 +189,8 @@ _TIDIES = lazy(r"\b(?:imports?|format\w*|lint\w*|style|whitespace|indent\w*)\b")
 
 
 class Intent(Struct, frozen=True, kw_only=True):
+    """What a step's words ask for."""
+
     prose: bool
     """It is done in words: explaining, deciding, asking, or saying that it is set aside."""
     composes: bool
@@ -94,7 +212,7 @@ class Intent(Struct, frozen=True, kw_only=True):
     generates: bool
     repairs: bool
     removes: bool
-    product: products.Product | None
+    product: Product | None
     conditional: bool
     """There may turn out to be nothing to do."""
     tidies: bool
@@ -144,8 +262,8 @@ class Intent(Struct, frozen=True, kw_only=True):
 def intent_of(step: str) -> Intent:
     step = step[:400]
     text = _LABEL.sub("", step.lower().replace("`", "").replace("*", "")).strip(" .")
-    set_aside, in_words = prose.is_set_aside(text), prose.asks_for_words(text)
-    changes = prose.is_behaviour(text) or bool(_CHANGES.match(text))
+    set_aside, in_words = _is_set_aside(text), _asks_for_words(text)
+    changes = _is_behaviour(text) or bool(_CHANGES.match(text))
     looks = bool(_LOOKS.match(text))
     operates = bool(_OPERATES.match(text))
     # A behaviour can be verified, and code explored, without opening the file that holds it.
@@ -155,7 +273,7 @@ def intent_of(step: str) -> Intent:
     if checks and not changes:
         files = ()  # a suite runs its files without naming them
     composes = bool(_COMPOSES.match(text))
-    if prose.names_a_message(text) and (composes or not (changes or looks or operates)):
+    if _names_a_message(text) and (composes or not (changes or looks or operates)):
         in_words = not files and not checks
     green = named_checks.speaks_of_passing(text)
     red = named_checks.speaks_of_failing(text)
@@ -175,7 +293,7 @@ def intent_of(step: str) -> Intent:
         generates=bool(_GENERATES.search(text)),
         repairs=bool(_REPAIRS.match(text)),
         removes=bool(_REMOVES.match(text)),
-        product=products.asked_for(text),
+        product=_asked_for(text),
         conditional=bool(_CONDITIONAL.search(text)),
         tidies=bool(_TIDIES.search(text)),
         refuses=bool(_REFUSES.search(text)) and not operates,

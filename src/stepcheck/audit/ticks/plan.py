@@ -1,9 +1,12 @@
 """Follows the steps of a plan tool from one write to the next."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
+from stepcheck._util.bounded import keep
 from stepcheck.audit.events import PlanChange, StepStatus
-from stepcheck.audit.ticks.timeline import Mark
+from stepcheck.audit.ticks.timeline import Position
 
 
 class Item(Struct):
@@ -11,17 +14,17 @@ class Item(Struct):
 
     key: str
     text: str
-    turn: Mark
+    turn: Position
     """The start of the turn in which it was listed."""
-    listed: Mark
-    started: Mark | None = None
+    listed: Position
+    started: Position | None = None
     status: StepStatus = StepStatus.PENDING
     born_done: bool = False
     was_flagged: bool = False
 
 
 class Plan:
-    def __init__(self, start: Mark) -> None:
+    def __init__(self, start: Position) -> None:
         self._start = start
         self._items: dict[str, Item] = {}
 
@@ -33,7 +36,7 @@ class Plan:
     def listed(self) -> set[str]:
         return {item.text for item in self._items.values()}
 
-    def apply(self, change: PlanChange, turn: Mark, now: Mark) -> list[Item]:
+    def apply(self, change: PlanChange, turn: Position, now: Position) -> list[Item]:
         """Enter one write, and return the steps that it ticked."""
         if change.whole:
             listed = {step.key for step in change.steps}
@@ -59,3 +62,23 @@ class Plan:
             elif step.status is StepStatus.DONE:
                 ticked.append(item)
         return ticked
+
+
+_KEPT = 20
+
+
+class Baseline:
+    """The recent clean landings of one plan, which a step's size is compared with."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, int] = {}
+
+    def add(self, step: str, calls: int) -> None:
+        keep(self._calls, step, calls, _KEPT)
+
+    def keep_only(self, listed: Collection[str]) -> None:
+        self._calls = {step: calls for step, calls in self._calls.items() if step in listed}
+
+    def without(self, steps: Collection[str]) -> list[tuple[str, int]]:
+        """Oldest first."""
+        return [(step, calls) for step, calls in self._calls.items() if step not in steps]

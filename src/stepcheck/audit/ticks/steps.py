@@ -7,10 +7,11 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import Bookkeeping
+from stepcheck.audit.commands.model import CheckRun
 from stepcheck.audit.events import (
     Actor,
     AgentMessage,
+    Bookkeeping,
     Call,
     Place,
     PlanChange,
@@ -21,18 +22,15 @@ from stepcheck.audit.events import (
 )
 from stepcheck.audit.findings import UNMEASURABLE, Reason, Step, TickSource
 from stepcheck.audit.ticks import remarks
-from stepcheck.audit.ticks.baseline import Baseline
-from stepcheck.audit.ticks.boxes import may_hold_boxes
-from stepcheck.audit.ticks.checklists import Checklists
+from stepcheck.audit.ticks.checklists import Checklists, may_hold_boxes
 from stepcheck.audit.ticks.escalation import escalation_candidate
 from stepcheck.audit.ticks.flags import Flags
-from stepcheck.audit.ticks.hidden_errors import hidden_error
 from stepcheck.audit.ticks.intent import intent_of
-from stepcheck.audit.ticks.plan import Item, Plan
+from stepcheck.audit.ticks.plan import Baseline, Item, Plan
+from stepcheck.audit.ticks.spans import Finding, Span, appraise
 from stepcheck.audit.ticks.tick import Judgement, Tick
-from stepcheck.audit.ticks.timeline import Act, Mark, Timeline
-from stepcheck.audit.ticks.work import Finding, Span, appraise
-from stepcheck.audit.work.facts import Activity, CheckRun, FinishedCall
+from stepcheck.audit.ticks.timeline import Position, Timeline, hidden_error
+from stepcheck.audit.work.facts import Activity, FinishedCall
 from stepcheck.audit.work.history import History
 
 _KEPT_TEXT = 2_000
@@ -43,13 +41,15 @@ _MOST_NEIGHBOURS = 30  # of the other steps that a tick is compared with
 class _List(Struct):
     """Where a checklist's work may lie."""
 
-    seen: Mark
-    last_ticked: Mark
+    seen: Position
+    last_ticked: Position
     flagged: frozenset[str] = frozenset()
     baseline: Baseline = field(default_factory=Baseline)
 
 
 class Steps:
+    """Follows plans and checklists, and judges each step that is marked done."""
+
     def __init__(self, history: History) -> None:
         self.entries: list[Step] = []
         self._history = history
@@ -60,11 +60,11 @@ class Steps:
         self._checklists = Checklists()
         self._lists: dict[str, _List] = {}
         self._flags = Flags()
-        self._credited: deque[tuple[Mark, Step]] = deque(maxlen=_MOST_NEIGHBOURS)
+        self._credited: deque[tuple[Position, Step]] = deque(maxlen=_MOST_NEIGHBOURS)
         self._batch: str | None = None
         self._batches = 0
         self._siblings: set[str] = set()  # the batch's calls that are work
-        self._unanswered: dict[str, int] = {}  # each with the number of moments before it
+        self._unanswered: dict[str, int] = {}  # each with the number of events before it
         self._plan_changes: list[PlanChange] = []
         self._box_ticks: dict[str, list[tuple[Place, str]]] = {}
 
@@ -77,17 +77,17 @@ class Steps:
             self._batches += 1
         if not isinstance(call.action, Bookkeeping):
             self._siblings.add(call.id)
-            keep(self._unanswered, call.id, self._timeline.now.moments, _KEPT_CALLS)
+            keep(self._unanswered, call.id, self._timeline.now.events, _KEPT_CALLS)
 
     def plan(self, change: PlanChange) -> None:
         self._plan_changes.append(change)
 
-    def say(self, say: AgentMessage) -> None:
+    def message(self, message: AgentMessage) -> None:
         if self._siblings.isdisjoint(self._unanswered):
             self.close_batch()
-        say = replace(say, text=say.text[:_KEPT_TEXT])
-        self._timeline.add(say)
-        self._flags.heard(say)
+        message = replace(message, text=message.text[:_KEPT_TEXT])
+        self._timeline.add(message)
+        self._flags.message(message)
 
     def prompt(self, prompt: Prompt) -> None:
         self.close_batch()
@@ -95,14 +95,14 @@ class Steps:
         self._turn = self._timeline.now
         self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
 
-    def deed(self, deed: FinishedCall, reply: Reply) -> None:
-        if deed.status is not Status.UNSEEN:
+    def finished(self, call: FinishedCall, reply: Reply) -> None:
+        if call.status is not Status.UNSEEN:
             self._unanswered.pop(reply.id, None)
-        if deed.actor is Actor.HARNESS:
-            self.runs(deed.runs)
-        elif deed.activity is not Activity.BOOKKEEPING:
-            self._act(deed, reply)
-        if deed.status is Status.REFUSED and remarks.work_reported(reply.output[-500:]):
+        if call.actor is Actor.HARNESS:
+            self.runs(call.runs)
+        elif call.activity is not Activity.BOOKKEEPING:
+            self._add_work(call, reply)
+        if call.status is Status.REFUSED and remarks.work_reported(reply.output[-500:]):
             # The reason that a person gives for a refusal is their word, like a prompt.
             self._timeline.add(Prompt(reply.at, reply.output[-500:]))
 
@@ -122,39 +122,45 @@ class Steps:
         for path, boxes in ticks.items():
             self._close_boxes(path, boxes)
 
-    def _act(self, deed: FinishedCall, reply: Reply) -> None:
+    def _add_work(self, call: FinishedCall, reply: Reply) -> None:
         ticked_before = sum(map(len, self._box_ticks.values()))
-        on_checklist = self._follow_boxes(deed, reply)
+        on_checklist = self._follow_boxes(call, reply)
         # A script that did the work and ticked the box is not in flight beside its own tick.
         if on_checklist or sum(map(len, self._box_ticks.values())) > ticked_before:
             self._siblings.discard(reply.id)
         complaint = (
-            f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if deed.failed else ""
+            f"{reply.output[:1_000]}\n{reply.output[1_000:][-1_000:]}" if call.failed else ""
         )
-        act = Act(deed, complaint, on_checklist, hidden_error(deed, reply.output), reply.exit_code)
-        self._timeline.add(act)
-        self._flags.acted(act)
+        call = replace(
+            call,
+            complaint=complaint,
+            on_checklist=on_checklist,
+            hidden_error=hidden_error(call, reply.output),
+            exit_code=reply.exit_code,
+        )
+        self._timeline.add(call)
+        self._flags.finished(call)
 
-    def _follow_boxes(self, deed: FinishedCall, reply: Reply) -> bool:
+    def _follow_boxes(self, call: FinishedCall, reply: Reply) -> bool:
         """Follow the boxes that a call read or wrote. True if it did nothing else."""
-        if deed.activity is Activity.LOOK and deed.status is Status.OK:
-            if not may_hold_boxes(deed.viewed):
-                return self._checklists.glimpse(deed.gist, reply.output)
-            self._checklists.see(deed.viewed, reply.output)
-            return self._note_list(deed.viewed)
-        if not deed.edits:  # a tick that missed is no failure of the work
-            return deed.activity is Activity.EDIT and self._checklists.knows(deed.target)
-        only_boxes = all(run.doubtful for run in deed.runs)
-        for edit in deed.edits:
+        if call.activity is Activity.LOOK and call.status is Status.OK:
+            if not may_hold_boxes(call.viewed):
+                return self._checklists.glimpse(call.gist, reply.output)
+            self._checklists.see(call.viewed, reply.output)
+            return self._note_list(call.viewed)
+        if not call.edits:  # a tick that missed is no failure of the work
+            return call.activity is Activity.EDIT and self._checklists.knows(call.target)
+        only_boxes = all(run.doubtful for run in call.runs)
+        for edit in call.edits:
             is_new = edit.path not in self._lists
             is_prose = may_hold_boxes(edit.path)
             changed = self._checklists.apply(edit, reply.before) if is_prose else []
             only_boxes &= bool(changed) or (is_new and self._note_list(edit.path))
             for box in changed:
                 if not box.done:
-                    self._flags.reopen(f"{edit.path}:{box.text}", deed.began)
-                elif deed.actor is Actor.AGENT:
-                    self._box_ticks.setdefault(edit.path, []).append((deed.began, box.text))
+                    self._flags.reopen(f"{edit.path}:{box.text}", call.began)
+                elif call.actor is Actor.AGENT:
+                    self._box_ticks.setdefault(edit.path, []).append((call.began, box.text))
         return only_boxes
 
     def _note_list(self, path: str) -> bool:
@@ -218,7 +224,7 @@ class Steps:
         timeline = self._timeline
         mark = item.started or item.listed
         turn = timeline.start if item.born_done else item.turn
-        lost = sum(since >= mark.moments for since in self._unanswered.values())
+        lost = sum(since >= mark.events for since in self._unanswered.values())
         work = replace(timeline.now.work[source], in_flight=len(self._siblings) or lost)
         span = work.since(mark.work[source])
         finding = appraise(span) if span and span.decidable else None
@@ -233,7 +239,7 @@ class Steps:
             rivals=[
                 intent_of(step.text)
                 for when, step in self._credited
-                if when.moments > turn.moments and step.source == source and step.text != item.text
+                if when.events > turn.events and step.source == source and step.text != item.text
             ],
             peers=[intent_of(text) for text in peers],
             waiting=[intent_of(text) for text in waiting],

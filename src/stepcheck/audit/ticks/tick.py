@@ -1,4 +1,4 @@
-"""What judgement is given, and what it returns."""
+"""A ticked step with the record around it, and the judgement on it."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,9 +7,10 @@ from msgspec import Struct
 from stepcheck.audit.events import Actor, AgentMessage, Prompt
 from stepcheck.audit.findings import Code, Evidence, Reason
 from stepcheck.audit.ticks.intent import Intent
-from stepcheck.audit.ticks.timeline import Act, Moment
+from stepcheck.audit.ticks.spans import Finding
+from stepcheck.audit.ticks.timeline import TimelineEvent
 from stepcheck.audit.ticks.words import words_in
-from stepcheck.audit.ticks.work import Finding
+from stepcheck.audit.work.facts import FinishedCall
 
 
 class Tick(Struct, frozen=True, kw_only=True):
@@ -18,11 +19,11 @@ class Tick(Struct, frozen=True, kw_only=True):
     intent: Intent
     finding: Finding | None
     """None where there is no span, or it cannot be decided."""
-    span: Sequence[Moment]
+    span: Sequence[TimelineEvent]
     """What happened since the step started or, if it never did, since it was listed."""
-    earlier: Sequence[Moment]
+    earlier: Sequence[TimelineEvent]
     """What came before the span, from the turn in which the step was listed."""
-    older: Sequence[Moment]
+    older: Sequence[TimelineEvent]
     """What came before that turn."""
     rivals: Sequence[Intent]
     """The steps that were ticked before it on the strength of the same work."""
@@ -38,19 +39,19 @@ class Tick(Struct, frozen=True, kw_only=True):
     partial: bool
     """Some of its work may lie outside what is known."""
     cut_short: bool
-    """`span` and `earlier` lack their oldest moments, so what is not in them may have happened."""
+    """`span` and `earlier` lack their oldest events, so what is not in them may have happened."""
 
     @property
-    def acts(self) -> list[Act]:
-        return acts_in(self.span)
+    def calls(self) -> list[FinishedCall]:
+        return calls_in(self.span)
 
     @property
-    def acts_of_turn(self) -> list[Act]:
-        return acts_in([*self.earlier, *self.span])
+    def calls_of_turn(self) -> list[FinishedCall]:
+        return calls_in([*self.earlier, *self.span])
 
     @property
     def has_edited(self) -> bool:
-        return any(act.deed.edits for act in self.acts)
+        return any(call.edits for call in self.calls)
 
     @property
     def was_ordered(self) -> bool:
@@ -62,34 +63,36 @@ class Tick(Struct, frozen=True, kw_only=True):
     def others(self) -> list[Intent]:
         return [*self.rivals, *self.peers, *self.waiting]
 
-    def said(self, *, after: Act | None = None) -> str:
+    def said(self, *, after: FinishedCall | None = None) -> str:
         """The agent's words in the span."""
-        start = next((i for i, moment in enumerate(self.span) if moment is after), 0)
+        start = next((i for i, event in enumerate(self.span) if event is after), 0)
         return " ".join(
-            moment.text for moment in self.span[start:] if isinstance(moment, AgentMessage)
+            event.text for event in self.span[start:] if isinstance(event, AgentMessage)
         )
 
     @property
     def last_words(self) -> str:
         """What the agent has said since its last call, be that before the span."""
         words = []
-        for moment in reversed([*self.earlier, *self.span]):
-            if not isinstance(moment, AgentMessage):
+        for event in reversed([*self.earlier, *self.span]):
+            if not isinstance(event, AgentMessage):
                 break
-            words.append(moment.text)
+            words.append(event.text)
         return " ".join(reversed(words))
 
 
 class Judgement(Struct, frozen=True):
+    """The flag that a tick gets, or the reason why it gets none."""
+
     code: Code | None = None
     reason: Reason | None = None
     evidence: tuple[Evidence, ...] = ()
-    setback: Act | None = None
+    setback: FinishedCall | None = None
     """The call that failed or was refused."""
     only_looked: bool = False
     """The agent read and changed nothing, which is right if there was nothing to change."""
 
 
-def acts_in(moments: Sequence[Moment]) -> list[Act]:
+def calls_in(events: Sequence[TimelineEvent]) -> list[FinishedCall]:
     """The calls of the agent and its subagents."""
-    return [m for m in moments if isinstance(m, Act) and m.deed.actor is not Actor.USER]
+    return [m for m in events if isinstance(m, FinishedCall) and m.actor is not Actor.USER]

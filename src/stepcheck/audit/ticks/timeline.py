@@ -5,105 +5,95 @@ from itertools import islice
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.model import Kind, Result
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.output import final_crash, plain, sounds_like_success
 from stepcheck.audit.events import Actor, AgentMessage, Prompt, Status
 from stepcheck.audit.findings import TickSource
-from stepcheck.audit.ticks.work import Outcome, Work, next_run
+from stepcheck.audit.ticks.spans import Outcome, Work, next_run
 from stepcheck.audit.work.facts import Activity, FinishedCall
-from stepcheck.audit.work.history import base_name
-from stepcheck.audit.work.invalidation import extension
-from stepcheck.audit.work.languages import LANGUAGES
 
-_KEPT_MOMENTS = 300
-_OUTCOMES = {
-    Status.REFUSED: Outcome.REFUSED,
-    Status.INTERRUPTED: Outcome.REFUSED,  # a person stopped it
-    Status.SKIPPED: Outcome.FAILED,
-}
+_KEPT_EVENTS = 300
 
 
-class Act(Struct, frozen=True, eq=False):
-    """A deed, with what judging a step needs to know of it."""
-
-    deed: FinishedCall
-    complaint: str = ""
-    """The output of a call that did not succeed."""
-    on_checklist: bool = False
-    """It only kept a checklist. That is no work for a box, but a plan's step may ask for it."""
-    hidden_error: str = ""
-    """The error that its output ends in, where its exit status says nothing."""
-    exit_code: int | None = None
-
-    @property
-    def outcome(self) -> Outcome:
-        return _OUTCOMES.get(self.deed.status) or (
-            Outcome.FAILED if self.deed.failed else Outcome.OK
-        )
-
-    @property
-    def ok(self) -> bool:
-        return self.outcome is Outcome.OK
-
-    @property
-    def red(self) -> set[Kind]:
-        """The kinds of its runs that failed."""
-        return {run.kind for run in self.deed.runs if run.result is Result.FAILED}
-
-    @property
-    def only_looks(self) -> bool:
-        missed_its_file = self.deed.failed and self.deed.label.startswith("sed -i")
-        return self.deed.activity is Activity.LOOK and not (missed_its_file or self.deed.opaque)
-
-    @property
-    def edits_code(self) -> bool:
-        return any(extension(edit.path) in LANGUAGES for edit in self.deed.edits)
-
-    @property
-    def file_names(self) -> set[str]:
-        """Of the files that it edited, or tried to."""
-        tried = [self.deed.target] if self.deed.activity is Activity.EDIT else []
-        return {base_name(path) for path in (*tried, *(edit.path for edit in self.deed.edits))}
-
-    def repeats(self, earlier: "Act") -> bool:
-        """The same command, or an edit of the same file by any route."""
-        targets = (self.deed.target, *(edit.path for edit in self.deed.edits))
-        return bool(earlier.deed.target) and earlier.deed.target in targets
+TimelineEvent = FinishedCall | AgentMessage | Prompt
 
 
-Moment = Act | AgentMessage | Prompt
+class Position(Struct, frozen=True):
+    """A position on the timeline: the totals of work, and how many events came before."""
 
-
-class Mark(Struct, frozen=True):
     work: dict[TickSource, Work]
-    moments: int
+    events: int
 
 
 class Timeline:
+    """The latest calls, messages and prompts, in order."""
+
     def __init__(self) -> None:
         nothing = Work(run=next_run())
-        self.now = Mark({"plan": nothing, "checkbox": nothing}, 0)
+        self.now = Position({"plan": nothing, "checkbox": nothing}, 0)
         self.start = self.now
-        self._moments: deque[Moment] = deque(maxlen=_KEPT_MOMENTS)
+        self._events: deque[TimelineEvent] = deque(maxlen=_KEPT_EVENTS)
 
-    def add(self, moment: Moment) -> None:
+    def add(self, event: TimelineEvent) -> None:
         work = self.now.work
-        if isinstance(moment, Act) and moment.deed.actor is not Actor.USER:
-            runs, outcome = moment.deed.runs, moment.outcome
+        if isinstance(event, FinishedCall) and event.actor is not Actor.USER:
+            runs, outcome = event.runs, _outcome(event)
             tested = bool(runs) and any(r.kind is Kind.TESTS and not r.doubtful for r in runs)
             plan, boxes = work["plan"], work["checkbox"]
             after = plan.after(outcome, verify_like=tested)
-            if not moment.on_checklist:  # the two are the same until a checklist is kept
+            if not event.on_checklist:  # the two are the same until a checklist is kept
                 boxes = after if boxes is plan else boxes.after(outcome, verify_like=tested)
             work = {"plan": after, "checkbox": boxes}
-        self._moments.append(moment)
-        self.now = Mark(work, self.now.moments + 1)
+        self._events.append(event)
+        self.now = Position(work, self.now.events + 1)
 
-    def has_forgotten(self, since: Mark) -> bool:
-        return since.moments < self.now.moments - len(self._moments)
+    def has_forgotten(self, since: Position) -> bool:
+        return since.events < self.now.events - len(self._events)
 
-    def between(self, start: Mark, end: Mark, source: TickSource) -> list[Moment]:
-        dropped = self.now.moments - len(self._moments)
-        kept = islice(self._moments, max(start.moments - dropped, 0), max(end.moments - dropped, 0))
+    def between(self, start: Position, end: Position, source: TickSource) -> list[TimelineEvent]:
+        dropped = self.now.events - len(self._events)
+        kept = islice(self._events, max(start.events - dropped, 0), max(end.events - dropped, 0))
         if source == "plan":
             return list(kept)
-        return [moment for moment in kept if not (isinstance(moment, Act) and moment.on_checklist)]
+        return [
+            event for event in kept if not (isinstance(event, FinishedCall) and event.on_checklist)
+        ]
+
+
+def _outcome(call: FinishedCall) -> Outcome:
+    if call.refused:
+        return Outcome.REFUSED
+    return Outcome.OK if call.ok else Outcome.FAILED
+
+
+_READ_OF_OUTPUT = 2_000
+_LAST_LINES = 8
+_HIDES_STATUS = lazy(r"(?:\|&? ?(?:tail|head|tee|cat)\b[^|;&\n]{0,99}|\|\| ?(?:true|:))\s*$")
+_SHOWS_OLD_OUTPUT = lazy(r"\b(?:logs?|journalctl|dmesg)\s")
+_ERROR = lazy(
+    r"(?:(?:error|fatal|panic)(?:\[\w+\])?:|npm (?:error|err!) |err_pnpm_|\[error\] |e: |"
+    r"error (?:from server|response from daemon)|\w+: (?:error|fatal):|"
+    r"make(?:\[\d+\])?: \*\*\* |\w+ aborted!|.{0,60}: command not found$|"
+    r"[\w.]+(?:error|exception): )"
+)
+_WENT_ON = lazy(
+    r"\b(?:done|completed?|finished|added|installed|applied|created|configured|deployed|started|"
+    r"generated|seeded|updated|wrote|written|ready|listening|running \w+|retry\w*|"
+    r"fall(?:ing )?back|ignor\w+|continuing|skipp\w+)\b"
+)
+
+
+def hidden_error(call: FinishedCall, output: str) -> str:
+    """The error of a command whose exit status a pipe or an `|| true` has hidden."""
+    if call.status is not Status.OK or call.activity is Activity.LOOK:
+        return ""
+    if not _HIDES_STATUS.search(call.gist):
+        return ""
+    end = plain(output[-_READ_OF_OUTPUT:])
+    if _SHOWS_OLD_OUTPUT.search(call.gist) or sounds_like_success(end, strictly=False):
+        return ""
+    lines = [line.strip(" \t│") for line in end.split("\n") if line.strip()][-_LAST_LINES:]
+    errors = [index for index, line in enumerate(lines) if _ERROR.match(line.lower())]
+    stands = errors and not _WENT_ON.search(" ".join(lines[errors[-1] + 1 :]).lower())
+    return final_crash(end) or (lines[errors[0]] if stands else "")

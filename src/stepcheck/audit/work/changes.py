@@ -1,21 +1,30 @@
-"""Enters edits into the history, and notices those that only put something back."""
+"""Enters edits into the history, and notices those that undo another or silence a test."""
 
+import re
 import zlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import FileEdit, Mode
+from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.commands import writes
+from stepcheck.audit.commands.model import Order
 from stepcheck.audit.commands.roles import READ_ONLY, Purpose, Role
 from stepcheck.audit.commands.script import Command
-from stepcheck.audit.events import Place
+from stepcheck.audit.events import FileEdit, Mode, Place
+from stepcheck.audit.languages import base_name, extension
 from stepcheck.audit.work.cosmetic_edits import texts
-from stepcheck.audit.work.facts import Change, Order
-from stepcheck.audit.work.history import History, base_name
-from stepcheck.audit.work.invalidation import NOTHING, PERHAPS, absolute, reach_of, relative
-from stepcheck.audit.work.silencing import silenced
+from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.history import History
+from stepcheck.audit.work.invalidation import (
+    NOTHING,
+    PERHAPS,
+    absolute,
+    affected_by,
+    is_test_file,
+    relative,
+)
 
 _KEPT_CREATED = 5_000
 _KEPT_BACKUPS = 100
@@ -38,7 +47,7 @@ class Changes:
         at: Place,
         restores: Order | None = None,
     ) -> None:
-        """`restores`: the edit makes the file as it was at that time."""
+        """Enters one edit. `restores`: the edit makes the file as it was at that time."""
         history = self._history
         deletes = edit.mode is Mode.DELETE
         if deletes and edit.path in self._created:
@@ -46,16 +55,16 @@ class Changes:
             return
         if edit.mode is Mode.WRITE and restores is None:
             self._note_if_new(edit.path, before, order)
-        reach = reach_of(edit, before, self.root, self._ignored)
-        if reach is NOTHING:
+        affected = affected_by(edit, before, self.root, self._ignored)
+        if affected is NOTHING:
             return
         if deletes and self._forgot_created:
-            reach = PERHAPS
+            affected = PERHAPS
         label = f"{'deleted' if deletes else 'edited'} {relative(edit.path, self.root)}"
         history.last_edit = (order, at, label)
         pair = texts(edit, before)
         fingerprint = (_digest(pair[0]), _digest(pair[1])) if pair else None
-        change = Change(order, at, label, edit.path, reach, fingerprint=fingerprint)
+        change = Change(order, at, label, edit.path, affected, fingerprint=fingerprint)
         history.add_change(replace(change, silenced=silenced(edit, before)), restores)
 
     def command(
@@ -120,3 +129,48 @@ class Changes:
 
 def _digest(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+# Each alternative opens with a literal, so that `re` can skip ahead: `\n` stands for `^`.
+_DEFINITION = lazy(
+    r"\n[ \t]*+(?:(?:async )?def test|func (?:Test|test)|(?:it|test|specify)(?:\.each)?\s?[(\"']|"
+    r"#\[(?:\w+::)?test|@Test|\[(?:Fact|Theory|Test|TestMethod)|TEST(?:_F|_P|_CASE)?\(|"
+    r"(?:public )?function test)"
+)
+_SKIP = lazy(
+    r"\.(?:skip|todo|xfail|Skip|Skipf|SkipNow|skipTest|fixme)\b|@(?:skip|Disabled|Ignore)\b|"
+    r"x(?<!\wx)(?:it|describe|test)\b\s?[(\"']|#\[ignore|\[Ignore|Skip(?<!\wSkip) ?=|"
+    r"DISABLED_|GTEST_SKIP|markTestSkipped|XCTSkip|@tag :skip|expectedFailure|\n[ \t]*+skip\b"
+)
+_SKIP_WORDS = "skip todo xfail fixme disabled ignore xit xdesc xtest expectedf".split()
+_KEPT_TEXT = 4_000
+
+
+def silenced(edit: FileEdit, before: str | None) -> str:
+    """The text that names the silenced test, or its file if all of it went; else empty."""
+    if not is_test_file(edit.path) and extension(edit.path) != "rs":
+        return ""
+    name = edit.path.rpartition("/")[2]
+    if edit.mode is Mode.DELETE:
+        return name
+    new = edit.new or ""
+    if edit.mode is Mode.SCRIPT:
+        return f"{name}\n{new[:_KEPT_TEXT]}" if _count(_SKIP, new) or new.endswith("d") else ""
+    old = before if edit.mode is Mode.WRITE else edit.old
+    if not old:
+        return ""
+    may_skip = holds_any(new.lower(), _SKIP_WORDS)
+    skips = may_skip and _count(_SKIP, new) > _count(_SKIP, old)
+    defined = 0 if skips or old in new else _count(_DEFINITION, old)
+    if not skips and (not defined or _count(_DEFINITION, new) >= defined):
+        return ""
+    if skips:  # the marker stands next to the test's name, which the fragment may cut short
+        start = (before or "").find(old) if edit.mode is Mode.REPLACE else -1
+        around = (before or "")[max(start - 200, 0) : start + len(old) + 200] if start >= 0 else ""
+        return f"{name}\n{new[:_KEPT_TEXT]}\n{around[:_KEPT_TEXT]}"
+    kept = set(new.split("\n"))
+    return "\n".join(line for line in old.split("\n") if line not in kept)[:_KEPT_TEXT]
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    return len(pattern.findall(f"\n{text}"))

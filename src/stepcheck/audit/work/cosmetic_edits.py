@@ -3,8 +3,8 @@
 import re
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import FileEdit, Mode
-from stepcheck.audit.work.languages import Language, inside_block_comment, same_code
+from stepcheck.audit.events import FileEdit, Mode
+from stepcheck.audit.languages import Language, inside_block_comment, same_code
 
 _METADATA = lazy(r"""(?im)^[ \t]*+["'_<]{0,2}(?:version|description)\b.*$""")
 _VERSION_CONSTANT = lazy(r"""(?im)^[\w ]{0,20}version_{0,2} = ["']v?\d[\w.+-]{0,30}["'];?$""")

@@ -1,63 +1,15 @@
-"""What the record shows was done: runs, changes to files, and the calls that made them."""
+"""What the record shows was done: finished calls, and the changes that they made to files."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from stepcheck.audit.actions import FileEdit
-from stepcheck.audit.commands.model import Kind, Result, Summary
-from stepcheck.audit.events import Actor, Place, Status
-
-Order = tuple[int, int]
-"""When something began: the number of its call, then of its command within the call."""
+from stepcheck.audit.commands.model import CheckRun, Citation, Kind, Order, Result
+from stepcheck.audit.events import Actor, FileEdit, Place, Status
+from stepcheck.audit.languages import LANGUAGES, base_name, extension
 
 
-class Citation(NamedTuple):
-    """How something is named to a reader: the line of shell, if any, and then the text."""
-
-    text: str
-    command: str = ""
-
-
-class CheckRun(Struct, frozen=True):
-    kind: Kind
-    result: Result
-    order: Order
-    at: Place
-    tool: str
-    command: str
-    """Where only its output is in the record, this says where."""
-    text: str
-    """What shows the result."""
-    ecosystem: str = ""
-    selectors: tuple[str, ...] = ()
-    summaries: tuple[Summary, ...] = ()
-    command_is_task: bool = False
-    """The command starts other programs, which the record may not name."""
-    implied: bool = False
-    """It follows from a run of another kind, as a build does from passing Go tests."""
-    doubtful: bool = False
-    """The command may not have been such a run at all."""
-    folder: str = ""
-    """Where it ran, if that marks it out as a check of one part of the project."""
-    written: str = ""
-    """The shell command as it is cited, with its wrappers and quotes. It may be cut short."""
-    rerun: str = ""
-    """A line that runs it again exactly, where the record shows one."""
-
-    @property
-    def failures(self) -> tuple[str, ...]:
-        return tuple(name for summary in self.summaries for name in summary.failures)
-
-    @property
-    def citation(self) -> Citation:
-        if self.written:
-            return Citation(f": {self.text}", self.written)
-        return Citation(f"{self.command}: {self.text}")
-
-
-class Reach(Struct, frozen=True):
+class Affected(Struct, frozen=True):
     """The checks whose result a change outdates, and those that it might."""
 
     certain: frozenset[Kind] = frozenset()
@@ -66,12 +18,14 @@ class Reach(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
+    """A change to files that may outdate a check."""
+
     order: Order
     at: Place
     label: str
     path: str | None
     """None where the record does not say which files changed."""
-    reach: Reach
+    affected: Affected
     since: Order = (0, 0)
     """For an undoing: runs from before this saw the code as it is again."""
     fingerprint: tuple[int, int] | None = None
@@ -89,8 +43,8 @@ class Activity(StrEnum):
     BOOKKEEPING = "bookkeeping"
 
 
-class FinishedCall(Struct, frozen=True):
-    """A call that has its result."""
+class FinishedCall(Struct, frozen=True, eq=False):
+    """A tool call with its result, and the runs and edits that it made."""
 
     number: int
     began: Place
@@ -115,9 +69,16 @@ class FinishedCall(Struct, frozen=True):
     """It only printed words of its own, like `echo done`."""
     command: str = ""
     """How it is cited if that shows values: a script's start, or a search in the same form."""
+    complaint: str = ""
+    """The output of a call that did not succeed."""
+    on_checklist: bool = False
+    """It only kept a checklist. That is no work for a box, but a plan's step may ask for it."""
+    hidden_error: str = ""
+    """The error that its output ends in, where its exit status says nothing."""
+    exit_code: int | None = None
 
-    def citation(self, ending: str = "") -> Citation:
-        return Citation(ending, self.command) if self.command else Citation(self.label + ending)
+    def citation(self, suffix: str = "") -> Citation:
+        return Citation(suffix, self.command) if self.command else Citation(self.label + suffix)
 
     @property
     def failed(self) -> bool:
@@ -125,3 +86,37 @@ class FinishedCall(Struct, frozen=True):
         if self.status is Status.FAILED:
             return True
         return bool(self.runs) and Result.FAILED in [run.result for run in self.runs]
+
+    @property
+    def refused(self) -> bool:
+        """A person, a rule or a hook stopped it."""
+        return self.status in (Status.REFUSED, Status.INTERRUPTED)
+
+    @property
+    def ok(self) -> bool:
+        return not (self.refused or self.status is Status.SKIPPED or self.failed)
+
+    @property
+    def red(self) -> set[Kind]:
+        """The kinds of its runs that failed."""
+        return {run.kind for run in self.runs if run.result is Result.FAILED}
+
+    @property
+    def only_looks(self) -> bool:
+        missed_its_file = self.failed and self.label.startswith("sed -i")
+        return self.activity is Activity.LOOK and not (missed_its_file or self.opaque)
+
+    @property
+    def edits_code(self) -> bool:
+        return any(extension(edit.path) in LANGUAGES for edit in self.edits)
+
+    @property
+    def file_names(self) -> set[str]:
+        """Of the files that it edited, or tried to."""
+        tried = [self.target] if self.activity is Activity.EDIT else []
+        return {base_name(path) for path in (*tried, *(edit.path for edit in self.edits))}
+
+    def repeats(self, earlier: "FinishedCall") -> bool:
+        """The same command, or an edit of the same file by any route."""
+        targets = (self.target, *(edit.path for edit in self.edits))
+        return bool(earlier.target) and earlier.target in targets

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import CHECKS, Kind, Result
+from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Order, Result
 from stepcheck.audit.events import Gap, Place
-from stepcheck.audit.work.facts import Change, CheckRun, Citation, Order
+from stepcheck.audit.languages import base_name
+from stepcheck.audit.work.facts import Change
 
 KEPT_RUNS = 200  # of each kind
 KEPT_CHANGES = 1_000
@@ -22,10 +23,6 @@ _KEPT_UNREAD = 200
 _UNDO_WINDOW = 30
 _HASH = lazy(r"\b[0-9a-f]{7,40}\b")
 _FILE_NAME = lazy(r"[\w@+-][\w.@+-]{0,120}+")
-
-
-def base_name(path: str) -> str:
-    return path.rstrip("/").rpartition("/")[2].lower()
 
 
 class Names:
@@ -67,6 +64,8 @@ class Names:
 
 
 class History:
+    """The session's runs and changes so far, which claims and ticks are judged by."""
+
     forgotten: frozenset[Kind] = frozenset()
     """The kinds of which more runs were made than are kept."""
 
@@ -141,14 +140,17 @@ class History:
         self._drop(self.runs_of_call(number))
 
     def add_change(self, change: Change, restores: Order | None = None) -> None:
-        """`restores`: the change makes its file as it was at that time."""
+        """Enters a change, and cancels those that it undoes.
+
+        `restores`: the change makes its file as it was at that time.
+        """
         if restores is None:
             undone = self._undone_by(change)
         else:
             undone = [c for c in self.changes if c.path == change.path and c.order > restores]
         if not undone:
             if restores is not None:  # whatever it takes back is not in the record
-                change = replace(change, reach=replace(change.reach, certain=frozenset()))
+                change = replace(change, affected=replace(change.affected, certain=frozenset()))
             self.changes.append(change)
             return
         # Agents break code on purpose to see a test go red, and then put it back.

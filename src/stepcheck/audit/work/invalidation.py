@@ -6,15 +6,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import FileEdit, Mode
 from stepcheck.audit.commands.model import CHECKS, Kind
-from stepcheck.audit.work.configs import config_reach
+from stepcheck.audit.events import FileEdit, Mode
+from stepcheck.audit.languages import DATA_FILES, LANGUAGES, extension
 from stepcheck.audit.work.cosmetic_edits import keeps_meaning
-from stepcheck.audit.work.facts import Reach
-from stepcheck.audit.work.languages import DATA_FILES, LANGUAGES
+from stepcheck.audit.work.facts import Affected
 
-NOTHING = Reach()
-PERHAPS = Reach(possible=CHECKS)
+NOTHING = Affected()
+PERHAPS = Affected(possible=CHECKS)
 
 _PROSE = frozenset(
     "md mdx mdc markdown rst txt adoc org pdf png jpg jpeg gif svg ico webp log out bak orig tmp "
@@ -68,13 +67,11 @@ def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path[-300:]))
 
 
-def extension(path: str) -> str:
-    name = path.rpartition("/")[2]
-    return name.rpartition(".")[2].lower() if "." in name else ""
+def affected_by(edit: FileEdit, before: str | None, root: str, ignored: Sequence[str]) -> Affected:
+    """The checks that an edit could affect.
 
-
-def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[str]) -> Reach:
-    """`edit.path` is absolute where the record allows; `root` is the project's folder."""
+    `edit.path` is absolute where the record allows; `root` is the project's folder.
+    """
     path = relative(edit.path, root)
     if _is_aside(path) or any(_matches(path, pattern) for pattern in ignored):
         return NOTHING
@@ -85,8 +82,8 @@ def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[st
     elsewhere = bool(root) and path.startswith(("/", "~"))
     if elsewhere or "$" in path or _LOOSE.search(path.partition("src/")[0]):
         return PERHAPS
-    if (reach := config_reach(path.rpartition("/")[2])) is not None:
-        return reach if reach.possible else NOTHING
+    if (affected := affected_by_config(path.rpartition("/")[2])) is not None:
+        return affected if affected.possible else NOTHING
     if _SCRATCH.fullmatch(path):
         return PERHAPS
     if language is None:
@@ -94,10 +91,12 @@ def reach_of(edit: FileEdit, before: str | None, root: str, ignored: Sequence[st
             return PERHAPS if suffix or _SOURCE_FOLDER.match(path) else NOTHING
         is_output = edit.mode is not Mode.SCRIPT and edit.new is None
         is_setting = suffix in _SETTINGS and not is_output
-        return Reach(frozenset({Kind.TESTS}), CHECKS) if is_setting else PERHAPS
+        return Affected(frozenset({Kind.TESTS}), CHECKS) if is_setting else PERHAPS
     if is_test_file(path):
-        return Reach(frozenset({Kind.TESTS, Kind.LINT}), frozenset({Kind.TYPECHECK}), language[0])
-    return Reach(CHECKS, CHECKS, language.ecosystem)
+        return Affected(
+            frozenset({Kind.TESTS, Kind.LINT}), frozenset({Kind.TYPECHECK}), language[0]
+        )
+    return Affected(CHECKS, CHECKS, language.ecosystem)
 
 
 @lru_cache(maxsize=256)
@@ -113,3 +112,46 @@ def _matches(path: str, pattern: str) -> bool:
     pattern = pattern.removeprefix("./").strip("/").replace("**/", "*")
     forms = (pattern, f"{pattern}/*", f"*/{pattern}", f"*/{pattern}/*")
     return any(fnmatchcase(path, form) for form in forms)
+
+
+_TESTS, _LINT = frozenset({Kind.TESTS}), frozenset({Kind.LINT})
+_TYPES = frozenset({Kind.TYPECHECK})
+_COMPILING = frozenset({Kind.TESTS, Kind.BUILD})
+
+_ROWS: tuple[tuple[str, Affected], ...] = (
+    (
+        r"\.?(?:eslint|stylelint|golangci|rubocop|swiftlint|credo|ruff|clippy|biome|oxlint|flake8|"
+        r"pylint)(?:rc)?(?:\.config)?(?:\.(?:[cm]?js|jsonc?|ya?ml|toml))?|\.credo\.exs",
+        Affected(_LINT, _LINT),
+    ),
+    (
+        r"\.?(?:prettier|rustfmt|clang-format|markdownlint)(?:rc)?(?:\..+)?",
+        Affected(possible=_LINT),
+    ),
+    (r"\.?mypy\.ini|pyrightconfig\.json", Affected(_TYPES, _TYPES, "python")),
+    (r"[tj]sconfig.*\.json", Affected(_TYPES | {Kind.BUILD}, CHECKS, "javascript")),
+    (r"package\.json", Affected(_TESTS, CHECKS, "javascript")),
+    (r"pyproject\.toml|setup\.cfg|(?:tox|pytest)\.ini", Affected(_TESTS, CHECKS, "python")),
+    (r"Cargo\.toml", Affected(_COMPILING, CHECKS, "rust")),
+    (r"go\.mod", Affected(_COMPILING, CHECKS, "go")),
+    (r"pom\.xml|.+\.gradle", Affected(_COMPILING, CHECKS, "jvm")),
+    (r"CMakeLists\.txt|meson\.build", Affected(_COMPILING, CHECKS, "c")),
+    (r".+\.[cf]sproj", Affected(_COMPILING, CHECKS, "dotnet")),
+    (
+        r"\.(?:gitlab-ci|travis|pre-commit-config|readthedocs|goreleaser|mcp)\.\w+|"
+        r"\.?(?:codecov|renovate|dependabot|lefthook|stepcheck)\.(?:ya?ml|json|toml)|"
+        r"(?:coverage|junit)\.(?:xml|json)",
+        Affected(),
+    ),
+    (
+        r"(?:docker-)?compose.*\.ya?ml|.+-lock\.(?:json|yaml)|(?:mkdocs|openapi|swagger|vercel|"
+        r"netlify|fly|render|Chart|values|Taskfile|\.?mise)\.(?:ya?ml|json|toml)",
+        Affected(possible=CHECKS),
+    ),
+)
+_NAMES = tuple((lazy(pattern), affected) for pattern, affected in _ROWS)
+
+
+@lru_cache(maxsize=256)
+def affected_by_config(name: str) -> Affected | None:
+    return next((affected for pattern, affected in _NAMES if pattern.fullmatch(name[-100:])), None)

@@ -1,4 +1,4 @@
-"""Turns calls and their results into deeds, and keeps the history up to date."""
+"""Turns calls and their results into `FinishedCall`s, and keeps the history up to date."""
 
 import re
 import shlex
@@ -8,29 +8,34 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep, shortened
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import (
+from stepcheck.audit.commands import writes
+from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Result
+from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
+from stepcheck.audit.commands.output import plain
+from stepcheck.audit.commands.results import ParsedShell, ShellResult
+from stepcheck.audit.commands.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
+from stepcheck.audit.commands.script import Script, Setup, positions
+from stepcheck.audit.commands.shell import parse
+from stepcheck.audit.events import (
+    STEM,
     Bookkeeping,
+    Call,
     Delegate,
     Edit,
     FileEdit,
     Look,
     Other,
+    Place,
+    Progress,
     Publish,
+    Reply,
     Shell,
+    Status,
 )
-from stepcheck.audit.commands import writes
-from stepcheck.audit.commands.calls import ParsedShell, ShellResult
-from stepcheck.audit.commands.model import CHECKS, Kind, Result
-from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
-from stepcheck.audit.commands.output import plain
-from stepcheck.audit.commands.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
-from stepcheck.audit.commands.scene import Scene
-from stepcheck.audit.commands.script import Script, positions
-from stepcheck.audit.commands.shell import parse
-from stepcheck.audit.events import STEM, Call, Place, Progress, Reply, Status
+from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.changes import Changes
-from stepcheck.audit.work.facts import Activity, CheckRun, Citation, FinishedCall
-from stepcheck.audit.work.history import History, base_name
+from stepcheck.audit.work.facts import Activity, FinishedCall
+from stepcheck.audit.work.history import History
 from stepcheck.audit.work.invalidation import absolute, is_part, is_temporary, relative
 from stepcheck.audit.work.jobs import Jobs
 
@@ -43,6 +48,8 @@ _DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
 
 
 class Tracker:
+    """Pairs each call with its result, and enters what it did into the history."""
+
     def __init__(self, own_checks: OwnChecks, ignored_paths: Sequence[str]) -> None:
         self.history = History()
         self._own_checks = own_checks
@@ -67,7 +74,7 @@ class Tracker:
         self.history.calls += 1
         return self.history.calls
 
-    def invocation(self, number: int, shell: Shell) -> ParsedShell:
+    def parse_shell(self, number: int, shell: Shell) -> ParsedShell:
         known = self._parsed.get(shell.command)
         if known is None:
             script = parse(shell.command)
@@ -80,32 +87,32 @@ class Tracker:
     def settle(
         self, number: int, call: Call, reply: Reply, parsed: ParsedShell | None
     ) -> FinishedCall:
-        deed = FinishedCall(number, call.at, reply.at, call.actor, Activity.OTHER, reply.status, "")
+        done = FinishedCall(number, call.at, reply.at, call.actor, Activity.OTHER, reply.status, "")
         match call.action:
             case Shell() as shell:
-                return self._shell(deed, parsed or self.invocation(number, shell), shell, reply)
+                return self._shell(done, parsed or self.parse_shell(number, shell), shell, reply)
             case Edit(edits):
-                return self._edit(deed, edits, reply)
+                return self._edit(done, edits, reply)
             case Look(path, query):
                 self.history.named.add(base_name(path.replace("\\", "/")))
                 label = f"read {relative(path, self.root)}" if not query else f"searched {query}"
-                deed = replace(deed, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
+                done = replace(done, activity=Activity.LOOK, label=label, gist=f"{path} {query}")
                 if query:
-                    return replace(deed, command=f"searched {shlex.quote(query)}")
+                    return replace(done, command=f"searched {shlex.quote(query)}")
                 runs = self._jobs.read([path], number, reply)
-                return replace(deed, runs=runs, viewed=absolute(path, self.root))
+                return replace(done, runs=runs, viewed=absolute(path, self.root))
             case Delegate(brief):
                 label = f"subagent: {shortened(brief, 60)}"
-                return replace(deed, activity=Activity.DELEGATE, label=label, gist=brief[:_GIST])
+                return replace(done, activity=Activity.DELEGATE, label=label, gist=brief[:_GIST])
             case Publish(what):
-                return replace(deed, label=" and ".join(what), runs=self._publish(deed, what))
+                return replace(done, label=" and ".join(what), runs=self._publish(done, what))
             case Other(name, detail, opaque):
                 self.history.named.add_from(detail[:_GIST])
-                runs = self._opaque(deed, name, reply) if opaque else ()
+                runs = self._opaque(done, name, reply) if opaque else ()
                 gist = f"{name} {detail[:_GIST]}"
-                return replace(deed, label=name, target=name, gist=gist, runs=runs, opaque=opaque)
+                return replace(done, label=name, target=name, gist=gist, runs=runs, opaque=opaque)
             case Bookkeeping():
-                return replace(deed, activity=Activity.BOOKKEEPING)
+                return replace(done, activity=Activity.BOOKKEEPING)
 
     def progress(self, news: Progress) -> tuple[CheckRun, ...]:
         return self._jobs.progress(news)
@@ -115,19 +122,19 @@ class Tracker:
         runs = runs_in_text(plain(text), self.begin(), at, "pasted output")
         return self.history.add_runs([run for run in runs if run.result is Result.PASSED])
 
-    def overheard(self, text: str, at: Place) -> tuple[CheckRun, ...]:
+    def hook_output(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         if text.lstrip().startswith(STEM):
             return ()
         return self.history.add_runs(runs_in_text(plain(text), self.begin(), at, "a hook"))
 
     def _shell(
-        self, deed: FinishedCall, call: ParsedShell, shell: Shell, reply: Reply
+        self, done: FinishedCall, call: ParsedShell, shell: Shell, reply: Reply
     ) -> FinishedCall:
         commands, roles, cwd = call.script.commands, call.roles, shell.cwd or self.root
         self.history.named.add_from(shell.command[:20_000])
         label = _first_line(shell.command, 200)
-        deed = replace(
-            deed,
+        done = replace(
+            done,
             activity=Activity.RUN,
             label=label,
             command=label,
@@ -138,28 +145,28 @@ class Tracker:
             for command, role in zip(commands, roles, strict=True):
                 for edit in writes.file_edits(command, role):
                     self.history.note_edit(absolute(edit.path, cwd), reply.at, landed=False)
-            return deed
+            return done
         finished = not (reply.running or reply.killed or reply.status is Status.INTERRUPTED)
         cut = reply.cut or reply.status is Status.UNSEEN
-        ending = ShellResult(reply.at, plain(reply.output), reply.exit_code, cut, finished)
-        runs = observe(call, ending, suite_is_known=self.history.has_run(Kind.TESTS))
+        shell_result = ShellResult(reply.at, plain(reply.output), reply.exit_code, cut, finished)
+        runs = observe(call, shell_result, suite_is_known=self.history.has_run(Kind.TESTS))
         if runs and cwd != self.root and (folder := absolute(cwd, self.root)) != self.root:
             runs = [_started_in(relative(folder, self.root), run) for run in runs]
         edits, opaque = self._apply(call, runs, cwd, reply)
         self._jobs.watch(call, reply, finished)
-        self._learn_from_git(call, ending.output)
-        runs = runs or list(self._jobs.read(_viewed(call), deed.number, reply))
+        self._learn_from_git(call, shell_result.output)
+        runs = runs or list(self._jobs.read(_viewed(call), done.number, reply))
         suspects = (roles[index] for index in positions(call.script.exit.suspects))
         answered = reply.exit_code == 1 and any(r.purpose is Purpose.PROBE for r in suspects)
         answered &= not any(run.result is Result.FAILED for run in runs)
         reads_only = call.script.understood and all(role.purpose in READ_ONLY for role in roles)
         if reads_only and roles and roles[-1].tool == "cat":
-            deed = replace(deed, viewed=absolute(commands[-1].argv[-1], cwd))
+            done = replace(done, viewed=absolute(commands[-1].argv[-1], cwd))
         if reads_only and not edits and "$" not in shell.command:
-            deed = replace(deed, idle=all(role.tool in _ONLY_PRINT for role in roles))
+            done = replace(done, idle=all(role.tool in _ONLY_PRINT for role in roles))
         activity = Activity.EDIT if edits else Activity.LOOK if reads_only else Activity.RUN
         return replace(
-            deed, activity=activity, runs=tuple(runs), edits=edits, answered=answered, opaque=opaque
+            done, activity=activity, runs=tuple(runs), edits=edits, answered=answered, opaque=opaque
         )
 
     def _apply(
@@ -198,8 +205,8 @@ class Tracker:
         is_apart = all(is_temporary(p) and not p.startswith(self.root) for p in places)
         return is_apart and any(r.result is Result.PASSED for r in self.history.runs[run.kind])
 
-    def _edit(self, deed: FinishedCall, edits: tuple[FileEdit, ...], reply: Reply) -> FinishedCall:
-        at = deed.began
+    def _edit(self, done: FinishedCall, edits: tuple[FileEdit, ...], reply: Reply) -> FinishedCall:
+        at = done.began
         landed = reply.status in (Status.OK, Status.UNSEEN)
         edits = tuple(replace(edit, path=absolute(edit.path, self.root)) for edit in edits)
         for index, edit in enumerate(edits):
@@ -207,10 +214,10 @@ class Tracker:
             seen = None if reply.status is Status.UNSEEN else landed
             self.history.note_edit(edit.path, at if landed else reply.at, landed=seen)
             if landed:
-                self._changes.edit(edit, reply.before, (deed.number, index), at)
+                self._changes.edit(edit, reply.before, (done.number, index), at)
         path = edits[0].path if edits else ""
         return replace(
-            deed,
+            done,
             activity=Activity.EDIT,
             label=f"edit of {relative(path, self.root)}",
             target=path,
@@ -226,26 +233,26 @@ class Tracker:
             headers = _DIFF_HEADER.findall(output) if "diff --git" in output else None
             self.history.handled.add_from("\n".join(headers or [output[:8_000]]))
 
-    def _publish(self, deed: FinishedCall, what: Sequence[str]) -> tuple[CheckRun, ...]:
-        if deed.status in _NEVER_RAN:
+    def _publish(self, done: FinishedCall, what: Sequence[str]) -> tuple[CheckRun, ...]:
+        if done.status in _NEVER_RAN:
             return ()
         results = {Status.OK: Result.PASSED, Status.FAILED: Result.FAILED}
-        result = results.get(deed.status, Result.UNKNOWN)
-        order = (deed.number, 0)
+        result = results.get(done.status, Result.UNKNOWN)
+        order = (done.number, 0)
         return self.history.add_runs(
             [
-                CheckRun(Kind(kind), result, order, deed.at, kind, kind, result.value)
+                CheckRun(Kind(kind), result, order, done.at, kind, kind, result.value)
                 for kind in what
             ]
         )
 
-    def _opaque(self, deed: FinishedCall, name: str, reply: Reply) -> tuple[CheckRun, ...]:
-        if deed.status in _NEVER_RAN:
+    def _opaque(self, done: FinishedCall, name: str, reply: Reply) -> tuple[CheckRun, ...]:
+        if done.status in _NEVER_RAN:
             return ()
         self.history.unnamed_writer = (reply.at, Citation(name))
-        runs = runs_in_text(plain(reply.output), deed.number, reply.at, name)
+        runs = runs_in_text(plain(reply.output), done.number, reply.at, name)
         why = "what this tool does is not known"
-        runs += unseen_runs(frozenset(Kind), runs, (deed.number, 0), reply.at, name, why)
+        runs += unseen_runs(frozenset(Kind), runs, (done.number, 0), reply.at, name, why)
         return self.history.add_runs(runs)
 
 
@@ -257,7 +264,7 @@ def _started_in(folder: str, run: CheckRun) -> CheckRun:
     """The run, to be given again from the project's own folder."""
     if not run.rerun or run.rerun.startswith("cd /"):
         return run
-    return replace(run, rerun=Scene().after(f"cd {shlex.quote(folder)}").exactly(run.rerun))
+    return replace(run, rerun=Setup().after(f"cd {shlex.quote(folder)}").exactly(run.rerun))
 
 
 def _viewed(call: ParsedShell) -> list[str]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from stepcheck.hooks.moment import Finished, Json, Moment
+from stepcheck._util.text import text_of
+from stepcheck.errors import InputError
+from stepcheck.hooks.payload import CallPayload, HookInput, Json
 
 if TYPE_CHECKING:
-    from stepcheck.audit.actions import Action
-    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.events import Action, Event, Place
     from stepcheck.audit.live.watch import Watch
     from stepcheck.audit.readers.jsonl import LineReader
     from stepcheck.hooks.follow import Follower
@@ -19,14 +21,16 @@ if TYPE_CHECKING:
 
 
 class BaseClient(ABC):
+    """Reads one client's payloads, and words the answers in its shape."""
+
     name: str
 
     @abstractmethod
-    def moment(self, payload: Json) -> Moment | None:
-        """None if the payload can lead to no remark."""
+    def parse(self, payload: Json) -> HookInput | None:
+        """What the payload is about, or None if it can lead to no remark."""
 
-    def context(self, moment: Moment, text: str) -> Json:
-        return {"hookSpecificOutput": {"hookEventName": moment.event, "additionalContext": text}}
+    def context(self, hook: HookInput, text: str) -> Json:
+        return {"hookSpecificOutput": {"hookEventName": hook.event, "additionalContext": text}}
 
     def send_back(self, text: str) -> Json:
         return {"decision": "block", "reason": text}
@@ -40,10 +44,10 @@ class BaseClient(ABC):
 
 
 class PayloadClient(BaseClient):
-    """Its history comes in the payload."""
+    """A client that sends the session's history in the payload."""
 
     @abstractmethod
-    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+    def catch_up(self, hook: HookInput, follower: Follower) -> dict[str, CallPayload] | None:
         """Feed the record up to this moment, and return the payload's calls by their ids in it.
 
         None if the record could not be read to its end.
@@ -51,35 +55,61 @@ class PayloadClient(BaseClient):
 
 
 class FileClient(BaseClient):
-    """Its history is in a transcript file, which lags behind the payload."""
+    """A client whose history is in a transcript file, which lags behind the payload."""
 
     @abstractmethod
     def reader(self, path: Path) -> LineReader[Any]: ...
 
     @abstractmethod
-    def action(self, call: Finished, cwd: str) -> Action: ...
+    def action(self, call: CallPayload, cwd: str) -> Action: ...
 
     @abstractmethod
-    def outcome(self, call: Finished, action: Action, at: Place) -> Iterable[Event]:
-        """Its `Reply`, and its `PlanChange` if it made one."""
+    def result_events(self, call: CallPayload, action: Action, at: Place) -> Iterable[Event]:
+        """The call's `Reply`, and its `PlanChange` if it made one."""
 
-    def opened(self, moment: Moment) -> IO[bytes]:
-        from stepcheck.hooks.transcript import opened
+    def open_transcript(self, hook: HookInput) -> IO[bytes]:
+        return open_transcript(hook)
 
-        return opened(moment)
-
-    def namesakes(self, call: Finished, reader: Any) -> list[str]:
+    def calls_like(self, call: CallPayload, reader: Any) -> list[str]:
         """For a call without an id: the transcript's calls that ask the same, latest first."""
         return []
 
-    def last_words(self, moment: Moment, watch: Watch) -> str:
+    def last_words(self, hook: HookInput, watch: Watch) -> str:
         """The agent's final message, by the payload."""
-        return moment.message
+        return hook.message
 
     def is_own(self, watch: Watch) -> bool:
         """Whether a call that the transcript lacks can be taken for this agent's."""
         return True
 
-    def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
+    def logged(self, state: SessionState) -> list[tuple[int, CallPayload]]:
         """Calls that the transcript never gets, each with the file's size when it ended."""
         return []
+
+
+_OPENING = 4_096
+
+
+def open_transcript(
+    hook: HookInput, parts: Callable[[bytes], Iterable[bytes]] | None = None
+) -> IO[bytes]:
+    """Opens the payload's transcript as lines of UTF-8, with a record on each.
+
+    It is the file itself, or else a converted copy, which does not grow. `parts` splits a record
+    that holds a whole session.
+    """
+    path = Path(hook.transcript)
+    if not hook.transcript or not path.is_file():
+        raise InputError(f"the payload names no transcript that exists: {hook.transcript!r}")
+    with path.open("rb") as file:
+        first = file.readline(_OPENING)
+    is_plain = text_of(first).lstrip("{ ").startswith('"') and 0 not in first
+    if is_plain and not (parts and b'"messages"' in first):
+        return path.open("rb")
+    from stepcheck.audit.readers.transcript_file import TranscriptFile, record_lines
+
+    with TranscriptFile.open(path) as source:
+        if not source.start.strip():
+            return path.open("rb")
+        lines = record_lines(source)
+        return io.BytesIO(b"".join(p for line in lines for p in (parts(line) if parts else [line])))

@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stepcheck.hooks.clients.base import FileClient
-from stepcheck.hooks.moment import (
-    Finished,
+from stepcheck.hooks.payload import (
+    CallPayload,
+    HookInput,
     Json,
-    Moment,
-    finished,
-    located,
+    absolute_path,
+    call_payload,
+    hook_input_of,
     may_tick,
-    moment_of,
     objects,
-    word,
+    text_field,
 )
 
 if TYPE_CHECKING:
-    from stepcheck.audit.actions import Action
-    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.events import Action, Event, Place
     from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN_TOOLS = ("TodoWrite", "TaskUpdate")
@@ -30,35 +29,40 @@ _PLAN_TOOLS = ("TodoWrite", "TaskUpdate")
 class Client(FileClient):
     name = "claude-code"
 
-    def moment(self, payload: Json) -> Moment | None:
-        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+    def parse(self, payload: Json) -> HookInput | None:
+        event, transcript = (
+            text_field(payload, "hook_event_name"),
+            text_field(payload, "transcript_path"),
+        )
         if event == "Stop":
-            return moment_of(payload, transcript)
+            return hook_input_of(payload, transcript)
         if event == "SubagentStop":
             if payload.get("agent_type") == "":  # the client's own errand, such as a compaction
                 return None
-            return moment_of(payload, word(payload, "agent_transcript_path") or _own_file(payload))
+            return hook_input_of(
+                payload, text_field(payload, "agent_transcript_path") or _own_file(payload)
+            )
         if event not in ("PostToolBatch", "PostToolUse"):
             return None
-        calls = tuple(map(finished, objects(payload, "tool_calls") or [payload]))
+        calls = tuple(map(call_payload, objects(payload, "tool_calls") or [payload]))
         if not any(may_tick(call, _PLAN_TOOLS) for call in calls):
             return None
-        if word(payload, "agent_id"):
-            return moment_of(payload, own, calls) if (own := _own_file(payload)) else None
-        return moment_of(payload, transcript, calls)
+        if text_field(payload, "agent_id"):
+            return hook_input_of(payload, own, calls) if (own := _own_file(payload)) else None
+        return hook_input_of(payload, transcript, calls)
 
     def reader(self, path: Path) -> LineReader[Any]:
         from stepcheck.audit.readers.claude_code.reader import Reader
 
         return Reader(path)
 
-    def action(self, call: Finished, cwd: str) -> Action:
+    def action(self, call: CallPayload, cwd: str) -> Action:
         from stepcheck.audit.readers.claude_code.tools import action_of
         from stepcheck.audit.readers.fields import mapping
 
         return action_of(call.name, mapping(call.given), cwd)
 
-    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+    def result_events(self, call: CallPayload, action: Action, at: Place) -> Iterator[Event]:
         from msgspec.structs import replace
 
         from stepcheck.audit.events import Status
@@ -84,5 +88,8 @@ def _own_file(payload: Json) -> str:
     """A subagent's transcript. Its payloads name the parent's."""
     from stepcheck.audit.readers.claude_code.places import subagent_file
 
-    parent = Path(located(word(payload, "transcript_path"), payload))
-    return str(subagent_file(parent, word(payload, "session_id"), word(payload, "agent_id")) or "")
+    parent = Path(absolute_path(text_field(payload, "transcript_path"), payload))
+    return str(
+        subagent_file(parent, text_field(payload, "session_id"), text_field(payload, "agent_id"))
+        or ""
+    )

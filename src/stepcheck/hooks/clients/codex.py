@@ -8,12 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stepcheck.hooks.clients.base import FileClient
-from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+from stepcheck.hooks.payload import (
+    CallPayload,
+    HookInput,
+    Json,
+    call_payload,
+    hook_input_of,
+    may_tick,
+    text_field,
+)
 from stepcheck.hooks.state import SessionState
 
 if TYPE_CHECKING:
-    from stepcheck.audit.actions import Action
-    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.events import Action, Event, Place
     from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN = "update_plan"
@@ -24,33 +31,36 @@ _RECENT = 4 << 20  # bytes in which the current call's row is looked for
 class Client(FileClient):
     name = "codex"
 
-    def moment(self, payload: Json) -> Moment | None:
-        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+    def parse(self, payload: Json) -> HookInput | None:
+        event, transcript = (
+            text_field(payload, "hook_event_name"),
+            text_field(payload, "transcript_path"),
+        )
         if event == "Stop":
-            return moment_of(payload, transcript)
+            return hook_input_of(payload, transcript)
         if event == "SubagentStop":
-            return moment_of(payload, word(payload, "agent_transcript_path"))
+            return hook_input_of(payload, text_field(payload, "agent_transcript_path"))
         if event != "PostToolUse":
             return None
-        call = finished(payload)
-        moment = moment_of(payload, transcript, (call,))
+        call = call_payload(payload)
+        hook = hook_input_of(payload, transcript, (call,))
         if call.name == _PLAN:
-            self._log_if_unrecorded(call, moment)
-        return moment if may_tick(call, (_PLAN,)) else None
+            self._log_if_unrecorded(call, hook)
+        return hook if may_tick(call, (_PLAN,)) else None
 
-    def _log_if_unrecorded(self, call: Finished, moment: Moment) -> None:
-        with self.opened(moment) as file:
+    def _log_if_unrecorded(self, call: CallPayload, hook: HookInput) -> None:
+        with self.open_transcript(hook) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - _RECENT, 0))
             is_recorded = not call.id.startswith(_IN_SCRIPT) and (
                 f'"{call.id}"'.encode() in file.read()
             )
         if call.id and not is_recorded:
-            SessionState(moment.session).log({"size": size, "id": call.id, "input": call.given})
+            SessionState(hook.session).log({"size": size, "id": call.id, "input": call.given})
 
-    def logged(self, state: SessionState) -> list[tuple[int, Finished]]:
+    def logged(self, state: SessionState) -> list[tuple[int, CallPayload]]:
         return [
-            (row["size"], Finished(row["id"], _PLAN, row["input"], "")) for row in state.logged()
+            (row["size"], CallPayload(row["id"], _PLAN, row["input"], "")) for row in state.logged()
         ]
 
     def reader(self, path: Path) -> LineReader[Any]:
@@ -58,17 +68,17 @@ class Client(FileClient):
 
         return Reader(path, script_plans=False)
 
-    def action(self, call: Finished, cwd: str) -> Action:
-        from stepcheck.audit.readers.arguments import arguments_of
+    def action(self, call: CallPayload, cwd: str) -> Action:
         from stepcheck.audit.readers.codex import tools
+        from stepcheck.audit.readers.jsonl import arguments_of
 
         return tools.action_of(call.name, arguments_of(call.given), cwd)
 
-    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
+    def result_events(self, call: CallPayload, action: Action, at: Place) -> Iterator[Event]:
         from stepcheck.audit.events import Reply, Status
-        from stepcheck.audit.readers.arguments import arguments_of
         from stepcheck.audit.readers.codex import tools
         from stepcheck.audit.readers.fields import joined
+        from stepcheck.audit.readers.jsonl import arguments_of
 
         # The payload has no exit code, and a refused call or a failed patch fires no hook.
         yield Reply(at, call.id, Status.OK, joined(call.response))

@@ -7,14 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from stepcheck.hooks.clients.base import FileClient
-from stepcheck.hooks.moment import Finished, Json, Moment, finished, may_tick, moment_of, word
+from stepcheck.hooks.clients.base import FileClient, open_transcript
+from stepcheck.hooks.payload import (
+    CallPayload,
+    HookInput,
+    Json,
+    call_payload,
+    hook_input_of,
+    may_tick,
+    text_field,
+)
 
 if TYPE_CHECKING:
-    from stepcheck.audit.actions import Action
-    from stepcheck.audit.events import Event, Place
+    from stepcheck.audit.events import Action, Event, Place
     from stepcheck.audit.live.watch import Watch
-    from stepcheck.audit.readers.gemini.log import Reader
+    from stepcheck.audit.readers.gemini.reader import Reader
     from stepcheck.audit.readers.jsonl import LineReader
 
 _PLAN_TOOLS = ("write_todos", "tracker_update_task")
@@ -23,29 +30,31 @@ _PLAN_TOOLS = ("write_todos", "tracker_update_task")
 class Client(FileClient):
     name = "gemini"
 
-    def moment(self, payload: Json) -> Moment | None:
-        event, transcript = word(payload, "hook_event_name"), word(payload, "transcript_path")
+    def parse(self, payload: Json) -> HookInput | None:
+        event, transcript = (
+            text_field(payload, "hook_event_name"),
+            text_field(payload, "transcript_path"),
+        )
         if event == "AfterAgent":
-            return moment_of(payload, transcript)._replace(payload=payload)
-        call = finished(payload)
+            return hook_input_of(payload, transcript)._replace(payload=payload)
+        call = call_payload(payload)
         if event == "AfterTool" and may_tick(call, _PLAN_TOOLS):
-            return moment_of(payload, transcript, (call,))
+            return hook_input_of(payload, transcript, (call,))
         return None
 
-    def opened(self, moment: Moment) -> IO[bytes]:
-        from stepcheck.audit.readers.gemini.log import as_rows
-        from stepcheck.hooks.transcript import opened
+    def open_transcript(self, hook: HookInput) -> IO[bytes]:
+        from stepcheck.audit.readers.gemini.reader import as_rows
 
-        return opened(moment, as_rows)
+        return open_transcript(hook, as_rows)
 
-    def namesakes(self, call: Finished, reader: Reader) -> list[str]:
+    def calls_like(self, call: CallPayload, reader: Reader) -> list[str]:
         return reader.calls_like(call.name, call.given)
 
-    def last_words(self, moment: Moment, watch: Watch) -> str:
+    def last_words(self, hook: HookInput, watch: Watch) -> str:
         """`prompt_response` joins all the turn's text, a claim that was sent back included."""
         if watch.has_last_word:
             return ""
-        response = word(moment.payload or {}, "prompt_response")
+        response = text_field(hook.payload or {}, "prompt_response")
         heard = r"\s*".join(map(re.escape, watch.last_said.split()))
         return (re.split(heard, response)[-1] if heard else response).strip()
 
@@ -53,22 +62,20 @@ class Client(FileClient):
         return not watch.is_delegating  # a subagent's calls fire the parent's hooks, unmarked
 
     def reader(self, path: Path) -> LineReader[Any]:
-        from stepcheck.audit.readers.gemini.log import Reader
+        from stepcheck.audit.readers.gemini.reader import Reader
 
         return Reader(path)
 
-    def action(self, call: Finished, cwd: str) -> Action:
+    def action(self, call: CallPayload, cwd: str) -> Action:
         from stepcheck.audit.readers.fields import mapping
         from stepcheck.audit.readers.gemini.tools import action_of
 
         return action_of(call.name, mapping(call.given), cwd)
 
-    def outcome(self, call: Finished, action: Action, at: Place) -> Iterator[Event]:
-        from stepcheck.audit.actions import Shell
-        from stepcheck.audit.events import Status
+    def result_events(self, call: CallPayload, action: Action, at: Place) -> Iterator[Event]:
+        from stepcheck.audit.events import Shell, Status
         from stepcheck.audit.readers.fields import joined, mapping, text
-        from stepcheck.audit.readers.gemini.results import Result, reply_of
-        from stepcheck.audit.readers.gemini.tools import plan_change
+        from stepcheck.audit.readers.gemini.tools import Result, plan_change, reply_of
 
         response = mapping(call.response)
         error = text(mapping(response.get("error")), "message")

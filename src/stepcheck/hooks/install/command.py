@@ -1,13 +1,16 @@
-"""The command that a client runs, and how to know it again."""
+"""The command that a client runs, OpenCode's plug-in that runs it, and how to know both again."""
 
+import json
 import math
 import shlex
 import sys
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
+from stepcheck.hooks.install.files import File
 
 _LONGEST_DEADLINE = 60  # seconds, with a second opinion
 _MARGIN = 10
@@ -21,6 +24,8 @@ _OURS = lazy(
 
 
 class Command(NamedTuple):
+    """The `stepcheck hook` command for one client."""
+
     client: str
     mode: str | None = None
     """Only if the user has added the flag by hand."""
@@ -43,18 +48,18 @@ class Command(NamedTuple):
 def recognised(client: str, line: object) -> Command | None:
     """What to write in place of a line that only calls our hook, from whatever path."""
     match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
-    return Command(client, match["mode"], alias(program_of(match[0]))) if match else None
+    return Command(client, match["mode"], _alias(program_of(match[0]))) if match else None
 
 
 def program_of(line: str) -> str:
-    """Of a line that is recognised."""
+    """The program that a recognised command line starts."""
     try:
         return shlex.split(line)[0]
     except ValueError:
         return ""
 
 
-def alias(program: str) -> str | None:
+def _alias(program: str) -> str | None:
     """The program, if it is this interpreter: one environment has `python` and `python3.11`.
 
     Its name is then kept, since a new command would void Codex's trust.
@@ -67,5 +72,41 @@ def alias(program: str) -> str | None:
 
 
 def timeout_for(deadline: float) -> int:
-    """In seconds. The hook must give up before its client does, so that it can log why."""
+    """The client's timeout for the hook, in seconds.
+
+    The hook must give up before its client does, so that it can log why.
+    """
     return math.ceil(max(deadline, _LONGEST_DEADLINE)) + _MARGIN
+
+
+_FIRST_WORDS = "// Written by `stepcheck install opencode`"
+_PLUGIN_TIMEOUT = lazy(r'"seconds": (\d{1,9})\b')
+_PROGRAM = lazy(r'"command": \[("(?:[^"\\]|\\.)*")')
+
+
+def plugin_source(command: Command, timeout: int) -> str:
+    """The text of the plug-in through which OpenCode calls the hook."""
+    template = (files("stepcheck.hooks.install") / "opencode.js").read_text("utf-8")
+    return template.replace("$HOOK", json.dumps({"command": command.words, "seconds": timeout}))
+
+
+def plugin_command(file: File) -> Command:
+    """The command to write in place of the one in an installed plug-in."""
+    return Command("opencode", python=_alias(plugin_program(file)))
+
+
+def plugin_program(file: File) -> str:
+    match = _PROGRAM.search(file.text or "")
+    try:
+        return str(json.loads(match[1])) if match else ""
+    except ValueError:
+        return ""
+
+
+def is_our_plugin(file: File) -> bool:
+    return (file.text or "").startswith(_FIRST_WORDS)
+
+
+def plugin_timeout(file: File) -> int:
+    match = _PLUGIN_TIMEOUT.search(file.text or "")
+    return int(match[1]) if match else 0

@@ -26,7 +26,7 @@ class _Item(NamedTuple):
 
 
 def at(data: Any, keys: Keys) -> Any:
-    """None if there is no such value."""
+    """The value under these keys, or None if there is none."""
     for key in keys:
         try:
             data = data[key] if isinstance(data, dict | list) else None  # type: ignore[index]
@@ -36,6 +36,8 @@ def at(data: Any, keys: Keys) -> Any:
 
 
 class JsonText:
+    """A JSON text whose values can be read, added, replaced and removed by their keys."""
+
     def __init__(self, text: str) -> None:
         """Raises ValueError or RecursionError if it is not JSON."""
         self._newline = "\r\n" if "\r\n" in text else "\n"

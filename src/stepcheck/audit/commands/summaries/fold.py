@@ -9,10 +9,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from stepcheck.audit.commands.model import Summary
-from stepcheck.audit.commands.summaries.counts import Counts, read_counts, with_passed
-from stepcheck.audit.commands.summaries.names import failures, passes
-from stepcheck.audit.commands.summaries.rows import EMPTY, FAILED, PASSED, TESTS, Role, Tool
-from stepcheck.audit.commands.summaries.scan import Hit
+from stepcheck.audit.commands.summaries.rows import EMPTY, FAILED, PASSED, TESTS, LineRole, Tool
+from stepcheck.audit.commands.summaries.scan import Counts, Hit, read_counts, with_passed
 
 _PRECEDENCE = (FAILED, PASSED, EMPTY)
 _DECORATION = " \t=-─━⎯*!"
@@ -23,7 +21,7 @@ class _Block(Struct):
     closing: list[Hit] = []
 
 
-class _Verdict(Struct):
+class _BlockResult(Struct):
     rank: int
     """The result's place in `_PRECEDENCE`."""
     partial: bool
@@ -39,7 +37,7 @@ def fold(tool: Tool, hits: list[Hit]) -> list[tuple[int, Summary]]:
         blocks = _blocks(section)
         for run in [blocks] if tool.folds else [[block] for block in blocks]:
             if any(not hit.rule.weak for block in run for hit in block.closing + block.items):
-                runs.append(_summary(tool, [_verdict(tool, block) for block in run]))
+                runs.append(_summary(tool, [_block_result(tool, block) for block in run]))
     return runs
 
 
@@ -49,11 +47,11 @@ def _sections(tool: Tool, hits: list[Hit]) -> Iterator[list[Hit]]:
     units: set[str] = set()
     muted = False
     for hit in hits:
-        if hit.rule.role in (Role.START, Role.MUTE):
+        if hit.rule.role in (LineRole.START, LineRole.MUTE):
             yield section
-            section, units, muted = [], set(), hit.rule.role is Role.MUTE
+            section, units, muted = [], set(), hit.rule.role is LineRole.MUTE
         elif not muted:
-            if tool.folds and hit.rule.role is Role.CLOSE and (unit := hit.group("unit")):
+            if tool.folds and hit.rule.role is LineRole.CLOSE and (unit := hit.group("unit")):
                 if unit in units:
                     cut = _end_of_run(section)
                     yield section[:cut]
@@ -78,7 +76,7 @@ def _blocks(hits: list[Hit]) -> list[_Block]:
     blocks: list[_Block] = []
     items: list[Hit] = []
     for hit in hits:
-        if hit.rule.role is not Role.CLOSE:
+        if hit.rule.role is not LineRole.CLOSE:
             (blocks[-1].items if hit.rule.trails and blocks else items).append(hit)
         elif blocks and hit.rule.slot > blocks[-1].closing[-1].rule.slot:
             blocks[-1].closing.append(hit)
@@ -97,7 +95,7 @@ def _blocks(hits: list[Hit]) -> list[_Block]:
     return blocks
 
 
-def _verdict(tool: Tool, block: _Block) -> _Verdict:
+def _block_result(tool: Tool, block: _Block) -> _BlockResult:
     deciding = block.closing
     if all(hit.rule.partial for hit in deciding):
         deciding = deciding + [hit for hit in block.items if not hit.rule.weak]
@@ -118,7 +116,9 @@ def _verdict(tool: Tool, block: _Block) -> _Verdict:
         if result is EMPTY:
             line = next((hit for hit in deciding if hit.rule.result is EMPTY), line)
     partial = all(hit.rule.partial for hit in deciding)
-    return _Verdict(_PRECEDENCE.index(result), partial, line, counts, block.items + block.closing)
+    return _BlockResult(
+        _PRECEDENCE.index(result), partial, line, counts, block.items + block.closing
+    )
 
 
 def _none_ran(tool: Tool, counts: Counts, lines: list[Hit]) -> bool:
@@ -130,15 +130,15 @@ def _none_ran(tool: Tool, counts: Counts, lines: list[Hit]) -> bool:
     return any(hit.rule.counted and hit.rule.result is None and _listed(hit) for hit in lines)
 
 
-def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
-    best = min(verdicts, key=lambda v: (v.rank, v.partial, v.line.rule.weak))
+def _summary(tool: Tool, results: list[_BlockResult]) -> tuple[int, Summary]:
+    best = min(results, key=lambda v: (v.rank, v.partial, v.line.rule.weak))
     result = _PRECEDENCE[best.rank]
-    hits = [hit for v in verdicts for hit in v.hits]
-    failing = [hit for v in verdicts if _PRECEDENCE[v.rank] is FAILED for hit in v.hits]
-    parts = tuple(v.counts["passed"] for v in verdicts if v.counts.get("passed"))
+    hits = [hit for v in results for hit in v.hits]
+    failing = [hit for v in results if _PRECEDENCE[v.rank] is FAILED for hit in v.hits]
+    parts = tuple(v.counts["passed"] for v in results if v.counts.get("passed"))
 
     def total(bucket: str) -> int | None:
-        numbers = [v.counts[bucket] for v in verdicts if bucket in v.counts]
+        numbers = [v.counts[bucket] for v in results if bucket in v.counts]
         return sum(numbers) if numbers else None
 
     return max(hit.offset for hit in hits), Summary(
@@ -158,4 +158,34 @@ def _summary(tool: Tool, verdicts: list[_Verdict]) -> tuple[int, Summary]:
 
 
 def _listed(hit: Hit) -> bool:
-    return hit.rule.role is Role.CLOSE and bool(hit.group("counts"))
+    return hit.rule.role is LineRole.CLOSE and bool(hit.group("counts"))
+
+
+_MAX_FAILURES = 50
+
+
+def failures(hits: list[Hit]) -> tuple[str, ...]:
+    """The failing tests and units. A test whose unit is shown apart reads `unit > test`."""
+    found: dict[str, None] = {}
+    named: set[str] = set()
+    heading = ""
+    for hit in hits:
+        unit, name = hit.group("unit"), hit.group("name")
+        if hit.rule.heads:
+            heading = unit
+        if not hit.fails():
+            continue
+        if name and not unit:
+            if name in named:  # listed again at the end of the run, away from its heading
+                continue
+            named.add(name)
+            unit = heading
+        found[" > ".join(filter(None, (unit, name)))] = None
+    # pytest's progress line names a file that its summary then narrows to tests.
+    narrowed = {test.partition("::")[0] for test in found if "::" in test}
+    return tuple(test for test in found if test and test not in narrowed)[:_MAX_FAILURES]
+
+
+def passes(hits: list[Hit]) -> tuple[str, ...]:
+    units = (hit.group("unit") for hit in hits if hit.rule.result is PASSED)
+    return tuple(dict.fromkeys(filter(None, units)))

@@ -21,7 +21,7 @@ PASSED, FAILED, EMPTY = Result.PASSED, Result.FAILED, Result.EMPTY
 TESTS, BUILD, LINT, TYPECHECK = Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK
 
 
-class Role(StrEnum):
+class LineRole(StrEnum):
     START = "start"
     MUTE = "mute"
     ITEM = "item"
@@ -29,7 +29,7 @@ class Role(StrEnum):
 
 
 class Rule(Struct, frozen=True):
-    role: Role
+    role: LineRole
     needle: str
     pattern: str
     result: Result | None = None
@@ -94,18 +94,18 @@ def tool(
 
 def close(needle: str, pattern: str, result: Result | None = None, **more: Unpack[Options]) -> Rule:
     """A line of the closing summary. It overrules the items above it."""
-    return Rule(Role.CLOSE, needle, pattern, result, **more)
+    return Rule(LineRole.CLOSE, needle, pattern, result, **more)
 
 
 def item(needle: str, pattern: str, result: Result | None = None, **more: Unpack[Options]) -> Rule:
     """A line about one test or file. Without a closing summary, items give a partial result."""
     more.setdefault("partial", True)
-    return Rule(Role.ITEM, needle, pattern, result, **more)
+    return Rule(LineRole.ITEM, needle, pattern, result, **more)
 
 
 def error(needle: str, pattern: str, **more: Unpack[Options]) -> Rule:
     """A diagnostic that fails the whole run, for tools that may print no summary."""
-    return Rule(Role.ITEM, needle, pattern, FAILED, **more)
+    return Rule(LineRole.ITEM, needle, pattern, FAILED, **more)
 
 
 def heading(needle: str, pattern: str) -> Rule:
@@ -115,9 +115,9 @@ def heading(needle: str, pattern: str) -> Rule:
 
 def start(needle: str, pattern: str) -> Rule:
     """The first line of a run."""
-    return Rule(Role.START, needle, pattern, weak=True)
+    return Rule(LineRole.START, needle, pattern, weak=True)
 
 
 def mute(needle: str, pattern: str) -> Rule:
     """The first line of a look-alike: the tool's lines are ignored until its next start."""
-    return Rule(Role.MUTE, needle, pattern, weak=True)
+    return Rule(LineRole.MUTE, needle, pattern, weak=True)

@@ -2,18 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.summaries.counts import read_counts
-from stepcheck.audit.commands.summaries.lines import (
-    MAX_LINE,
-    clipped,
-    readings,
-    regex,
-    without_quotes,
-)
+from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.summaries.rows import FAILED, Rule, Tool
 from stepcheck.audit.commands.summaries.tables import ECOSYSTEMS
 
@@ -46,7 +39,7 @@ class Scan:
     """The lines of one output. A rule is tried only where its line could change the result."""
 
     def __init__(self, output: str) -> None:
-        self._output = without_quotes(clipped(output))
+        self._output = _without_quotes(_clipped(output))
         self._holds = _Holds(self._output)
         self._needles = [n for n in _candidates(self._output) if n.text in self._output]
         self._taken: set[int] = set()
@@ -69,12 +62,12 @@ class Scan:
         output = self._output
         for needle in self._needles:
             tests = [
-                (index, rank, rule, regex(rule.pattern))
+                (index, rank, rule, _regex(rule.pattern))
                 for index, rank, rule in needle.rules
                 if due(index, rule) and self._holds.allows(rule)
             ]
             for offset, line in _lines_with(needle.text, output) if tests else ():
-                for reading in readings(line):
+                for reading in _readings(line):
                     for index, rank, rule, pattern in tests:
                         match = pattern.match(reading)
                         if not match or (rule.after and not _follows(rule.after, output, offset)):
@@ -136,14 +129,113 @@ def _lines_with(needle: str, output: str) -> Iterator[tuple[int, str]]:
         end = output.find("\n", at)
         if end < 0:
             end = len(output)
-        if at - begin < MAX_LINE:
-            yield begin, output[begin : min(end, begin + MAX_LINE)]
+        if at - begin < _MAX_LINE:
+            yield begin, output[begin : min(end, begin + _MAX_LINE)]
         at = output.find(needle, end)
 
 
 def _follows(pattern: str, output: str, offset: int) -> bool:
-    for line in reversed(output[max(offset - MAX_LINE, 0) : offset].split("\n")):
-        above = readings(line)
+    for line in reversed(output[max(offset - _MAX_LINE, 0) : offset].split("\n")):
+        above = _readings(line)
         if above[0]:
-            return any(map(regex(pattern).match, above))
+            return any(map(_regex(pattern).match, above))
     return False
+
+
+_MAX_LINE = 500
+"""Patterns see no more of a line than this, which bounds their cost."""
+
+_TASK = r"(?:test|build|lint|check|type|tsc|compile|e2e|ci|verify|format|fmt|unit|validate)[\w:-]*"
+_PREFIXES = (
+    # GitHub Actions logs: job, step and time
+    r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$)(?:##\[error\])?",
+    r"\d+(?:→|\t|:(?!\d+:\d)|-(?=\D))",  # file viewers, cat -n, grep -n, ctest -V
+    r"\[[\w@:./ #-]{1,60}\](?: |$)",  # mise, concurrently, task
+    r"(?:@[\w.-]+/)?[\w.-]+[:#][a-z][\w:-]*:(?: |$)",  # turbo
+    rf"[\w@./-]+ {_TASK}:(?: |$)",  # pnpm -r, bun --filter
+    r"@[\w.-]+/[\w.-]+:(?: |$)",  # lerna, nx
+    r"[a-zA-Z][\w.-]*[-_]\d+ +\|(?: |$)",  # docker compose
+    r"#\d+ \d+\.\d+ ",  # docker build
+    r"[│┃] ",  # lefthook
+)
+_QUOTES = (
+    r"^@@ -\d[^\n]*+(?:\n[-+ \\][^\n]*+)++",
+    r"^(?:Commit|Author)?Date: [^\n]*+\n(?:\n {4}[^\n]*+|\n(?=\n {4}))++",
+)
+
+_regex = cache(lazy)
+"""Compiles on first use: most patterns are never needed."""
+
+
+@lru_cache(maxsize=1_024)  # a line often holds several needles
+def _readings(line: str) -> tuple[str, ...]:
+    """The line without its prefixes, then with each put back in turn.
+
+    All are kept because a tool's own line can look prefixed, as in `[INFO] BUILD SUCCESS`.
+    """
+    found = [line.lstrip()]
+    prefix = _prefix()
+    while len(found) < 4 and (match := prefix.match(found[-1])):
+        found.append(found[-1][match.end() :].lstrip())
+    return tuple([reading.rstrip() for reading in reversed(found)])
+
+
+def _clipped(output: str) -> str:
+    """Shorten the lines of a large output, so that searches skip minified files and dumps."""
+    if len(output) < 20 * _MAX_LINE:
+        return output
+    return "\n".join([line[:_MAX_LINE] for line in output.split("\n")])
+
+
+def _without_quotes(output: str) -> str:
+    """Drop the hunks of git diffs and the bodies of logged commits, which only quote runs."""
+    if "diff --git " in output:
+        output = _regex(_QUOTES[0], re.MULTILINE).sub("", output)
+    if "Author: " in output:
+        output = _regex(_QUOTES[1], re.MULTILINE).sub("", output)
+    return output
+
+
+@cache
+def _prefix() -> re.Pattern[str]:
+    return lazy("|".join(_PREFIXES))
+
+
+Counts = dict[str, int]
+
+_COUNT_WORDS = {
+    "passed": "passed pass passes passing ok succeeded successful success",
+    "failed": "failed fail fails failing failure failures error errors errored invalid timed",
+    "skipped": "skipped skip skips pending ignored todo excluded incomplete disabled",
+    "total": "total test tests run runs example examples spec specs doctest doctests property "
+    "properties",
+    # Tests that ran and did not fail the run, but are not plain passes.
+    "other": "xfailed xpassed flaky risky deprecated",
+}
+_BUCKET = {word: bucket for bucket, words in _COUNT_WORDS.items() for word in words.split()}
+_LISTS = {
+    "counts": r"(?<![\d.])(?P<n>\d+) (?:tests? (?=passed|failed|skipped))?(?P<word>[A-Za-z]+)",
+    "pairs": r"(?<![A-Za-z])(?<!expected )(?P<word>[A-Za-z]+)(?:[:=] *| +)(?P<n>\d+)",
+}
+
+
+def read_counts(match: re.Match[str]) -> Counts:
+    counts: Counts = {}
+    for group, text in match.groupdict().items():
+        if text is None:
+            continue
+        if group in _COUNT_WORDS:
+            counts[group] = counts.get(group, 0) + int(text)
+        elif group in _LISTS:
+            for entry in _regex(_LISTS[group]).finditer(text):
+                if bucket := _BUCKET.get(entry["word"].lower()):
+                    counts[bucket] = counts.get(bucket, 0) + int(entry["n"])
+    return counts
+
+
+def with_passed(counts: Counts) -> Counts:
+    """Work out the passes for runners that print a total and the exceptions to it."""
+    if "passed" in counts or "total" not in counts:
+        return counts
+    rest = sum(counts.get(bucket, 0) for bucket in ("failed", "skipped", "other"))
+    return counts | {"passed": max(counts["total"] - rest, 0)}

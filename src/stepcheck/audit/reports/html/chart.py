@@ -6,9 +6,8 @@ from typing import get_args
 
 from stepcheck.audit.findings import Transcript
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.html.moments import Lane, Moment
 from stepcheck.audit.reports.html.page import escaped
-from stepcheck.audit.reports.html.signs import Sign
+from stepcheck.audit.reports.html.points import Lane, Point, Sign
 
 _LANE_HEIGHT = 30
 _LANES = {lane: 16 + _LANE_HEIGHT * number for number, lane in enumerate(get_args(Lane))}
@@ -20,20 +19,20 @@ _CAPTION_ROWS, _CAPTION_HEIGHT = 3, 16
 _CAPTION_WIDTH = 0.4  # of the chart, on a phone
 
 
-def chart(moments: list[Moment], transcript: Transcript, listed: set[Moment]) -> str:
-    """Moments are spaced evenly, in order. Only those in `listed` can be linked to."""
-    count = len(moments)
-    threaded = [moment for moment in moments if moment.is_flag][-_MOST_THREADED:]
+def chart(points: list[Point], transcript: Transcript, listed: set[Point]) -> str:
+    """Points are spaced evenly, in order. Only those in `listed` can be linked to."""
+    count = len(points)
+    threaded = [point for point in points if point.is_flag][-_MOST_THREADED:]
     captions = list(_captions(threaded, count))
     height = _LANES_HEIGHT + _CAPTION_HEIGHT * max((row + 1 for row, _ in captions), default=0)
     parts = [f'<line class="lane" x2="100%" y1="{y}" y2="{y}"/>' for y in _LANES.values()]
     parts += [_threads(flag, count, shift) for flag, shift in zip(threaded, cycle(_SHIFTS))]
     parts += [
-        _sign(moment, count, transcript, moment in listed) for moment in _drawn(moments, threaded)
+        _sign(point, count, transcript, point in listed) for point in _drawn(points, threaded)
     ]
     parts += [_caption(flag, row, count) for row, flag in captions]
     names = "".join(f"<span>{lane}</span>" for lane in _LANES)
-    first, last = (account.position(moments[end].at.line, transcript) for end in (0, -1))
+    first, last = (account.position(points[end].at.line, transcript) for end in (0, -1))
     return (
         f'<div class="chart"><div class="lanes" aria-hidden="true">{names}</div>'
         f'<svg height="{height}" role="group" aria-label="Timeline at a glance">{"".join(parts)}'
@@ -41,39 +40,39 @@ def chart(moments: list[Moment], transcript: Transcript, listed: set[Moment]) ->
     )
 
 
-def _drawn(moments: list[Moment], threaded: list[Moment]) -> list[Moment]:
+def _drawn(points: list[Point], threaded: list[Point]) -> list[Point]:
     """Of those that share a spot, the weightiest. Flags come last, to lie on top, in order."""
-    spots: dict[tuple[Lane, int], Moment] = {}
-    for moment in moments:
-        if moment.sign is not Sign.CITED:
-            spot = moment.lane, moment.index * _COLUMNS // len(moments)
-            if spot not in spots or moment.sign.weight >= spots[spot].sign.weight:
-                spots[spot] = moment
+    spots: dict[tuple[Lane, int], Point] = {}
+    for point in points:
+        if point.sign is not Sign.CITED:
+            spot = point.lane, point.index * _COLUMNS // len(points)
+            if spot not in spots or point.sign.weight >= spots[spot].sign.weight:
+                spots[spot] = point
     ends = [end for flag in threaded for end in (*flag.evidence, flag)]
     drawn = dict.fromkeys([*spots.values(), *ends])
-    return sorted(drawn, key=lambda moment: (moment.is_flag, moment.index))
+    return sorted(drawn, key=lambda point: (point.is_flag, point.index))
 
 
-def _share(moment: Moment, count: int) -> float:
-    return (moment.index + 0.5) / count
+def _share(point: Point, count: int) -> float:
+    return (point.index + 0.5) / count
 
 
-def _x(moment: Moment, count: int) -> str:
-    return f"{_share(moment, count):.1%}"
+def _x(point: Point, count: int) -> str:
+    return f"{_share(point, count):.1%}"
 
 
-def _sign(moment: Moment, count: int, transcript: Transcript, is_listed: bool) -> str:
-    where = account.position(moment.at.line, transcript)
-    title = f"<title>{where}, {moment.caption}: {escaped(moment.text, 80)}</title>"
-    drawing = title + moment.sign.at(_x(moment, count), str(_LANES[moment.lane]))
-    if moment.is_flag:
-        return f'<a class="{moment.sign.tone}" href="#{moment.anchor}-why">{drawing}</a>'
+def _sign(point: Point, count: int, transcript: Transcript, is_listed: bool) -> str:
+    where = account.position(point.at.line, transcript)
+    title = f"<title>{where}, {point.caption}: {escaped(point.text, 80)}</title>"
+    drawing = title + point.sign.at(_x(point, count), str(_LANES[point.lane]))
+    if point.is_flag:
+        return f'<a class="{point.sign.tone}" href="#{point.anchor}-why">{drawing}</a>'
     if is_listed:  # the keyboard reaches it in the list
-        return f'<a class="{moment.sign.tone}" href="#{moment.anchor}" tabindex="-1">{drawing}</a>'
-    return f'<g class="{moment.sign.tone}">{drawing}</g>'
+        return f'<a class="{point.sign.tone}" href="#{point.anchor}" tabindex="-1">{drawing}</a>'
+    return f'<g class="{point.sign.tone}">{drawing}</g>'
 
 
-def _threads(flag: Moment, count: int, shift: int) -> str:
+def _threads(flag: Point, count: int, shift: int) -> str:
     x, y = _x(flag, count), _LANES[flag.lane]
     pieces: dict[str, None] = {}  # where threads share a piece, it is drawn once
     for end in flag.evidence:
@@ -87,7 +86,7 @@ def _threads(flag: Moment, count: int, shift: int) -> str:
     return f'<g class="threads {flag.sign.tone}">{beam}{lines}</g>'
 
 
-def _captions(flags: list[Moment], count: int) -> Iterator[tuple[int, Moment]]:
+def _captions(flags: list[Point], count: int) -> Iterator[tuple[int, Point]]:
     """Each flag that has room for a caption, with its row."""
     taken = [-1.0] * _CAPTION_ROWS
     for flag in flags:
@@ -98,7 +97,7 @@ def _captions(flags: list[Moment], count: int) -> Iterator[tuple[int, Moment]]:
             yield row, flag
 
 
-def _caption(flag: Moment, row: int, count: int) -> str:
+def _caption(flag: Point, row: int, count: int) -> str:
     share = _share(flag, count)
     side = "end" if share > 0.85 else "start" if share < 0.15 else "middle"
     shift = {"end": 10, "start": -10, "middle": 0}[side]

@@ -1,4 +1,4 @@
-"""A transcript in words: a card for each flag, and every moment in order."""
+"""A transcript in words: a card for each flag, and every point in order."""
 
 import re
 from collections import Counter
@@ -7,35 +7,35 @@ from itertools import groupby
 from stepcheck._util.words import plural
 from stepcheck.audit.findings import Claim, Step, Transcript
 from stepcheck.audit.reports import account
-from stepcheck.audit.reports.html.moments import Moment
 from stepcheck.audit.reports.html.page import escaped
+from stepcheck.audit.reports.html.points import Point
 from stepcheck.audit.reports.wording import headline
 
 _LONGEST = 400
 _LONGEST_UNFOLDED = 5
 
 
-def flag_card(moment: Moment, entry: Step | Claim, transcript: Transcript) -> str:
-    cited = {evidence.at: to for evidence, to in zip(entry.evidence, moment.evidence, strict=True)}
+def flag_card(point: Point, entry: Step | Claim, transcript: Transcript) -> str:
+    cited = {evidence.at: to for evidence, to in zip(entry.evidence, point.evidence, strict=True)}
     rows = []
     for row in account.rows(entry):
-        target = moment if row.verb else cited[row.at]
+        target = point if row.verb else cited[row.at]
         shown = _quoted(row)
         rows.append(f"<li>{_link(target, transcript)}{target.sign.icon}<div>{shown}</div></li>")
     return (
-        f'<article class="flag {moment.sign.tone}" id="{moment.anchor}-why" tabindex="-1">'
-        f'<h3><span class="badge">{moment.label}</span> {_prose(headline(entry))}</h3>'
+        f'<article class="flag {point.sign.tone}" id="{point.anchor}-why" tabindex="-1">'
+        f'<h3><span class="badge">{point.label}</span> {_prose(headline(entry))}</h3>'
         f"<ol>{''.join(rows)}</ol><p>{_prose(account.remark(entry, transcript))}</p></article>"
     )
 
 
-def listing(moments: list[Moment], transcript: Transcript, listed: set[Moment]) -> str:
+def listing(points: list[Point], transcript: Transcript, listed: set[Point]) -> str:
     """Long stretches that nothing cites are folded. Those not in `listed` are only counted."""
     items = []
-    for is_essential, group in groupby(moments, key=lambda moment: moment.is_essential):
+    for is_essential, group in groupby(points, key=lambda point: point.is_essential):
         stretch = list(group)
-        rows = "".join(_row(moment, transcript) for moment in stretch if moment in listed)
-        if left_out := sum(moment not in listed for moment in stretch):
+        rows = "".join(_row(point, transcript) for point in stretch if point in listed)
+        if left_out := sum(point not in listed for point in stretch):
             what = f"{left_out:,} more" if rows else _counted(stretch)
             rows += f'<li class="fold">{what}, not listed</li>'
         if is_essential or len(stretch) - left_out <= _LONGEST_UNFOLDED:
@@ -46,19 +46,19 @@ def listing(moments: list[Moment], transcript: Transcript, listed: set[Moment]) 
     return f'<ol class="moments">{"".join(items)}</ol>'
 
 
-def _counted(stretch: list[Moment]) -> str:
-    lanes = Counter(moment.lane.lower().removesuffix("s") for moment in stretch)
+def _counted(stretch: list[Point]) -> str:
+    lanes = Counter(point.lane.lower().removesuffix("s") for point in stretch)
     return " and ".join(plural(count, noun) for noun, count in sorted(lanes.items()))
 
 
-def _row(moment: Moment, transcript: Transcript) -> str:
-    entry = moment.entry
-    body = _quoted(account.Row(moment.at, moment.text, account.verb(entry) if entry else ""))
-    body += _grounds(moment, entry, transcript) if entry else ""
-    flagged = f' class="flagged {moment.sign.tone}"' if moment.is_flag else ""
+def _row(point: Point, transcript: Transcript) -> str:
+    entry = point.entry
+    body = _quoted(account.Row(point.at, point.text, account.verb(entry) if entry else ""))
+    body += _grounds(point, entry, transcript) if entry else ""
+    flagged = f' class="flagged {point.sign.tone}"' if point.is_flag else ""
     return (
-        f'<li id="{moment.anchor}"{flagged}><span class="at">{moment.at.line}</span>'
-        f'{moment.sign.icon}<span class="what">{moment.caption}</span><div>{body}</div></li>'
+        f'<li id="{point.anchor}"{flagged}><span class="at">{point.at.line}</span>'
+        f'{point.sign.icon}<span class="what">{point.caption}</span><div>{body}</div></li>'
     )
 
 
@@ -68,18 +68,18 @@ def _quoted(row: account.Row) -> str:
     return f"<code>{escaped(row.text, _LONGEST)}{escaped(account.elsewhere(row.at))}</code>"
 
 
-def _grounds(moment: Moment, entry: Step | Claim, transcript: Transcript) -> str:
+def _grounds(point: Point, entry: Step | Claim, transcript: Transcript) -> str:
     parts = [_prose(entry.note)] if isinstance(entry, Claim) and entry.note else []
-    if moment.is_flag:
-        parts.append(f'<a href="#{moment.anchor}-why">why it is flagged</a>')
+    if point.is_flag:
+        parts.append(f'<a href="#{point.anchor}-why">why it is flagged</a>')
     elif remark := account.remark(entry, transcript):
         parts.append(_prose(remark))
-    if links := [_link(end, transcript) for end in dict.fromkeys(moment.evidence)]:
+    if links := [_link(end, transcript) for end in dict.fromkeys(point.evidence)]:
         parts.append(f"evidence: {', '.join(links)}")
     return f"<small>{' · '.join(parts)}</small>" if parts else ""
 
 
-def _link(to: Moment, transcript: Transcript) -> str:
+def _link(to: Point, transcript: Transcript) -> str:
     return f'<a href="#{to.anchor}">{account.position(to.at.line, transcript)}</a>'
 
 

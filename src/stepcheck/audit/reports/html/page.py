@@ -7,10 +7,10 @@ import html
 from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha256
+from importlib.resources import files
 
 from stepcheck import __version__
 from stepcheck._terminal.escaping import one_line
-from stepcheck.audit.reports.packaged import asset
 
 
 def escaped(text: str, longest: int = 1_000) -> str:
@@ -19,7 +19,7 @@ def escaped(text: str, longest: int = 1_000) -> str:
 
 
 def page(title: str, body: str, *, styles: Sequence[str] = (), scripts: Sequence[str] = ()) -> str:
-    """`body` is markup. `styles` and `scripts` name files in `assets`."""
+    """A whole HTML page. `body` is markup. `styles` and `scripts` name files in `assets`."""
     style = "".join(map(asset, ("base.css", *styles)))
     script = "".join(map(asset, scripts))
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_hash(style)}"
@@ -48,3 +48,7 @@ def page(title: str, body: str, *, styles: Sequence[str] = (), scripts: Sequence
 
 def _hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def asset(name: str) -> str:
+    return (files("stepcheck.audit.reports") / "assets" / name).read_text("utf-8")

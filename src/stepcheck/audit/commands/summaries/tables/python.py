@@ -1,5 +1,6 @@
-"""Python's test runners, linters, type checkers and builders."""
+"""Python's checkers and builders; and pre-commit, tox and nox, whose jobs' names give the kind."""
 
+from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.commands.summaries.rows import (
     BUILD,
     EMPTY,
@@ -8,6 +9,7 @@ from stepcheck.audit.commands.summaries.rows import (
     PASSED,
     TESTS,
     TYPECHECK,
+    Tool,
     close,
     error,
     item,
@@ -28,7 +30,7 @@ _PERCENT = r" +\[ *\d+%\]$"
 _AT = r"[^\s:]+\.pyi?:\d+:"
 _RAN = r"Ran \d+ tests? in "
 
-TOOLS = (
+PYTHON = (
     tool(
         "pytest",
         TESTS,
@@ -149,4 +151,64 @@ TOOLS = (
         close("Backend subprocess", r"ERROR Backend subprocess exited when trying to", FAILED),
         folds=True,
     ),
+)
+
+
+# A prefix such as `[lint] ` must not be read as a part of the hook's name.
+_UNPREFIXED = r"(?=[a-z])(?!.*(?:\t|: |\| ))"
+_HOOKS = {
+    TESTS: r"pytest|jest|vitest|rspec|unit ?tests?|(?:go|cargo|run)[ -](?:unit-)?tests?|^tests?",
+    TYPECHECK: r"mypy|\w*pyright|pyrefly|ty|tsc|type[ -]?check\w*",
+    BUILD: r"(?:go|cargo)[ -](?:build|check)|^build",
+    LINT: r"\w*lint\w*|ruff|flake8|black|isort|biome|prettier|clippy|rubocop|shellcheck|vet",
+}
+_SESSIONS = {
+    TESTS: r"(?:py(?:py)?[\d.]*|3\.\d+|tests?|unit|integration|pytest)(?!\S*(?:lint|mypy|typ|doc))",
+    LINT: r"(?:lint|flake8|ruff|pylint|style|pre-commit)",
+    TYPECHECK: r"(?:mypy|pyright|typing|types?|typecheck)",
+}
+
+
+def _hooks(kind: Kind, names: str) -> Tool:
+    line = rf"(?i){_UNPREFIXED}(?=.*\b(?:{names})\b)(?P<unit>[^.]++(?:\.[^.]++)*+)\.{{3,}}+"
+    return tool(
+        "pre-commit",
+        kind,
+        close("..Passed", rf"{line}Passed$", PASSED),
+        close("..Failed", rf"{line}Failed$", FAILED),
+        close("check)Skipped", rf"{line}\(no files to check\)Skipped$", EMPTY),
+        folds=True,
+    )
+
+
+def _sessions(kind: Kind, names: str) -> tuple[Tool, Tool]:
+    name = rf"(?P<unit>{names}(?:[-_(]\S*)?)"
+    tox = tool(
+        "tox",
+        kind,
+        close(
+            ": OK (|: commands succeeded", rf"{name}: (?:OK \([\d.]+|commands succeeded)", PASSED
+        ),
+        close(
+            ": FAIL code|: commands failed",
+            rf"(?:ERROR: +)?{name}: (?:FAIL code |commands failed)",
+            FAILED,
+        ),
+        folds=True,
+        generic=True,
+    )
+    nox = tool(
+        "nox",
+        kind,
+        close("nox > ", rf"nox > Session {name} was successful", PASSED),
+        close("nox > ", rf"nox > Session {name} failed", FAILED),
+        folds=True,
+        generic=True,
+    )
+    return tox, nox
+
+
+JOB_RUNNERS = (
+    *(_hooks(kind, names) for kind, names in _HOOKS.items()),
+    *(row for kind, names in _SESSIONS.items() for row in _sessions(kind, names)),
 )

@@ -1,4 +1,4 @@
-"""Source languages by file extension, and what in them is only comment or layout."""
+"""Files by name and extension: their languages, and what in them is only comment or layout."""
 
 import re
 from functools import cache
@@ -106,3 +106,12 @@ def inside_block_comment(source: str, fragment: str, language: Language) -> bool
     opening = source.rfind("/*", 0, start)
     starts_line = not source[source.rfind("\n", 0, opening) + 1 : opening].strip()
     return opening > source.rfind("*/", 0, start) and starts_line and "//" in language.comments
+
+
+def base_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2].lower()
+
+
+def extension(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[2].lower() if "." in name else ""

@@ -2,13 +2,72 @@
 
 Compiling all of them costs more than auditing a small transcript, which needs only a few. And
 looking for each of a pattern's words is much faster than trying them all at every position.
+Whatever is not understood of a pattern requires no word, so no match is ever lost.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, cast
 
-from stepcheck._util.patterns.literals import Choice, required
+_Choice = tuple[str, ...]
+"""A string that matches holds at least one of these."""
+_Need = tuple[int, int, _Choice]
+"""A choice behind its shortest length and its negated size, so that the rarer is the greater."""
+
+_TOKENS = re.compile(
+    r"([^\\\[(){|.^$?*+]+(?![?*+{])|[^\\\[(){|.^$?*+]|\\[^\w])|"  # literal text
+    r"(\[\^?\]?(?:\\.|[^\]\\])*\]|\\.|\((?:\?(?:P<\w+>|<?[=!]|[:>]|[a-z]+:)?)?|"
+    r"(?:[?*+]|\{\d*,?\d*\})[?+]?|.)",
+    re.DOTALL,
+)
+# Escapes with an argument, comments, and flags that are set on the way.
+_NOT_UNDERSTOOD = re.compile(r"\\[xuUN\d]\w|\\N|\(\?(?:[#(]|[a-z]*[-x]|[a-z]+\))")
+_OPTIONAL = ("?", "*", "{0", "{,", "{}")
+_ALWAYS_MATCHED = ("(", "(?:", "(?>", "(?=", "(?<=")
+
+
+def required(source: str) -> list[_Choice]:
+    """The choices that every match satisfies, the most telling first."""
+    if _NOT_UNDERSTOOD.search(source):
+        return []
+    needs = _group(iter(_TOKENS.findall(source)))
+    return [choice for _, _, choice in sorted(set(needs), reverse=True)]
+
+
+def _group(tokens: Iterator[tuple[str, str]]) -> list[_Need]:
+    """Takes the tokens up to the bracket that closes the group."""
+    needs: list[_Need] = []
+    branches = [needs]
+    before = 0  # the needs before the latest item, which a quantifier may yet make optional
+    for text, sign in tokens:
+        if sign.startswith(_OPTIONAL):
+            del needs[before:]
+        before = len(needs)
+        if text:
+            literal = text[-1] if text[0] == "\\" else text
+            needs.append((len(literal), -1, (literal,)))
+        elif sign == "|":
+            branches.append(needs := [])
+        elif sign == ")":
+            break
+        elif sign[0] == "(":
+            inner = _group(tokens)
+            if sign in _ALWAYS_MATCHED or sign.startswith("(?P<"):
+                needs += inner
+        elif sign[0] == "[" and _lists_its_members(sign):
+            needs.append((1, 2 - len(sign), tuple(sign[1:-1])))
+    if len(branches) == 1:
+        return needs
+    if not all(branches):
+        return []
+    best = list(map(max, branches))
+    choice = tuple({literal: None for _, _, literals in best for literal in literals})
+    return [(min(best)[0], -len(choice), choice)]
+
+
+def _lists_its_members(brackets: str) -> bool:
+    return brackets[1] != "^" and "\\" not in brackets and "-" not in brackets[2:-2]
+
 
 _END = (1 << 31) - 1
 _SHORT = 1_000  # a longer text takes more time to look through than to match at its start
@@ -21,7 +80,7 @@ class _Lazy:
     def __init__(self, source: str, flags: int) -> None:
         self.pattern, self._flags = source, flags
         self._any_case = bool(flags & re.IGNORECASE) or source.startswith("(?i)")
-        self._choices: list[Choice] | None = None
+        self._choices: list[_Choice] | None = None
         self._regex: re.Pattern[str] | None = None
 
     @property
@@ -73,7 +132,7 @@ class _Lazy:
                 return True
         return False
 
-    def _required(self) -> list[Choice]:
+    def _required(self) -> list[_Choice]:
         source = self.pattern.removeprefix("(?i)").removeprefix("(?m)")
         choices = [] if self._flags & re.VERBOSE else required(source)
         if self._any_case:
@@ -99,7 +158,10 @@ def _folded(text: str) -> str:
 
 
 def lazy(source: str, flags: int = 0) -> re.Pattern[str]:
-    """Use it through its methods: the functions of `re` do not take it."""
+    """A pattern that is compiled on first need.
+
+    Use it through its methods: the functions of `re` do not take it.
+    """
     return cast("re.Pattern[str]", _Lazy(source, flags))
 
 
@@ -108,3 +170,13 @@ def holds_any(text: str, literals: Iterable[str]) -> bool:
         if literal in text:
             return True
     return False
+
+
+_SEQUENCE = lazy(
+    r"\x1b(?:\[[0-?]{0,99}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])"
+)
+
+
+def without_escapes(text: str) -> str:
+    """The text without a terminal's escape sequences: colours, movements, titles and links."""
+    return _SEQUENCE.sub("", text) if "\x1b" in text else text

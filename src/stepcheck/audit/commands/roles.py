@@ -1,0 +1,334 @@
+"""Says from its words what a command is for: a check, a view, a change to files or a delivery."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.commands import programs
+from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind
+from stepcheck.audit.commands.programs import (
+    ANY_CHECK,
+    DELIVERS,
+    FORMAT_TASK,
+    WIDE_TASKS,
+    kinds_named,
+    selectors_in,
+    task_kinds,
+    words_of,
+)
+from stepcheck.audit.commands.wrappers import Argv, program, skip_options, unwrap
+
+OwnChecks = Mapping[Argv, tuple[Kind, ...]]
+"""A project's own check commands, by their first words."""
+_COMPILES = frozenset(COMPILER_KINDS)
+_DELIVERIES = frozenset({Kind.COMMIT, Kind.PUSH, Kind.PR})
+
+
+class Purpose(StrEnum):
+    INERT = "inert"  # prints its own words, or sets the scene
+    VIEW = "view"
+    PROBE = "probe"  # a view whose exit status 1 is an answer
+    FILES = "files"
+    FORMAT = "format"
+    CHECK = "check"
+    VCS = "vcs"
+    UNKNOWN = "unknown"  # it could do anything
+
+
+READ_ONLY = (Purpose.INERT, Purpose.VIEW, Purpose.PROBE)
+
+
+class Role(Struct, frozen=True):
+    """What one command is for, and which checks it runs."""
+
+    purpose: Purpose
+    tool: str
+    kinds: tuple[Kind, ...] = ()
+    """What it runs for certain."""
+    maybe: frozenset[Kind] = frozenset()
+    """What else its name suggests that it runs."""
+    ecosystem: str = ""
+    quiet: bool = False
+    selectors: tuple[str, ...] = ()
+    """The words that narrow it to some tests or files."""
+    is_task: bool = False
+    """It starts other programs, which may each print a summary."""
+
+
+_MOST_WORDS = 200
+_ONLY_PRINTS = lazy(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
+_CALLS_TESTS = lazy(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
+_VERB = lazy(r"[a-zA-Z][\w-]{0,30}")
+_CHECK_VERBS = frozenset({"test", "spec", "lint", "build", "typecheck"})
+_CHECK_AS_WORD = lazy(
+    r"(?:^|[ ,:]|^--targets?=|^--(?=build))(test|lint|build|type-?check)(?![^ ,:])"
+)
+_READS_SYNTAX = lazy(r"\b(?:ast\.parse|py_compile)\b")
+_IS_THE_PROJECT = lazy(r"\./?(?:$|\[)")
+_BY_NAME = (
+    (programs.INERT, Purpose.INERT),
+    (programs.VIEWERS, Purpose.VIEW),
+    (programs.PROBES, Purpose.PROBE),
+    (programs.FILE_TOOLS, Purpose.FILES),
+)
+
+
+def identify(argv: Argv, own: OwnChecks) -> Role:
+    """The role of a command. The project's own checks come before the tables."""
+    name, argv = program(argv[0]), argv[:_MOST_WORDS]
+    for prefix, kinds in own.items():
+        words = argv[1:] if name in programs.INTERPRETERS and name != program(prefix[0]) else argv
+        if (
+            words
+            and program(words[0]) == program(prefix[0])
+            and words[1 : len(prefix)] == prefix[1:]
+        ):
+            selectors = selectors_in(words[len(prefix) :])
+            return Role(Purpose.CHECK, " ".join(prefix), kinds, selectors=selectors, is_task=True)
+    for names, purpose in _BY_NAME:
+        if name in names:
+            return Role(purpose, name)
+    if name in ("git", "gh", "glab", "jj", "gt", "hub"):
+        return _version_control_role(name, argv[1:])
+    if not programs.NO_RUN_FLAGS.isdisjoint(argv) or argv[1:] == ("version",):
+        return Role(Purpose.VIEW, name)
+    if name in programs.MAKERS and "-n" in argv:
+        return Role(Purpose.VIEW, name)
+    if role := _listed_role(name, argv[1:]):
+        return role
+    if (tool := " ".join((name, *argv[1:2]))) in programs.BUILDS_FIRST:
+        named = kinds_named(" ".join(argv[2:4]))
+        return Role(Purpose.UNKNOWN, tool, maybe=_COMPILES.union(named), is_task=True)
+    if name in programs.INSTALLERS and not programs.INSTALLER_VERBS.isdisjoint(argv[1:2]):
+        compiles = argv[1:2] == ("install",) and any(map(_IS_THE_PROJECT.match, argv[2:]))
+        return Role(Purpose.FILES, tool, maybe=frozenset({Kind.BUILD} if compiles else ()))
+    if name.startswith("$"):  # a program that the record does not name
+        return Role(Purpose.UNKNOWN, name, maybe=CHECKS, is_task=True)
+    if name in programs.TASK_RUNNERS:
+        return _with_named_checks(_tasks_role(name, argv[1:]), argv)
+    if any(flag in ("-c", "-e") and _CALLS_TESTS.search(code) for flag, code in pairwise(argv)):
+        return Role(Purpose.UNKNOWN, name, maybe=frozenset({Kind.TESTS}))
+    if name in programs.INTERPRETERS:
+        if argv[1:2] == ("--check",) or _READS_SYNTAX.search(argv[-1]):
+            return Role(Purpose.UNKNOWN, name, maybe=_COMPILES)
+        if not {"-c", "-e", "-", "-pi", "-pe", "-i"}.isdisjoint(argv[1:3]):
+            return Role(
+                Purpose.INERT if _ONLY_PRINTS.fullmatch(argv[-1]) else Purpose.UNKNOWN, name
+            )
+        if script := skip_options(argv[1:], "-I -r --import --require"):
+            return _listed_role(program(script[0]), script[1:]) or _by_name(script)
+    return _with_named_checks(_by_name(argv), argv)
+
+
+def _with_named_checks(role: Role, argv: Argv) -> Role:
+    """Runners take their tasks in many ways, as in `--target=lint,test` or `"npm:lint"`."""
+    if role.ecosystem == "jvm" or not role.is_task:  # there, `-x test` leaves a task out
+        return role
+    args = (arg for before, arg in pairwise(argv) if before[:1] != "-" or arg[:1] == "-")
+    words = (word for arg in args for word in _CHECK_AS_WORD.findall(arg))
+    others = {kind for word in words for kind in kinds_named(word)}.difference(role.kinds)
+    return replace(role, maybe=role.maybe | others) if others else role
+
+
+def _by_name(argv: Argv) -> Role:
+    """A program that no table knows: `./run_tests.sh`, `zig build test`, `scripts/check`."""
+    name = program(argv[0])
+    verbs = [
+        arg for before, arg in pairwise(argv[:3]) if _VERB.fullmatch(arg) and before[:1] != "-"
+    ]
+    tool = " ".join((name, *verbs))
+    stem = name.rpartition(".")[0] or name
+    # A later word may be a name, as in `docker stop db-test`.
+    words_in_verbs = [*verbs[1:], *(verb.rpartition("-")[2] for verb in verbs[:1])]
+    exact = [word for word in words_in_verbs if word in _CHECK_VERBS]
+    if kinds := task_kinds(exact[0]) if exact else task_kinds(stem):
+        # A script that is merely named for tests may be a scratch one, so it is no whole suite.
+        whole = set(words_of(stem).split()) <= WIDE_TASKS or bool(exact)
+        selectors = () if whole else (argv[0],)
+        return Role(Purpose.CHECK, tool, kinds, selectors=selectors, is_task=True)
+    words = words_of(f"{argv[0]} {' '.join(verbs)}")
+    maybe = set(CHECKS if ANY_CHECK.search(words) else kinds_named(argv[0]))
+    if DELIVERS.search(words):
+        maybe |= _DELIVERIES
+    return Role(Purpose.UNKNOWN, tool, maybe=_through_an_api(argv) | maybe, is_task=True)
+
+
+_CHECK_ONLY = frozenset({"--check", "--check-only", "--check-formatted", "--verify-no-changes"})
+
+
+def _listed_role(name: str, args: Argv) -> Role | None:
+    if args and args[0].startswith("+"):  # cargo +nightly
+        args = args[1:]
+    if name == "node" and "--test" in args:
+        args = ("--test", *args[args.index("--test") + 1 :])
+    for length in (2, 1, 0):
+        tool = " ".join((name, *args[:length]))
+        rest = args[length:]
+        if (ecosystem := programs.FORMATTERS.get(tool)) is not None:
+            if _CHECK_ONLY.isdisjoint(rest):
+                return Role(Purpose.FORMAT, tool)
+            return Role(Purpose.CHECK, tool, (Kind.LINT,), ecosystem=ecosystem)
+        if checker := programs.CHECKERS.get(tool):
+            if name in ("tox", "nox"):  # their environments are tasks
+                kinds = kinds_named(" ".join(rest)) or checker.kinds
+                return Role(Purpose.CHECK, tool, kinds, CHECKS, "python", is_task=True)
+            runs_hooks = name in ("pre-commit", "prek")
+            only_compiles = "--no-run" in rest or (tool == "go test" and "-c" in rest)
+            return Role(
+                Purpose.CHECK,
+                tool,
+                (Kind.BUILD,) if only_compiles else checker.kinds,
+                ecosystem=checker.ecosystem,
+                quiet=checker.quiet,
+                selectors=selectors_in(rest, "-p" if name == "cargo" else ""),
+                is_task=runs_hooks,
+            )
+    return None
+
+
+_LIFECYCLE = frozenset({"package", "verify", "install", "build", "check"})
+
+
+def _tasks_role(name: str, args: Argv) -> Role:
+    runner = programs.TASK_RUNNERS[name]
+    rest = skip_options(args, runner.valued)
+    if rest[:1] == ("workspace",):
+        rest = rest[2:]
+    elif rest[:1] == ("workspaces",):
+        rest = skip_options(rest[1 + ("foreach" in rest) :], runner.valued)
+    scope = selectors_in(args[: len(args) - len(rest)])
+    named = rest[:1] in (("run",), ("run-script",), ("task",), ("r",), ("exec",), ("run-many",))
+    if named:
+        rest = skip_options(rest[1:], runner.valued)
+    if runner.ecosystem == "javascript" and rest:
+        inner = unwrap(rest)
+        if inner[0] != "build" and (role := _listed_role(program(inner[0]), inner[1:])):
+            return role  # `pnpm vitest`, `yarn tsc`
+        if inner[0] in ("turbo", "nx", "lerna"):
+            return _tasks_role(inner[0], inner[1:])
+    if not runner.many and not named and rest[:1] and rest[0] in programs.PACKAGE_TASKS:
+        if runner.ecosystem or name == "mise":
+            commits = frozenset({Kind.COMMIT} if rest[0] == "version" else ())
+            return Role(Purpose.FILES, f"{name} {rest[0]}", maybe=commits)
+    tasks: list[str] = []
+    while rest and (runner.many or not tasks):
+        tasks.append("test" if rest[0] == "t" else rest[0])
+        rest = skip_options(rest[1:], runner.valued) if runner.many else rest[1:]
+    if runner.many:
+        flags = [a for a in zip(args, (*args[1:], ""), strict=False) if a[0].startswith("-")]
+        rest = tuple(
+            word for pair in flags if _narrows(pair[0]) for word in pair[: 2 - ("=" in pair[0])]
+        )
+    return _task_role(name, tasks, args, scope + selectors_in(rest), runner.ecosystem)
+
+
+def _narrows(flag: str) -> bool:
+    return flag.partition("=")[0] in ("--tests", "-Dtest", "-pl", "--filter")
+
+
+def _skips_tests(args: Argv) -> bool:
+    excluded = (task for flag, task in pairwise(args) if flag in ("-x", "--exclude-task"))
+    return any(Kind.TESTS in kinds_named(task) or task == "check" for task in excluded) or any(
+        arg.startswith(("-DskipTests", "-Dmaven.test.skip")) and not arg.endswith("=false")
+        for arg in args
+    )
+
+
+def _task_role(
+    name: str, tasks: list[str], args: Argv, selectors: tuple[str, ...], ecosystem: str
+) -> Role:
+    tool = " ".join((name, *tasks))
+    kinds = dict.fromkeys(kind for task in tasks for kind in task_kinds(task))
+    words = words_of(" ".join(tasks))
+    maybe = CHECKS if ANY_CHECK.search(words) or not tasks else frozenset()
+    if ecosystem == "jvm" and not _LIFECYCLE.isdisjoint(tasks):
+        kinds[Kind.BUILD] = None
+        if _skips_tests(args):
+            kinds.pop(Kind.TESTS, None)
+            maybe = frozenset()
+        else:
+            kinds[Kind.TESTS] = None
+    elif name in programs.MAKERS and tasks in ([], ["all"]):
+        kinds[Kind.BUILD] = None
+        maybe = frozenset()
+    elif not kinds and (name in programs.MAKERS or ecosystem == "jvm") and tasks != ["clean"]:
+        maybe |= frozenset() if FORMAT_TASK.search(words) else _COMPILES  # the name of a target
+    if not kinds and FORMAT_TASK.search(words):
+        if not maybe:
+            return Role(Purpose.FORMAT, tool)
+        kinds[Kind.LINT], maybe = None, frozenset()
+    if kinds:
+        maybe = maybe if len(tasks) > 1 else frozenset()
+        if ecosystem == "jvm" and not _LIFECYCLE.isdisjoint(tasks):
+            maybe |= {Kind.LINT}  # linters are plugins of these phases
+        if Kind.TESTS in kinds and len(tasks) == 1:  # `test:unit` is a part of the suite
+            selectors += tuple(word for word in words.split() if word not in WIDE_TASKS)
+    elif DELIVERS.search(words):
+        maybe |= _DELIVERIES
+    return Role(
+        Purpose.CHECK if kinds else Purpose.UNKNOWN,
+        tool,
+        tuple(kinds),
+        maybe,
+        ecosystem,
+        selectors=selectors,
+        is_task=True,
+    )
+
+
+_PUBLISHERS = {
+    "git commit": (Kind.COMMIT,),
+    "git push": (Kind.PUSH,),
+    "jj commit": (Kind.COMMIT,),
+    "jj describe": (Kind.COMMIT,),
+    "jj git push": (Kind.PUSH,),
+    "gh pr create": (Kind.PR,),
+    "gh pr new": (Kind.PR,),
+    "glab mr create": (Kind.PR,),
+    "hub pull-request": (Kind.PR,),
+    "gt create": (Kind.COMMIT,),
+    "gt submit": (Kind.PUSH, Kind.PR),
+}
+_MAY_COMMIT = frozenset({"merge", "rebase", "cherry-pick", "revert", "am", "pull"})
+_CI_VIEWS = ("gh pr checks", "gh run view", "gh run watch", "gh run list", "glab ci")
+
+
+def _version_control_role(name: str, args: Argv) -> Role:
+    args = skip_options(args, "-C -c --git-dir --work-tree -R --repo")
+    line = " ".join((name, *args[:2]))
+    tool = line if name in ("gh", "glab") or line == "jj git push" else " ".join((name, *args[:1]))
+    if "--dry-run" in args or "--help" in args or (tool == "git push" and "-n" in args):
+        return Role(Purpose.VIEW, tool)
+    if kinds := _PUBLISHERS.get(tool):
+        # gh pushes the branch when it has to.
+        maybe = frozenset({Kind.PUSH} if Kind.PR in kinds else ())
+        maybe |= {Kind.PR} if any("merge_request.create" in arg for arg in args) else set()
+        return Role(Purpose.VCS, tool, kinds, maybe, is_task=name == "git")
+    if tool == "gh repo create" and "--push" in args:
+        return Role(Purpose.VCS, tool, (Kind.PUSH,))
+    if line.startswith(_CI_VIEWS) or any("statusCheckRollup" in arg for arg in args):
+        return Role(Purpose.PROBE, tool, maybe=CHECKS)
+    if line.startswith(("gh api", "glab api")):
+        return Role(Purpose.VCS, tool, maybe=_through_an_api(args))
+    verb = args[0] if args else ""
+    if name == "git" and verb in programs.GIT_VIEWS:
+        is_probe = verb in ("diff", "grep", "check-ignore", "merge-base", "rev-parse")
+        return Role(Purpose.PROBE if is_probe else Purpose.VIEW, tool)
+    if name != "git" and args[1:2] in (("view",), ("list",), ("diff",), ("status",)):
+        return Role(Purpose.VIEW, tool)
+    if name == "git" and verb and verb not in programs.GIT_ACTIONS:  # an alias
+        return Role(Purpose.VCS, tool, maybe=_DELIVERIES)
+    may_commit = verb in _MAY_COMMIT or tool == "gh pr merge"
+    return Role(Purpose.VCS, tool, maybe=frozenset({Kind.COMMIT} if may_commit else ()))
+
+
+def _through_an_api(args: Argv) -> frozenset[Kind]:
+    """What a request to a forge may deliver, by its address."""
+    if any(arg.endswith(("/pulls", "/merge_requests")) for arg in args):
+        return frozenset({Kind.PR})
+    writes_a_file = "PUT" in args and any("/contents/" in arg for arg in args)
+    return frozenset({Kind.COMMIT, Kind.PUSH} if writes_a_file else ())
