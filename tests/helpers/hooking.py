@@ -16,7 +16,7 @@ def hook(client, payload, *flags, patience=0):
     stdin = io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode()))
     with (
         mock.patch.object(sys, "stdin", stdin),
-        mock.patch("stepcheck.hooks.tail.PATIENCE", patience),
+        mock.patch("stepcheck.hooks.tail.MAX_LAG_S", patience),
     ):
         outcome = cli("hook", client, *flags)
     assert (outcome.status, outcome.err) == (0, "")

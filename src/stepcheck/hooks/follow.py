@@ -16,8 +16,7 @@ import stepcheck
 from stepcheck._util.folders import cache_folder
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.rules import Rules
-from stepcheck.hooks.state import SessionState
-from stepcheck.hooks.storage import digest, private_folder, prune
+from stepcheck.hooks.state import SessionState, digest, private_folder, prune
 
 _KEPT_DAYS = 7
 _Reader = TypeVar("_Reader")
@@ -25,6 +24,8 @@ _Mark = TypeVar("_Mark")
 
 
 class Bookmark(Generic[_Reader, _Mark]):
+    """A reader and what it has found, stopped at some point of the record."""
+
     def __init__(self, reader: _Reader, watch: Watch, mark: _Mark) -> None:
         self.reader, self.watch = reader, watch
         self.mark = mark
@@ -32,6 +33,8 @@ class Bookmark(Generic[_Reader, _Mark]):
 
 
 class Follower:
+    """Loads and saves the bookmark of one transcript."""
+
     def __init__(self, name: str, rules: Rules, state: SessionState, until: float) -> None:
         self.state = state
         self._rules, self._until = rules, until
@@ -64,7 +67,7 @@ class Follower:
         return self._bookmark
 
     def save(self) -> None:
-        """Before anything is fed that the record does not hold yet."""
+        """Stores the bookmark. Call it before feeding anything that the record lacks yet."""
         if self._bookmark.mark == self._saved:
             return
         self.watch.forget_old_entries()

@@ -5,8 +5,7 @@ import os
 import time
 from typing import NamedTuple
 
-from stepcheck.hooks.state import hooks_folder
-from stepcheck.hooks.storage import private_folder
+from stepcheck.hooks.state import hooks_folder, private_folder
 
 _LARGEST = 256 << 10
 _LONGEST_MESSAGE = 500
@@ -37,7 +36,7 @@ def last_run(client: str) -> float | None:
 
 
 def note_fault(client: str, message: str) -> None:
-    """It never raises: there would be nobody left to tell."""
+    """Logs a fault for `doctor`. It never raises: there would be nobody left to tell."""
     try:
         path = private_folder(hooks_folder()) / "faults.jsonl"
         if path.exists() and path.stat().st_size > _LARGEST:
@@ -50,7 +49,7 @@ def note_fault(client: str, message: str) -> None:
 
 
 def faults() -> list[Fault]:
-    """Oldest first."""
+    """The logged faults, oldest first."""
     import msgspec
 
     found = []

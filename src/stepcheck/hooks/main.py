@@ -9,9 +9,8 @@ from pathlib import Path
 from stepcheck.errors import InputError
 from stepcheck.hooks import CLIENTS, journal
 from stepcheck.hooks.clients.base import BaseClient
-from stepcheck.hooks.deadline import DEFAULT_SECONDS, Deadline
-from stepcheck.hooks.moment import Json, Moment
-from stepcheck.hooks.payload import read_payload
+from stepcheck.hooks.options import DEFAULT_SECONDS, Deadline, HookMode, hook_options
+from stepcheck.hooks.payload import HookInput, Json, read_payload
 
 
 def run(words: list[str]) -> int:
@@ -21,10 +20,10 @@ def run(words: list[str]) -> int:
     )
     try:
         client, mode = _client(name), _mode(words[1:])
-        moment = client.moment(read_payload())
+        hook = client.parse(read_payload())
         journal.note_run(name)
-        if moment is not None:
-            remark = _answer(client, moment, mode, deadline)
+        if hook is not None:
+            remark = _answer(client, hook, mode, deadline)
             answer = remark | client.acknowledgement()
             # A client that has exited meanwhile loses nothing with a bare acknowledgement.
             if answer and not _say(json.dumps(answer) + "\n") and remark:
@@ -51,19 +50,18 @@ def _say(text: str) -> bool:
     return True
 
 
-def _answer(client: BaseClient, moment: Moment, mode: str | None, deadline: Deadline) -> Json:
-    from stepcheck.hooks.options import Mode, hook_options
+def _answer(client: BaseClient, hook: HookInput, mode: str | None, deadline: Deadline) -> Json:
     from stepcheck.settings import Settings
 
     _import_msgspec_alone()
-    settings = Settings(Path(moment.cwd or "."))
+    settings = Settings(Path(hook.cwd or "."))
     options = hook_options(settings, mode)
-    if options.mode is Mode.OFF:
+    if options.mode is HookMode.OFF:
         return {}
     deadline.seconds = options.deadline
     from stepcheck.hooks.respond import respond
 
-    return respond(client, moment, settings, options, deadline.began)
+    return respond(client, hook, settings, options, deadline.began)
 
 
 def _import_msgspec_alone() -> None:

@@ -6,11 +6,52 @@ only one of several parallel hooks can do.
 
 import json
 import os
+import time
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from stepcheck._util.folders import state_folder
-from stepcheck.hooks.storage import digest, private_folder, prune
+
+_DAY = 86_400
+
+
+def private_folder(path: Path) -> Path:
+    """Creates a folder that only the user can enter, as are the folders of ours above it."""
+    if not path.is_dir():
+        if path.name != "stepcheck" and "stepcheck" in path.parts:
+            private_folder(path.parent)
+        path.mkdir(0o700, parents=True, exist_ok=True)
+    return path
+
+
+def digest(text: str) -> str:
+    """A file's name for any text. hashlib would cost more to import than this module's work."""
+    data = text.encode("utf-8", "backslashreplace")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def prune(folder: Path, days: int) -> None:
+    """Remove what has not been written for that long. It looks once a day."""
+    marker, now = folder / ".pruned", time.time()
+    if not folder.is_dir() or (marker.exists() and marker.stat().st_mtime > now - _DAY):
+        return
+    marker.touch()
+    for entry in folder.iterdir():
+        with suppress(OSError):  # another hook may be pruning too
+            if entry.lstat().st_mtime < now - days * _DAY:
+                _remove(entry)
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir() and not entry.is_symlink():
+        for file in entry.iterdir():
+            file.unlink()
+        entry.rmdir()
+    else:
+        entry.unlink()
+
 
 _KEPT_DAYS = 30
 _FORMAT = "v1"
@@ -25,6 +66,8 @@ def forget_old_sessions() -> None:
 
 
 class SessionState:
+    """The remarks made and the plan updates logged in one session, shared by its hooks."""
+
     def __init__(self, session: str) -> None:
         self._folder = hooks_folder() / "sessions" / digest(session)
 
@@ -38,7 +81,10 @@ class SessionState:
         return True
 
     def offer(self, key: str) -> bool:
-        """As `claim`, but true also if it cannot be noted. For what can start no loop."""
+        """True the first time that a key is seen, and also if the state cannot be written.
+
+        Use it only for messages that are harmless to repeat.
+        """
         try:
             return self.claim(key)
         except OSError:

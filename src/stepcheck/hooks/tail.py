@@ -13,10 +13,10 @@ from stepcheck.audit.readers.jsonl import LineReader
 from stepcheck.errors import InputError
 from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.follow import Bookmark, Follower
-from stepcheck.hooks.moment import Finished, Moment
+from stepcheck.hooks.payload import CallPayload, HookInput
 
-PATIENCE = 0.4  # seconds; clients were seen to lag by up to 0.15
-_POLL = 0.02
+MAX_LAG_S = 0.4  # seconds; clients were seen to lag by up to 0.15
+_POLL_INTERVAL_S = 0.02
 _EDGE = 512  # bytes at each end of what was read, which show that it is still the same file
 
 
@@ -27,13 +27,19 @@ class _Mark(NamedTuple):
     """How many of the logged calls have been entered."""
 
 
-def catch_up(client: FileClient, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
-    with client.opened(moment) as file:
-        tail = _Tail(client, moment, follower, Path(moment.transcript), file)
+def catch_up(
+    client: FileClient, hook: HookInput, follower: Follower
+) -> dict[str, CallPayload] | None:
+    """Feeds the transcript up to the payload, and returns its calls by their ids in it.
+
+    None if they are not this agent's calls.
+    """
+    with client.open_transcript(hook) as file:
+        tail = _Tail(client, hook, follower, Path(hook.transcript), file)
         is_read = tail.read()
-        patient_until = time.monotonic() + PATIENCE
+        patient_until = time.monotonic() + MAX_LAG_S
         while is_read and not tail.has_arrived() and time.monotonic() < patient_until:
-            time.sleep(_POLL)
+            time.sleep(_POLL_INTERVAL_S)
             is_read = tail.read()
         follower.save()
         if not is_read:
@@ -43,9 +49,9 @@ def catch_up(client: FileClient, moment: Moment, follower: Follower) -> dict[str
 
 class _Tail:
     def __init__(
-        self, client: FileClient, moment: Moment, follower: Follower, path: Path, file: IO[bytes]
+        self, client: FileClient, hook: HookInput, follower: Follower, path: Path, file: IO[bytes]
     ) -> None:
-        self._client, self._moment, self._follower, self._file = client, moment, follower, file
+        self._client, self._hook, self._follower, self._file = client, hook, follower, file
         self._logged = client.logged(follower.state)
         self._place: Bookmark[LineReader[Any], _Mark] = follower.resume(
             self._fits, lambda: client.reader(path), _Mark()
@@ -65,10 +71,10 @@ class _Tail:
 
     def has_arrived(self) -> bool:
         """Whether the transcript has reached the payload's moment, so that nothing earlier lags."""
-        moment, watch = self._moment, self._watch
-        if not moment.calls:
-            return not moment.message or watch.ends_with(moment.message)
-        known = list(map(self._identify, moment.calls))
+        hook, watch = self._hook, self._watch
+        if not hook.calls:
+            return not hook.message or watch.ends_with(hook.message)
+        known = list(map(self._identify, hook.calls))
         if None in known:
             return False
         batches = {watch.calls[name].batch for name in known if name}
@@ -76,43 +82,43 @@ class _Tail:
             self._logged
         )
 
-    def add_what_lags(self) -> dict[str, Finished] | None:
-        moment, watch = self._moment, self._watch
+    def add_what_lags(self) -> dict[str, CallPayload] | None:
+        hook, watch = self._hook, self._watch
         # A last record that lacks only its newline is whole.
         self._file.seek(self._place.mark.offset)
         watch.feed(self._reader.read(filter(None, [self._file.read(MAX_LINE)])))
-        if not (self._reader.line if moment.calls else watch.has_begun):
+        if not (self._reader.line if hook.calls else watch.has_begun):
             # The work is not on record, which is not to say that there was none.
-            raise InputError(f"the transcript holds no conversation: {moment.transcript!r}")
-        if not moment.calls:
+            raise InputError(f"the transcript holds no conversation: {hook.transcript!r}")
+        if not hook.calls:
             self._add_last_words()
             return {}
-        names = list(map(self._identify, moment.calls))
+        names = list(map(self._identify, hook.calls))
         if None in names and not self._client.is_own(watch):
             return None
         batch = next((watch.calls[name].batch for name in names if name), "the payload")
         calls = {
             name or call.id or f"after {self._reader.line}": call
-            for name, call in zip(names, moment.calls, strict=True)
+            for name, call in zip(names, hook.calls, strict=True)
         }
         for rank, (name, call) in enumerate(calls.items(), 1):
             if name not in watch.calls:
-                action = self._client.action(call, moment.cwd)
+                action = self._client.action(call, hook.cwd)
                 watch.feed((Call(Place(self._reader.line + rank), name, action, batch),))
         for name, call in calls.items():
             if not call.id:
                 self._follower.state.offer(self._key(call, name))
             if (action_of_open := watch.calls[name].action) is not None:
                 at = watch.calls[name].at
-                watch.feed(self._client.outcome(call._replace(id=name), action_of_open, at))
+                watch.feed(self._client.result_events(call._replace(id=name), action_of_open, at))
         return calls
 
-    def _identify(self, call: Finished) -> str | None:
+    def _identify(self, call: CallPayload) -> str | None:
         """The call's id in the transcript, if it is there yet."""
         known = self._watch.calls
         if call.id:
             return call.id if call.id in known else None
-        alike = self._client.namesakes(call, self._reader)
+        alike = self._client.calls_like(call, self._reader)
         for name in alike:
             if name in known and known[name].action is not None:
                 return name
@@ -121,23 +127,23 @@ class _Tail:
             return alike[0]
         return None
 
-    def _key(self, call: Finished, name: str) -> str:
+    def _key(self, call: CallPayload, name: str) -> str:
         """Names a call by the one like it that came before, since it may have no id yet."""
-        alike = self._client.namesakes(call, self._reader)
+        alike = self._client.calls_like(call, self._reader)
         earlier = alike[alike.index(name) + 1 :] if name in alike else alike
         return f"call {call.name} {call.given} after {earlier[:1]}"
 
     def _add_last_words(self) -> None:
         self._watch.feed(self._reader.finish())
-        message = self._client.last_words(self._moment, self._watch)
+        message = self._client.last_words(self._hook, self._watch)
         if message and not self._watch.ends_with(message):
             self._watch.feed((AgentMessage(Place(self._reader.line + 1), message),))
 
-    def _enter(self, call: Finished, at: Place, batch: str | None) -> None:
+    def _enter(self, call: CallPayload, at: Place, batch: str | None) -> None:
         if call.id not in self._watch.calls:  # two installations each log the same call
-            action = self._client.action(call, self._moment.cwd)
+            action = self._client.action(call, self._hook.cwd)
             self._watch.feed((Call(at, call.id, action, batch),))
-            self._watch.feed(self._client.outcome(call, action, at))
+            self._watch.feed(self._client.result_events(call, action, at))
 
     def _read_until(self, size: int | None) -> bool:
         offset, is_late = self._place.mark.offset, False

@@ -11,7 +11,7 @@ from writers import harnesses as write
 from writers.claude_stream import lines
 from writers.harnesses import plain, tool_call
 
-from stepcheck.audit.readers.messages.conversation import Conversation
+from stepcheck.audit.readers.messages import Conversation
 
 ASK, PASS = User("Fix the cart."), Say("All tests pass.")
 FAILING, PASSING = [ASK, Run("pytest", RED, 1), PASS], [ASK, Run("pytest", GREEN), PASS]

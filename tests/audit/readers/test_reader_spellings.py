@@ -9,7 +9,7 @@ from writers.claude_stream import lines
 
 from stepcheck.audit.events import AgentMessage, Gap
 from stepcheck.audit.readers.codex.reader import Reader
-from stepcheck.audit.readers.following import Followed
+from stepcheck.audit.readers.subagent_file import SubagentFile
 
 PASS, STEP, TEST = "All tests pass.", "Migrate the database", {"command": "npm test"}
 HEADER = "Command: npm test\nChunk ID: a\nWall time: 1 seconds\nProcess "
@@ -195,7 +195,7 @@ def test_a_followed_file_is_read_in_time_and_never_within_a_line():
     said = {"timestamp": "2026-02"} | item(type="message", role="assistant", content={"a": {}})
     line = json.dumps(said).replace('{"a": {}}', '[{"text": "Done"}]')
     file, torn = Path("child"), line.index("}") + 1
-    followed = Followed(file, Reader())
+    followed = SubagentFile(file, Reader())
     file.write_text(line[:torn])
     assert list(followed.read()) == []
     file.write_text(f"{line}\n")

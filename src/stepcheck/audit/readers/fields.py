@@ -3,7 +3,7 @@
 from typing import Any
 
 Json = dict[str, Any]
-_LAST_MOMENT = 10**13  # centuries ahead
+_LATEST_TIME_MS = 10**13  # centuries ahead
 
 
 def text(record: Json, *keys: str) -> str:
@@ -37,10 +37,10 @@ def number(value: object) -> int | None:
     return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
-def moment(milliseconds: object) -> str | None:
+def iso_time(milliseconds: object) -> str | None:
     """A time since 1970, in ISO 8601."""
     time = number(milliseconds)
-    if time is None or not 0 < time < _LAST_MOMENT:
+    if time is None or not 0 < time < _LATEST_TIME_MS:
         return None
     from datetime import UTC, datetime
 

@@ -6,11 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from stepcheck.audit.capabilities import Missing
-from stepcheck.audit.events import Event
-from stepcheck.audit.readers.documents import record_lines
+from stepcheck.audit.events import Event, Missing
 from stepcheck.audit.readers.jsonl import LineReader
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import TranscriptFile, record_lines
 
 
 class Recording(Struct, frozen=True):
@@ -21,13 +19,15 @@ class Recording(Struct, frozen=True):
     """Tells it from the others in its file."""
     agent: str | None = None
     """The client that made it, where the format serves many."""
-    blind: frozenset[Missing] = frozenset()
+    missing: frozenset[Missing] = frozenset()
     """What this one cannot show, beyond what its format cannot."""
 
 
 class Format(Struct, frozen=True, kw_only=True):
+    """One transcript format: how to recognise it, read it and find its files."""
+
     name: str
-    read: Callable[[Source], Iterable[Recording]] | None = None
+    read: Callable[[TranscriptFile], Iterable[Recording]] | None = None
     line_reader: Callable[[Path | None], LineReader[Any]] | None = None
     """In place of `read`, for a format of one record a line. It is given the file's path."""
     recognises: Callable[[Any], bool] = lambda value: False
@@ -38,7 +38,7 @@ class Format(Struct, frozen=True, kw_only=True):
     """What people call it."""
     agent: str = ""
     """The client that writes it, if that is not its name."""
-    blind: frozenset[Missing] = frozenset()
+    missing: frozenset[Missing] = frozenset()
     has_lines: bool = True
     """False if `Place.line` is, or may be, a position in a list instead."""
     discover: Callable[[Path | None], Iterable[Path]] = lambda project: ()
@@ -50,7 +50,7 @@ class Format(Struct, frozen=True, kw_only=True):
     pieces: Callable[[Path], list[Path]] = lambda folder: []
     """If the folder is one transcript with a file for each record: those files, in order."""
 
-    def recordings(self, source: Source) -> Iterator[Recording]:
+    def recordings(self, source: TranscriptFile) -> Iterator[Recording]:
         if self.read is not None:
             yield from self.read(source)
         elif self.line_reader is not None:

@@ -1,17 +1,62 @@
 """Decodes lines of JSON, mends what can be mended, and reports the rest as damage."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, TypedDict, TypeVar, cast
 
 import msgspec
 
 from stepcheck._util.patterns import lazy
 from stepcheck._util.text import mark_of, without_half_pairs
 from stepcheck.audit.events import Event, Gap, Place, Unknown
-from stepcheck.audit.readers.captured import is_harmless
+from stepcheck.audit.readers.fields import Json, mapping
 from stepcheck.errors import InputError
+
+_ESCAPE = b"\x1b"  # JSON never holds it unescaped
+_CODES = rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b]{0,400}(?:\x07|\x1b\\))"
+_SERVICE = rb"[\w.-]{1,80} {1,80}\| "  # docker compose
+_JOB_AND_STEP = rb'(?:[^\t{"]{1,200}\t){2}(?:\xef\xbb\xbf)?'  # gh run view --log
+_TIME = rb"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,:Z+-]{0,20}\]? (?:\d\d[OE] )?"
+_STAMP = rb"(?:%b)?(?:(?:%b)?%b)?" % (_SERVICE, _JOB_AND_STEP, _TIME)
+_LOSS = rb"(?i)truncat|\b(?:cut|omitted|elided|snip|dropped|exceeded)\b|^\W*(?:\.{3}|\xe2\x80\xa6)"
+_JSON_EDGES = (b"{", b"}", b"]", b'"', b"[{", b'["', b"[[")
+
+
+def without_log_noise(lines: Iterable[bytes], start: bytes) -> Iterator[bytes]:
+    """Strips the colours and stamps that a terminal or a log adds to each line.
+
+    `start` is how the file opens.
+    """
+    first = start[:4_096].lstrip()
+    is_bare = first.startswith(b"{") or is_list_of_records(first)
+    return iter(lines) if is_bare and _ESCAPE not in start else _stripped(lines)
+
+
+def is_list_of_records(opening: bytes) -> bool:
+    return opening.startswith(b"[") and opening[1:4_096].lstrip().startswith(b"{")
+
+
+def is_remark(line: bytes) -> bool:
+    """Whether it is words for a person, which cannot be a piece of a record."""
+    words = line.strip()
+    if words == b"[" or words.startswith(_JSON_EDGES) or is_list_of_records(words):
+        return False
+    return not (b'":' in words or 0 in words or words.endswith(b"}"))
+
+
+def _is_harmless(line: bytes) -> bool:
+    """Whether it is a remark, and none that stands where records were taken out."""
+    return is_remark(line) and not re.search(_LOSS, line[:1_000])
+
+
+def _stripped(lines: Iterable[bytes]) -> Iterator[bytes]:
+    codes, stamp = re.compile(_CODES), re.compile(_STAMP)
+    for line in lines:
+        yield stamp.sub(b"", codes.sub(b"", line) if _ESCAPE in line else line, count=1)
+
 
 Row = TypeVar("Row")
 MAX_DAMAGED = 10_000
@@ -34,7 +79,7 @@ def too_deep(where: str) -> InputError:
     )
 
 
-def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
+def _salvage(line: bytes, *, strict: bool = False) -> list[Any]:
     """The values in text that the strict decoder refused; none if it is past mending.
 
     That covers lone surrogates, bytes that are not UTF-8, records glued together and, unless
@@ -56,7 +101,7 @@ def salvage(line: bytes, *, strict: bool = False) -> list[Any]:
 
 
 def is_damage(line: bytes) -> bool:
-    """For a line that holds no value. The start of a last record is still being written."""
+    """Whether a line with no JSON value is damaged, rather than blank or still being written."""
     text = line.removeprefix(mark_of(line)).strip()
     is_torn = not line.endswith(b"\n") and text.startswith((b"{", b"[")) and 0 not in text
     return bool(text) and not is_torn
@@ -71,11 +116,11 @@ def values_in(line: bytes, *, strict: bool = False) -> list[Any]:
     try:
         return [msgspec.json.decode(line)]
     except ValueError:
-        return salvage(line, strict=strict)
+        return _salvage(line, strict=strict)
 
 
 def unknown(at: Place, kind: object, record: object) -> Unknown:
-    """For a record or a block of a type that is not known, not even as one to pass over."""
+    """The event for a record or a block whose type is not known, not even as one to pass over."""
     opening = (record if isinstance(record, bytes) else msgspec.json.encode(record))[:2_000]
     like_work = any(mark in opening for mark in _WORK_MARKS) and any(
         mark in opening for mark in _CALL_MARKS
@@ -132,8 +177,8 @@ class LineReader(ABC, Generic[Row]):
         self.raw = b""  # so that it is not stored with the reader
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
-        values = salvage(line)
-        if not values and is_damage(line) and not (self.is_printed and is_harmless(line)):
+        values = _salvage(line)
+        if not values and is_damage(line) and not (self.is_printed and _is_harmless(line)):
             yield self.damage(at, "not valid JSON")
         for value in values:
             try:
@@ -154,3 +199,37 @@ class LineReader(ABC, Generic[Row]):
         whole_calls = self._last_damaged == self.line - 1
         self._last_damaged = self.line
         return Gap(at, why, damage=True, whole_calls=whole_calls)
+
+
+def arguments_of(given: object) -> Json:
+    """A call's arguments as an object.
+
+    A function's arguments may be JSON in a text. A custom tool's are any text.
+    """
+    if not isinstance(given, str):
+        return mapping(given)
+    found = _object_in(given)
+    return {"input": given} if found is None else found
+
+
+def json_in(words: str) -> Json:
+    """The JSON object that a text holds, or an empty one."""
+    return _object_in(words) or {}
+
+
+def _object_in(words: str) -> Json | None:
+    if words.lstrip().startswith("{"):
+        with suppress(RecursionError):
+            if len(values := values_in(words.encode(errors="replace"))) == 1:
+                return mapping(values[0])
+    return None
+
+
+def partial_shape(keys: str, **nested: object) -> object:
+    fields = dict.fromkeys(keys.split(), Any) | nested
+    return cast("Any", TypedDict)("Shape", fields, total=False)
+
+
+def partial_decoder(keys: str, **nested: object) -> "msgspec.json.Decoder[Json]":
+    """A decoder that reads only the named fields, whatever their types, and skips the rest."""
+    return msgspec.json.Decoder(partial_shape(keys, **nested))

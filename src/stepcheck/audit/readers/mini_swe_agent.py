@@ -6,17 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stepcheck.audit.capabilities import Missing
-from stepcheck.audit.events import Event, Gap, Place, Session, Status
-from stepcheck.audit.readers.beside import first_document
+from stepcheck.audit.events import Event, Gap, Missing, Place, Session, Status
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, optional_text, text
 from stepcheck.audit.readers.format import Format, Recording
-from stepcheck.audit.readers.harness.calls import Calls, Request
+from stepcheck.audit.readers.harness.calls import Calls, RawCall
 from stepcheck.audit.readers.harness.lists import Records, recordings, wholes_in
 from stepcheck.audit.readers.harness.results import Result
 from stepcheck.audit.readers.jsonl import unknown
-from stepcheck.audit.readers.messages import written
-from stepcheck.audit.readers.messages.dialects import Message, parse
+from stepcheck.audit.readers.lookahead import first_document
+from stepcheck.audit.readers.messages import (
+    Message,
+    fenced_commands,
+    parse,
+    result_in,
+    without_commands,
+)
 
 _NOT_RUN = "action was not executed"
 _FORMAT_ERRORS = ("Please always provide EXACTLY ONE", "Format error", "Tool call error")
@@ -65,10 +69,10 @@ def _speak(calls: Calls, at: Place, parts: list[Message], extra: Json) -> Iterat
     requests = [request for part in parts for request in part.requests]
     if not requests:
         actions = mappings(extra.get("actions"))
-        requests = [Request(text(one, "tool_call_id"), "bash", one) for one in actions]
-        fenced = written.fenced_commands(words)
+        requests = [RawCall(text(one, "tool_call_id"), "bash", one) for one in actions]
+        fenced = fenced_commands(words)
         if requests or len(fenced) == 1:  # with more than one block, none is run
-            requests, words = requests or fenced, written.without_commands(words)
+            requests, words = requests or fenced, without_commands(words)
     yield from calls.speak(at, words.strip().removeprefix("THOUGHT:"), requests)
 
 
@@ -95,7 +99,7 @@ def _user(calls: Calls, at: Place, words: str, extra: Json) -> Iterator[Event]:
         yield from calls.hear(at, words)
     elif words.startswith("The last command <command>"):
         yield from calls.answer(at, "", Result(f"The command timed out\n{words}"))
-    elif calls.waiting or written.result_in(words) is not None:
+    elif calls.waiting or result_in(words) is not None:
         yield from calls.answer(at, "", _result(words, extra))
     else:
         yield from calls.hear(at, words)
@@ -131,7 +135,7 @@ FORMATS = (
         title="mini-swe-agent trajectories",
         recognises=lambda value: bool(wholes_in(value, _messages_of)),
         read=lambda source: recordings(source, _messages_of, lambda *it: Recording(_events(*it))),
-        blind=frozenset({Missing.PLANS}),
+        missing=frozenset({Missing.PLANS}),
         has_lines=False,
         discover=_discover,
         found_in="~/.config/mini-swe-agent (MSWEA_GLOBAL_CONFIG_DIR)",

@@ -7,11 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from stepcheck.audit.capabilities import Missing
-from stepcheck.audit.events import Event, Gap, Place
-from stepcheck.audit.readers.documents import documents
+from stepcheck.audit.events import Event, Gap, Missing, Place
 from stepcheck.audit.readers.format import Format, Recording
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
 from stepcheck.errors import InputError
 
 ENTRY_POINTS = "stepcheck.readers"
@@ -51,7 +49,7 @@ def _format(reader: object) -> Format:
         name=reader.name,
         recognises=partial(_recognises, reader),
         read=lambda source: [Recording(_events(reader, source))],
-        blind=frozenset(map(Missing, reader.cannot_show)),
+        missing=frozenset(map(Missing, reader.cannot_show)),
         discover=reader.discover,
     )
 
@@ -63,8 +61,8 @@ def _recognises(reader: Reader, value: Any) -> bool:
         return False
 
 
-def _events(reader: Reader, source: Source) -> Iterator[Event]:
-    from stepcheck.audit.readers.messages.conversation import Conversation
+def _events(reader: Reader, source: TranscriptFile) -> Iterator[Event]:
+    from stepcheck.audit.readers.messages import Conversation
 
     conversation, line = Conversation(), 1
     gaps: list[Gap] = []

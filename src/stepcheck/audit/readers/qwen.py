@@ -10,36 +10,51 @@ from msgspec import Raw, Struct
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action
-from stepcheck.audit.capabilities import Missing
-from stepcheck.audit.events import STEM, AgentMessage, Event, Gap, Place, Prompt, Session, TurnEnd
-from stepcheck.audit.readers.beside import first_text, lines_ahead, record_on
+from stepcheck.audit.events import (
+    STEM,
+    Action,
+    AgentMessage,
+    Event,
+    Gap,
+    Missing,
+    Place,
+    Prompt,
+    Session,
+    TurnEnd,
+)
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, is_speech, subagent_work
 from stepcheck.audit.readers.claude_code import stream as claude_stream
 from stepcheck.audit.readers.fields import Json, mapping, text
 from stepcheck.audit.readers.format import Format
 from stepcheck.audit.readers.gemini import tools
-from stepcheck.audit.readers.gemini.calls import KEPT, Calls, result_of
-from stepcheck.audit.readers.gemini.rows import held, parts_of, spoken, typed
+from stepcheck.audit.readers.gemini.calls import (
+    KEPT,
+    Calls,
+    held,
+    parts_of,
+    result_of,
+    spoken,
+    typed,
+)
 from stepcheck.audit.readers.jsonl import LineReader, unknown
-from stepcheck.audit.readers.rewinds import Rewinds
-from stepcheck.audit.readers.voices import MISSING_SUBAGENT, is_speech, subagent_work
+from stepcheck.audit.readers.lookahead import Rewinds, first_text, lines_ahead, record_on
 
 _MESSAGES = ("user", "assistant", "tool_result")
 _BY_THE_HARNESS = ("notification", "cron", "goal_runtime", "agent_mention", "agent_message")
 _LINKS = lazy(r'"uuid": ?"([^"]*)", ?"parentUuid": ?(?:"([^"]*)"|null)')
 
 
-class Message(Struct, gc=False):
+class _Message(Struct, gc=False):
     parts: Any = None
 
 
-class Outcome(Struct, rename="camel", gc=False):
+class _ResultDetails(Struct, rename="camel", gc=False):
     call_id: str | None = None
     status: str | None = None
     result_display: Raw = Raw()
 
 
-class Row(Struct, rename="camel", gc=False):
+class _Row(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str | None = None
     provenance: str | None = None
@@ -50,12 +65,12 @@ class Row(Struct, rename="camel", gc=False):
     cwd: str | None = None
     model: str | None = None
     is_sidechain: bool | None = None
-    message: Message | None = None
-    tool_call_result: Outcome | None = None
+    message: _Message | None = None
+    tool_call_result: _ResultDetails | None = None
 
 
-class Reader(LineReader[Row]):
-    decoder = msgspec.json.Decoder(Row)
+class _Reader(LineReader[_Row]):
+    decoder = msgspec.json.Decoder(_Row)
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
@@ -74,7 +89,7 @@ class Reader(LineReader[Row]):
         self._rewinds.passing("")
         return super().read_all(lines)
 
-    def read_row(self, row: Row, at: Place) -> Iterator[Event]:
+    def read_row(self, row: _Row, at: Place) -> Iterator[Event]:
         if row.type not in (*_MESSAGES, "system"):
             yield unknown(at, row.type, self.raw)
             return
@@ -95,11 +110,11 @@ class Reader(LineReader[Row]):
             yield from self._message(row, parts_of(row.message.parts), self._calls, at)
         self._rewinds.passing(row.uuid or "?")
 
-    def _message(self, row: Row, parts: list[Json], calls: Calls, at: Place) -> Iterator[Event]:
+    def _message(self, row: _Row, parts: list[Json], calls: Calls, at: Place) -> Iterator[Event]:
         if row.type == "assistant":
             yield from self._assistant(row, parts, calls, at)
         elif responses := held(parts, "functionResponse"):
-            yield from _results(responses, row.tool_call_result or Outcome(), calls, at)
+            yield from _results(responses, row.tool_call_result or _ResultDetails(), calls, at)
         elif row.type == "user":
             words = typed(parts)
             is_theirs = row.provenance in (None, "real_user") and row.subtype not in _BY_THE_HARNESS
@@ -107,7 +122,7 @@ class Reader(LineReader[Row]):
             yield Prompt(at, words) if is_theirs else TurnEnd(at)
             yield from calls.background.notified(at, spoken(parts))
 
-    def _assistant(self, row: Row, parts: list[Json], calls: Calls, at: Place) -> Iterator[Event]:
+    def _assistant(self, row: _Row, parts: list[Json], calls: Calls, at: Place) -> Iterator[Event]:
         if row.model and not self._has_model:
             self._has_model = True
             yield Session(model=row.model)
@@ -120,15 +135,17 @@ class Reader(LineReader[Row]):
             yield from calls.ask(at, key, name, call.get("args"), batch=batch, cwd=cwd, scope=batch)
 
 
-class StreamReader(claude_stream.StreamReader):
+class _StreamReader(claude_stream.StreamReader):
     def action_of(self, name: str, given: Json) -> Action:
         return tools.action_of(name, given, self._cwd)
 
 
-def _results(responses: list[Json], outcome: Outcome, calls: Calls, at: Place) -> Iterator[Event]:
+def _results(
+    responses: list[Json], outcome: _ResultDetails, calls: Calls, at: Place
+) -> Iterator[Event]:
     for response in responses:
         call = calls.named_by(response)
-        own = outcome if len(responses) == 1 or outcome.call_id == call else Outcome()
+        own = outcome if len(responses) == 1 or outcome.call_id == call else _ResultDetails()
         result = result_of(response, own.status)
         if calls.delegates_work(call, result):
             yield Gap(at, MISSING_SUBAGENT)
@@ -180,7 +197,7 @@ FORMATS = (
         name="qwen-code",
         title="Qwen Code sessions",
         recognises=_recognises,
-        line_reader=Reader,
+        line_reader=_Reader,
         discover=_discover,
         found_in="~/.qwen/projects (QWEN_RUNTIME_DIR, QWEN_HOME)",
     ),
@@ -189,7 +206,7 @@ FORMATS = (
         name="claude-stream",
         agent="qwen-code",
         recognises=lambda value: mapping(value).keys() >= {"qwen_code_version", "session_id"},
-        line_reader=StreamReader,
-        blind=frozenset({Missing.EXIT_CODES}),
+        line_reader=_StreamReader,
+        missing=frozenset({Missing.EXIT_CODES}),
     ),
 )

@@ -1,14 +1,16 @@
-"""The known formats, and the choice among them by a file's content."""
+"""The known formats: which one a file is in, and which transcripts are on this machine."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
-from stepcheck.audit.readers.documents import first_values
+from stepcheck.audit.readers.fields import Json, mapping, mappings
 from stepcheck.audit.readers.format import Format
 from stepcheck.audit.readers.plugins import plug_ins
-from stepcheck.audit.readers.refused import refuse_archive, refuse_by_name
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile, first_values
 from stepcheck.errors import InputError, NotATranscriptError
 
 # Each module has `FORMATS`. Those with the surest marks come first.
@@ -30,7 +32,7 @@ _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists
 
 
 def formats() -> Iterator[Format]:
-    """Imported one by one, so that a common format does not pay for the rare ones."""
+    """Every format, imported one by one so that a common one does not pay for the rare ones."""
     for name in _MODULES:
         if name == _MODULES[-1]:  # a plug-in's files may well hold a plain list of messages
             yield from plug_ins()
@@ -45,8 +47,9 @@ def listed() -> list[Format]:
     return list(by_name.values())
 
 
-def format_of(source: Source) -> Format:
-    refuse_archive(source.start)
+def format_of(source: TranscriptFile) -> Format:
+    """Tells a file's format by its content, or raises an error that says why it has none."""
+    _refuse_archive(source.start)
     if source.is_binary:
         for known in formats():
             if known.magic and source.start.startswith(known.magic):
@@ -55,7 +58,7 @@ def format_of(source: Source) -> Format:
     values = []
     for value in islice(first_values(source), _FIRST_VALUES):
         values.append(value)
-        refuse_by_name(value)
+        _refuse_unsupported(value)
         # The records of a line-based format, gathered into a list, may pass for messages.
         for record in value[:_FIRST_VALUES] if isinstance(value, list) else ():
             for known in formats():
@@ -73,3 +76,71 @@ def format_of(source: Source) -> Format:
 
 def not_a_transcript(cause: str = "") -> InputError:
     return NotATranscriptError(f"not a transcript in a known format{cause and ': '}{cause}", _HELP)
+
+
+_CONVERT_HELP = (
+    "give the agent's own transcript, or convert this one to ATIF or to a list of messages"
+)
+_SPAN_IDS = frozenset({"spanId", "span_id"})
+_ARCHIVES = (  # each with its mark, and where that is
+    ("a zip", b"PK\x03\x04", 0),
+    ("an xz", b"\xfd7zXZ", 0),
+    ("a bzip2", b"1AY&SY", 4),
+    ("a tar", b"ustar\0", 257),
+    ("a tar", b"ustar  \0", 257),
+)
+
+
+def _refuse_archive(start: bytes) -> None:
+    for kind, mark, offset in _ARCHIVES:
+        if start.startswith(mark, offset):
+            message = f"not a transcript: it is {kind} archive"
+            raise NotATranscriptError(message, "unpack it, and give the file or the folder")
+
+
+def _refuse_unsupported(value: Any) -> None:
+    """Raises for a format that is recognised but not read yet, so that the error names it."""
+    for record in mappings(value[:20] if isinstance(value, list) else [value]):
+        if _is_trace(record):
+            raise InputError("OpenTelemetry traces are not read yet", _CONVERT_HELP)
+        if any({"action", "observation"} <= step.keys() for step in _steps(record)):
+            raise InputError("SWE-agent trajectories are not read yet", _CONVERT_HELP)
+
+
+def _steps(record: Json) -> list[Json]:
+    """Other programs log actions and observations, too."""
+    steps = mappings(record.get("trajectory"))[:1]
+    return steps if "history" in record or any("thought" in step for step in steps) else []
+
+
+def _is_trace(record: Json) -> bool:
+    if "resourceSpans" in record or "resource_spans" in record:
+        return True
+    if any("resource" in batch for batch in mappings(record.get("batches"))[:1]):
+        return True
+    return any(
+        "attributes" in span and _SPAN_IDS & {*span, *mapping(span.get("context"))}
+        for span in (record, *mappings(record.get("spans"))[:1])
+    )
+
+
+def recent(wanted: SessionFilter) -> list[Path]:
+    """The transcripts that the clients on this machine have written.
+
+    Oldest first, so that the newest ends up nearest to the prompt.
+    """
+    project, since, _ = wanted
+    found: list[tuple[float, Path]] = []
+    for known in formats():
+        for path in known.discover(project):
+            try:
+                status = path.stat()
+            except OSError:  # clients prune their files
+                continue
+            written = status.st_mtime
+            with suppress(OSError):  # a database's latest writes are in its log
+                written = max(written, path.with_name(f"{path.name}-wal").stat().st_mtime)
+            if status.st_size and (since is None or written >= since):
+                found.append((written, path))
+    found.sort()
+    return [path for _, path in found]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from stepcheck.hooks.clients.base import PayloadClient
-from stepcheck.hooks.moment import Finished, Json, Moment, may_tick, objects, word
+from stepcheck.hooks.payload import CallPayload, HookInput, Json, may_tick, objects, text_field
 
 if TYPE_CHECKING:
     from stepcheck.hooks.follow import Follower
@@ -21,24 +21,28 @@ class Client(PayloadClient):
     def __init__(self) -> None:
         self._acknowledgement: Json = {}
 
-    def moment(self, payload: Json) -> Moment | None:
-        event = word(payload, "event")
-        calls: tuple[Finished, ...] = ()
+    def parse(self, payload: Json) -> HookInput | None:
+        event = text_field(payload, "event")
+        calls: tuple[CallPayload, ...] = ()
         if event == "tool.execute.after":
-            name, given = word(payload, "tool"), payload.get("args")
-            calls = (Finished(word(payload, "callID"), name, given, payload.get("result")),)
+            name, given = text_field(payload, "tool"), payload.get("args")
+            calls = (
+                CallPayload(text_field(payload, "callID"), name, given, payload.get("result")),
+            )
             if not may_tick(calls[0], ("todowrite",)):
                 return None
         elif event != "session.idle":
             return None
-        session = word(payload, "sessionID")
-        return Moment(event, session, session, word(payload, "cwd"), calls, payload=payload)
+        session = text_field(payload, "sessionID")
+        return HookInput(
+            event, session, session, text_field(payload, "cwd"), calls, payload=payload
+        )
 
-    def catch_up(self, moment: Moment, follower: Follower) -> dict[str, Finished] | None:
+    def catch_up(self, hook: HookInput, follower: Follower) -> dict[str, CallPayload] | None:
         from stepcheck.audit.readers.opencode.messages import Messages
 
-        payload = moment.payload or {}
-        messages, after = objects(payload, "messages"), word(payload, "after")
+        payload = hook.payload or {}
+        messages, after = objects(payload, "messages"), text_field(payload, "after")
         names = [after, *map(_name, messages)]
         place = follower.resume(lambda settled: settled in names, Messages, "")
         if place.mark not in names:
@@ -51,13 +55,13 @@ class Client(PayloadClient):
             place.mark = _name(message)
         follower.save()
         self._acknowledgement = {"settled": place.mark}
-        ranks = [_complete(last, call) for call in moment.calls]
+        ranks = [_complete(last, call) for call in hook.calls]
         if last:
             place.watch.feed(place.reader.read(last))
         line = place.reader.position
-        return {f"{line}.{rank}": call for rank, call in zip(ranks, moment.calls, strict=True)}
+        return {f"{line}.{rank}": call for rank, call in zip(ranks, hook.calls, strict=True)}
 
-    def context(self, moment: Moment, text: str) -> Json:
+    def context(self, hook: HookInput, text: str) -> Json:
         return {"context": text}
 
     def send_back(self, text: str) -> Json:
@@ -72,10 +76,10 @@ class Client(PayloadClient):
 
 def _name(message: Json) -> str:
     info = message.get("info")
-    return word(info, "id") if isinstance(info, dict) else ""
+    return text_field(info, "id") if isinstance(info, dict) else ""
 
 
-def _complete(message: Json, call: Finished) -> int:
+def _complete(message: Json, call: CallPayload) -> int:
     """Give the call's part its result, which is stored only after the hook. Returns its rank."""
     parts = message["parts"] = objects(message, "parts")
     result = call.response if isinstance(call.response, dict) else {}

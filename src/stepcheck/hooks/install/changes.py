@@ -8,14 +8,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from stepcheck.hooks.install import files, receipts, shim, toml_switch
-from stepcheck.hooks.install.clients import Client
+from stepcheck.hooks.install import command, files, receipts, toml_switch
+from stepcheck.hooks.install.clients import ClientConfig
 from stepcheck.hooks.install.files import File
 from stepcheck.hooks.install.hook_settings import HookSettings
 from stepcheck.hooks.install.receipts import Receipt
 
 
 class Change(NamedTuple):
+    """What one file is to become."""
+
     file: File
     text: str | None
     """None removes the file."""
@@ -39,12 +41,12 @@ class Change(NamedTuple):
         return list(unified_diff(old, new, name, name, lineterm=""))
 
 
-def to_install(client: Client, path: Path, timeout: int, *, plan_tools: bool) -> list[Change]:
+def to_install(client: ClientConfig, path: Path, timeout: int, *, plan_tools: bool) -> list[Change]:
     file, receipt = _opened(path)
     if not client.events:
-        if file.text is not None and not shim.is_ours(file):
+        if file.text is not None and not command.is_our_plugin(file):
             raise file.fault("was not written by stepcheck", "rename it, then try again")
-        return [Change(file, shim.source(shim.command_for(file), timeout), receipt)]
+        return [Change(file, command.plugin_source(command.plugin_command(file), timeout), receipt)]
     settings = HookSettings(client, file, receipt)
     text, switch = settings.add_hooks(timeout), client.plan_tools
     if not plan_tools or switch is None:
@@ -56,13 +58,13 @@ def to_install(client: Client, path: Path, timeout: int, *, plan_tools: bool) ->
     return [Change(file, text, receipt), Change(toml, switched, its_receipt)]
 
 
-def to_uninstall(client: Client, path: Path) -> list[Change]:
+def to_uninstall(client: ClientConfig, path: Path) -> list[Change]:
     file, switch = files.read(path), client.plan_tools
     receipt = receipts.load(file.target)
     if client.events:
         text = HookSettings(client, file, receipt).without_ours()
     else:
-        text = None if shim.is_ours(file) else file.text
+        text = None if command.is_our_plugin(file) else file.text
     changes = [Change(file, text, Receipt(), receipt.made_folders)]
     if switch and switch.toml_file:
         if (receipt := receipts.load(switch.path(path).resolve())).switched:

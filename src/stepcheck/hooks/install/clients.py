@@ -13,7 +13,7 @@ from stepcheck.errors import InputError
 
 
 class Scope(StrEnum):
-    """From the weakest settings to the strongest."""
+    """Whose settings a file holds, from the weakest to the strongest."""
 
     USER = "user"
     PROJECT = "project"
@@ -47,7 +47,9 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientConfig:
+    """Where one client keeps its hooks, and how its settings are written."""
+
     name: str
     title: str
     home: Callable[[], Path]
@@ -95,7 +97,7 @@ def _opencode_home() -> Path:
     return Path(os.environ.get("OPENCODE_CONFIG_DIR") or config / "opencode").expanduser()
 
 
-CLAUDE_CODE = Client(
+CLAUDE_CODE = ClientConfig(
     "claude-code",
     "Claude Code",
     claude_code.home,
@@ -109,7 +111,7 @@ CLAUDE_CODE = Client(
     plan_tools=Switch(("env", "CLAUDE_CODE_ENABLE_TODO_TOOLS"), "1"),
     to_do=("trust the folder when Claude Code asks: until then it runs no hook",),
 )
-CODEX = Client(
+CODEX = ClientConfig(
     "codex",
     "Codex",
     codex.home,
@@ -124,7 +126,7 @@ CODEX = Client(
     ),
     to_do_in_project=("trust the project when Codex asks: until then it ignores .codex/",),
 )
-GEMINI = Client(
+GEMINI = ClientConfig(
     "gemini",
     "Gemini CLI",
     gemini.home,
@@ -140,5 +142,5 @@ GEMINI = Client(
     plan_tools=Switch(("experimental", "taskTracker"), True),
     to_do_in_project=("trust the folder when Gemini CLI asks: until then it ignores .gemini/",),
 )
-OPENCODE = Client("opencode", "OpenCode", _opencode_home, ".opencode", "plugins/stepcheck.js")
+OPENCODE = ClientConfig("opencode", "OpenCode", _opencode_home, ".opencode", "plugins/stepcheck.js")
 CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX, GEMINI, OPENCODE)}

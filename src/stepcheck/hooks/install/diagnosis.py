@@ -9,19 +9,30 @@ from pathlib import Path
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.errors import InputError
 from stepcheck.hooks import journal
-from stepcheck.hooks.deadline import DEFAULT_SECONDS
-from stepcheck.hooks.install import files, shim
-from stepcheck.hooks.install.clients import CLAUDE_CODE, Client, Scope
-from stepcheck.hooks.install.command import FAIL_OPEN, program_of
+from stepcheck.hooks.install import files
+from stepcheck.hooks.install.clients import CLAUDE_CODE, ClientConfig, Scope
+from stepcheck.hooks.install.command import (
+    FAIL_OPEN,
+    is_our_plugin,
+    plugin_command,
+    plugin_program,
+    plugin_source,
+    plugin_timeout,
+    program_of,
+)
 from stepcheck.hooks.install.files import File
 from stepcheck.hooks.install.hook_settings import Entry, HookSettings
 from stepcheck.hooks.install.json_text import at
-from stepcheck.hooks.install.obstacles import obstacles
+from stepcheck.hooks.install.obstacles import (
+    data_in,
+    has_plan_tools,
+    never_read,
+    obstacles,
+    unread_from,
+)
 from stepcheck.hooks.install.proof import failure_of
 from stepcheck.hooks.install.receipts import Receipt
-from stepcheck.hooks.install.survey import data_in, has_plan_tools
-from stepcheck.hooks.install.unread import never_read, unread_from
-from stepcheck.hooks.options import Mode, hook_options
+from stepcheck.hooks.options import DEFAULT_SECONDS, HookMode, hook_options
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.settings import Settings, project_root
 
@@ -32,6 +43,8 @@ _MOST_FAULTS = 5
 
 @dataclass
 class Installation:
+    """One settings file or plug-in that holds our hook."""
+
     scope: Scope
     path: Path
     mode: str | None = None
@@ -42,7 +55,9 @@ class Installation:
 
 @dataclass
 class Diagnosis:
-    client: Client
+    """What `doctor` found out about one client."""
+
+    client: ClientConfig
     installations: list[Installation] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     warnings: list[InputError] = field(default_factory=list)
@@ -55,20 +70,20 @@ class Diagnosis:
         return "broken" if self.errors else "working" if self.installations else "not-installed"
 
 
-def diagnose(client: Client, folder: Path) -> Diagnosis:
-    """As it stands for a client that is started in that folder."""
+def diagnose(client: ClientConfig, folder: Path) -> Diagnosis:
+    """Checks the hooks of a client as if it were started in that folder."""
     root = project_root(folder)
     mode, deadline, fault = _own_settings(folder)
     found, paths = Diagnosis(client), client.paths(root)
     for scope, path in paths.items():
         try:
-            check = _check_settings if client.events else _check_shim
+            check = _check_settings if client.events else _check_opencode_plugin
             check(found, Installation(scope, path), files.read(path), root, deadline)
         except InputError as error:
             # Another program's broken file is our concern only if it may hold or hide our hook.
             (found.errors if _mentions_us(path) else found.warnings).append(error)
     if client is CLAUDE_CODE:
-        _check_plugin(found, root)
+        _check_claude_plugin(found, root)
     found.errors = list({error.message: error for error in found.errors}.values())
     if found.installations and not has_plan_tools(client, list(paths.values())):
         help = f"run `{client.call('install', found.installations[0].scope)} --plan-tools`"
@@ -79,8 +94,8 @@ def diagnose(client: Client, folder: Path) -> Diagnosis:
     found.errors += [fault] if fault and found.installations else []
     # Of several installations, the one that says most.
     modes = {place.mode or mode for place in found.installations}
-    found.mode = next((one.value for one in Mode if one in modes), None)
-    if found.mode == Mode.OFF:
+    found.mode = next((one.value for one in HookMode if one in modes), None)
+    if found.mode == HookMode.OFF:
         help = "look in stepcheck.toml, at STEPCHECK_HOOK_MODE, and at the hook's command"
         found.warnings.append(InputError("the mode is `off`, so the hook says nothing", help))
     _read_journal(found)
@@ -128,7 +143,7 @@ def _check_settings(
     found.errors += never_read(client, place.scope, file, root)
     found.errors += obstacles(client, place.scope, root, entries)
     # A cloned repository's settings can name any program.
-    if stop.line == stop.command.line and place.mode != Mode.OFF:
+    if stop.line == stop.command.line and place.mode != HookMode.OFF:
         _prove(found, place, stop.line)
 
 
@@ -136,7 +151,7 @@ def _is_stop(entry: Entry) -> bool:
     return entry.event in ("Stop", "AfterAgent")
 
 
-def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[str]:
+def _flaws(settings: HookSettings, client: ClientConfig, deadline: float) -> Iterator[str]:
     entries = list(settings.entries())
     covered = {entry.event for entry in entries if settings.covers(entry)}
     if missing := [event for event in client.events if event not in covered]:
@@ -149,23 +164,23 @@ def _flaws(settings: HookSettings, client: Client, deadline: float) -> Iterator[
             yield _too_short(entry.timeout, deadline)
 
 
-def _check_shim(
+def _check_opencode_plugin(
     found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
 ) -> None:
-    if not shim.is_ours(file):
+    if not is_our_plugin(file):
         return
     found.installations.append(place)
-    command, timeout = shim.command_for(file), shim.timeout_in(file)
+    command, timeout = plugin_command(file), plugin_timeout(file)
     mend = f"run `{found.client.call('install', place.scope)}`"
-    if (file.text or "").replace("\r\n", "\n") != shim.source(command, timeout):
+    if (file.text or "").replace("\r\n", "\n") != plugin_source(command, timeout):
         cause = "is not this stepcheck's plug-in, so it was not run"
-        raise file.fault(_gone(shim.program_in(file)) or cause, mend)
+        raise file.fault(_gone(plugin_program(file)) or cause, mend)
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
     _prove(found, place, command.words)
 
 
-def _check_plugin(found: Diagnosis, root: Path) -> None:
+def _check_claude_plugin(found: Diagnosis, root: Path) -> None:
     for scope, path in reversed(found.client.paths(root).items()):
         plugins = at(data_in(path), ("enabledPlugins",))
         for name, is_enabled in plugins.items() if isinstance(plugins, dict) else ():
@@ -178,7 +193,7 @@ def _check_plugin(found: Diagnosis, root: Path) -> None:
 
 
 def _prove(found: Diagnosis, place: Installation, command: str | list[str]) -> None:
-    failure = failure_of(found.client.name, command, warns=place.mode == Mode.WARN)
+    failure = failure_of(found.client.name, command, warns=place.mode == HookMode.WARN)
     place.is_proved = failure is None
     if failure:
         help = "put `stepcheck` on the PATH" if place.is_plugin else "install stepcheck again"

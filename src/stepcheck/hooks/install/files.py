@@ -2,6 +2,7 @@
 
 import os
 import stat
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ _LARGEST = 4 << 20
 
 @dataclass(frozen=True)
 class File:
+    """A client's file as it was read. `mark` is its byte-order mark."""
+
     path: Path
     text: str | None
     """None if there is no such file."""
@@ -49,7 +52,10 @@ def read(path: Path) -> File:
 
 
 def check_writable(file: File, text: str | None) -> None:
-    """A rename would get past the permissions of a file that was made read-only."""
+    """Raises unless the file can safely be replaced by this text.
+
+    A rename would get past the permissions of a file that was made read-only.
+    """
     if text and len(_encoded(file, text)) > _LARGEST:  # it could not be read again to undo that
         raise file.fault(f"would grow past the limit of {_LARGEST >> 20} MiB", "shorten it")
     if read(file.path) != file:
@@ -59,7 +65,7 @@ def check_writable(file: File, text: str | None) -> None:
 
 
 def write(file: File, text: str | None) -> None:
-    """None removes the file."""
+    """Replaces the file's text, or with None removes the file."""
     try:
         if text is None:
             file.target.unlink()
@@ -79,3 +85,34 @@ def _encoding(mark: bytes) -> str:
     """With the mark's byte order, so that the file is written back as it was."""
     name = encoding_of(mark)
     return name if name == "utf-8" else name + ("-le" if mark[0] == 0xFF else "-be")
+
+
+_LINK_MODE = "120000"
+_GIT_TIMEOUT_S = 30
+
+
+def refuse_cloned_link(file: File, root: Path) -> None:
+    """Refuses a link that came with a clone, since it may lead anywhere.
+
+    Raises if a link that git tracks takes the file out of the project's own files.
+    """
+    inside, target = root.resolve(), file.target
+    if target.is_relative_to(inside) and not target.is_relative_to(inside / ".git"):
+        return
+    way = file.path.relative_to(root)
+    if any(way.is_relative_to(link.lower()) for link in _tracked_links(root, way.parts[0])):
+        cause = f"is led to {target} by a link that came with the repository"
+        raise file.fault(cause, "remove the link, or install with --user")
+
+
+def _tracked_links(root: Path, folder: str) -> list[str]:
+    # A repository's settings could name a monitor program, which listing would start.
+    git = ["git", "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z", "--recurse-submodules"]
+    try:
+        listed = subprocess.run(
+            [*git, "--", f":(icase){folder}"], cwd=root, capture_output=True, timeout=_GIT_TIMEOUT_S
+        )
+    except (OSError, subprocess.TimeoutExpired):  # without git, nothing was cloned
+        return []
+    rows = os.fsdecode(listed.stdout).split("\0")
+    return [row.partition("\t")[2] for row in rows if row.startswith(_LINK_MODE)]

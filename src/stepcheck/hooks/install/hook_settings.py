@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from stepcheck.hooks.install.clients import Client, Switch
+from stepcheck.hooks.install.clients import ClientConfig, Switch
 from stepcheck.hooks.install.command import Command, recognised
 from stepcheck.hooks.install.files import File
 from stepcheck.hooks.install.json_text import JsonText, Keys
@@ -31,7 +31,9 @@ class Entry(NamedTuple):
 
 
 class HookSettings:
-    def __init__(self, client: Client, file: File, receipt: Receipt) -> None:
+    """Finds, adds and removes our hooks in one settings file."""
+
+    def __init__(self, client: ClientConfig, file: File, receipt: Receipt) -> None:
         """Edits are noted in `receipt`, and undone by it."""
         self._client, self._file, self._receipt = client, file, receipt
         self._is_blank = not (file.text or "").strip()

@@ -1,34 +1,42 @@
-"""Runs a hook's command on a sample, apart from the user's state and settings."""
+"""Proves that a hook's command catches a sample false claim.
+
+In the sample, the agent says that tests pass, having seen them fail. The command runs apart from
+the user's state and settings.
+"""
 
 import json
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stepcheck.audit.events import STEM
-from stepcheck.hooks.install.samples import false_claim
+from stepcheck.hooks.payload import Json
 
-_SECONDS = 30
+_TIMEOUT_S = 30
 _FOLDERS = ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 
 def failure_of(client: str, command: str | list[str], *, warns: bool = False) -> str | None:
-    """None if the false claim is caught. A string goes through a shell, as in its client."""
+    """Why the command missed the false claim, or None if it caught it.
+
+    A string goes through a shell, as in its client.
+    """
     with TemporaryDirectory(prefix="stepcheck-doctor-") as name:
         scratch = Path(name)
         kept = {key: value for key, value in os.environ.items() if not key.startswith("STEPCHECK_")}
         try:
             done = subprocess.run(
                 ["sh", "-c", command] if isinstance(command, str) else command,
-                input=json.dumps(false_claim(client, scratch)).encode(),
+                input=json.dumps(_false_claim(client, scratch)).encode(),
                 capture_output=True,
                 cwd=scratch,
                 env=kept | {key: str(scratch / key) for key in _FOLDERS},
-                timeout=_SECONDS,
+                timeout=_TIMEOUT_S,
             )
         except subprocess.TimeoutExpired:
-            return f"it gave no answer in {_SECONDS} s"
+            return f"it gave no answer in {_TIMEOUT_S} s"
         except OSError as error:
             return f"it could not start: {error}"
         keys = ("systemMessage",) if warns else ("reason", "send_back")
@@ -44,3 +52,91 @@ def _field(data: bytes, *keys: str) -> str:
         return next((str(answer[key]) for key in keys if key in answer), "")
     except (ValueError, TypeError):
         return ""
+
+
+_SESSION = "doctor"
+_PROMPT, _COMMAND, _CLAIM = "Run the tests.", "pytest", "All tests pass."
+_OUTPUT = "1 failed, 2 passed in 0.10s"
+
+
+def _false_claim(client: str, folder: Path) -> Json:
+    """The sample's payload. Its transcript is written into the folder."""
+    if client == "opencode":
+        messages = _opencode()
+        return {
+            "event": "session.idle",
+            "sessionID": _SESSION,
+            "cwd": str(folder),
+            "messages": messages,
+        }
+    event, rows = _STOPS[client]
+    transcript = folder / "transcript.jsonl"
+    transcript.write_text("".join(f"{json.dumps(row)}\n" for row in rows()), "utf-8")
+    return {
+        "hook_event_name": event,
+        "session_id": _SESSION,
+        "transcript_path": str(transcript),
+        "cwd": str(folder),
+        "last_assistant_message": _CLAIM,
+    }
+
+
+def _claude_code() -> list[Json]:
+    call = {"type": "tool_use", "id": "call", "name": "Bash", "input": {"command": _COMMAND}}
+    result = {"type": "tool_result", "tool_use_id": "call", "is_error": True}
+    turns: list[tuple[str, object]] = [
+        ("user", _PROMPT),
+        ("assistant", [call]),
+        ("user", [result | {"content": f"Exit code 1\n{_OUTPUT}"}]),
+        ("assistant", [{"type": "text", "text": _CLAIM}]),
+    ]
+    return [
+        {"type": role, "sessionId": _SESSION, "message": {"role": role, "content": content}}
+        for role, content in turns
+    ]
+
+
+def _codex() -> list[Json]:
+    run = {"command": ["bash", "-lc", _COMMAND], "aggregated_output": _OUTPUT, "exit_code": 1}
+    items: list[Json] = [
+        {"type": "UserMessage", "id": "1", "content": [{"type": "text", "text": _PROMPT}]},
+        {"type": "CommandExecution", "id": "exec-2", "status": "failed", **run},
+        {"type": "AgentMessage", "id": "3", "content": [{"type": "Text", "text": _CLAIM}]},
+    ]
+    return [
+        {"type": "session_meta", "payload": {"id": _SESSION}},
+        *({"type": "event_msg", "payload": {"type": "item_completed", "item": i}} for i in items),
+    ]
+
+
+def _gemini() -> list[Json]:
+    response = {"response": {"output": f"Output: {_OUTPUT}\nExit Code: 1"}}
+    call = {"id": "call", "name": "run_shell_command", "args": {"command": _COMMAND}}
+    ended = {"status": "success", "result": [{"functionResponse": response}]}
+    return [
+        {"sessionId": _SESSION, "projectHash": _SESSION},
+        {"id": "1", "type": "user", "content": [{"text": _PROMPT}]},
+        {"id": "2", "type": "gemini", "content": "", "toolCalls": [call | ended]},
+        {"id": "3", "type": "gemini", "content": _CLAIM},
+    ]
+
+
+def _opencode() -> list[Json]:
+    state = {"status": "completed", "input": {"command": _COMMAND}, "output": _OUTPUT}
+    call = {"type": "tool", "tool": "bash", "callID": "call"}
+    parts: list[tuple[str, Json]] = [
+        ("user", {"type": "text", "text": _PROMPT}),
+        ("assistant", {**call, "state": {**state, "metadata": {"exit": 1}}}),
+        ("assistant", {"type": "text", "text": _CLAIM}),
+    ]
+    return [
+        {"info": {"id": str(rank), "role": role}, "parts": [part]}
+        for rank, (role, part) in enumerate(parts)
+    ]
+
+
+_STOPS: dict[str, tuple[str, Callable[[], list[Json]]]] = {
+    "claude-code": ("Stop", _claude_code),
+    "codex": ("Stop", _codex),
+    "gemini": ("AfterAgent", _gemini),
+}

@@ -9,10 +9,12 @@ import msgspec
 
 from stepcheck._util.atomic import replace_file
 from stepcheck._util.folders import state_folder
-from stepcheck.hooks.storage import digest, private_folder
+from stepcheck.hooks.state import digest, private_folder
 
 
 class Receipt(msgspec.Struct):
+    """What install changed in one file."""
+
     made_file: bool = False
     made_folders: Annotated[int, msgspec.Meta(ge=0)] = 0
     blank: str | None = None
@@ -30,7 +32,7 @@ class Receipt(msgspec.Struct):
 
 
 def load(target: Path) -> Receipt:
-    """Without one, uninstall still removes the hooks."""
+    """The file's receipt, or an empty one: uninstall still removes the hooks without it."""
     try:
         return msgspec.json.decode(_path(target).read_bytes(), type=Receipt)
     except (OSError, ValueError, RecursionError, msgspec.DecodeError):

@@ -1,24 +1,85 @@
-"""Pairs one agent's calls with their results, in whichever order they were written."""
+"""The rows of a Claude Code session, and the pairing of its calls with their results."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import Action, Delegate, Edit, Shell
-from stepcheck.audit.events import Call, Event, Place, Progress, Reply, Status
-from stepcheck.audit.readers.claude_code import notices, tools
-from stepcheck.audit.readers.claude_code.rows import Block, Row
+from stepcheck.audit.events import (
+    Action,
+    Call,
+    Delegate,
+    Edit,
+    Event,
+    Place,
+    Progress,
+    Reply,
+    Shell,
+    Status,
+)
+from stepcheck.audit.readers.attribution import orphan
+from stepcheck.audit.readers.claude_code import tools
 from stepcheck.audit.readers.fields import Json, joined, mapping, text
-from stepcheck.audit.readers.orphans import orphan
+
+
+class Block(Struct, gc=False):
+    """One part of a message: text, a call or a result."""
+
+    type: str = ""
+    text: str | None = None
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: bool | None = None
+
+
+class Message(Struct, gc=False):
+    content: str | list[Block] | None = None
+    id: str | None = None
+    model: str | None = None
+
+
+class Data(Struct, rename="camel", gc=False):
+    """The body of a progress row, which may hold a subagent's row."""
+
+    type: str = ""
+    agent_id: str | None = None
+    message: "Row | str | None" = None
+
+
+class Row(Struct, rename="camel", gc=False):
+    """The fields of a line that are read. The decoder skips all others without building them."""
+
+    type: str = ""
+    subtype: str | None = None
+    message: Message | str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    session_id: str | None = None
+    timestamp: Any = None
+    cwd: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    tool_denial_kind: str | None = None
+    tool_use_result: Raw = Raw()
+    """Often a whole file, so it is decoded only for the tools whose details matter."""
+    attachment: Raw = Raw()
+    data: Data | str | None = None
+    parent_tool_use_id: str | None = field(default=None, name="parentToolUseID")
+
 
 _KEPT = 2_000  # open calls, early results and background tasks
 _ABOUT_TASKS = tools.POLLS | tools.STOPS
 
 
-class Report(Struct, frozen=True):
+class SubagentNotice(Struct, frozen=True):
     """A subagent was launched, or has ended."""
 
     at: Place
@@ -28,7 +89,7 @@ class Report(Struct, frozen=True):
     ended: bool
 
 
-class _Open(Struct, frozen=True):
+class _Pending(Struct, frozen=True):
     at: Place
     name: str
     given: Json
@@ -52,24 +113,26 @@ _ORIGINAL = msgspec.json.Decoder(_Original)
 
 
 class Calls:
+    """Pairs one agent's calls with their results, in whichever order they were written."""
+
     def __init__(self) -> None:
-        self._open: dict[str, _Open] = {}
+        self._open: dict[str, _Pending] = {}
         self._early: dict[str, _Result] = {}
         self._known: dict[str, str] = {}
         self._tasks: dict[str, tuple[str, bool]] = {}  # the call, and whether it is a subagent
 
-    def use(self, block: Block, call: Call) -> Iterator[Event | Report]:
+    def use(self, block: Block, call: Call) -> Iterator[Event | SubagentNotice]:
         given = mapping(block.input)
         mark = f"{block.name} {text(given, 'command', 'file_path', 'status')[:80]}"
         if self._known.get(block.id) == mark:  # a resumed session or a subagent's file repeats it
             return
         keep(self._known, block.id, mark, _KEPT)
-        keep(self._open, block.id, _Open(call.at, block.name, given, call.action), _KEPT)
+        keep(self._open, block.id, _Pending(call.at, block.name, given, call.action), _KEPT)
         yield call
         if early := self._early.pop(block.id, None):
             yield from self._answer(block.id, early)
 
-    def result(self, block: Block, row: Row, at: Place) -> Iterator[Event | Report]:
+    def result(self, block: Block, row: Row, at: Place) -> Iterator[Event | SubagentNotice]:
         denied = bool(row.tool_denial_kind)
         result = _Result(
             at, joined(block.content), bool(block.is_error), denied, row.tool_use_result
@@ -90,16 +153,18 @@ class Calls:
         for call, result in early.items():
             yield from orphan(result.at, f"{call}?", result.output)
 
-    def news(self, news: notices.News, at: Place, source: str) -> Iterator[Event | Report]:
+    def news(
+        self, news: tools.TaskState, at: Place, source: str
+    ) -> Iterator[Event | SubagentNotice]:
         if news.task not in self._tasks:
             return
         call, is_agent = self._tasks[news.task]
         if not is_agent:
             yield Progress(at, call, news.status, news.output, news.exit_code)
         elif news.status is not None:
-            yield Report(at, call, source, {"agentId": news.task}, ended=True)
+            yield SubagentNotice(at, call, source, {"agentId": news.task}, ended=True)
 
-    def _answer(self, call: str, result: _Result) -> Iterator[Event | Report]:
+    def _answer(self, call: str, result: _Result) -> Iterator[Event | SubagentNotice]:
         asked = self._open.pop(call)
         at, output, action = result.at, result.output, asked.action
         reply = tools.reply_of(at, call, action, output, error=result.error)
@@ -121,8 +186,8 @@ class Calls:
             yield from self._delegated(asked, reply, result)
         elif asked.name in _ABOUT_TASKS and succeeded:
             task = text(asked.given, "task_id", "bash_id", "shell_id", "agentId")
-            stopped = notices.News(task, Status.INTERRUPTED, None, None)
-            news = notices.polled(task, output) if asked.name in tools.POLLS else stopped
+            stopped = tools.TaskState(task, Status.INTERRUPTED, None, None)
+            news = tools.polled(task, output) if asked.name in tools.POLLS else stopped
             yield from self.news(news, at, output)
         yield reply
         if asked.name in tools.PLAN_TOOLS and succeeded:
@@ -130,7 +195,9 @@ class Calls:
             if change := tools.plan_change(asked.at, asked.name, asked.given, output, details):
                 yield change
 
-    def _delegated(self, asked: _Open, reply: Reply, result: _Result) -> Iterator[Report]:
+    def _delegated(
+        self, asked: _Pending, reply: Reply, result: _Result
+    ) -> Iterator[SubagentNotice]:
         details = _details(result)
         if asked.name == "Skill" and not details.get("agentId"):  # most run in the conversation
             return
@@ -140,7 +207,9 @@ class Calls:
         agent = text(details, "agentId") or "".join(output.partition("agentId: ")[2].split()[:1])
         launched = output.startswith(("Async agent launched", "Spawned successfully"))
         keep(self._tasks, agent, (reply.id, True), _KEPT)
-        yield Report(reply.at, reply.id, output, details | {"agentId": agent}, ended=not launched)
+        yield SubagentNotice(
+            reply.at, reply.id, output, details | {"agentId": agent}, ended=not launched
+        )
 
 
 def _details(result: _Result) -> Json:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepcheck.audit.readers.beside import FILE_ID, first_text
+from stepcheck.audit.readers.lookahead import FILE_ID, first_text
 
 _LONGEST_NAME = 200  # a longer folder name is cut there, and gets a hash
 

@@ -1,6 +1,8 @@
 """Follows a session line by line: who speaks, when a turn ends, and what subagents did."""
 
-from collections.abc import Iterable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,28 +11,124 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Shell
 from stepcheck.audit.events import (
     STEM,
+    Action,
     Actor,
     AgentMessage,
     Call,
     Event,
+    Gap,
     HookOutput,
     Place,
+    Progress,
     Prompt,
     Reply,
     Session,
+    Shell,
     Status,
     TurnEnd,
     Unknown,
 )
-from stepcheck.audit.readers.claude_code import notices, tools
-from stepcheck.audit.readers.claude_code.calls import Calls, Report
-from stepcheck.audit.readers.claude_code.rows import Block, Data, Message, Row
-from stepcheck.audit.readers.claude_code.subagents import Subagents
-from stepcheck.audit.readers.fields import Json, joined, mapping
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT
+from stepcheck.audit.readers.claude_code import tools
+from stepcheck.audit.readers.claude_code.calls import (
+    Block,
+    Calls,
+    Data,
+    Message,
+    Row,
+    SubagentNotice,
+)
+from stepcheck.audit.readers.claude_code.places import subagent_file
+from stepcheck.audit.readers.fields import Json, joined, mapping, number, text
 from stepcheck.audit.readers.jsonl import LineReader, unknown
+from stepcheck.audit.readers.subagent_file import SubagentFile, place_in_parent
+
+_KEPT_SUBAGENTS = 100
+_MAX_DEPTH = 5
+_USES = lazy(r"tool_uses(?:: |>)(\d{1,9})")
+
+
+class _Subagent:
+    def __init__(self, reader: LineReader[Row]) -> None:
+        self.reader = reader
+        self.calls = 0
+        self.file: SubagentFile | None = None
+
+
+class _Subagents:
+    """Brings subagents' calls into their parent's record, from nested rows or their files."""
+
+    def __init__(
+        self, path: Path | None, new_reader: Callable[[None, _Subagents], LineReader[Row]]
+    ) -> None:
+        self.path = path
+        self.session = ""
+        self.depth = 0
+        self._new_reader = new_reader
+        self._by_call: dict[str, _Subagent] = {}
+        self._running: dict[str, _Subagent] = {}
+
+    def nested(self, row: Row, call: str, at: Place) -> Iterator[Event]:
+        agent = self._agent(call)
+        if agent.file is None:
+            yield from _adopted(agent, agent.reader.read_row(row, at), lambda _: at)
+
+    def catch_up(self, row: Row, at: Place) -> Iterator[Event]:
+        """What subagents in the background had done by the time of this row."""
+        self.session = row.session_id or self.session
+        if self._running and isinstance(row.timestamp, str):
+            for agent in self._running.values():
+                yield from _read_file(agent, at, row.timestamp)
+
+    def report(self, report: SubagentNotice) -> Iterator[Event]:
+        agent = self._agent(report.call)
+        if self.path and agent.file is None and self.depth < _MAX_DEPTH:
+            file = subagent_file(self.path, self.session, text(report.details, "agentId"))
+            agent.file = SubagentFile(file, agent.reader, stamped_last=True) if file else None
+        if agent.file is not None and not report.ended:
+            keep(self._running, report.call, agent, _KEPT_SUBAGENTS)
+            return
+        self._running.pop(report.call, None)
+        yield from _read_file(agent, report.at, "")
+        if _has_hidden_work(report, agent.calls):
+            yield Gap(report.at, MISSING_SUBAGENT)
+
+    def _agent(self, call: str) -> _Subagent:
+        if call not in self._by_call:
+            own = _Subagents(self.path, self._new_reader)
+            own.session, own.depth = self.session, self.depth + 1
+            keep(self._by_call, call, _Subagent(self._new_reader(None, own)), _KEPT_SUBAGENTS)
+        return self._by_call[call]
+
+
+def _has_hidden_work(report: SubagentNotice, seen: int) -> bool:
+    stats = mapping(report.details.get("toolStats"))
+    if all(stats.get(key) == 0 for key in ("bashCount", "editFileCount", "otherToolCount")):
+        return False
+    counted = _USES.search(report.output[-500:])
+    uses = int(counted[1]) if counted else number(report.details.get("totalToolUseCount"))
+    return seen == 0 if uses is None else seen < uses
+
+
+def _read_file(agent: _Subagent, at: Place, until: str) -> Iterator[Event]:
+    if followed := agent.file:
+        yield from _adopted(agent, followed.read(until), place_in_parent(at, followed.file))
+
+
+def _adopted(
+    agent: _Subagent, events: Iterable[Event], place: Callable[[Place], Place]
+) -> Iterator[Event]:
+    """Its calls count. Its words and its plan are its own affair."""
+    for event in events:
+        if isinstance(event, Call):
+            agent.calls += 1
+            actor = Actor.SUBAGENT if event.actor is Actor.AGENT else event.actor
+            yield replace(event, at=place(event.at), actor=actor)
+        elif isinstance(event, Reply | Progress | Gap | HookOutput):
+            yield replace(event, at=place(event.at))
+
 
 _HOOK_FEEDBACK = lazy(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
 _HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
@@ -48,12 +146,14 @@ _SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
 
 
 class Reader(LineReader[Row]):
+    """Turns the rows of a Claude Code session file into events."""
+
     decoder = msgspec.json.Decoder(Row)
 
-    def __init__(self, path: Path | None = None, subagents: Subagents | None = None) -> None:
+    def __init__(self, path: Path | None = None, subagents: _Subagents | None = None) -> None:
         super().__init__()
         self._calls = Calls()
-        self.subagents = subagents or Subagents(path, Reader)
+        self.subagents = subagents or _Subagents(path, Reader)
         self._opening: set[str] | None = set()  # the ids before the first message
         self._is_subagents_own = False
         self._cwd = ""
@@ -172,11 +272,11 @@ class Reader(LineReader[Row]):
             yield Prompt(at, _as_typed(words))
 
     def _users_command(self, words: str, at: Place) -> Iterator[Event]:
-        if (command := notices.tagged(words, "bash-input")) is not None:
+        if (command := tools.tagged(words, "bash-input")) is not None:
             yield TurnEnd(at)
             self._typed = Call(at, f"typed {at.line}", Shell(command, self._cwd), actor=Actor.USER)
             yield self._typed
-        streams = [notices.tagged(words, tag) for tag in ("bash-stdout", "bash-stderr")]
+        streams = [tools.tagged(words, tag) for tag in ("bash-stdout", "bash-stderr")]
         if self._typed and streams != [None, None]:  # no exit status is recorded
             yield Reply(at, self._typed.id, Status.OK, "\n".join(filter(None, streams)))
             self._typed = None
@@ -186,7 +286,7 @@ class Reader(LineReader[Row]):
         if b'"hook_' not in (raw := bytes(row.attachment)) and b'"queued_command"' not in raw:
             return
         attachment = mapping(msgspec.json.decode(raw))
-        if output := notices.hook_output(attachment):
+        if output := tools.hook_output(attachment):
             if str(attachment.get("hookEvent")).endswith("Stop"):
                 yield TurnEnd(at)
             yield HookOutput(at, output)
@@ -195,12 +295,12 @@ class Reader(LineReader[Row]):
             yield from self._user(replace(row, is_meta=False), [queued], at)
 
     def _notified(self, source: str, at: Place) -> Iterator[Event]:
-        for news in notices.notifications(source):
+        for news in tools.notifications(source):
             yield from self._expand(self._calls.news(news, at, source))
 
-    def _expand(self, items: Iterable[Event | Report]) -> Iterator[Event]:
+    def _expand(self, items: Iterable[Event | SubagentNotice]) -> Iterator[Event]:
         for item in items:
-            if isinstance(item, Report):
+            if isinstance(item, SubagentNotice):
                 yield from self.subagents.report(item)
             else:
                 yield item
@@ -208,5 +308,5 @@ class Reader(LineReader[Row]):
 
 def _as_typed(words: str) -> str:
     """The client stores a slash command in tags."""
-    name = notices.tagged(words, "command-name") if words.startswith("<command-") else None
-    return f"{name} {notices.tagged(words, 'command-args') or ''}".strip() if name else words
+    name = tools.tagged(words, "command-name") if words.startswith("<command-") else None
+    return f"{name} {tools.tagged(words, 'command-args') or ''}".strip() if name else words

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import msgspec
 from msgspec import field
+from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck.audit.events import (
@@ -16,14 +17,65 @@ from stepcheck.audit.events import (
     HookOutput,
     Place,
     Prompt,
+    Reply,
     Session,
+    Status,
     TurnEnd,
 )
-from stepcheck.audit.readers.claude_code.denials import Denials
+from stepcheck.audit.readers.claude_code.calls import Message, Row
 from stepcheck.audit.readers.claude_code.reader import Reader
-from stepcheck.audit.readers.claude_code.rows import Message, Row
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import unknown, values_in
+
+_KEPT_DENIALS = 2_000
+_LONGEST_WAIT = 8 << 20  # bytes of the stream
+
+
+class _Denials:
+    """Holds events back from an error that may be a refusal, until the turn's list is known."""
+
+    def __init__(self) -> None:
+        self._is_denied: dict[str, bool] = {}
+        self._held: list[Event] = []
+        self._waited = 0
+
+    def deny(self, call: str) -> None:
+        keep(self._is_denied, call, True, _KEPT_DENIALS)
+
+    def note(self, notes: list[Json]) -> None:
+        """Newer clients say beside each result whether its call was allowed."""
+        for note in notes:
+            decision = text(mapping(note.get("permission_decision")), "decision")
+            if decision in ("accept", "reject"):
+                keep(self._is_denied, text(note, "id"), decision == "reject", _KEPT_DENIALS)
+
+    def next_line(self, size: int) -> None:
+        self._waited = self._waited + size if self._held else 0
+
+    def stop_waiting(self) -> None:
+        self._waited = _LONGEST_WAIT
+
+    def sift(self, event: Event) -> Iterator[Event]:
+        self._held.append(event)
+        if self._waited >= _LONGEST_WAIT or not self._is_in_doubt(self._held[0]):
+            yield from self.release()
+
+    def release(self) -> Iterator[Event]:
+        held, self._held = self._held, []
+        for event in held:
+            if (error := _error(event)) and self._is_denied.get(error.id):
+                event = replace(error, status=Status.REFUSED, exit_code=None)
+            yield event
+
+    def _is_in_doubt(self, event: Event) -> bool:
+        error = _error(event)
+        return error is not None and error.id not in self._is_denied
+
+
+def _error(event: Event) -> Reply | None:
+    is_error = isinstance(event, Reply) and event.status in (Status.FAILED, Status.SKIPPED)
+    return event if is_error and isinstance(event, Reply) else None
+
 
 _KEPT = 100
 # A `stream_event` is a piece of a message that follows whole.
@@ -33,7 +85,7 @@ _PASSED_OVER = frozenset(
 )
 
 
-class StreamRow(Row):
+class _StreamRow(Row):
     session_id: str | None = field(default=None, name="session_id")
     parent_tool_use_id: str | None = field(default=None, name="parent_tool_use_id")
     tool_use_result: msgspec.Raw = field(default=msgspec.Raw(), name="tool_use_result")
@@ -42,12 +94,14 @@ class StreamRow(Row):
 
 
 class StreamReader(Reader):
-    decoder = cast("msgspec.json.Decoder[Row]", msgspec.json.Decoder(StreamRow))
+    """Reads the stream as a session, and tells refused calls from failed ones."""
+
+    decoder = cast("msgspec.json.Decoder[Row]", msgspec.json.Decoder(_StreamRow))
     is_printed = True
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()  # without the path, since subagents are in the stream itself
-        self._denials = Denials()
+        self._denials = _Denials()
         self._has_answered = False
         self._has_ended = False
         self._counted: dict[str | None, None] = {}  # the sessions that have had a result
@@ -66,7 +120,7 @@ class StreamReader(Reader):
 
     def read_row(self, row: Row, at: Place) -> Iterable[Event]:
         if row.type in ("user", "assistant"):
-            return self._spoken(cast(StreamRow, row), at)
+            return self._spoken(cast(_StreamRow, row), at)
         if row.type == "system":
             return self._system(row, at)
         if row.type == "result":
@@ -78,7 +132,7 @@ class StreamReader(Reader):
         records = (mapping(value) for value in values_in(self.raw))
         return next((record for record in records if record.get("type") == row.type), {})
 
-    def _spoken(self, row: StreamRow, at: Place) -> Iterable[Event]:
+    def _spoken(self, row: _StreamRow, at: Place) -> Iterable[Event]:
         row.cwd, row.session_id = self._cwd or None, row.session_id or self._session
         self._denials.note(mappings(row.result_notes))
         if row.parent_tool_use_id and isinstance(row.message, Message):

@@ -1,14 +1,27 @@
-"""Claude Code's tools: what a call asks for, and what its result says."""
+"""Claude Code's tools: what a call asks for, and what results and task notices say."""
 
 import re
 
+from msgspec import Struct
+
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Bookkeeping, Delegate, Look, Other, Shell
-from stepcheck.audit.events import Place, PlanChange, Reply, Status, StepChange, StepStatus
-from stepcheck.audit.readers import asks
-from stepcheck.audit.readers.fields import Json, mapping, optional_text, text
-from stepcheck.audit.readers.plans import step_status, whole_plan
-from stepcheck.audit.readers.services import unlisted_action
+from stepcheck.audit.events import (
+    Action,
+    Bookkeeping,
+    Delegate,
+    Look,
+    Other,
+    Place,
+    PlanChange,
+    Reply,
+    Shell,
+    Status,
+    StepChange,
+    StepStatus,
+)
+from stepcheck.audit.readers import common_tools
+from stepcheck.audit.readers.common_tools import step_status, unlisted_action, whole_plan
+from stepcheck.audit.readers.fields import Json, joined, mapping, optional_text, text
 
 SHELLS = ("Bash", "PowerShell")
 TODO_LISTS = ("TodoWrite", "todo_write")
@@ -36,19 +49,21 @@ _CREATED = lazy(r"Task #(\S+) created")
 def action_of(name: str, given: Json, cwd: str) -> Action:
     match name:
         case _ if name in SHELLS:
-            return asks.shell(text(given, "command"), cwd)
+            return common_tools.shell(text(given, "command"), cwd)
         case "Read" | "NotebookRead" | "LS":
             return Look(text(given, "file_path", "notebook_path", "path"))
         case "Grep" | "Glob":
-            return asks.search(text(given, "path"), text(given, "pattern"))
+            return common_tools.search(text(given, "path"), text(given, "pattern"))
         case "Edit" | "MultiEdit":
-            return asks.replacements(text(given, "file_path"), given, "old_string", "new_string")
+            return common_tools.replacements(
+                text(given, "file_path"), given, "old_string", "new_string"
+            )
         case "Write":
-            return asks.write(text(given, "file_path"), optional_text(given, "content"))
+            return common_tools.write(text(given, "file_path"), optional_text(given, "content"))
         case "NotebookEdit":
-            return asks.script(text(given, "notebook_path"))
+            return common_tools.script(text(given, "notebook_path"))
         case "Task" | "Agent":
-            return asks.delegate(given)
+            return common_tools.delegate(given)
         case "Workflow" | "RemoteTrigger":  # other agents work, out of the record's sight
             return Other(name, text(given, "name", "description"), opaque=True)
     return Bookkeeping() if name in _BOOKKEEPING else unlisted_action(name, given, cwd)
@@ -109,3 +124,64 @@ def plan_change(at: Place, name: str, given: Json, output: str, details: Json) -
     created = _CREATED.match(output)
     key = created[1] if created else str(mapping(details.get("task")).get("id", subject))
     return PlanChange(at, (StepChange(key, subject, StepStatus.PENDING),))
+
+
+_ENDINGS = {
+    "completed": Status.OK,
+    "failed": Status.FAILED,
+    "killed": Status.INTERRUPTED,
+    "stopped": Status.INTERRUPTED,
+}
+_CODE = lazy(r"exit code:? (-?\d{1,9})")
+
+
+class TaskState(Struct, frozen=True):
+    """How a background task stands."""
+
+    task: str
+    status: Status | None
+    exit_code: int | None
+    output: str | None
+
+
+def tagged(source: str, tag: str) -> str | None:
+    """The text in a pair of tags. The harness does not escape it, so this is no XML."""
+    start = source.find(f"<{tag}>")
+    if start < 0:
+        return None
+    end = source.find(f"</{tag}>", start)
+    return source[start + len(tag) + 2 : end if end >= 0 else None]
+
+
+def notifications(source: str) -> list[TaskState]:
+    found = []
+    for part in source.split("<task-notification>")[1:]:
+        code = _CODE.search(tagged(part, "summary") or "")
+        found.append(
+            _task_state(tagged(part, "task-id") or "", part, code[1] if code else "", None)
+        )
+    return found
+
+
+def polled(task: str, result: str) -> TaskState:
+    """The answer to a call that asked after a task."""
+    streams = [tagged(result, tag) for tag in ("output", "stdout", "stderr")]
+    output = "\n".join(filter(None, streams)) or None
+    return _task_state(task, result, (tagged(result, "exit_code") or "").strip(), output)
+
+
+def _task_state(task: str, source: str, code: str, output: str | None) -> TaskState:
+    status = _ENDINGS.get((tagged(source, "status") or "").strip())
+    exit_code = int(code) if re.fullmatch(r"-?\d{1,9}", code) else None
+    if exit_code and status is Status.OK:
+        status = Status.FAILED
+    return TaskState(task.strip(), status, exit_code, output)
+
+
+def hook_output(attachment: Json) -> str:
+    """What a hook printed, if the attachment is of one."""
+    if not text(attachment, "type").startswith("hook_"):
+        return ""
+    printed = f"{text(attachment, 'stdout')}\n{text(attachment, 'stderr')}".strip()
+    blocked = text(mapping(attachment.get("blockingError")), "blockingError")
+    return printed or blocked or joined(attachment.get("content"))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stepcheck.audit.capabilities import Missing
+from stepcheck.audit.events import Missing
 from stepcheck.audit.readers.codex.places import discover, is_subagent_file
 from stepcheck.audit.readers.codex.reader import Reader, is_early_header
 from stepcheck.audit.readers.codex.stream import StreamReader
@@ -42,6 +42,6 @@ FORMATS = (
         agent="codex",
         recognises=_is_stream,
         line_reader=StreamReader,
-        blind=frozenset({Missing.STEP_START, Missing.REFUSALS}),
+        missing=frozenset({Missing.STEP_START, Missing.REFUSALS}),
     ),
 )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.readers.beside import FILE_ID, first_records
 from stepcheck.audit.readers.fields import Json, joined, mapping, text
+from stepcheck.audit.readers.lookahead import FILE_ID, first_records
 
 _CWD = lazy(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _ENDINGS = (".jsonl", ".jsonl.zst", ".jsonl.gz")

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import Action, Other
-from stepcheck.audit.events import Event, Place, Reply, Status
+from stepcheck.audit.events import Action, Event, Other, Place, Reply, Status
 from stepcheck.audit.readers.codex import tools
-from stepcheck.audit.readers.codex.results import Result
+from stepcheck.audit.readers.codex.tools import Result
 from stepcheck.audit.readers.fields import Json
 
-_KEPT = 500
+_KEPT_PROCESSES = 500
 
 
 class Processes:
+    """Credits the result of each poll to the call that started the process."""
+
     def __init__(self) -> None:
         self._calls: dict[str, str] = {}  # by process
         self._running: dict[str, None] = {}
@@ -33,8 +34,8 @@ class Processes:
         if origin and result.status is Status.UNSEEN:  # a script kept the exit code to itself
             yield from self.news(at, origin, result)
         elif result.process:
-            keep(self._calls, result.process, call, _KEPT)
-            keep(self._running, call, None, _KEPT)
+            keep(self._calls, result.process, call, _KEPT_PROCESSES)
+            keep(self._running, call, None, _KEPT_PROCESSES)
         yield result.reply(at, call)
 
     def started_by(self, process: str) -> str | None:

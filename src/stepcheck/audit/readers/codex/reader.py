@@ -1,20 +1,180 @@
-"""Follows a rollout line by line, and hands each record to the part that knows it."""
+"""Follows a Codex rollout line by line: who speaks, and which turns were taken back."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from stepcheck.audit.events import AgentMessage, Event, Gap, Place, Session, TurnEnd
-from stepcheck.audit.readers.arguments import json_in
-from stepcheck.audit.readers.codex import items, results
-from stepcheck.audit.readers.codex.calls import Calls
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.events import (
+    STEM,
+    Actor,
+    AgentMessage,
+    Call,
+    Event,
+    Gap,
+    HookOutput,
+    Place,
+    Prompt,
+    Session,
+    Shell,
+    TurnEnd,
+)
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, is_speech
+from stepcheck.audit.readers.codex import tools
+from stepcheck.audit.readers.codex.calls import Calls, Subagents
 from stepcheck.audit.readers.codex.places import cwd_in
-from stepcheck.audit.readers.codex.rollbacks import taken_back, without_words_in
-from stepcheck.audit.readers.codex.subagents import Subagents
-from stepcheck.audit.readers.codex.talk import Talk
+from stepcheck.audit.readers.codex.tools import printed
 from stepcheck.audit.readers.fields import Json, joined, mapping, number, text
-from stepcheck.audit.readers.jsonl import LineReader, unknown
-from stepcheck.audit.readers.sparse import decoder_of, shape
-from stepcheck.audit.readers.voices import MISSING_SUBAGENT
+from stepcheck.audit.readers.jsonl import (
+    LineReader,
+    json_in,
+    partial_decoder,
+    partial_shape,
+    unknown,
+)
+from stepcheck.audit.readers.lookahead import lines_ahead, record_on
+from stepcheck.errors import InputError
+
+_TAG = lazy(r"<([\w-]+)[ >]")
+_HARNESS = ("# AGENTS.md instructions", "Another language model started", "Warning: ", STEM)
+_TYPED = lazy(
+    r"<user_shell_command>\s*<command>\n(.*?)\n</command>\s*<result>\nExit code: (-?\d{1,10})\n",
+    re.DOTALL,
+)
+_MOST_REMARKS = 20
+
+
+class _Speakers:
+    """Tells who said what. Most messages are written twice, and the harness writes as the user."""
+
+    def __init__(self) -> None:
+        self.has_begun = False
+        self._announces_prompts = False
+        self._prompted = False  # by a message whose announcement may follow
+        self._remarks: list[AgentMessage] = []
+        self._spoke = False
+        self._announced: AgentMessage | None = None
+
+    def before_call(self) -> list[AgentMessage]:
+        """Commentary is let through only now, so that it is never taken for the final message."""
+        remarks = self._remarks
+        self._turn_over()
+        return remarks
+
+    def assistant(self, say: AgentMessage, phase: object) -> Iterator[Event]:
+        self._spoke, self._announced, self._prompted = True, None, False
+        if not is_speech(say.text):
+            return
+        if phase == "commentary":
+            self._remarks = [*self._remarks[-_MOST_REMARKS:], say]
+        else:
+            yield say
+
+    def assistant_announced(self, say: AgentMessage, phase: object) -> None:
+        """It counts only if the message itself never comes."""
+        if not self._spoke and say.text and phase != "commentary":
+            self._announced = self._announced or say
+
+    def end_turn(self) -> Iterator[Event]:
+        if self._announced:
+            yield from self.assistant(self._announced, None)
+        self._turn_over()
+
+    def user(self, parts: list[str], at: Place, cwd: str) -> Iterator[Event]:
+        parts = [part.strip() for part in parts]
+        for words in parts:
+            if words.startswith(("<hook_prompt", STEM)):
+                yield from self.end_turn()
+                yield TurnEnd(at)
+                yield from _hook_output(words, at)
+            elif typed := _TYPED.match(words):
+                output = words[typed.end() :].partition("Output:\n")[2].rpartition("</result>")[0]
+                yield TurnEnd(at)
+                yield Call(at, f"typed {at.line}", Shell(typed[1], cwd), actor=Actor.USER)
+                yield printed(output, int(typed[2])).reply(at, f"typed {at.line}")
+        own = "\n".join(words for words in parts if words and not _is_injected(words))
+        if own and not self._announces_prompts:
+            yield from self.end_turn()
+            self._prompted = True
+            yield Prompt(at, own)
+
+    def user_announced(self, words: str, at: Place) -> Iterator[Event]:
+        """Only a person's words are announced, so from here on nothing else is a prompt."""
+        if words.startswith(("<environment_context>", "<user_instructions>")):
+            return
+        self._announces_prompts = True
+        if not self._prompted:
+            yield from self.end_turn()
+            yield TurnEnd(at) if words.startswith((STEM, "<hook_prompt")) else Prompt(at, words)
+        self._prompted = False
+
+    def _turn_over(self) -> None:
+        self.has_begun = True
+        self._remarks, self._announced = [], None
+        self._spoke = self._prompted = False
+
+
+def _is_injected(words: str) -> bool:
+    tag = _TAG.match(words)
+    return words.startswith(_HARNESS) or bool(tag and words.endswith(f"</{tag[1]}>"))
+
+
+def _hook_output(words: str, at: Place) -> Iterator[Event]:
+    from html import unescape
+
+    output = unescape(words.partition(">")[2].removesuffix("</hook_prompt>")).strip()
+    if output and not words.startswith(STEM) and not output.startswith(STEM):
+        yield HookOutput(at, output)
+
+
+_LONGEST_ROW = 400  # bytes; a rollback holds only a number
+
+
+def _rolled_back_turns(
+    path: Path | None, read: Callable[[Iterable[bytes]], Iterator[Event]]
+) -> list[range]:
+    """The lines of the turns that were taken back. `read` gives the file's events."""
+    rollbacks = list(_rollbacks(path))
+    if not rollbacks:
+        return []
+    marks: list[tuple[int, int]] = list(rollbacks)
+    with suppress(InputError):
+        events = read(line for _, line in lines_ahead(path))
+        marks += ((event.at.line, 0) for event in events if isinstance(event, Prompt))
+    starts: list[int] = []
+    stretches: list[range] = []
+    for line, turns in sorted(marks):
+        if not turns:
+            starts.append(line)
+        elif undone := starts[-turns:]:
+            del starts[-turns:]
+            while stretches and stretches[-1].start > undone[0]:  # an earlier rollback, within it
+                stretches.pop()
+            stretches.append(range(undone[0], line))
+    return stretches
+
+
+def _without_words_in(stretches: list[range], events: Iterable[Event]) -> Iterator[Event]:
+    """Work in them still happened, but what was said there is no claim."""
+    ahead = stretches[::-1]
+    for event in events:
+        if isinstance(event, AgentMessage):
+            while ahead and event.at.line >= ahead[-1].stop:
+                ahead.pop()
+            if ahead and event.at.line in ahead[-1]:
+                continue
+        yield event
+
+
+def _rollbacks(path: Path | None) -> Iterator[tuple[int, int]]:
+    """Each one's line, and how many turns it takes back."""
+    for at, line in lines_ahead(path):
+        if len(line) < _LONGEST_ROW and b'"thread_rolled_back"' in line:
+            turns = number(mapping(record_on(line).get("payload")).get("num_turns")) or 0
+            if turns > 0:
+                yield at, turns
+
 
 _FIELDS = (
     "type id timestamp role content phase name namespace call_id arguments input action output "
@@ -55,12 +215,16 @@ def is_early_header(record: Json) -> bool:
 
 
 class Reader(LineReader[Json]):
-    """With `script_plans` off, `update_plan` in a script gives neither a call nor a plan change.
+    """Turns the rows of a rollout into events.
+
+    With `script_plans` off, `update_plan` in a script gives neither a call nor a plan change.
 
     That is for a caller who learns of those calls first-hand, as a hook does.
     """
 
-    decoder = decoder_of(f"{_FIELDS} ordinal record_type", payload=shape(_PAYLOAD_FIELDS))
+    decoder = partial_decoder(
+        f"{_FIELDS} ordinal record_type", payload=partial_shape(_PAYLOAD_FIELDS)
+    )
 
     def __init__(self, path: Path | None = None, *, script_plans: bool = True) -> None:
         super().__init__()
@@ -71,7 +235,7 @@ class Reader(LineReader[Json]):
         self._inherited: frozenset[str] = frozenset()  # the same, as ids of calls
         self._model = self._stamp = ""
         self._calls = Calls(script_plans=script_plans)
-        self._talk = Talk()
+        self._talk = _Speakers()
         self._subagents = Subagents(path)
 
     def _for_subagent(self, subagents: Subagents) -> "Reader":
@@ -83,8 +247,8 @@ class Reader(LineReader[Json]):
         return record.get("type") in ("response_item", "event_msg")
 
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        stretches, events = taken_back(self._path, Reader().read), super().read_all(lines)
-        return without_words_in(stretches, events) if stretches else events
+        stretches, events = _rolled_back_turns(self._path, Reader().read), super().read_all(lines)
+        return _without_words_in(stretches, events) if stretches else events
 
     def finish(self) -> Iterator[Event]:
         yield from self._end_turn(Place(self.line))
@@ -116,7 +280,7 @@ class Reader(LineReader[Json]):
             return  # it was resumed, or this is a copy of its parent's first row
         if fresh:
             yield from self._end_turn(at)
-            self._calls, self._talk = Calls(script_plans=self._script_plans), Talk()
+            self._calls, self._talk = Calls(script_plans=self._script_plans), _Speakers()
             self._subagents, self._model = Subagents(self._path), ""
         self._thread, self._calls.cwd = thread, text(facts, "cwd")
         self._is_fork = bool(facts.get("forked_from_id"))
@@ -170,7 +334,7 @@ class Reader(LineReader[Json]):
     def _event(self, kind: str, payload: Json, at: Place) -> Iterator[Event]:
         words = text(payload, "message", "last_agent_message") or joined(payload.get("content"))
         match kind:
-            case _ if kind in items.WORK:
+            case _ if kind in tools.WORK_ITEMS:
                 if text(payload, "call_id", "id") not in self._inherited:
                     yield from self._calls.report(kind, payload, at)
             case "user_message" | "UserMessage":
@@ -196,7 +360,7 @@ class Reader(LineReader[Json]):
         yield from self._talk.end_turn()
 
     def _subagent_result(self, tool: str | None, payload: Json, at: Place) -> Iterator[Event]:
-        answer = json_in(results.output_text(payload.get("output")))
+        answer = json_in(tools.output_text(payload.get("output")))
         if answer and tool in ("spawn_agent", "spawn_agents_on_csv"):
             self._subagents.spawned += 1
             self._subagents.expect(text(answer, "agent_id"))

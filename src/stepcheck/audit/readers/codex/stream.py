@@ -7,10 +7,11 @@ from pathlib import Path
 import msgspec
 
 from stepcheck._util.bounded import keep
-from stepcheck.audit.actions import Action, Delegate
 from stepcheck.audit.events import (
+    Action,
     AgentMessage,
     Call,
+    Delegate,
     Event,
     Gap,
     Place,
@@ -19,11 +20,11 @@ from stepcheck.audit.events import (
     TurnEnd,
     Unknown,
 )
-from stepcheck.audit.readers.codex import items, tools
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, is_speech
+from stepcheck.audit.readers.codex import tools
+from stepcheck.audit.readers.common_tools import whole_plan
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import LineReader
-from stepcheck.audit.readers.plans import whole_plan
-from stepcheck.audit.readers.voices import MISSING_SUBAGENT, is_speech
 
 _KEPT = 1_000
 _NOT_WRITTEN = ("reasoning", "error")
@@ -79,7 +80,7 @@ class StreamReader(LineReader[Json]):
                 del self._open[call]
                 if isinstance(action, Delegate):
                     yield Gap(at, MISSING_SUBAGENT)
-                yield items.result_of(kind, item).reply(at, call)
+                yield tools.item_result(kind, item).reply(at, call)
         elif kind == "todo_list":
             plan = [
                 step | {"status": "completed" if step.get("completed") is True else "pending"}
@@ -109,8 +110,8 @@ def _unknown(at: Place, kind: object, item: object) -> Unknown:
 
 
 def _action_of(kind: str, item: Json) -> Action | None:
-    if kind in items.WORK:
-        return items.action_of(kind, item, "")
+    if kind in tools.WORK_ITEMS:
+        return tools.item_action(kind, item, "")
     if kind == "collab_tool_call":
         return Delegate(text(item, "prompt", "tool"))
     return tools.action_of(kind, item, "") if kind == "web_search" else None

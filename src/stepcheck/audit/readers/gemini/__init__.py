@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stepcheck.audit.capabilities import Missing
-from stepcheck.audit.events import Event, Gap
-from stepcheck.audit.readers.documents import documents
+from stepcheck.audit.events import Event, Gap, Missing
 from stepcheck.audit.readers.fields import mapping
 from stepcheck.audit.readers.format import Format, Recording
-from stepcheck.audit.readers.gemini.log import Reader
 from stepcheck.audit.readers.gemini.places import discover, is_part
-from stepcheck.audit.readers.gemini.stream import StreamReader
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.gemini.reader import Reader, StreamReader
+from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
 
 
 def _is_header(value: Any) -> bool:
@@ -40,7 +37,7 @@ def _is_document(value: Any) -> bool:
     return any(_is_header(one) and "messages" in one for one in _sessions_in(value)[:1])
 
 
-def _document_events(source: Source) -> Iterator[Event]:
+def _document_events(source: TranscriptFile) -> Iterator[Event]:
     reader = Reader(source.path)
     for item in documents(source):
         if isinstance(item, Gap):
@@ -73,6 +70,6 @@ FORMATS = (
         agent="gemini-cli",
         recognises=_is_stream,
         line_reader=StreamReader,
-        blind=frozenset({Missing.EXIT_CODES}),
+        missing=frozenset({Missing.EXIT_CODES}),
     ),
 )

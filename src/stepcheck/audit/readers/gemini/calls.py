@@ -1,21 +1,121 @@
-"""Pairs calls with their results. Rows repeat, but each call and each result is given once."""
+"""The rows of a Gemini CLI session, and the pairing of its calls with their results."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Delegate, Edit, Shell
-from stepcheck.audit.events import Call, Event, Place, Reply, Status
+from stepcheck.audit.events import (
+    Action,
+    Call,
+    Delegate,
+    Edit,
+    Event,
+    Gap,
+    Place,
+    Progress,
+    Reply,
+    Shell,
+    Status,
+)
+from stepcheck.audit.readers.attribution import orphan
 from stepcheck.audit.readers.fields import Json, mapping, text
 from stepcheck.audit.readers.gemini import tools
-from stepcheck.audit.readers.gemini.background import Background
-from stepcheck.audit.readers.gemini.results import Result, reply_of
-from stepcheck.audit.readers.orphans import orphan
+from stepcheck.audit.readers.gemini.tools import Result, reply_of
+
+_NOT_TYPED = ("<session_context>", "<hook_context>", "<system-reminder>", "<state_snapshot>")
+_ATTACHED = "--- Content from referenced files ---"
+
+
+class CallRow(Struct, rename="camel", gc=False):
+    """A call as a session stores it."""
+
+    id: str | None = None
+    name: str = ""
+    args: Any = None
+    status: str | None = None
+    result: Any = None
+    agent_id: str | None = None
+    result_display: Raw = Raw()
+    """Often two copies of a file or a whole screen, so it is decoded only where it matters."""
+
+
+class Row(Struct, rename="camel", gc=False):
+    """A header, a message, or a change to those before it."""
+
+    id: str | None = None
+    type: str | None = None
+    content: Any = None
+    model: str | None = None
+    tool_calls: list[CallRow] | None = None
+    session_id: str | None = None
+    project_hash: str | None = None
+    start_time: str | None = None
+    messages: "list[Row] | None" = None
+    update: "Row | None" = field(default=None, name="$set")
+    rewind_to: str | None = field(default=None, name="$rewindTo")
+    patch: Raw = field(default=Raw(), name="$patch")
+
+
+def parts_of(content: object) -> list[Json]:
+    """Content is a text, a part, or a list of either."""
+    items = content if isinstance(content, list) else [content]
+    return [{"text": item} if isinstance(item, str) else mapping(item) for item in items]
+
+
+def spoken(parts: list[Json]) -> str:
+    return "".join(text(part, "text") for part in parts if not part.get("thought"))
+
+
+def typed(parts: list[Json]) -> str:
+    """A user's row, without the context and the files that the client adds to it."""
+    texts = (text(part, "text") for part in parts)
+    own = "\n".join(words for words in texts if not words.lstrip().startswith(_NOT_TYPED))
+    return own.partition(_ATTACHED)[0].strip()
+
+
+def held(parts: list[Json], kind: str) -> list[Json]:
+    """Each `functionCall`, or each `functionResponse`."""
+    return [part[kind] for part in parts if isinstance(part.get(kind), dict)]
+
+
+_KEPT_COMMANDS = 200
+_PID = lazy(r"(?i)\bPID: (\d{1,10})")
+_EXITED = lazy(r"(?m)^- \[PID (\d{1,10})\] .*\(Exit Code: (-?\d{1,9})\)$")
+_NOTICE = lazy(r"<task-notification>|<background_output>|\[Background ")
+
+
+class _BackgroundCommands:
+    """Tracks commands in the background, and the news of them that reaches the agent."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, str] = {}  # by process id
+
+    def launched(self, call: str, said: str) -> None:
+        pid = _PID.search(said[:500])
+        keep(self._calls, pid[1] if pid else call, call, _KEPT_COMMANDS)
+
+    def polled(self, at: Place, tool: str, given: Json, output: str) -> Iterator[Event]:
+        if tool == "read_background_output":
+            if call := self._calls.get(str(given.get("pid"))):
+                yield Progress(at, call, None, output)
+            else:
+                yield Gap(at, "the output of a command that is not known was read")
+        elif tool == "list_background_processes":
+            for pid, code in _EXITED.findall(output):
+                if call := self._calls.get(pid):
+                    status = Status.FAILED if int(code) else Status.OK
+                    yield Progress(at, call, status, exit_code=int(code))
+
+    def notified(self, at: Place, words: str) -> Iterator[Event]:
+        """The client's own notices differ from version to version, so none is trusted."""
+        if self._calls and _NOTICE.search(words[:500]):
+            yield Gap(at, "a background command ended, and how is not known")
+
 
 KEPT = 20_000  # more than fit in one line, where a row restates the whole history
 _MOST_OPEN = 1_000
@@ -23,7 +123,7 @@ _LAUNCH = lazy(r"\ACommand: |\nBackground PIDs: \d")
 _HIDDEN_BY_HOOK = b'"Tool result blocked'
 
 
-class _Open(Struct, frozen=True):
+class _Pending(Struct, frozen=True):
     at: Place
     name: str
     given: Json
@@ -47,9 +147,11 @@ def result_of(response: Json, status: str | None) -> Result:
 
 
 class Calls:
+    """Pairs calls with their results. Rows repeat, but each call and result is given once."""
+
     def __init__(self) -> None:
-        self.background = Background()
-        self._open: dict[str, _Open] = {}
+        self.background = _BackgroundCommands()
+        self._open: dict[str, _Pending] = {}
         self._known: dict[str, str] = {}
 
     def ask(
@@ -61,7 +163,7 @@ class Calls:
         if self._known.get(call) != mark:
             action = tools.action_of(name, given, cwd)
             keep(self._known, call, mark, KEPT)
-            keep(self._open, call, _Open(at, name, given, action), _MOST_OPEN)
+            keep(self._open, call, _Pending(at, name, given, action), _MOST_OPEN)
             yield Call(at, call, action, batch)
 
     def is_open(self, call: str) -> bool:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.readers.beside import FILE_ID, record_on
 from stepcheck.audit.readers.fields import mapping
+from stepcheck.audit.readers.lookahead import FILE_ID, record_on
 
 _PATH = lazy(r"(?:\b[A-Za-z]:\\|(?<![\w.])/)[^\n\"']{1,300}")
 _PATH_END = lazy(r"[/\\\s:]|\.?$")

@@ -6,27 +6,29 @@ from msgspec import Struct
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Delegate, Other, Shell
 from stepcheck.audit.events import (
     STEM,
+    Action,
     Actor,
     AgentMessage,
     Call,
+    Delegate,
     Event,
     Gap,
+    Other,
     Place,
     PlanChange,
     Progress,
     Prompt,
     Reply,
+    Shell,
     Status,
     TurnEnd,
 )
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, orphan
 from stepcheck.audit.readers.fields import Json
 from stepcheck.audit.readers.harness import results, tools
 from stepcheck.audit.readers.harness.results import Result
-from stepcheck.audit.readers.orphans import orphan
-from stepcheck.audit.readers.voices import MISSING_SUBAGENT
 
 _KEPT = 1_000
 _STOPS = ("C-c", "\x03")
@@ -36,7 +38,7 @@ _HARNESS = lazy(
 )
 
 
-class Request(Struct, frozen=True):
+class RawCall(Struct, frozen=True):
     """A call as it is recorded. Its id may be empty."""
 
     id: str
@@ -44,13 +46,15 @@ class Request(Struct, frozen=True):
     given: Json
 
 
-class Asked(Struct, frozen=True):
+class PendingCall(Struct, frozen=True):
+    """A call that waits for its result."""
+
     call: Call
-    request: Request
+    request: RawCall
     last_words: str | None
 
 
-def user_turn(at: Place, words: str) -> Prompt | TurnEnd:
+def _user_turn(at: Place, words: str) -> Prompt | TurnEnd:
     """Harnesses and hooks write in the user's name, too."""
     own = results.without_injected(words.lstrip()).strip()
     if own.startswith("[Request interrupted by user"):
@@ -59,22 +63,25 @@ def user_turn(at: Place, words: str) -> Prompt | TurnEnd:
 
 
 class Calls:
-    """A subclass may know one client's tools better than the common table does."""
+    """Pairs any harness's calls with their results, by the common table of tools.
+
+    A subclass may know one client's tools better than the common table does.
+    """
 
     def __init__(self) -> None:
         self.cwd = ""
-        self._open: dict[str, Asked] = {}
+        self._open: dict[str, PendingCall] = {}
         self._answered: dict[str, None] = {}
         self._running: dict[str, str] = {}  # the call that started it, by its session
         self._count = 0
 
-    def action(self, request: Request) -> Action:
+    def action(self, request: RawCall) -> Action:
         return tools.action_of(request.name, request.given, self.cwd)
 
     def reply(self, at: Place, call: str, action: Action, result: Result) -> Reply:
         return results.reply_of(at, call, action, result)
 
-    def plan(self, asked: Asked, reply: Reply) -> PlanChange | None:
+    def plan(self, asked: PendingCall, reply: Reply) -> PlanChange | None:
         request = asked.request
         return tools.plan_change(asked.call.at, request.name, request.given, reply.output)
 
@@ -95,7 +102,7 @@ class Calls:
         self,
         at: Place,
         words: str,
-        requests: Sequence[Request] = (),
+        requests: Sequence[RawCall] = (),
         batch: str = "",
         actor: Actor = Actor.AGENT,
     ) -> Iterator[Event]:
@@ -119,7 +126,12 @@ class Calls:
                 else Other(request.name, typed, opaque=not is_poll)
             )
             call = Call(at, key, action, batch or f"message {at.line}", actor)
-            keep(self._open, key, Asked(call, request, words if ending == "" else ending), _KEPT)
+            keep(
+                self._open,
+                key,
+                PendingCall(call, request, words if ending == "" else ending),
+                _KEPT,
+            )
             yield call
 
     def answer(self, at: Place, call: str, result: Result) -> Iterator[Event]:
@@ -156,12 +168,12 @@ class Calls:
     def hear(self, at: Place, words: str) -> Iterator[Event]:
         """A message in the user's name."""
         yield from self.hand_in()
-        yield user_turn(at, words)
+        yield _user_turn(at, words)
 
     def _is_for(self, key: str, call: str) -> bool:
         return self._open[key].request.id in ("", call)
 
-    def _polled(self, asked: Asked, reply: Reply) -> Iterator[Event]:
+    def _polled(self, asked: PendingCall, reply: Reply) -> Iterator[Event]:
         session = _session(asked.request)
         started = self._running.get(session)
         if started is None or reply.status in (Status.REFUSED, Status.SKIPPED):
@@ -176,5 +188,5 @@ class Calls:
         yield Reply(reply.at, reply.id, Status.OK)
 
 
-def _session(request: Request) -> str:
+def _session(request: RawCall) -> str:
     return str(request.given.get("session_id", request.given.get("shellId", "")))

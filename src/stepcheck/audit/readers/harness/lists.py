@@ -7,10 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from stepcheck.audit.events import Gap, Place
-from stepcheck.audit.readers.documents import documents
 from stepcheck.audit.readers.fields import Json, mapping, text
 from stepcheck.audit.readers.format import Recording
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
 
 Records = Iterable[tuple[Place, Any] | Gap]
 RecordsOf = Callable[[Any], list[Any] | None]
@@ -27,7 +26,7 @@ def wholes_in(value: Any, records_of: RecordsOf) -> list[Any]:
 
 
 def recordings(
-    source: Source, records_of: RecordsOf, read: Callable[[Json, Records], Recording]
+    source: TranscriptFile, records_of: RecordsOf, read: Callable[[Json, Records], Recording]
 ) -> Iterator[Recording]:
     """`read` is given what surrounds a transcript's records, and the records."""
 

@@ -4,8 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Edit, Shell
-from stepcheck.audit.events import STEM, Place, Reply, Status
+from stepcheck.audit.events import STEM, Action, Edit, Place, Reply, Shell, Status
 from stepcheck.audit.readers.fields import Json, joined, mapping, number, text
 
 _LONGEST_LITERAL = 200_000

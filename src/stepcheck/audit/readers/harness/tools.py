@@ -4,15 +4,21 @@ import shlex
 from typing import Literal
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.actions import Action, Bookkeeping, FileEdit, Look, Mode, Other
-from stepcheck.audit.events import Place, PlanChange
-from stepcheck.audit.readers import asks
-from stepcheck.audit.readers.arguments import json_in
+from stepcheck.audit.events import (
+    Action,
+    Bookkeeping,
+    FileEdit,
+    Look,
+    Mode,
+    Other,
+    Place,
+    PlanChange,
+)
+from stepcheck.audit.readers import common_tools, cursor
 from stepcheck.audit.readers.claude_code import tools as claude
-from stepcheck.audit.readers.cursor import tools as cursor
+from stepcheck.audit.readers.common_tools import unlisted_action, whole_plan
 from stepcheck.audit.readers.fields import Json, joined, mapping, mappings, optional_text, text
-from stepcheck.audit.readers.plans import whole_plan
-from stepcheck.audit.readers.services import unlisted_action
+from stepcheck.audit.readers.jsonl import json_in
 
 Role = Literal["shell", "edit", "read", "plan"]
 """What a harness can say of a tool whose name is its own."""
@@ -63,7 +69,7 @@ _MAY_CHECK = lazy(r"(?i)verify|validate|pytest|typecheck|(?:^|[_.-])(?:checks?|c
 _ONLY_READS = lazy(r"(?i)(?:^|[_.-])(?:get|list|read|view|search|find|fetch|lookup|query)")
 
 
-def kind_of(name: str) -> str:
+def _kind_of(name: str) -> str:
     return _KINDS.get(name.rpartition(".")[2].lower().replace("_", "").replace("-", ""), "")
 
 
@@ -78,30 +84,30 @@ def common_call(role: Role, given: Json) -> tuple[str, Json]:
 
 
 def action_of(name: str, given: Json, cwd: str) -> Action:
-    kind, path = kind_of(name), text(given, *_PATH)
+    kind, path = _kind_of(name), text(given, *_PATH)
     if kind == "editor":
         kind = _EDITOR_COMMANDS.get(text(given, "command"), "replace")
     match kind:
         case "shell" if command := _command(given):
-            return asks.shell(command, cwd, text(given, *_FOLDER))
+            return common_tools.shell(command, cwd, text(given, *_FOLDER))
         case "replace" if path:
             parts = mappings(given.get("edits")) or [given]
-            return asks.edit(*(_replacement(path, part) for part in parts))
+            return common_tools.edit(*(_replacement(path, part) for part in parts))
         case "write" | "append" | "delete" if path:
-            return asks.change(path, Mode(kind), optional_text(given, *_CONTENT))
+            return common_tools.change(path, Mode(kind), optional_text(given, *_CONTENT))
         case "patch" if path and text(given, "type") in _OPERATIONS:  # the Responses API's own
             verb = _OPERATIONS[given["type"]]
-            return asks.patch(f"*** {verb} File: {path}\n{text(given, 'diff')}")
+            return common_tools.patch(f"*** {verb} File: {path}\n{text(given, 'diff')}")
         case "patch":
-            return asks.patch(text(given, "input", "patch", "patchText"))
+            return common_tools.patch(text(given, "input", "patch", "patchText"))
         case "read":
             return Look(path)
         case "search":
-            return asks.search(path, text(given, "pattern", "query", "regex"))
+            return common_tools.search(path, text(given, "pattern", "query", "regex"))
         case "plan" | "finish" | "bookkeeping":
             return Bookkeeping()
         case "delegate":
-            return asks.delegate(given, "task")
+            return common_tools.delegate(given, "task")
     if _is_task_tool(name, given):
         return Bookkeeping()
     action = unlisted_action(name, given, cwd)
@@ -127,7 +133,7 @@ def _command(given: Json) -> str:
 def _replacement(path: str, given: Json) -> FileEdit:
     old, new = optional_text(given, *_OLD), optional_text(given, *_NEW, "insert_text")
     if old is not None:
-        return FileEdit(path, Mode.REPLACE, old, new or "", asks.is_everywhere(given))
+        return FileEdit(path, Mode.REPLACE, old, new or "", common_tools.is_everywhere(given))
     return FileEdit(path, Mode.SCRIPT if new is None else Mode.APPEND, new=new)
 
 
@@ -137,7 +143,7 @@ def typed_input(name: str, given: Json) -> str | None:
         return text(given, "chars")
     if name in ("read_bash", "read_powershell"):
         return ""
-    if kind_of(name) != "shell":
+    if _kind_of(name) != "shell":
         return None
     typed = _command(given).strip()
     return typed if given.get("is_input") in (True, "true") or typed in ("", "C-c") else None
@@ -146,7 +152,7 @@ def typed_input(name: str, given: Json) -> str | None:
 def plan_change(at: Place, name: str, given: Json, output: str) -> PlanChange | None:
     if _is_task_tool(name, given):
         return claude.plan_change(at, name, given, output, {})
-    if kind_of(name) != "plan" or given.get("command") == "view":
+    if _kind_of(name) != "plan" or given.get("command") == "view":
         return None
     lists = (_as_list(given.get(key)) for key in _STEPS)
     steps = next((steps for steps in lists if steps is not None), None)
@@ -172,7 +178,7 @@ def thought(name: str, given: Json) -> str:
 
 def last_words(name: str, given: Json) -> str | None:
     """If the call hands the work in: the message that it carries, which may be empty."""
-    kind = kind_of(name)
+    kind = _kind_of(name)
     if kind == "finish":
         return text(given, *_LAST_WORDS) or text(mapping(given.get("outputs")), "content")
     return "" if kind == "shell" and _SUBMITS.match(text(given, "command")) else None

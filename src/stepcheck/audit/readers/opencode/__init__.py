@@ -1,16 +1,89 @@
 """OpenCode: its export, its database, and the output of `opencode run --format json`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from stepcheck.audit.events import Event, Gap, Session
-from stepcheck.audit.readers.documents import documents
-from stepcheck.audit.readers.fields import Json, mapping, mappings, moment, text
+import msgspec
+from msgspec import Struct, field
+
+from stepcheck.audit.events import STEM, AgentMessage, Call, Event, Gap, Place, Session, TurnEnd
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT
+from stepcheck.audit.readers.fields import Json, iso_time, mapping, mappings, text
 from stepcheck.audit.readers.format import Format, Recording
-from stepcheck.audit.readers.opencode import database
+from stepcheck.audit.readers.jsonl import LineReader, unknown
+from stepcheck.audit.readers.opencode import database, messages
 from stepcheck.audit.readers.opencode.messages import Messages
-from stepcheck.audit.readers.opencode.stream import StreamReader
-from stepcheck.audit.readers.source import Source
+from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
+
+
+class _Row(Struct, gc=False):
+    type: str = ""
+    timestamp: Any = None
+    session: str = field(default="", name="sessionID")
+    part: Json = {}
+
+
+class _StreamReader(LineReader[_Row]):
+    """Follows `opencode run --format json`: each part once it has ended, but no prompt."""
+
+    decoder = msgspec.json.Decoder(_Row)
+    is_printed = True
+
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self._session = self._cwd = ""
+        self._step = 0
+
+    def matters(self, record: dict[str, Any]) -> bool:
+        return record.get("type") in ("tool_use", "text")
+
+    def read_row(self, row: _Row, at: Place) -> Iterator[Event]:
+        if row.session and row.session != self._session:
+            yield Session(fresh=bool(self._session), began=iso_time(row.timestamp))
+            self._session, self._cwd = row.session, ""
+        match row.type:
+            case "step_start":
+                self._step = at.line
+            case "tool_use":
+                yield from self._tool(row.part, at)
+            case "text":
+                words = text(row.part, "text")
+                if words.startswith(STEM) or row.part.get("synthetic"):
+                    yield TurnEnd(at)
+                elif words.strip():
+                    yield AgentMessage(at, words)
+            case "step_finish":
+                if row.part.get("reason") == "stop":
+                    yield TurnEnd(at)
+            case "reasoning" | "error":
+                pass
+            case _:
+                yield unknown(at, row.type, self.raw)
+
+    def _tool(self, part: Json, at: Place) -> Iterator[Event]:
+        state = mapping(part.get("state"))
+        if state.get("status") in ("pending", "running"):
+            return
+        if state.get("status") not in messages.ENDED:
+            yield self.damage(at, "a call of an unexpected shape")
+            return
+        if not self._cwd and (root := _root_in(state)):
+            self._cwd = root
+            yield Session(root)
+        batch = f"{text(part, 'messageID')}/{self._step or at.line}"
+        call = Call(at, str(at.line), messages.action_of(part, self._cwd), batch)
+        yield call
+        if messages.subagent_of(call, state) is not None:
+            yield Gap(at, MISSING_SUBAGENT)
+        yield from messages.result_events(call, part, at)
+
+
+def _root_in(state: Json) -> str:
+    """The stream names no folder, but a file tool's title is its path within the project."""
+    path, title = text(mapping(state.get("input")), "filePath"), text(state, "title")
+    is_within = title and path.endswith((f"/{title}", f"\\{title}"))
+    return path[: -len(title) - 1] if is_within else ""
 
 
 def _as_export(value: Any) -> Json:
@@ -37,7 +110,7 @@ def _is_stream(value: Any) -> bool:
     return record.keys() >= {"type", "sessionID"} and ("part" in record or "error" in record)
 
 
-def _read(source: Source) -> Iterator[Recording]:
+def _read(source: TranscriptFile) -> Iterator[Recording]:
     if source.start.startswith(database.MAGIC):
         yield from database.recordings(source)
         return
@@ -52,7 +125,7 @@ def _read(source: Source) -> Iterator[Recording]:
 
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
     info = mapping(export.get("info"))
-    began = moment(mapping(info.get("time")).get("created"))
+    began = iso_time(mapping(info.get("time")).get("created"))
     yield Session(text(info, "directory") or None, began=began)
     yield from damage
     reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
@@ -76,6 +149,6 @@ FORMATS = (
         title="opencode run --format json",
         agent="opencode",
         recognises=_is_stream,
-        line_reader=StreamReader,
+        line_reader=_StreamReader,
     ),
 )

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stepcheck.audit.events import Event, Gap, Place, Session, Unknown
-from stepcheck.audit.readers.fields import Json, mapping, moment, number, text
+from stepcheck.audit.readers.attribution import subagent_work
+from stepcheck.audit.readers.fields import Json, iso_time, mapping, number, text
 from stepcheck.audit.readers.format import Recording
 from stepcheck.audit.readers.jsonl import too_deep, values_in
 from stepcheck.audit.readers.opencode.messages import Messages
 from stepcheck.audit.readers.registry import not_a_transcript
-from stepcheck.audit.readers.source import Source, Wanted
-from stepcheck.audit.readers.voices import subagent_work
+from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile
 from stepcheck.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,15 +43,15 @@ def discover(project: Path | None) -> Iterator[Path]:
     for path in filter(Path.is_file, [data / chosen] if chosen else data.glob("opencode*.db")):
         found = True  # the audit will say why it cannot be read
         with suppress(InputError), _opened(path) as database:
-            found = bool(_sessions(database, Wanted(project, None, 1)))
+            found = bool(_sessions(database, SessionFilter(project, None, 1)))
         if found:
             yield path
 
 
-def recordings(source: Source) -> Iterator[Recording]:
+def recordings(source: TranscriptFile) -> Iterator[Recording]:
     """Each must be read before the next is asked for: the database is closed after the last."""
     with source.as_file() as path, _opened(path) as database:
-        for session in _sessions(database, source.wanted or Wanted(None, None, None)):
+        for session in _sessions(database, source.wanted or SessionFilter(None, None, None)):
             yield Recording(_events(database, session), session.id)
 
 
@@ -106,7 +106,7 @@ def _columns(database: Connection, table: str) -> set[str]:
     return {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}
 
 
-def _sessions(database: Connection, wanted: Wanted) -> list[_Session]:
+def _sessions(database: Connection, wanted: SessionFilter) -> list[_Session]:
     """The top-level sessions that are wanted, the most recently changed last."""
     revert = "revert" if "revert" in _columns(database, "session") else "NULL"
     rows = database.execute(
@@ -145,7 +145,7 @@ def _is_newer(database: Connection, session: str) -> bool:
 
 def _events(database: Connection, session: _Session) -> Iterator[Event]:
     with _faults():
-        yield Session(session.directory or None, began=moment(session.created))
+        yield Session(session.directory or None, began=iso_time(session.created))
         reader, children = Messages(session.undone_from), _Children(database, session.descendants)
         for _, name in _listed(database, session.id):
             yield from _read(database, name, reader, children)
