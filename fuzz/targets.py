@@ -126,7 +126,7 @@ def hook(data: bytes) -> None:
         mock.patch.dict(os.environ, HOME=str(Path(home).resolve())),
         mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(confined))),
         mock.patch("stepcheck.hooks.journal.note_fault", note_fault),
-        mock.patch("stepcheck.hooks.options.Deadline._wait"),  # it would end the process with 0
+        mock.patch("stepcheck.hooks.main.Deadline._wait"),  # it would end the process with 0
         mock.patch("stepcheck.hooks.tail.MAX_LAG_S", 0),
     ):
         outcome = cli("hook", client)

@@ -4,3 +4,4 @@ A hook runs after most tool calls, so each module imports the heavy parts only o
 """
 
 CLIENTS = ("claude-code", "codex", "gemini", "opencode")
+DEFAULT_SECONDS = 8.0  # until a hook gives up

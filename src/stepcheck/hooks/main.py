@@ -1,16 +1,44 @@
 """`stepcheck hook CLIENT`. It fails open: whatever happens, it exits 0 by its own deadline."""
 
+import _thread  # threading would take longer to import than most hook calls take to run
 import json
 import os
 import sys
+import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
 from stepcheck.errors import InputError
-from stepcheck.hooks import CLIENTS, journal
+from stepcheck.hooks import CLIENTS, DEFAULT_SECONDS, journal
 from stepcheck.hooks.clients.base import BaseClient
-from stepcheck.hooks.options import DEFAULT_SECONDS, Deadline, HookMode, hook_options
 from stepcheck.hooks.payload import HookInput, Json, read_payload
+
+_POLL_INTERVAL_S = 0.1  # seconds between looks at a deadline that may be moved
+
+
+class Deadline:
+    """Ends the process with status 0 once `seconds` have passed, unless it is cancelled.
+
+    Its thread can end the process even while the main one is blocked on a read.
+    """
+
+    def __init__(self, seconds: float, on_expiry: Callable[[], None]) -> None:
+        self.began = time.monotonic()
+        self.seconds = seconds
+        self._on_expiry = on_expiry
+        self._running = _thread.allocate_lock()
+        self._running.acquire()
+        _thread.start_new_thread(self._wait, ())
+
+    def cancel(self) -> None:
+        self._running.release()
+
+    def _wait(self) -> None:
+        while not self._running.acquire(timeout=_POLL_INTERVAL_S):
+            if time.monotonic() > self.began + self.seconds:
+                self._on_expiry()
+                os._exit(0)
 
 
 def run(words: list[str]) -> int:
@@ -51,6 +79,7 @@ def _say(text: str) -> bool:
 
 
 def _answer(client: BaseClient, hook: HookInput, mode: str | None, deadline: Deadline) -> Json:
+    from stepcheck.hooks.options import HookMode, hook_options
     from stepcheck.settings import Settings
 
     _import_msgspec_alone()

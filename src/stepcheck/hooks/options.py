@@ -1,43 +1,10 @@
-"""The hook's settings, and the deadline that keeps an agent from waiting for it."""
+"""The hook's own settings."""
 
-import _thread  # threading would take longer to import than most hook calls take to run
-import os
-import time
-from collections.abc import Callable
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from stepcheck.settings import Settings
-
-
-DEFAULT_SECONDS = 8.0
-_POLL_INTERVAL_S = 0.1  # seconds between looks at a deadline that may be moved
-
-
-class Deadline:
-    """Ends the process with status 0 once `seconds` have passed, unless it is cancelled.
-
-    Its thread can end the process even while the main one is blocked on a read.
-    """
-
-    def __init__(self, seconds: float, on_expiry: Callable[[], None]) -> None:
-        self.began = time.monotonic()
-        self.seconds = seconds
-        self._on_expiry = on_expiry
-        self._running = _thread.allocate_lock()
-        self._running.acquire()
-        _thread.start_new_thread(self._wait, ())
-
-    def cancel(self) -> None:
-        self._running.release()
-
-    def _wait(self) -> None:
-        while not self._running.acquire(timeout=_POLL_INTERVAL_S):
-            if time.monotonic() > self.began + self.seconds:
-                self._on_expiry()
-                os._exit(0)
-
+from stepcheck.hooks import DEFAULT_SECONDS
+from stepcheck.settings import Settings
 
 SECONDS_WITH_A_MODEL = 45.0
 
@@ -56,7 +23,7 @@ class HookOptions(NamedTuple):
     second_opinion: bool = False
 
 
-def hook_options(settings: "Settings", mode: str | None = None) -> HookOptions:
+def hook_options(settings: Settings, mode: str | None = None) -> HookOptions:
     """Reads the `[hook]` settings. `mode` is the value of the `--mode` flag."""
     chosen = settings.choice("hook", "mode", list(HookMode), flag=mode)
     deadline = settings.number("hook", "deadline", most=600)

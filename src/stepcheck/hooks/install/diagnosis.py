@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.errors import InputError
-from stepcheck.hooks import journal
+from stepcheck.hooks import DEFAULT_SECONDS, journal
 from stepcheck.hooks.install import files
 from stepcheck.hooks.install.clients import CLAUDE_CODE, ClientConfig, Scope
 from stepcheck.hooks.install.command import (
@@ -32,7 +32,7 @@ from stepcheck.hooks.install.obstacles import (
 )
 from stepcheck.hooks.install.proof import failure_of
 from stepcheck.hooks.install.receipts import Receipt
-from stepcheck.hooks.options import DEFAULT_SECONDS, HookMode, hook_options
+from stepcheck.hooks.options import HookMode, hook_options
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.settings import Settings, project_root
 
