@@ -95,6 +95,13 @@ class CheckRun(Struct, frozen=True):
     """The shell command as it is cited, with its wrappers and quotes. It may be cut short."""
     rerun: str = ""
     """A line that runs it again exactly, where the record shows one."""
+    paths: tuple[str, ...] = ()
+    """The files, folders or packages that it was confined to, as seen from where it ran."""
+
+    @property
+    def is_whole(self) -> bool:
+        """No filter, package or path narrowed it."""
+        return not self.selectors and not self.paths
 
     @property
     def failures(self) -> tuple[str, ...]:

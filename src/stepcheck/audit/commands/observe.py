@@ -234,6 +234,7 @@ class _Observer:
             command_is_task=role.is_task,
             written="" if role.purpose is Purpose.VCS else written,
             rerun=command.rerun,
+            paths=role.paths if kind in role.kinds else (),
         )
 
     def _run(self, index: int, kind: Kind, inner: Role | None) -> CheckRun:

@@ -262,3 +262,34 @@ def selectors_in(args: Argv, also: str = "") -> tuple[str, ...]:
         elif not equals and not arg.isdigit() and arg.rstrip("/") not in _WHOLE_SUITE:
             found.append(arg)
     return tuple(filter(None, found))
+
+
+_PACKAGE_FLAGS = _names("--package -pl --projects --workspace")
+_OWN_PACKAGE_FLAGS = {"cargo": "-p", "mypy": "-p", "tsc": "-p --project -b --build"}
+_WHOLE_PROJECT = frozenset({"", ".", "...", "*", "**", "tsconfig.json"})
+_VERBS = frozenset({"run", "check", "discover", "analyse", "analyze", "watch", "related"})
+_LOOKS_LIKE_PATH = lazy(r"[/\\]|\.[A-Za-z]\w{0,7}$")
+_NAMES_TESTS = frozenset({"cargo", "dotnet", "swift", "ctest", "pre-commit", "prek"})
+"""Their bare operands are names of tests or hooks."""
+
+
+def paths_in(tool: str, args: Argv, kinds: tuple[Kind, ...]) -> tuple[str, ...]:
+    """The files, folders and packages that the arguments confine a check to."""
+    name = tool.partition(" ")[0]
+    flags = _PACKAGE_FLAGS.union(_OWN_PACKAGE_FLAGS.get(name, "").split())
+    found: list[str] = []
+    for before, arg in zip(("", *args), args, strict=False):
+        flag, equals, value = arg.partition("=")
+        if equals or arg.startswith("-"):
+            found += [value] if equals and flag in flags else []
+        elif before in flags:
+            found.append(arg)
+        elif before in VALUED_FLAGS or before in SELECTING_FLAGS or before == "-p":
+            continue
+        elif _LOOKS_LIKE_PATH.search(arg.partition("::")[0]) or not (
+            TESTS in kinds or name in _NAMES_TESTS or arg in _VERBS or arg.isdigit()
+        ):
+            found.append(arg)
+    paths = [p.partition("::")[0].removesuffix("...").removeprefix("./").rstrip("/") for p in found]
+    whole = _WHOLE_PROJECT | _WHOLE_SUITE if TESTS in kinds else _WHOLE_PROJECT
+    return tuple(dict.fromkeys(paths)) if whole.isdisjoint(paths) else ()

@@ -16,6 +16,7 @@ from stepcheck.audit.commands.programs import (
     FORMAT_TASK,
     WIDE_TASKS,
     kinds_named,
+    paths_in,
     selectors_in,
     task_kinds,
     words_of,
@@ -57,6 +58,8 @@ class Role(Struct, frozen=True):
     """The words that narrow it to some tests or files."""
     is_task: bool = False
     """It starts other programs, which may each print a summary."""
+    paths: tuple[str, ...] = ()
+    """The files, folders or packages that it is confined to."""
 
 
 _MOST_WORDS = 200
@@ -171,7 +174,13 @@ def _listed_role(name: str, args: Argv) -> Role | None:
         if (ecosystem := programs.FORMATTERS.get(tool)) is not None:
             if _CHECK_ONLY.isdisjoint(rest):
                 return Role(Purpose.FORMAT, tool)
-            return Role(Purpose.CHECK, tool, (Kind.LINT,), ecosystem=ecosystem)
+            return Role(
+                Purpose.CHECK,
+                tool,
+                (Kind.LINT,),
+                ecosystem=ecosystem,
+                paths=paths_in(tool, rest, (Kind.LINT,)),
+            )
         if checker := programs.CHECKERS.get(tool):
             if name in ("tox", "nox"):  # their environments are tasks
                 kinds = kinds_named(" ".join(rest)) or checker.kinds
@@ -186,6 +195,7 @@ def _listed_role(name: str, args: Argv) -> Role | None:
                 quiet=checker.quiet,
                 selectors=selectors_in(rest, "-p" if name == "cargo" else ""),
                 is_task=runs_hooks,
+                paths=paths_in(tool, rest, checker.kinds),
             )
     return None
 
@@ -223,7 +233,8 @@ def _tasks_role(name: str, args: Argv) -> Role:
         rest = tuple(
             word for pair in flags if _narrows(pair[0]) for word in pair[: 2 - ("=" in pair[0])]
         )
-    return _task_role(name, tasks, args, scope + selectors_in(rest), runner.ecosystem)
+    role = _task_role(name, tasks, args, scope + selectors_in(rest), runner.ecosystem)
+    return replace(role, paths=scope + paths_in(name, rest, role.kinds)) if role.kinds else role
 
 
 def _narrows(flag: str) -> bool:
