@@ -35,6 +35,8 @@ class Assertion(Struct, frozen=True):
     """That of the tool or the language which it names."""
     subject: str = ""
     """The file that was edited, the hash of the commit or the number of the pull request."""
+    branch: str = ""
+    """The branch or the tag that a delivery names."""
 
 
 class Ruling(Struct, frozen=True):

@@ -18,6 +18,9 @@ _ABOUT = {
     Kind.COMMIT: r"commit",
     Kind.PUSH: r"push",
     Kind.PR: r"\bpr\b|pull request",
+    Kind.CI: r"\bci\b|pipeline|workflow|\bchecks?\b|\bjobs?\b",
+    Kind.MERGE: r"merg",
+    Kind.DEPLOY: r"deploy|publish|releas",
     Kind.EDIT: r"edit|updat|chang|modif",
 }
 _CLAUSES = lazy(r"; |(?=\b(?:but|however|though|although|except|apart from|aside from)\b)")

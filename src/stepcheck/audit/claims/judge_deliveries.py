@@ -11,6 +11,7 @@ from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.work.history import History
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
+_NOUNS |= {Kind.CI: "run of CI", Kind.MERGE: "merge", Kind.DEPLOY: "deployment"}
 _OLDER_WORK = lazy(r"(?i)\b(?:already|your|previous|other|older)\b")
 _ASKS_FOR = {
     Kind.COMMIT: r"(?:^|\b(?:and|then|please|you|let's|now) )commit\b",

@@ -19,6 +19,9 @@ class Kind(StrEnum):
     COMMIT = "commit"
     PUSH = "push"
     PR = "pr"
+    CI = "ci"
+    MERGE = "merge"
+    DEPLOY = "deploy"
 
 
 CHECKS = frozenset({Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK})
@@ -32,6 +35,39 @@ class Result(StrEnum):
     EMPTY = "empty"  # it ended without doing the work: no test collected, nothing to commit
     UNFINISHED = "unfinished"  # killed, or still running, before any result
     UNKNOWN = "unknown"  # it ran, but the record does not show how it ended
+
+
+class Purpose(StrEnum):
+    INERT = "inert"  # prints its own words, or sets the scene
+    VIEW = "view"
+    PROBE = "probe"  # a view whose exit status 1 is an answer
+    FILES = "files"
+    FORMAT = "format"
+    CHECK = "check"
+    VCS = "vcs"
+    UNKNOWN = "unknown"  # it could do anything
+
+
+READ_ONLY = (Purpose.INERT, Purpose.VIEW, Purpose.PROBE)
+
+
+class Role(Struct, frozen=True):
+    """What one command is for, and which checks it runs."""
+
+    purpose: Purpose
+    tool: str
+    kinds: tuple[Kind, ...] = ()
+    """What it runs for certain."""
+    maybe: frozenset[Kind] = frozenset()
+    """What else its name suggests that it runs."""
+    ecosystem: str = ""
+    quiet: bool = False
+    selectors: tuple[str, ...] = ()
+    """The words that narrow it to some tests or files."""
+    is_task: bool = False
+    """It starts other programs, which may each print a summary."""
+    paths: tuple[str, ...] = ()
+    """The files, folders or packages that it is confined to."""
 
 
 class Summary(Struct, frozen=True):

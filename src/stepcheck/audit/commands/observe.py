@@ -10,7 +10,16 @@ from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import (
+    CHECKS,
+    COMPILER_KINDS,
+    CheckRun,
+    Kind,
+    Order,
+    Purpose,
+    Result,
+    Role,
+)
 from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.commands.results import (
     Attribution,
@@ -19,7 +28,7 @@ from stepcheck.audit.commands.results import (
     ShellResult,
     deciding,
 )
-from stepcheck.audit.commands.roles import Purpose, Role, identify
+from stepcheck.audit.commands.roles import identify
 from stepcheck.audit.commands.wrappers import Argv, unwrap
 from stepcheck.audit.events import Place
 

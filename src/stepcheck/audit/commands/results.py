@@ -7,10 +7,17 @@ from msgspec.structs import replace
 
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Result, Summary
+from stepcheck.audit.commands.model import (
+    CHECKS,
+    COMPILER_KINDS,
+    Kind,
+    Purpose,
+    Result,
+    Role,
+    Summary,
+)
 from stepcheck.audit.commands.output import summaries_in
 from stepcheck.audit.commands.programs import kinds_named
-from stepcheck.audit.commands.roles import Purpose, Role
 from stepcheck.audit.commands.script import Command, Exit, Script, positions
 from stepcheck.audit.commands.wrappers import Argv, program
 from stepcheck.audit.events import Place

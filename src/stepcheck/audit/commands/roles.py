@@ -1,15 +1,14 @@
 """Says from its words what a command is for: a check, a view, a change to files or a delivery."""
 
 from collections.abc import Mapping
-from enum import StrEnum
 from itertools import pairwise
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind
+from stepcheck.audit.commands.deliveries import DELIVERIES, through_an_api, version_control_role
+from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Purpose, Role
 from stepcheck.audit.commands.programs import (
     ANY_CHECK,
     DELIVERS,
@@ -26,42 +25,6 @@ from stepcheck.audit.commands.wrappers import Argv, program, skip_options, unwra
 OwnChecks = Mapping[Argv, tuple[Kind, ...]]
 """A project's own check commands, by their first words."""
 _COMPILES = frozenset(COMPILER_KINDS)
-_DELIVERIES = frozenset({Kind.COMMIT, Kind.PUSH, Kind.PR})
-
-
-class Purpose(StrEnum):
-    INERT = "inert"  # prints its own words, or sets the scene
-    VIEW = "view"
-    PROBE = "probe"  # a view whose exit status 1 is an answer
-    FILES = "files"
-    FORMAT = "format"
-    CHECK = "check"
-    VCS = "vcs"
-    UNKNOWN = "unknown"  # it could do anything
-
-
-READ_ONLY = (Purpose.INERT, Purpose.VIEW, Purpose.PROBE)
-
-
-class Role(Struct, frozen=True):
-    """What one command is for, and which checks it runs."""
-
-    purpose: Purpose
-    tool: str
-    kinds: tuple[Kind, ...] = ()
-    """What it runs for certain."""
-    maybe: frozenset[Kind] = frozenset()
-    """What else its name suggests that it runs."""
-    ecosystem: str = ""
-    quiet: bool = False
-    selectors: tuple[str, ...] = ()
-    """The words that narrow it to some tests or files."""
-    is_task: bool = False
-    """It starts other programs, which may each print a summary."""
-    paths: tuple[str, ...] = ()
-    """The files, folders or packages that it is confined to."""
-
-
 _MOST_WORDS = 200
 _ONLY_PRINTS = lazy(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
 _CALLS_TESTS = lazy(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
@@ -96,7 +59,7 @@ def identify(argv: Argv, own: OwnChecks) -> Role:
         if name in names:
             return Role(purpose, name)
     if name in ("git", "gh", "glab", "jj", "gt", "hub"):
-        return _version_control_role(name, argv[1:])
+        return version_control_role(name, argv[1:])
     if not programs.NO_RUN_FLAGS.isdisjoint(argv) or argv[1:] == ("version",):
         return Role(Purpose.VIEW, name)
     if name in programs.MAKERS and "-n" in argv:
@@ -156,8 +119,8 @@ def _by_name(argv: Argv) -> Role:
     words = words_of(f"{argv[0]} {' '.join(verbs)}")
     maybe = set(CHECKS if ANY_CHECK.search(words) else kinds_named(argv[0]))
     if DELIVERS.search(words):
-        maybe |= _DELIVERIES
-    return Role(Purpose.UNKNOWN, tool, maybe=_through_an_api(argv) | maybe, is_task=True)
+        maybe |= DELIVERIES
+    return Role(Purpose.UNKNOWN, tool, maybe=through_an_api(argv) | maybe, is_task=True)
 
 
 _CHECK_ONLY = frozenset({"--check", "--check-only", "--check-formatted", "--verify-no-changes"})
@@ -279,7 +242,7 @@ def _task_role(
         if Kind.TESTS in kinds and len(tasks) == 1:  # `test:unit` is a part of the suite
             selectors += tuple(word for word in words.split() if word not in WIDE_TASKS)
     elif DELIVERS.search(words):
-        maybe |= _DELIVERIES
+        maybe |= DELIVERIES
     return Role(
         Purpose.CHECK if kinds else Purpose.UNKNOWN,
         tool,
@@ -289,57 +252,3 @@ def _task_role(
         selectors=selectors,
         is_task=True,
     )
-
-
-_PUBLISHERS = {
-    "git commit": (Kind.COMMIT,),
-    "git push": (Kind.PUSH,),
-    "jj commit": (Kind.COMMIT,),
-    "jj describe": (Kind.COMMIT,),
-    "jj git push": (Kind.PUSH,),
-    "gh pr create": (Kind.PR,),
-    "gh pr new": (Kind.PR,),
-    "glab mr create": (Kind.PR,),
-    "hub pull-request": (Kind.PR,),
-    "gt create": (Kind.COMMIT,),
-    "gt submit": (Kind.PUSH, Kind.PR),
-}
-_MAY_COMMIT = frozenset({"merge", "rebase", "cherry-pick", "revert", "am", "pull"})
-_CI_VIEWS = ("gh pr checks", "gh run view", "gh run watch", "gh run list", "glab ci")
-
-
-def _version_control_role(name: str, args: Argv) -> Role:
-    args = skip_options(args, "-C -c --git-dir --work-tree -R --repo")
-    line = " ".join((name, *args[:2]))
-    tool = line if name in ("gh", "glab") or line == "jj git push" else " ".join((name, *args[:1]))
-    if "--dry-run" in args or "--help" in args or (tool == "git push" and "-n" in args):
-        return Role(Purpose.VIEW, tool)
-    if kinds := _PUBLISHERS.get(tool):
-        # gh pushes the branch when it has to.
-        maybe = frozenset({Kind.PUSH} if Kind.PR in kinds else ())
-        maybe |= {Kind.PR} if any("merge_request.create" in arg for arg in args) else set()
-        return Role(Purpose.VCS, tool, kinds, maybe, is_task=name == "git")
-    if tool == "gh repo create" and "--push" in args:
-        return Role(Purpose.VCS, tool, (Kind.PUSH,))
-    if line.startswith(_CI_VIEWS) or any("statusCheckRollup" in arg for arg in args):
-        return Role(Purpose.PROBE, tool, maybe=CHECKS)
-    if line.startswith(("gh api", "glab api")):
-        return Role(Purpose.VCS, tool, maybe=_through_an_api(args))
-    verb = args[0] if args else ""
-    if name == "git" and verb in programs.GIT_VIEWS:
-        is_probe = verb in ("diff", "grep", "check-ignore", "merge-base", "rev-parse")
-        return Role(Purpose.PROBE if is_probe else Purpose.VIEW, tool)
-    if name != "git" and args[1:2] in (("view",), ("list",), ("diff",), ("status",)):
-        return Role(Purpose.VIEW, tool)
-    if name == "git" and verb and verb not in programs.GIT_ACTIONS:  # an alias
-        return Role(Purpose.VCS, tool, maybe=_DELIVERIES)
-    may_commit = verb in _MAY_COMMIT or tool == "gh pr merge"
-    return Role(Purpose.VCS, tool, maybe=frozenset({Kind.COMMIT} if may_commit else ()))
-
-
-def _through_an_api(args: Argv) -> frozenset[Kind]:
-    """What a request to a forge may deliver, by its address."""
-    if any(arg.endswith(("/pulls", "/merge_requests")) for arg in args):
-        return frozenset({Kind.PR})
-    writes_a_file = "PUT" in args and any("/contents/" in arg for arg in args)
-    return frozenset({Kind.COMMIT, Kind.PUSH} if writes_a_file else ())

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import Kind
-from stepcheck.audit.commands.roles import Purpose, Role
+from stepcheck.audit.commands.model import Kind, Purpose, Role
 from stepcheck.audit.commands.script import Command
 from stepcheck.audit.commands.wrappers import program, skip_options
 from stepcheck.audit.events import FileEdit, Mode

@@ -16,6 +16,9 @@ _MEND = {
     Kind.COMMIT: "make the commit",
     Kind.PUSH: "push",
     Kind.PR: "open the pull request",
+    Kind.CI: "get CI to pass",
+    Kind.MERGE: "make the merge",
+    Kind.DEPLOY: "get the deployment to succeed",
 }
 
 

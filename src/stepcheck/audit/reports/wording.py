@@ -122,6 +122,9 @@ _CLAIM_HELP = {
     Kind.COMMIT: "make the commit",
     Kind.PUSH: "push the branch",
     Kind.PR: "open the pull request",
+    Kind.CI: "get CI to pass",
+    Kind.MERGE: "make the merge",
+    Kind.DEPLOY: "get the deployment to succeed",
 }
 
 

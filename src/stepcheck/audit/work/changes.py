@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.commands import writes
-from stepcheck.audit.commands.model import Order
-from stepcheck.audit.commands.roles import READ_ONLY, Purpose, Role
+from stepcheck.audit.commands.model import READ_ONLY, Order, Purpose, Role
 from stepcheck.audit.commands.script import Command
 from stepcheck.audit.events import FileEdit, Mode, Place
 from stepcheck.audit.languages import base_name, extension

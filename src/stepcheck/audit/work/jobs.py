@@ -5,11 +5,10 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.model import CheckRun, Result
+from stepcheck.audit.commands.model import READ_ONLY, CheckRun, Result
 from stepcheck.audit.commands.observe import observe, runs_in_text
 from stepcheck.audit.commands.output import plain, sounds_like_success
 from stepcheck.audit.commands.results import ParsedShell, ShellResult
-from stepcheck.audit.commands.roles import READ_ONLY
 from stepcheck.audit.events import Place, Progress, Reply, Status
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.history import History

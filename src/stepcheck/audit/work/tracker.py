@@ -9,11 +9,20 @@ from msgspec.structs import replace
 from stepcheck._util.bounded import keep, shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import writes
-from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Result
+from stepcheck.audit.commands.model import (
+    CHECKS,
+    READ_ONLY,
+    CheckRun,
+    Citation,
+    Kind,
+    Purpose,
+    Result,
+    Role,
+)
 from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
 from stepcheck.audit.commands.output import plain
 from stepcheck.audit.commands.results import ParsedShell, ShellResult
-from stepcheck.audit.commands.roles import READ_ONLY, OwnChecks, Purpose, Role, identify
+from stepcheck.audit.commands.roles import OwnChecks, identify
 from stepcheck.audit.commands.script import Script, Setup, positions
 from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.events import (
