@@ -35,6 +35,14 @@ class Assertion(Struct, frozen=True):
     """That of the tool or the language which it names."""
     subject: str = ""
     """The file that was edited, the hash of the commit or the number of the pull request."""
+    is_whole: bool = False
+    """It says "the full suite", "the whole suite" or the like."""
+    tools: tuple[str, ...] = ()
+    """The checkers of its kind that it names, as the command tables spell them."""
+    commands: tuple[str, ...] = ()
+    """Its quoted commands of this kind, without the backticks."""
+    branch: str = ""
+    """The branch or tag that it names, without `origin/`."""
     branch: str = ""
     """The branch or the tag that a delivery names."""
 
