@@ -1,4 +1,4 @@
-"""Faults in what stepcheck was given, as opposed to findings and to its own bugs."""
+"""The errors for bad input, as opposed to findings and bugs."""
 
 import errno
 from collections.abc import Iterable, Sequence

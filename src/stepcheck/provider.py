@@ -1,4 +1,7 @@
-"""What a package needs to add a provider. docs/reference/providers.md shows how."""
+"""The public names that a provider plug-in needs.
+
+docs/reference/providers.md shows how to write one.
+"""
 
 from stepcheck.flows.calls import Outcome
 from stepcheck.flows.providers.calls import (

@@ -1,4 +1,6 @@
-"""Settings: a flag, then a `STEPCHECK_*` variable, then the project's file, then the user's.
+"""Reads settings from flags, variables and TOML files.
+
+A flag wins, then a `STEPCHECK_*` variable, then the project's file, then the user's.
 
 A cloned repository is not trusted, so what could leak or run something is read with `own=True`,
 which passes over the project's file.

@@ -100,6 +100,17 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
+@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "docs/contributing/architecture.md"])
+def test_the_paths_that_contributors_are_sent_to_exist(name):
+    """A path starts at the repository or the package. Hidden ones may be made by a script."""
+    spans = re.findall(r"`([^`]+)`", BLOCK.sub("", (REPOSITORY / name).read_text("utf-8")))
+    words = (word for span in spans for word in span.split())
+    paths = [word for word in words if re.fullmatch(r"\w[\w.-]*(/[\w./-]*|\.py)", word)]
+    roots = (REPOSITORY, REPOSITORY / "src" / "stepcheck")
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
+
+
 def test_what_is_made_from_the_code_is_current():
     command = [sys.executable, REPOSITORY / "scripts" / "update-docs", "--check"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)

@@ -1,0 +1,1 @@
+"""Reads English prose: its sentences, words and checkboxes."""

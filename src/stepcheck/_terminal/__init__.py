@@ -1,1 +1,1 @@
-"""How anything is shown on a terminal: diagnostics, tables, progress, escaping and masking."""
+"""Terminal output: diagnostics, tables, escaping and masking."""

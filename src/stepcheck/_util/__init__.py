@@ -1,1 +1,1 @@
-"""What has no subject of its own: files, text, limits, folders, the shell's grammar."""
+"""Shared plumbing: files, text, the network, the shell's grammar."""

@@ -1,4 +1,4 @@
-"""The audit for authors of harnesses: of a file, of a list of messages, or as messages happen.
+"""The Python API: audits transcripts and messages, and runs flows.
 
 `runs` is left out here, so that an audit does not load the runner.
 """

@@ -1,1 +1,1 @@
-"""The audit: one fold from a record's events to findings, and the files that feed it."""
+"""AFTER the work: checks what an agent said against its record."""

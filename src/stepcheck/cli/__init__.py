@@ -1,4 +1,7 @@
-"""The command line. A command's module is imported only when that command is called."""
+"""The command line.
+
+A command's module is imported only when that command is called.
+"""
 
 import gc
 import os

@@ -1,1 +1,1 @@
-"""The console: server-rendered pages over the ledger."""
+"""The web console: pages for runs, items and audits."""

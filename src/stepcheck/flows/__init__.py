@@ -1,1 +1,1 @@
-"""DURING the work: compiles a flow, runs it, verifies each step, and repeats none blindly."""
+"""DURING the work: runs a procedure, and verifies each step."""

@@ -1,4 +1,4 @@
-"""The hook that a client calls while its agent is at work.
+"""The hooks that agent clients call, and their installer.
 
 A hook runs after most tool calls, so each module imports the heavy parts only once it needs them.
 """

@@ -1,4 +1,4 @@
-"""Tasks that wait to be clarified and done, kept as events in the ledger."""
+"""BEFORE the work: tasks that wait to be clarified and done."""
 
 KIND = "item"
 """Of their streams."""

@@ -1,4 +1,7 @@
-"""The one model client: OpenAI's chat protocol, on the one route that the user has named."""
+"""The one model client, which speaks OpenAI's chat protocol.
+
+It uses only the route that the user has named.
+"""
 
 from stepcheck.llm.answers import (
     ModelError,

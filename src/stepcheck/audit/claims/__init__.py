@@ -1,1 +1,1 @@
-"""What an agent claimed, and whether the runs in its record bear that out. Pure."""
+"""Finds an agent's claims, and judges them by the record. Pure."""

@@ -1,1 +1,1 @@
-"""The audit's fold, asked while the agent is still at work. Pure."""
+"""Audits a session while the agent is still at work. Pure."""

@@ -1,1 +1,1 @@
-"""Reads each client's format into the neutral record. What judges it sees no tool's name."""
+"""Turns each client's transcript format into neutral events."""

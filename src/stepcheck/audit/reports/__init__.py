@@ -1,1 +1,1 @@
-"""Views of an audit's result."""
+"""Shows findings as text, JSON, HTML and other formats."""

@@ -1,1 +1,1 @@
-"""Rates over many transcripts: how they are counted, and their views."""
+"""Counts and shows rates over many transcripts."""

@@ -1,1 +1,1 @@
-"""What the record shows was done: changes to files, and the runs that checked them. Pure."""
+"""Tracks changes to files, and the runs that checked them. Pure."""

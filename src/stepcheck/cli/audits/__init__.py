@@ -1,1 +1,1 @@
-"""`audit` and `stats`."""
+"""The commands `audit` and `stats`."""

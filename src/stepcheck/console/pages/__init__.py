@@ -1,1 +1,1 @@
-"""One module for each part of the console."""
+"""The console's pages, with one module for each part."""

@@ -1,1 +1,4 @@
-"""Runs on workers. Temporal queues the work and moves it; the ledger stays the only truth."""
+"""Runs flows on workers, through Temporal.
+
+Temporal queues the work and moves it; the ledger stays the only truth.
+"""

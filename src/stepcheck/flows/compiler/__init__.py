@@ -1,1 +1,1 @@
-"""Flows before they run: the IR, its hashes, expressions and the YAML compiler. Pure."""
+"""Checks a flow's YAML, and turns it into IR. Pure."""

@@ -1,1 +1,1 @@
-"""The `${{ }}` language: its parser, its static types and its evaluator."""
+"""Parses, types and evaluates `${{ }}` expressions."""

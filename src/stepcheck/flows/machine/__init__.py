@@ -1,1 +1,1 @@
-"""The state machine: from a flow and its events, to the next events and commands. It is pure."""
+"""The state machine that decides what a run does next. Pure."""

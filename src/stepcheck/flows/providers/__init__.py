@@ -1,1 +1,1 @@
-"""What flows act through: each provider's contract, and what performs its actions and probes."""
+"""Performs steps: shell, files, HTTP, Python, browser, agent."""

@@ -1,1 +1,1 @@
-"""Runs flows: a pure state machine, and the driver that gives it a ledger and providers."""
+"""Drives the machine, with a ledger and providers."""

@@ -1,1 +1,1 @@
-"""Runs as text for people. Nothing here reads or writes anything."""
+"""Shows runs as text. Pure."""

@@ -1,1 +1,1 @@
-"""How each client's hooks speak. Each module has a `Client`."""
+"""Reads each client's hook payloads, and words the answers. Each module has a `Client`."""

@@ -1,1 +1,1 @@
-"""Hands an item to an agent, as a flow in which only the item's check decides."""
+"""Hands an item to an agent, in a flow that its check decides."""

@@ -1,1 +1,4 @@
-"""Grades a next action and its done-condition. Only `pipeline` and `by_models` do I/O."""
+"""Grades a next action and its done-condition.
+
+Only `pipeline` and `by_models` do I/O.
+"""

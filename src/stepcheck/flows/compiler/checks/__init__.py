@@ -1,4 +1,7 @@
-"""The compiler's third and fourth phases. They read only the IR, so they serve IR files too."""
+"""Checks a flow's references, types and effects: the compiler's third and fourth phases.
+
+They read only the IR, so they serve IR files too.
+"""
 
 from collections.abc import Iterable
 from itertools import chain
