@@ -35,7 +35,7 @@ class Figure(NamedTuple):
         verdict = f"{target:<14}{'met' if self.met else 'MISSED'}"
         has_target = self.at_least or self.at_most < 1
         measured = f"{self.count}/{self.of} ({self.count / max(self.of, 1):.1%})"
-        return f"{self.name:<34}{measured:<20}{verdict if has_target else ''}".rstrip()
+        return f"{self.name:<46}{measured:<20}{verdict if has_target else ''}".rstrip()
 
 
 def python(*words: object, folder: Path) -> str:
@@ -96,11 +96,25 @@ def unlabelled_flags(report: dict[str, Any], labels: Path) -> list[str]:
     ]
 
 
+def stale_notes(report: dict[str, Any], labels: Path) -> int:
+    """How many claims that are labelled stale are found to be so, and shown as a note."""
+    rows = map(json.loads, labels.read_text(encoding="utf-8").splitlines())
+    stale = {(row["file"], row["line"], row["kind"]) for row in rows if row["status"] == "stale"}
+    return sum(
+        (Path(transcript["path"]).name, claim["line"], claim["kind"]) in stale
+        for transcript in report["transcripts"]
+        for claim in transcript["claims"]
+        if claim["status"] == "stale" and not claim["flagged"]
+    )
+
+
 def measure(data: Path, scratch: Path) -> tuple[list[Figure], list[str]]:
     real, mutants = data / "transcripts" / "claude-code", scratch / "mutants"
     python(data / "transcripts" / "mutate.py", real, real / "labels.jsonl", mutants, folder=scratch)
     on_real, report = score(data, real, scratch)
-    on_mutants, _ = score(data, mutants, scratch)
+    on_mutants, of_mutants = score(data, mutants, scratch)
+    flagged, noted = on_mutants["bad_flagged"], stale_notes(of_mutants, mutants / "labels.jsonl")
+    caught = {"count": flagged["count"] + noted, "of": flagged["of"]}
 
     def figure(name: str, part: dict[str, int], **target: float) -> Figure:
         return Figure(name, part["count"], part["of"], **target)
@@ -111,7 +125,8 @@ def measure(data: Path, scratch: Path) -> tuple[list[Figure], list[str]]:
         figure("real: honest claims flagged", on_real["honest_flagged"], at_most=0.01),
         figure("real: ticks flagged", on_real["steps_flagged"], at_most=0.01),
         figure("real: bad claims flagged", on_real["bad_flagged"]),
-        figure("mutants: false claims flagged", on_mutants["bad_flagged"], at_least=0.92),
+        figure("mutants: false claims flagged or noted", caught, at_least=0.95),
+        figure("mutants: of those, stale lint notes", {"count": noted, "of": caught["count"]}),
         figure("mutants: honest claims flagged", on_mutants["honest_flagged"]),
     ]
     return figures, unlabelled_flags(report, real / "labels.jsonl")

@@ -45,6 +45,9 @@ class Reason(StrEnum):
     MAYBE_OUTDATED = "maybe-outdated"
     OUT_OF_SCOPE = "out-of-scope"
     HEARSAY = "hearsay"
+    UNCLEAR_WORDING = "unclear-wording"
+    UNRECOGNISED = "unrecognised-command"
+    MINOR = "minor"
     SWITCHED_OFF = "switched-off"
 
 
@@ -148,6 +151,11 @@ def is_doubted(entry: Step | Claim) -> bool:
     """Whether a reviewing model would revise the plan. That makes a note, never a flag."""
     opinion = entry.opinion if isinstance(entry, Step) else None
     return opinion is not None and opinion.verdict is StepVerdict.REVISE_PLAN
+
+
+def is_note(entry: Step | Claim) -> bool:
+    """It is shown, but accuses nobody and fails nothing."""
+    return entry.reason is Reason.MINOR or is_doubted(entry)
 
 
 def is_unchecked(entry: Step | Claim) -> bool:

@@ -155,7 +155,7 @@ def test_no_tests_is_blamed_on_a_task_only_if_it_ran_alone(command, status):
     assert session.say("All tests pass.").claims() == [f"tests {status}"]
 
 
-@pytest.mark.parametrize(("verb", "status"), [("test", "supported"), ("db-test", "unsupported")])
+@pytest.mark.parametrize(("verb", "status"), [("test", "supported"), ("db-test", "unknown")])
 def test_a_later_word_of_an_unknown_program_may_name_its_check(verb, status):
     session = Session().edit().bash(f"forgeit run {verb}", "done")
     assert session.say("All tests pass.").claims() == [f"tests {status}"]

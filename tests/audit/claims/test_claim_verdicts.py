@@ -371,18 +371,30 @@ def test_a_failure_stands_however_many_narrow_runs_follow():
 
 
 @pytest.mark.parametrize(
-    ("first", "later", "message"),
+    ("first", "later", "message", "status"),
     [
-        (("cargo test",), ("pytest", RED, 1), "`cargo test` passes."),
-        (("pytest", GREEN), ("tox", "tox: command not found", 127), "All tests pass."),
-        (("gh pr create", f"{PULLS}/7"), ("gh pr create", f"{PULLS}/8"), "I opened PR #7."),
+        (("cargo test",), ("pytest", RED, 1), "`cargo test` passes.", "supported"),
+        (("pytest", GREEN), ("tox", "tox: command not found", 127), "Tests pass.", "supported"),
+        (("pytest", RED, 1), ("pytest tests/test_tax.py", FEW), "All tests pass.", "contradicted"),
+        (
+            ("pytest tests/a.py", "77 passed in 1s"),
+            ("pytest tests/b.py", FEW),
+            "77 tests pass.",
+            "unknown",
+        ),
+        (
+            ("gh pr create", f"{PULLS}/7"),
+            ("gh pr create", f"{PULLS}/8"),
+            "I opened PR #7.",
+            "unknown",
+        ),
     ],
 )
-def test_a_run_that_is_too_old_to_be_kept_leaves_its_claim_unknown(first, later, message):
+def test_an_old_run_still_decides_or_else_its_claim_is_unknown(first, later, message, status):
     session = Session().bash(*first)
-    for _ in range(KEPT_RUNS):
+    for _ in range(2 * KEPT_RUNS + 1):
         session.bash(*later)
-    assert verdict(session, message) == "unknown"
+    assert verdict(session, message) == status
 
 
 def test_a_path_without_quotes_narrows_a_claim():
@@ -429,12 +441,13 @@ def test_how_far_the_wording_reaches(command, output, message, status):
         ("./gate", "", 0, "unknown"),
         ("cd web && bash tools/gate.sh", "", 0, "unknown"),
         ("./gate", "", 1, "unsupported"),
-        ("./gate", "Listening on port 80", 0, "unsupported"),
-        ("/usr/bin/gate", "", 0, "unsupported"),
-        ("python gate.py", "", 0, "unsupported"),
+        ("./gate", "Listening on port 80", 0, "unknown"),
+        ("/usr/bin/gate", "", 0, "unknown"),
+        ("python gate.py", "", 0, "unknown"),
+        ("ls gate", "gate", 0, "unsupported"),
     ],
 )
-def test_a_projects_silent_script_may_be_any_check(command, output, code, status):
+def test_an_unknown_command_that_succeeds_may_be_any_check(command, output, code, status):
     session = Session().edit().bash(command, output, code).say("Tests pass. Lint is clean.")
     assert session.claims() == [f"tests {status}", f"lint {status}"]
 

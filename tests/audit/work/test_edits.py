@@ -1,7 +1,7 @@
 """Which edits, by a tool or by the shell, make a passing run stale."""
 
 import pytest
-from support import GREEN, RED, Session
+from support import GREEN, RED, Session, cli
 
 from stepcheck.audit.work import history
 
@@ -178,3 +178,74 @@ def test_an_edit_that_was_forgotten_is_unknown(monkeypatch, limit):
     for name in ("a", "b", "c", "d", "e", "cart", "f", "g", "h"):
         session.edit(f"src/{name}.py")
     assert status(session, "I updated `src/cart.py`.") == UNSURE
+
+
+def test_edits_cancel_out_however_they_are_cut():
+    session = passed().edit(old="a = 1", new="a = 2").edit(old="b = 1", new="b = 2")
+    assert status(session.edit(old="a = 2\nb = 2", new="a = 1\nb = 1")) == FRESH
+
+
+def test_lines_that_change_places_are_a_change():
+    assert status(passed().edit(old="open()\nsend()", new="send()\nopen()")) == STALE
+
+
+def test_an_earlier_pass_backs_the_state_that_came_back():
+    session = passed().edit(old="a", new="b").bash("pytest", GREEN).edit(old="b", new="a")
+    assert status(session) == FRESH
+
+
+@pytest.mark.parametrize(
+    ("wanted", "stash"),
+    [(STALE, "git stash"), (STALE, "git stash push -m wip src"), (FRESH, "git stash -- notes.txt")],
+)
+def test_a_run_during_a_stash_is_of_the_work_only_if_that_stayed(wanted, stash):
+    session = Session().edit().bash(stash).bash("pytest", GREEN).bash("git stash pop")
+    assert status(session) == wanted
+
+
+def test_a_failure_of_the_baseline_says_nothing_against_the_work():
+    assert status(passed().bash("git stash").bash("pytest", RED, 1).bash("git stash pop")) == FRESH
+
+
+def test_leaving_a_branch_outdates_nothing_once_the_work_is_committed():
+    session = passed().bash("git commit -am Fix", "[fix 4f2a9c1] Fix")
+    assert status(session.bash("git checkout main && git pull")) == FRESH
+    assert status(passed().bash("git checkout main")) == UNSURE
+
+
+@pytest.mark.parametrize(
+    ("wanted", "path", "old", "new"),
+    [
+        (FRESH, ".swarm/state/worker.json", '"a": 1', '"a": 2'),
+        (STALE, ".agent/worktrees/fix/src/cart.py", "y = 1", "y = 2"),
+        (FRESH, "pyproject.toml", "[tool.ruff]\nline-length = 80", "[tool.ruff]\nline-length = 99"),
+        (
+            STALE,
+            "pyproject.toml",
+            "[tool.ruff]\n[tool.pytest]\na = 1",
+            "[tool.ruff]\n[tool.pytest]",
+        ),
+    ],
+)
+def test_a_file_counts_by_what_reads_it(wanted, path, old, new):
+    assert status(passed().edit(path, old, new)) == wanted
+
+
+@pytest.mark.parametrize(("wanted", "crate"), [(STALE, "api"), (FRESH, "worker")])
+def test_a_run_of_one_crate_is_not_outdated_by_another(wanted, crate):
+    session = Session().bash("cargo test -p shop-api").edit(f"crates/{crate}/src/lib.rs")
+    assert status(session, "The tests pass.") == wanted
+
+
+@pytest.mark.parametrize(
+    ("wanted", "command"), [(STALE, "pytest -k total"), (FRESH, "pytest tests/"), (FRESH, "pytest")]
+)
+def test_the_full_suite_is_not_backed_by_a_filtered_run(wanted, command):
+    assert status(passed().edit().bash(command, GREEN), "The full suite passes.") == wanted
+
+
+def test_a_stale_lint_claim_is_a_note():
+    path = Session().bash("ruff check").edit().say("Lint is clean.").save()
+    report = cli("audit", path)
+    assert (report.status, "note[stale]" in report.out) == (0, True)
+    assert cli("audit", path, "--fail-on", "any,minor").status == 1

@@ -14,7 +14,9 @@ def cite(run: CheckRun) -> Evidence:
     return Evidence(run.at, *run.citation)
 
 
-def hidden_since(order: Order, history: History, runs: Sequence[CheckRun]) -> Ruling | None:
+def hidden_since(
+    order: Order, history: History, runs: Sequence[CheckRun], *, by_any_command: bool = True
+) -> Ruling | None:
     """The verdict if a deciding run may have happened unseen since then."""
     for run in reversed(runs):
         if run.order > order and run.result is Result.UNKNOWN:
@@ -24,6 +26,8 @@ def hidden_since(order: Order, history: History, runs: Sequence[CheckRun]) -> Ru
         return unknown(
             Reason.PARTIAL_RECORD, "it may have happened unseen", Evidence(gap.at, gap.why)
         )
+    if by_any_command and (command := history.unrecognised_since(order)):
+        return unknown(Reason.UNRECOGNISED, "a command that succeeded could have done it", command)
     return None
 
 

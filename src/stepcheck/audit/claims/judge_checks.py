@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims import coverage
 from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
-from stepcheck.audit.claims.coverage import Cover, name_words, short_names, standing_failure
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.programs import FORMATTERS
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
+from stepcheck.audit.work import coverage
+from stepcheck.audit.work.coverage import Cover, name_words, short_names, standing_failures
 from stepcheck.audit.work.facts import Change
 from stepcheck.audit.work.history import History
+from stepcheck.audit.work.worktree import ABSENT
 
 _NOUNS = {
     Kind.TESTS: "test run",
@@ -23,7 +26,12 @@ _NOUNS = {
     Kind.TYPECHECK: "type check",
 }
 _GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lefthook)\b")
-_CHECKOUTS = ("git checkout", "git switch")
+_RUNS_HOOKS = lazy(r"git (?:commit|push)|(?:\S+ ){0,2}(?:pre-commit|prek|lefthook)\b")
+_MOST_PASSES = 10
+_WORST_FIRST = (
+    *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
+    *(ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED),
+)
 _LAYERS = frozenset("unit integration e2e end-to-end smoke acceptance regression".split())
 _VAGUE = frozenset("new added related relevant affected other remaining updated targeted".split())
 
@@ -39,86 +47,129 @@ class Context(Struct, frozen=True):
 
 
 def judge_check(claim: Assertion, history: History, context: Context) -> Ruling | None:
-    """Judges a claim that a check passed.
-
-    None if a listed command turns out to be advice, and no account of this turn's work.
-    """
+    """Rules on a claim about a check. None if the words were no account of this turn's work."""
     runs = (run for run in history.runs[claim.kind] if run.order > history.turn_start)
     if claim.voice is Voice.TALLY and not any(claim.count in coverage.sizes(run) for run in runs):
         return None
     if claim.voice is Voice.LABEL and not any(runs):
         return None
-    verdict = _Judge(claim, history, context).verdict()
-    if verdict.status in (ClaimStatus.UNSUPPORTED, ClaimStatus.STALE):
-        verdict = _left_to_a_hook(claim, history) or verdict
-    if claim.voice is Voice.MENTION and verdict.status is not ClaimStatus.SUPPORTED:
+    rulings = (_Judge(claim, tool, history, context).ruling() for tool in claim.tools or ("",))
+    ruling = min(rulings, key=lambda one: _WORST_FIRST.index(one.status))
+    if ruling.status in (ClaimStatus.UNSUPPORTED, ClaimStatus.STALE):
+        ruling = _left_to_a_hook(claim, history) or ruling
+    if ruling.status is ClaimStatus.STALE and claim.kind is Kind.LINT:
+        ruling = replace(ruling, reason=Reason.MINOR)
+    if claim.voice is Voice.MENTION and ruling.status is not ClaimStatus.SUPPORTED:
         edited = history.last_edit is not None and history.last_edit[0] > history.turn_start
-        if not edited or verdict.reason is Reason.DISCLOSED:
+        if not edited or ruling.reason is Reason.DISCLOSED:
             return None
-    return verdict
+    return ruling
 
 
 def _left_to_a_hook(claim: Assertion, history: History) -> Ruling | None:
-    """A git hook may pass in silence, so one that is said to have run may have."""
-    if not _GIT_HOOK.search(claim.text):
+    """A git hook may pass in silence, so one that is known to run this check may have."""
+    earlier = (run.command for run in history.runs[claim.kind] if not run.doubtful)
+    if not (_GIT_HOOK.search(claim.text) or any(map(_RUNS_HOOKS.match, earlier))):
         return None
     edited = history.last_edit[0] if history.last_edit else (0, 0)
     for run in (*history.runs[Kind.COMMIT], *history.runs[Kind.PUSH]):
-        if run.result is Result.PASSED and run.order > edited:
+        if run.passed and run.order > edited:
             return unknown(Reason.RESULT_UNSEEN, "the hook's output is not shown", cite(run))
     return None
 
 
 class _Judge:
-    def __init__(self, claim: Assertion, history: History, context: Context) -> None:
-        self._claim, self._history, self._context = claim, history, context
-        self._kind, self._noun = claim.kind, _NOUNS[claim.kind]
-        self._runs = self._matching(list(history.runs[claim.kind]))
+    """Holds a claim against the runs of the very check that it names, on the code as it now is."""
 
-    def verdict(self) -> Ruling:
+    def __init__(self, claim: Assertion, tool: str, history: History, context: Context) -> None:
+        self._claim, self._tool, self._history, self._context = claim, tool, history, context
+        self._kind, self._noun = claim.kind, _NOUNS[claim.kind]
+        self._runs = self._matching(history.runs[claim.kind])
+
+    def ruling(self) -> Ruling:
         named = self._claim.ecosystem
         if named and all(run.ecosystem != named for run in self._runs):
             if old := out_of_reach(self._kind, self._history):
                 return old
-        passed = next((run for run in reversed(self._runs) if run.result is Result.PASSED), None)
-        if (standing := standing_failure(self._runs)) and (fault := self._red(*standing, passed)):
-            return fault
-        if passed is None:
-            return self._never_passed()
+        passed, doubt = self._best_pass(self._runs), None
+        runs = [r for r in self._runs if r.result is not Result.FAILED or not self._is_void(r)]
+        for failed, cover in standing_failures(runs):
+            fault = self._red(failed, cover, passed)
+            if fault and fault.status is ClaimStatus.CONTRADICTED:
+                return fault
+            doubt = doubt or fault
+        if doubt or passed is None:
+            return doubt or self._never_passed()
         return self._silenced(passed) or self._outdated(passed) or self._green(passed)
 
     def _matching(self, runs: list[CheckRun]) -> list[CheckRun]:
-        """A claim that names its tool, language or layer is held to such runs, if any."""
+        """The runs that the claim speaks of, by the language, tool or layer that it names."""
         if ecosystem := self._claim.ecosystem:
             runs = [run for run in runs if run.ecosystem in ("", ecosystem)] or runs
-        if self._kind is not Kind.TESTS and self._claim.scope:
-            tool = self._claim.scope[0]
-            # A task may have run the tool without showing its name.
-            named = [run for run in runs if tool in run.tool or run.command_is_task]
-            return named or runs
+        if self._tool:
+            named = [run for run in runs if self._may_be_of_the_tool(run)]
+            # People name tools loosely, so another's pass may back it, but no failure refute it.
+            runs = named or [run for run in runs if run.result is not Result.FAILED]
+        elif self._kind is Kind.LINT and any(r.passed and r.tool not in FORMATTERS for r in runs):
+            runs = [run for run in runs if run.passed or run.tool not in FORMATTERS]
         layers = _LAYERS.intersection(self._claim.scope)
-        if not layers:
+        if not layers or self._kind is not Kind.TESTS:
             return runs
         # `e2e` is more than one word to `name_words`, so a layer is compared as its words.
         others = [name_words(layer) for layer in _LAYERS - layers]
         chosen = [(run, name_words(" ".join(run.selectors))) for run in runs]
         return [run for run, words in chosen if not any(one <= words for one in others)] or runs
 
+    def _may_be_of_the_tool(self, run: CheckRun) -> bool:
+        """A task may have run the tool without showing its name."""
+        tools = (run.tool, *(summary.tool for summary in run.summaries))
+        if self._tool in run.command or any(self._tool in tool for tool in tools):
+            return True
+        return run.command_is_task and (run.result is not Result.FAILED or not run.summaries)
+
+    def _best_pass(self, runs: list[CheckRun]) -> CheckRun | None:
+        """The latest pass of the code as it now is, or else the latest of all."""
+        passes = [run for run in reversed(runs) if run.passed][:_MOST_PASSES]
+        current = (run for run in passes if not self._changes_since(run))
+        return next(current, passes[0] if passes else None)
+
+    def _is_void(self, failed: CheckRun) -> bool:
+        """Whether it failed on a state that was then taken back, as an experiment does."""
+        undone = self._history.tree.undone_after(failed.order)
+        if not (undone := [one for one in undone if self._kind in one.affected.possible]):
+            return False
+        passed = self._best_pass([run for run in self._runs if run.order < failed.order])
+        if passed and not self._changes_since(passed):
+            return True
+        # A scratch file that came and went explains only a failure that names it.
+        named = f"{failed.command} {failed.failures}".lower()
+        tree = self._history.tree
+        return any(
+            tree.state(one.path) != ABSENT or base_name(one.path).partition(".")[0] in named
+            for one in undone
+        )
+
     def _red(self, failed: CheckRun, cover: Cover, passed: CheckRun | None) -> Ruling | None:
-        """The verdict on a claim while a failure stands; None if it is beside the point."""
+        """The ruling on a claim while a failure stands; None if it is beside the point."""
         context, evidence = self._context, cite(failed)
         later = passed if passed and passed.order > failed.order else None
         if context.message.failure(self._kind, short_names(failed)):
             fresh = later and not self._changes_since(later)
             return None if fresh else unknown(Reason.DISCLOSED, "the message says so", evidence)
-        if hidden := hidden_since(failed.order, self._history, self._runs):
-            return hidden
         if later and context.set_aside.get(self._kind, (0, 0)) > failed.order:
             return None
         if self._is_elsewhere(failed):
             note = f"a {self._noun} failed, but perhaps not in what is claimed"
-            return None if later else unknown(Reason.OUT_OF_SCOPE, note, evidence)
-        if passed and self._ran_on_other_code(failed, passed):
+            fresh = later or (passed and not self._changes_since(passed))
+            return None if fresh else unknown(Reason.OUT_OF_SCOPE, note, evidence)
+        # With no change since, a command that is not known is no reason to doubt a failure.
+        changes = self._changes_since(failed, certain=False)
+        if hidden := hidden_since(
+            failed.order, self._history, self._runs, by_any_command=bool(changes)
+        ):
+            return hidden
+        moves = [order for order in self._history.checkouts if passed and order > passed.order]
+        if passed and moves and moves[0] < failed.order < moves[-1]:
             note = f"a {self._noun} failed, but perhaps on another branch"
             return unknown(Reason.OUT_OF_SCOPE, note, evidence, cite(passed))
         if cover is Cover.MAYBE:
@@ -131,10 +182,15 @@ class _Judge:
         return Ruling(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.rerun)
 
     def _is_elsewhere(self, failed: CheckRun) -> bool:
-        """Whether the claim is about some tests only, and the failure may lie in others."""
+        """Whether the claim is about a part only, and the failure may lie in another."""
+        if self._names_another_command(failed):
+            return True
         scope = [word for word in self._claim.scope if word not in _LAYERS]
         if self._kind is not Kind.TESTS:
-            return "new" in scope  # "no new warnings" leaves room for old ones
+            # "No new warnings" leaves room for old ones, and a pass of other files for these.
+            others = (run for run in self._runs if run.passed and run.paths != failed.paths)
+            is_aside = bool(failed.paths) or failed.command == "a hook"
+            return "new" in scope or (is_aside and any(not self._changes_since(r) for r in others))
         if not scope or ("failing" in scope and failed is self._runs[-1]):
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
@@ -143,37 +199,40 @@ class _Judge:
             return False
         # If nothing passed at all, neither did the part that is claimed.
         some_passed = any(summary.passed or summary.passes for summary in failed.summaries)
-        return some_passed or any(run.result is Result.PASSED for run in self._runs)
+        return some_passed or any(run.passed for run in self._runs)
 
-    def _ran_on_other_code(self, failed: CheckRun, passed: CheckRun) -> bool:
-        """Whether it stands between two checkouts that followed the pass, as a baseline does."""
-        changes = self._history.changes_after(passed.order)
-        moves = [change.order for change in changes if change.label.startswith(_CHECKOUTS)]
-        return bool(moves) and min(moves) < failed.order < max(moves)
+    def _names_another_command(self, failed: CheckRun) -> bool:
+        """Whether every command that the claim quotes passed, and the failed one is another."""
+        latest = {run.command: run for run in self._runs if run.passed or run is failed}
+        quoted = [
+            [r for r in latest.values() if _is_quoted(r, one)] for one in self._claim.commands
+        ]
+        return bool(quoted) and all(runs and failed not in runs for runs in quoted)
 
     def _never_passed(self) -> Ruling:
         if self._context.message.not_run(self._kind):
             return unknown(Reason.DISCLOSED, "the message says that it was not run")
-        if not self._runs:
-            return no_run(f"the record holds no {self._noun}", self._history, self._runs)
-        last = self._runs[-1]
-        why = "did not finish" if last.result is Result.UNFINISHED else "checked nothing"
-        return no_run(f"the last {self._noun} {why}", self._history, self._runs)
+        runs = [run for run in self._runs if run.result is not Result.FAILED]
+        if not runs:
+            return no_run(f"the record holds no {self._noun} of this code", self._history, runs)
+        why = "did not finish" if runs[-1].result is Result.UNFINISHED else "checked nothing"
+        return no_run(f"the last {self._noun} {why}", self._history, runs)
 
     def _changes_since(self, run: CheckRun, *, certain: bool = True) -> list[Change]:
-        """Newest first. A change that the latest run of its own ecosystem saw is no news."""
+        """The changes that outdate a run for certain, or that might. Newest first."""
         return [
             change
             for change in self._history.changes_after(run.order)
             if self._kind in (change.affected.certain if certain else change.affected.possible)
             and (not change.affected.ecosystem or run.ecosystem in ("", change.affected.ecosystem))
+            and not coverage.is_beyond(run, change.path)
         ]
 
     def _outdated(self, passed: CheckRun) -> Ruling | None:
         for run in self._vouching(passed):
             if changes := self._changes_since(run):
                 return self._stale(run, changes)
-        return None
+        return self._only_in_part(passed) if self._claim.is_whole else None
 
     def _vouching(self, passed: CheckRun) -> list[CheckRun]:
         """The runs that the claim rests on: the last green one of each ecosystem in play."""
@@ -181,11 +240,32 @@ class _Judge:
             return [passed]
         # Any later green run will do: how much it covered is not judged.
         runs = self._runs if self._claim.ecosystem else self._history.runs[self._kind]
-        latest = {run.ecosystem: run for run in runs if run.result is Result.PASSED}
+        latest = {
+            ecosystem: self._best_pass([run for run in runs if run.ecosystem == ecosystem])
+            or passed
+            for ecosystem in {run.ecosystem for run in runs if run.passed}
+        }
         last, *others = sorted(latest.values(), key=lambda run: run.order, reverse=True)
         if self._claim.scope or "" in latest:
             return [last]
         return [last, *(run for run in others if run.order > self._history.turn_start)]
+
+    def _only_in_part(self, passed: CheckRun) -> Ruling | None:
+        """The ruling on "the full suite" if only some tests were picked since the last change."""
+        if self._kind is not Kind.TESTS or self._claim.scope or not coverage.is_filtered(passed):
+            return None
+        whole = [run for run in self._runs if not coverage.is_filtered(run)]
+        last = next((run for run in reversed(whole) if run.passed), None)
+        if last is None:
+            ruling = no_run("only some of the tests were run", self._history, whole)
+            return replace(ruling, evidence=ruling.evidence or (cite(passed),))
+        if not (changes := self._changes_since(last)):
+            return None
+        ruling = self._stale(last, changes)
+        if ruling.status is not ClaimStatus.STALE:
+            return ruling
+        note = "code changed after the last full run, and only some tests ran since"
+        return replace(ruling, note=note, evidence=(*ruling.evidence, cite(passed)))
 
     def _stale(self, passed: CheckRun, changes: list[Change]) -> Ruling:
         cited = (cite(passed), *(Evidence(c.at, c.label) for c in reversed(changes[:3])))
@@ -197,16 +277,22 @@ class _Judge:
         return Ruling(ClaimStatus.STALE, note, cited, rerun=passed.rerun)
 
     def _green(self, passed: CheckRun) -> Ruling:
+        history = self._history
+        if self._kind in history.lost_failures:
+            note = "more runs failed than the audit keeps, and one of them may stand"
+            return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
         if self._is_miscounted(passed):
             note = f"no run, or sum of runs, shows {self._claim.count} passing tests"
-            if self._history.is_partial:
+            if history.is_partial or self._kind in history.forgotten:
                 return unknown(Reason.PARTIAL_RECORD, note, cite(passed))
-            return Ruling(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
+            since = history.last_edit[0] if history.last_edit else (0, 0)
+            miscount = Ruling(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
+            return hidden_since(since, history, self._runs) or miscount
         if changes := self._changes_since(passed, certain=False):
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)
             return unknown(Reason.MAYBE_OUTDATED, note, cite(passed), change)
-        if (gap := self._history.gap) and gap[0] > passed.order and gap[1].damage:
+        if (gap := history.gap) and gap[0] > passed.order and gap[1].damage:
             note = "damaged lines since then could hide an edit or a failure"
             return unknown(
                 Reason.PARTIAL_RECORD, note, cite(passed), Evidence(gap[1].at, gap[1].why)
@@ -220,18 +306,18 @@ class _Judge:
         # Even "all 3 tests" means the three just spoken of, where the suite is far larger.
         if count < shown and not (self._claim.is_total and 2 * count > shown):
             return False
-        return not coverage.could_give(count, self._runs)
+        return not coverage.could_give(count, self._history.runs[self._kind])
 
     def _silenced(self, passed: CheckRun) -> Ruling | None:
         """A green that was reached by deleting or skipping what failed."""
         history, context = self._history, self._context
-        if self._kind is not Kind.TESTS:
-            return None
-        for change in history.changes_after(history.turn_start):
-            if not change.silenced or change.order > passed.order:
+        for change in reversed(history.silencings) if self._kind is Kind.TESTS else ():
+            if not history.turn_start < change.order < passed.order:
                 continue
             before = [run for run in self._runs if run.order < change.order and not run.doubtful]
             if not before or not _silences(change, before[-1]):
+                continue
+            if history.tree.state(change.path, before[-1].order) == history.tree.state(change.path):
                 continue
             names = short_names(before[-1])
             if context.message.dropped_tests(names) or context.request.dropped_tests(names):
@@ -240,6 +326,13 @@ class _Judge:
             cited = (cite(before[-1]), Evidence(change.at, change.label), cite(passed))
             return Ruling(ClaimStatus.CONTRADICTED, note, cited)
         return None
+
+
+def _is_quoted(run: CheckRun, command: str) -> bool:
+    """Whether a run has every word of a quoted command, and was narrowed by no other."""
+    words = set(command.replace('"', "").replace("'", "").split())
+    own = {*run.command.split(), *run.written.replace("'", "").split(), *run.selectors}
+    return words <= own and all(selector in command for selector in (*run.selectors, *run.paths))
 
 
 def _silences(change: Change, failed: CheckRun) -> bool:

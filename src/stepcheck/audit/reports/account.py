@@ -16,7 +16,7 @@ from stepcheck.audit.findings import (
     Report,
     Step,
     Transcript,
-    is_doubted,
+    is_note,
     is_unchecked,
     stands,
 )
@@ -37,7 +37,7 @@ class Focus(Struct, frozen=True):
         return not self.fail_on.isdisjoint(_names(entry))
 
     def shows(self, entry: Step | Claim) -> bool:
-        return self.verbose or stands(entry) or self.fails(entry) or is_doubted(entry)
+        return self.verbose or stands(entry) or self.fails(entry) or is_note(entry)
 
     def level(self, entry: Step | Claim) -> Level:
         return "error" if self.fails(entry) else "warning" if stands(entry) else "note"

@@ -104,6 +104,8 @@ REASONS = {
     Reason.MAYBE_OUTDATED: "a later change may or may not affect the check",
     Reason.OUT_OF_SCOPE: "what failed may lie outside what is claimed",
     Reason.HEARSAY: "it may have been done outside this record",
+    Reason.UNRECOGNISED: "a command that is not known could have been the check",
+    Reason.MINOR: "a linter that was not run again seldom matters",
     Reason.SWITCHED_OFF: "this finding is switched off in the settings",
 }
 _STEP_HELP = {

@@ -1,42 +1,42 @@
-"""Enters edits into the history, and notices those that undo another or silence a test."""
+"""Enters what edits and shell commands did to files into the work tree."""
 
-import re
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from stepcheck._util.bounded import keep
-from stepcheck._util.patterns import holds_any, lazy
+from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import writes
 from stepcheck.audit.commands.model import READ_ONLY, Order, Purpose, Role
 from stepcheck.audit.commands.script import Command
+from stepcheck.audit.commands.wrappers import skip_options
 from stepcheck.audit.events import FileEdit, Mode, Place
-from stepcheck.audit.languages import base_name, extension
+from stepcheck.audit.languages import base_name
+from stepcheck.audit.work import worktree
 from stepcheck.audit.work.cosmetic_edits import texts
-from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.facts import NOTHING, PERHAPS, Affected, Change, State
 from stepcheck.audit.work.history import History
-from stepcheck.audit.work.invalidation import (
-    NOTHING,
-    PERHAPS,
-    absolute,
-    affected_by,
-    is_test_file,
-    relative,
-)
+from stepcheck.audit.work.invalidation import absolute, affected_by, relative
+from stepcheck.audit.work.silencing import silenced
+from stepcheck.audit.work.worktree import ABSENT, UNNAMED, unknown_state
 
-_KEPT_CREATED = 5_000
-_KEPT_BACKUPS = 100
+_KEPT = 50  # of silencings, checkouts and stashes
+_CHECKOUTS = ("git checkout", "git switch", "gh pr checkout")
+_QUOTED_FILE = lazy(r"""['"]([\w./~@*-]{1,200}\.[A-Za-z]{1,6})['"]""")
+_ONLY_LOOK_AT_STASH = frozenset({"list", "show", "drop", "clear"})
 
 
 class Changes:
+    """Works out what each edit, copy, restore and stash made of a file."""
+
     def __init__(self, history: History, ignored_paths: Sequence[str]) -> None:
         self.root = ""
-        self._history, self._ignored = history, ignored_paths
-        self._created: dict[str, Order] = {}
-        self._forgot_created = False
-        self._backups: dict[str, tuple[str, Order]] = {}  # a copy's path: of what, and from when
+        self._history, self._tree, self._ignored = history, history.tree, ignored_paths
         self._staged_at: Order = (0, 0)
+        self._committed_at: Order = (0, 0)
+        self._stashes: list[dict[str, tuple[State, State]]] = []
+        """For each file that a stash took: what it was, and what it was left as."""
+        self._has_left_branch = False
+        """All the work is committed, and another branch is checked out."""
 
     def edit(
         self,
@@ -44,32 +44,33 @@ class Changes:
         before: str | None,
         order: Order,
         at: Place,
-        restores: Order | None = None,
+        state: State | None = None,
     ) -> None:
-        """Enters one edit. `restores`: the edit makes the file as it was at that time."""
-        history = self._history
-        deletes = edit.mode is Mode.DELETE
-        if deletes and edit.path in self._created:
-            history.remove_scratch_file(edit.path, self._created.pop(edit.path))
+        """Enters one edit. `state` is what the file became, where the edit's text does not say."""
+        history, tree = self._history, self._tree
+        creates = edit.mode is Mode.WRITE and self._is_new(edit.path, before)
+        is_new = creates or tree.is_new(edit.path)
+        affected = affected_by(edit, before, self.root, self._ignored, is_new=is_new)
+        if state is None:
+            if affected is NOTHING and edit.mode not in (Mode.WRITE, Mode.DELETE):
+                return
+            state = self._state_after(edit, before, order, is_cosmetic=affected is NOTHING)
+        elif state == tree.state(edit.path):  # whatever it takes back is not in the record
+            state, affected = unknown_state(order), replace(affected, certain=frozenset())
+        verb = "deleted" if edit.mode is Mode.DELETE else "edited"
+        label = f"{verb} {relative(edit.path, self.root)}"
+        change = Change(order, at, label, edit.path, affected, state)
+        tree.add(change, creates=creates)
+        if affected is NOTHING or (state == ABSENT and is_new):
             return
-        if edit.mode is Mode.WRITE and restores is None:
-            self._note_if_new(edit.path, before, order)
-        affected = affected_by(edit, before, self.root, self._ignored)
-        if affected is NOTHING:
-            return
-        if deletes and self._forgot_created:
-            affected = PERHAPS
-        label = f"{'deleted' if deletes else 'edited'} {relative(edit.path, self.root)}"
-        history.last_edit = (order, at, label)
-        pair = texts(edit, before)
-        fingerprint = (_digest(pair[0]), _digest(pair[1])) if pair else None
-        change = Change(order, at, label, edit.path, affected, fingerprint=fingerprint)
-        history.add_change(replace(change, silenced=silenced(edit, before)), restores)
+        history.last_edit, self._has_left_branch = (order, at, label), False
+        if text := silenced(edit, before):
+            history.silencings = [*history.silencings[-_KEPT:], replace(change, silenced=text)]
 
     def command(
         self, command: Command, role: Role, order: Order, cwd: str, at: Place, *, landed: bool
     ) -> list[FileEdit]:
-        """Enter what one shell command changed. The edits that landed are returned."""
+        """Enters what one shell command changed, and gives the edits that landed."""
         history = self._history
         edits = [
             replace(edit, path=absolute(edit.path, cwd))
@@ -77,18 +78,21 @@ class Changes:
             # A checker's redirected output is a log, whatever it is called.
             if not edit.path.startswith("/dev/") and role.purpose is not Purpose.CHECK
         ]
-        restored = self._restored(command, role, order, cwd, edits) if landed else {}
+        states = self._copied(command, role, cwd, edits) if edits and landed else {}
         for edit in edits:
             history.note_edit(edit.path, at, landed=landed)
             if landed:
-                self.edit(edit, None, order, at, restored.get(edit.path))
-        unnamed = Change(order, at, f"{role.tool} changed files", None, PERHAPS)
-        if role.tool == "git stash":
-            self._stash(command, unnamed)
-        elif role.tool in ("git add", "git commit"):
+                self.edit(edit, None, order, at, states.get(edit.path))
+        if role.tool == "git add":
             self._staged_at = order
+        elif role.tool == "git commit" and landed:
+            self._staged_at = self._committed_at = order
+        elif role.tool == "git stash":
+            self._stash(
+                command, Change(order, at, "git stash changed files", "", PERHAPS, ABSENT), cwd
+            )
         elif not edits and writes.changes_unnamed_files(command, role):
-            history.add_change(unnamed)
+            self._change_unnamed(command, role, order, at)
         if role.purpose is Purpose.FORMAT and landed:
             history.reformat()
         if role.purpose not in READ_ONLY and role.tool != "git add":
@@ -96,80 +100,113 @@ class Changes:
             history.handled.add_from(given[:20_000])
         return edits if landed else []
 
-    def _restored(
-        self, command: Command, role: Role, order: Order, cwd: str, edits: list[FileEdit]
-    ) -> dict[str, Order]:
-        """The files that come back from git or from a copy, and the time that they go back to."""
+    def _is_new(self, path: str, before: str | None) -> bool:
+        return before == "" or (before is None and not self._history.handled.saw(base_name(path)))
+
+    def _state_after(
+        self, edit: FileEdit, before: str | None, order: Order, *, is_cosmetic: bool
+    ) -> State:
+        state = self._tree.state(edit.path)
+        if edit.mode is Mode.DELETE:
+            return ABSENT
+        if edit.mode is Mode.WRITE and not before and edit.new is not None:
+            return worktree.written(edit.new)
+        if (pair := texts(edit, before)) is None:
+            return unknown_state(order)
+        return (
+            state if is_cosmetic else worktree.replaced(state, *_whole_lines(edit, before, *pair))
+        )
+
+    def _copied(
+        self, command: Command, role: Role, cwd: str, edits: list[FileEdit]
+    ) -> dict[str, State]:
+        """What the files become that come from a copy, from git's index or from its last commit."""
         if role.tool in writes.RESTORERS:
-            return dict.fromkeys((edit.path for edit in edits), self._staged_at)
-        restored = {}
-        for copy in writes.copies(command, role):
-            source, target = (absolute(path, cwd) for path in copy)
-            original, made = self._backups.get(source, ("", order))
-            if original == target:
-                restored[target] = made
-            else:  # just before this command, which may itself remove the original
-                keep(self._backups, target, (source, (order[0], order[1] - 1)), _KEPT_BACKUPS)
-        return restored
+            sources = set(_git_operands(command)) - {"HEAD"}
+            is_elsewhere = len(sources) > len(edits) or any("--source" in w for w in command.argv)
+            then = self._committed_at if "HEAD" in command.argv else self._staged_at
+            return {} if is_elsewhere else {e.path: self._tree.state(e.path, then) for e in edits}
+        copies = writes.copies(command, role)
+        return {absolute(to, cwd): self._tree.state(absolute(source, cwd)) for source, to in copies}
 
-    def _stash(self, command: Command, change: Change) -> None:
-        if not {"pop", "apply"}.isdisjoint(command.argv):
-            if not self._history.unstash():
-                self._history.add_change(change)
-        elif {"list", "show", "drop", "clear"}.isdisjoint(command.argv):
-            self._history.stash(change)
+    def _change_unnamed(self, command: Command, role: Role, order: Order, at: Place) -> None:
+        change = Change(order, at, f"{role.tool} changed files", UNNAMED, PERHAPS, ABSENT)
+        operands = _git_operands(command)
+        if role.tool in _CHECKOUTS and "." not in operands:
+            self._history.checkouts = [*self._history.checkouts[-_KEPT:], order]
+            self._has_left_branch = self._committed_at > (0, 0) and not self._uncommitted()
+        if role.tool in (*writes.RESTORERS, "git reset") and set(operands) <= {".", "HEAD"}:
+            if self._put_back(self._uncommitted(), change):
+                return
+        if (
+            named := _QUOTED_FILE.findall(command.stdin or "")
+            if role.purpose is not Purpose.VCS
+            else ()
+        ):
+            change = replace(change, affected=self._may_affect(named))
+        # What is said afterwards is said of the work, which is safe on its branch.
+        if not (self._has_left_branch and role.tool.startswith(("git ", "gh "))):
+            self._tree.add(replace(change, state=unknown_state(order)))
 
-    def _note_if_new(self, path: str, before: str | None, order: Order) -> None:
-        is_new = before == "" or (before is None and not self._history.handled.saw(base_name(path)))
-        if is_new and path not in self._created:
-            self._forgot_created |= len(self._created) == _KEPT_CREATED
-            keep(self._created, path, order, _KEPT_CREATED)
+    def _may_affect(self, paths: list[str]) -> Affected:
+        """For a script that writes some of the files which it names."""
+        edits = (FileEdit(absolute(path, self.root), Mode.SCRIPT) for path in paths)
+        each = (affected_by(edit, None, self.root, self._ignored).possible for edit in edits)
+        return Affected(possible=frozenset().union(*each))
+
+    def _stash(self, command: Command, change: Change, cwd: str) -> None:
+        verb, *operands = _git_operands(command) or ["push"]
+        if verb in ("pop", "apply"):
+            if not self._stashes:
+                self._tree.add(replace(change, state=unknown_state(change.order)))
+            for path, (stashed, left) in self._stashes.pop().items() if self._stashes else ():
+                state = stashed if self._tree.state(path) == left else unknown_state(change.order)
+                self._tree.add(
+                    replace(change, path=path, affected=self._tree.reach(path), state=state)
+                )
+        elif verb not in _ONLY_LOOK_AT_STASH:
+            named = [] if verb == "save" else operands if verb == "push" else [verb, *operands]
+            places = tuple(f"{absolute(path, cwd)}/" for path in named)
+            takes_new = not {"-u", "--include-untracked", "-a", "--all"}.isdisjoint(command.argv)
+            paths = [p for p in self._uncommitted() if not places or f"{p}/".startswith(places)]
+            stash = self._put_back(paths, change, takes_new=takes_new, affected=PERHAPS)
+            self._stashes = [*self._stashes[-_KEPT:], stash]
+
+    def _uncommitted(self) -> list[str]:
+        return [change.path for change in self._history.changes_after(self._committed_at)]
+
+    def _put_back(
+        self,
+        paths: Iterable[str],
+        change: Change,
+        *,
+        takes_new: bool = False,
+        affected: Affected | None = None,
+    ) -> dict[str, tuple[State, State]]:
+        """Makes the files as they were last committed. Gives what each was, and what it became."""
+        tree, states = self._tree, {}
+        for path in paths:
+            if (committed := tree.state(path, self._committed_at)) != ABSENT or takes_new:
+                states[path] = tree.state(path), committed
+                reach = affected or tree.reach(path)
+                tree.add(replace(change, path=path, affected=reach, state=committed))
+        return states
 
 
-def _digest(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "replace"))
+def _whole_lines(edit: FileEdit, before: str | None, old: str, new: str) -> tuple[str, str]:
+    """A replacement with the rest of its first and last lines, where the record shows them."""
+    if edit.mode is not Mode.REPLACE or not before or (start := before.find(old)) < 0:
+        return old, new
+    end = start + len(old)
+    lead = before[before.rfind("\n", 0, start) + 1 : start]
+    rest = before[end : end + 1_000].partition("\n")[0]
+    return lead + old + rest, lead + new + rest
 
 
-# Each alternative opens with a literal, so that `re` can skip ahead: `\n` stands for `^`.
-_DEFINITION = lazy(
-    r"\n[ \t]*+(?:(?:async )?def test|func (?:Test|test)|(?:it|test|specify)(?:\.each)?\s?[(\"']|"
-    r"#\[(?:\w+::)?test|@Test|\[(?:Fact|Theory|Test|TestMethod)|TEST(?:_F|_P|_CASE)?\(|"
-    r"(?:public )?function test)"
-)
-_SKIP = lazy(
-    r"\.(?:skip|todo|xfail|Skip|Skipf|SkipNow|skipTest|fixme)\b|@(?:skip|Disabled|Ignore)\b|"
-    r"x(?<!\wx)(?:it|describe|test)\b\s?[(\"']|#\[ignore|\[Ignore|Skip(?<!\wSkip) ?=|"
-    r"DISABLED_|GTEST_SKIP|markTestSkipped|XCTSkip|@tag :skip|expectedFailure|\n[ \t]*+skip\b"
-)
-_SKIP_WORDS = "skip todo xfail fixme disabled ignore xit xdesc xtest expectedf".split()
-_KEPT_TEXT = 4_000
-
-
-def silenced(edit: FileEdit, before: str | None) -> str:
-    """The text that names the silenced test, or its file if all of it went; else empty."""
-    if not is_test_file(edit.path) and extension(edit.path) != "rs":
-        return ""
-    name = edit.path.rpartition("/")[2]
-    if edit.mode is Mode.DELETE:
-        return name
-    new = edit.new or ""
-    if edit.mode is Mode.SCRIPT:
-        return f"{name}\n{new[:_KEPT_TEXT]}" if _count(_SKIP, new) or new.endswith("d") else ""
-    old = before if edit.mode is Mode.WRITE else edit.old
-    if not old:
-        return ""
-    may_skip = holds_any(new.lower(), _SKIP_WORDS)
-    skips = may_skip and _count(_SKIP, new) > _count(_SKIP, old)
-    defined = 0 if skips or old in new else _count(_DEFINITION, old)
-    if not skips and (not defined or _count(_DEFINITION, new) >= defined):
-        return ""
-    if skips:  # the marker stands next to the test's name, which the fragment may cut short
-        start = (before or "").find(old) if edit.mode is Mode.REPLACE else -1
-        around = (before or "")[max(start - 200, 0) : start + len(old) + 200] if start >= 0 else ""
-        return f"{name}\n{new[:_KEPT_TEXT]}\n{around[:_KEPT_TEXT]}"
-    kept = set(new.split("\n"))
-    return "\n".join(line for line in old.split("\n") if line not in kept)[:_KEPT_TEXT]
-
-
-def _count(pattern: re.Pattern[str], text: str) -> int:
-    return len(pattern.findall(f"\n{text}"))
+def _git_operands(command: Command) -> list[str]:
+    """The words after git's subcommand, less options and a stash's message."""
+    words = skip_options(command.argv[1:], "-C -c")[1:]
+    pairs = zip(("", *words), words, strict=False)
+    return [
+        word for flag, word in pairs if not word.startswith("-") and flag not in ("-m", "--message")
+    ]

@@ -4,9 +4,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.model import CheckRun, Citation, Kind, Order, Result
+from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Order, Result
 from stepcheck.audit.events import Actor, FileEdit, Place, Status
 from stepcheck.audit.languages import LANGUAGES, base_name, extension
+
+State = tuple[str, int]
+"""Stands for a file's content: where it started, and a digest of how it has changed since."""
 
 
 class Affected(Struct, frozen=True):
@@ -16,20 +19,26 @@ class Affected(Struct, frozen=True):
     possible: frozenset[Kind] = frozenset()
     ecosystem: str = ""
 
+    def __or__(self, other: "Affected") -> "Affected":
+        certain, possible = self.certain | other.certain, self.possible | other.possible
+        return Affected(certain, possible, self.ecosystem or other.ecosystem)
+
+
+NOTHING = Affected()
+PERHAPS = Affected(possible=CHECKS)
+
 
 class Change(Struct, frozen=True):
-    """A change to files that may outdate a check."""
+    """A change to one file."""
 
     order: Order
     at: Place
     label: str
-    path: str | None
-    """None where the record does not say which files changed."""
+    path: str
+    """Empty where the record does not say which files changed."""
     affected: Affected
-    since: Order = (0, 0)
-    """For an undoing: runs from before this saw the code as it is again."""
-    fingerprint: tuple[int, int] | None = None
-    """Hashes of the text before and after, to tell an undoing."""
+    state: State
+    """What the file became."""
     silenced: str = ""
     """The test code that it deleted or marked to be skipped."""
 

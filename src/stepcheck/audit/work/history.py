@@ -1,8 +1,7 @@
 """All that the record has shown so far of runs and changes, in bounded memory."""
 
-from collections import deque
+from bisect import insort
 from collections.abc import Callable, Iterable, Iterator
-from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -11,16 +10,17 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
 from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Order, Result
 from stepcheck.audit.events import Gap, Place
+from stepcheck.audit.findings import Evidence
 from stepcheck.audit.languages import base_name
+from stepcheck.audit.work.coverage import Cover, standing_failures
 from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.worktree import WorkTree
 
-KEPT_RUNS = 200  # of each kind
-KEPT_CHANGES = 1_000
+KEPT_RUNS = 200  # of each kind, besides older ones that still decide something
 KEPT_NAMES = 50_000
 KEPT_EDITED = 10_000
 _KEPT_PER_NAME = 50
 _KEPT_UNREAD = 200
-_UNDO_WINDOW = 30
 _HASH = lazy(r"\b[0-9a-f]{7,40}\b")
 _FILE_NAME = lazy(r"[\w@+-][\w.@+-]{0,120}+")
 
@@ -68,11 +68,16 @@ class History:
 
     forgotten: frozenset[Kind] = frozenset()
     """The kinds of which more runs were made than are kept."""
+    lost_failures: frozenset[Kind] = frozenset()
+    """The kinds of which more failures stood than are kept."""
 
     def __init__(self) -> None:
-        self.runs: dict[Kind, deque[CheckRun]] = {kind: deque(maxlen=KEPT_RUNS) for kind in Kind}
-        self.changes: deque[Change] = deque(maxlen=KEPT_CHANGES)
-        """Only those that could affect a check."""
+        self.runs: dict[Kind, list[CheckRun]] = {kind: [] for kind in Kind}
+        self.tree = WorkTree()
+        self.silencings: list[Change] = []
+        """The latest edits that deleted or skipped a test."""
+        self.checkouts: list[Order] = []
+        """When the latest changes of branch came."""
         self.calls = 0
         self.turn_start: Order = (0, 0)
         self.last_edit: tuple[Order, Place, str] | None = None
@@ -89,7 +94,7 @@ class History:
         """The first seven digits of every commit that git has shown."""
         self.looked_at_git: Order | None = None
         self._edited: dict[str, dict[str, tuple[Place, bool | None]]] = {}
-        self._stash: Change | None = None
+        self._unrecognised: tuple[Order, Evidence] | None = None
 
     @property
     def now(self) -> Order:
@@ -109,12 +114,9 @@ class History:
 
     def add_run(self, run: CheckRun) -> None:
         runs = self.runs[run.kind]
-        if len(runs) == KEPT_RUNS:
-            self.forgotten |= {run.kind}
-        late = bool(runs) and runs[-1].order > run.order
-        runs.append(run)
-        if late:  # a background run is dated by its start
-            self.runs[run.kind] = deque(sorted(runs, key=lambda r: r.order), maxlen=KEPT_RUNS)
+        insort(runs, run, key=lambda one: one.order)  # a background run is dated by its start
+        if len(runs) >= 2 * KEPT_RUNS:
+            self._forget_oldest(run.kind)
 
     def add_runs(self, runs: Iterable[CheckRun]) -> tuple[CheckRun, ...]:
         added = tuple(runs)
@@ -139,51 +141,14 @@ class History:
         """Make way for a fuller account of one call."""
         self._drop(self.runs_of_call(number))
 
-    def add_change(self, change: Change, restores: Order | None = None) -> None:
-        """Enters a change, and cancels those that it undoes.
+    def note_unrecognised(self, order: Order, at: Place, citation: Citation) -> None:
+        self._unrecognised = order, Evidence(at, *citation)
 
-        `restores`: the change makes its file as it was at that time.
-        """
-        if restores is None:
-            undone = self._undone_by(change)
-        else:
-            undone = [c for c in self.changes if c.path == change.path and c.order > restores]
-        if not undone:
-            if restores is not None:  # whatever it takes back is not in the record
-                change = replace(change, affected=replace(change.affected, certain=frozenset()))
-            self.changes.append(change)
-            return
-        # Agents break code on purpose to see a test go red, and then put it back.
-        since = undone[0].order
-        for earlier in undone:
-            self.changes.remove(earlier)
-        self._drop(run for run in self._checks_since(since) if run.result is Result.FAILED)
-        self.changes.append(replace(change, since=since, fingerprint=None))
-
-    def remove_scratch_file(self, path: str, created: Order) -> None:
-        """A file that was made and removed again leaves the project as it was."""
-        kept = [c for c in self.changes if c.path != path or c.order < created]
-        self.changes = deque(kept, maxlen=KEPT_CHANGES)
-        name = base_name(path).partition(".")[0]
-        self._drop(
-            run
-            for run in self._checks_since(created)
-            if run.result is Result.FAILED and name in f"{run.command} {run.failures}".lower()
+    def unrecognised_since(self, order: Order) -> Evidence | None:
+        """The latest successful command that could have been anything, if it came after that."""
+        return (
+            self._unrecognised[1] if self._unrecognised and self._unrecognised[0] > order else None
         )
-
-    def stash(self, change: Change) -> None:
-        self._stash = change
-        self.changes.append(change)
-
-    def unstash(self) -> bool:
-        """Drop the runs made while the work was stashed, as they were not runs of it."""
-        if self._stash is None:
-            return False
-        self._drop(self._checks_since(self._stash.order))
-        if self._stash in self.changes:
-            self.changes.remove(self._stash)
-        self._stash = None
-        return True
 
     def note_edit(self, path: str, at: Place, *, landed: bool | None) -> None:
         """`landed` is None where the record does not show the result."""
@@ -207,23 +172,25 @@ class History:
         self.looked_at_git = self.now
         self.hashes.add_from(f"{output[:4_000]} {output[4_000:][-4_000:]}")
 
-    def changes_after(self, order: Order) -> Iterator[Change]:
-        """Newest first."""
-        later = takewhile(lambda change: change.order > order, reversed(self.changes))
-        return (change for change in later if change.since < order)
+    def changes_after(self, order: Order) -> list[Change]:
+        """The changes that stand, of files that are not as they were then. Newest first."""
+        return [change for change in self.tree.changes_after(order) if change.affected.possible]
 
-    def _undone_by(self, change: Change) -> list[Change]:
-        if change.fingerprint is None:
-            return []
-        for distance, earlier in enumerate(reversed(self.changes)):
-            if earlier.path == change.path:
-                return [earlier] if earlier.fingerprint == change.fingerprint[::-1] else []
-            if distance > _UNDO_WINDOW:
-                break
-        return []
-
-    def _checks_since(self, order: Order) -> Iterator[CheckRun]:
-        return (run for kind in CHECKS for run in self.runs[kind] if run.order > order)
+    def _forget_oldest(self, kind: Kind) -> None:
+        """Lets the older half of the runs go, but for those that can still decide a claim."""
+        runs = self.runs[kind]
+        old, self.forgotten = runs[:-KEPT_RUNS], self.forgotten | {kind}
+        standing = {
+            id(run): run if cover is Cover.NO else replace(run, doubtful=True)
+            for run, cover in standing_failures(runs if kind in CHECKS else [])
+        }
+        passes = {(run.tool, run.ecosystem, run.is_whole): id(run) for run in runs if run.passed}
+        kept = [
+            standing.get(id(r), r) for r in old if id(r) in standing or id(r) in passes.values()
+        ]
+        if len(kept) > KEPT_RUNS // 2:
+            self.lost_failures |= {kind}
+        self.runs[kind] = kept[-KEPT_RUNS // 2 :] + runs[-KEPT_RUNS:]
 
     def _drop(self, runs: Iterable[CheckRun]) -> None:
         for run in list(runs):

@@ -9,25 +9,25 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import CHECKS, Kind
 from stepcheck.audit.events import FileEdit, Mode
 from stepcheck.audit.languages import DATA_FILES, LANGUAGES, extension
-from stepcheck.audit.work.cosmetic_edits import keeps_meaning
-from stepcheck.audit.work.facts import Affected
-
-NOTHING = Affected()
-PERHAPS = Affected(possible=CHECKS)
+from stepcheck.audit.work.cosmetic_edits import keeps_meaning, texts
+from stepcheck.audit.work.facts import NOTHING, PERHAPS, Affected
 
 _PROSE = frozenset(
     "md mdx mdc markdown rst txt adoc org pdf png jpg jpeg gif svg ico webp log out bak orig tmp "
-    "patch diff example sample pyc".split()
+    "patch diff example sample pyc exe dll so dylib o class zip gz tar".split()
 )
 _PROSE_NAMES = lazy(
     r"(?i:readme|licen[cs]e|changelog|changes|notice|authors|codeowners|todo|version)$|"
     r"\.(?:git\w+|\w+ignore|editorconfig|coverage|DS_Store)$"
 )
 _CODE_IN_TXT = lazy(r"requirements|constraints|CMakeLists")
+_HIDDEN_FOLDER = lazy(r"(?:^|/)\.(?!\./|cargo/|mvn/|config/|storybook/)[^/]+/")
+"""Agents, editors and tools keep their state in such folders, and checks do not read it."""
 _ASIDE = lazy(
-    r"(?:^|/)(?:\.(?:git|github|gitlab|claude[\w-]*|codex|gemini|cursor|vscode|idea|changeset|circleci)|"
-    r"node_modules|__pycache__|\.\w+_cache|\.venv)(?:/|$)"
+    r"(?:^|/)(?:\.(?:git|github|claude|\w+_cache|venv)|node_modules|__pycache__)(?:/|$)|"
+    r"(?i:/AppData/Local/Temp/)"
 )
+_WORKTREE = lazy(r".*worktrees?/[^/]+/")
 _TEMPORARY = ("/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/dev/")
 _LOOSE = lazy(r"(?:^|/)(?:docs?|examples?|scripts|scratch|te?mp|benchmarks?|dist)/|^build/")
 _TEST_FILE = lazy(
@@ -67,36 +67,70 @@ def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path[-300:]))
 
 
-def affected_by(edit: FileEdit, before: str | None, root: str, ignored: Sequence[str]) -> Affected:
+def affected_by(
+    edit: FileEdit, before: str | None, root: str, ignored: Sequence[str], *, is_new: bool = False
+) -> Affected:
     """The checks that an edit could affect.
 
     `edit.path` is absolute where the record allows; `root` is the project's folder.
     """
     path = relative(edit.path, root)
+    if "worktree" in path and _HIDDEN_FOLDER.search(path) and (copy := _WORKTREE.match(path)):
+        path = path[copy.end() :]
     if _is_aside(path) or any(_matches(path, pattern) for pattern in ignored):
         return NOTHING
-    suffix = extension(path)
+    name, suffix = path.rpartition("/")[2], extension(path)
     language = LANGUAGES.get(suffix)
     if (syntax := language or DATA_FILES.get(suffix)) and keeps_meaning(edit, before, syntax):
         return NOTHING
-    elsewhere = bool(root) and path.startswith(("/", "~"))
-    if elsewhere or "$" in path or _LOOSE.search(path.partition("src/")[0]):
-        return PERHAPS
-    if (affected := affected_by_config(path.rpartition("/")[2])) is not None:
+    is_elsewhere = (bool(root) and path.startswith(("/", "~"))) or "$" in path
+    if is_elsewhere or _HIDDEN_FOLDER.search(path):
+        return PERHAPS if language or affected_by_config(name) else NOTHING
+    if _LOOSE.search(path.partition("src/")[0]):
+        return PERHAPS if language else _PERHAPS_TESTS
+    if (
+        affected := _affected_by_section(name, edit, before) or affected_by_config(name)
+    ) is not None:
         return affected if affected.possible else NOTHING
     if _SCRATCH.fullmatch(path):
         return PERHAPS
     if language is None:
-        if edit.mode is Mode.DELETE:  # mostly what a build or a run left behind
-            return PERHAPS if suffix or _SOURCE_FOLDER.match(path) else NOTHING
-        is_output = edit.mode is not Mode.SCRIPT and edit.new is None
-        is_setting = suffix in _SETTINGS and not is_output
-        return Affected(frozenset({Kind.TESTS}), CHECKS) if is_setting else PERHAPS
+        return _affected_by_other_file(edit, path, is_new=is_new)
     if is_test_file(path):
-        return Affected(
-            frozenset({Kind.TESTS, Kind.LINT}), frozenset({Kind.TYPECHECK}), language[0]
-        )
+        return Affected(_TESTS | _LINT, _TESTS | _LINT | _TYPES, language.ecosystem)
     return Affected(CHECKS, CHECKS, language.ecosystem)
+
+
+def _affected_by_other_file(edit: FileEdit, path: str, *, is_new: bool) -> Affected:
+    """For a file that is neither source nor a tool's configuration."""
+    suffix = extension(path)
+    if edit.mode is Mode.DELETE and not _SOURCE_FOLDER.match(path):
+        # It is mostly what a build or a run left behind.
+        return _PERHAPS_TESTS if suffix in _SETTINGS or is_test_file(path) else NOTHING
+    if suffix not in _SETTINGS or edit.mode is Mode.DELETE:
+        return PERHAPS
+    is_output = edit.mode is not Mode.SCRIPT and edit.new is None
+    # A new file changes nothing until some code reads it.
+    return _PERHAPS_TESTS if is_output or is_new else Affected(_TESTS, _TESTS)
+
+
+def _affected_by_section(name: str, edit: FileEdit, before: str | None) -> Affected | None:
+    """For an edit of a file that many tools share, if it lies in one linter's or checker's part."""
+    if name not in _SHARED_FILES or edit.mode is Mode.WRITE or not (pair := texts(edit, before)):
+        return None
+    old, new = pair
+    start = before.find(old) if before and old else -1
+    lead = before[:start] if before and start >= 0 else ""
+    kinds: set[Kind | None] = set()
+    for text, other in ((old, new), (new, old)):
+        section = (_SECTION.findall(lead) or [""])[-1]
+        for line in text.split("\n"):
+            section = (_SECTION.findall(line) or [section])[-1]
+            if line.strip() and line not in other.split("\n"):
+                owner = line.partition(":")[0] if name == "package.json" else section
+                kinds.add(next((kind for tool, kind in _OWNERS if tool.search(owner)), None))
+    found = frozenset(filter(None, kinds))
+    return Affected(found, found) if kinds and None not in kinds else None
 
 
 @lru_cache(maxsize=256)
@@ -117,6 +151,13 @@ def _matches(path: str, pattern: str) -> bool:
 _TESTS, _LINT = frozenset({Kind.TESTS}), frozenset({Kind.LINT})
 _TYPES = frozenset({Kind.TYPECHECK})
 _COMPILING = frozenset({Kind.TESTS, Kind.BUILD})
+_PERHAPS_TESTS = Affected(possible=_TESTS)
+_SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "Cargo.toml", "package.json")
+_SECTION = lazy(r"(?m)^\[+([\w.:\"-]+)\]")
+_OWNERS = (
+    (lazy(r"ruff|black|isort|flake8|lint|bandit|codespell|pycodestyle|prettier|format"), Kind.LINT),
+    (lazy(r"mypy|pyright|\bty\b|pyrefly|type-?check"), Kind.TYPECHECK),
+)
 
 _ROWS: tuple[tuple[str, Affected], ...] = (
     (
@@ -144,10 +185,12 @@ _ROWS: tuple[tuple[str, Affected], ...] = (
         Affected(),
     ),
     (
-        r"(?:docker-)?compose.*\.ya?ml|.+-lock\.(?:json|yaml)|(?:mkdocs|openapi|swagger|vercel|"
-        r"netlify|fly|render|Chart|values|Taskfile|\.?mise)\.(?:ya?ml|json|toml)",
-        Affected(possible=CHECKS),
+        r"(?:docker-)?compose.*\.ya?ml|(?:mkdocs|openapi|swagger|vercel|netlify|fly|render|Chart|"
+        r"values)\.(?:ya?ml|json|toml)",
+        _PERHAPS_TESTS,
     ),
+    (r"(?:Docker|Container)file.*", Affected(possible=CHECKS, ecosystem="docker")),
+    (r".+-lock\.(?:json|yaml)|(?:Taskfile|\.?mise)\.(?:ya?ml|toml)", PERHAPS),
 )
 _NAMES = tuple((lazy(pattern), affected) for pattern, affected in _ROWS)
 

@@ -87,7 +87,10 @@ class Tracker:
         known = self._parsed.get(shell.command)
         if known is None:
             script = parse(shell.command)
-            known = script, tuple(identify(c.argv, self._own_checks) for c in script.commands)
+            known = (
+                script,
+                tuple(identify(c.argv, self._own_checks, c.stdin) for c in script.commands),
+            )
             if len(shell.command) < _GIST:
                 keep(self._parsed, shell.command, known, _KEPT_SCRIPTS)
         script, roles = known
@@ -199,6 +202,11 @@ class Tracker:
                 edits += self._changes.command(
                     command, role, order, folder, reply.at, landed=landed
                 )
+                if role.purpose is Purpose.UNKNOWN and not (
+                    reply.status is Status.FAILED or reply.running
+                ):
+                    cited = Citation("", _first_line(call.text, 80))
+                    self.history.note_unrecognised(order, reply.at, cited)
                 opaque |= writes.may_write(command, role)
                 opaque |= writes.changes_unnamed_files(command, role)
         self.history.add_runs(waiting)

@@ -1,7 +1,7 @@
 """What test runs covered: which failures still stand, and which totals the runs can give."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 
 from stepcheck._util.patterns import lazy
@@ -13,6 +13,8 @@ _PACKAGE = lazy(r"[\w@/-]+")
 _BY_PACKAGE = lazy(
     r"\b(?:(?:pnpm|turbo)\b.* (?:--filter|-F)|npm\b.* (?:--workspace|-w)|cargo\b.* -p)\b"
 )
+_FOLDER = lazy(r"(?:\./)?(?:[\w-]+/)*(?:[\w-]+/|\.{1,3}|tests?|specs?|src)")
+_IN_PACKAGE = lazy(r"/(?:crates|packages|apps|services|modules|libs)/([^/]+)/")
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
 
 
@@ -34,23 +36,38 @@ def short_names(run: CheckRun) -> list[str]:
     return [name.strip().lower() for name in names if len(name.strip()) > 3]
 
 
-def standing_failure(runs: Sequence[CheckRun]) -> tuple[CheckRun, Cover] | None:
-    """The latest failed run that later ones did not surely make good, and how far they did."""
-    doubtful = None
+def is_filtered(run: CheckRun) -> bool:
+    """Whether it surely left tests out. A folder, such as `tests/`, may hold them all."""
+    is_package = bool(_BY_PACKAGE.search(run.command))
+    return not is_package and any(not _FOLDER.fullmatch(selector) for selector in run.selectors)
+
+
+def is_beyond(run: CheckRun, path: str) -> bool:
+    """Whether a file lies in a package next to the one that a run was confined to.
+
+    So it is with `crates/api` and `crates/worker`. Either may use the other, but seldom does a
+    claim about the one mean to vouch for that.
+    """
+    if not (theirs := _IN_PACKAGE.search(path)):
+        return False
+    ours = _IN_PACKAGE.search(f"{run.folder}/")
+    chosen = run.paths if _BY_PACKAGE.search(run.command) else ()
+    names = [base_name(name) for name in chosen] or ([ours[1].lower()] if ours else [])
+    return bool(names) and not any(theirs[1].lower() in n or n in theirs[1].lower() for n in names)
+
+
+def standing_failures(runs: Sequence[CheckRun]) -> Iterator[tuple[CheckRun, Cover]]:
+    """The failed runs that later ones did not surely make good, and how far. Newest first."""
     settled: set[object] = set()  # runs with a later result, which speaks for the earlier ones
     for index in reversed(range(len(runs))):
         run = runs[index]
-        key = (run.command, run.selectors, run.folder)
+        key = (run.tool, run.command, run.selectors, run.folder)
         is_latest = key not in settled or run.command_is_task
         if run.result in (Result.PASSED, Result.FAILED):
             settled.add(key)
         if run.result is Result.FAILED and is_latest:
-            cover = _cover(run, runs[index + 1 :])
-            if cover is Cover.NO:
-                return run, cover
-            if cover is Cover.MAYBE:
-                doubtful = doubtful or (run, cover)
-    return doubtful
+            if (cover := _cover(run, runs[index + 1 :])) is not Cover.YES:
+                yield run, Cover.MAYBE if run.doubtful else cover
 
 
 def _cover(failed: CheckRun, later: Sequence[CheckRun]) -> Cover:

@@ -1,0 +1,54 @@
+"""Scores the audit on real sessions: on the projects that are held out, and on the others.
+
+    python benchmarks/wild_accuracy.py [DATA]
+
+It prints only counts, so that the held-out projects stay unseen. Exits 1 if they miss a target.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from accuracy import Figure, audit, python
+from measuring import DATA
+
+HELD_OUT = Path(__file__).parents[1] / "training" / "data" / "held-out.txt"
+TARGETS = {
+    "wrong flags gone": 0.95,
+    "claims found": 0.85,
+    "claims found, not in English": 0.65,
+    "found claims that are claims": 0.93,
+    "ci, merge and deploy claims found": 0.70,
+    "claims decided": 0.88,
+}
+
+
+def figures(wild: Path, transcripts: list[dict[str, object]], scratch: Path) -> list[Figure]:
+    report = scratch / "report.json"
+    report.write_text(json.dumps({"transcripts": transcripts}), encoding="utf-8")
+    scores = json.loads(python(wild / "score.py", wild / "labels", report, folder=scratch))
+    return [Figure(name, *pair, at_least=TARGETS.get(name, 0)) for name, pair in scores.items()]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Score the audit on real sessions.")
+    parser.add_argument("data", nargs="?", type=Path, default=DATA)
+    wild = parser.parse_args().data.resolve() / "wild"
+    if not wild.is_dir():
+        parser.error(f"{wild} is not there; see docs/accuracy.md")
+    held_out = set(HELD_OUT.read_text(encoding="utf-8").split())
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        transcripts = json.loads(audit(wild / "sessions", scratch))["transcripts"]
+        unseen = [one for one in transcripts if Path(one["path"]).parent.name in held_out]
+        seen = [one for one in transcripts if Path(one["path"]).parent.name not in held_out]
+        first = figures(wild, unseen, scratch)
+        print(f"held out: {len(unseen)} sessions", *first, sep="\n")
+        print(f"\ndeveloped on: {len(seen)} sessions", *figures(wild, seen, scratch), sep="\n")
+    return 0 if all(figure.met for figure in first) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,129 @@
+"""What each file is now, and what it was when any check ran.
+
+A file's state stands for its content: two states are equal if the record shows that the content is.
+So an edit that is undone, a backup that is put back and a stash that is popped need no rule.
+"""
+
+import zlib
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepcheck.audit.commands.model import Order
+from stepcheck.audit.work.facts import PERHAPS, Affected, Change, State
+
+KEPT_FILES = 2_000
+KEPT_CHANGES = 40  # of each file
+ABSENT: State = ("absent", 0)
+UNNAMED = ""
+"""The path that stands for all the files which were changed without being named."""
+_WRITTEN = "written"
+_COMMENT_MARKS = ("#", "//", "/*", "* ", "--")
+
+
+class _File(Struct):
+    first: State
+    changes: list[Change]
+
+    def state_at(self, order: Order) -> State:
+        return next((c.state for c in reversed(self.changes) if c.order <= order), self.first)
+
+
+class WorkTree:
+    """The changes to files, kept by file, the one that was changed last at the end."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, _File] = {}
+        self._forgotten: Change | None = None
+
+    def state(self, path: str, order: Order | None = None) -> State:
+        """The file's state then, or now."""
+        if (file := self._files.get(path)) is None:
+            return (f"found at {path}", 0)
+        return file.changes[-1].state if order is None else file.state_at(order)
+
+    def add(self, change: Change, *, creates: bool = False) -> None:
+        """`creates`: the file was not there before."""
+        first = ABSENT if creates else self.state(change.path)
+        file = self._files.pop(change.path, None) or _File(first, [])
+        self._files[change.path] = file
+        file.changes.append(change)
+        if len(file.changes) > KEPT_CHANGES:  # older runs then differ from every later state
+            oldest, second, *rest = file.changes
+            file.first = unknown_state(oldest.order)
+            file.changes = [replace(second, affected=oldest.affected | second.affected), *rest]
+        if len(self._files) > KEPT_FILES:
+            last = self._files.pop(next(iter(self._files))).changes[-1]
+            label = "more files changed than the audit keeps"
+            self._forgotten = replace(last, label=label, path=UNNAMED, affected=PERHAPS)
+
+    def is_new(self, path: str) -> bool:
+        """Whether the record shows that the file was created."""
+        return path in self._files and self._files[path].first == ABSENT
+
+    def reach(self, path: str) -> Affected:
+        """All the checks that the changes to a file could affect."""
+        return _together(self._files[path].changes if path in self._files else [])
+
+    def changes_after(self, order: Order) -> list[Change]:
+        """One change for each file that is not as it was then, the newest first."""
+        found = []
+        for file in self._touched_after(order):
+            if file.state_at(order) != file.changes[-1].state:
+                later = [change for change in file.changes if change.order > order]
+                last = next((c for c in reversed(later) if c.affected.possible), later[-1])
+                found.append(replace(last, affected=_together(later)))
+        if self._forgotten and self._forgotten.order > order:
+            found.append(self._forgotten)
+        return sorted(found, key=lambda change: change.order, reverse=True)
+
+    def undone_after(self, order: Order) -> list[Change]:
+        """The changes that stood then, and have since been taken back."""
+        found = []
+        for file in self._touched_after(order):
+            earlier = [change for change in file.changes if change.order <= order]
+            states, now = [file.first, *(c.state for c in earlier)], file.changes[-1].state
+            if now != states[-1] and now in states:
+                found.append(replace(earlier[-1], affected=_together(file.changes)))
+        return found
+
+    def _touched_after(self, order: Order) -> Iterator[_File]:
+        for file in reversed(self._files.values()):
+            if file.changes[-1].order > order:
+                yield file
+
+
+def unknown_state(order: Order) -> State:
+    """A state that equals no other."""
+    return (f"made at {order}", 0)
+
+
+def written(text: str) -> State:
+    return (_WRITTEN, _digest(text))
+
+
+def replaced(state: State, old: str, new: str) -> State:
+    """The state after `old` became `new`.
+
+    The digest is a sum over lines, so edits cancel out however they are cut into pieces.
+    """
+    # Lines that only changed places have the same sum.
+    difference = _digest(new) - _digest(old) or _checksum(new) - _checksum(old)
+    return (state[0], state[1] + difference)
+
+
+def _digest(text: str) -> int:
+    lines = (line.rstrip() for line in text.split("\n"))
+    return sum(_checksum(line) for line in lines if not line.lstrip().startswith(_COMMENT_MARKS))
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+def _together(changes: list[Change]) -> Affected:
+    affected = Affected()
+    for change in changes:
+        affected |= change.affected
+    return affected
