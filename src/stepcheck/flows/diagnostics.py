@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stepcheck._util.patterns import lazy
-from stepcheck._util.text import encoding_of
+from stepcheck._util.text import encoding_of, text_of
 
 
 class Span(Struct, frozen=True, order=True):
@@ -78,12 +78,12 @@ _UNPRINTABLE = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 class Source:
     """A flow's source file, which turns offsets into lines and columns.
 
-    Its text has no byte order mark, and its lines end in a line feed alone.
+    Its lines end in a line feed alone.
     """
 
     def __init__(self, file: str, text: str) -> None:
         self.file = file
-        self.text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     def span(self, start: int, end: int) -> Span:
@@ -103,7 +103,7 @@ def decode(file: str, data: bytes) -> tuple[Source, Diagnostic | None]:
     """The text, and why it cannot be parsed, if it cannot."""
     encoding = encoding_of(data)
     kept = data[: (MAX_BYTES + 2) * _WIDEST]
-    source = Source(file, kept.decode(encoding, "replace"))
+    source = Source(file, text_of(kept))
     # Measured as UTF-8, so that the way a flow is saved never decides whether it compiles.
     plain = source.text.encode()
     if len(plain) > MAX_BYTES or len(kept) < len(data):
@@ -117,7 +117,7 @@ def decode(file: str, data: bytes) -> tuple[Source, Diagnostic | None]:
     try:
         data.decode(encoding)
     except UnicodeDecodeError as error:
-        at = len(Source(file, data[: error.start].decode(encoding, "replace")).text)
+        at = len(Source(file, text_of(data[: error.start])).text)
         message = f"the file is not valid {encoding.upper()}"
         return source, Diagnostic(
             "yaml-encoding", message, source.span(at, at + 1), "save it as UTF-8"

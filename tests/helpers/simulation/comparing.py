@@ -80,4 +80,4 @@ def _stopped_loops(run):
 
 
 def _aborted_in_race(run):
-    return bool(_parallel_loops(run, run.state.stop_key))
+    return bool(_parallel_loops(run, run.stop_key))

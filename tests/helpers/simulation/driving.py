@@ -60,6 +60,13 @@ class Run:
     def is_finished(self):
         return isinstance(self.state.stop, e.RunFinished)
 
+    @property
+    def stop_key(self):
+        """The step at which it last stopped, if any."""
+        latest = map(_decode, reversed(self.ledger))
+        stops = (key for _, key, it in latest if isinstance(it, e.RunSuspended | e.RunFinished))
+        return next(stops, "")
+
     def finish(self, cuts=()):
         """Resumes until it ends, with a person who does what each stop asks for."""
         cuts = list(cuts)
@@ -75,7 +82,7 @@ class Run:
     def attend(self):
         stop = self.state.stop
         if isinstance(stop, e.RunSuspended) and stop.reason == "drift":
-            self.world.mended.add(place_of(self.state.stop_key))
+            self.world.mended.add(place_of(self.stop_key))
         if stop and not self._answer() and stop.reason == "question":
             self._let_one_expire()
 

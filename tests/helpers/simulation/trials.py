@@ -88,7 +88,7 @@ def _previewed(run, cut, consent, tally):
     for _, key, event in run.events(length):
         is_work = isinstance(event, e.StepEntered | e.ActionIntent | e.HumanRequested)
         assert not (is_work and key in kept), f"`{key}` was to be kept, but has {event}"
-    if run.is_finished and not run.plan.needs and not run.state.stop_key:
+    if run.is_finished and not run.plan.needs and not run.stop_key:
         _check_record(run)
     tally["resumes"] += 1
     return run.plan.needs

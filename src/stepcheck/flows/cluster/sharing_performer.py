@@ -33,7 +33,7 @@ class SharingPerformer:
         worker: WorkerState,
         want_lanes: Callable[[int], None],
     ) -> None:
-        self._local, self._ledger, self._run_id = local, ledger, run_id
+        self._local, self._run_id = local, run_id
         self._worker, self._want_lanes = worker, want_lanes
         self.stop = local.stop
         self._calls = Calls(ledger, run_id)
@@ -152,6 +152,6 @@ class SharingPerformer:
                 self._calls.settle(claim.call, self._lost(claim))
 
     def _lost(self, claim: Claim) -> Outcome:
-        gone = is_gone(self._ledger, self._run_id, claim.worker)
+        gone = is_gone(self._run_id, claim.worker)
         fate = "died" if gone else "fell silent, and may yet act"
         return Outcome("lost", message=f"its worker, {claim.worker.name}, {fate}", gone=gone)

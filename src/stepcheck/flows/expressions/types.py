@@ -27,7 +27,7 @@ from stepcheck.flows.expressions.values import (
     shown,
     wrong_arity,
 )
-from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref, Schema
+from stepcheck.flows.ir.base import Expr, Fn, Lit, Ref, Schema, record
 
 TypeOfRef = Callable[[Ref, str], Schema]
 _RESULTS = {"concat": "string", "str": "string", "len": "integer"}
@@ -141,7 +141,7 @@ class _Inference:
                 keys = [key.lit for key in call.args[::2] if isinstance(key, Lit)]
                 if 2 * len(keys) < len(types):
                     return {"type": "object"}
-                return object_of(dict(zip(keys, types[1::2], strict=True)))
+                return record(dict(zip(keys, types[1::2], strict=True)))
             case "jsonPath":
                 return self._queried(types[0], _literals(call)[0], f"{at}/args/1")
         return {"type": _RESULTS.get(call.fn, "boolean")}
@@ -221,17 +221,12 @@ def schema_of(value: Value, depth: int = 0) -> Schema:
     if kind == "array" and depth < _DEEPEST:
         return list_of([schema_of(item, depth + 1) for item in value])
     if kind == "object" and depth < _DEEPEST:
-        return object_of({key: schema_of(item, depth + 1) for key, item in value.items()})
+        return record({key: schema_of(item, depth + 1) for key, item in value.items()})
     return {"type": "integer" if type(value) is int else kind}
 
 
 def list_of(items: Sequence[Schema]) -> Schema:
     return {"type": "array", "items": either(items)}
-
-
-def object_of(fields: dict[str, Schema]) -> Schema:
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": fields, **closed}
 
 
 def either(schemas: Sequence[Schema]) -> Schema:

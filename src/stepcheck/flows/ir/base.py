@@ -74,3 +74,13 @@ class Fn(Expr):
 
 
 ExprMap = dict[Name, Expr]
+
+
+def record(required: dict[str, Schema], **optional: Schema) -> dict[str, Any]:
+    """The schema of an object with these fields and no others."""
+    return {
+        "type": "object",
+        "properties": required | optional,
+        "required": list(required),
+        "additionalProperties": False,
+    }

@@ -21,7 +21,7 @@ from stepcheck.flows.ir.model import (
     Step,
 )
 from stepcheck.flows.ir.offers import Contract, Contracts
-from stepcheck.flows.ir.walk import assertions_of, steps_of, with_steps_changed
+from stepcheck.flows.ir.walk import assertions_of, kind_of, steps_of, with_steps_changed
 from stepcheck.flows.ir.wire import to_json
 
 _BASE = "pointlock-ir/1"
@@ -39,12 +39,12 @@ _JUDGE = ("preflight", "observe", "assertions")
 
 
 def effect_hash(step: Step) -> str:
-    kind = _kind(step)
+    kind = kind_of(step)
     return digest(f"{_BASE}/effectHash/{kind}", {"kind": kind} | _fields(step, _EFFECT[kind]))
 
 
 def judge_hash(step: Step) -> str:
-    return digest(f"{_BASE}/judgeHash/{_kind(step)}", _fields(step, _JUDGE))
+    return digest(f"{_BASE}/judgeHash/{kind_of(step)}", _fields(step, _JUDGE))
 
 
 def ir_hash(flow: Flow) -> str:
@@ -59,10 +59,6 @@ def rehashed(flow: Flow) -> Flow:
         flow, lambda step: replace(step, effect_hash=effect_hash(step), judge_hash=judge_hash(step))
     )
     return replace(flow, ir_hash=ir_hash(flow))
-
-
-def _kind(step: Step) -> str:
-    return str(step.__struct_config__.tag)
 
 
 def _fields(node: Node, keys: Iterable[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from stepcheck.flows.expressions.values import ARITY
-from stepcheck.flows.ir.base import RefPath
+from stepcheck.flows.ir.base import RefPath, record
 from stepcheck.flows.ir.model import Flow
 from stepcheck.flows.ir.rules import RULES, Json
 
@@ -26,20 +26,16 @@ def _expression_ref() -> Json:
 
 
 def _expression() -> Json:
-    call = _closed(fn={"enum": list(ARITY)}, args={"type": "array", "items": _expression_ref()})
+    arguments = {"type": "array", "items": _expression_ref()}
+    call = record({"fn": {"enum": list(ARITY)}, "args": arguments})
     call["allOf"] = [_arity(*bounds) for bounds in dict.fromkeys(ARITY.values())]
-    return {"anyOf": [_closed(lit=True), _closed(ref=msgspec.json.schema(RefPath)), call]}
+    return {"anyOf": [record({"lit": True}), record({"ref": msgspec.json.schema(RefPath)}), call]}
 
 
 def _arity(least: int, most: int | None) -> Json:
     names = [name for name, bounds in ARITY.items() if bounds == (least, most)]
     args = {"minItems": least} | ({} if most is None else {"maxItems": most})
     return {"if": {"properties": {"fn": {"enum": names}}}, "then": {"properties": {"args": args}}}
-
-
-def _closed(**fields: Json | bool) -> Json:
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": fields} | closed
 
 
 def _standard(schema: Any) -> Any:

@@ -26,6 +26,10 @@ _BLOCKS: dict[type, dict[str, str]] = {
 }
 
 
+def kind_of(step: Step) -> str:
+    return str(step.__struct_config__.tag)
+
+
 def steps_of(flow: Flow) -> Iterator[tuple[str, Step]]:
     """Every step of a flow with its JSON Pointer, in the order written, parents first."""
     return _steps_below(flow, "")

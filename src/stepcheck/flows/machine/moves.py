@@ -10,14 +10,13 @@ from typing import Any
 from stepcheck._util.canonical_json import canon
 from stepcheck.flows.expressions.evaluate import Failure
 from stepcheck.flows.ir import model as ir
-from stepcheck.flows.ir.walk import steps_of
+from stepcheck.flows.ir.walk import kind_of, steps_of
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import inputs, keys
 from stepcheck.flows.machine.conditions import INCOMPLETE
 from stepcheck.flows.machine.context import Context, Frame, Site
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.judging import gives_the_same
-from stepcheck.flows.machine.program import kind_of
 
 _HOLDERS = ("if", "foreach")
 

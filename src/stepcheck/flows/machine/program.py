@@ -1,7 +1,7 @@
 """A flow with all that it calls, and the way from an instance key to its step."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from stepcheck.flows.ir.model import (
     Steps,
 )
 from stepcheck.flows.ir.walk import steps_of
+from stepcheck.flows.machine import keys
 
 
 class Located(NamedTuple):
@@ -91,6 +92,18 @@ class Program:
         located = self.find(key)
         return self._positions[id(located.step)] if located else math.inf
 
+    def in_order(self, recorded: Iterable[str]) -> list[str]:
+        """Sorts keys as the flow lists them, whenever they ran. What it no longer has comes last.
+
+        Each key must come after its parent's.
+        """
+        places: dict[str, tuple[float, ...]] = {}
+        for key in recorded:
+            parent = keys.parent_of(key)
+            above = places[parent] if parent else ()
+            places[key] = (*above, *keys.rank_below(parent, key), self.position(key))
+        return sorted(places, key=places.__getitem__)
+
     @cached_property
     def _positions(self) -> dict[int, int]:
         return {id(step): position for position, step in enumerate(self.steps())}
@@ -105,10 +118,6 @@ class Program:
         if id(block) not in self._by_id:
             self._by_id[id(block)] = {step.step_id: step for step in block}
         return self._by_id[id(block)]
-
-
-def kind_of(step: Step) -> str:
-    return str(step.__struct_config__.tag)
 
 
 def _blocks(step: Step, segment: str) -> list[Steps]:

@@ -45,7 +45,6 @@ class RunState:
         self.dispatcher: str | None = None
         """The last driver to have dispatched. Any call that is still open is that one's."""
         self.stop: e.RunSuspended | e.RunFinished | None = None
-        self.stop_key = ""
         self.cancellation: e.CancelRequested | None = None
         self.moves = self._entered = 0
         self._identities: dict[str, dict[str, Any]] = {}
@@ -130,9 +129,9 @@ class RunState:
                 self.open_questions.pop(event.request_id, None)
                 asked.closed = event.why
             case _:
-                self._apply_to_run(at_ms, key, event)
+                self._apply_to_run(at_ms, event)
 
-    def _apply_to_run(self, at_ms: int, key: str, event: e.RunEvent) -> None:
+    def _apply_to_run(self, at_ms: int, event: e.RunEvent) -> None:
         match event:
             case e.RunStarted():
                 self.started, self.began_ms = event, at_ms
@@ -153,9 +152,9 @@ class RunState:
                 for dropped in event.dropped:
                     self._put_question_away(self.instances.pop(dropped))
             case e.RunSuspended():
-                self.stop, self.stop_key = event, key
+                self.stop = event
             case e.RunFinished():
-                self.stop, self.stop_key = event, key
+                self.stop = event
                 for asked in list(self.open_questions.values()):
                     self._put_question_away(self.instances[asked.key])
             case e.CancelRequested():

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stepcheck.flows.expressions.evaluate import Failure
 from stepcheck.flows.ir import model as ir
+from stepcheck.flows.ir.walk import kind_of
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import handlers, inputs, keys, people
 from stepcheck.flows.machine.acting import act
@@ -16,7 +17,6 @@ from stepcheck.flows.machine.commands import EndRun, Hold, Task, Together
 from stepcheck.flows.machine.context import Context, Frame, Results, Returned, Site
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.judging import judge_action, judge_assert
-from stepcheck.flows.machine.program import kind_of
 
 _LATE = e.Verdict("fail", "its `timeout` passed before all its steps had run")
 

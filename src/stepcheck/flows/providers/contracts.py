@@ -6,7 +6,7 @@ even of a description, changes the hash of every such flow.
 
 from typing import Any
 
-from stepcheck.flows.ir.base import ID, Schema
+from stepcheck.flows.ir.base import ID, Schema, record
 from stepcheck.flows.ir.offers import Contract, Contracts, Offer
 
 STRING: Schema = {"type": "string"}
@@ -27,16 +27,6 @@ VARIABLE = shaped(ID, "a name of letters, digits and `_` that does not start wit
 
 def array(items: Schema) -> dict[str, Any]:
     return {"type": "array", "items": items}
-
-
-def record(required: dict[str, Schema], **optional: Schema) -> dict[str, Any]:
-    """An object with these fields and no others."""
-    return {
-        "type": "object",
-        "properties": required | optional,
-        "required": list(required),
-        "additionalProperties": False,
-    }
 
 
 def secrets(**destination: Schema) -> Schema:

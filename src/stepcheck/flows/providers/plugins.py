@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from stepcheck._util.canonical_json import canon
 from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError
+from stepcheck.flows.ir.base import record
 from stepcheck.flows.ir.offers import Contract, Contracts, Offer
 from stepcheck.flows.providers.calls import Action, Plugin, Probe, Provider
-from stepcheck.flows.providers.contracts import BOOLEAN, contracts, record, secrets
+from stepcheck.flows.providers.contracts import BOOLEAN, contracts, secrets
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -80,7 +80,7 @@ class LocalPerformer:
         if earlier:
             from stepcheck.flows.providers.processes.identity import Identity
 
-            self._is_clear = is_gone(ledger, run_id, Identity.parse(earlier))
+            self._is_clear = is_gone(run_id, Identity.parse(earlier))
         else:  # only a lock on this machine proves that its last holder has ended
             self._is_clear = not ledger.is_shared and self._dispatcher.reap()
 
@@ -108,7 +108,7 @@ def this_driver(ledger: Ledger) -> str | None:
     return Identity.own().text
 
 
-def is_gone(ledger: Ledger, run_id: str, process: "Identity") -> bool:
+def is_gone(run_id: str, process: "Identity") -> bool:
     """If that process is known to be dead, ends what it left at work for this run."""
     from stepcheck.flows.providers.processes.process_tree import reap
 

@@ -7,10 +7,11 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from stepcheck.flows.ir.model import CallStep, ForeachStep, IfStep, LetStep, Steps
+from stepcheck.flows.ir.walk import kind_of
 from stepcheck.flows.machine import keys
 from stepcheck.flows.machine.events import RunFinished, RunSuspended
 from stepcheck.flows.machine.instances import Asked, Instance
-from stepcheck.flows.machine.program import Program, kind_of
+from stepcheck.flows.machine.program import Program
 from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.machine.walking import branches
@@ -37,16 +38,8 @@ class Snapshot(Struct, frozen=True):
     """A follower left it, and a worker is still driving it."""
 
     def in_order(self) -> list[Instance]:
-        """As the flow lists them, whenever they ran. What it no longer has comes last."""
-        places: dict[str, tuple[float, ...]] = {"": ()}
-        for key in self.state.instances:
-            parent = keys.parent_of(key)
-            places[key] = (
-                *places[parent],
-                *keys.rank_below(parent, key),
-                self.program.position(key),
-            )
-        return sorted(self.state.instances.values(), key=lambda it: places[it.key])
+        """The steps' records, as the flow lists them."""
+        return [self.state.instances[key] for key in self.program.in_order(self.state.instances)]
 
 
 def state_of(it: Instance, run: RunState) -> str:

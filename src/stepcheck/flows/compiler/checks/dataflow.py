@@ -17,8 +17,8 @@ from stepcheck.flows.compiler.checks.references import (
 from stepcheck.flows.compiler.checks.shapes import shown, suggest
 from stepcheck.flows.compiler.checks.subject import Subject, attempts_of, handlers_of, placed
 from stepcheck.flows.diagnostics import Fault
-from stepcheck.flows.expressions.types import either, infer, kinds_of, object_of
-from stepcheck.flows.ir.base import Expr, ExprMap, Fn, Lit, Ref, Schema
+from stepcheck.flows.expressions.types import either, infer, kinds_of
+from stepcheck.flows.ir.base import Expr, ExprMap, Fn, Lit, Ref, Schema, record
 from stepcheck.flows.ir.model import (
     ActionStep,
     Assertion,
@@ -125,7 +125,7 @@ class _Walk:
         output = True if given is None or in_doubt else given
         if step.outputs is not UNSET:
             steps.visible[step.step_id] = StepResult(at, step, output, in_doubt)
-            output, in_doubt = object_of(self._types(step.outputs, f"{at}/outputs")), False
+            output, in_doubt = record(self._types(step.outputs, f"{at}/outputs")), False
         if step.output_schema is not UNSET:
             output = self._promised(step, at, output)
             in_doubt |= output is True and given is not True
@@ -317,11 +317,11 @@ def _answer_output(subject: Subject, step: HumanStep, pointer: str) -> Schema:
         return usable_schema(subject, step.output_schema, f"{pointer}/outputSchema")
     answers = step.decisions or ANSWERS.get(step.mode)
     answer: Schema = {"type": "string", "enum": list(answers)} if answers else {"type": "string"}
-    return object_of({"status" if step.mode == "judge" else "decision": answer})
+    return record({"status" if step.mode == "judge" else "decision": answer})
 
 
 def _callee_output(callee: Flow) -> Schema:
-    return object_of({output.name: output.schema for output in callee.outputs})
+    return record({output.name: output.schema for output in callee.outputs})
 
 
 def _loop_output(results: dict[str, StepResult]) -> Schema:
@@ -329,4 +329,4 @@ def _loop_output(results: dict[str, StepResult]) -> Schema:
         name: True if result.in_doubt or result.output is None else result.output
         for name, result in results.items()
     }
-    return {"type": "array", "items": object_of(outputs)}
+    return {"type": "array", "items": record(outputs)}
