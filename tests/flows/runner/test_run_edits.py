@@ -57,6 +57,17 @@ def test_an_item_that_is_taken_out_and_put_back_is_asked_about(runner):
     assert (runner.reply("adopt").end, effects()) == (PASSED, ["ann", "bob", "cat"])
 
 
+def test_consent_is_asked_in_the_order_of_the_list_as_it_now_is(runner):
+    runner.run(flow(mail(), act("log"), GATE))
+    runner.resume(flow(mail("[cat, ann, bob]"), act("log"), GATE), "--repeat", "log")
+    assert effects() == ["ann", "bob", "log", "cat", "log"]
+    rounds = [f"each[{index}]/send" for index in range(3)]
+    again = flow(mail("[cat, ann, bob]").replace("echo", "echo to"), act("log"), GATE)
+    refused = runner.resume(again)
+    assert [*refused.causes] == [*rounds, "log"]
+    assert [*runner.preview(again).fates] == ["each", *rounds, "log", "gate"]
+
+
 def test_later_steps_read_a_renamed_steps_output(runner):
     def steps(name):
         use = f"{{id: use, run: 'echo ${{{{ steps.{name}.output.stdout }}}} >> effects'}}"

@@ -63,7 +63,10 @@ def plan(
             dropped = _dropped(cx, aligner)
         elif kept:
             spared.append(name)
-    for key, redo in dropped.items():
+    # A round that was put into a list later has run after those that it stands before.
+    order = cx.program.in_order(instances) if dropped else []
+    listed = {key: dropped[key] for key in order if key in dropped}
+    for key, redo in listed.items():
         if instances[key].passed_over or keys.is_in_repair(key):
             continue
         if redo and cx.program.find(key):
@@ -71,11 +74,11 @@ def plan(
         elif not ("~" in key and instances[key].kind in ("if", "foreach")):
             report[key] = Alignment(keys.shown(key), "orphaned", "the flow no longer has it")
     stale = reruns.made_stale(cx, dropped, cx.consent)
-    needs = {need.path: need for need in _needs(cx, dropped, stale)}
+    needs = {need.path: need for need in _needs(cx, listed, stale)}
     if needs:  # all is asked for at once, also what giving this consent would make stale
         given = Consent(cx.program, cx.consent.names.union(needs), cx.consent.start)
         stale = reruns.made_stale(cx, dropped, given)
-        needs = {need.path: need for need in _needs(cx, dropped, stale)}
+        needs = {need.path: need for need in _needs(cx, listed, stale)}
     if dropped and not needs:
         changed = tuple(one for one in report.values() if one.fate not in ("kept", "new"))
         failed = tuple(key for key, redo in dropped.items() if redo and redo.is_unchanged)
