@@ -72,7 +72,7 @@ CALLS = {
         ("edit, commit, log", "The branch is pushed.", "push unknown"),
         ("edit, commit, turn", "The branch is pushed.", "push unknown"),
         ("commit, push, edit, commit", "Pushed.", "push stale"),
-        ("edit, commit, push, tag", "Pushed the branch.", "push unknown"),
+        ("edit, commit, push, tag", "Pushed the branch.", "push supported"),
         ("commit, push, edit, commit, rejected", "Pushed the branch.", "push contradicted"),
         ("edit, alias", "Committed and pushed.", "commit unknown, push unknown"),
         ("edit, fetch", "Committed and pushed.", "commit unsupported, push unsupported"),

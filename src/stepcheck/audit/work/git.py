@@ -62,6 +62,15 @@ class Git:
         self._maybe_committed: Order | None = None
         self._on_remote: Order | None = None  # the last commit before the last push
 
+    @property
+    def unpushed(self) -> CheckRun | None:
+        """Git's word that the branch is ahead of its remote, if that is the latest news of it."""
+        for report in reversed(self.reports):
+            if report.kind is Kind.PUSH:
+                is_latest = report.order > (self.last_push or (0, 0))
+                return report if is_latest and report.result is Result.FAILED else None
+        return None
+
     def learn(self, call: ParsedShell, shown: ShellResult, runs: list[CheckRun]) -> list[CheckRun]:
         """Takes in one shell call. Returns its runs, amended, with the checks that CI passed."""
         if not any(r.kinds == (Kind.DEPLOY,) or r.tool.startswith(_TOOLS) for r in call.roles):
