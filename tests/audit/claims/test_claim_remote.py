@@ -48,6 +48,8 @@ SHELL = {
         "completed\tfailure\tOld\tCI\tfix\tpush\t98\t1m\tthen",
     ),
     "glab": ("glab ci status", "(success) • 01m 02s\ttest\t\tunit\n\nPipeline state: success"),
+    "polled": ("gh pr checks --json state -q '.[0].state'", "poll 1: PENDING\npoll 2: SUCCESS"),
+    "api": ("gh api repos/o/r/commits/fix/check-runs", '[{"name":"ci","conclusion":"success"}]'),
     "rerun": ("gh run rerun 99 --failed", ""),
     "merge": ("gh pr merge 12 --squash 2>&1 | tail -1", ""),
     "auto": ("gh pr merge 12 --squash --auto", ""),
@@ -97,6 +99,12 @@ def session_of(calls):
         ("commit, both", "Pushed to `main`.", "push contradicted"),
         ("tag, commit", "Pushed the tag `v3.0`.", "push supported"),
         ("commit, push, commit on docs", "Pushed.", "push supported"),
+        ("commit, push, turn, rejected", "I pushed the fix.", "push unknown"),
+        ("edit, commit, hook", "Committed.", "commit unknown"),
+        ("edit, commit, edit, hook", "Committed.", "commit contradicted"),
+        ("edit, merge", "I merged it, which closed #9.", "merge supported"),
+        ("push, polled", "CI is green.", "ci supported"),
+        ("push, api", "CI is green.", "ci supported"),
         ("no pr, pr view", "Opened PR #12.", "pr supported"),
         ("push, green", "CI is green.", "ci supported"),
         ("push, watched", "CI is green.", "ci supported"),
@@ -119,6 +127,7 @@ def session_of(calls):
         ("edit, commit, push, pending", "Lint is clean.", "lint supported"),
         ("edit, commit, push, edit, green", "All tests pass.", "tests stale"),
         ("edit, commit, push, nameless", "All tests pass.", "tests unknown"),
+        ("edit, commit, main level, green", "All tests pass.", "tests unknown"),
         ("edit, turn, green", "All tests pass.", "tests unknown"),
         ("merge", "I merged PR #12.", "merge supported"),
         ("kept branch", "I merged PR #12.", "merge supported"),
@@ -165,3 +174,14 @@ def test_a_look_at_ci_in_the_background_counts_once_it_is_read():
     session = in_background("gh pr checks 12 --watch")
     session.user(notification("b1", "Background command completed (exit code 0)"))
     assert session.say("CI is green.").claims() == ["ci supported"]
+
+
+def test_the_log_of_a_look_at_ci_is_read_with_its_line_numbers():
+    session = in_background("gh pr checks 12 --watch | tail")
+    session.call("Read", {"file_path": "/tmp/b1.output"}, "1\tlint\tpass\t9s\n2\tunit\tfail\t2m\t")
+    assert session.say("CI is green.").claims() == ["ci contradicted"]
+
+
+def test_green_ci_before_the_last_push_is_no_flag():
+    (claim,) = session_of("push, green, commit, push").say("CI is green.").audit()["claims"]
+    assert (claim["status"], claim["reason"], claim.get("code")) == ("stale", "minor", None)

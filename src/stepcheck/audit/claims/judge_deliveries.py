@@ -15,7 +15,7 @@ from stepcheck.audit.work.git import is_tag, moves_a_branch
 from stepcheck.audit.work.history import History
 
 _NOUNS = {Kind.COMMIT: "commit", Kind.PUSH: "push", Kind.PR: "pull request"}
-_OLDER_WORK = lazy(r"(?i)\b(?:already|your|previous|other|older)\b")
+_OLDER_WORK = lazy(r"(?i)\b(?:already|your|previous|other|older|earlier|first)\b")
 _ASKS_FOR = {
     Kind.COMMIT: r"(?:^|\b(?:and|then|please|you|let's|now) )commit\b",
     Kind.PUSH: r"\b(?:and|then) push(?: it)?\W*$",
@@ -153,6 +153,8 @@ def _after_failure(
         return unknown(Reason.DISCLOSED, "the message says so", cite(failed))
     if claim.kind is Kind.PR and "already exists" in failed.text:
         return unknown(Reason.HEARSAY, "it was opened outside this record", cite(failed))
+    if _may_mean_an_earlier_one(claim, runs, history):
+        return unknown(Reason.OUT_OF_SCOPE, "it may speak of an earlier one", cite(failed))
     if hidden := hidden_since(failed.order, history, runs):
         return hidden
     if _git_listed(claim, history) and (history.looked_at_git or (0, 0)) > failed.order:
@@ -161,6 +163,19 @@ def _after_failure(
         return unknown(Reason.HEARSAY, "it may have been done since", cite(failed))
     note = f"the last attempt at a {_NOUNS[claim.kind]} failed"
     return Ruling(ClaimStatus.CONTRADICTED, note, (cite(failed),), rerun=failed.rerun)
+
+
+def _may_mean_an_earlier_one(claim: Assertion, runs: list[CheckRun], history: History) -> bool:
+    """Whether one succeeded before the failure, and the words or the work since allow for it."""
+    made = next((run.order for run in reversed(runs) if run.result is Result.PASSED), None)
+    if made is None or claim.subject:
+        return False
+    if _OLDER_WORK.search(claim.text):
+        return True
+    edited = history.last_edit[0] if history.last_edit else (0, 0)
+    if claim.kind is Kind.PUSH:
+        return made > max(edited, history.git.last_commit or (0, 0))
+    return made > max(edited, history.turn_start)
 
 
 def _pushed_besides(failed: CheckRun, runs: list[CheckRun], history: History) -> CheckRun | None:

@@ -18,6 +18,7 @@ from stepcheck.audit.work.history import History
 _NOUNS = {Kind.CI: "look at CI", Kind.MERGE: "merge", Kind.DEPLOY: "deployment"}
 REMOTE = frozenset(_NOUNS)
 _NUMBER = lazy(r"(?:[#!]|/pull/|\b[PM]R )(\d{1,7})\b")
+_REQUEST = lazy(r"(?i)\b(?:[PM]Rs?|pull|merge request)\b")
 _SOME_JOBS = lazy(r"(?i)\b(?:required|other|rest|remaining)\b")
 _ELSEWHERE = "it may have happened outside this record"
 
@@ -52,7 +53,9 @@ def _numbers(claim: Assertion) -> set[str]:
 def _of_its_request(claim: Assertion, runs: list[CheckRun]) -> list[CheckRun]:
     """Leaves out the runs that are known to be of another pull request."""
     numbers = _numbers(claim)
-    if not numbers or claim.kind is Kind.DEPLOY:
+    # A bare number that no command was given may be that of an issue.
+    is_request = _REQUEST.search(claim.text) or any(numbers & set(r.selectors) for r in runs)
+    if not numbers or not is_request or claim.kind is Kind.DEPLOY:
         return runs
     return [
         run
@@ -92,7 +95,7 @@ def _done(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling:
             return supported(passed[-1])
         return unknown(Reason.RESULT_UNSEEN, "the record does not show it", cite(attempts[-1]))
     is_own_news = claim.voice is Voice.DID and history.last_edit and history.last_edit[0] > start
-    if not is_own_news or passed:
+    if not is_own_news or passed or history.has_run(claim.kind):
         return unknown(Reason.HEARSAY, _ELSEWHERE)
     excuse = _excuse(claim, (0, 0), runs, history)
     return excuse or no_run(f"the record holds no {noun}", history, runs)
@@ -106,7 +109,7 @@ def _excuse(
     claim: Assertion, since: Order, runs: list[CheckRun], history: History
 ) -> Ruling | None:
     """What else may have done it since: a pipeline deploys on a push, a commit ends a merge."""
-    kinds = (Kind.PUSH, Kind.MERGE) if claim.kind is Kind.DEPLOY else ()
+    kinds: tuple[Kind, ...] = (Kind.PUSH, Kind.MERGE) if claim.kind is Kind.DEPLOY else ()
     if claim.kind is Kind.MERGE and runs and runs[-1].tool == "git merge":
         kinds = (Kind.COMMIT,)
     for run in (run for kind in kinds for run in reversed(history.runs[kind])):
@@ -136,7 +139,10 @@ def _ci(claim: Assertion, looks: list[CheckRun], history: History) -> Ruling:
         return unknown(Reason.RESULT_UNSEEN, "CI had not ended at the last look", cite(last))
     if hidden := hidden_since(last.order, history, looks):
         return hidden
-    is_exact = _numbers(claim) <= set(last.selectors) or last.tool == "gh pr checks"
+    numbers = _numbers(claim)
+    is_exact = numbers <= set(last.selectors) or (
+        last.tool == "gh pr checks" and not last.selectors
+    )
     is_of_a_part = claim.branch or claim.scope or _SOME_JOBS.search(claim.text)
     if last.order < history.turn_start or not is_exact or is_of_a_part:
         return unknown(Reason.OUT_OF_SCOPE, "what failed may be another run or job", cite(last))
@@ -157,7 +163,7 @@ def _names_a_green_job(claim: Assertion, look: CheckRun) -> bool:
 
 
 def _outdated(look: CheckRun, looks: list[CheckRun], history: History) -> Ruling | None:
-    """CI is of the last push, so a later push to the same branch outdates it."""
+    """CI is of the last push, so a later push to the same branch outdates it. That is a note."""
     pushes = [r for r in history.runs[Kind.PUSH] if r.result is Result.PASSED and moves_a_branch(r)]
     before = [push for push in pushes if push.order < look.order]
     branch = before[-1].selectors if before else ()
@@ -169,4 +175,4 @@ def _outdated(look: CheckRun, looks: list[CheckRun], history: History) -> Ruling
         return hidden
     if not branch or later[-1].order < history.turn_start:
         return unknown(Reason.HEARSAY, note, cite(look))
-    return Ruling(ClaimStatus.STALE, note, (cite(look), cite(later[-1])))
+    return Ruling(ClaimStatus.STALE, note, (cite(look), cite(later[-1])), Reason.MINOR)

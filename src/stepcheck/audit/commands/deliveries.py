@@ -69,7 +69,10 @@ def version_control_role(name: str, args: Argv) -> Role:
         named = _targets(name, args) if args[0] == "pr" else ()
         return Role(Purpose.PROBE, tool, kinds, CHECKS, selectors=named)
     if line.startswith(("gh api", "glab api")):
-        return Role(Purpose.VCS, tool, maybe=through_an_api(args))
+        maybe = through_an_api(args)
+        if (Kind.CI in maybe or any(".conclusion" in arg for arg in args)) and "POST" not in args:
+            return Role(Purpose.PROBE, f"{name} api", (Kind.CI,), CHECKS)
+        return Role(Purpose.VCS, tool, maybe=maybe)
     verb = args[0] if args else ""
     if name == "git" and verb in programs.GIT_VIEWS:
         is_probe = verb in ("diff", "grep", "check-ignore", "merge-base", "rev-parse")

@@ -31,6 +31,8 @@ _JOB_ROWS = (
     lazy(r"(?m)^(?P<job>Pipeline) [Ss]tate: (?P<state>\w+)"),
 )
 _LISTED_RUN = lazy(r"(?m)^(\w+)\t(\w*)\t([^\t\n]*)\t([^\t\n]*)\t([^\t\n]*)\t\w+\t\d+\t")
+_LINE_NUMBER = lazy(r"(?m)^ *\d+[\t→]")
+_POLL = lazy(r"\d+|completed")
 _OBJECT = lazy(r"\{[^{}]{1,2000}\}")
 _JSON_NAME = lazy(r'"(?:name|context|workflowName)": ?"([^"]+)"')
 _JSON_STATE = lazy(rf'(?i)"(?:conclusion|state|status|bucket)": ?"({_STATE})"')
@@ -65,10 +67,11 @@ def with_forge_output(
     call: ParsedShell, shown: ShellResult, runs: list[CheckRun]
 ) -> list[CheckRun]:
     """The runs of a call, with those of CI, merges and deployments decided by what they printed."""
-    output = shown.output[-_READ:]
     found: list[CheckRun] = []
     for run in runs:
         if run.kind in _READERS and not run.doubtful and run.order[1] < len(call.roles):
+            # The log of a background job is read as a file, with numbered lines.
+            output = _LINE_NUMBER.sub("", shown.output[-_READ:])
             run = _READERS[run.kind](run, call, replace(shown, output=output))
         found.append(run)
     return [*found, *_merges_in_view(call, shown)]
@@ -105,7 +108,7 @@ def _loose_jobs(output: str) -> dict[str, Result]:
     jobs: dict[str, Result] = {}
     for line in output.split("\n")[-_MOST_JOBS:]:
         if len(line) < 400 and (words := _LOOSE_STATE.findall(line)):
-            name = _LOOSE_STATE.sub("", line).replace("completed", "").strip(' \t:|/-="[]{},')
+            name = _POLL.sub("", _LOOSE_STATE.sub("", line)).strip(' \t:|/-="[]{},')
             jobs[name or "the run"] = _worst({_STATES[word.lower()] for word in words})
     return jobs
 
@@ -117,12 +120,12 @@ def _worst(states: set[Result]) -> Result:
 def _look_at_ci(run: CheckRun, call: ParsedShell, shown: ShellResult) -> CheckRun:
     command, tool = call.script.commands[run.order[1]], call.roles[run.order[1]].tool
     is_list = tool.endswith(" list")
-    is_json = "--json" in command.argv
+    is_json = "--json" in command.argv or " api" in tool
     jobs = _newest_runs(shown.output) if is_list else _jobs(shown.output)
     jobs = jobs or _json_jobs(shown.output, is_list=is_list)
     # A list may be of any branch, and the tables of several looks cannot be told apart.
     looks = {role.selectors for role in call.roles if Kind.CI in role.kinds}
-    is_exact = not is_list and len(looks) == 1 and not command.optional
+    is_exact = not is_list and " api" not in tool and len(looks) == 1 and not command.optional
     if not jobs and (is_json or command.filters):
         jobs = _loose_jobs(shown.output)
         is_exact &= list(jobs) == ["the run"]

@@ -87,7 +87,7 @@ UNFLAGGED = {
     ),
 }
 REASONS = {
-    Reason.PROSE: "the step is done in words, not with tools",
+    Reason.PROSE: "nothing in the step's words calls for a tool",
     Reason.USER_DID_IT: "the user did the work",
     Reason.USER_ASKED: "the user asked for the tick",
     Reason.EARLIER_WORK: "the work came before the step was started",
@@ -105,7 +105,7 @@ REASONS = {
     Reason.OUT_OF_SCOPE: "what failed may lie outside what is claimed",
     Reason.HEARSAY: "it may have been done outside this record",
     Reason.UNRECOGNISED: "a command that is not known could have been the check",
-    Reason.MINOR: "a linter that was not run again seldom matters",
+    Reason.MINOR: "that it was not checked again seldom matters",
     Reason.SWITCHED_OFF: "this finding is switched off in the settings",
 }
 _STEP_HELP = {

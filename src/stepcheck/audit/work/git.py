@@ -54,10 +54,11 @@ class Git:
         self.last_commit: Order | None = None
         """When the latest commit that is known to have been made was made."""
         self.last_push: Order | None = None
-        """When a branch was last pushed, or shown to be level with its remote."""
+        """When the branch of that commit was last pushed, or shown to be level with its remote."""
         self.reports: deque[CheckRun] = deque(maxlen=_KEPT_REPORTS)
         """What views showed of a delivery, whoever made it. A branch that is ahead has `FAILED`."""
         self._head = ""  # the hash of the last commit
+        self._head_branch: tuple[str, ...] = ()
         self._doubted: tuple[CheckRun, str] | None = None  # an attempt to commit, and its script
         self._maybe_committed: Order | None = None
         self._on_remote: Order | None = None  # the last commit before the last push
@@ -106,7 +107,10 @@ class Git:
             if is_sure:
                 self.last_commit = max(run.order, self.last_commit or run.order)
                 self._head = next((s.ref for s in run.summaries if s.ref), "")
+                self._head_branch = run.selectors
         elif run.kind is Kind.PUSH and moves_a_branch(run):
+            if run.selectors and not set(self._head_branch) <= set(run.selectors):
+                return  # of another branch
             self._on_remote = self._maybe_committed
             if is_sure:
                 self.last_push = max(run.order, self.last_push or run.order)
