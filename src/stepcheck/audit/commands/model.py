@@ -45,7 +45,8 @@ class Purpose(StrEnum):
     FORMAT = "format"
     CHECK = "check"
     VCS = "vcs"
-    UNKNOWN = "unknown"  # it could do anything
+    OTHER = "other"  # it may change things, but it can be no check
+    UNKNOWN = "unknown"  # it could do anything, and so be any check
 
 
 READ_ONLY = (Purpose.INERT, Purpose.VIEW, Purpose.PROBE)
@@ -138,6 +139,10 @@ class CheckRun(Struct, frozen=True):
     def is_whole(self) -> bool:
         """No filter, package or path narrowed it."""
         return not self.selectors and not self.paths
+
+    @property
+    def passed(self) -> bool:
+        return self.result is Result.PASSED
 
     @property
     def failures(self) -> tuple[str, ...]:

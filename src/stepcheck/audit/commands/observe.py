@@ -19,20 +19,20 @@ from stepcheck.audit.commands.model import (
     Purpose,
     Result,
     Role,
+    Summary,
 )
+from stepcheck.audit.commands.outcomes import ResultReader, deciding
 from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.commands.results import (
     Attribution,
     ParsedShell,
-    ResultReader,
     ShellResult,
-    deciding,
 )
-from stepcheck.audit.commands.roles import identify
-from stepcheck.audit.commands.wrappers import Argv, unwrap
+from stepcheck.audit.commands.wrappers import Argv
 from stepcheck.audit.events import Place
 
 _LONGEST = 80  # of a command that is cited
+_STATIC_CHECKS = (Kind.LINT, Kind.TYPECHECK)
 _BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
 
 
@@ -151,31 +151,54 @@ class _Observer:
 
     def _runs_of(self, index: int) -> Iterator[CheckRun]:
         role = self._roles[index]
-        announced = self._announced if role.is_task else {}
-        inner = {
-            kind: check
-            for kind, check in announced.items()
-            if kind in role.kinds or kind not in self._named_kinds
-        }
-        kinds = dict.fromkeys((*role.kinds, *self._attribution.shown.get(index, ()), *inner))
-        for kind in kinds:
-            yield self._run(index, kind, inner.get(kind))
+        announced = list(self._attribution.announced(index)) if role.is_task else []
+        inner_kinds = (
+            kind for check in announced for kind in check.kinds if kind not in self._named_kinds
+        )
+        kinds = dict.fromkeys((*role.kinds, *self._attribution.shown.get(index, ()), *inner_kinds))
+        runs = [run for kind in kinds for run in self._runs_of_kind(index, kind, announced)]
+        if role.purpose is Purpose.VCS:  # a hook with no files to check is no run
+            runs = [r for r in runs if r.kind not in CHECKS or r.result is not Result.EMPTY]
+        if self._another_hook_failed(index, runs):
+            why = "a hook that is no known checker failed"
+            yield self._bare(index, Kind.LINT, Result.UNKNOWN, why)
+        yield from runs
         for kind in Kind:
             if kind not in kinds and self._may_hide(index, kind):
                 why = "it may have done this, but its output does not say"
                 yield replace(self._bare(index, kind, Result.UNKNOWN, why), doubtful=True)
 
-    @cached_property
-    def _announced(self) -> dict[Kind, Role]:
-        """The checks that a task or a git hook printed as it started them."""
-        found: dict[Kind, Role] = {}
-        for line in lines.echoed_commands(self._shell_result.output):
-            for part in line.split("&&"):
-                if argv := unwrap(tuple(part.split())):
-                    role = identify(argv, {})
-                    if role.ecosystem or role.tool.partition(" ")[0] in programs.TASK_RUNNERS:
-                        found |= {kind: role for kind in role.kinds if kind in CHECKS}
-        return found
+    def _another_hook_failed(self, index: int, runs: list[CheckRun]) -> bool:
+        return (
+            programs.tool_name(self._roles[index].tool) == "pre-commit"
+            and all(run.result is Result.PASSED for run in runs)
+            and "...Failed" in self._attribution.sections.of(index)
+        )
+
+    def _runs_of_kind(self, index: int, kind: Kind, announced: list[Role]) -> list[CheckRun]:
+        """One run for each checker of this kind that the command is seen to have started."""
+        role, summaries = self._roles[index], self._attribution.summaries(index, kind)
+        inner = [check for check in announced if kind in check.kinds]
+        checkers = {programs.tool_name(c.tool): c for c in inner if not c.is_task}
+        # A project's suites are counted together, whatever runs them.
+        if not role.is_task or kind not in _STATIC_CHECKS:
+            return [self._run(index, kind, [None, *inner, *checkers.values()][-1], summaries)]
+        by_tool: dict[str, list[Summary]] = {
+            tool: [] for tool in checkers if self._is_its(index, tool, kind)
+        }
+        for summary in summaries:
+            by_tool.setdefault(summary.tool, []).append(summary)
+        runs = [self._run(index, kind, checkers.get(tool), own) for tool, own in by_tool.items()]
+        runs.sort(key=lambda run: run.result is Result.FAILED)  # the worst has the last word
+        return runs or [self._run(index, kind, inner[-1] if inner and not checkers else None, [])]
+
+    def _is_its(self, index: int, tool: str, kind: Kind) -> bool:
+        """An announced checker whose summary went to a neighbour was that neighbour's."""
+        attribution = self._attribution
+        shown = {
+            i for i in self._active if any(s.tool == tool for s in attribution.summaries(i, kind))
+        }
+        return not shown or index in shown
 
     def _may_hide(self, index: int, kind: Kind) -> bool:
         role, shell_result = self._roles[index], self._shell_result
@@ -188,6 +211,12 @@ class _Observer:
         if kind not in CHECKS:
             return False
         if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
+            has_table = lines.has_hook_table(shell_result.output)
+            if has_table and Kind.COMMIT in self._named_kinds.difference(role.kinds):
+                return False  # the table is the commit's
+            is_clipped = bool(self._commands[index].filters) and kind in _STATIC_CHECKS
+            if is_clipped and has_table:
+                return True
             return shell_result.cut or kind in self._named_by_hooks
         if kind is Kind.LINT and (role.is_task or Kind.BUILD in role.kinds):
             if kind not in self._named_kinds and lines.speaks_of_linting(shell_result.output):
@@ -200,7 +229,11 @@ class _Observer:
                 shell_result.output, strictly
             )
         # Lint tasks often run the type checker as well, which is silent.
-        return role.is_task and role.kinds == (Kind.LINT,) and kind is Kind.TYPECHECK
+        if not role.is_task or role.kinds != (Kind.LINT,) or kind is not Kind.TYPECHECK:
+            return False
+        announced = self._attribution.announced(index)
+        is_open = not announced or any(check.is_task for check in announced)
+        return is_open and not programs.FORMAT_TASK.search(programs.words_of(role.tool))
 
     def _is_red_on_ci(self, index: int, kind: Kind) -> bool:
         """Whether a whole list of CI's jobs has no passing one that could have run the tests."""
@@ -235,7 +268,7 @@ class _Observer:
             result,
             (self._call.number, index),
             self._shell_result.at,
-            role.tool,
+            programs.tool_name(role.tool),
             role.tool if role.purpose is Purpose.VCS else words,
             text,
             role.ecosystem,
@@ -246,15 +279,26 @@ class _Observer:
             paths=role.paths if kind in role.kinds else (),
         )
 
-    def _run(self, index: int, kind: Kind, inner: Role | None) -> CheckRun:
-        run = self._bare(index, kind, *self._results.of(index, kind, inner))
-        summaries = self._attribution.summaries(index, kind)
+    def _run(
+        self, index: int, kind: Kind, inner: Role | None, summaries: list[Summary]
+    ) -> CheckRun:
+        role = self._roles[index]
+        run = self._bare(index, kind, *self._results.of(index, kind, inner, summaries))
+        if inner:
+            run = replace(run, ecosystem=inner.ecosystem)
+        if inner and not inner.is_task:
+            run = replace(run, tool=programs.tool_name(inner.tool))
         if not summaries:
-            return replace(run, ecosystem=inner.ecosystem) if inner else run
+            return run
         ecosystem, *others = {programs.ecosystem_of(summary.tool) for summary in summaries}
+        decisive = deciding(summaries)
+        # A command names its checker better than its output does, but test runners front others.
+        is_direct = kind in role.kinds and kind in CHECKS and not role.is_task
+        is_named = is_direct and (kind is not Kind.TESTS or not ecosystem)
+        is_overruled = decisive.result is Result.EMPTY and run.result is not Result.EMPTY
         return replace(
             run,
-            tool=deciding(summaries).tool,
+            tool=run.tool if is_named else decisive.tool,
             ecosystem=ecosystem if ecosystem and not others else run.ecosystem,
-            summaries=tuple(summaries),
+            summaries=() if is_overruled else tuple(summaries),
         )

@@ -1,17 +1,23 @@
 """Lines in a command's output that are not a checker's summary but still say what ran."""
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
+
+from msgspec.structs import replace
 
 from stepcheck._util.patterns import holds_any, lazy, without_escapes
-from stepcheck.audit.commands.model import Summary
+from stepcheck.audit.commands.model import Result, Summary
+from stepcheck.audit.commands.programs import checker_named
 from stepcheck.audit.events import STEM
 
 _OURS = lazy(rf"^[ \t]*{STEM}.*$", re.MULTILINE)
 _ECHOED = lazy(r"\n(?:\[[^\]\n]{1,60}\] |\S{1,80} )?[$>+] ([\w./][^\n]{1,300})$", re.MULTILINE)
 _TASK_FAILURES = (
     ("ERROR task failed", r"\[([^\]\n]{1,60})\] ERROR task failed"),
-    ("*** [", r"make(?:\[\d+\])?: \*\*\* \[(?:[^\]\n]{0,99}: )?([^\]\n]{1,99})\] Error \d+"),
+    (
+        "*** [",
+        r"make(?:\[\d+\])?: \*\*\* \[(?:[^\]\n]{0,99}: )?([^\]\n]{1,99})\] [^\d\n]{1,20} ?\d+",
+    ),
     ("exited with code", r'error: script "([^"\n]{1,60})" exited with code \d+'),
     ("Lifecycle script", r"Lifecycle script `([^`\n]{1,60})` failed"),
     ("ELIFECYCLE", r"ELIFECYCLE()"),
@@ -67,6 +73,18 @@ _CI_JOB = lazy(
 )
 _BANNER = lazy(r"\S+@\S* ")
 _UNCAUGHT = lazy(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
+_SCRIPT = lazy(r"^> (?:(\S{1,200}@\S{0,50}) )?([\w:-]{1,60})(?: .*)?\n> (.{1,300})$", re.MULTILINE)
+_ASIDE = lazy(r"[$>] |npm (?:notice|warn)|Shell cwd was reset|\[This command modified ")
+_TROUBLE = lazy(
+    r"\w[:(]\d+[:,)]|\d:\d+ +[a-z]| line \d|[✖✗✘×❌]|\*\*\*|"
+    r"(?i:err(?:or|!|_)|fail|fatal|warn|problem|issue|cannot|can't|could ?n|unable|invalid|denied"
+    r"|not found|no such|unknown|usage|panic|killed|abort|would|missing|exception|timed out)"
+)
+_NO_TROUBLE = lazy(
+    r"(?i)\b(?:0|no) (?:errors?|warnings?|fail\w{0,5}|issues?|problems?)|would be left"
+)
+_NODE_PASS = lazy(r"^(?:✔|ok \d+ -) (.{1,300}?)(?: \([\d.]+ms\))?$", re.MULTILINE)
+_NO_HOOK = lazy(r"^[0-9a-f]{7,40} |Skipped$")  # a line of `git log`, or a hook that did not run
 _MOST_TASKS = 20
 _SHORT = 2_000  # a program that never started says little
 
@@ -88,7 +106,60 @@ def summaries_in(output: str) -> list[Summary]:
         return []
     from stepcheck.audit.commands.summaries import read_summaries
 
-    return read_summaries(output)
+    summaries = read_summaries(output)
+    # A hook that had no files to check says nothing beside one that ran.
+    ran = {s.kind for s in summaries if is_hook_row(s) and s.result is not Result.EMPTY}
+    return [
+        replace(s, tool=checker_named(s.text.partition("...")[0]) or s.tool)
+        if is_hook_row(s)
+        else s
+        for s in summaries
+        if not (is_hook_row(s) and s.result is Result.EMPTY and s.kind in ran)
+    ]
+
+
+def is_hook_row(summary: Summary) -> bool:
+    """A row of pre-commit's table, which gives that hook's own exit status."""
+    return summary.text.endswith(("..Passed", "..Failed", "check)Skipped"))
+
+
+def has_hook_table(output: str) -> bool:
+    return holds_any(output, ("...Passed", "check)Skipped"))
+
+
+def finished_scripts(output: str) -> tuple[set[str], str]:
+    """The lines of npm scripts that succeeded, as the next one began, and the last one begun.
+
+    `pretest`, `test` and `posttest` each start only if the one before succeeded.
+    """
+    scripts = _SCRIPT.findall(output[:200_000]) if "\n> " in output else []
+    done = {
+        line
+        for (package, name, line), (other, following, _) in pairwise(scripts)
+        if package == other and (name == f"pre{following}" or following == f"post{name}")
+    }
+    return done, scripts[-1][1] if scripts else ""
+
+
+def script_names(section: str) -> dict[str, str]:
+    """The name of each npm script that was announced, by its line."""
+    return {line: name for _, name, line in _SCRIPT.findall(section[:200_000])}
+
+
+def remarks(section: str) -> list[str]:
+    """The lines that are neither a task runner's announcements nor the client's notes."""
+    return [line for line in section.split("\n") if line.strip() and not _ASIDE.match(line)]
+
+
+def sounds_like_trouble(text: str) -> bool:
+    """Whether any line may be a finding or an error. A place in a file is one in any language."""
+    return len(text) > 10 * _SHORT or bool(_TROUBLE.search(_NO_TROUBLE.sub("", text)))
+
+
+def ran_only_files(output: str) -> bool:
+    """Node reports a file as one passing test when no test in it matches the filter."""
+    passes = _NODE_PASS.findall(output[-20_000:])
+    return bool(passes) and all(name.endswith((".js", ".mjs", ".cjs", ".ts")) for name in passes)
 
 
 def echoed_commands(output: str) -> list[str]:
@@ -111,7 +182,11 @@ def failed_tasks(output: str) -> dict[str, str]:
 def hook_lines(output: str) -> list[str]:
     """What came before git's own words, and so may be its hooks'."""
     first = output[:4_000].partition("\n[")[0].split("\n")[:60]
-    return [line for line in first if not line.startswith(("[", " ", "remote"))]
+    return [
+        line
+        for line in first
+        if not line.startswith(("[", " ", "remote")) and not _NO_HOOK.search(line)
+    ]
 
 
 def speaks_of_linting(output: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
@@ -25,8 +26,8 @@ def _rows(ecosystem: str, *kinds: Kind, names: str, quiet: bool = False) -> dict
 CHECKERS: dict[str, Checker] = {
     **_rows("python", TESTS, names="pytest, py.test, unittest, nose2, doctest, behave, trial"),
     **_rows("python", TESTS, names="manage.py test, django-admin test, hatch test, tox, nox"),
-    **_rows("python", LINT, names="ruff, ruff check, pylint, bandit, lint-imports"),
-    **_rows("python", LINT, names="flake8, pyflakes, pycodestyle", quiet=True),
+    **_rows("python", LINT, names="ruff, ruff check, pylint, lint-imports, pydocstyle"),
+    **_rows("python", LINT, names="flake8, pyflakes, pycodestyle, bandit", quiet=True),
     **_rows("python", _TYPES, names="mypy, dmypy, pyright, basedpyright, ty, pyre, pyrefly"),
     **_rows("python", BUILD, names="build, uv build, poetry build, hatch build, maturin"),
     **_rows("python", BUILD, names="py_compile, compileall", quiet=True),
@@ -71,6 +72,11 @@ CHECKERS: dict[str, Checker] = {
     **_rows("elixir", _TYPES, names="mix dialyzer"),
     **_rows("dart", TESTS, names="dart test, flutter test"),
     **_rows("dart", LINT, _TYPES, names="dart analyze, flutter analyze"),
+    **_rows("r", TESTS, names="testthat"),
+    **_rows("r", TESTS, BUILD, names="R CMD check"),
+    **_rows("r", BUILD, names="R CMD build, R CMD INSTALL"),
+    **_rows("other", LINT, names="terraform validate, tofu validate, tflint, vale, helm lint"),
+    **_rows("javascript", BUILD, names="docusaurus build"),
     **_rows("", TESTS, names="bats, prove, busted, shellspec, shunit2, Invoke-Pester"),
     **_rows("other", LINT, names="shellcheck, actionlint, yamllint, hadolint", quiet=True),
     **_rows("other", LINT, names="markdownlint, markdownlint-cli2", quiet=True),
@@ -128,9 +134,62 @@ COMPILED = frozenset({"go", "rust", "jvm", "c", "dotnet", "swift", "elixir"})
 """Where running tests proves the build, and the build proves the types."""
 
 
+_SPELLINGS = {
+    "pytest": "py.test",
+    "ruff": "ruff check",
+    "biome": "biome check, biome lint, biome ci",
+    "cargo test": "cargo t",
+    "cargo build": "cargo b",
+    "cargo check": "cargo c",
+    "playwright": "playwright test",
+    "cypress": "cypress run",
+    "markdownlint": "markdownlint-cli2",
+    "pre-commit": "pre-commit run, prek run",
+    "terraform validate": "tofu validate",
+    "credo": "mix credo",
+    "dialyzer": "mix dialyzer",
+    "cmake": "cmake --build",
+    **{name: f"{name} build" for name in ("vite", "next", "mkdocs", "docusaurus")},
+}
+_TOOL_NAMES = {other: name for name, others in _SPELLINGS.items() for other in others.split(", ")}
+SPEAKS_LIKE = {
+    "ty": "ruff",
+    "ruff": "flake8",
+    "black": "ruff format",
+    "ruff format": "black",
+    "stylelint": "eslint",
+    "next lint": "eslint",
+    "vue-tsc": "tsc",
+    "tsgo": "tsc",
+    "basedpyright": "pyright",
+    "cargo check": "cargo build",
+    "cargo clippy": "cargo build",
+}
+"""Checkers that print lines which the summaries' tables give to another."""
+TELL_OF_FAILURE = frozenset({"make", "gmake", "just", "task", "mise", "pnpm", "bun", "composer"})
+"""Task runners whose last line says so whenever a task fails."""
+
+
+def tool_name(tool: str) -> str:
+    """The one name of a checker that is called in several ways: `cargo t` is `cargo test`."""
+    return _TOOL_NAMES.get(tool, tool)
+
+
+@lru_cache(maxsize=256)
+def checker_named(title: str) -> str | None:
+    """The checker that a title speaks of, as the hook `Run ruff-format (api)` does."""
+    words = re.findall(r"[a-z][a-z0-9]*", title[:200].lower())
+    pairs = [gap.join(pair) for pair in pairwise(words) for gap in " -"]
+    for name in (*pairs, *words, *(f"cargo {word}" for word in words if word == "clippy")):
+        if name in CHECKERS or name in FORMATTERS or name in _SPELLINGS:
+            return tool_name(name)
+    return None
+
+
 def ecosystem_of(tool: str) -> str:
-    row = CHECKERS.get(tool) or TASK_RUNNERS.get(tool.partition(" ")[0])
-    return row.ecosystem if row else ""
+    spelling = _SPELLINGS.get(tool, tool).partition(",")[0]
+    row = CHECKERS.get(spelling) or TASK_RUNNERS.get(tool.partition(" ")[0])
+    return row.ecosystem if row else FORMATTERS.get(tool, "")
 
 
 def _names(text: str) -> frozenset[str]:
@@ -140,7 +199,10 @@ def _names(text: str) -> frozenset[str]:
 VIEWERS = _names(
     "cat bat head tail less more nl sed awk cut sort uniq wc tr jq yq tee column strings xxd od "
     "ls tree find fd stat file du df realpath readlink basename dirname ps lsof date whoami "
-    "uname printenv pwd env Get-Content Get-ChildItem Select-Object"
+    "uname printenv pwd env Get-Content Get-ChildItem Select-Object "
+    "seq comm paste rev tac fold expr bc base64 json.tool md5 md5sum shasum sha1sum sha256sum "
+    "hexdump id hostname uptime free nproc sw_vers netstat ss pbpaste man cloc tokei "
+    "Where-Object Sort-Object Measure-Object Format-Table Format-List Out-String Out-Null"
 )
 PROBES = _names(
     "grep egrep fgrep rg ag ack diff cmp test [ which type command pgrep Select-String Test-Path"
@@ -148,9 +210,33 @@ PROBES = _names(
 """Programs whose exit status 1 is an answer, not a fault."""
 INERT = _names(
     "cd pushd popd echo printf true false : set export unset source . sleep wait exit mkdir "
-    "chmod clear trap kill pkill Write-Output Write-Host Set-Location"
+    "chmod clear trap kill pkill Write-Output Write-Host Set-Location "
+    "break continue return read shift disown jobs shopt setopt alias hash umask ulimit Start-Sleep"
 )
 FILE_TOOLS = _names("rm rmdir unlink mv cp touch ln patch truncate dd install")
+NO_CHECKS = _names(
+    "curl wget http httpie xh grpcurl ping dig nslookup nc openssl gpg ssh-keygen ssh-add scp "
+    "rsync tar zip unzip gzip gunzip zstd xz mktemp chown chgrp killall open xdg-open pbcopy code "
+    "say osascript psql pg_isready pg_dump pg_restore createdb dropdb mysql sqlite3 duckdb mongosh "
+    "redis-cli alembic az aws gcloud gsutil systemctl journalctl launchctl ffmpeg ffprobe magick "
+    "convert sips pdftotext uvicorn gunicorn http.server venv cmake "
+    "Remove-Item New-Item Copy-Item Move-Item Set-Content Stop-Process Invoke-WebRequest"
+)
+"""Programs that may change things, but check no code."""
+_CONTAINER_CHORES = _names(
+    "ps ls logs inspect images image info stats top port pull push tag login start stop restart "
+    "kill rm rmi down cp volume network system context"
+)
+NO_CHECK_VERBS: dict[str, frozenset[str]] = {
+    **dict.fromkeys(("docker", "podman", "docker-compose", "container"), _CONTAINER_CHORES),
+    **dict.fromkeys(("kubectl", "oc"), _names("get describe logs top config delete port-forward")),
+    **dict.fromkeys(("terraform", "tofu"), _names("init import state output show workspace")),
+    "go": _names("env doc clean work"),
+    "cargo": _names("tree metadata search clean new init info"),
+    "dotnet": _names("add remove list new sln restore clean nuget tool"),
+    "tmux": _names("ls list-panes list-windows list-sessions has-session kill-pane kill-session"),
+}
+"""The same for the subcommands of programs that can also run checks."""
 INTERPRETERS = _names("python pypy node ruby perl php bash sh zsh tsx ts-node bun deno elixir")
 INSTALLERS = _names("pip pip3 pipx uv poetry pdm conda gem bundle brew apt apt-get cargo go rustup")
 INSTALLER_VERBS = _names(
@@ -190,7 +276,8 @@ VALUED_FLAGS = _names(
     "-n -c -o -W -j -r -C -tags --tags -count -timeout --timeout -parallel --config --tb --cov "
     "--maxfail --reporter --format --features --manifest-path --target --test-dir --configuration "
     "--rootdir --durations --cov-report --color --project --seed --max-warnings -coverprofile "
-    "--maxWorkers --workers --logger --verbosity --profile --dist --preload"
+    "--maxWorkers --workers --logger --verbosity --profile --dist --preload --ext --select "
+    "--config-file --output-format --line-length --python-version --cache-dir --ignore-path -D -A"
 )
 """Options whose separate value is not a selection of tests."""
 
@@ -236,6 +323,7 @@ def task_kinds(task: str) -> tuple[Kind, ...]:
     return (min(found)[1],) if found else ()
 
 
+_SOLUTIONS = (".sln", ".slnx")
 _WHOLE_SUITE = frozenset({".", "./...", "...", "//...", "run", "discover", "--", "tests", "test"})
 
 
@@ -260,7 +348,7 @@ def selectors_in(args: Argv, also: str = "") -> tuple[str, ...]:
         elif arg.startswith("-"):
             skip = arg in VALUED_FLAGS and not following.startswith("-")
         elif not equals and not arg.isdigit() and arg.rstrip("/") not in _WHOLE_SUITE:
-            found.append(arg)
+            found += [] if arg.endswith(_SOLUTIONS) else [arg]
     return tuple(filter(None, found))
 
 
@@ -284,7 +372,11 @@ def paths_in(tool: str, args: Argv, kinds: tuple[Kind, ...]) -> tuple[str, ...]:
             found += [value] if equals and flag in flags else []
         elif before in flags:
             found.append(arg)
-        elif before in VALUED_FLAGS or before in SELECTING_FLAGS or before == "-p":
+        elif (
+            (before in VALUED_FLAGS and (name, before) != ("bandit", "-r"))
+            or before in SELECTING_FLAGS
+            or before == "-p"
+        ):
             continue
         elif _LOOKS_LIKE_PATH.search(arg.partition("::")[0]) or not (
             TESTS in kinds or name in _NAMES_TESTS or arg in _VERBS or arg.isdigit()
@@ -292,4 +384,5 @@ def paths_in(tool: str, args: Argv, kinds: tuple[Kind, ...]) -> tuple[str, ...]:
             found.append(arg)
     paths = [p.partition("::")[0].removesuffix("...").removeprefix("./").rstrip("/") for p in found]
     whole = _WHOLE_PROJECT | _WHOLE_SUITE if TESTS in kinds else _WHOLE_PROJECT
-    return tuple(dict.fromkeys(paths)) if whole.isdisjoint(paths) else ()
+    is_whole = any(path in whole or path.endswith(_SOLUTIONS) for path in paths)
+    return () if is_whole else tuple(dict.fromkeys(paths))

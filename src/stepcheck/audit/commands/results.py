@@ -1,12 +1,14 @@
-"""Decides how each command of a shell call ended, from its summaries and the exit status."""
+"""A shell call and its result, and which command each summary and exit status belongs to."""
 
 import re
+from collections.abc import Callable
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck.audit.commands import output as lines
-from stepcheck.audit.commands import programs
+from stepcheck.audit.commands import programs, visible
 from stepcheck.audit.commands.model import (
     CHECKS,
     COMPILER_KINDS,
@@ -17,12 +19,12 @@ from stepcheck.audit.commands.model import (
     Summary,
 )
 from stepcheck.audit.commands.output import summaries_in
-from stepcheck.audit.commands.programs import kinds_named
+from stepcheck.audit.commands.roles import identify
 from stepcheck.audit.commands.script import Command, Exit, Script, positions
-from stepcheck.audit.commands.wrappers import Argv, program
+from stepcheck.audit.commands.wrappers import unwrap
 from stepcheck.audit.events import Place
 
-_RUNS_THINGS = (Purpose.CHECK, Purpose.UNKNOWN, Purpose.FORMAT)
+_RUNS_THINGS = (Purpose.CHECK, Purpose.UNKNOWN, Purpose.OTHER, Purpose.FORMAT)
 
 
 class ParsedShell(Struct, frozen=True):
@@ -51,6 +53,7 @@ class ShellResult(Struct, frozen=True):
 
 
 _MOST_ECHOES = 40  # each costs a search of the output
+_RUN_HOOKS = ("pre-commit", "prek", "git commit", "git push")
 _NEVER_FAIL = frozenset({"echo", "printf", "true", "tail", "head", "tee"})
 
 
@@ -62,6 +65,8 @@ class Attribution:
         self.shown: dict[int, dict[Kind, list[Summary]]] = {}
         self.echoes: set[str] = set()
         """The lines that the script printed in its own words."""
+        self.sections = visible.Sections(self._commands, shell_result.output)
+        self._announced: dict[int, dict[Role, str]] = {}  # by section
         self.succeeded = 0
         self._failures: list[tuple[int, int | None]] = []  # the suspects, and the status if shown
         self._read_echoes(shell_result.output)
@@ -100,7 +105,7 @@ class Attribution:
         """`cmd && echo OK`, `cmd || echo FAILED` and `cmd; echo $?` put a status in the output."""
         speakers: dict[str, list[Command]] = {}
         for command in self._commands:
-            if said := _said(command):
+            if said := visible.said_by(command):
                 speakers.setdefault(said, []).append(command)
         for said, commands in list(speakers.items())[-_MOST_ECHOES:]:
             before, marker, after = said.partition("$?")
@@ -120,8 +125,11 @@ class Attribution:
         by_kind: dict[Kind, list[Summary]] = {}
         echoed = "\n".join(self.echoes)
         for summary in summaries:
-            if summary.text not in echoed:
+            if summary.kind not in CHECKS and summary.text not in echoed:
                 by_kind.setdefault(summary.kind, []).append(summary)
+        if self._repeats_a_tool():  # its runs would be summed as the packages of one
+            summaries = [s for text in self.sections.texts for s in summaries_in(text)]
+        self._share_checks([s for s in summaries if s.kind in CHECKS and s.text not in echoed])
         for kind, group in by_kind.items():
             owners = [i for i in self._active if kind in self._roles[i].kinds]
             paired = len(owners) == len(group)
@@ -131,215 +139,123 @@ class Attribution:
                 owner = owners[place] if paired else guessed[summary.tool, summary.result]
                 if owner is None:
                     continue
-                role = self._roles[owner]
-                if kind not in role.kinds and role.kinds == (Kind.LINT,) and not role.is_task:
-                    summary = replace(summary, kind=Kind.LINT)  # clippy speaks like the compiler
                 self.shown.setdefault(owner, {}).setdefault(summary.kind, []).append(summary)
                 # With several candidates, only the first is sure to have started.
                 sure = owner if paired or not owners else owners[0]
                 if owners or len(self._active) == 1:
                     self.succeeded |= self._commands[sure].needs
 
+    def _repeats_a_tool(self) -> bool:
+        checks = [i for i in self._active if self._roles[i].ecosystem in programs.COMPILED]
+        places = {(self._roles[i].tool, self.sections.number(i)) for i in checks}
+        return len(places) > len({tool for tool, _ in places})
+
     def _owner(self, summary: Summary, owners: list[int]) -> int | None:
+        """The command that made a delivery."""
         roles = self._roles
-        if summary.kind not in CHECKS and not owners:
+        if not owners:
             owners = [i for i in self._active if roles[i].purpose is not Purpose.PROBE]
             # Tests of git tools print git's lines too.
             owners = [i for i in owners if summary.kind in roles[i].maybe or not roles[i].kinds]
             return owners[-1] if owners and summary.result is Result.PASSED else None
-        ecosystem = programs.ecosystem_of(summary.tool)
-        for candidates in (
-            [i for i in owners if roles[i].tool.startswith(summary.tool)],
-            [i for i in owners if roles[i].is_task],
-            owners,
-            [i for i in self._active if ecosystem and roles[i].ecosystem == ecosystem],
-            [i for i in self._active if roles[i].is_task],
-        ):
-            if candidates:
-                return candidates[-1]
-        return self._active[-1]
+        named = [i for i in owners if roles[i].tool.startswith(summary.tool)]
+        return (named or [i for i in owners if roles[i].is_task] or owners)[-1]
 
+    def _share_checks(self, summaries: list[Summary]) -> None:
+        """Summaries that the same commands could have printed are dealt out to them in order."""
+        known: dict[tuple[str, Kind, str], tuple[int, ...]] = {}
+        groups: dict[tuple[Kind, tuple[int, ...]], list[Summary]] = {}
+        for summary in summaries:
+            key = summary.tool, summary.kind, summary.text if len(known) < _MOST_ECHOES else ""
+            if key not in known:
+                known[key] = self._printers(summary)
+            groups.setdefault((summary.kind, known[key]), []).append(summary)
+        for (kind, printers), group in groups.items():
+            tasks = (i for i in self._active if self._roles[i].is_task)
+            wider = sorted({*printers, *(i for i in tasks if kind in self._roles[i].kinds)})
+            owners = next((o for o in (printers, wider) if len(o) == len(group)), None)
+            for place, summary in enumerate(group):
+                self._give(owners[place] if owners else printers[-1], summary)
+            # With several candidates, only the first is sure to have started.
+            for sure in owners or printers[:1]:
+                role = self._roles[sure]
+                if kind in role.kinds or len(self._active) == 1:
+                    self.succeeded |= self._commands[sure].needs
 
-def _said(command: Command) -> str:
-    """The line that an `echo` or a `printf` prints, with `$?` for a status."""
-    name, *words = command.argv
-    if name not in ("echo", "printf") or command.writes or not words:
-        return ""
-    if name == "printf":
-        words = [re.sub("%[ds]", "$?", words[0]) if words[1:] == ["$?"] else words[0]]
-    text = " ".join(words[words[0] in ("-e", "-n") :])[:200]
-    return text.replace("\\n", "\n").strip("\n")
-
-
-_Decision = tuple[Result, str]
-"""A result, and the words that show it."""
-
-_KEEPS_LAST_LINES = frozenset({"tail", "cat", "tee"})
-_KEEPS_SOME_LINES = _KEEPS_LAST_LINES | {"head"}
-_TIMED_OUT = "exited with status 124"  # the status of `timeout`
-_UNFINISHED = Result.UNFINISHED, "did not end"
-_UNSEEN = Result.UNKNOWN, "neither its summary nor its exit status is shown"
-
-
-def deciding(summaries: list[Summary]) -> Summary:
-    """The summary that decides a run: the last of the worst."""
-    rank = (Result.FAILED, Result.PASSED, Result.EMPTY)
-    return min(reversed(summaries), key=lambda summary: rank.index(summary.result))
-
-
-class ResultReader:
-    """Decides how each command of a shell call ended, for each kind of check."""
-
-    def __init__(
-        self, call: ParsedShell, shell_result: ShellResult, attribution: Attribution
-    ) -> None:
-        self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
-        self._shell_result, self._attribution = shell_result, attribution
-        self._failed_tasks = lines.failed_tasks(shell_result.output)
-
-    def of(self, index: int, kind: Kind, inner: Role | None) -> _Decision:
-        """The result of one command, and the words that show it.
-
-        `inner` is the check that the command announced, if it is a task.
-        """
-        if summaries := self._attribution.summaries(index, kind):
-            return self._with_summaries(index, kind, summaries)
-        if not self._shell_result.finished:
-            return _UNSEEN if self._may_have_moved_on(index, kind) else _UNFINISHED
-        if self._left_running(index):
-            return _UNFINISHED
-        if self._attribution.succeeded >> index & 1:
-            return self._idle(index, kind) or (Result.PASSED, "exited with status 0")
-        return (
-            self._never_started(index)
-            or (self._failure(index, kind) if kind in self._roles[index].kinds else None)
-            or self._quiet_pass(index, kind, inner)
-            or _UNSEEN
+    def _printers(self, summary: Summary) -> tuple[int, ...]:
+        """The commands that are the likeliest to have printed a check's summary."""
+        if len(self._active) == 1:
+            return (self._active[0],)
+        roles, ecosystem = self._roles, programs.ecosystem_of(summary.tool)
+        if lines.is_hook_row(summary):
+            runners = [i for i in self._active if roles[i].tool.startswith(_RUN_HOOKS)]
+            if runners:
+                return (min(reversed(runners), key=lambda i: roles[i].tool == "git push"),)
+        placed = [i for i in self._active if self.sections.could_hold(i, summary.text)]
+        tests: tuple[Callable[[Role], object], ...] = (
+            lambda role: role.kinds and speaks_as(role, summary.tool),
+            lambda role: summary.kind in role.kinds and role.is_task,
+            lambda role: summary.kind in role.kinds and role.ecosystem in ("", ecosystem),
+            lambda role: ecosystem and role.ecosystem == ecosystem,
+            lambda role: summary.kind in role.kinds,
+            lambda role: role.is_task,
         )
+        # Standard error may be recorded after all the rest, so its place is only a hint.
+        for fits in tests:
+            for among in (placed, self._active):
+                if found := tuple(i for i in among if fits(roles[i])):
+                    return found
+        return (self._active[-1],)
 
-    def _with_summaries(self, index: int, kind: Kind, summaries: list[Summary]) -> _Decision:
-        summary, kinds = deciding(summaries), self._roles[index].kinds
-        said = summary.result, summary.text
-        if summary.result is not Result.PASSED or self._attribution.succeeded >> index & 1:
-            return said
-        status = self._failing_status(index, kind)
-        if not self._shell_result.finished or status == _TIMED_OUT:
-            complete = any(
-                (s.passed or kind is Kind.TYPECHECK) and not s.partial for s in summaries
-            )
-            return said if complete or self._may_have_moved_on(index, kind) else _UNFINISHED
-        if self._roles[index].selectors and lines.misses_coverage(self._shell_result.output):
-            return said  # a part of the suite cannot cover the whole project
-        # Where a task runs several checks, another of them may explain its status.
-        if status and kinds == (kind,) and not self._shows_failure(index):
-            return Result.FAILED, f"{summary.text}, but {status}"
-        if all(s.partial or s.passed is None for s in summaries):  # no total vouches for the rest
-            if self._end_is_missing(index):
-                return Result.UNKNOWN, "the end of its output is missing"
-            if kind is Kind.TESTS and any(map(_hides_failures, self._commands[index].filters)):
-                return Result.UNKNOWN, "a filter would have hidden a failure"
-        return said
+    def _give(self, owner: int, summary: Summary) -> None:
+        role = self._roles[owner]
+        if role.kinds and not role.is_task:
+            is_own = speaks_as(role, summary.tool)
+            if is_own or (role.kinds == (Kind.LINT,) and summary.kind in COMPILER_KINDS):
+                kind = summary.kind if summary.kind in role.kinds else role.kinds[0]
+                summary = replace(summary, kind=kind, tool=programs.tool_name(role.tool))
+        elif role.is_task and not lines.is_hook_row(summary):
+            tools = {programs.tool_name(inner.tool): inner for inner in self.announced(owner)}
+            alike = [name for name in tools if programs.SPEAKS_LIKE.get(name) == summary.tool]
+            is_taken = any(s.tool == summary.tool for s in self.summaries(owner))
+            if alike and (summary.tool not in tools or is_taken):
+                summary = replace(summary, kind=tools[alike[0]].kinds[0], tool=alike[0])
+        self.shown.setdefault(owner, {}).setdefault(summary.kind, []).append(summary)
 
-    def _may_have_moved_on(self, index: int, kind: Kind) -> bool:
-        """Whether what did not end may be a later command, as in `make && ./server`."""
-        later = (self._roles[i] for i in self._active if i > index)
-        return any(r.purpose is Purpose.UNKNOWN or kind is not Kind.TESTS for r in later)
+    def announced(self, index: int) -> dict[Role, str]:
+        """The checks that a task or a git hook printed as it started them, each with its line."""
+        number = self.sections.number(index)
+        if number not in self._announced:
+            found = self._announced[number] = {}
+            for line in lines.echoed_commands(self.sections.of(index)):
+                for part in line.split("&&"):
+                    if argv := unwrap(tuple(part.split())):
+                        role = identify(argv, {})
+                        is_known = (
+                            role.ecosystem or role.tool.partition(" ")[0] in programs.TASK_RUNNERS
+                        )
+                        if is_known and not CHECKS.isdisjoint(role.kinds):
+                            found[role] = line
+        found, tasks = self._announced[number], self._tasks_by_name
+        if len(tasks) < 2 or not found:
+            return found
+        names = lines.script_names(self.sections.of(index))
+        return {
+            role: line
+            for role, line in found.items()
+            if index in tasks.get(names.get(line, ""), (index,))
+        }
 
-    def _left_running(self, index: int) -> bool:
-        return self._commands[index].detached and all(
-            role.purpose is Purpose.INERT and role.tool != "wait"
-            for role in self._roles[index + 1 :]
-        )
-
-    def _idle(self, index: int, kind: Kind) -> _Decision | None:
-        """A task may exit 0 without having checked anything."""
-        role, output = self._roles[index], self._shell_result.output
-        if not role.is_task or self._active != [index]:
-            return None
-        if role.ecosystem == "javascript" and (script := lines.stub_script(output)):
-            return Result.EMPTY, f"its script is only `{script}`"
-        line = lines.no_tests(output) if kind is Kind.TESTS else None
-        return (Result.EMPTY, line) if line else None
-
-    def _never_started(self, index: int) -> _Decision | None:
-        word = self._commands[index].argv[0]
-        line = lines.never_started(self._shell_result.output, word)
-        is_about_it = line and (self._active[0] == index or program(word) in line)
-        return (Result.EMPTY, line) if line and is_about_it else None
-
-    def _failure(self, index: int, kind: Kind) -> _Decision | None:
-        for summary in (
-            self._attribution.summaries(index, *COMPILER_KINDS) if kind in CHECKS else ()
-        ):
-            if summary.result is Result.FAILED:
-                return Result.FAILED, summary.text
-        status = self._failing_status(index, kind) or self._crash(index)
-        if status == _TIMED_OUT:
-            return _UNFINISHED
-        if status and (len(self._roles[index].kinds) == 1 or not self._shows_failure(index)):
-            return Result.FAILED, status
-        return None
-
-    def _quiet_pass(self, index: int, kind: Kind, inner: Role | None) -> _Decision | None:
-        role = self._roles[index]
-        if role.purpose is Purpose.VCS and kind not in role.kinds:
-            if any(
-                s.result is Result.PASSED for s in self._attribution.summaries(index, *role.kinds)
-            ):
-                return Result.PASSED, "its hook let it through"
-        if role.ecosystem == "jvm" and role.is_task:  # their last line speaks for every task
-            builds = self._attribution.summaries(index, Kind.BUILD)
-            if builds and all(summary.result is Result.PASSED for summary in builds):
-                return Result.PASSED, builds[-1].text
-        if (inner or role).quiet and self._was_silent(index):
-            return Result.PASSED, "printed nothing"
-        return None
-
-    def _shows_failure(self, index: int) -> bool:
-        return any(
-            summary.result is Result.FAILED for summary in self._attribution.summaries(index)
-        )
-
-    def _failing_status(self, index: int, kind: Kind) -> str | None:
-        """The shell's or a task runner's word that this very command failed."""
-        role = self._roles[index]
-        for task, line in self._failed_tasks.items() if role.is_task else ():
-            if task in role.tool.split() or kind in kinds_named(task):
-                return line
-            if not task and [i for i in self._active if self._roles[i].is_task] == [index]:
-                return line
-        return self._attribution.exit_failure(index)
-
-    def _crash(self, index: int) -> str | None:
-        """The uncaught error that its output ends in, when a pipe hides its status."""
-        filters = self._commands[index].filters
-        if self._shell_result.cut or any(argv[0] not in _KEEPS_LAST_LINES for argv in filters):
-            return None
-        is_last = self._active == [index] and index + len(filters) + 1 == len(self._commands)
-        return lines.final_crash(self._shell_result.output) if is_last else None
-
-    def _end_is_missing(self, index: int) -> bool:
-        heads = [argv for argv in self._commands[index].filters if argv[0] == "head"]
-        if self._shell_result.cut or not heads:
-            return self._shell_result.cut
-        limit = int(next(iter(re.findall(r"\d{1,6}", " ".join(heads[0]))), 10))
-        return self._shell_result.output.count("\n") + 1 >= limit
-
-    def _was_silent(self, index: int) -> bool:
-        command = self._commands[index]
-        if self._shell_result.cut or command.writes or command.detached or command.optional:
-            return False
-        if any(argv[0] not in _KEEPS_SOME_LINES for argv in command.filters):
-            return False
-        rest = [line for line in self._shell_result.output[:2_000].split("\n") if line.strip()]
-        return all(
-            line in self._attribution.echoes or line.startswith(("$ ", "> ")) for line in rest
-        )
+    @cached_property
+    def _tasks_by_name(self) -> dict[str, list[int]]:
+        tasks: dict[str, list[int]] = {}
+        for index in self._active:
+            if (role := self._roles[index]).is_task:
+                tasks.setdefault(role.tool.rpartition(" ")[2], []).append(index)
+        return tasks
 
 
-def _hides_failures(argv: Argv) -> bool:
-    """As `grep ^ok` and `grep -v FAIL` do."""
-    names_failures = "fail" in " ".join(argv).lower()
-    return argv[0] in ("grep", "egrep", "rg") and names_failures == any(
-        word.startswith("-v") for word in argv
-    )
+def speaks_as(role: Role, tool: str) -> bool:
+    """Whether summaries under this tool's name are what the command prints."""
+    name = programs.tool_name(role.tool)
+    return tool in (name, programs.SPEAKS_LIKE.get(name))

@@ -1,13 +1,18 @@
 """Says from its words what a command is for: a check, a view, a change to files or a delivery."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
-from stepcheck._util.patterns import lazy
+from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.deliveries import DELIVERIES, through_an_api, version_control_role
+from stepcheck.audit.commands.deliveries import (
+    DELIVERIES,
+    through_an_api,
+    version_control_role,
+    with_deployment,
+)
 from stepcheck.audit.commands.model import CHECKS, COMPILER_KINDS, Kind, Purpose, Role
 from stepcheck.audit.commands.programs import (
     ANY_CHECK,
@@ -35,6 +40,29 @@ _CHECK_AS_WORD = lazy(
 )
 _READS_SYNTAX = lazy(r"\b(?:ast\.parse|py_compile)\b")
 _IS_THE_PROJECT = lazy(r"\./?(?:$|\[)")
+_BEFORE_A_VERB = "-f --file -p -n --namespace --context --profile --env-file --project-name"
+_RUN_INLINE_CODE = frozenset("python pypy node bun deno tsx ruby perl php Rscript R".split())
+_CODE_FLAG = lazy(r"-[0-9a-z]{0,4}[cep]|--eval|--print|eval")
+_ANYWHERE = ("subprocess", "child_process", "system(", "popen", "spawn", "execSync", "exec(")
+_IMPORTS = tuple(
+    f"{verb} {runner}"
+    for verb in ("import", "from")
+    for runner in ("pytest", "unittest", "doctest", "mypy", "pylint", "runpy", "py_compile")
+)
+_JS_RUNNERS = ("node:test", "bun:test", "vitest", "jest", "mocha", "eslint", "Deno.Command", "$`")
+_STARTS_OR_TESTS = {
+    **dict.fromkeys(("python", "pypy"), _IMPORTS),
+    **dict.fromkeys(("node", "bun", "deno", "tsx"), _JS_RUNNERS),
+    **dict.fromkeys(("ruby", "perl", "php"), ("`", "system ", "minitest", "rspec", "Test::")),
+    **dict.fromkeys(("Rscript", "R"), ("system2", "source(", "lintr", "test", "check")),
+}
+"""Besides `_ANYWHERE`, what shows that inline code starts a process or loads a checker."""
+_R_CHECKS = (
+    (lazy(r"\b(?:devtools::check|rcmdcheck)\("), "R CMD check"),
+    (lazy(r"\b(?:devtools::test\w*|test_(?:local|dir|file|check|package))\("), "testthat"),
+)
+_R_SELECTS = lazy(r"""(?:filter ?= ?|_file\()["']([^"']{1,200})""")
+_FURTHEST_CHECK = 8  # words into the command of an unknown wrapper
 _BY_NAME = (
     (programs.INERT, Purpose.INERT),
     (programs.VIEWERS, Purpose.VIEW),
@@ -43,9 +71,32 @@ _BY_NAME = (
 )
 
 
-def identify(argv: Argv, own: OwnChecks) -> Role:
-    """The role of a command. The project's own checks come before the tables."""
+def identify(argv: Argv, own: OwnChecks, stdin: str | None = None) -> Role:
+    """The role of a command, given any here-document. The project's own checks come first."""
     name, argv = program(argv[0]), argv[:_MOST_WORDS]
+    role = _role(name, argv, own)
+    if role.purpose is Purpose.UNKNOWN and _is_no_check(name, argv, stdin, role):
+        role = replace(role, purpose=Purpose.OTHER, maybe=role.maybe - CHECKS, is_task=False)
+    return with_deployment(role, argv)
+
+
+def _is_no_check(name: str, argv: Argv, stdin: str | None, role: Role) -> bool:
+    if name in programs.NO_CHECKS:
+        return True
+    if verbs := programs.NO_CHECK_VERBS.get(name):
+        words = skip_options(argv[1:], _BEFORE_A_VERB)
+        words = skip_options(words[1:], _BEFORE_A_VERB) if words[:1] == ("compose",) else words
+        return not verbs.isdisjoint(words[:1])
+    if name not in _RUN_INLINE_CODE or role.maybe:
+        return False
+    options = takewhile(lambda pair: pair[0][:1] == "-" or pair[0] == "eval", pairwise(argv[1:]))
+    code = next((code for flag, code in options if _CODE_FLAG.fullmatch(flag)), None)
+    if code is None and ("-" in argv[1:3] or not skip_options(argv[1:], "")):
+        code = stdin
+    return code is not None and not holds_any(code, _STARTS_OR_TESTS.get(name, ()) + _ANYWHERE)
+
+
+def _role(name: str, argv: Argv, own: OwnChecks) -> Role:
     for prefix, kinds in own.items():
         words = argv[1:] if name in programs.INTERPRETERS and name != program(prefix[0]) else argv
         if (
@@ -76,6 +127,8 @@ def identify(argv: Argv, own: OwnChecks) -> Role:
         return Role(Purpose.UNKNOWN, name, maybe=CHECKS, is_task=True)
     if name in programs.TASK_RUNNERS:
         return _with_named_checks(_tasks_role(name, argv[1:]), argv)
+    if name in ("Rscript", "R") and (role := _r_role(" ".join(argv[1:]))):
+        return role
     if any(flag in ("-c", "-e") and _CALLS_TESTS.search(code) for flag, code in pairwise(argv)):
         return Role(Purpose.UNKNOWN, name, maybe=frozenset({Kind.TESTS}))
     if name in programs.INTERPRETERS:
@@ -87,7 +140,37 @@ def identify(argv: Argv, own: OwnChecks) -> Role:
             )
         if script := skip_options(argv[1:], "-I -r --import --require"):
             return _listed_role(program(script[0]), script[1:]) or _by_name(script)
-    return _with_named_checks(_by_name(argv), argv)
+    return _wrapped_check(name, argv) or _with_named_checks(_by_name(argv), argv)
+
+
+def _r_role(code: str) -> Role | None:
+    """R's checks are functions, called from the command line."""
+    for call, tool in _R_CHECKS:
+        if call.search(code):
+            kinds, chosen = programs.CHECKERS[tool].kinds, tuple(_R_SELECTS.findall(code))
+            return Role(Purpose.CHECK, tool, kinds, ecosystem="r", selectors=chosen)
+    return None
+
+
+def _wrapped_check(name: str, argv: Argv) -> Role | None:
+    """An unknown program that is followed by a check's command line runs that check.
+
+    A checker's bare name may be any argument, so it counts only after `--` or before an option.
+    """
+    if _is_no_check(name, argv, None, Role(Purpose.UNKNOWN, name)):
+        return None
+    for start in range(1, min(len(argv), _FURTHEST_CHECK)):
+        inner, is_marked = unwrap(argv[start:]), argv[start - 1] == "--"
+        word = program(inner[0])
+        role = _listed_role(word, inner[1:])
+        if role is None and word in programs.TASK_RUNNERS and inner[1:]:
+            role = _tasks_role(word, inner[1:])
+        if role is None or not role.kinds or word in _CHECK_VERBS:
+            continue
+        has_option = any(arg.startswith("-") for arg in inner[1:2])
+        if is_marked or " " in role.tool or (has_option and argv[start - 1][:1] != "-"):
+            return role
+    return None
 
 
 def _with_named_checks(role: Role, argv: Argv) -> Role:

@@ -41,6 +41,8 @@ class Command(Struct):
     """The file that its input comes from."""
     writes: tuple[tuple[str, bool], ...] = ()
     """Each file that its output goes to, and whether it is appended."""
+    drops_errors: bool = False
+    """Its standard error goes to a file, or nowhere."""
     detached: bool = False
     """Started with `&`."""
     optional: bool = False

@@ -129,7 +129,7 @@ class _Walker:
                     command.writes += sink.writes[-1:]
                 if sink.stdin is None and len(units) == 2:
                     sink.stdin = self.commands[start - 1].stdin
-        self._statuses["PIPESTATUS[0]"] = head
+        self._statuses["PIPESTATUS[0]"] = self._statuses["pipestatus[1]"] = head  # bash, zsh
         return status
 
     def _unit(self, unit: Unit, needs: int, depth: int) -> Exit:
@@ -298,6 +298,8 @@ class _Walker:
                 command.reads = target if command.stdin is None else ""
             elif operator.startswith((">", "&>")) and of_output:
                 command.writes += ((target, operator.endswith(">>")),)
+            elif operator in (">", ">>"):
+                command.drops_errors = True
 
     def _linked(self, start: int, end: int) -> list[Command]:
         """Each pipe and redirect touches every command before it, so their product is limited."""

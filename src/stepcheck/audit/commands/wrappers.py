@@ -36,6 +36,9 @@ _WRAPPERS: dict[str, _Wrapper] = {
     "xargs": _Wrapper("-n -I -P -d -L"),
     "flock": _Wrapper("-w", operands=1),
     "kubectl exec": _Wrapper("-n -c", operands=1),
+    "wsl": _Wrapper("-d --distribution -u --user --cd"),
+    "pixi run": _Wrapper("-e --environment --manifest-path"),
+    "rustup run": _Wrapper(operands=1),
     "dotenv": _Wrapper("-e -f"),
     "direnv exec": _Wrapper(operands=1),
     "ssh": _Wrapper("-p -i -o -l -J", operands=1),
@@ -48,13 +51,20 @@ _WRAPPERS: dict[str, _Wrapper] = {
     **dict.fromkeys(("docker compose exec", "docker compose run"), _CONTAINER),
     **dict.fromkeys(("docker-compose exec", "docker-compose run"), _CONTAINER),
     **dict.fromkeys(("time", "nohup", "exec", "stdbuf", "xvfb-run", "caffeinate"), _PLAIN),
-    **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "cross-env", "c8", "nyc", "xcrun"), _PLAIN),
-    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "rye run", "pixi run"), _PLAIN),
+    **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "rtk test", "rtk summary"), _PLAIN),
+    **dict.fromkeys(
+        ("devenv shell", "nix shell", "flox activate", "dotenvx run", "op run"), _PLAIN
+    ),
+    **dict.fromkeys(("doppler run", "infisical run", "rbenv exec", "pyenv exec", "fvm"), _PLAIN),
+    **dict.fromkeys(("cross-env", "c8", "nyc", "xcrun"), _PLAIN),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "rye run"), _PLAIN),
     **dict.fromkeys(("hatch run", "bundle exec", "composer exec", "go tool", "corepack"), _PLAIN),
     **dict.fromkeys(("mise exec", "mise x", "asdf exec", "nix develop", "devbox run"), _PLAIN),
 }
 _OPENINGS = frozenset(" ".join(name.split()[:n]) for name in _WRAPPERS for n in (1, 2, 3))
 _BEFORE_SUBCOMMAND = "-f --file -p -n -C --project --project-name --directory --profile --env-file"
+_MARK_THE_COMMAND = ("mise", "nix", "kubectl", "dotenvx", "op ", "doppler", "infisical", "flox")
+"""Their own words end at `--` or the like."""
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "pwsh", "powershell", "nix-shell"})
 _ASSIGNMENT = lazy(r"[A-Za-z_]\w*=")
 _VERSIONED = lazy(r"^(python|pypy|pip|php|ruby|gcc|g\+\+|clang(?:\+\+|-tidy)?)-?[\d.]+$")
@@ -102,12 +112,15 @@ def _inside(argv: Argv) -> Argv:
         name, rest = f"{name} {verb[0]}", verb[1:]
     if (wrapper := _WRAPPERS.get(name)) is None:
         return ()
-    if name.startswith(("mise", "nix", "kubectl")):
-        for mark in ("--", "--command", "-c"):
+    if name.startswith(_MARK_THE_COMMAND):
+        for mark in ("--", "--command", "-c") if name.startswith(("mise", "nix")) else ("--",):
             if mark in rest:
-                return rest[rest.index(mark) + 1 :]
+                inner = rest[rest.index(mark) + 1 :]
+                return ("sh", "-c", *inner) if name.startswith("mise") and mark != "--" else inner
     rest = skip_options(rest, wrapper.valued)[wrapper.operands :]
-    if name == "ssh" and rest:
+    if rest and (
+        name == "ssh" or (len(rest) == 1 and " " in rest[0] and "/" not in rest[0].split(" ")[0])
+    ):
         return ("sh", "-c", " ".join(rest))
     return rest[1:] if rest[:1] == ("--",) else rest
 

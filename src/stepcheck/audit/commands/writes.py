@@ -99,7 +99,8 @@ def may_write(command: Command, role: Role) -> bool:
         return True
     if role.purpose is Purpose.FILES:
         return " " in role.tool  # a package manager
-    return role.purpose in (Purpose.UNKNOWN, Purpose.FORMAT) or Kind.BUILD in role.kinds
+    acts = role.purpose in (Purpose.UNKNOWN, Purpose.OTHER, Purpose.FORMAT)
+    return acts or Kind.BUILD in role.kinds
 
 
 def _printed(command: Command, name: str) -> str | None:

@@ -23,6 +23,8 @@ ECOSYSTEMS: dict[str, tuple[Tool, ...]] = {
     "Swift": native.SWIFT,
     "Elixir": other_languages.ELIXIR,
     "Dart": other_languages.DART,
+    "R": other_languages.R,
+    "Documents": other_languages.DOCUMENTS,
     "Scripts": other_languages.SHELL,
     "Git": generic.GIT,
     "Any": generic.GENERIC,

@@ -138,6 +138,7 @@ GENERIC = (
         close(_PASSED, rf"(?i){_SHARE}\d+ (?:tests? )?passed{_END}", FAILED),
         close(_PASSED, rf"(?i){_MARK}all (?P<passed>\d+) tests passed{_END}"),
         close("failure|failures", r"(?P<counts>\d+ tests?, \d+ failures?(?:, \d+ [a-z]+)*)$"),
+        close("PASS (", r"PASS \((?P<passed>\d+)\) FAIL \((?P<failed>\d+)\)"),  # rtk
         close(_PASSED, _PASSES, weak=True, partial=True),
         close("Failed|failed", _FAILURES, slot=1, after=_PASSES),
         yields_to=("tox", "nox"),

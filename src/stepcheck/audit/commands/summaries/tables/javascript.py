@@ -188,6 +188,8 @@ CHECKERS = (
         LINT,
         close("Found ", r"Found \d+ warnings? and (?P<failed>\d+) errors?\.$"),
         close("Exceeded maximum", r"Exceeded maximum number of warnings", FAILED, slot=1),
+        # Under an agent it prints one line for each finding, and no summary.
+        error(": error ", r"(?P<unit>[^\s:]+):\d+:\d+: error [\w-]+\([\w/-]+\): "),
     ),
     tool(
         "prettier",
@@ -214,6 +216,9 @@ CHECKERS = (
         close("Found ", r"Found (?P<failed>\d+) errors?\.$", needs=("error TS",), weak=True),
         error("error TS", r"(?P<unit>[^\s:]+?)(?:\(\d+,\d+\):|:\d+:\d+ -) error TS\d+: "),
         error("error TS", r"error TS\d+: "),
+        # rtk's condensed form.
+        close("TypeScript: ", r"(?:✓ )?TypeScript: No errors found$", PASSED),
+        close("TypeScript: ", r"TypeScript: (?P<failed>\d+) errors in \d+ files$"),
     ),
     tool(
         "svelte-check",

@@ -172,6 +172,22 @@ JVM = (
 
 # The terminal logger counts failing tests as build errors.
 _TEST_RUN = ("Test summary: ", "TESTERROR")
+_ENDED_BADLY = r"Test run completed with non-success exit code: "
+# The SDK translates its words, but not the order of the counts.
+_TRANSLATED_TOTALS = (
+    r"[^!！\d]{1,30}[!！]\s*[-–]"
+    + "".join(
+        rf"[^:：\d]{{1,30}}[:：]\s*(?P<{count}>\d+)[,，、]"
+        for count in ("failed", "passed", "skipped", "total")
+    )
+    + r".*\.dll\b"
+)
+_ERRORS = "Fehler|Erro(s)|Erreur(s)|Errores|Errori|Ошибок|エラー|个错误|個錯誤|오류"
+_WARNINGS = (
+    r"Warnung\(en\)|(?:Aviso|Avertissement|Advertencia)\(s\)|Avvisi|Предупреждений"
+    r"|個の警告|个警告|個警告|경고"
+)
+_TRANSLATED_ERRORS = r"\D{0,12}(?P<failed>\d+)\D{0,12}$"
 
 DOTNET = (
     tool(
@@ -181,6 +197,11 @@ DOTNET = (
             "!  - Failed:|! - Failed:",
             r"(?:Passed|Failed|Skipped)! +- (?P<pairs>Failed: .*Total: +\d+)",
         ),
+        close(".dll", _TRANSLATED_TOTALS),
+        close("non-success exit code", rf"{_ENDED_BADLY}8\b", EMPTY),
+        close("non-success exit code", rf"{_ENDED_BADLY}\d", FAILED),
+        close("failed: ", r"failed: (?P<failed>\d+)$", slot=1, after=r"total: \d+$"),
+        close("succeeded: ", r"succeeded: (?P<passed>\d+)$", slot=2, after=r"failed: \d+$"),
         close("Test summary: ", r"Test summary: (?P<pairs>total: \d+, failed: \d+, succeeded: .*)"),
         close("Test Run Successful", r"Test Run Successful\.$", PASSED),
         close("Test Run Failed|Test Run Aborted", r"Test Run (?:Failed|Aborted)\.$", FAILED),
@@ -207,6 +228,7 @@ DOTNET = (
             "Build failed with", r"Build failed with (?P<failed>\d+) error\(s\)", unless=_TEST_RUN
         ),
         close("Error(s)", r"(?P<failed>\d+) Error\(s\)$", slot=1),
+        close(_ERRORS, _TRANSLATED_ERRORS, slot=1, after=rf"(?:\d+ )?(?:{_WARNINGS})[ :\d개]*$"),
         error(
             ": error ",
             r"(?P<unit>[^\s(]+)(?:\([\d,]+\)| ): error (?:CS|FS|BC|MSB|NU|NETSDK|RZ)\d+: ",

@@ -131,6 +131,7 @@ C = (
 _GO_AT = r"(?P<unit>[^\s:]+\.go):\d+:\d+: "
 _TOOK = r"\s+(?:\d+\.\d+s|\(cached\))"
 _TEST = r"(?P<name>(?:Test|Example|Fuzz|Benchmark)\S*)"
+_EVENT = r'\{(?:"Time":"[^"]+",)?"Action":"\w+","Package":'  # of `go test -json`
 # The compiler, vet and the linters share one format, so the message has to tell them apart.
 _UNLABELLED = r"(?!.* \([\w-]+\)$)"
 _COMPILER = (
@@ -161,6 +162,12 @@ GO = (
         close("test timed out", r"panic: test timed out after ", FAILED, partial=True),
         item("--- PASS: ", rf"--- PASS: {_TEST}", PASSED),
         item("--- SKIP: ", rf"--- SKIP: {_TEST}", EMPTY),
+        close('"Action":"pass"', rf'{_EVENT}"(?P<unit>[^"]+)","Elapsed"', PASSED),
+        close('"Action":"fail"', rf'{_EVENT}"(?P<unit>[^"]+)","Elapsed"', FAILED),
+        close('"Action":"fail"', rf'{_EVENT}"[^"]+","Test":"(?P<name>[^"]+)', FAILED, partial=True),
+        # rtk's condensed form.
+        close("Go test: ", r"(?:✓ )?Go test: (?P<counts>\d+ passed.*) in \d+ packages?$"),
+        close("Go test: ", r"Go test: No tests found$", EMPTY),
         folds=True,
         yields_to=("gotestsum",),
     ),
@@ -212,6 +219,8 @@ RUST = (
         start("Finished ", _FINISHED),
         close("test result: ", r"test result: ok\. (?P<counts>\d+ passed; .*)"),
         close("test result: ", r"test result: FAILED\. (?P<counts>\d+ passed; .*)", FAILED),
+        # rtk's condensed form.
+        close("cargo test: ", r"(?:✓ )?cargo test: (?P<counts>\d+ passed[^(]*)\(\d+ suites?, "),
         close("to rerun pass", r"error: (?:doc)?test failed, to rerun pass ", FAILED),
         close(
             "could not compile",
@@ -250,6 +259,9 @@ RUST = (
         LINT,
         close("Finished ", _FINISHED, PASSED, needs=_CLIPPY, unless=("could not compile",)),
         close("could not compile", _BROKEN, FAILED, needs=_LINTS),
+        # rtk's condensed form.
+        close("cargo clippy: ", r"(?:✓ )?cargo clippy: No issues found$", PASSED),
+        close("cargo clippy: ", r"cargo clippy: (?P<failed>\d+) errors?, \d+ warnings?$"),
         folds=True,
     ),
     tool("cargo fmt", LINT, error("Diff in ", r"Diff in (?P<unit>\S+\.rs)(?::| at line )\d+:$")),

@@ -1,4 +1,4 @@
-"""Test runners and linters for Ruby, PHP, Elixir, Dart, shell and Perl."""
+"""Test runners and linters for Ruby, PHP, Elixir, Dart, R, shell, Perl and documents."""
 
 from stepcheck.audit.commands.summaries.rows import (
     BUILD,
@@ -218,5 +218,61 @@ SHELL = (
         error("^ SC|- SC", r"\^-*\^? SC\d{4}\b"),
         error("[SC", r"(?P<unit>[^\s:]+):\d+:\d+: (?:error|warning|note): .* \[SC\d{4}\]$"),
         error("shellcheck.net/wiki", r"https://www\.shellcheck\.net/wiki/SC\d{4} -- "),
+    ),
+)
+
+
+R = (
+    tool(
+        "testthat",
+        TESTS,
+        close(
+            "[ FAIL ",
+            r"\[ FAIL (?P<failed>\d+) \| WARN \d+ \| SKIP (?P<skipped>\d+) "
+            r"\| PASS (?P<passed>\d+) \]",
+        ),
+    ),
+    tool(
+        "R CMD check",
+        TESTS,
+        close("notes|note", r"(?P<failed>\d+) errors? \S \| \d+ warnings? \S \| \d+ notes? \S$"),
+        close("Status: ", r"Status: \d+ ERROR", FAILED, after=r"\* DONE$"),
+        close("Status: ", r"Status: (?:OK$|\d+ (?:WARNING|NOTE))", PASSED, after=r"\* DONE$"),
+    ),
+)
+
+
+DOCUMENTS = (
+    tool(
+        "markdownlint",
+        LINT,
+        close("Summary: ", r"Summary: 0 error", EMPTY, after=r"Linting: 0 file"),
+        close("Summary: ", r"Summary: (?P<failed>\d+) error\(s\)$"),
+        error(" MD", r"(?P<unit>[^\s:]+):\d+(?::\d+)? (?:error )?MD\d{3}/", trails=True),
+    ),
+    tool(
+        "mkdocs",
+        BUILD,
+        close("Documentation built", r"INFO +- +Documentation built in \d", PASSED),
+        close("Aborted with", r"Aborted with \d+ .*in strict mode", FAILED),
+    ),
+    tool(
+        "hugo",
+        BUILD,
+        # A build that fails gives its time too, but no table of what it made.
+        close("Total in", r"Total in \d+ ms$", PASSED, after=r"Cleaned +[│|]"),
+        close("error building site", r"(?:Error:|ERROR) error building site", FAILED),
+    ),
+    tool(
+        "docusaurus",
+        BUILD,
+        close("Generated static", r"\[SUCCESS\] Generated static files in ", PASSED),
+        close("Unable to build", r"\[ERROR\] .*Unable to build website for locale", FAILED),
+        folds=True,
+    ),
+    tool(
+        "terraform validate",
+        LINT,
+        close("configuration is valid", r"Success! The configuration is valid", PASSED),
     ),
 )

@@ -36,6 +36,9 @@ PYTHON = (
         TESTS,
         start("test session starts", r"=+ test session starts"),
         close(_WORDS, rf"(?:=+ )?{_OUTCOMES}{_SECONDS}"),
+        # rtk's condensed form.
+        close("Pytest: ", rf"(?:✓ )?Pytest: {_OUTCOMES}$"),
+        close("Pytest: ", r"Pytest: No tests collected$", EMPTY),
         close("no tests ran", rf"(?:=+ )?no tests ran{_SECONDS}", EMPTY),
         close(
             "no tests collected",
@@ -113,6 +116,12 @@ PYTHON = (
         error(".py:", r"(?P<unit>[^\s:]+\.py):\d+:\d+: [EF]\d{4}: "),
     ),
     tool(
+        "bandit",
+        LINT,
+        close("No issues identified", r"No issues identified\.$", PASSED),
+        error("Issue: [", r">> Issue: \[B\d+:"),
+    ),
+    tool(
         "mypy",
         TYPECHECK,
         close("no issues found", r"Success: no issues found in \d+ source files?$", PASSED),
@@ -160,7 +169,8 @@ _HOOKS = {
     TESTS: r"pytest|jest|vitest|rspec|unit ?tests?|(?:go|cargo|run)[ -](?:unit-)?tests?|^tests?",
     TYPECHECK: r"mypy|\w*pyright|pyrefly|ty|tsc|type[ -]?check\w*",
     BUILD: r"(?:go|cargo)[ -](?:build|check)|^build",
-    LINT: r"\w*lint\w*|ruff|flake8|black|isort|biome|prettier|clippy|rubocop|shellcheck|vet",
+    LINT: r"\w*lint\w*|ruff|flake8|black|isort|biome|prettier|clippy|rubocop|shellcheck|vet"
+    r"|bandit|staticcheck|\w*fmt|gofumpt|goimports|clang-(?:format|tidy)",
 }
 _SESSIONS = {
     TESTS: r"(?:py(?:py)?[\d.]*|3\.\d+|tests?|unit|integration|pytest)(?!\S*(?:lint|mypy|typ|doc))",
@@ -177,7 +187,6 @@ def _hooks(kind: Kind, names: str) -> Tool:
         close("..Passed", rf"{line}Passed$", PASSED),
         close("..Failed", rf"{line}Failed$", FAILED),
         close("check)Skipped", rf"{line}\(no files to check\)Skipped$", EMPTY),
-        folds=True,
     )
 
 
