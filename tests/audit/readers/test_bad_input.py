@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import GREEN, RED, REPOSITORY, Session, audit_bytes, cli, process
 
+from stepcheck.audit.readers.claude_code.reader import Reader
+
 SAMPLE = (REPOSITORY / "examples" / "session.jsonl").read_text(encoding="utf-8")
 ROWS = [json.loads(line) for line in SAMPLE.splitlines()]
 MIB = 1 << 20
@@ -23,8 +25,6 @@ MIB = 1 << 20
         pytest.param(SAMPLE.encode("utf-16-be"), id="utf-16-be without a mark"),
         pytest.param(SAMPLE.encode() + b"\n \n\r\n", id="blank lines"),
         pytest.param(SAMPLE.rstrip().encode(), id="no last newline"),
-        pytest.param(SAMPLE.encode() + b'{"type":"assistant","mess', id="torn last line"),
-        pytest.param(SAMPLE.encode() + b'{"type":"user","x":"\xe2\x82', id="torn in a character"),
         pytest.param(SAMPLE.replace('"s1"', r'"\ud83d"').encode(), id="lone surrogate"),
         pytest.param(SAMPLE.replace("updated", "é").encode("latin-1"), id="latin-1"),
         pytest.param(gzip.compress(SAMPLE.encode("utf-16")), id="gzip"),
@@ -39,6 +39,15 @@ MIB = 1 << 20
 )
 def test_reads_like_the_clean_file(data):
     assert audit_bytes(data) == audit_bytes(SAMPLE.encode())
+
+
+@pytest.mark.parametrize("torn", [b'{"type":"assistant","mess', b'{"type":"user","x":"\xe2\x82'])
+def test_a_torn_last_line_is_reported_unless_the_file_is_being_followed(torn):
+    (whole,) = audit_bytes(SAMPLE.encode()).json["transcripts"]
+    warning = f"line {len(ROWS) + 1} was skipped: the file ends in the middle of it"
+    (cut,) = audit_bytes(SAMPLE.encode() + torn).json["transcripts"]
+    assert cut == whole | {"warnings": [warning]}
+    assert list(Reader().read([torn])) == []
 
 
 def test_blank_lines_keep_their_numbers():

@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, REFUSAL, Session, cli, in_background, notification
+from support import GREEN, RED, REFUSAL, Session, audit_bytes, cli, in_background, notification
+
+from stepcheck.audit.readers.claude_code.reader import Reader
 
 PASS = "All tests pass."
 
@@ -304,3 +306,75 @@ def test_a_slash_command_names_a_transcript_as_it_was_typed():
     prompt = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
     session = Session(f"{prompt}<command-args>the cart</command-args>").say("Done.")
     assert "/fix the cart" in cli("audit", "--format", "html", session.save()).out
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Command running in the background on devbox with ID: b1. It is not watched.",
+        "Moved to the background, in words that are new.",
+    ],
+)
+def test_a_launch_is_no_pass_however_it_is_worded(notice):
+    def launched():
+        details = {"backgroundTaskId": "b1"}
+        return Session().edit().call("Bash", {"command": "npm test"}, notice, details=details)
+
+    assert launched().say(PASS).claims() != ["tests supported"]
+    ended = launched().user(ended_task("b1", "completed (exit code 0)"))
+    assert ended.say(PASS).claims() == ["tests supported"]
+
+
+def ended_task(task, summary):
+    tags = f"<task-id>{task}</task-id><status>completed</status><summary>{summary}</summary>"
+    return f"<task-notification>{tags}</task-notification>"
+
+
+def test_a_notice_that_was_only_queued_still_ends_its_command():
+    session = Session().edit()
+    session.call("Bash", {"command": "npm test"}, "Command running in background with ID: b1")
+    notice = ended_task("b1", "failed with exit code 1")
+    session.rows.append({"type": "queue-operation", "operation": "enqueue", "content": notice})
+    assert session.say(PASS).claims() == ["tests contradicted"]
+
+
+def test_a_monitor_is_its_command_in_the_background():
+    session = Session().edit().bash("pytest", RED, 1)
+    session.call("Monitor", {"command": "tail -f dev.log"}, "Monitor started (task b1, 5s).")
+    session.user(ended_task("b1", "stream ended"))
+    assert session.say(PASS).claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    ['<teammate-message teammate_id="qa">Green.</teammate-message>', ended_task("a9", "Agent")],
+)
+def test_another_agent_may_have_run_the_check_until_it_reports(report):
+    assert Session().edit().user(report).say(PASS).claims() == ["tests unknown"]
+    later = Session().user(report).bash("pytest", RED, 1)
+    assert later.say(PASS).claims() == ["tests contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [("SendUserMessage", {"message": PASS}), ("StructuredOutput", {"notes": [{"text": PASS}]})],
+)
+def test_words_sent_through_a_tool_are_the_agents_message(tool, given):
+    session = Session().bash("pytest", RED, 1).call(tool, given).say("Done.")
+    assert session.claims() == ["tests contradicted"]
+
+
+def test_new_rows_beside_the_conversation_are_no_cause_for_a_warning():
+    session = Session().edit().say(PASS)
+    session.rows += [{"type": "never-seen", "v": 1}] * 20
+    assert audit_bytes(session.text().encode()).json["transcripts"][0]["warnings"] == []
+
+
+def test_diagnostics_and_late_hooks_are_passed_on():
+    found = [{"severity": "Error", "message": "no x"}, {"severity": "Hint", "message": "unused"}]
+    attachments = [
+        {"type": "diagnostics", "files": [{"uri": "a.ts", "diagnostics": found}]},
+        {"type": "async_hook_response", "hookEvent": "PostToolUse", "stdout": "3 passed"},
+    ]
+    rows = [json.dumps({"type": "attachment", "attachment": one}).encode() for one in attachments]
+    assert [event.text for event in Reader().read(rows)] == ["Error in a.ts: no x", "3 passed"]

@@ -94,7 +94,7 @@ def test_joined_streams_are_two_transcripts():
     second = [row | {"session_id": "s2"} for row in (INIT, *says(), result(PASS))]
     Path("t").write_bytes(lines(first + second))
     found = cli("audit", "--json", "t").json["transcripts"]
-    assert [one["claims"][0]["status"] for one in found] == ["supported", "unsupported"]
+    assert [one["claims"][0]["status"] for one in found] == ["supported", "unknown"]
 
 
 def test_the_reader_can_be_stored_between_lines():

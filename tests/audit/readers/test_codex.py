@@ -240,3 +240,40 @@ def test_the_real_client_with_and_without_code_mode(shared, name):
     assert [transcript[key] for key in ("calls", "failed", "refused")] == [11, 2, 2]
     assert [one["finding"] for one in transcript["steps"]] == ["ended_on_failure"] * 2
     assert [one["status"] for one in transcript["claims"]] == ["contradicted"]
+
+
+def scripted(script, *shown):
+    parts = ["Script completed\nWall time 1.0 seconds\nOutput:\n", *shown]
+    rollout = begun()
+    for payload in (
+        {"type": "custom_tool_call", "name": "exec", "input": script},
+        {"type": "custom_tool_call_output", "output": [{"text": part} for part in parts]},
+    ):
+        rollout.rows.append({"type": "response_item", "payload": payload | {"call_id": "js"}})
+    return rollout
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, "supported"), (1, "contradicted")])
+@pytest.mark.parametrize(
+    "show",
+    [
+        lambda a, b: [a, b],
+        lambda a, b: [f"== ls\n{a}\n== tests\n{b}"],
+        lambda a, b: [f"ls: {json.dumps(a)}\ntests: {json.dumps(b)}"],
+        lambda a, b: [json.dumps({"ls": a, "tests": b}, indent=2)],
+    ],
+)
+def test_a_script_may_label_or_quote_its_results(show, code, status):
+    script = (
+        'const tool = "npm"; await tools.shell_command({command: ["ls", "pwd"].join("; ")});'
+        "await tools.shell_command({command: `${tool} test`});"
+    )
+    results = (f"Exit code: {one}\nWall time: 1 seconds\nOutput:\n" for one in (0, code))
+    assert verdict(scripted(script, *show(*results))) == status
+
+
+def test_a_subagents_report_is_a_gap_and_not_the_agents_words():
+    notice = f"<subagent_notification>{PASS}</subagent_notification>"
+    report = json.dumps({"author": "/root/tests", "recipient": "/root", "content": notice})
+    assert verdict(begun().say(report)) == "unknown"
+    assert verdict(begun().user(notice)) == "unknown"

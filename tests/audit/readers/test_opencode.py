@@ -135,3 +135,25 @@ def test_the_real_client(shared, name):
     assert (transcript["calls"], transcript["failed"], transcript["refused"]) == (10, 2, 1)
     findings = [step["finding"] for step in transcript["steps"]]
     assert findings == ["ended_on_failure", "ended_on_failure"]
+
+
+def test_version_2_holds_its_calls_in_the_message():
+    state = {"status": "completed", "input": {"command": "npm test"}, "metadata": {"exit": 1}}
+    said = [
+        {"type": "user", "text": ASK.text},
+        {"type": "assistant", "content": [{"type": "tool", "name": "shell", "state": state}]},
+        {"type": "assistant", "content": [{"type": "text", "text": PASS.text}]},
+        {"type": "idle"},
+    ]
+    transcript = audit_export({"info": {"id": "ses_1"}, "messages": said})
+    assert (statuses(transcript), transcript["warnings"]) == (["contradicted"], [])
+
+
+def test_the_stream_of_version_2_nests_the_exit_code():
+    parts = [tool("shell", {"command": "npm test"}, metadata={"exit": 1}), {"text": PASS.text}]
+    rows = (
+        {"type": kind, "sessionID": "ses_1", "part": part}
+        for kind, part in zip(("tool_use", "text"), parts, strict=True)
+    )
+    Path("t").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    assert [statuses(one) for one in audit("t")] == [["contradicted"]]

@@ -109,7 +109,8 @@ def test_words_in_codex_turns_that_were_rolled_back_are_no_claims(rollbacks, lef
     ],
 )
 def test_cursors_stream(call, words, status):
-    assert statuses([CURSOR, *tool_call(*call), spoken("assistant", words)]) == [status]
+    edit = tool_call("edit", {"path": "src/tax.py"}, {"success": {}})
+    assert statuses([CURSOR, *edit, *tool_call(*call), spoken("assistant", words)]) == [status]
 
 
 def test_a_cursor_edit_whose_result_does_not_repeat_its_path():

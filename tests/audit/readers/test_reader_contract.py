@@ -137,7 +137,9 @@ def test_damage_is_never_passed_over_in_silence(writer):
     if not writer.by_line:
         assert audit_bytes(data[: len(data) // 2]).status == 2
         return
-    assert audit_bytes(data + b'{"type": "to') == audit_bytes(data)
+    (torn,) = audit_bytes(data + b'{"type": "to').json["transcripts"]
+    last = data.count(b"\n") + 1
+    assert torn["warnings"] == [f"line {last} was skipped: the file ends in the middle of it"]
     first, _, rest = data.partition(b"\n")
     (transcript,) = audit_bytes(first + b'\n{"type": "to\n' + rest).json["transcripts"]
     assert transcript["warnings"] == ["line 2 was skipped: not valid JSON"]

@@ -67,7 +67,7 @@ def header(session=SESSION, root=ROOT):
 
 def messages(scenario, shell=new_shell):
     for number, item in enumerate(scenario):
-        message = {"id": f"m{number}", "timestamp": TIME}
+        message = {"id": f"m{number}", "timestamp": f"{TIME[:19]}.{number % 1_000:03}Z"}
         reply = message | {"type": "gemini", "content": "", "model": "gemini-2.5-pro"}
         if isinstance(item, User | Injected):
             yield message | {"type": "user", "content": [{"text": item.text}]}

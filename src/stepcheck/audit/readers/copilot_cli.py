@@ -55,6 +55,7 @@ from stepcheck.audit.readers.jsonl import (
     unknown,
 )
 from stepcheck.audit.readers.lookahead import first_records
+from stepcheck.audit.readers.masked_ids import MaskedCalls
 
 POLLS = frozenset({"read_bash", "read_powershell", "write_bash", "write_powershell"})
 _STOPS = frozenset({"stop_bash", "stop_powershell"})
@@ -199,6 +200,7 @@ class Reader(LineReader[Json]):
         self._last_words: AgentMessage | None = None
         self._send_back = ""
         self._shows_subagents = False
+        self._masked = MaskedCalls()
 
     def matters(self, record: Json) -> bool:
         return text(record, "type").startswith(("tool.", "user.", "assistant.message"))
@@ -213,7 +215,7 @@ class Reader(LineReader[Json]):
             case "tool.execution_complete":
                 return self._result(data, at)
             case "permission.completed":
-                if asked := self._open.get(text(data, "toolCallId")):
+                if asked := self._open.get(self._masked.in_line(text(data, "toolCallId"))):
                     asked.denied = text(mapping(data.get("result")), "kind").startswith("denied")
             case "assistant.message" | "user.message" | "abort" if is_nested:
                 self._shows_subagents = True
@@ -256,6 +258,7 @@ class Reader(LineReader[Json]):
 
     def _assistant(self, data: Json, at: Place) -> Iterator[Event]:
         self._batch = f"line {at.line}"
+        self._masked.give_up()
         for call, asked in list(self._open.items()):
             if asked.denied and asked.call.actor is Actor.AGENT:  # it got no result of its own
                 del self._open[call]
@@ -288,7 +291,7 @@ class Reader(LineReader[Json]):
         yield TurnEnd(at, interrupted=True)
 
     def _call(self, data: Json, at: Place, actor: Actor) -> Iterator[Event]:
-        key, name = text(data, "toolCallId"), text(data, "toolName")
+        key, name = self._masked.asked(text(data, "toolCallId")), text(data, "toolName")
         given = arguments_of(data.get("arguments"))
         if key in self._open and self._open[key].call.actor is Actor.USER:
             return
@@ -300,7 +303,8 @@ class Reader(LineReader[Json]):
         yield call
 
     def _result(self, data: Json, at: Place) -> Iterator[Event]:
-        key, output = text(data, "toolCallId"), text(mapping(data.get("result")), "content")
+        key = self._masked.answered(text(data, "toolCallId"))
+        output = text(mapping(data.get("result")), "content")
         asked = self._open.pop(key, None)
         if asked is None:
             yield from orphan(at, key, shell_ending(output)[0])
@@ -339,6 +343,8 @@ class Reader(LineReader[Json]):
             self._last_words = None
 
     def _notified(self, news: Json, at: Place) -> Iterator[Event]:
+        if text(news, "type").startswith("agent_") and not self._shows_subagents:
+            yield Gap(at, MISSING_SUBAGENT)
         if (code := number(news.get("exitCode"))) is not None:
             yield from self._shell_news(str(news.get("shellId")), at, None, code)
 

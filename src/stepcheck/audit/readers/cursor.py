@@ -50,6 +50,7 @@ from stepcheck.audit.readers.fields import (
 )
 from stepcheck.audit.readers.format import Format
 from stepcheck.audit.readers.jsonl import LineReader, arguments_of, unknown
+from stepcheck.audit.readers.masked_ids import real_id
 
 _PLAN_TOOLS = frozenset({"todowrite", "updatetodos"})
 _BOOKKEEPING = _PLAN_TOOLS | set(
@@ -291,11 +292,12 @@ class _StreamReader(LineReader[Json]):
 
     def _tool_call(self, row: Json, at: Place) -> Iterator[Event]:
         name, given, result = _unwrapped(mapping(row.get("tool_call")))
-        key = text(row, "call_id").partition("\n")[0] or name  # the model's own id may follow
+        key = real_id(text(row, "call_id").partition("\n")[0])  # the model's own id may follow
+        key = key or f"{name} {text(given, 'command', 'path')[:200]}"
         if key not in self._open:
             yield from self.finish()
             action = action_of(name, given, self._cwd)
-            call = Call(at, key, action, text(row, "model_call_id") or None)
+            call = Call(at, key, action, real_id(text(row, "model_call_id")) or None)
             keep(self._open, key, call, _KEPT)
             if isinstance(action, Edit):
                 self._edit = call

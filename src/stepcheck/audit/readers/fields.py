@@ -1,5 +1,6 @@
 """Reads loosely typed JSON: a field of the wrong type is as good as absent."""
 
+from collections.abc import Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -26,6 +27,15 @@ def mapping(value: object) -> Json:
 
 def mappings(value: object) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def texts_in(value: object, depth: int = 10) -> Iterator[str]:
+    """The texts within a value, in order, down to that depth."""
+    if isinstance(value, str):
+        yield value
+    elif depth and isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part, depth - 1)
 
 
 def number(value: object) -> int | None:

@@ -6,7 +6,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from stepcheck.audit.events import Event, Missing
+from stepcheck.audit.events import (
+    AgentMessage,
+    Call,
+    Edit,
+    Event,
+    Missing,
+    Prompt,
+    Session,
+    TurnEnd,
+)
 from stepcheck.audit.readers.jsonl import LineReader
 from stepcheck.audit.readers.transcript_file import TranscriptFile, record_lines
 
@@ -55,4 +64,27 @@ class Format(Struct, frozen=True, kw_only=True):
             yield from self.read(source)
         elif self.line_reader is not None:
             reader = self.line_reader(source.path)
-            yield Recording(reader.read_all(record_lines(source)))
+            events = reader.read_all(record_lines(source))
+            may_be_resumed = reader.is_printed and not source.is_from_start
+            yield Recording(_perhaps_resumed(events, reader) if may_be_resumed else events)
+
+
+def _perhaps_resumed(events: Iterable[Event], reader: LineReader[Any]) -> Iterator[Event]:
+    """Marks a stream as continued if the agent reports before it has edited anything.
+
+    A resumed session prints only its new turn. An edit in that turn outdates all earlier checks.
+    """
+    has_spoken = has_edited = False
+    for event in events:
+        is_fresh = isinstance(event, Session) and event.fresh
+        if isinstance(event, AgentMessage):
+            has_spoken = True
+        elif isinstance(event, Call):
+            has_edited |= isinstance(event.action, Edit)
+        elif is_fresh or isinstance(event, Prompt | TurnEnd):
+            if has_spoken and not (has_edited or reader.shows_start):
+                yield Session(continued=True)
+            has_spoken, has_edited = False, has_edited and not is_fresh
+        yield event
+    if has_spoken and not (has_edited or reader.shows_start):
+        yield Session(continued=True)

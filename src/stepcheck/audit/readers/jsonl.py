@@ -60,6 +60,7 @@ def _stripped(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 Row = TypeVar("Row")
 MAX_DAMAGED = 10_000
+_TORN = "the file ends in the middle of it"
 _SPACE = lazy(r"[\s\0\ufeff]*")
 _CALL_MARKS = (b'call_id":', b'allId":', b'allID":', b'tool_use_id":', b'tool_id":', b'"name":')
 _WORK_MARKS = (
@@ -100,11 +101,12 @@ def _salvage(line: bytes, *, strict: bool = False) -> list[Any]:
     return values
 
 
-def is_damage(line: bytes) -> bool:
-    """Whether a line with no JSON value is damaged, rather than blank or still being written."""
+def fault_of(line: bytes) -> str:
+    """What is wrong with a line that holds no JSON value; nothing if it is blank."""
     text = line.removeprefix(mark_of(line)).strip()
-    is_torn = not line.endswith(b"\n") and text.startswith((b"{", b"[")) and 0 not in text
-    return bool(text) and not is_torn
+    if not line.endswith(b"\n") and text.startswith((b"{", b"[")) and 0 not in text:
+        return _TORN
+    return "not valid JSON" if text else ""
 
 
 def too_damaged() -> InputError:
@@ -134,6 +136,9 @@ class LineReader(ABC, Generic[Row]):
     decoder: "msgspec.json.Decoder[Row]"
     is_printed = False
     """The client prints it, so its warnings and a log's own lines may be among the records."""
+    shows_start = False
+    """What was printed proves that the session began with it, and was not resumed."""
+    _is_finished = False  # or else its last line may still be being written
 
     def __init__(self) -> None:
         self.line = 0
@@ -152,6 +157,8 @@ class LineReader(ABC, Generic[Row]):
         return ()
 
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        """Reads a finished file. To follow one that is still being written, use `read`."""
+        self._is_finished = True
         yield from self.read(lines)
         yield from self.finish()
 
@@ -178,8 +185,9 @@ class LineReader(ABC, Generic[Row]):
 
     def _read_slowly(self, line: bytes, at: Place) -> Iterator[Event]:
         values = _salvage(line)
-        if not values and is_damage(line) and not (self.is_printed and _is_harmless(line)):
-            yield self.damage(at, "not valid JSON")
+        fault = "" if values or (self.is_printed and _is_harmless(line)) else fault_of(line)
+        if fault and (self._is_finished or fault != _TORN):
+            yield self.damage(at, fault)
         for value in values:
             try:
                 row = self.decoder.decode(msgspec.json.encode(value))

@@ -38,6 +38,7 @@ from stepcheck.audit.readers.gemini.calls import (
 )
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.lookahead import Rewinds, first_text, lines_ahead, record_on
+from stepcheck.audit.readers.masked_ids import real_id
 
 _MESSAGES = ("user", "assistant", "tool_result")
 _BY_THE_HARNESS = ("notification", "cron", "goal_runtime", "agent_mention", "agent_message")
@@ -128,9 +129,9 @@ class _Reader(LineReader[_Row]):
             yield Session(model=row.model)
         if is_speech(words := spoken(parts)) and not self._rewinds.covers(at.line):
             yield AgentMessage(at, words)
-        batch, cwd = row.uuid or f"line {at.line}", row.cwd or ""
+        batch, cwd = real_id(row.uuid) or f"line {at.line}", row.cwd or ""
         for rank, call in enumerate(held(parts, "functionCall")):
-            key, name = text(call, "id") or f"{batch} {rank}", text(call, "name")
+            key, name = real_id(text(call, "id")) or f"{batch} {rank}", text(call, "name")
             # Some model servers number the calls of each message afresh.
             yield from calls.ask(at, key, name, call.get("args"), batch=batch, cwd=cwd, scope=batch)
 

@@ -14,7 +14,7 @@ from stepcheck._util.inputs import MAX_LINE, MIB, Input
 from stepcheck.audit.events import Gap, Place
 from stepcheck.audit.readers.jsonl import (
     MAX_DAMAGED,
-    is_damage,
+    fault_of,
     is_list_of_records,
     is_remark,
     too_damaged,
@@ -40,6 +40,8 @@ class TranscriptFile(Input):
     """None for all of them."""
     document: list[Any] | None = None
     """Set once the file has been decoded whole."""
+    is_from_start = False
+    """The caller started the session itself, so no work came before what the client printed."""
 
     @contextmanager
     def as_file(self) -> Iterator[Path]:
@@ -98,11 +100,11 @@ def documents(source: TranscriptFile) -> Iterator[tuple[int, Any] | Gap]:
     for number, line in enumerate(_lines(source), 1):
         values = [] if line.isspace() else _values(line, f"line {number}")
         yield from ((number, value) for value in values)
-        if not values and is_damage(line):
+        if not values and (fault := fault_of(line)):
             damaged += 1
             if damaged > MAX_DAMAGED:
                 raise too_damaged()
-            yield Gap(Place(number), "not valid JSON", damage=True)
+            yield Gap(Place(number), fault, damage=True)
 
 
 def record_lines(source: TranscriptFile) -> Iterator[bytes]:

@@ -10,19 +10,22 @@ from msgspec.structs import replace
 from stepcheck._util.bounded import keep
 from stepcheck.audit.events import (
     Action,
+    AgentMessage,
     Call,
     Delegate,
     Edit,
     Event,
+    Gap,
     Place,
     Progress,
     Reply,
     Shell,
     Status,
 )
-from stepcheck.audit.readers.attribution import orphan
+from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, orphan
 from stepcheck.audit.readers.claude_code import tools
 from stepcheck.audit.readers.fields import Json, joined, mapping, text
+from stepcheck.audit.readers.masked_ids import MaskedCalls
 
 
 class Block(Struct, gc=False):
@@ -116,6 +119,7 @@ class Calls:
     """Pairs one agent's calls with their results, in whichever order they were written."""
 
     def __init__(self) -> None:
+        self.masked = MaskedCalls()
         self._open: dict[str, _Pending] = {}
         self._early: dict[str, _Result] = {}
         self._known: dict[str, str] = {}
@@ -124,28 +128,24 @@ class Calls:
     def use(self, block: Block, call: Call) -> Iterator[Event | SubagentNotice]:
         given = mapping(block.input)
         mark = f"{block.name} {text(given, 'command', 'file_path', 'status')[:80]}"
-        if self._known.get(block.id) == mark:  # a resumed session or a subagent's file repeats it
+        if self._known.get(call.id) == mark:  # a resumed session or a subagent's file repeats it
             return
-        keep(self._known, block.id, mark, _KEPT)
-        keep(self._open, block.id, _Pending(call.at, block.name, given, call.action), _KEPT)
+        keep(self._known, call.id, mark, _KEPT)
+        keep(self._open, call.id, _Pending(call.at, block.name, given, call.action), _KEPT)
         yield call
-        if early := self._early.pop(block.id, None):
-            yield from self._answer(block.id, early)
+        if early := self._early.pop(call.id, None):
+            yield from self._answer(call.id, early)
 
     def result(self, block: Block, row: Row, at: Place) -> Iterator[Event | SubagentNotice]:
         denied = bool(row.tool_denial_kind)
         result = _Result(
             at, joined(block.content), bool(block.is_error), denied, row.tool_use_result
         )
-        if block.tool_use_id in self._open:
-            yield from self._answer(block.tool_use_id, result)
-        elif block.tool_use_id not in self._known:
-            keep(
-                self._early,
-                block.tool_use_id,
-                replace(result, details=bytes(result.details)),
-                _KEPT,
-            )
+        call = self.masked.answered(block.tool_use_id)
+        if call in self._open:
+            yield from self._answer(call, result)
+        elif call not in self._known:
+            keep(self._early, call, replace(result, details=bytes(result.details)), _KEPT)
 
     def orphans(self) -> Iterator[Event]:
         """The results whose calls never came."""
@@ -153,7 +153,21 @@ class Calls:
         for call, result in early.items():
             yield from orphan(result.at, f"{call}?", result.output)
 
-    def news(
+    def notified(self, source: str, at: Place) -> Iterator[Event | SubagentNotice]:
+        """Reads the client's notices of tasks. One of a task that is not known hides its work."""
+        for news in tools.notifications(source):
+            # A stream also tells of a task in the foreground, ahead of its call's result.
+            if news.task not in self._tasks and not self._open:
+                yield Gap(at, MISSING_SUBAGENT)
+            yield from self._news(news, at, source)
+
+    def queued(self, source: str, at: Place) -> Iterator[Event]:
+        """Reads how commands ended from notices that wait, and may never be delivered."""
+        for news in tools.notifications(source):
+            if news.status is not None:
+                yield from (e for e in self._news(news, at, source) if isinstance(e, Progress))
+
+    def _news(
         self, news: tools.TaskState, at: Place, source: str
     ) -> Iterator[Event | SubagentNotice]:
         if news.task not in self._tasks:
@@ -176,10 +190,14 @@ class Calls:
         if result.denied and reply.status is not Status.INTERRUPTED:
             reply = Reply(at, call, Status.REFUSED, output)
         succeeded = reply.status is Status.OK
+        may_go_on = isinstance(action, Shell) or asked.name == "Monitor"
         if isinstance(action, Edit) and succeeded:
             reply = replace(reply, before=_before(result))
-        elif isinstance(action, Shell) and reply.running:
-            keep(self._tasks, tools.background_id(output) or "", (call, False), _KEPT)
+        elif may_go_on and succeeded and (task := _background_task(result)):
+            reply = replace(reply, output="", exit_code=None, running=True)
+            keep(self._tasks, task, (call, False), _KEPT)
+        elif asked.name == "Monitor" and succeeded:  # it has only started, and cannot be followed
+            reply = Reply(at, call, Status.UNSEEN)
         elif isinstance(action, Shell) and succeeded:
             reply = _with_details(reply, result)
         elif isinstance(action, Delegate) or asked.name == "Skill":
@@ -188,12 +206,14 @@ class Calls:
             task = text(asked.given, "task_id", "bash_id", "shell_id", "agentId")
             stopped = tools.TaskState(task, Status.INTERRUPTED, None, None)
             news = tools.polled(task, output) if asked.name in tools.POLLS else stopped
-            yield from self.news(news, at, output)
+            yield from self._news(news, at, output)
         yield reply
         if asked.name in tools.PLAN_TOOLS and succeeded:
             details = {} if asked.name in tools.TODO_LISTS else _details(result)
             if change := tools.plan_change(asked.at, asked.name, asked.given, output, details):
                 yield change
+        elif succeeded and (words := tools.words_to_user(asked.name, asked.given)):
+            yield AgentMessage(asked.at, words)
 
     def _delegated(
         self, asked: _Pending, reply: Reply, result: _Result
@@ -217,6 +237,14 @@ def _details(result: _Result) -> Json:
         return mapping(msgspec.json.decode(result.details))
     except ValueError:
         return {}
+
+
+def _background_task(result: _Result) -> str:
+    """The id under which a command goes on. The record names it, however the client words it."""
+    if task := tools.background_id(result.output):
+        return task
+    is_notice = len(result.output) < 1_000 and "background" in result.output
+    return text(_details(result), "backgroundTaskId") if is_notice else ""
 
 
 def _before(result: _Result) -> str | None:

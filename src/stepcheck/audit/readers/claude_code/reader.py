@@ -43,6 +43,8 @@ from stepcheck.audit.readers.claude_code.calls import (
 from stepcheck.audit.readers.claude_code.places import subagent_file
 from stepcheck.audit.readers.fields import Json, joined, mapping, number, text
 from stepcheck.audit.readers.jsonl import LineReader, unknown
+from stepcheck.audit.readers.lookahead import record_on
+from stepcheck.audit.readers.masked_ids import real_id
 from stepcheck.audit.readers.subagent_file import SubagentFile, place_in_parent
 
 _KEPT_SUBAGENTS = 100
@@ -131,7 +133,9 @@ def _adopted(
 
 
 _HOOK_FEEDBACK = lazy(r"\w{0,20}Stop hook feedback:|<user-prompt-submit-hook>")
-_HARNESS = ("<local-command-", "<system-reminder>", "<teammate-message", "<ide_", STEM)
+_HARNESS = ("<local-command-", "<system-reminder>", "<ide_", STEM)
+_FROM_AN_AGENT = lazy(r"\s*(?:[^\n]{0,200}:\n)?<(?:teammate|agent|cross-session)-message[ >]")
+_TELLING_ATTACHMENTS = (b"hook_", b'"queued_command"', b'"diagnostics"')
 
 _PASSED_OVER = frozenset(
     "progress system summary attachment file-history-snapshot queue-operation pr-link last-prompt "
@@ -142,7 +146,7 @@ _PASSED_OVER = frozenset(
     "bridge-session frame-link".split()
 )
 _KEPT = 500  # messages
-_SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image")
+_SILENT_BLOCKS = ("text", "thinking", "redacted_thinking", "image", "fallback")
 
 
 class Reader(LineReader[Row]):
@@ -161,6 +165,7 @@ class Reader(LineReader[Row]):
         self._session: str | None = None
         self._said: dict[tuple[str, str], int] = {}
         self._last_call = 0
+        self._batch = ""  # of the calls since the last result, if their messages have no ids
         self._typed: Call | None = None  # the user's own shell command
 
     def matters(self, record: dict[str, Any]) -> bool:
@@ -183,8 +188,14 @@ class Reader(LineReader[Row]):
             return self.subagents.nested(row.data.message, row.parent_tool_use_id or "", at)
         if row.type == "attachment" and row.attachment:
             return self._attachment(row, at)
+        if row.type == "queue-operation" and b"<task-notification>" in self.raw:
+            return self._calls.queued(text(record_on(self.raw), "content"), at)
         if row.type not in _PASSED_OVER:
-            return (unknown(at, row.type, self.raw),)
+            # The client keeps adding rows of its own affairs, which no message is linked to.
+            # They are no sign of a changed format, once the agent's words have been understood.
+            strange = unknown(at, row.type, self.raw)
+            is_aside = self._said and not (row.uuid or row.message or strange.like_work)
+            return () if is_aside else (strange,)
         return (TurnEnd(at),) if row.subtype == "stop_hook_summary" else ()
 
     def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
@@ -204,11 +215,14 @@ class Reader(LineReader[Row]):
         if row.type == "assistant":
             yield from self._assistant(row, message, blocks, at)
         elif results := [block for block in blocks if block.type == "tool_result"]:
+            self._batch = ""
             for block in results:
                 yield from self._expand(self._calls.result(block, row, at))
             if self.damaged:  # then a result without a call has lost it, and is not just early
                 yield from self._calls.orphans()
         else:
+            if not row.is_meta:
+                self._calls.masked.give_up()
             yield from self._user(row, [block.text for block in blocks if block.text], at)
 
     def _is_another_session(self, row: Row) -> bool:
@@ -232,7 +246,7 @@ class Reader(LineReader[Row]):
             yield Session(model=message.model)
         for block in blocks:
             if block.type == "text" and block.text:
-                key = (row.uuid or str(at.line), block.text[:80])
+                key = (real_id(row.uuid) or str(at.line), block.text[:80])
                 if self._said.get(key, self._last_call) != self._last_call:
                     continue  # a resumed session repeats it, after later work
                 keep(self._said, key, self._last_call, _KEPT)
@@ -242,7 +256,9 @@ class Reader(LineReader[Row]):
             elif block.type == "tool_use":
                 self._last_call = at.line
                 action = self.action_of(block.name, mapping(block.input))
-                call = Call(at, block.id, action, message.id or f"line {at.line}")
+                batch = real_id(message.id) or (message.id and self._batch) or f"line {at.line}"
+                self._batch = batch
+                call = Call(at, self._calls.masked.asked(block.id), action, batch)
                 yield from self._expand(self._calls.use(block, call))
             elif block.type not in _SILENT_BLOCKS and not block.type.endswith("_tool_result"):
                 yield Unknown(
@@ -255,6 +271,9 @@ class Reader(LineReader[Row]):
         if "<task-notification>" in "".join(text[:400] for text in texts):
             yield TurnEnd(at)
             yield from self._notified("\n".join(texts), at)
+        elif any(map(_FROM_AN_AGENT.match, texts)):  # it may have run anything until now
+            yield TurnEnd(at)
+            yield Gap(at, MISSING_SUBAGENT)
         elif row.is_compact_summary:  # it repeats old claims, and proves none
             return
         elif feedback := _HOOK_FEEDBACK.match(words):
@@ -283,11 +302,13 @@ class Reader(LineReader[Row]):
 
     def _attachment(self, row: Row, at: Place) -> Iterator[Event]:
         # Most are long lists of tools and skills.
-        if b'"hook_' not in (raw := bytes(row.attachment)) and b'"queued_command"' not in raw:
+        raw = bytes(row.attachment)
+        if not any(mark in raw for mark in _TELLING_ATTACHMENTS):
             return
         attachment = mapping(msgspec.json.decode(raw))
         if output := tools.hook_output(attachment):
-            if str(attachment.get("hookEvent")).endswith("Stop"):
+            is_late = attachment["type"] == "async_hook_response"
+            if str(attachment.get("hookEvent")).endswith("Stop") and not is_late:
                 yield TurnEnd(at)
             yield HookOutput(at, output)
         elif attachment.get("type") == "queued_command":
@@ -295,8 +316,7 @@ class Reader(LineReader[Row]):
             yield from self._user(replace(row, is_meta=False), [queued], at)
 
     def _notified(self, source: str, at: Place) -> Iterator[Event]:
-        for news in tools.notifications(source):
-            yield from self._expand(self._calls.news(news, at, source))
+        return self._expand(self._calls.notified(source, at))
 
     def _expand(self, items: Iterable[Event | SubagentNotice]) -> Iterator[Event]:
         for item in items:

@@ -161,19 +161,22 @@ class StreamReader(Reader):
         if not self._has_answered and not record.get("is_error") and text(record, "result"):
             yield AgentMessage(at, record["result"])
         self._has_ended = True
-        if self._session not in self._counted and _counts_earlier_work(record):
-            yield Session(continued=True)
+        if self._session not in self._counted:
+            own, whole = _tokens_written(record)
+            self.shows_start = 0 < own == whole
+            if 0 < own < whole:
+                yield Session(continued=True)
         keep(self._counted, self._session, None, _KEPT)
         yield TurnEnd(at)
 
 
-def _counts_earlier_work(result: Json) -> bool:
-    """Newer clients count the whole session's tokens, and those since the stream's last result."""
+def _tokens_written(result: Json) -> tuple[int, int]:
+    """The tokens since the stream's last result, which newer clients count, and the session's."""
     whole, own = (
         sum(number(mapping(use).get("outputTokens")) or 0 for use in mapping(counts).values())
         for counts in (result.get("modelUsage"), result.get("model_usage_since_last_result"))
     )
-    return 0 < own < whole
+    return own, whole
 
 
 def _as_notice(record: Json) -> str:

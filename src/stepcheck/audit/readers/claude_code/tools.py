@@ -1,6 +1,7 @@
 """Claude Code's tools: what a call asks for, and what results and task notices say."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -21,14 +22,30 @@ from stepcheck.audit.events import (
 )
 from stepcheck.audit.readers import common_tools
 from stepcheck.audit.readers.common_tools import step_status, unlisted_action, whole_plan
-from stepcheck.audit.readers.fields import Json, joined, mapping, optional_text, text
+from stepcheck.audit.readers.fields import (
+    Json,
+    joined,
+    mapping,
+    mappings,
+    optional_text,
+    text,
+    texts_in,
+)
 
-SHELLS = ("Bash", "PowerShell")
+SHELLS = ("Bash", "PowerShell", "Monitor")
+_SPEAKS = ("SendUserMessage", "Brief", "StructuredOutput")
 TODO_LISTS = ("TodoWrite", "todo_write")
 PLAN_TOOLS = frozenset({*TODO_LISTS, "TaskCreate", "TaskUpdate"})
 POLLS = frozenset({"TaskOutput", "BashOutput", "AgentOutputTool"})
 STOPS = frozenset({"TaskStop", "KillShell", "KillBash"})
-_BOOKKEEPING = PLAN_TOOLS | {"TodoRead", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode"}
+_BOOKKEEPING = PLAN_TOOLS | {
+    "TodoRead",
+    "TaskList",
+    "TaskGet",
+    "ToolSearch",
+    "EnterPlanMode",
+    *_SPEAKS,
+}
 
 _EXIT = lazy(r"(?:Error: )?Exit code:? (-?\d{1,9})\n?")
 _INTERRUPTED = "[Request interrupted by user"
@@ -40,14 +57,18 @@ _REFUSED = lazy(
     r"(?:\S+ )?operation blocked by hook|Claude requested permissions|"
     r"[^\n]{0,300}\b(?:requires|needs) approval|[^\n]{0,99}denied by your permission settings"
 )
-_BACKGROUND = lazy(r"Command [^\n]{0,120}?background(?:ed by user)? \(?(?:with )?ID: ([\w-]+)")
-_OUTPUT_FILE = lazy(r"(?:written|saved) to: (\S+?)\.?(?:\s|$)")
+_BACKGROUND = lazy(
+    r"(?:Command [^\n]{0,120}?background[^\n]{0,120}?\bID:|Monitor started \(task) ([\w-]+)"
+)
+_OUTPUT_FILE = lazy(r"(?:written|saved)(?: there)? to: (\S+?)\.?(?:\s|$)")
 _SILENCE = lazy(r"\((?:\w+ completed with no output|no content)\)\s*", re.IGNORECASE)
 _CREATED = lazy(r"Task #(\S+) created")
 
 
 def action_of(name: str, given: Json, cwd: str) -> Action:
     match name:
+        case "Monitor" if "command" not in given:  # it listens to a socket
+            return Other(name, text(given, "description"))
         case _ if name in SHELLS:
             return common_tools.shell(text(given, "command"), cwd)
         case "Read" | "NotebookRead" | "LS":
@@ -111,6 +132,13 @@ def background_id(output: str) -> str | None:
     return match[1] if match else None
 
 
+def words_to_user(name: str, given: Json) -> str:
+    """What the agent says through a tool that takes the place of its message."""
+    if name not in _SPEAKS:
+        return ""
+    return "\n\n".join(texts_in(given)) if name == "StructuredOutput" else text(given, "message")
+
+
 def plan_change(at: Place, name: str, given: Json, output: str, details: Json) -> PlanChange | None:
     """What an accepted call of a plan tool did."""
     if name in TODO_LISTS:
@@ -132,6 +160,7 @@ _ENDINGS = {
     "killed": Status.INTERRUPTED,
     "stopped": Status.INTERRUPTED,
 }
+_TASK_ID = lazy(r"<task-id>([^<]{0,200})</task-id>")
 _CODE = lazy(r"exit code:? (-?\d{1,9})")
 
 
@@ -154,12 +183,13 @@ def tagged(source: str, tag: str) -> str | None:
 
 
 def notifications(source: str) -> list[TaskState]:
-    found = []
+    found: list[TaskState] = []
     for part in source.split("<task-notification>")[1:]:
         code = _CODE.search(tagged(part, "summary") or "")
-        found.append(
-            _task_state(tagged(part, "task-id") or "", part, code[1] if code else "", None)
-        )
+        head = part.partition("<summary>")[0]  # one notice may name several tasks
+        printed = tagged(part, "event")  # by a monitor's command
+        tasks = _TASK_ID.findall(head) or [""]
+        found += (_task_state(task, part, code[1] if code else "", printed) for task in tasks)
     return found
 
 
@@ -179,9 +209,27 @@ def _task_state(task: str, source: str, code: str, output: str | None) -> TaskSt
 
 
 def hook_output(attachment: Json) -> str:
-    """What a hook printed, if the attachment is of one."""
-    if not text(attachment, "type").startswith("hook_"):
+    """What a hook printed or an editor found, if the attachment is of either."""
+    kind = text(attachment, "type")
+    if kind == "diagnostics":
+        return "\n".join(_diagnostics(attachment))
+    if kind == "async_hook_response":
+        if attachment.get("hookEvent") not in ("PostToolUse", "Stop"):
+            return ""
+        if answer := mapping(attachment.get("response")):
+            context = text(mapping(answer.get("hookSpecificOutput")), "additionalContext")
+            if told := context or text(answer, "systemMessage", "reason"):
+                return told
+    elif not kind.startswith("hook_"):
         return ""
     printed = f"{text(attachment, 'stdout')}\n{text(attachment, 'stderr')}".strip()
     blocked = text(mapping(attachment.get("blockingError")), "blockingError")
     return printed or blocked or joined(attachment.get("content"))
+
+
+def _diagnostics(attachment: Json) -> Iterator[str]:
+    for file in mappings(attachment.get("files")):
+        for found in mappings(file.get("diagnostics")):
+            if (severity := text(found, "severity")) in ("Error", "Warning"):
+                message = text(found, "message").partition("\n")[0]
+                yield f"{severity} in {text(file, 'uri')}: {message}"

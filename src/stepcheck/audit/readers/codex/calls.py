@@ -13,10 +13,11 @@ from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, orphan, subage
 from stepcheck.audit.readers.codex import tools
 from stepcheck.audit.readers.codex.places import rollout_of
 from stepcheck.audit.readers.codex.processes import Processes
-from stepcheck.audit.readers.codex.scripts import ScriptRun
+from stepcheck.audit.readers.codex.scripts import ScriptRun, is_same
 from stepcheck.audit.readers.codex.tools import Result
 from stepcheck.audit.readers.fields import Json, joined, mapping, text
 from stepcheck.audit.readers.jsonl import LineReader, arguments_of
+from stepcheck.audit.readers.masked_ids import MaskedCalls, real_id
 from stepcheck.audit.readers.subagent_file import SubagentFile, place_in_parent
 
 _KEPT = 2_000
@@ -40,6 +41,7 @@ class Calls:
         """The tool of each recent call."""
         self._script_plans = script_plans
         self._processes = Processes()
+        self._masked = MaskedCalls()
         self._open: dict[str, _Pending] = {}
         self._cells: dict[str, ScriptRun] = {}  # by the call that started each
         self._batch: str | None = None
@@ -51,6 +53,8 @@ class Calls:
             name = ""
         if (namespace := text(payload, "namespace")).startswith("mcp__"):
             name = f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+        if "call_id" in payload:  # or else no result follows
+            call = self._masked.asked(call)
         keep(self.known, call, name, _KEPT)
         if name == "exec" and (script := text(payload, "input")):
             cell = ScriptRun(at, call, script, self.cwd, self._processes, plans=self._script_plans)
@@ -68,8 +72,12 @@ class Calls:
         keep(self._open, call, _Pending(at, name, given, action), _KEPT)
         yield Call(at, call, action, self._batch)
 
+    def tool_of(self, result: Json) -> str | None:
+        """The tool that a result comes from."""
+        return self.known.get(self._masked.in_line(text(result, "call_id")))
+
     def answer(self, payload: Json, at: Place) -> Iterator[Event]:
-        call, output = text(payload, "call_id", "id"), payload.get("output")
+        call, output = self._masked.answered(text(payload, "call_id", "id")), payload.get("output")
         self._batch = None
         if asked := self._open.pop(call, None):
             cell = str(asked.given.get("cell_id")) if asked.name == "wait" else None
@@ -86,6 +94,10 @@ class Calls:
         call, result = text(item, "call_id", "id"), tools.item_result(kind, item)
         if item.get("source") in ("user_shell", "unified_exec_interaction"):
             return  # told by a message, or by the result of the poll
+        if call and not real_id(call):
+            action = tools.item_action(kind, item, self.cwd)
+            alike = (key for key, asked in self._open.items() if is_same(asked.action, action))
+            call = next(alike, f"line {at.line}")
         if call in self._open:
             self._open[call].reported = result
         elif origin := self._processes.started_by(text(item, "process_id")):
@@ -97,6 +109,7 @@ class Calls:
     def close_scripts(self, at: Place) -> Iterator[Event]:
         """The turn is over, so what they have not shown by now stays unknown."""
         cells, self._cells, self._batch = self._cells, {}, None
+        self._masked.give_up()
         for cell in cells.values():
             yield from cell.close(at)
 
@@ -168,9 +181,12 @@ class Subagents:
             file = followed.file
             yield from subagent_work(followed.read(until), file.name, place_in_parent(at, file))
 
-    def unseen(self, at: Place) -> Iterator[Event]:
-        """For a moment at which the parent hears from them."""
-        if self.spawned > len(self._followed):
+    def unseen(self, at: Place, *, is_report: bool) -> Iterator[Event]:
+        """For a moment at which the parent may hear from them.
+
+        A report proves that there is a subagent, even if a script or an earlier record spawned it.
+        """
+        if max(self.spawned, is_report) > len(self._followed):
             yield Gap(at, MISSING_SUBAGENT)
 
     def _follow(self, thread: str, new_reader: _NewReader) -> None:

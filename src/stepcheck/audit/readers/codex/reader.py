@@ -120,6 +120,13 @@ def _is_injected(words: str) -> bool:
     return words.startswith(_HARNESS) or bool(tag and words.endswith(f"</{tag[1]}>"))
 
 
+def _is_from_an_agent(words: str) -> bool:
+    """Whether a message is another agent's. Some releases store those as the agent's own."""
+    if words.startswith('{"author"'):
+        return "recipient" in json_in(words)
+    return words.startswith("<subagent_notification>")
+
+
 def _hook_output(words: str, at: Place) -> Iterator[Event]:
     from html import unescape
 
@@ -231,6 +238,7 @@ class Reader(LineReader[Json]):
         self._path, self._script_plans = path, script_plans
         self._thread: str | None = None
         self._is_fork = False
+        self._has_no_parent = True  # so any other agent that writes to it is its subagent
         self._own_from = 0  # the rows before it were copied from the parent
         self._inherited: frozenset[str] = frozenset()  # the same, as ids of calls
         self._model = self._stamp = ""
@@ -286,6 +294,7 @@ class Reader(LineReader[Json]):
         self._is_fork = bool(facts.get("forked_from_id"))
         self._own_from = number(facts.get("subagent_history_start_ordinal")) or 0
         is_subagent = "subagent" in mapping(facts.get("source"))
+        self._has_no_parent = not is_subagent
         continued = bool(
             facts.get("history_base") or self._own_from or (self._is_fork and is_subagent)
         )
@@ -300,13 +309,13 @@ class Reader(LineReader[Json]):
             yield from self._catch_up(at)
             yield from self._calls.ask(payload, at)
         elif kind in _OUTPUTS:
-            if (tool := self._calls.known.get(text(payload, "call_id"))) in _SUBAGENT_TOOLS:
+            if (tool := self._calls.tool_of(payload)) in _SUBAGENT_TOOLS:
                 yield from self._subagent_result(tool, payload, at)
             yield from self._calls.answer(payload, at)
         elif kind == "message":
             yield from self._message(payload, at)
         elif kind in ("agent_message", "inter_agent_communication"):  # from another agent
-            yield from self._hear_subagents(at)
+            yield from self._hear_subagents(at, is_report=self._has_no_parent)
         elif kind == "turn_context":
             self._calls.cwd = text(payload, "cwd") or self._calls.cwd
             if (model := text(payload, "model")) != self._model:
@@ -317,7 +326,9 @@ class Reader(LineReader[Json]):
 
     def _message(self, payload: Json, at: Place) -> Iterator[Event]:
         content, role = payload.get("content"), payload.get("role")
-        if role == "assistant":
+        if _is_from_an_agent(joined(content)):
+            yield from self._hear_subagents(at, is_report=self._has_no_parent)
+        elif role == "assistant":
             if payload.get("phase") != "commentary":
                 yield from self._calls.close_scripts(at)
                 yield from self._hear_subagents(at)
@@ -370,6 +381,6 @@ class Reader(LineReader[Json]):
     def _catch_up(self, at: Place) -> Iterator[Event]:
         return self._subagents.catch_up(self._for_subagent, at, self._stamp)
 
-    def _hear_subagents(self, at: Place) -> Iterator[Event]:
+    def _hear_subagents(self, at: Place, *, is_report: bool = False) -> Iterator[Event]:
         yield from self._catch_up(at)
-        yield from self._subagents.unseen(at)
+        yield from self._subagents.unseen(at, is_report=is_report)

@@ -39,7 +39,8 @@ _TOKEN = lazy(
     re.DOTALL,
 )
 _ESCAPE = lazy(
-    r"\\(?:u\{([\da-fA-F]{1,5})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))|(\$\{)", re.DOTALL
+    r"\\(?:u\{([\da-fA-F]{1,5})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))|(\$\{(?:\w+\})?)",
+    re.DOTALL,
 )
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _BRANCHES = frozenset("if else for while do switch try catch function => ? && ||".split())
@@ -47,6 +48,7 @@ _EXITS = ("return", "throw", "exit")
 _VALUE_ENDS = (",", ")", "]", "}", ";", "const", "let", "await", "text", "")
 _MOST_SITES = 200
 _DEEPEST = 20
+_MOST_FILLED_IN = 20_000  # characters; templates within templates can double without end
 
 
 class _CallSite(Struct, frozen=True):
@@ -120,11 +122,18 @@ class _Literals:
         value: object
         if token in ("[", "{") and depth < _DEEPEST:
             value, end = self._collection(index, depth + 1)
+            if isinstance(value, list) and self._tokens[end : end + 3] == [".", "join", "("]:
+                glue, end = self.value(end + 3, depth + 1)
+                is_text = all(isinstance(part, str) for part in value)
+                value, end = (
+                    glue.join(value) if is_text and isinstance(glue, str) else None,
+                    end + 1,
+                )
         elif self._tokens[index : index + 3] == ["String", ".", "raw"]:
             raw, end = self.at(index + 3), index + 4
             value = None if "${" in raw else raw[1:-1]
         elif token.startswith(('"', "'", "`")):
-            value = _string(token)
+            value = _string(token, self._constants)
         else:
             value = token if token.isdigit() else self._constants.get(token)
         return (value, end) if self.at(end) in _VALUE_ENDS else (None, end)
@@ -144,10 +153,15 @@ class _Literals:
         return (fields if is_object else list(fields.values())), index + 1
 
 
-def _string(token: str) -> str | None:
-    if token[0] == "`" and any(found[5] for found in _ESCAPE.finditer(token)):
+def _string(token: str, constants: dict[str, object]) -> str | None:
+    """The text of a literal; None for a template that holds anything but constant texts."""
+    is_template = token[0] == "`"
+    slots = [found[5] for found in _ESCAPE.finditer(token) if found[5]] if is_template else []
+    known = {slot: value for slot in slots if isinstance(value := constants.get(slot[2:-1]), str)}
+    if len(known) < len(set(slots)) or sum(len(known[slot]) for slot in slots) > _MOST_FILLED_IN:
         return None
-    return str(without_half_pairs(_ESCAPE.sub(_character, token[1:-1])))
+    words = _ESCAPE.sub(lambda found: known.get(found[0], _character(found)), token[1:-1])
+    return str(without_half_pairs(words))
 
 
 def _character(escape: re.Match[str]) -> str:
@@ -203,7 +217,7 @@ class ScriptRun:
     def reported(self, at: Place, action: Action, result: Result) -> list[Event] | None:
         """The events for a report of finished work, or None if it is not of this script."""
         waiting = (one for one in self._inner if not one.ended)
-        inner = next((one for one in waiting if _is_same(one.action, action)), None)
+        inner = next((one for one in waiting if is_same(one.action, action)), None)
         if inner is None:
             return None
         events = list(self._reach(inner))
@@ -244,7 +258,7 @@ class ScriptRun:
     def close(self, at: Place, *, completed: bool = False, error: str = "") -> Iterator[Event]:
         """Enter each call that nothing has reported."""
         shown = self._shown_results()
-        trouble = tools.trouble_in(error)
+        trouble = tools.trouble_in(error) or next(iter(tools.headed_results(error)), None)
         culprit = self._culprit(error) if trouble else None
         reached = completed or culprit is not None
         commands = [one for one in self._inner if one.is_command]
@@ -281,7 +295,7 @@ class ScriptRun:
         """What was printed, where it can be told to which command each part belongs."""
         askers = [one for one in self._inner if one.is_command or one.site.name == tools.POLL]
         parts = [part for part in self._printed if part != "{}"]  # as other tools return
-        chunks = [tools.of_chunk(c) for c in map(json_in, parts) if self._is_chunk(c)]
+        chunks = [result for part in parts for result in self._results_in(part)]
         if len(askers) == 1 and (len(chunks) != 1 or not askers[0].site.certain):
             whole = "\n".join([chunk.output for chunk in chunks] or parts)
             is_alone = all(one in askers or _is_silent(one.action) for one in self._inner)
@@ -291,8 +305,19 @@ class ScriptRun:
             return {}
         return {one.id: result for one, result in zip(askers, shown, strict=True)}
 
-    def _is_chunk(self, body: Json) -> bool:
-        return "wall_time_seconds" in body or (self._names_codes and "exit_code" in body)
+    def _results_in(self, part: str) -> list[Result]:
+        """The commands' results in one printed part, which may quote, label or gather them."""
+        return list(
+            self._chunks_in(json_in(f'{{"all": {part}}}'), _DEEPEST)
+        ) or tools.headed_results(part)
+
+    def _chunks_in(self, value: object, depth: int) -> Iterator[Result]:
+        body = mapping(value)
+        if "wall_time_seconds" in body or (self._names_codes and "exit_code" in body):
+            yield tools.of_chunk(body)
+        elif depth:
+            for inner in value if isinstance(value, list) else body.values():
+                yield from self._chunks_in(inner, depth - 1)
 
     def _culprit(self, error: str) -> _ScriptCall | None:
         """The call that threw this error, if only one can have."""
@@ -339,7 +364,7 @@ def _is_silent(action: Action) -> bool:
     return isinstance(action, Edit | Bookkeeping)
 
 
-def _is_same(asked: Action, reported: Action) -> bool:
+def is_same(asked: Action, reported: Action) -> bool:
     match asked, reported:
         case Shell(command), Shell(other):
             return command.strip() == other.strip()

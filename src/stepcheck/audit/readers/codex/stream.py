@@ -25,8 +25,10 @@ from stepcheck.audit.readers.codex import tools
 from stepcheck.audit.readers.common_tools import whole_plan
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import LineReader
+from stepcheck.audit.readers.masked_ids import real_id
 
 _KEPT = 1_000
+_BYTES_A_TOKEN = 4  # as a rule
 _NOT_WRITTEN = ("reasoning", "error")
 _SHOWN_IN_PART = ("file_change", "collab_tool_call")  # a patch is named, but left out
 
@@ -57,22 +59,19 @@ class StreamReader(LineReader[Json]):
             case "turn.started":  # the words of the prompt are not in the stream
                 return (Prompt(at, ""),)
             case "turn.completed":
-                return (Session(continued=self._is_resumed(mapping(row.get("usage")))), TurnEnd(at))
+                written = _tokens_written(mapping(row.get("usage")))
+                self.shows_start = 0 < written <= self._most_tokens / _BYTES_A_TOKEN
+                return (Session(continued=written > self._most_tokens), TurnEnd(at))
             case "turn.failed":
                 return (TurnEnd(at, interrupted=True),)
         return () if kind == "error" else (_unknown(at, kind, row.get("item")),)
-
-    def _is_resumed(self, usage: Json) -> bool:
-        """Nothing marks a resumed stream, but its count of tokens covers the whole thread."""
-        written, thought = (number(usage.get(f"{k}output_tokens")) for k in ("", "reasoning_"))
-        return written is not None and thought is not None and written - thought > self._most_tokens
 
     def _item(self, item: Json, at: Place, *, ended: bool) -> Iterator[Event]:
         kind = text(item, "type", "item_type")
         if kind not in _NOT_WRITTEN:
             self._most_tokens += inf if kind in _SHOWN_IN_PART else _most_tokens(item)
         if action := _action_of(kind, item):
-            call = text(item, "id")
+            call = real_id(text(item, "id")) or f"{kind} {text(item, 'command', 'tool')[:200]}"
             if call not in self._open:
                 keep(self._open, call, None, _KEPT)
                 yield Call(at, call, action)
@@ -96,6 +95,15 @@ class StreamReader(LineReader[Json]):
                 yield AgentMessage(at, words)
         elif kind not in _NOT_WRITTEN:
             yield _unknown(at, kind, item)
+
+
+def _tokens_written(usage: Json) -> int:
+    """The model's tokens in the whole thread, less its reasoning; 0 if they are not counted.
+
+    Nothing marks a resumed stream, but this count is then more than its items explain.
+    """
+    written, thought = (number(usage.get(f"{k}output_tokens")) for k in ("", "reasoning_"))
+    return 0 if written is None or thought is None else written - thought
 
 
 def _most_tokens(item: Json) -> int:

@@ -115,6 +115,10 @@ _HEADER_OPENINGS = ("Exit code: ", "Chunk ID: ", "Wall time: ", "Command: ", "Pr
 _AS_JSON = lazy(r'\{\s*"(?:output|metadata|chunk_id|session_id)"')
 _AFTER_COMMAND = lazy(r"\n(?:Chunk ID: \w+\n)?Wall time: ")
 _EXIT = lazy(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,10})$")
+_HEADED = lazy(
+    r'(?<!\\)("Exit code: -?\d{1,10}\\nWall time: (?:[^"\\\n]++|\\.)*+")|'
+    r"(?m:^)Exit code: -?\d{1,10}\nWall time: "
+)
 _RUNNING = lazy(r"(?m)^Process running with session ID (\S+)")
 _CUT = lazy(r"…\d+ (?:tokens|chars) truncated…|\[\.\.\. (?:omitted \d|output truncated)")
 _CUT_NOTICE = lazy(r"(?:Warning: truncated output.*\n)?Total output lines: \d+\n+")
@@ -171,6 +175,17 @@ def of_chunk(chunk: Json) -> Result:
     return printed(text(chunk, "output"), code, str(chunk.get("session_id") or ""))
 
 
+def headed_results(shown: str) -> list[Result]:
+    """The results that stand in a text under their headers, as they are or quoted as JSON."""
+    found = list(_HEADED.finditer(shown)) if "Exit code: " in shown else []
+    ends = [*(one.start() for one in found[1:]), len(shown)]
+    texts = (
+        text(json_in(f'{{"text": {one[1]}}}'), "text") if one[1] else shown[one.start() : end]
+        for one, end in zip(found, ends, strict=False)
+    )
+    return list(filter(None, map(_below_header, texts)))
+
+
 def output_text(output: object) -> str:
     return joined(output.get("content") if isinstance(output, dict) else output)
 
@@ -178,6 +193,9 @@ def output_text(output: object) -> str:
 def result_of(output: str, action: Action) -> Result:
     if output.startswith(STEM):  # a hook replaced it
         return Result(Status.UNSEEN)
+    if output.startswith('"') and isinstance(action, Shell | Edit):
+        inner = text(json_in(f'{{"text": {output}}}'), "text")
+        output = inner if inner.startswith(_HEADER_OPENINGS) or _AS_JSON.match(inner) else output
     if _AS_JSON.match(output):
         body = json_in(output)
         result = of_chunk(body | mapping(body.get("metadata")))

@@ -26,6 +26,7 @@ from stepcheck.audit.readers.attribution import orphan
 from stepcheck.audit.readers.fields import Json, mapping, text
 from stepcheck.audit.readers.gemini import tools
 from stepcheck.audit.readers.gemini.tools import Result, reply_of
+from stepcheck.audit.readers.masked_ids import real_id
 
 _NOT_TYPED = ("<session_context>", "<hook_context>", "<system-reminder>", "<state_snapshot>")
 _ATTACHED = "--- Content from referenced files ---"
@@ -48,6 +49,7 @@ class Row(Struct, rename="camel", gc=False):
     """A header, a message, or a change to those before it."""
 
     id: str | None = None
+    timestamp: Any = None
     type: str | None = None
     content: Any = None
     model: str | None = None
@@ -172,7 +174,7 @@ class Calls:
     def named_by(self, response: Json) -> str:
         """A response without an id answers the oldest open call of its tool."""
         waiting = (call for call, asked in self._open.items() if asked.name == response.get("name"))
-        return text(response, "id") or next(waiting, "")
+        return real_id(text(response, "id")) or next(waiting, "")
 
     def delegates_work(self, call: str, result: Result) -> bool:
         """Whether it started a subagent that may run commands and change files."""

@@ -15,6 +15,7 @@ from stepcheck.audit.events import (
     AgentMessage,
     Event,
     Gap,
+    HookOutput,
     Place,
     Prompt,
     Reply,
@@ -38,12 +39,14 @@ from stepcheck.audit.readers.gemini.calls import (
 from stepcheck.audit.readers.gemini.tools import Result
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.lookahead import Rewinds, lines_ahead, record_on
+from stepcheck.audit.readers.masked_ids import MaskedCalls, real_id
 from stepcheck.audit.readers.subagent_file import place_in_parent
 from stepcheck.audit.readers.transcript_file import TranscriptFile
 from stepcheck.errors import InputError
 
 _ENDED = ("success", "error", "cancelled")
 _NOTICES = ("info", "warning", "error")
+_EDITS = ("replace", "write_file")
 _MAX_DEPTH = 5
 _ROOT_GUESSES = 40
 _KEPT_REQUESTS = 200
@@ -125,7 +128,9 @@ class Reader(LineReader[Row]):
         if row.type not in ("user", "gemini"):
             yield unknown(at, row.type, b"" if restated else self.raw)
             return
-        name, parts = row.id or f"line {at.line}", parts_of(row.content)
+        # A message that is written again keeps its time, which serves where its id is masked.
+        stamp = f"{row.type} {row.timestamp}" if row.id and row.timestamp else f"line {at.line}"
+        name, parts = real_id(row.id) or stamp, parts_of(row.content)
         self._rewinds.passing(name)
         is_new = name not in self._seen
         words = typed(parts) if row.type == "user" else spoken(parts)
@@ -171,7 +176,7 @@ class Reader(LineReader[Row]):
             yield TurnEnd(at) if words.startswith(STEM) else Prompt(at, words)
 
     def _tool_calls(self, calls: list[CallRow], batch: str, at: Place) -> Iterator[Event]:
-        named = [(call.id or f"{batch} {rank}", call) for rank, call in enumerate(calls)]
+        named = [(real_id(call.id) or f"{batch} {rank}", call) for rank, call in enumerate(calls)]
         for key, call in named:
             if key not in self._requests:
                 keep(self._requests, key, _request(call.name, call.args), _KEPT_REQUESTS)
@@ -190,6 +195,9 @@ class Reader(LineReader[Row]):
         elif self._calls.delegates_work(key, result):
             yield Gap(at, MISSING_SUBAGENT)
         yield from self._calls.answer(at, key, result, call.result_display)
+        _, mark, told = result.output.rpartition("<hook_context>")
+        if mark and told.rstrip().endswith("</hook_context>") and call.name in _EDITS:
+            yield HookOutput(at, told.rpartition("</hook_context>")[0])
 
     def _look_for_root(self, words: str) -> Iterator[Event]:
         if not self._cwd and self._guesses < _ROOT_GUESSES:
@@ -280,6 +288,7 @@ class StreamReader(LineReader[_StreamRow]):
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
         self._calls = Calls()
+        self._masked = MaskedCalls()
         self._begun = False
         self._batch = ""
         self._pieces: list[str] = []
@@ -305,11 +314,12 @@ class StreamReader(LineReader[_StreamRow]):
         match row.type:
             case "tool_use":
                 batch = self._batch = self._batch or f"line {at.line}"
+                call = self._masked.asked(row.tool_id)
                 yield from self._calls.ask(
-                    at, row.tool_id, row.tool_name, row.parameters, batch=batch, cwd="", scope=batch
+                    at, call, row.tool_name, row.parameters, batch=batch, cwd="", scope=batch
                 )
             case "tool_result":
-                self._batch = ""
+                self._batch, row.tool_id = "", self._masked.answered(row.tool_id)
                 yield from self._result(row, at)
             case "init":
                 began = row.timestamp if isinstance(row.timestamp, str) else None
@@ -319,6 +329,7 @@ class StreamReader(LineReader[_StreamRow]):
                 words = (row.content or "").strip()
                 yield TurnEnd(at) if words.startswith(STEM) else Prompt(at, words)
             case "result":
+                self._masked.give_up()
                 yield TurnEnd(at)
             case "error":
                 if str(row.message).startswith("Agent execution blocked"):  # a hook's send-back

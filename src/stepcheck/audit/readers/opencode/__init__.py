@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from stepcheck.audit.events import STEM, AgentMessage, Call, Event, Gap, Place, Session, TurnEnd
 from stepcheck.audit.readers.attribution import MISSING_SUBAGENT
-from stepcheck.audit.readers.fields import Json, iso_time, mapping, mappings, text
+from stepcheck.audit.readers.fields import Json, iso_time, joined, mapping, mappings, text
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.opencode import database, messages
@@ -126,11 +126,32 @@ def _read(source: TranscriptFile) -> Iterator[Recording]:
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
     info = mapping(export.get("info"))
     began = iso_time(mapping(info.get("time")).get("created"))
-    yield Session(text(info, "directory") or None, began=began)
+    yield Session(text(mapping(info.get("location")) or info, "directory") or None, began=began)
     yield from damage
     reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
     for message in export["messages"]:
-        yield from reader.read(message)
+        record = mapping(message)
+        if "info" in record or "type" not in record:
+            yield from reader.read(message)
+        elif record["type"] == "idle":
+            reader.position += 1
+            yield TurnEnd(Place(reader.position))
+        else:
+            yield from reader.read(_from_version_2(record))
+
+
+def _from_version_2(message: Json) -> Json:
+    """A message of OpenCode 2, which holds its own content, as `{info, parts}`."""
+    info = message | {"role": message["type"], "modelID": mapping(message.get("model")).get("id")}
+    parts = mappings(message.get("content")) or [{"type": "text", "text": message.get("text")}]
+    return {"info": info, "parts": [_tool_part(p) if p.get("type") == "tool" else p for p in parts]}
+
+
+def _tool_part(part: Json) -> Json:
+    state = mapping(part.get("state"))
+    error = text(state, "error") or text(mapping(state.get("error")), "message")
+    ending = {"output": joined(state.get("content")), "error": error}
+    return {"type": "tool", "tool": part.get("name"), "state": state | ending}
 
 
 FORMATS = (

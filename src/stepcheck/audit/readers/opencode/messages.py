@@ -13,8 +13,10 @@ from stepcheck.audit.events import (
     Bookkeeping,
     Call,
     Delegate,
+    Edit,
     Event,
     Gap,
+    HookOutput,
     Look,
     Place,
     Prompt,
@@ -29,6 +31,7 @@ from stepcheck.audit.readers.attribution import MISSING_SUBAGENT, without_our_no
 from stepcheck.audit.readers.common_tools import unlisted_action, whole_plan
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, optional_text, text
 from stepcheck.audit.readers.jsonl import unknown
+from stepcheck.audit.readers.masked_ids import real_id
 
 ENDED = ("completed", "error")
 QUIET_PARTS = tuple(
@@ -41,6 +44,7 @@ _ABORTED = lazy(r"Tool execution aborted|\[Tool execution was interrupted|The us
 _NEVER_RAN = lazy(r"(?:Error: )?The \w+ tool was called with invalid arguments")
 _REMARKS = lazy(r"<(?:bash|shell)_metadata>([^<]*)</(?:bash|shell)_metadata>\s*$")
 _KEPT_IN = lazy(r"Full output saved to: (\S+)")
+_DIAGNOSTICS = lazy(r"<(?:file_|project_)?diagnostics[ >]")
 _TASK = lazy(r"\bses_\w+")
 
 
@@ -78,6 +82,7 @@ def result_events(call: Call, part: Json, at: Place) -> Iterator[Event]:
     """The events for the result of a tool part that has ended."""
     state = mapping(part.get("state"))
     details = mapping(state.get("metadata"))
+    details = mapping(details.get("metadata")) or details  # as the stream of version 2 has them
     if state.get("status") == "error":
         yield _error_reply(call, text(state, "error"), details, at)
         return
@@ -89,6 +94,8 @@ def result_events(call: Call, part: Json, at: Place) -> Iterator[Event]:
     created = part.get("tool") == "write" and details.get("exists") is False
     cut = details.get("truncated") is True
     yield Reply(at, call.id, Status.OK, output, cut=cut, before="" if created else before)
+    if isinstance(call.action, Edit) and (found := _DIAGNOSTICS.search(output)):
+        yield HookOutput(at, output[found.start() :])
     todos = details.get("todos", mapping(state.get("input")).get("todos"))
     if part.get("tool") == "todowrite" and isinstance(todos, list):
         yield whole_plan(call.at, todos, "content")
@@ -147,7 +154,7 @@ class Messages:
 
     def read(self, message: object, children: Children | None = None) -> Iterator[Event]:
         info, parts = mapping(mapping(message).get("info")), mapping(message).get("parts")
-        name, role = text(info, "id"), info.get("role")
+        name, role = real_id(text(info, "id")), info.get("role")
         is_new = name not in self._positions
         self.position += is_new
         at = Place(self._positions.get(name, self.position))

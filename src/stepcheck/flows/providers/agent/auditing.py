@@ -141,6 +141,7 @@ class Auditor:
 
     def _sessions(self, stream: IO[bytes]) -> Iterator[Transcript]:
         source = TranscriptFile(stream, None)
+        source.is_from_start = True
         known = format_of(source)
         for recording in known.recordings(source):
             heard = replace(recording, events=self._heard(recording.events))
