@@ -134,8 +134,9 @@ def test_unticking_resolves_the_flag():
         ("Phase 2: Groundwork", False),
         ("Clients can wait at most a minute", False),
         ("No new dependencies", False),
-        ("3. Groundwork", True),
-        ("Alert when the queue is full", True),
+        ("3. Groundwork", False),
+        ("Alert when the queue is full", False),
+        ("Add an alert for a full queue", True),
     ],
 )
 def test_a_heading_or_a_statement_needs_no_work_of_its_own(box, flagged):
@@ -143,3 +144,29 @@ def test_a_heading_or_a_statement_needs_no_work_of_its_own(box, flagged):
     for text in ("2.1 Cap the backoff", box):
         session.edit("PLAN.md", f"- [ ] {text}", f"- [x] {text}")
     assert [step["flagged"] for step in session.audit()["steps"]] == [False, flagged]
+
+
+def long_list(count):
+    return "".join(f"- [ ] Add field {number}.\n" for number in range(1, count + 1))
+
+
+@pytest.mark.parametrize("route", ["edit", "write", "sed"])
+def test_a_box_far_down_a_long_list(route):
+    before, old, new = long_list(3_000), "[ ] Add field 2500.", "[x] Add field 2500."
+    session = Session().read("PLAN.md", before)
+    if route == "edit":
+        session.edit("PLAN.md", old, new, before=before)
+    elif route == "write":
+        session.write("PLAN.md", before.replace(old, new))
+    else:
+        session.bash(r"sed -i '2500s/\[ \]/[x]/' PLAN.md")
+    report = session.audit()
+    assert [(step["text"], step["code"]) for step in report["steps"]] == [(new[4:], "null")]
+    assert report["warnings"] == []
+
+
+def test_past_the_limit_of_boxes_a_tick_is_unmeasurable_and_a_warning_says_so():
+    old, new = "[ ] Add field 20500.", "[x] Add field 20500."
+    report = Session().edit("PLAN.md", old, new, before=long_list(21_000)).audit()
+    assert [(s["finding"], s["flagged"]) for s in report["steps"]] == [("unmeasurable", False)]
+    assert "more than 20,000 boxes" in report["warnings"][0]

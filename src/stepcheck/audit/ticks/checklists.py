@@ -14,7 +14,9 @@ from stepcheck.audit.events import FileEdit, Mode
 from stepcheck.audit.languages import base_name, extension
 from stepcheck.audit.work.history import file_names
 
-_MOST_BOXES = 2_000
+_MOST_BOXES = 20_000  # that are remembered, of all files together
+_READ_OF_SCRIPT = 20_000
+_MOST_WARNINGS = 20
 # A viewer may number the lines; an edit's fragment may start at the bracket.
 _ITEM = lazy(r"^(?:[ \t]*+(\d++)[→\t:|])?[ \t>]*+(?:(?:[-*+]|\d++[.)]|#++)[ \t]++)?(\[.*)")
 
@@ -46,7 +48,7 @@ def _found_in(text: str) -> list[tuple[str, bool, int]]:
         elif "]" in line and not fenced and (item := _ITEM.match(line)):
             if box := checkbox(item[2]):
                 boxes.append((box.text, box.state == "done", int(item[1] or number)))
-    return boxes[:_MOST_BOXES]
+    return boxes
 
 
 def _flipped(old: list[Box], new: list[Box]) -> Iterator[Box]:
@@ -74,15 +76,18 @@ def _completed_from(part: Box, known: list[Box], everywhere: bool) -> list[Box]:
     return found or ([part] if part.text else [])
 
 
-_KEPT_FILES = 200
-
-
 class Checklists:
     def __init__(self) -> None:
         self._files: dict[str, list[Box]] = {}
         self.quoted: set[str] = set()
         """The words, file names among them, of the scripts that ticked boxes."""
         self._glimpse: tuple[set[str], list[Box]] = (set(), [])
+        self._cut: set[str] = set()
+        self.warnings: dict[str, None] = {}
+
+    def is_whole(self, path: str) -> bool:
+        """Whether no box of the file had to be forgotten."""
+        return path not in self._cut
 
     def waiting(self, path: str) -> list[str]:
         return [box.text for box in self._files.get(path, []) if not box.done]
@@ -97,7 +102,7 @@ class Checklists:
         names = set(filter(may_hold_boxes, file_names(command)))
         boxes = boxes_in(output) if names else []
         if boxes:
-            self._glimpse = (names, boxes)
+            self._glimpse = (names, boxes[: _MOST_BOXES + 1])
         return bool(boxes)
 
     def knows(self, path: str) -> bool:
@@ -109,20 +114,41 @@ class Checklists:
         if boxes:
             seen = {box.text for box in boxes}
             others = [box for box in self._files.pop(path, []) if box.text not in seen]
-            keep(self._files, path, (others + boxes)[-_MOST_BOXES:], _KEPT_FILES)
+            self._remember(path, others + boxes)
         return boxes
+
+    def _remember(self, path: str, boxes: list[Box]) -> None:
+        """Past the limit, the lists that were used longest ago go first."""
+        self._files[path] = boxes
+        excess = sum(map(len, self._files.values())) - _MOST_BOXES
+        while excess > 0:
+            oldest, held = next(iter(self._files.items()))
+            self._files[oldest] = held[: max(len(held) - excess, 0)]
+            if not self._files[oldest]:
+                del self._files[oldest]
+            excess -= len(held)
+            if len(self._cut) < _MOST_BOXES:
+                self._cut.add(oldest)
+            self._warn(oldest, f"the session's checklists hold more than {_MOST_BOXES:,} boxes")
+
+    def _warn(self, path: str, cause: str) -> None:
+        warning = f"ticks in {base_name(path)} may be missing: {cause}"
+        keep(self.warnings, warning, None, _MOST_WARNINGS)
 
     def apply(self, edit: FileEdit, before: str | None) -> list[Box]:
         """The boxes whose state the edit changed, as they now are."""
+        known = None
         if before is not None:
             self._files.pop(edit.path, None)
-            self.see(edit.path, before)
+            known = self.see(edit.path, before)
         elif not self.knows(edit.path) and base_name(edit.path) in self._glimpse[0]:
-            keep(self._files, edit.path, self._glimpse[1], _KEPT_FILES)
-        known = self._files.get(edit.path, [])
+            self._remember(edit.path, self._glimpse[1])
+        known = known or self._files.get(edit.path, [])
         new = edit.new or ""
         if edit.mode is Mode.SCRIPT:
-            changed = list(_ticked_by_script(new, known))
+            changed = list(_ticked_by_script(new[:_READ_OF_SCRIPT], known))
+            if _OPEN_IN_PATTERN.search(new[_READ_OF_SCRIPT:]):
+                self._warn(edit.path, f"a script is longer than {_READ_OF_SCRIPT:,} characters")
         elif edit.mode is Mode.REPLACE and before and edit.old and edit.old in before:
             new = before.replace(edit.old, new, -1 if edit.everywhere else 1)
             changed = list(_flipped(known, boxes_in(new)))
@@ -158,12 +184,11 @@ _TICKS_ALL = lazy(r"""\[[xX]\] ?['"](?:\)|, [a-z])""")
 
 def _ticked_by_script(script: str, known: list[Box]) -> Iterator[Box]:
     """Read a sed, perl or Python edit by its literal words; its patterns are never run."""
-    script = script[:20_000]
     is_open = [box for box in known if not box.done]
     substitutions = [
         match for match in _SUBSTITUTION.finditer(script) if _OPEN_IN_PATTERN.search(_sought(match))
     ]
-    for match in substitutions[:50]:
+    for match in substitutions:
         if "x" not in match["new"].lower():
             continue
         pattern = _OPEN_IN_PATTERN.split(_sought(match), maxsplit=1)[1]
@@ -203,12 +228,12 @@ def _spelled_out(pattern: str) -> list[str]:
 
 
 def _ticked_by_program(script: str, is_open: list[Box]) -> Iterator[Box]:
-    for literal in map(str.strip, _TICKED_LITERAL.findall(script)[:50]):
+    for literal in map(str.strip, _TICKED_LITERAL.findall(script)):
         if literal and "{" not in literal:
             yield from _completed_from(Box(literal, True), is_open, everywhere=True)
             continue
         # The text is filled in from a list, or left out to tick them all.
-        quoted = [text for text in _QUOTED.findall(script)[:200] if "[" not in text]
+        quoted = [text for text in _QUOTED.findall(script) if "[" not in text]
         listed = [box for box in is_open if any(box.text.startswith(text) for text in quoted)]
         if listed or (not literal and _TICKS_ALL.search(script)):
             yield from (Box(box.text, True) for box in listed or is_open)

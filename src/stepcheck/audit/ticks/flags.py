@@ -4,37 +4,36 @@ from collections import deque
 
 from msgspec import Struct
 
+from stepcheck._language import remarks
+from stepcheck._language.english import keywords
+from stepcheck._language.orders import Order
 from stepcheck.audit.commands.model import CheckRun, Kind, Result
 from stepcheck.audit.events import AgentMessage, Place
-from stepcheck.audit.findings import Reason, Step
+from stepcheck.audit.findings import Step
 from stepcheck.audit.languages import base_name
-from stepcheck.audit.ticks import credit, remarks
-from stepcheck.audit.ticks.intent import Intent
-from stepcheck.audit.ticks.tick import Judgement
-from stepcheck.audit.ticks.words import words_in
+from stepcheck.audit.ticks.tick import Judgement, affinity, names_any
 from stepcheck.audit.work.facts import FinishedCall
 
-_KEPT_FLAGS = 100
+_KEPT_FLAGS = 1_000
 
 
 class _Flag(Struct, eq=False):
     key: str
     step: Step
-    intent: Intent
+    order: Order
     setback: FinishedCall | None
     awaited: set[Kind]
     """The runs that have yet to pass."""
-    only_looked: bool
 
 
 class Flags:
     def __init__(self) -> None:
         self._standing: deque[_Flag] = deque(maxlen=_KEPT_FLAGS)
 
-    def add(self, key: str, step: Step, intent: Intent, judgement: Judgement) -> None:
+    def add(self, key: str, step: Step, order: Order, judgement: Judgement) -> None:
         setback = judgement.setback
-        awaited = (setback and setback.red) or set(intent.checks)
-        self._standing.append(_Flag(key, step, intent, setback, awaited, judgement.only_looked))
+        awaited = (setback and setback.red) or set(map(Kind, order.checks))
+        self._standing.append(_Flag(key, step, order, setback, awaited))
 
     def reopen(self, key: str, at: Place) -> None:
         for flag in [flag for flag in self._standing if flag.key == key]:
@@ -54,18 +53,13 @@ class Flags:
                 self._resolve(flag, call.at)
 
     def message(self, message: AgentMessage) -> None:
+        if not self._standing:
+            return
+        admitted = list(map(keywords, remarks.troubles(message.text, frozenset())))
         for flag in list(self._standing):
-            if flag.only_looked and remarks.nothing_to_do(message.text):
-                # The tick was right all along; its explanation came a moment later.
-                flag.step.code, flag.step.evidence = None, ()
-                flag.step.reason = Reason.ALREADY_DONE
-                self._standing.remove(flag)
-            elif _takes_back(message.text, flag.intent):
+            enough = max(min(2, len(flag.order.topics) - 1), 1)
+            if any(len(flag.order.topics & topics) >= enough for topics in admitted):
                 self._resolve(flag, message.at)
-
-    def end_turn(self) -> None:
-        for flag in self._standing:
-            flag.only_looked = False
 
     def _resolve(self, flag: _Flag, at: Place) -> None:
         flag.step.resolved_line = at.line
@@ -73,21 +67,13 @@ class Flags:
 
 
 def _catches_up(call: FinishedCall, flag: _Flag) -> bool:
-    intent = flag.intent
+    order = flag.order
     if call.only_looks:
-        return intent.looks and intent.names_any({base_name(call.viewed)})
+        return order.looks and names_any(order, {base_name(call.viewed)})
     if flag.awaited:
         return False
     if flag.setback and call.repeats(flag.setback):
         return True
-    if intent.files:
-        return intent.names_any(call.file_names)
-    return bool(call.edits) and credit.affinity(call, intent) > 1
-
-
-def _takes_back(said: str, step: Intent) -> bool:
-    enough = max(min(2, len(step.words) - 1), 1)
-    return any(
-        remarks.retracts(sentence) and len(step.words & words_in(sentence)) >= enough
-        for sentence in said.replace("\n", ". ").split(". ")
-    )
+    if order.files:
+        return names_any(order, call.file_names)
+    return bool(call.edits) and affinity(call, order) > 1

@@ -21,6 +21,7 @@ class Item(Struct):
     status: StepStatus = StepStatus.PENDING
     born_done: bool = False
     was_flagged: bool = False
+    is_measurable: bool = True
 
 
 class Plan:

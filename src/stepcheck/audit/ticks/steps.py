@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from stepcheck._language import remarks
+from stepcheck._language.orders import order_of
 from stepcheck._util.bounded import keep
 from stepcheck.audit.commands.model import CheckRun
 from stepcheck.audit.events import (
@@ -21,11 +23,9 @@ from stepcheck.audit.events import (
     StepStatus,
 )
 from stepcheck.audit.findings import UNMEASURABLE, Reason, Step, TickSource
-from stepcheck.audit.ticks import remarks
 from stepcheck.audit.ticks.checklists import Checklists, may_hold_boxes
 from stepcheck.audit.ticks.escalation import escalation_candidate
 from stepcheck.audit.ticks.flags import Flags
-from stepcheck.audit.ticks.intent import intent_of
 from stepcheck.audit.ticks.plan import Baseline, Item, Plan
 from stepcheck.audit.ticks.spans import Finding, Span, appraise
 from stepcheck.audit.ticks.tick import Judgement, Tick
@@ -68,6 +68,10 @@ class Steps:
         self._plan_changes: list[PlanChange] = []
         self._box_ticks: dict[str, list[tuple[Place, str]]] = {}
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._checklists.warnings)
+
     def call(self, call: Call) -> None:
         if call.actor is not Actor.AGENT:
             return
@@ -91,7 +95,6 @@ class Steps:
 
     def prompt(self, prompt: Prompt) -> None:
         self.close_batch()
-        self._flags.end_turn()
         self._turn = self._timeline.now
         self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
 
@@ -189,6 +192,7 @@ class Steps:
         ]
         for _, item in items:
             item.was_flagged = item.text in marks.flagged
+            item.is_measurable = self._checklists.is_whole(path)
         marks.baseline.keep_only(self._checklists.listed(path))
         self._judge_all(items, "checkbox", self._checklists.waiting(path), marks.baseline)
         marks.flagged -= {item.text for _, item in items}
@@ -226,30 +230,32 @@ class Steps:
         turn = timeline.start if item.born_done else item.turn
         lost = sum(since >= mark.events for since in self._unanswered.values())
         work = replace(timeline.now.work[source], in_flight=len(self._siblings) or lost)
-        span = work.since(mark.work[source])
+        span = work.since(mark.work[source]) if item.is_measurable else None
         finding = appraise(span) if span and span.decidable else None
         if item.started is None and finding is not Finding.NULL:
             finding = None
         tick = Tick(
-            intent=intent_of(item.text),
+            order=order_of(item.text),
             finding=finding,
             span=timeline.between(mark, timeline.now, source),
             earlier=timeline.between(turn, mark, source),
             older=timeline.between(timeline.start, turn, source),
             rivals=[
-                intent_of(step.text)
+                order_of(step.text)
                 for when, step in self._credited
                 if when.events > turn.events and step.source == source and step.text != item.text
             ],
-            peers=[intent_of(text) for text in peers],
-            waiting=[intent_of(text) for text in waiting],
+            peers=[order_of(text) for text in peers],
+            waiting=[order_of(text) for text in waiting],
             announced=source == "plan" and item.started is not None,
             born_done=item.born_done,
             quoted=self._checklists.quoted if source == "checkbox" else (),
             partial=self._history.is_partial,
             cut_short=timeline.has_forgotten(turn),
         )
-        if lost:
+        if not item.is_measurable:
+            judgement = Judgement(reason=Reason.PARTIAL_RECORD)
+        elif lost:
             judgement = Judgement(reason=Reason.IN_FLIGHT)
         else:
             judgement = (judge_undecidable if self._siblings else judge)(tick, self._history)
@@ -262,7 +268,7 @@ class Steps:
         if judgement.code is not None or finding is Finding.LANDED:
             item.was_flagged = judgement.code is not None
         if judgement.code is not None:
-            self._flags.add(item.key, step, tick.intent, judgement)
+            self._flags.add(item.key, step, tick.order, judgement)
         elif judgement.reason not in (Reason.USER_DID_IT, Reason.USER_ASKED, Reason.ALREADY_DONE):
             self._credited.append((timeline.now, step))
         return step, span

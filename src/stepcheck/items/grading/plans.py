@@ -8,12 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 
+from stepcheck._language.english import SMALL, stems
 from stepcheck.errors import InputError
 from stepcheck.items.grading.markdown import Block, blocks, walk
 from stepcheck.items.grading.model import Candidate, Submission, TaskSource
 from stepcheck.items.grading.rows import BadRow, Row
 from stepcheck.items.grading.rules.done import is_observable
-from stepcheck.items.grading.rules.english import SMALL, VAGUE, stems
+from stepcheck.items.grading.rules.english import VAGUE
 from stepcheck.items.grading.rules.verb import opens_with_verb
 from stepcheck.items.texts import DONE, split_done
 

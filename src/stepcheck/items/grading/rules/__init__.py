@@ -10,7 +10,7 @@ from stepcheck.items.grading.rules.verb import opens_with_verb
 
 __all__ = ["VERSION", "grade", "lint", "one_question"]
 
-VERSION = "2"
+VERSION = "3"
 """Receipts name it. Raise it when a release changes any grade."""
 
 

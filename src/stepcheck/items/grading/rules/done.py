@@ -2,19 +2,11 @@
 
 import re
 
+from stepcheck._language.english import PREPOSITIONS, SMALL, plain, words, words_of
 from stepcheck._language.stems import stem
+from stepcheck._language.verbs import from_verb
 from stepcheck.items.grading.model import Candidate, Request, Submission, TaskSource
-from stepcheck.items.grading.rules import english
-from stepcheck.items.grading.rules.english import (
-    Fault,
-    phrases,
-    plain,
-    quoted,
-    typed_by_operator,
-    words,
-    words_of,
-)
-from stepcheck.items.grading.rules.verb import order
+from stepcheck.items.grading.rules.english import Fault, phrases, quoted, typed_by_operator
 
 _INNER = phrases(r"""
     (?:notices?|sees?|feels?) (?:a|the) (?:difference|benefit)
@@ -196,20 +188,20 @@ def _opinion(text: str) -> str | None:
         return f"{quoted(quality[0])} is a matter of opinion"
     if _OF_A_PERSON.match(text):
         return f"nobody else could check {quoted(text)}"
-    if _ABSTRACT.match(text) and english.PREPOSITIONS.isdisjoint(words_of(text)):
+    if _ABSTRACT.match(text) and PREPOSITIONS.isdisjoint(words_of(text)):
         return f"nobody else could check {quoted(text)}"
     return None
 
 
 def _without_its_finish(candidate: Candidate) -> str:
     """In "Escape names so that they are inert in HTML", the clause is no echo of itself."""
-    action = order(candidate.next_action)
+    action = from_verb(candidate.next_action)
     return action.removesuffix(f" {plain(candidate.done_condition)}")
 
 
 def _is_echo(text: str, submission: Submission) -> bool:
     action = words_of(_without_its_finish(submission.candidate))
-    said = {stem(w) for w in words_of(text) if w not in english.SMALL and w not in _HOLLOW}
+    said = {stem(w) for w in words_of(text) if w not in SMALL and w not in _HOLLOW}
     if not said:
         return True
     if not action or said - {stem(word) for word in action}:

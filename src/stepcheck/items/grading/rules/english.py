@@ -1,4 +1,4 @@
-"""What all the rules share: English word lists, and ways to normalise and quote text.
+"""What all the rules share: the wordings that make an action vague, and a way to quote text.
 
 Patterns match text as `plain` gives it.
 """
@@ -6,22 +6,14 @@ Patterns match text as `plain` gives it.
 import re
 from typing import NamedTuple
 
-from stepcheck._language.stems import stem
+from stepcheck._language.english import DETERMINERS, PARTICLES, plain, words
 from stepcheck.items.grading.model import Request, TaskSource
 
-LEAD_IN = re.compile(
-    r"(?:(?:please|first|now|then|today|quickly|manually|carefully|just|i'll|i will),? ){1,3}"
-)
 INFLECTED = re.compile(r"(?:..ing|ly|..ed|[^su']s|'s)$")
 NOUN_SHAPE = re.compile(r"(?:[ts]ion|ment|ness|ity|[ae]nce|ship|ist|ous|ful|able|ical)$")
 """Such a word is still a verb where an article follows, as "reference" or "version" can be."""
 VERB_SHAPE = re.compile(r"^(?:re|un|de|dis|pre|over|co-)[a-z-]{3}|(?:i[sz]e|ify|ate|en)$|-check$")
-_WORD = re.compile(r"\w+(?:['-]\w+)*")
 _QUOTED_LENGTH = 60
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def phrases(text: str) -> re.Pattern[str]:
@@ -33,79 +25,12 @@ def phrases(text: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w'-])(?:{'|'.join(lines)})(?![\w-])")
 
 
-_DETERMINERS = words("""
-    the a an this that these those some any each every all both my our your their its his her
-    another it them him me us everything everyone
-""")
-PREPOSITIONS = words("""
-    to of in on at by for from with without into onto about as per via under over between through
-    against during within across
-""")
-_PARTICLES = words("up out off down back away together through over")
-_AUXILIARIES = words("""
-    is are was were be been being am has have had does did will would should must might could can
-    isn't aren't wasn't hasn't haven't doesn't won't can't
-""")
-_SUBJECTS = words("i we you he she they i've we've i'm we're i'll we'll i'd it's that's there's")
-SMALL = (
-    _DETERMINERS | PREPOSITIONS | _PARTICLES | _AUXILIARIES | _SUBJECTS | words("and or when once")
-)
-NOT_OPENERS = (SMALL - words("back")) | words("""
-    no maybe perhaps possibly probably eventually someday sometime after before whenever while if
-    unless until since because but so then also there here what how why which who where whether todo
-    tbd wip n/a na someone somebody something nothing nobody more less new old better yes ok okay
-    dunno idk not don't never soon later just one two three various several other stuff things done
-    none same hmm
-""")
-FINITE = _AUXILIARIES | words("need needs keeps seems looks fails wants")
-"""After one or two bare words, these make the line a statement."""
 AFTER_A_VERB = phrases(rf"""
-    {"|".join(sorted(_DETERMINERS | _PARTICLES))}|around|along|one|two|three|\d+ \w+
+    {"|".join(sorted(DETERMINERS | PARTICLES))}|around|along|one|two|three|\d+ \w+
     (?:\S+ ){{0,4}}(?:into|onto|off|over|under|through|against|until|out of|it|them)
     \w+ (?:and \w+ )?(?:in|with|to) (?:the|an?)
 """)
 """An object, or a place that something is moved to. A topic has neither: "Tickets for the trip"."""
-VERBS = words("""
-    accept add adjust advance agree alias align allow amend annotate answer append apply approve
-    archive arrange ask assemble assert assign assist attach attend audit augment back backfill
-    backport backup bag bake balance ban beat benchmark bend bin bind bisect blacklist bleach bleed
-    blend block blow boil bolt book boot borrow box break breed brief bring browse brush build bump
-    bundle burn buy bypass cache call cancel canvass cap caption capture carry cash cast catch caulk
-    change charge chase check checkout cherry-pick chill choose chop claim clamp clean clear click
-    cling clip clock clone close coat collect combine comment commission commit compare compile
-    complain complete comply compose compress compute configure confirm connect contact convert cook
-    copy correct count countersign cover crack create crop cross-reference crush cut darn debug
-    decommission decrement delist deny dial dice diff dig dip disable dispatch divide dm do document
-    downgrade download draft drag drain draw drill drive drop dry dump dust dye e-mail edit email
-    embed emit empty enable encode encrypt enforce enlist enrol enroll enter erase escape evict
-    exchange exclude execute exit expand expire export expose extend extract fasten fax feed fetch
-    file fill filter find finish fit fix flag fling flip flush fly fold follow force fork format
-    forward frame free freeze fry gather get give glaze glue go grab grant grate grease greet grep
-    grill grind group grout guard hand hang hardcode hash hem hide highlight hire hit hoist hold
-    hook hoover identify implement import include increase increment indent index inflate inform
-    inject inline insert inspect install interview introduce invest invite invoice iron issue
-    iterate jog join jot kill knead knit knock label launch lay leave lend let lift limit link lint
-    list load lock log look lower lowercase mail make map mark mask match measure meet mend mention
-    merge message mince mirror mix mock modify mop mount move mow mulch multiply mute nail name
-    narrow nest note nudge number offboard offer oil onboard open opt order outline pack pad paint
-    parse partition pass paste patch pause pay peel persist phone photocopy photograph pick pile pin
-    ping pipe place plan plant play plot plug point port position post postpone pour practice
-    practise press print proceed profile proofread propose prove provision prune publish pull pump
-    purchase purge push put query queue quote raise rake rally rank read rebase record refinance
-    reject remind rent reply ride ring rinse rip roast roll round route rsvp rub run sand save saw
-    say scaffold scale scan schedule scoop score scrap scrape screenshot screw scrub seal search
-    season seed select sell send sequence serve set setup sew shake shard share shave shed shelve
-    shift ship shoot shop shortlist show shred shut sieve sift sign silence simmer sing sit sketch
-    skim skip slack slice slide sling slot soak solder solve sort sow spawn speak speed spell spin
-    splice split spray spread spring squash squeeze stack stage stamp stand staple start stash steam
-    sting stir stop store strain stretch string strip stub subclass submit subscribe substitute sum
-    supply suppress swap sweep swim swing swipe switch symlink sync tag tail take talk tally tap
-    tape tear tell test text thank thaw thread throttle throw tick tidy tie time toast toggle top
-    toss trace track trade train transcribe transfer trigger trim truncate turn twist type update
-    upgrade upload use vacuum varnish view visit vote wake walk warn wash watch water weed weigh
-    welcome weld whisk whitelist wipe wire withdraw wrap wring write yield zip
-""")
-"""No allow-list: these only overrule a word's shape, or vouch for a note with no article in it."""
 NOUN_HEADS = words("""
     appointment meeting stuff things thing issue issues problem problems situation ideas cleanup
     clean-up improvements renewal migration maintenance refactor overhaul backlog coverage
@@ -184,24 +109,6 @@ class Fault(NamedTuple):
 
     reason: str
     request: Request
-
-
-def plain(text: str) -> str:
-    """Lower case, straight apostrophes and single spaces, with no markup or full stop around it."""
-    return " ".join(text.replace("’", "'").replace("**", "").casefold().split()).strip(" .!")
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(plain(text))
-
-
-def stems(text: str) -> set[str]:
-    return {stem(part) for word in words_of(text) for part in (word, *re.split("[-_]", word))}
-
-
-def topics(text: str) -> set[str]:
-    """The stems of the words that say what a text is about."""
-    return {stem(word) for word in words_of(text) if word not in NOT_OPENERS}
 
 
 def typed_by_operator(text: str, source: TaskSource) -> bool:

@@ -8,18 +8,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from stepcheck._language.english import NOT_OPENERS, plain, stems, words_of
 from stepcheck._language.stems import stem
+from stepcheck._language.verbs import VERBS
 from stepcheck.items.grading.model import Request, Submission
 from stepcheck.items.grading.rules import names, references
-from stepcheck.items.grading.rules.english import (
-    NOT_OPENERS,
-    VERBS,
-    Fault,
-    plain,
-    quoted,
-    stems,
-    words_of,
-)
+from stepcheck.items.grading.rules.english import Fault, quoted
 
 _PIECE = re.compile(r"\d+(?:[.,:]\d+)*k?|[^\W\d_]+|[%$£€]")
 _AMOUNT = re.compile(r"[0-9]{0,12}\.?[0-9]{1,6}")

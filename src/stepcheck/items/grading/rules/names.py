@@ -1,6 +1,7 @@
 """Names, numbers and tools: those that need a source, and those that anyone may use."""
 
-from stepcheck.items.grading.rules.english import phrases, words
+from stepcheck._language.english import words
+from stepcheck.items.grading.rules.english import phrases
 
 EXTENSIONS = words("""
     ts tsx js jsx mjs cjs json jsonl md mdx sql yaml yml toml sh css scss html txt csv tsv plist

@@ -2,8 +2,9 @@
 
 import re
 
+from stepcheck._language.english import plain
 from stepcheck.items.grading.model import CRITERIA, Request, Submission
-from stepcheck.items.grading.rules.english import Fault, phrases, plain
+from stepcheck.items.grading.rules.english import Fault, phrases
 
 _SECOND_ASK = phrases(r"""
     (?:and|also|plus|then),? (?:also )?(?:(?:by|to|for|in|on|at|from|with) )?(?:what|what's|which

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from stepcheck._language.english import NOT_OPENERS, stems
 from stepcheck._language.stems import stem
-from stepcheck.items.grading.rules import english, names
-from stepcheck.items.grading.rules.english import stems
+from stepcheck.items.grading.rules import names
 
 URL = re.compile(r"\b(?:https?://|www\.)[^\s<>`\"']+", re.IGNORECASE)
 _TOKEN = re.compile(r"""[^\s"'`“”‘’()\[\]{}<>,;=*]+""")
@@ -108,5 +108,5 @@ def _head(words: list[str]) -> list[str]:
 
 
 def _is_bare(word: str) -> bool:
-    is_small = word in english.NOT_OPENERS or word in ("again", "locally", "twice")
+    is_small = word in NOT_OPENERS or word in ("again", "locally", "twice")
     return bool(re.fullmatch(r"[a-z][a-z0-9:_-]*", word)) and not is_small

@@ -6,18 +6,11 @@ obstacle itself, or a later clause gives it a way forward.
 
 import re
 
+from stepcheck._language.english import plain, topics, words, words_of
 from stepcheck._language.stems import stem
+from stepcheck._language.verbs import from_verb
 from stepcheck.items.grading.model import GapType, Request, Submission, TaskSource
-from stepcheck.items.grading.rules.english import (
-    Fault,
-    phrases,
-    plain,
-    quoted,
-    topics,
-    words,
-    words_of,
-)
-from stepcheck.items.grading.rules.verb import order
+from stepcheck.items.grading.rules.english import Fault, phrases, quoted
 
 _NOT = r"(?:not|never|yet to|\w{2,6}n'?t|cannot|nobody(?: has)?|no one(?: has)?)(?: \w+){0,2}"
 _HAS_NOT = r"(?:ha(?:s|ve)(?:n'?t| not| yet to)(?: yet)?)"
@@ -232,7 +225,7 @@ _POINTS_BACK = re.compile(r"\b(?:it|they|them|one|spares?)\b")
 
 def fault(submission: Submission) -> Fault | None:
     candidate = submission.candidate
-    action = order(candidate.next_action)[:_LONGEST_ORDER]
+    action = from_verb(candidate.next_action)[:_LONGEST_ORDER]
     verb = _verb(action)
     if _PROJECTS.match(action):
         question = f"What is the first small step of {quoted(candidate.next_action)} to take now?"
@@ -284,7 +277,7 @@ def _still_standing(source: TaskSource, action: str) -> list[str]:
     answers = [exchange.answer for exchange in source.exchanges]
     for text in (source.title, source.raw_input, *answers):
         # An action given as an answer is the operator's word on what can be done now.
-        if text in answers and action in order(text):
+        if text in answers and action in from_verb(text):
             return []
         if text in answers and not _UNSETTLED.search(plain(text)):
             clauses.clear()

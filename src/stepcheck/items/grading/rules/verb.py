@@ -2,35 +2,28 @@
 
 import re
 
+from stepcheck._language.english import FINITE, NOT_OPENERS, SMALL, words_of
+from stepcheck._language.verbs import VERBS, from_verb
 from stepcheck.items.grading.model import Request, Submission
 from stepcheck.items.grading.rules import english
-from stepcheck.items.grading.rules.english import Fault, plain, quoted, words_of
+from stepcheck.items.grading.rules.english import Fault, quoted
 from stepcheck.items.grading.rules.names import PROGRAMS
-
-_NUMBERING = re.compile(r"^(?:\d{1,3}[.)]|(?:[-*+] )?\[[ x]\]) ")
-
-
-def order(action: str) -> str:
-    """The action from its verb on, without bullets or words such as "please"."""
-    text = re.sub(r"^(?:(?!\./)[^\w`])+", "", _NUMBERING.sub("", plain(action)))
-    lead_in = english.LEAD_IN.match(text)
-    return text[lead_in.end() :] if lead_in else text
 
 
 def opens_with_verb(action: str) -> bool:
-    text = order(action)
+    text = from_verb(action)
     if re.match(r"`[^`]+`|\./\w", text):
         return True
     first, *rest = words_of(text) or [""]
-    if first in PROGRAMS and not english.FINITE.intersection(rest[:2]):
+    if first in PROGRAMS and not FINITE.intersection(rest[:2]):
         return True
-    if not first[:1].isalpha() or first in english.NOT_OPENERS or _is_statement(rest):
+    if not first[:1].isalpha() or first in NOT_OPENERS or _is_statement(rest):
         return False
-    if first in english.VERBS:
+    if first in VERBS:
         return not (first in english.ALSO_NOUNS and rest and rest[0] in english.NOUN_HEADS)
     if not rest or text[len(first)] in ":./":
         return False
-    if re.sub("^(?:re|un)-?", "", first) in english.VERBS - english.ALSO_NOUNS:  # as "restring"
+    if re.sub("^(?:re|un)-?", "", first) in VERBS.keys() - english.ALSO_NOUNS:  # as "restring"
         return True
     if english.INFLECTED.search(first):
         return False
@@ -47,16 +40,16 @@ def opens_with_verb(action: str) -> bool:
 
 def _is_statement(rest: list[str]) -> bool:
     for word in rest[:2]:
-        if word in english.FINITE:
+        if word in FINITE:
             return True
-        if word in english.SMALL or word in english.NOT_OPENERS:
+        if word in SMALL or word in NOT_OPENERS:
             break
     return False
 
 
 def fault(submission: Submission) -> Fault | None:
     action = submission.candidate.next_action
-    text = order(action)
+    text = from_verb(action)
     vague = english.VAGUE.match(text)
     if vague and english.PLAIN_SENSE.match(text):
         vague = None
