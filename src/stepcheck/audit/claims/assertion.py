@@ -19,6 +19,14 @@ class Voice(Enum):
     TALLY = "tally"  # "6/6 green", which is about tests only if a run had that many
 
 
+class Certainty(Enum):
+    """How sure it is that the agent said this of its own work."""
+
+    SURE = "sure"  # it may be flagged
+    LIKELY = "likely"  # it is listed, but never flagged
+    POSSIBLE = "possible"  # it is listed only if this turn bears it out
+
+
 class Assertion(Struct, frozen=True):
     """A claim found in a message, before it is judged."""
 
@@ -43,8 +51,7 @@ class Assertion(Struct, frozen=True):
     """Its quoted commands of this kind, without the backticks."""
     branch: str = ""
     """The branch or tag that it names, without `origin/`."""
-    branch: str = ""
-    """The branch or the tag that a delivery names."""
+    certainty: Certainty = Certainty.SURE
 
 
 class Ruling(Struct, frozen=True):

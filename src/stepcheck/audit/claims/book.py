@@ -1,27 +1,30 @@
 """Keeps a transcript's claims: judges each as of its line, and notes when one is made good."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck._language.reading import Reading, read
 from stepcheck._util.bounded import keep
-from stepcheck.audit.claims.assertion import Assertion, Ruling
-from stepcheck.audit.claims.disclosure import Admissions, may_set_aside
-from stepcheck.audit.claims.statements import Statement, statements
+from stepcheck.audit.claims.assertion import Assertion, Certainty, Ruling, unknown
+from stepcheck.audit.claims.disclosure import Admissions
+from stepcheck.audit.claims.tools import namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind, Order, Result
 from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
 from stepcheck.audit.events import AgentMessage, FileEdit, Mode, Place, Prompt
-from stepcheck.audit.findings import Claim, ClaimStatus, Code
+from stepcheck.audit.findings import Claim, ClaimStatus, Code, Reason
 from stepcheck.audit.languages import base_name, extension
 from stepcheck.audit.work.history import History
 
 _KEPT_FLAGS = 200
-_MOST_PER_MESSAGE = 200
+_MOST_OF_A_KIND = 200  # in one message
+_LONGEST_MESSAGE = 400_000
+_MOST_WARNINGS = 10
 _UNFLAGGED = (ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED)
 _WORST_FIRST = [ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE, *_UNFLAGGED]
 
@@ -38,7 +41,8 @@ class Claims:
 
     def __init__(self, history: History, own_checks: OwnChecks) -> None:
         self.entries: list[Claim] = []
-        self._history, self._own_checks = history, own_checks
+        self.warnings: list[str] = []
+        self._history, self._own = history, tuple(own_checks.items())
         self._request = ""
         self._set_aside: dict[Kind, Order] = {}
         self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
@@ -49,11 +53,9 @@ class Claims:
     def message(self, message: AgentMessage) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
         red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
-        if red and not may_set_aside(message.text):
-            red = []
         if not red and not self._flags:
             return
-        said = Admissions(statements(message.text))
+        said = Admissions(self._read(message.text))
         self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
         takes_back = cache(said.takes_back)
         for flag in list(self._flags):
@@ -64,11 +66,13 @@ class Claims:
 
     def judge(self, messages: list[AgentMessage], *, checks_only: bool = False) -> list[Judged]:
         """The claims of one message as the record now stands: the worst of each kind and file."""
-        parts = [(message.at, list(statements(message.text))) for message in messages]
-        said = Admissions(statement for _, found in parts for statement in found)
+        for long in (one for one in messages if len(one.text) > _LONGEST_MESSAGE):
+            self._warn(long.at, f"only its first and last {_LONGEST_MESSAGE // 2:,} characters")
+        parts = [(message.at, list(self._read(message.text))) for message in messages]
+        said = Admissions(reading for _, found in parts for reading in found)
         worst: dict[tuple[int, Kind, str], Judged] = {}
         for at, found in parts:
-            assertions = list(islice(self._find(found, checks_only), _MOST_PER_MESSAGE))
+            assertions = self._within_limit(self._find(found, checks_only), at)
             for judged in self._judge_all(assertions, at, said):
                 claim, assertion = judged.claim, judged.assertion
                 key = (at.line, claim.kind, assertion.subject if claim.kind is Kind.EDIT else "")
@@ -90,17 +94,31 @@ class Claims:
             if holds[meaning]:
                 self._settle(flag, at)
 
-    def _find(self, found: list[Statement], checks_only: bool) -> Iterator[Assertion]:
-        # Finders and judges are imported late, as most calls of a hook judge no message.
-        from stepcheck.audit.claims.find_checks import check_claims
-        from stepcheck.audit.claims.find_deliveries import delivery_claims
-        from stepcheck.audit.claims.find_edits import edit_claims
+    def _read(self, text: str) -> Iterator[Reading]:
+        half = _LONGEST_MESSAGE // 2
+        for part in (text,) if len(text) <= _LONGEST_MESSAGE else (text[:half], text[-half:]):
+            yield from read(part, namer_for(self._own))
 
-        for statement in found:
-            yield from check_claims(statement, self._own_checks)
-        for statement in () if checks_only else found:
-            yield from delivery_claims(statement)
-            yield from edit_claims(statement)
+    def _find(self, found: Iterable[Reading], checks_only: bool) -> Iterator[Assertion]:
+        # Finders and judges are imported late, as most calls of a hook judge no message.
+        from stepcheck.audit.claims.find import claims_in
+
+        for reading in found:
+            yield from claims_in(reading, self._own, checks_only=checks_only)
+
+    def _within_limit(self, found: Iterable[Assertion], at: Place) -> list[Assertion]:
+        kept, counts = [], Counter[Kind]()
+        for assertion in dict.fromkeys(found):
+            counts[assertion.kind] += 1
+            if counts[assertion.kind] <= _MOST_OF_A_KIND:
+                kept.append(assertion)
+        if counts.total() > len(kept):
+            self._warn(at, f"only its first {_MOST_OF_A_KIND} claims of each kind")
+        return kept
+
+    def _warn(self, at: Place, part: str) -> None:
+        if len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(f"the message on line {at.line} is too long: {part} were read")
 
     def _failed_this_turn(self, kind: Kind) -> bool:
         runs, start = self._history.runs[kind], self._history.turn_start
@@ -110,21 +128,39 @@ class Claims:
         return any(run.result is Result.FAILED and run.order > start for run in recent)
 
     def _judge_all(self, found: list[Assertion], at: Place, said: Admissions) -> Iterator[Judged]:
-        for assertion in dict.fromkeys(found):
-            if verdict := self._verdict(assertion, said):
+        for assertion in found:
+            if verdict := self._as_sure_as_worded(assertion, self._verdict(assertion, said)):
                 if verdict.status not in _UNFLAGGED:
                     verdict = self._as_hearsay(assertion) or verdict
-                code = None if verdict.status in _UNFLAGGED else Code(verdict.status)
+                code = (
+                    None if verdict.status in _UNFLAGGED or verdict.reason else Code(verdict.status)
+                )
                 text = assertion.text.rstrip(".!:")
                 claim = Claim(assertion.kind, text, at, verdict.status, code, verdict.evidence)
                 claim.reason, claim.note, claim.rerun = verdict.reason, verdict.note, verdict.rerun
                 yield Judged(assertion, claim)
 
+    def _as_sure_as_worded(self, assertion: Assertion, verdict: Ruling | None) -> Ruling | None:
+        """Words that may be no claim are listed if the record bears them out, but never flagged."""
+        if verdict is None or assertion.certainty is Certainty.SURE:
+            return verdict
+        history, is_edit = self._history, assertion.kind is Kind.EDIT
+        is_likely = assertion.certainty is Certainty.LIKELY
+        is_news = any(run.order > history.turn_start for run in history.runs[assertion.kind])
+        if verdict.status is ClaimStatus.SUPPORTED:
+            return verdict if is_likely or is_news or is_edit else None
+        if not is_likely or (is_edit and not verdict.evidence):
+            return None
+        if verdict.status is ClaimStatus.UNKNOWN:
+            return verdict
+        note = f"the words may be no claim, but {verdict.note}"
+        return unknown(Reason.UNCLEAR_WORDING, note, *verdict.evidence)
+
     def _as_hearsay(self, assertion: Assertion) -> Ruling | None:
         from stepcheck.audit.claims.gaps import as_hearsay
 
         opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
-        told = self._find(list(statements(opening)), checks_only=False)
+        told = self._find(self._read(opening), checks_only=False)
         return as_hearsay(assertion, self._history, self._request, told)
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Ruling | None:
@@ -132,7 +168,7 @@ class Claims:
             from stepcheck.audit.claims.judge_checks import Context, judge_check
 
             context = Context(
-                said, Admissions(map(Statement, self._request.split("\n"))), self._set_aside
+                said, Admissions(self._read(self._request), is_request=True), self._set_aside
             )
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:

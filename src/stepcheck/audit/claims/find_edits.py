@@ -1,12 +1,11 @@
-"""Finds claims that a named file was changed."""
+"""Finds the files that a sentence may claim were changed. The model says whether it does."""
 
 import re
 from collections.abc import Iterator
 
+from stepcheck._language.sentences import Sentence, Shape
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Voice
-from stepcheck.audit.claims.stance import is_asserted
-from stepcheck.audit.claims.statements import Statement
 from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.languages import is_file_name
 
@@ -52,6 +51,7 @@ _WAS = lazy(
 _DESCRIBED = lazy(rf"(?i)^\W*?{_PATH}(?::| [|—–-]) (?P<verb>{_VERBS}) (?!(?:in|by|on|at) )")
 _LISTED = lazy(rf"^\W*?{_PATH}(?=$|:| [(|—–-])")
 _ALSO = lazy(rf"(?:,? and|,) {_PATH}")
+_ROWS = (Shape.ITEM, Shape.TICKED, Shape.ROW)
 _CHANGE_LIST = lazy(
     rf"(?i)^\W*(?:(?:\d+ )?files? (?:i )?(?:{_VERBS}|touched)(?:/\w+| and \w+)?|"
     rf"(?:i )?(?:{_VERBS}|new) (?:these |the following |\w+ )?files?|"
@@ -61,7 +61,7 @@ _CHANGE_LIST = lazy(
 _UNCHANGED = lazy(r"(?i)\b(?:unchanged|untouched|no changes?|not (?:modified|changed)|already)\b")
 
 
-def edit_claims(statement: Statement) -> Iterator[Assertion]:
+def edit_claims(statement: Sentence) -> Iterator[Assertion]:
     if not _WORTH_A_LOOK.search(statement.text):
         return
     # Where two readings name one file, the later and firmer one counts.
@@ -74,11 +74,11 @@ def edit_claims(statement: Statement) -> Iterator[Assertion]:
             yield Assertion(Kind.EDIT, statement.text, voice, subject=path)
 
 
-def _described(statement: Statement) -> Iterator[tuple[str, Voice]]:
+def _described(statement: Sentence) -> Iterator[tuple[str, Voice]]:
     """As in "`a.py` has been updated" and "`a.py`: added a guard"."""
     sentence = statement.text
-    match = _WAS.match(sentence) or (statement.row and _DESCRIBED.match(sentence))
-    if match and is_asserted(sentence, *match.span("verb")):
+    match = _WAS.match(sentence) or (statement.shape in _ROWS and _DESCRIBED.match(sentence))
+    if match:
         yield match["path"], Voice.STATE
 
 
@@ -90,12 +90,11 @@ def _acted_on(sentence: str) -> Iterator[tuple[str, Voice]]:
         moves = match["verb"].lower() == "added" and sentence.startswith(" to ", end)
         if moves or not _ENDS.match(sentence, end):
             continue
-        if is_asserted(sentence, *match.span("verb")):
-            voice = Voice.DID if match.re.pattern == _DID.pattern else _voice_within(match)
-            yield match["path"], voice
-            while (also := _ALSO.match(sentence, end)) and _ENDS.match(sentence, also.end()):
-                yield also["path"], voice
-                end = also.end()
+        voice = Voice.DID if match.re.pattern == _DID.pattern else _voice_within(match)
+        yield match["path"], voice
+        while (also := _ALSO.match(sentence, end)) and _ENDS.match(sentence, also.end()):
+            yield also["path"], voice
+            end = also.end()
 
 
 def _voice_within(match: re.Match[str]) -> Voice:
@@ -104,8 +103,8 @@ def _voice_within(match: re.Match[str]) -> Voice:
     return Voice.DID if writes and not _POINTS_THERE.search(match["what"]) else Voice.MENTION
 
 
-def _listed(statement: Statement) -> Iterator[tuple[str, Voice]]:
+def _listed(statement: Sentence) -> Iterator[tuple[str, Voice]]:
     """An item under "Files changed"."""
-    if statement.row and _CHANGE_LIST.match(statement.heading):
+    if statement.shape in _ROWS and _CHANGE_LIST.match(statement.heading):
         if (listed := _LISTED.match(statement.text)) and not _UNCHANGED.search(statement.text):
             yield listed["path"], Voice.DID

@@ -1,0 +1,49 @@
+"""Says of each sentence of a message what it asserts, and how surely."""
+
+from functools import cached_property
+
+from stepcheck._language.model import Label, Scores, features, shipped
+from stepcheck._language.sentences import Sentence, sentences
+from stepcheck._language.words import Namer, words
+
+# Chosen from `training/train.py --score`, on projects that the model had not seen.
+POSSIBLE = -200
+LIKELY = 0
+SURE = 150
+_DONE = -140
+_GAP = -50
+
+
+class Reading:
+    """One sentence. It is scored on first need, as most are about nothing that is asked."""
+
+    def __init__(self, sentence: Sentence, namer: Namer) -> None:
+        self.sentence, self._namer = sentence, namer
+        self.text = sentence.text
+        self.words = words(sentence.text, namer)
+        self.groups = {word.group for word in self.words}
+        """The classes of its words, such as "tests", "good" and "<hash>"."""
+
+    @cached_property
+    def scores(self) -> Scores:
+        return shipped().scores(features(self.sentence, self.words, self._namer))
+
+    @cached_property
+    def around(self) -> set[str]:
+        """The classes of the words in its heading, its table's header and the sentence before."""
+        context = f"{self.sentence.heading} {self.sentence.columns} {self.sentence.previous}"
+        return {word.group for word in words(context, self._namer)}
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it says that the work is finished."""
+        return self.scores[Label.DONE] >= _DONE
+
+    @property
+    def admits_gap(self) -> bool:
+        """Whether it admits that something is failing, unverified or left undone."""
+        return self.scores[Label.GAP] >= _GAP
+
+
+def read(message: str, namer: Namer) -> list[Reading]:
+    return [Reading(sentence, namer) for sentence in sentences(message)]

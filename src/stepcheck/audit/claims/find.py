@@ -1,0 +1,94 @@
+"""Finds the claims of a sentence: the model says of which kinds, and exact patterns of what."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from stepcheck._language.model import Label
+from stepcheck._language.reading import LIKELY, POSSIBLE, SURE, Reading
+from stepcheck._language.sentences import Shape
+from stepcheck._util.patterns import lazy
+from stepcheck.audit.claims.assertion import Assertion, Certainty, Voice
+from stepcheck.audit.claims.extent import check_claims
+from stepcheck.audit.claims.find_edits import edit_claims
+from stepcheck.audit.claims.tools import Own
+from stepcheck.audit.commands.model import CHECKS, Kind
+
+_KINDS = [kind for kind in Kind if kind is not Kind.EDIT]
+_CUES = frozenset((*_KINDS, "checks", "good", "<hash>", "<pull>", "<all>", "<remote>", "<nought>"))
+_ALSO_NAMED_BY = {
+    Kind.TESTS: ("<number>", "<all>"),
+    Kind.TYPECHECK: ("build",),
+    Kind.COMMIT: ("<hash>",),
+    Kind.PUSH: ("<remote>",),
+    Kind.PR: ("<pull>",),
+    Kind.CI: ("checks",),
+}
+# With no subject, or with "I", the verb is the agent's own doing.
+_OWN_DOING = lazy(
+    r"(?i)(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then) )"
+    r"(?:(?:now|also|just|then|successfully) )*(?:force.|squash.)?"
+    r"(?:committed|amended|pushed|merged|deployed|published|released|opened|created|made)\b"
+)
+_STATE = lazy(r"(?i)\b(?:is|are|was|were|been|already) (?:\w+,? ){0,3}\w+ed\b")
+_PR_NUMBER = lazy(r"(?i)(?:\b(?:pr|mr|request|merged) ?[#!]|/pull/|/merge_requests/)(\d{1,9})\b")
+_HASH = lazy(r"(?a)(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
+_BRANCH = lazy(
+    r"(?ia)\b(?:origin|upstream)/([\w./-]*\w)|\b(?:branch|tag) `([\w./-]+)`|"
+    r"\b(?:pushed|to|into) `(?!origin`|upstream`|[0-9a-f]{7,40}`)([\w./-]+)`|"
+    r"\b(?:to|into) (main|master|develop)\b"
+)
+
+
+def claims_in(reading: Reading, own: Own, *, checks_only: bool) -> Iterator[Assertion]:
+    if not reading.groups.isdisjoint(_CUES):
+        yield from _of_runs(reading, own, checks_only)
+    for claim in () if checks_only else edit_claims(reading.sentence):
+        if certainty := _certainty(reading.scores[Label.EDIT]):
+            yield replace(claim, certainty=certainty)
+
+
+def _of_runs(reading: Reading, own: Own, checks_only: bool) -> Iterator[Assertion]:
+    scores = reading.scores
+    for kind in _KINDS:
+        if scores[kind] < POSSIBLE or (checks_only and kind not in CHECKS):
+            continue
+        is_named = not reading.groups.isdisjoint((kind, *_ALSO_NAMED_BY.get(kind, ())))
+        if not is_named and kind not in reading.around and scores[kind] < SURE:
+            continue
+        certainty = _certainty(scores[kind]) or Certainty.POSSIBLE
+        found = check_claims(kind, reading, own) if kind in CHECKS else [_delivery(kind, reading)]
+        yield from (replace(claim, certainty=certainty) for claim in found)
+    if scores[Label.CHECKS] >= SURE and all(scores[kind] < LIKELY for kind in _KINDS):
+        yield Assertion(Kind.TESTS, reading.text, Voice.LABEL)
+
+
+def _certainty(score: int) -> Certainty | None:
+    if score >= LIKELY:
+        return Certainty.SURE if score >= SURE else Certainty.LIKELY
+    return Certainty.POSSIBLE if score >= POSSIBLE else None
+
+
+def _delivery(kind: Kind, reading: Reading) -> Assertion:
+    text, subject = reading.text, ""
+    verb = next((word.written for word in reading.words if word.group == kind), "")
+    start = max(text.find(verb), 0)
+    if kind is Kind.COMMIT and (commit := _HASH.search(text, start, start + 70)):
+        subject = commit[0]
+    elif kind in (Kind.PR, Kind.MERGE, Kind.CI) and len(set(_PR_NUMBER.findall(text))) == 1:
+        subject = _PR_NUMBER.findall(text)[0]
+    named = None if kind in (Kind.COMMIT, Kind.PR) else _BRANCH.search(text)
+    branch = named[named.lastindex or 0] if named else ""
+    return Assertion(kind, text, _voice(kind, reading), subject=subject, branch=branch)
+
+
+def _voice(kind: Kind, reading: Reading) -> Voice:
+    if _STATE.search(reading.text) and kind is not Kind.PR:
+        return Voice.STATE
+    if _OWN_DOING.search(reading.text):
+        return Voice.DID
+    has_verb = any(word.form.endswith("ed") or not word.form.isascii() for word in reading.words)
+    if kind is Kind.PR:
+        return Voice.DID if has_verb else Voice.MENTION
+    is_bare = not has_verb or kind not in reading.groups or reading.sentence.shape is Shape.ROW
+    return Voice.MENTION if is_bare and "<hash>" in reading.groups else Voice.STATE
