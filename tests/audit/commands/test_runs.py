@@ -177,6 +177,11 @@ CALLS = [
     ("oxlint lint failed", "oxlint | tail", "a.js:1:2: error eslint(no-debugger): not allowed"),
     ("node --test tests empty", "node --test --test-name-pattern z", NODE.format("ok.test.js")),
     ("node --test tests passed", "node --test --test-name-pattern add", NODE.format("adds")),
+    ("gofmt lint passed", "gofmt -l ."),
+    ("gofmt lint unknown", "gofmt -l .", "cart/total.go"),
+    ("git diff --check lint passed", "git diff --cached --check"),
+    ("bandit lint passed", "bandit -qr app 2>&1 | tail", "[tester]\tWARNING\tnosec encountered"),
+    ("markdownlint lint passed", "markdownlint-cli2 | tail -1", "Summary: 0 issues in 0 files"),
     # What filters leave.
     ("cargo test tests passed", "cargo test 2>&1 | tail -6", DOC_TESTS),
     ("cargo test tests unknown", "cargo test cart 2>&1 | tail -6", DOC_TESTS),

@@ -253,9 +253,9 @@ class _Observer:
 
     @cached_property
     def _named_by_hooks(self) -> set[Kind]:
-        return {
-            k for line in lines.hook_lines(self._shell_result.output) for k in kinds_named(line)
-        }
+        output = self._shell_result.output
+        named = {kind for line in lines.hook_lines(output) for kind in kinds_named(line)}
+        return named | {Kind.LINT} if lines.ran_lint_staged(output) else named
 
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> CheckRun:
         role, command = self._roles[index], self._commands[index]

@@ -63,6 +63,10 @@ class ResultReader:
             return _UNSEEN if self._may_have_moved_on(index, kind) else _UNFINISHED
         if self._left_running(index):
             return _UNFINISHED
+        if self._roles[index].tool in programs.LIST_FILES:
+            names_files = any(line.endswith(".go") for line in self._remarks(index))
+            if names_files or not self._attribution.succeeded >> index & 1:
+                return (None if names_files else self._quiet_pass(index, kind, None)) or _UNSEEN
         if self._attribution.succeeded >> index & 1:
             return self._idle(index, kind) or (Result.PASSED, "exited with status 0")
         if self._is_one_of_several(index, kind, inner):

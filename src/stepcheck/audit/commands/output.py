@@ -74,7 +74,10 @@ _CI_JOB = lazy(
 _BANNER = lazy(r"\S+@\S* ")
 _UNCAUGHT = lazy(r"^[\w.]{0,60}(?:Error|Exception)\b.*", re.MULTILINE)
 _SCRIPT = lazy(r"^> (?:(\S{1,200}@\S{0,50}) )?([\w:-]{1,60})(?: .*)?\n> (.{1,300})$", re.MULTILINE)
-_ASIDE = lazy(r"[$>] |npm (?:notice|warn)|Shell cwd was reset|\[This command modified ")
+_ASIDE = lazy(
+    r"[$>] |npm (?:notice|warn)|\[[a-z]+\]\t(?:INFO|WARNING)\t"
+    r"|Shell cwd was reset|\[This command modified "
+)
 _TROUBLE = lazy(
     r"\w[:(]\d+[:,)]|\d:\d+ +[a-z]| line \d|[✖✗✘×❌]|\*\*\*|"
     r"(?i:err(?:or|!|_)|fail|fatal|warn|problem|issue|cannot|can't|could ?n|unable|invalid|denied"
@@ -125,6 +128,10 @@ def is_hook_row(summary: Summary) -> bool:
 
 def has_hook_table(output: str) -> bool:
     return holds_any(output, ("...Passed", "check)Skipped"))
+
+
+def ran_lint_staged(output: str) -> bool:
+    return holds_any(output, ("Running tasks for staged files", "modifications from tasks"))
 
 
 def finished_scripts(output: str) -> tuple[set[str], str]:

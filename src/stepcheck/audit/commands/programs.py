@@ -93,6 +93,7 @@ FORMATTERS: dict[str, str] = {
         "go": "gofmt, goimports, gofumpt, go fmt, golangci-lint fmt",
         "rust": "cargo fmt, rustfmt",
         "c": "clang-format",
+        "": "git diff --check",
         "dotnet": "dotnet format",
         "php": "php-cs-fixer, pint, phpcbf",
         "swift": "swiftformat, swift format",
@@ -166,6 +167,8 @@ SPEAKS_LIKE = {
     "cargo clippy": "cargo build",
 }
 """Checkers that print lines which the summaries' tables give to another."""
+LIST_FILES = frozenset({"gofmt", "goimports", "gofumpt"})
+"""With `-l` or `-d` they only name the files to reformat, and exit with 0 all the same."""
 TELL_OF_FAILURE = frozenset({"make", "gmake", "just", "task", "mise", "pnpm", "bun", "composer"})
 """Task runners whose last line says so whenever a task fails."""
 

@@ -106,6 +106,8 @@ def _role(name: str, argv: Argv, own: OwnChecks) -> Role:
         ):
             selectors = selectors_in(words[len(prefix) :])
             return Role(Purpose.CHECK, " ".join(prefix), kinds, selectors=selectors, is_task=True)
+    if (name, *argv[1:2]) == ("git", "diff") and "--check" in argv:
+        return Role(Purpose.CHECK, "git diff --check", (Kind.LINT,), quiet=True)
     for names, purpose in _BY_NAME:
         if name in names:
             return Role(purpose, name)
@@ -218,6 +220,11 @@ def _listed_role(name: str, args: Argv) -> Role | None:
         tool = " ".join((name, *args[:length]))
         rest = args[length:]
         if (ecosystem := programs.FORMATTERS.get(tool)) is not None:
+            if tool in programs.LIST_FILES and "-w" not in rest and {"-l", "-d"} & {*rest}:
+                paths = paths_in(tool, rest, (Kind.LINT,))
+                return Role(
+                    Purpose.CHECK, tool, (Kind.LINT,), ecosystem="go", quiet=True, paths=paths
+                )
             if _CHECK_ONLY.isdisjoint(rest):
                 return Role(Purpose.FORMAT, tool)
             return Role(

@@ -246,9 +246,17 @@ DOCUMENTS = (
     tool(
         "markdownlint",
         LINT,
-        close("Summary: ", r"Summary: 0 error", EMPTY, after=r"Linting: 0 file"),
-        close("Summary: ", r"Summary: (?P<failed>\d+) error\(s\)$"),
+        close("Summary: ", r"Summary: 0 ", EMPTY, after=r"Linting: 0 file"),
+        close("Summary: ", r"Summary: (?P<failed>\d+) (?:error\(s\)|issues? in \d+ files?)$"),
         error(" MD", r"(?P<unit>[^\s:]+):\d+(?::\d+)? (?:error )?MD\d{3}/", trails=True),
+    ),
+    tool(
+        "vale",
+        LINT,
+        close(
+            "suggestion|suggestions",
+            r"[✔✖] (?P<failed>\d+) errors?, \d+ warnings? and \d+ suggestions? in [1-9]",
+        ),
     ),
     tool(
         "mkdocs",
