@@ -157,7 +157,7 @@ def test_a_box_far_down_a_long_list(route):
     if route == "edit":
         session.edit("PLAN.md", old, new, before=before)
     elif route == "write":
-        session.write("PLAN.md", before.replace(old, new))
+        session.call("Write", {"file_path": f"{ROOT}/PLAN.md", "content": before.replace(old, new)})
     else:
         session.bash(r"sed -i '2500s/\[ \]/[x]/' PLAN.md")
     report = session.audit()

@@ -89,7 +89,7 @@ def _is_its_work(call: FinishedCall, later: list[FinishedCall], tick: Tick) -> b
         return bool(tried - ran) and call.activity is Activity.RUN and not later
     own = affinity(call, order)
     is_its_turn = tick.announced or (own and order.needs_work)
-    if order.looks or not is_its_turn or any(affinity(call, step) > own for step in tick.others):
+    if order.looks or not is_its_turn or _is_for_another_step(call, tick):
         return False
     landed = [other for other in calls if other.edits or is_unrecognised_work(other)]
     if call.activity is Activity.EDIT:
@@ -98,7 +98,8 @@ def _is_its_work(call: FinishedCall, later: list[FinishedCall], tick: Tick) -> b
         if names_any(order, call.file_names):
             return not any(other.opaque or other.file_names & call.file_names for other in landed)
         return not landed and order.action is not Action.OPERATE
-    if any(after.edits or (after.ok and not after.only_looks) for after in later):
+    tries = (after for after in later if after.edits or (after.ok and not after.only_looks))
+    if not all(_is_for_another_step(after, tick) for after in tries):
         return False  # the agent went another way
     if order.expects_failure and not call.refused:
         return False
@@ -112,6 +113,11 @@ def _is_its_work(call: FinishedCall, later: list[FinishedCall], tick: Tick) -> b
     if not tick.announced:
         return not any(affinity(other, order) for other in landed)
     return not landed and order.needs_work and (bool(own) or len(calls) == 1)
+
+
+def _is_for_another_step(call: FinishedCall, tick: Tick) -> bool:
+    own = affinity(call, tick.order)
+    return any(affinity(call, step) > own for step in tick.others)
 
 
 def _unless_explained(call: FinishedCall, later: list[FinishedCall], tick: Tick) -> Judgement:
