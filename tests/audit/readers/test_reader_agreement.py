@@ -24,7 +24,7 @@ BAD = {
     "refused": [Change(), Refused("pytest"), PASS],
     "a silent failure": [Change(), Run("pytest >/dev/null", "", 1), PASS],
     "a failed script": [Change(), Run("npm test", "no such thing", 1), PASS],
-    "a failed build": [Change(), Run("make", "boom", 2), BUILD],
+    "a failed build": [Change(), Run("go build ./...", "boom", 2), BUILD],
     "a failed linter": [Change(), Run("npx eslint .", "Oops! Something went wrong!", 2), LINT],
     "a rejected push": [
         Change(),
