@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from stepcheck._util.patterns import lazy
@@ -20,6 +21,8 @@ _QUOTED_ESCAPE = lazy(r'\\([$`"\\\n])')
 _CAT_HEREDOC = lazy(rf"\$\(\s*+cat\s++< ({MARK}\d+)\s*+\)")
 _LONGEST_VALUE = 200
 _MOST_VALUES = 20
+_MOST_LINES = 500
+_ONE_LINE = ("command", "file_redirect", "redirected_statement")
 _ALWAYS_QUICK = 2_000  # bytes
 _CHUNK = 256
 _AS_ASCII = bytes(range(128)) + b"." * 128
@@ -75,8 +78,21 @@ def tree(text: str) -> Node | None:
         return None
     shared = bytearray(dotted)
     root = _parser().parse(shared).root_node
+    if swallowed := _swallowed_newlines(root, dotted):
+        for at in swallowed:
+            shared[at] = ord(";")
+        root = _parser().parse(shared).root_node
     shared[:] = data
     return root
+
+
+def _swallowed_newlines(root: Node, data: bytes) -> list[int]:
+    """After `a | b | c`, the grammar may read the next lines as further words of `c`."""
+    if data.count(b"|") < 2:
+        return []
+    ends = (match.end() - 1 for match in re.finditer(rb"[^\\\s] *+\n", data))
+    gaps = ((at, root.descendant_for_byte_range(at, at + 1)) for at in islice(ends, _MOST_LINES))
+    return [at for at, node in gaps if node is not None and node.type in _ONE_LINE]
 
 
 def _is_read_too_often(data: bytes) -> bool:

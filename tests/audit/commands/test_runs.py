@@ -86,6 +86,11 @@ CALLS = [
         1,
     ),
     ("ty typecheck passed", "mise run types | cat", f"[types] $ ty check\n{CLEAN}"),
+    (
+        "ruff lint passed",
+        "ls | sort | tail -5\n\necho --\nruff check 2>&1\nls | tail",
+        f"--\n{CLEAN}",
+    ),
     # Hooks and npm's lifecycle.
     (
         "ruff lint passed; black lint failed; mypy typecheck passed",
