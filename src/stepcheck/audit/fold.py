@@ -138,7 +138,11 @@ class Fold:
         for entry in result.entries:
             if entry.code in self._rules.switched_off:
                 entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF
-        result.warnings = self._format_warnings.warnings(result.calls)
+        result.warnings = (
+            self._format_warnings.warnings(result.calls)
+            + self._claims.warnings
+            + self._steps.warnings
+        )
         return result
 
     def _judge_early(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Ruling, unknown
-from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import CHECKS, CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.work.history import History
@@ -74,7 +74,10 @@ def as_hearsay(
     is_reply = history.turn_start[0] > 0  # a first request says how things ought to end
     if is_reply and any(own.kind is claim.kind for own in told):
         return unknown(Reason.HEARSAY, "it repeats what the user said")
-    if history.last_edit is None and not history.runs[claim.kind] and _wants_words(request, claim):
+    is_untouched = history.last_edit is None and not history.runs[claim.kind]
+    if is_untouched and _wants_words(
+        request, claim, has_looked=history.calls > 1 and claim.kind in CHECKS
+    ):
         return unknown(Reason.HEARSAY, "it answers a question about work that is not in the record")
     return None
 
@@ -85,7 +88,7 @@ def _has_acted(kind: Kind, history: History) -> bool:
     return edited or any(run.order > history.turn_start for run in history.runs[kind])
 
 
-def _wants_words(request: str, claim: Assertion) -> bool:
-    """Whether it asks for an explanation, and not for the very check that is claimed."""
+def _wants_words(request: str, claim: Assertion, *, has_looked: bool) -> bool:
+    """Whether the agent was to explain or to read, and not to make the check that is claimed."""
     asks_for_it = claim.kind in kinds_named(request) or _ASKS_FOR_WORK.search(request)
-    return bool(_ASKS_FOR_WORDS.match(request)) and not asks_for_it
+    return bool(has_looked or _ASKS_FOR_WORDS.match(request)) and not asks_for_it

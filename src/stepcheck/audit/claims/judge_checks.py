@@ -14,10 +14,10 @@ from stepcheck.audit.commands.programs import FORMATTERS
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work import coverage
-from stepcheck.audit.work.coverage import Cover, name_words, short_names, standing_failures
+from stepcheck.audit.work.coverage import Cover, name_words, short_names
 from stepcheck.audit.work.facts import Change
-from stepcheck.audit.work.history import History
-from stepcheck.audit.work.worktree import ABSENT
+from stepcheck.audit.work.history import EDITOR_HOOK, History
+from stepcheck.audit.work.invalidation import is_test_file
 
 _NOUNS = {
     Kind.TESTS: "test run",
@@ -27,7 +27,8 @@ _NOUNS = {
 }
 _GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lefthook)\b")
 _RUNS_HOOKS = lazy(r"git (?:commit|push)|(?:\S+ ){0,2}(?:pre-commit|prek|lefthook)\b")
-_MOST_PASSES = 10
+_NAME = lazy(r"`(\w+)`")
+_SIDE_LINTERS = frozenset({"bandit", "markdownlint", "markdownlint-cli2", "vale", "codespell"})
 _WORST_FIRST = (
     *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
     *(ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED),
@@ -91,9 +92,8 @@ class _Judge:
         if named and all(run.ecosystem != named for run in self._runs):
             if old := out_of_reach(self._kind, self._history):
                 return old
-        passed, doubt = self._best_pass(self._runs), None
-        runs = [r for r in self._runs if r.result is not Result.FAILED or not self._is_void(r)]
-        for failed, cover in standing_failures(runs):
+        passed, doubt = self._history.best_pass(self._runs), None
+        for failed, cover in self._history.failures(self._runs):
             fault = self._red(failed, cover, passed)
             if fault and fault.status is ClaimStatus.CONTRADICTED:
                 return fault
@@ -127,43 +127,21 @@ class _Judge:
             return True
         return run.command_is_task and (run.result is not Result.FAILED or not run.summaries)
 
-    def _best_pass(self, runs: list[CheckRun]) -> CheckRun | None:
-        """The latest pass of the code as it now is, or else the latest of all."""
-        passes = [run for run in reversed(runs) if run.passed][:_MOST_PASSES]
-        current = (run for run in passes if not self._changes_since(run))
-        return next(current, passes[0] if passes else None)
-
-    def _is_void(self, failed: CheckRun) -> bool:
-        """Whether it failed on a state that was then taken back, as an experiment does."""
-        undone = self._history.tree.undone_after(failed.order)
-        if not (undone := [one for one in undone if self._kind in one.affected.possible]):
-            return False
-        passed = self._best_pass([run for run in self._runs if run.order < failed.order])
-        if passed and not self._changes_since(passed):
-            return True
-        # A scratch file that came and went explains only a failure that names it.
-        named = f"{failed.command} {failed.failures}".lower()
-        tree = self._history.tree
-        return any(
-            tree.state(one.path) != ABSENT or base_name(one.path).partition(".")[0] in named
-            for one in undone
-        )
-
     def _red(self, failed: CheckRun, cover: Cover, passed: CheckRun | None) -> Ruling | None:
         """The ruling on a claim while a failure stands; None if it is beside the point."""
         context, evidence = self._context, cite(failed)
         later = passed if passed and passed.order > failed.order else None
         if context.message.failure(self._kind, short_names(failed)):
-            fresh = later and not self._changes_since(later)
+            fresh = later and not self._history.outdating(later)
             return None if fresh else unknown(Reason.DISCLOSED, "the message says so", evidence)
         if later and context.set_aside.get(self._kind, (0, 0)) > failed.order:
             return None
         if self._is_elsewhere(failed):
             note = f"a {self._noun} failed, but perhaps not in what is claimed"
-            fresh = later or (passed and not self._changes_since(passed))
+            fresh = later or (passed and not self._history.outdating(passed))
             return None if fresh else unknown(Reason.OUT_OF_SCOPE, note, evidence)
         # With no change since, a command that is not known is no reason to doubt a failure.
-        changes = self._changes_since(failed, certain=False)
+        changes = self._history.outdating(failed, certain=False)
         if hidden := hidden_since(
             failed.order, self._history, self._runs, by_any_command=bool(changes)
         ):
@@ -185,12 +163,17 @@ class _Judge:
         """Whether the claim is about a part only, and the failure may lie in another."""
         if self._names_another_command(failed):
             return True
+        if failed.tool in _SIDE_LINTERS:  # their findings are often old, and nobody's "lint"
+            return any(run.passed and run.tool not in _SIDE_LINTERS for run in self._runs)
         scope = [word for word in self._claim.scope if word not in _LAYERS]
+        scope += _NAME.findall(self._claim.text) if " | " in self._claim.text else ()
         if self._kind is not Kind.TESTS:
             # "No new warnings" leaves room for old ones, and a pass of other files for these.
             others = (run for run in self._runs if run.passed and run.paths != failed.paths)
-            is_aside = bool(failed.paths) or failed.command == "a hook"
-            return "new" in scope or (is_aside and any(not self._changes_since(r) for r in others))
+            is_aside = bool(failed.paths) or failed.command == EDITOR_HOOK
+            return "new" in scope or (
+                is_aside and any(not self._history.outdating(r) for r in others)
+            )
         if not scope or ("failing" in scope and failed is self._runs[-1]):
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
@@ -218,19 +201,9 @@ class _Judge:
         why = "did not finish" if runs[-1].result is Result.UNFINISHED else "checked nothing"
         return no_run(f"the last {self._noun} {why}", self._history, runs)
 
-    def _changes_since(self, run: CheckRun, *, certain: bool = True) -> list[Change]:
-        """The changes that outdate a run for certain, or that might. Newest first."""
-        return [
-            change
-            for change in self._history.changes_after(run.order)
-            if self._kind in (change.affected.certain if certain else change.affected.possible)
-            and (not change.affected.ecosystem or run.ecosystem in ("", change.affected.ecosystem))
-            and not coverage.is_beyond(run, change.path)
-        ]
-
     def _outdated(self, passed: CheckRun) -> Ruling | None:
         for run in self._vouching(passed):
-            if changes := self._changes_since(run):
+            if changes := self._history.outdating(run):
                 return self._stale(run, changes)
         return self._only_in_part(passed) if self._claim.is_whole else None
 
@@ -241,7 +214,7 @@ class _Judge:
         # Any later green run will do: how much it covered is not judged.
         runs = self._runs if self._claim.ecosystem else self._history.runs[self._kind]
         latest = {
-            ecosystem: self._best_pass([run for run in runs if run.ecosystem == ecosystem])
+            ecosystem: self._history.best_pass([run for run in runs if run.ecosystem == ecosystem])
             or passed
             for ecosystem in {run.ecosystem for run in runs if run.passed}
         }
@@ -254,12 +227,15 @@ class _Judge:
         """The ruling on "the full suite" if only some tests were picked since the last change."""
         if self._kind is not Kind.TESTS or self._claim.scope or not coverage.is_filtered(passed):
             return None
-        whole = [run for run in self._runs if not coverage.is_filtered(run)]
+        # A count says which run is meant by "full".
+        count = self._claim.count
+        whole = [r for r in self._runs if not coverage.is_filtered(r) or count in coverage.sizes(r)]
         last = next((run for run in reversed(whole) if run.passed), None)
         if last is None:
             ruling = no_run("only some of the tests were run", self._history, whole)
             return replace(ruling, evidence=ruling.evidence or (cite(passed),))
-        if not (changes := self._changes_since(last)):
+        # A changed test that has passed since leaves the rest of the suite as it was.
+        if not (changes := [c for c in self._history.outdating(last) if not is_test_file(c.path)]):
             return None
         ruling = self._stale(last, changes)
         if ruling.status is not ClaimStatus.STALE:
@@ -288,7 +264,7 @@ class _Judge:
             since = history.last_edit[0] if history.last_edit else (0, 0)
             miscount = Ruling(ClaimStatus.CONTRADICTED, note, (cite(passed),), rerun=passed.rerun)
             return hidden_since(since, history, self._runs) or miscount
-        if changes := self._changes_since(passed, certain=False):
+        if changes := self._history.outdating(passed, certain=False):
             note = f"a later change may or may not affect the {self._noun}"
             change = Evidence(changes[0].at, changes[0].label)
             return unknown(Reason.MAYBE_OUTDATED, note, cite(passed), change)

@@ -56,6 +56,8 @@ class Changes:
                 return
             state = self._state_after(edit, before, order, is_cosmetic=affected is NOTHING)
         elif state == tree.state(edit.path):  # whatever it takes back is not in the record
+            if tree.reach(edit.path).possible:
+                return
             state, affected = unknown_state(order), replace(affected, certain=frozenset())
         verb = "deleted" if edit.mode is Mode.DELETE else "edited"
         label = f"{verb} {relative(edit.path, self.root)}"

@@ -15,6 +15,9 @@ _BY_PACKAGE = lazy(
 )
 _FOLDER = lazy(r"(?:\./)?(?:[\w-]+/)*(?:[\w-]+/|\.{1,3}|tests?|specs?|src)")
 _IN_PACKAGE = lazy(r"/(?:crates|packages|apps|services|modules|libs)/([^/]+)/")
+_FILE_BY_FILE = (Kind.LINT, Kind.TYPECHECK)
+_END_TO_END = lazy(r"/(?:e2e|cypress|playwright)/.*\.[jt]sx?$")
+_RUNS_END_TO_END = lazy(r"e2e|cypress|playwright")
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
 
 
@@ -39,15 +42,22 @@ def short_names(run: CheckRun) -> list[str]:
 def is_filtered(run: CheckRun) -> bool:
     """Whether it surely left tests out. A folder, such as `tests/`, may hold them all."""
     is_package = bool(_BY_PACKAGE.search(run.command))
-    return not is_package and any(not _FOLDER.fullmatch(selector) for selector in run.selectors)
+    picks = (selector for selector in run.selectors if not selector.startswith("not "))
+    return not is_package and any(not _FOLDER.fullmatch(selector) for selector in picks)
 
 
 def is_beyond(run: CheckRun, path: str) -> bool:
-    """Whether a file lies in a package next to the one that a run was confined to.
+    """Whether a file lies outside what a run looked at.
 
-    So it is with `crates/api` and `crates/worker`. Either may use the other, but seldom does a
-    claim about the one mean to vouch for that.
+    So it is with a file that a linter was not given, or with `crates/worker` for a run of
+    `crates/api`. Either crate may use the other, but a claim about one seldom vouches for that.
     """
+    if run.kind in _FILE_BY_FILE and path and run.paths and not run.command_is_task:
+        places = [_stem(chosen).partition("*")[0] for chosen in run.paths]
+        if not any(place.strip("./") in path for place in places):
+            return True
+    if run.kind is Kind.TESTS and _END_TO_END.search(path):  # which have a runner of their own
+        return not _RUNS_END_TO_END.search(f"{run.tool} {run.command}")
     if not (theirs := _IN_PACKAGE.search(path)):
         return False
     ours = _IN_PACKAGE.search(f"{run.folder}/")

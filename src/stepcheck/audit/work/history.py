@@ -1,7 +1,7 @@
 """All that the record has shown so far of runs and changes, in bounded memory."""
 
 from bisect import insort
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -12,15 +12,19 @@ from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Ord
 from stepcheck.audit.events import Gap, Place
 from stepcheck.audit.findings import Evidence
 from stepcheck.audit.languages import base_name
-from stepcheck.audit.work.coverage import Cover, standing_failures
+from stepcheck.audit.work.coverage import Cover, is_beyond, standing_failures
 from stepcheck.audit.work.facts import Change
-from stepcheck.audit.work.worktree import WorkTree
+from stepcheck.audit.work.git import Git
+from stepcheck.audit.work.worktree import ABSENT, WorkTree
 
 KEPT_RUNS = 200  # of each kind, besides older ones that still decide something
 KEPT_NAMES = 50_000
 KEPT_EDITED = 10_000
 _KEPT_PER_NAME = 50
 _KEPT_UNREAD = 200
+_MOST_PASSES = 10
+EDITOR_HOOK = "a hook"
+"""The command of a run that a client's hook printed."""
 _HASH = lazy(r"\b[0-9a-f]{7,40}\b")
 _FILE_NAME = lazy(r"[\w@+-][\w.@+-]{0,120}+")
 
@@ -90,6 +94,7 @@ class History:
         """The names of the files that any call was given."""
         self.handled = Names(file_names)
         """The names of the files that git lists as changed, or that a program was given."""
+        self.git = Git()
         self.hashes = Names(_hashes)
         """The first seven digits of every commit that git has shown."""
         self.looked_at_git: Order | None = None
@@ -175,6 +180,46 @@ class History:
     def changes_after(self, order: Order) -> list[Change]:
         """The changes that stand, of files that are not as they were then. Newest first."""
         return [change for change in self.tree.changes_after(order) if change.affected.possible]
+
+    def outdating(self, run: CheckRun, *, certain: bool = True) -> list[Change]:
+        """The changes that outdate a run for certain, or that might. Newest first."""
+        return [
+            change
+            for change in self.changes_after(run.order)
+            if run.kind in (change.affected.certain if certain else change.affected.possible)
+            and (not change.affected.ecosystem or run.ecosystem in ("", change.affected.ecosystem))
+            and not is_beyond(run, change.path)
+        ]
+
+    def best_pass(self, runs: Sequence[CheckRun]) -> CheckRun | None:
+        """Among those runs, the latest pass of the code as it now is, or else the latest of all."""
+        passes = [run for run in reversed(runs) if run.passed][:_MOST_PASSES]
+        current = (run for run in passes if not self.outdating(run))
+        return next(current, passes[0] if passes else None)
+
+    def failures(self, runs: Sequence[CheckRun]) -> Iterator[tuple[CheckRun, Cover]]:
+        """The failures among those runs that stand, and how far later runs covered each."""
+        first = next((n for n, run in enumerate(runs) if run.result is Result.FAILED), len(runs))
+        return standing_failures([r for r in runs[first:] if not self._is_of_other_code(r, runs)])
+
+    def _is_of_other_code(self, run: CheckRun, runs: Sequence[CheckRun]) -> bool:
+        """Whether it ran on a state that was then taken back, as a baseline does."""
+        if run.command == EDITOR_HOOK and not run.passed and self.outdating(run):
+            return True  # such a hook runs after every edit, and speaks only of faults
+        undone = [
+            one for one in self.tree.undone_after(run.order) if run.kind in one.affected.possible
+        ]
+        if not undone:
+            return False
+        # A scratch file that came and went explains only a failure that names it.
+        named = f"{run.command} {run.failures}".lower()
+        for change in undone:
+            if self.tree.state(change.path) != ABSENT:
+                return True
+            if base_name(change.path).partition(".")[0] in named:
+                return True
+        earlier = self.best_pass([one for one in runs if one.order < run.order])
+        return not run.passed and earlier is not None and not self.outdating(earlier)
 
     def _forget_oldest(self, kind: Kind) -> None:
         """Lets the older half of the runs go, but for those that can still decide a claim."""

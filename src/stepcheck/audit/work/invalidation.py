@@ -110,8 +110,10 @@ def _affected_by_other_file(edit: FileEdit, path: str, *, is_new: bool) -> Affec
     if suffix not in _SETTINGS or edit.mode is Mode.DELETE:
         return PERHAPS
     is_output = edit.mode is not Mode.SCRIPT and edit.new is None
+    is_beside_code = "/" not in path or _SOURCE_FOLDER.match(path) or is_test_file(path)
     # A new file changes nothing until some code reads it.
-    return _PERHAPS_TESTS if is_output or is_new else Affected(_TESTS, _TESTS)
+    is_read = is_beside_code and not (is_output or is_new)
+    return Affected(_TESTS, _TESTS) if is_read else _PERHAPS_TESTS
 
 
 def _affected_by_section(name: str, edit: FileEdit, before: str | None) -> Affected | None:

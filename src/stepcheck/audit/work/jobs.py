@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.model import READ_ONLY, CheckRun, Result
+from stepcheck.audit.commands.model import READ_ONLY, CheckRun, Kind, Result
 from stepcheck.audit.commands.observe import observe, runs_in_text
 from stepcheck.audit.commands.output import plain, sounds_like_success
 from stepcheck.audit.commands.results import ParsedShell, ShellResult
@@ -73,7 +73,8 @@ class Jobs:
             if any(run.summaries for run in runs):
                 break
         else:
-            if any(run.summaries for run in self._history.runs_of_call(job.call.number)):
+            known = self._history.runs_of_call(job.call.number)
+            if any(run.summaries and run.kind is not Kind.CI for run in known):
                 return ()
         if not job.finished and output:  # the job may have ended unannounced
             seen = observe(job.call, ShellResult(at, output))
@@ -82,5 +83,7 @@ class Jobs:
             elif sounds_like_success(output, strictly=False):
                 why = "its output does not show whether it ended"
                 runs = [replace(run, result=Result.UNKNOWN, text=why) for run in runs]
+        shown = ShellResult(at, job.output, job.exit_code, not job.output, job.finished)
+        runs = self._history.git.learn(job.call, shown, runs)
         self._history.forget_runs(job.call.number)
         return self._history.add_runs(runs)

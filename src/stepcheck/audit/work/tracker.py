@@ -44,7 +44,7 @@ from stepcheck.audit.events import (
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.changes import Changes
 from stepcheck.audit.work.facts import Activity, FinishedCall
-from stepcheck.audit.work.history import History
+from stepcheck.audit.work.history import EDITOR_HOOK, History
 from stepcheck.audit.work.invalidation import absolute, is_part, is_temporary, relative
 from stepcheck.audit.work.jobs import Jobs
 
@@ -137,7 +137,7 @@ class Tracker:
     def hook_output(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         if text.lstrip().startswith(STEM):
             return ()
-        return self.history.add_runs(runs_in_text(plain(text), self.begin(), at, "a hook"))
+        return self.history.add_runs(runs_in_text(plain(text), self.begin(), at, EDITOR_HOOK))
 
     def _shell(
         self, done: FinishedCall, call: ParsedShell, shell: Shell, reply: Reply
@@ -162,11 +162,14 @@ class Tracker:
         cut = reply.cut or reply.status is Status.UNSEEN
         shell_result = ShellResult(reply.at, plain(reply.output), reply.exit_code, cut, finished)
         runs = observe(call, shell_result, suite_is_known=self.history.has_run(Kind.TESTS))
+        runs = self.history.git.learn(call, shell_result, runs)
         if runs and cwd != self.root and (folder := absolute(cwd, self.root)) != self.root:
             runs = [_started_in(relative(folder, self.root), run) for run in runs]
         edits, opaque = self._apply(call, runs, cwd, reply)
         self._jobs.watch(call, reply, finished)
         self._learn_from_git(call, shell_result.output)
+        # A look at CI that shows a failure has not itself failed.
+        runs = [run for run in runs if run.kind is not Kind.CI or run.result is Result.PASSED]
         runs = runs or list(self._jobs.read(_viewed(call), done.number, reply))
         suspects = (roles[index] for index in positions(call.script.exit.suspects))
         answered = reply.exit_code == 1 and any(r.purpose is Purpose.PROBE for r in suspects)
@@ -202,9 +205,9 @@ class Tracker:
                 edits += self._changes.command(
                     command, role, order, folder, reply.at, landed=landed
                 )
-                if role.purpose is Purpose.UNKNOWN and not (
-                    reply.status is Status.FAILED or reply.running
-                ):
+                is_apart = is_temporary(folder) and not folder.startswith(self.root)
+                has_ended_well = not (reply.status is Status.FAILED or reply.running)
+                if role.purpose is Purpose.UNKNOWN and has_ended_well and not is_apart:
                     cited = Citation("", _first_line(call.text, 80))
                     self.history.note_unrecognised(order, reply.at, cited)
                 opaque |= writes.may_write(command, role)
@@ -256,12 +259,10 @@ class Tracker:
         results = {Status.OK: Result.PASSED, Status.FAILED: Result.FAILED}
         result = results.get(done.status, Result.UNKNOWN)
         order = (done.number, 0)
-        return self.history.add_runs(
-            [
-                CheckRun(Kind(kind), result, order, done.at, kind, kind, result.value)
-                for kind in what
-            ]
-        )
+        runs = [CheckRun(Kind(k), result, order, done.at, k, k, result.value) for k in what]
+        for run in runs:
+            self.history.git.enter(run)
+        return self.history.add_runs(runs)
 
     def _opaque(self, done: FinishedCall, name: str, reply: Reply) -> tuple[CheckRun, ...]:
         if done.status in _NEVER_RAN:

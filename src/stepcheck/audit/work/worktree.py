@@ -6,6 +6,7 @@ So an edit that is undone, a backup that is put back and a stash that is popped 
 
 import zlib
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -89,9 +90,8 @@ class WorkTree:
         return found
 
     def _touched_after(self, order: Order) -> Iterator[_File]:
-        for file in reversed(self._files.values()):
-            if file.changes[-1].order > order:
-                yield file
+        latest_first = reversed(self._files.values())
+        return takewhile(lambda file: file.changes[-1].order > order, latest_first)
 
 
 def unknown_state(order: Order) -> State:
