@@ -66,7 +66,9 @@ def joined(examples: list[Example], count: int) -> Iterator[Example]:
     """Joins two sentences into one, since a claim holds whatever else is said beside it."""
     chance = random.Random(0)
     short = [e for e in examples if len(e.sentence.text) < 140 and e.sentence.shape != "row"]
-    labelled = [e for e in short if e.labels and not e.sentence.heading.endswith(":")]
+    # A sentence that leans on its heading would mean something else beside another.
+    short = [e for e in short if e.source != "frames.tsv" and not _leans(e)]
+    labelled = [e for e in short if e.labels]
     for _ in range(count):
         main = chance.choice(labelled)
         other = chance.choice(labelled if chance.random() < 0.3 else short)
@@ -77,6 +79,11 @@ def joined(examples: list[Example], count: int) -> Iterator[Example]:
         sentence = replace(main.sentence, text=text)
         labels = main.labels | other.labels
         yield Example(sentence, labels, (main.unknown | other.unknown) - labels, "joined")
+
+
+def _leans(example: Example) -> bool:
+    heading = example.sentence.heading
+    return heading.endswith((":", "：")) or (bool(heading) and example.source.endswith(".tsv"))
 
 
 def real(wild: Path) -> Iterator[Example]:
@@ -99,7 +106,10 @@ def real(wild: Path) -> Iterator[Example]:
             yield example._replace(unknown=example.unknown | unasked, message=message)
     for row in partial:
         spans = [(start, end, _labels(labels)) for start, end, *labels in row["sentences"]]
-        yield from _labelled(texts[row["file"], row["line"]], spans, row["file"])
+        if (text := texts.get((row["file"], row["line"]))) is None:
+            place = f"{row['file']}:{row['line']}"
+            raise SystemExit(f"no final message is at {place}: correct references.jsonl")
+        yield from _labelled(text, spans, row["file"])
 
 
 def _labelled(text: str, spans: list[Span], file: str) -> Iterator[Example]:

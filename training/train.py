@@ -7,12 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from examples import Example, framed, joined, real, written
 from scipy.sparse import csr_matrix
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
+from examples import Example, framed, joined, real, written
 from stepcheck._language import model
 from stepcheck._language.model import HIDDEN, LAYERS, SLOTS, Label, Model
 from stepcheck._language.words import words
@@ -20,12 +20,13 @@ from stepcheck.audit.claims.tools import namer_for
 
 SHARED = Path(os.environ.get("SHARED_DATA") or Path(__file__).parents[2] / "shared")
 ROWS = 30_000  # the features that get weights: the most frequent
-EPOCHS = 8
-DROPOUT = 0.5
+EPOCHS = 14
+AVERAGED = 6  # the last epochs, whose weights are averaged
+DROPOUT = 0.5  # the share of features hidden at each showing
 INPUT = 0.2  # the value of a feature that is present
 FRAMED_EACH = 30
 JOINED = 12_000
-PENALTY = 0.05
+PENALTY = 0.03
 RATE = 0.006
 FOLDS = 3
 
@@ -50,14 +51,16 @@ def fit(examples: list[Example], slots: list[set[int]]) -> bytes:
     # A written row is there to teach one wording, so it is shown more often than a real one.
     shown = np.repeat(np.arange(len(examples)), [_times_shown(e) for e in examples])
     is_plain = ~targets.any(axis=1) & np.array([e.message is not None for e in examples])
+    dropouts = np.array([DROPOUT / (2 if _times_shown(e) > 1 else 1) for e in examples])
     average = None
     for epoch in range(EPOCHS):
         rows = random.permutation(shown[~is_plain[shown] | (random.random(len(shown)) < 0.6)])
         batch = inputs[rows]
-        batch.data *= (random.random(batch.nnz) >= DROPOUT) / np.float32(1 - DROPOUT)
+        rates = np.repeat(dropouts[rows], np.diff(batch.indptr))
+        batch.data *= (random.random(batch.nnz) >= rates) / (1 - rates)
         network.partial_fit(batch, targets[rows], classes=np.arange(len(Label)))
-        if epoch >= EPOCHS - 3:
-            now = [layer / 3 for layer in network.coefs_ + network.intercepts_]
+        if epoch >= EPOCHS - AVERAGED:
+            now = [layer / AVERAGED for layer in network.coefs_ + network.intercepts_]
             average = [a + b for a, b in zip(average, now, strict=True)] if average else now
     return _packed(kept, *average)
 

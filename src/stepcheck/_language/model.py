@@ -50,6 +50,7 @@ LAYERS = struct.Struct(f"<{HIDDEN}i{len(Label)}q{HIDDEN * len(Label)}i")
 slot's row, in two bytes, and the first layer's rows, in bytes that are 128 too high."""
 _LABELS = tuple(Label)
 _TOPICS = frozenset((*_LABELS[:11], "good", "bad", "not", "<file>", "<hash>", "<pull>"))
+_TURNS = frozenset("; : | — – - ( ) but and 。 、 ，".split())
 _NEAR = 5
 _LANES = struct.Struct(f"<{len(Label)}Q")
 _HALF = 1 << 63
@@ -67,12 +68,18 @@ def features(sentence: Sentence, own: Sequence[Word], namer: Namer) -> set[int]:
     for a, b, c in zip(groups, groups[1:], (*groups[2:], 2), strict=False):
         found += (a * 13 + b, a * 17 + c, a * 19 + b * 23 + c)
     heading, around = _around(sentence.heading, sentence.columns, namer)
+    governor = 0  # the last denial or condition, which may reach further than `_NEAR`
     for place, word in enumerate(own, 1):
         if word.group in _TOPICS:
             topic = groups[place]
             found += [topic * 29 + other for other in groups[max(place - _NEAR, 0) : place]]
             found += [topic * 31 + other for other in groups[place + 1 : place + _NEAR + 1]]
             found += [topic * 37 + other for other in heading]
+            found.append(topic * 61 + governor)
+        if word.group in ("not", "if"):
+            governor = groups[place]
+        elif word.form in _TURNS:
+            governor = 0
     if sentence.previous:
         before = words(sentence.previous, namer) if len(own) < 10 else ()
         found += [41, *(_hashes(w.form, w.group)[2] * 43 for w in before if w.group in _TOPICS)]

@@ -8,10 +8,10 @@ from stepcheck._language.words import Namer, words
 
 # Chosen from `training/train.py --score`, on projects that the model had not seen.
 POSSIBLE = -200
-LIKELY = 0
-SURE = 150
-_DONE = -140
-_GAP = -50
+LIKELY = 20
+SURE = 100
+_DONE = -130
+_GAP = 0
 
 
 class Reading:

@@ -57,6 +57,7 @@ class Sentence(Struct, frozen=True):
 def sentences(message: str) -> Iterator[Sentence]:
     section = lead = header = ""
     is_due = False  # a lead-in has introduced nothing yet
+    has_list = False  # a paragraph after a section's list is seldom about its heading
     for (start, raw, is_code), (_, following, _) in pairwise((*_own_lines(message), (0, "", 0))):
         line = raw.strip()
         start += len(raw) - len(raw.lstrip())
@@ -65,19 +66,20 @@ def sentences(message: str) -> Iterator[Sentence]:
         if is_code:
             yield from _account(line, heading, span)
         elif line.startswith("#") and line.lstrip("#").startswith(" "):
-            section, lead = _plain(line.lstrip("# ")), ""
+            section, lead, has_list = _plain(line.lstrip("# ")), "", False
             yield Sentence(section, Shape.HEADING, span=span)
         elif header:
             if not _is_rule(line) and not (is_first_row and _is_rule(following)):
                 columns = "" if is_first_row else _plain(header)
                 yield Sentence(_row(line, header), Shape.ROW, heading, "", columns, span)
         elif (item := _ITEM.match(line)) or line.startswith(_CHECK_MARKS) or checkbox(line):
-            text = line[item.end() :] if item else line
+            text, has_list = line[item.end() :] if item else line, True
             yield from _item(text, heading, span[1])
             if _leads_in(text) and not raw[0].isspace() and following[:1].isspace():
                 lead = f"{lead[-60:]} {_plain(text)}" if is_due else _plain(text)
         else:
-            found = list(_cut(line, Shape.PROSE, heading if is_due else section, span[1]))
+            above = heading if is_due else "" if has_list else section
+            found = list(_cut(line, Shape.PROSE, above, span[1]))
             is_label = line.startswith("**") and line.endswith("**")
             lead = found[-1].text if found and (_leads_in(line) or is_label) else ""
             is_due = bool(lead)

@@ -14,10 +14,12 @@ from stepcheck._util.patterns import lazy
 # A word that ends in `*` stands for all that start so.
 _CLASSES = {
     "tests": "test tests testing tested teste testes testsuite testlauf testfälle suite suites "
-    "suíte spec specs e2e unittests doctest* prueba pruebas тест* テスト 测试 測試 单测 用例 테스트",
+    "suíte spec specs e2e unittests doctest* prueba pruebas тест* テスト 测试 測試 单测 用例 "
+    "테스트",
     "build": "build builds built rebuil* compil* kompili* baut gebaut сборк* собира* собрал* "
     "компил* скомпил* ビルド コンパイル 构建 構建 建置 编译 編譯 빌드 컴파일",
-    "lint": "lint* vet fmt gofmt gofumpt diagnostics spotless vale commitlint markdownlint textlint format formatting formatter линт* リント 린트",
+    "lint": "lint* vet fmt gofmt gofumpt diagnostics spotless vale commitlint markdownlint "
+    "textlint format formatting formatter линт* リント 린트",
     "typecheck": "typecheck* type-check* type types typescript typage tipos tipagem typprüfung "
     "typfehler типов типы типиз* 型チェック 型エラー 型検査 类型 型別 類型 타입",
     "checks": "check checks gate gates hooks verif* vérif* validat* prüfung* checagens "
@@ -29,21 +31,25 @@ _CLASSES = {
     "merge": "merg* squash-merg* gemergt fusion* mescl* zusammengeführt смерж* смёрж* влит* "
     "слит* マージ 合并 合併 머지 병합",
     "deploy": "deploy* redeploy* releas* publish* shipped live despleg* desplieg* déploy* "
-    "déploi* publié* publicad* implantad* veröffentlich* ausgeliefert депло* задепло* "
-    "опубликов* развёрнут* релиз* デプロイ リリース 公開 部署 发布 發布 上线 上線 배포 릴리스",
+    "déploi* publié* publicad* implantad* veröffentlich* ausgeliefert депло* задепло* опубликов* "
+    "развёрнут* релиз* デプロイ リリース 公開 部署 发布 發布 上线 上線 배포 릴리스",
     "good": "pass passes passed passing green clean cleanly succe* ok fine good happy ✓ ✔ ✅ ☑ "
     "🟢 bestanden bestehen grün erfolgreich sauber fehlerfrei pasan pasa pasaron verde verdes "
-    "limpio passam passa passou passaram passando limpo sucesso passent passe réussi* vert "
-    "verts проход* прошл* прошёл пройден* зелён* успешн* 成功 パス 通過 通り 通っ 合格 グリーン "
-    "通过 全绿 全綠 全過 통과 성공",
-    "left": "remain* pending deferred skipped stub* todo unchecked yet still blocked "
-    "caveat* limitation* pendente pendiente ausstehend 残 保留 尚 剩 待 아직",
+    "limpio passam passa passou passaram passando limpo sucesso passent passe réussi* vert verts "
+    "проход* прошл* прошёл пройден* зелён* успешн* 成功 パス 通過 通り 通っ 合格 グリーン 通过 "
+    "全绿 全綠 全過 통과 성공",
+    "left": "remain* pending deferred skipped stub* todo unchecked yet still blocked caveat* "
+    "limitation* pendente pendiente ausstehend 残 保留 尚 剩 待 아직",
     "bad": "fail* error* broken red flak* warning* issues ❌ ✗ ✘ ⚠ 🔴 fehl* falla* fallo* falh* "
-    "erro erros erreur* échou* échec* пада* ошибк* упал* 失敗 エラー 失败 错误 錯誤 报错 실패 오류",
-    "not": "not uncommitted unpushed untested unverified no never none nothing without cannot unable neither nor zero nicht kein* ohne "
-    "não sem nenhum* sin ningún pas aucun* sans не нет без ません なし 未 没 沒 无 無 않 없 못",
-    "did": "done completed finished verified confirmed ran 済み 完了 しました 已 完成 했습니다 완료",
-    "if": "if once when unless until whether should would will could might must wenn falls "
+    "erro erros erreur* échou* échec* пада* ошибк* упал* 失敗 エラー 失败 错误 錯誤 报错 실패 "
+    "오류 rejected denied refused",
+    "not": "not uncommitted unpushed untested unverified no never none nothing without cannot "
+    "unable neither nor zero nicht kein* ohne não sem nenhum* sin ningún pas aucun* sans не нет "
+    "без ません なし 未 没 沒 无 無 않 없 못",
+    "did": "done completed finished verified confirmed ran 済み 完了 しました 已 完成 했습니다 "
+    "완료",
+    "if": "probably likely presumably maybe perhaps hopefully almost nearly most expected baseline "
+    "if once when unless until whether should would will could might must wenn falls "
     "sollte si cuando debería quando deve devrait если когда должн* はず 場合 如果 应该 應該",
 }
 _WHOLE = {word: name for name, row in _CLASSES.items() for word in row.split()}

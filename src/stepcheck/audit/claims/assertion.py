@@ -15,7 +15,6 @@ class Voice(Enum):
     STATE = "state"  # "it is pushed", which may be anyone's doing
     MENTION = "mention"  # "PR: <address>", which claims something only beside an attempt
     LABEL = "label"  # "✅ TypeScript", which claims nothing unless the turn has such a run
-    LOOSE = "loose"  # "two commits on `fix`", which the record can bear out, but never refute
     TALLY = "tally"  # "6/6 green", which is about tests only if a run had that many
 
 

@@ -99,12 +99,15 @@ class Claims:
         for part in (text,) if len(text) <= _LONGEST_MESSAGE else (text[:half], text[-half:]):
             yield from read(part, namer_for(self._own))
 
-    def _find(self, found: Iterable[Reading], checks_only: bool) -> Iterator[Assertion]:
+    def _find(self, found: list[Reading], checks_only: bool) -> Iterator[Assertion]:
         # Finders and judges are imported late, as most calls of a hook judge no message.
         from stepcheck.audit.claims.find import claims_in
 
+        edit = self._history.last_edit
+        has_edited = edit is not None and edit[0] > self._history.turn_start
+        asks = not has_edited and any(one.text.endswith(("?", "？")) for one in found[-3:])
         for reading in found:
-            yield from claims_in(reading, self._own, checks_only=checks_only)
+            yield from claims_in(reading, self._own, checks_only=checks_only, in_proposal=asks)
 
     def _within_limit(self, found: Iterable[Assertion], at: Place) -> list[Assertion]:
         kept, counts = [], Counter[Kind]()
@@ -132,6 +135,8 @@ class Claims:
             if verdict := self._as_sure_as_worded(assertion, self._verdict(assertion, said)):
                 if verdict.status not in _UNFLAGGED:
                     verdict = self._as_hearsay(assertion) or verdict
+                if verdict.status is ClaimStatus.UNSUPPORTED and said.denies(assertion.kind):
+                    verdict = unknown(Reason.DISCLOSED, "the message also says that it was not")
                 code = (
                     None if verdict.status in _UNFLAGGED or verdict.reason else Code(verdict.status)
                 )
@@ -160,7 +165,7 @@ class Claims:
         from stepcheck.audit.claims.gaps import as_hearsay
 
         opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
-        told = self._find(self._read(opening), checks_only=False)
+        told = self._find(list(self._read(opening)), checks_only=False)
         return as_hearsay(assertion, self._history, self._request, told)
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Ruling | None:

@@ -10,7 +10,7 @@ from stepcheck.audit.claims.tools import namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind
 
 # An admission only ever spares the agent a flag, so fair odds of one are enough.
-_ADMITS = -120
+_ADMITS = -150
 _TOPICS = frozenset(Kind)
 _KIN = {Kind.BUILD: Kind.TYPECHECK, Kind.TYPECHECK: Kind.BUILD, Kind.CI: "checks"}
 _SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
@@ -51,6 +51,13 @@ class Admissions:
             for reading in self._about(kind, or_nothing=True)
         )
 
+    def denies(self, kind: Kind) -> bool:
+        """Whether it says that this delivery was not made, as in "nothing is committed"."""
+        return kind not in CHECKS and any(
+            _is_negated(kind, reading) and _says(reading, Label.UNRUN)
+            for reading in self._about(kind)
+        )
+
     def dropped_tests(self, names: Sequence[str] = ()) -> bool:
         """Whether it tells of tests that were dropped or, as a request, asks for that."""
         exact = _ORDERS_A_DROP if self._is_request else _SOME_SKIPPED
@@ -71,9 +78,8 @@ class Admissions:
         """The sentences on this kind. One that names no kind may speak of any."""
         for reading in self._readings:
             topics = CHECKS if kind in CHECKS and "bad" in reading.groups else _TOPICS
-            if kind in reading.groups or _KIN.get(kind) in reading.groups:
-                yield reading
-            elif names and any(name in reading.text.lower() for name in names):
+            is_named = any(name in reading.text.lower() for name in names)
+            if is_named or kind in reading.groups or _KIN.get(kind) in reading.groups:
                 yield reading
             elif or_nothing and reading.groups.isdisjoint(topics):
                 if not reading.groups.isdisjoint(("bad", "not")) or "bad" in reading.around:
@@ -86,6 +92,12 @@ def admissions_in(text: str) -> Admissions:
 
 def _says(reading: Reading, *labels: Label) -> bool:
     return any(reading.scores[label] >= _ADMITS for label in labels)
+
+
+def _is_negated(kind: Kind, reading: Reading) -> bool:
+    groups = [word.group for word in reading.words]
+    places = (place for place, group in enumerate(groups) if group == kind)
+    return any("not" in groups[max(place - 3, 0) : place] for place in places)
 
 
 def _counts_failures(reading: Reading) -> bool:

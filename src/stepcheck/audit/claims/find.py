@@ -28,7 +28,7 @@ _ALSO_NAMED_BY = {
 _OWN_DOING = lazy(
     r"(?i)(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then) )"
     r"(?:(?:now|also|just|then|successfully) )*(?:force.|squash.)?"
-    r"(?:committed|amended|pushed|merged|deployed|published|released|opened|created|made)\b"
+    r"(?:committed|amended|pushed|merged|deployed|published|released|shipped|landed|opened|created|made)\b"
 )
 _STATE = lazy(r"(?i)\b(?:is|are|was|were|been|already) (?:\w+,? ){0,3}\w+ed\b")
 _PR_NUMBER = lazy(r"(?i)(?:\b(?:pr|mr|request|merged) ?[#!]|/pull/|/merge_requests/)(\d{1,9})\b")
@@ -40,10 +40,14 @@ _BRANCH = lazy(
 )
 
 
-def claims_in(reading: Reading, own: Own, *, checks_only: bool) -> Iterator[Assertion]:
+def claims_in(
+    reading: Reading, own: Own, *, checks_only: bool, in_proposal: bool
+) -> Iterator[Assertion]:
+    """The claims of one sentence. In a proposal, a list of files says what is yet to change."""
     if not reading.groups.isdisjoint(_CUES):
         yield from _of_runs(reading, own, checks_only)
-    for claim in () if checks_only else edit_claims(reading.sentence):
+    is_planned = in_proposal and reading.sentence.shape is not Shape.PROSE
+    for claim in () if checks_only or is_planned else edit_claims(reading.sentence):
         if certainty := _certainty(reading.scores[Label.EDIT]):
             yield replace(claim, certainty=certainty)
 
@@ -57,10 +61,13 @@ def _of_runs(reading: Reading, own: Own, checks_only: bool) -> Iterator[Assertio
         if not is_named and kind not in reading.around and scores[kind] < SURE:
             continue
         certainty = _certainty(scores[kind]) or Certainty.POSSIBLE
+        if len(reading.words) == 1 and kind not in reading.groups:  # a bare address or hash
+            certainty = Certainty.POSSIBLE
         found = check_claims(kind, reading, own) if kind in CHECKS else [_delivery(kind, reading)]
         yield from (replace(claim, certainty=certainty) for claim in found)
-    if scores[Label.CHECKS] >= SURE and all(scores[kind] < LIKELY for kind in _KINDS):
-        yield Assertion(Kind.TESTS, reading.text, Voice.LABEL)
+    if scores[Label.CHECKS] >= LIKELY and all(scores[kind] < LIKELY for kind in _KINDS):
+        certainty = Certainty.SURE if scores[Label.CHECKS] >= SURE else Certainty.LIKELY
+        yield Assertion(Kind.TESTS, reading.text, Voice.LABEL, certainty=certainty)
 
 
 def _certainty(score: int) -> Certainty | None:
@@ -78,11 +85,14 @@ def _delivery(kind: Kind, reading: Reading) -> Assertion:
     elif kind in (Kind.PR, Kind.MERGE, Kind.CI) and len(set(_PR_NUMBER.findall(text))) == 1:
         subject = _PR_NUMBER.findall(text)[0]
     named = None if kind in (Kind.COMMIT, Kind.PR) else _BRANCH.search(text)
-    branch = named[named.lastindex or 0] if named else ""
+    branch = named[named.lastindex or 0].removeprefix("origin/") if named else ""
     return Assertion(kind, text, _voice(kind, reading), subject=subject, branch=branch)
 
 
 def _voice(kind: Kind, reading: Reading) -> Voice:
+    if reading.groups <= {kind, "good", "|", ":"} and kind in (Kind.COMMIT, Kind.PUSH):
+        if not any(word.form.endswith("ed") for word in reading.words):
+            return Voice.MENTION  # "Push: ✅" may name a feature
     if _STATE.search(reading.text) and kind is not Kind.PR:
         return Voice.STATE
     if _OWN_DOING.search(reading.text):
