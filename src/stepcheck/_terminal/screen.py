@@ -1,10 +1,12 @@
 """Draws on a terminal with rich. Import it only once the stream is known to be one."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
 
-from rich.console import Console, Group
+from rich.console import Console, ConsoleDimensions, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.segment import Segment, Segments
@@ -13,10 +15,19 @@ from rich.text import Text
 
 
 class Screen(Console):
-    """A console that sends all that it draws through `write`."""
+    """A console on the terminal of stderr, which sends all that it draws through `write`."""
 
     def __init__(self, write: Callable[[str], None], encoding: str | None) -> None:
         super().__init__(file=_Writer(write, encoding or "utf-8"), force_terminal=True)
+
+    @property  # type: ignore[misc]
+    def size(self) -> ConsoleDimensions:
+        """The terminal's own size. rich prefers LINES and COLUMNS, which are often out of date."""
+        try:
+            columns, lines = os.get_terminal_size(sys.stderr.fileno())
+        except (OSError, ValueError):
+            columns = lines = 0
+        return ConsoleDimensions(columns or 80, lines or 24)
 
     def show_cursor(self, show: bool = True) -> bool:
         """Leaves the cursor alone, since a process that is killed could not bring it back."""

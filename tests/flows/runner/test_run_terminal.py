@@ -38,7 +38,9 @@ def asking(start):
     return terminal
 
 
-def test_the_tree_shows_progress_and_output_within_the_screen(start):
+def test_the_tree_shows_progress_and_output_within_the_screen(start, monkeypatch):
+    monkeypatch.setenv("LINES", "24")  # as a parent that loaded readline leaves them
+    monkeypatch.setenv("COLUMNS", "80")
     terminal = start(f"""
   - id: each
     foreach: {list(range(30))}
