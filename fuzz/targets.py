@@ -140,7 +140,8 @@ def completion(data: bytes) -> None:
     from stepcheck.items.grading.replies import UnusableReplyError, draft_in, grade_in
     from stepcheck.llm import ModelError, Route, answers
 
-    answers.rejected_field(data)
+    sent = ("temperature", "response_format")
+    assert answers.rejected_field(data, sent) in (*sent, None)
     try:
         reply = answers.text_of(data, Route("http://127.0.0.1/v1", "a-model"))
     except ModelError as error:
