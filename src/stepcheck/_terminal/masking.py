@@ -11,6 +11,7 @@ from typing import NamedTuple
 from stepcheck._util.patterns import lazy
 
 MASK = "[masked]"
+_LONG = 1024  # characters
 _Test = Callable[[re.Match[str]], bool]
 _VALUE = r"""(?P<quote>\\?["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).)+|[^\s"'`&;]+))"""
 _SECRET_NAME = (
@@ -104,7 +105,7 @@ def _is_assigned_in_words(match: re.Match[str]) -> bool:
 
 class _Rule(NamedTuple):
     hints: list[str]
-    """One of these is in the lowercased text. Most audits therefore compile no pattern."""
+    """One of these is in the lowercased text, so most audits compile no pattern. All are ASCII."""
     pattern: re.Pattern[str]
     applies: _Test
     is_certain: _Test | None
@@ -264,9 +265,9 @@ _RULES = (
 
 def mask(text: str) -> str:
     """The text, with `MASK` for each key, token and password in it."""
-    lowered = text.lower()
+    holds = _finder(text)
     for rule in _RULES:
-        if any(map(lowered.__contains__, rule.hints)):
+        if any(map(holds, rule.hints)):
             text = _hidden(text, rule)
     return text
 
@@ -278,15 +279,26 @@ def known_tokens(text: str) -> list[str]:
     a URL, and the value of an Authorization header. Nothing is guessed from a setting's name.
     A URL's password may be an everyday word, which is no secret where else it stands.
     """
-    lowered = text.lower()
+    holds = _finder(text)
     found = {
         (match.groupdict().get("token") or match["secret"]).strip(): None
         for rule in _RULES
-        if rule.is_certain and any(map(lowered.__contains__, rule.hints))
+        if rule.is_certain and any(map(holds, rule.hints))
         for match in _matches(text, rule)
         if rule.is_certain(match)
     }
     return sorted(found, key=len, reverse=True)
+
+
+def _finder(text: str) -> Callable[[str], bool]:
+    """Gives a test of whether the text holds a hint, in either case."""
+    lowered = text.lower()
+    if len(lowered) < _LONG:
+        return lowered.__contains__
+    # A search for one character is many times quicker, and rules out most hints in numbers,
+    # padding and binary data, on which a search for a word is at its slowest.
+    present = {char for char in map(chr, range(128)) if char in lowered}
+    return lambda hint: present.issuperset(hint) and hint in lowered
 
 
 def _matches(text: str, rule: _Rule) -> Iterator[re.Match[str]]:
