@@ -66,6 +66,14 @@ def test_only_the_value_of_a_setting_is_masked(setting, secret):
     assert mask(setting.format(MASK)) == setting.format(MASK)
 
 
+@pytest.mark.parametrize("padding", ["\0", "\xff", "1 "])
+def test_a_secret_is_found_in_long_output_as_in_short(padding):
+    before = padding * 2000 + "\n"
+    for text in (*(one + BODY for one in PREFIXES), *(one.format(BODY) for one in SETTINGS)):
+        assert mask(before + text) == before + mask(text) != before + text
+        assert known_tokens(before + text) == known_tokens(text)
+
+
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_a_setting_that_was_cut_short_is_masked(setting):
     text = setting.format(BODY)
