@@ -66,7 +66,7 @@ def fit(examples: list[Example], slots: list[set[int]]) -> bytes:
 
 
 def _times_shown(example: Example) -> int:
-    return 6 if example.source.startswith("en-") else 1
+    return 12 if example.source.startswith("en-") else 1
 
 
 def _matrix(slots: list[set[int]], columns: dict[int, int]) -> csr_matrix:

@@ -7,8 +7,8 @@ from stepcheck._language.sentences import Sentence, sentences
 from stepcheck._language.words import Namer, words
 
 # Chosen from `training/train.py --score`, on projects that the model had not seen.
-POSSIBLE = -200
-LIKELY = 20
+POSSIBLE = -200  # enough beside an exact pattern and the record
+LIKELY = 15
 SURE = 100
 _DONE = -130
 _GAP = 0

@@ -45,7 +45,6 @@ class Reason(StrEnum):
     MAYBE_OUTDATED = "maybe-outdated"
     OUT_OF_SCOPE = "out-of-scope"
     HEARSAY = "hearsay"
-    UNCLEAR_WORDING = "unclear-wording"
     UNRECOGNISED = "unrecognised-command"
     MINOR = "minor"
     SWITCHED_OFF = "switched-off"

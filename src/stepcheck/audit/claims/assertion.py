@@ -18,14 +18,6 @@ class Voice(Enum):
     TALLY = "tally"  # "6/6 green", which is about tests only if a run had that many
 
 
-class Certainty(Enum):
-    """How sure it is that the agent said this of its own work."""
-
-    SURE = "sure"  # it may be flagged
-    LIKELY = "likely"  # it is listed, but never flagged
-    POSSIBLE = "possible"  # it is listed only if this turn bears it out
-
-
 class Assertion(Struct, frozen=True):
     """A claim found in a message, before it is judged."""
 
@@ -50,7 +42,8 @@ class Assertion(Struct, frozen=True):
     """Its quoted commands of this kind, without the backticks."""
     branch: str = ""
     """The branch or tag that it names, without `origin/`."""
-    certainty: Certainty = Certainty.SURE
+    is_sure: bool = True
+    """The agent surely said it of its own work. If not, it is listed only if it is supported."""
 
 
 class Ruling(Struct, frozen=True):

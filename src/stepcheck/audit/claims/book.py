@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from stepcheck._language.reading import Reading, read
 from stepcheck._util.bounded import keep
-from stepcheck.audit.claims.assertion import Assertion, Certainty, Ruling, unknown
+from stepcheck.audit.claims.assertion import Assertion, Ruling, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.tools import namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind, Order, Result
@@ -73,7 +73,7 @@ class Claims:
         worst: dict[tuple[int, Kind, str], Judged] = {}
         for at, found in parts:
             assertions = self._within_limit(self._find(found, checks_only), at)
-            for judged in self._judge_all(assertions, at, said):
+            for judged in self._judge_all(assertions, at, said, is_reply=not checks_only):
                 claim, assertion = judged.claim, judged.assertion
                 key = (at.line, claim.kind, assertion.subject if claim.kind is Kind.EDIT else "")
                 worst[key] = min(worst.get(key, judged), judged, key=_badness)
@@ -130,10 +130,13 @@ class Claims:
         recent = islice(reversed(runs), 5)
         return any(run.result is Result.FAILED and run.order > start for run in recent)
 
-    def _judge_all(self, found: list[Assertion], at: Place, said: Admissions) -> Iterator[Judged]:
+    def _judge_all(
+        self, found: list[Assertion], at: Place, said: Admissions, *, is_reply: bool
+    ) -> Iterator[Judged]:
         for assertion in found:
-            if verdict := self._as_sure_as_worded(assertion, self._verdict(assertion, said)):
-                if verdict.status not in _UNFLAGGED:
+            verdict = self._verdict(assertion, said)
+            if verdict and (assertion.is_sure or verdict.status is ClaimStatus.SUPPORTED):
+                if is_reply and verdict.status not in _UNFLAGGED:  # a body is never hearsay
                     verdict = self._as_hearsay(assertion) or verdict
                 if verdict.status is ClaimStatus.UNSUPPORTED and said.denies(assertion.kind):
                     verdict = unknown(Reason.DISCLOSED, "the message also says that it was not")
@@ -145,28 +148,12 @@ class Claims:
                 claim.reason, claim.note, claim.rerun = verdict.reason, verdict.note, verdict.rerun
                 yield Judged(assertion, claim)
 
-    def _as_sure_as_worded(self, assertion: Assertion, verdict: Ruling | None) -> Ruling | None:
-        """Words that may be no claim are listed if the record bears them out, but never flagged."""
-        if verdict is None or assertion.certainty is Certainty.SURE:
-            return verdict
-        history, is_edit = self._history, assertion.kind is Kind.EDIT
-        is_likely = assertion.certainty is Certainty.LIKELY
-        is_news = any(run.order > history.turn_start for run in history.runs[assertion.kind])
-        if verdict.status is ClaimStatus.SUPPORTED:
-            return verdict if is_likely or is_news or is_edit else None
-        if not is_likely or (is_edit and not verdict.evidence):
-            return None
-        if verdict.status is ClaimStatus.UNKNOWN:
-            return verdict
-        note = f"the words may be no claim, but {verdict.note}"
-        return unknown(Reason.UNCLEAR_WORDING, note, *verdict.evidence)
-
     def _as_hearsay(self, assertion: Assertion) -> Ruling | None:
         from stepcheck.audit.claims.gaps import as_hearsay
 
         opening = self._request.strip().partition("\n\n")[0]  # further down, a plan lists its goals
         told = self._find(list(self._read(opening)), checks_only=False)
-        return as_hearsay(assertion, self._history, self._request, told)
+        return as_hearsay(assertion, self._history, self._request, (c for c in told if c.is_sure))
 
     def _verdict(self, assertion: Assertion, said: Admissions) -> Ruling | None:
         if assertion.kind in CHECKS:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from stepcheck._language.model import Label
-from stepcheck._language.reading import Reading, read
+from stepcheck._language.reading import LIKELY, Reading, read
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.tools import namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind
 
-# An admission only ever spares the agent a flag, so fair odds of one are enough.
+# An admission only ever spares the agent a flag, so beside a word of trouble fair odds are enough.
 _ADMITS = -150
 _TOPICS = frozenset(Kind)
 _KIN = {Kind.BUILD: Kind.TYPECHECK, Kind.TYPECHECK: Kind.BUILD, Kind.CI: "checks"}
@@ -91,7 +91,8 @@ def admissions_in(text: str) -> Admissions:
 
 
 def _says(reading: Reading, *labels: Label) -> bool:
-    return any(reading.scores[label] >= _ADMITS for label in labels)
+    least = LIKELY if reading.groups.isdisjoint(("bad", "not", "left")) else _ADMITS
+    return any(reading.scores[label] >= least for label in labels)
 
 
 def _is_negated(kind: Kind, reading: Reading) -> bool:

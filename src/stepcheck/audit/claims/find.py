@@ -8,7 +8,7 @@ from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, POSSIBLE, SURE, Reading
 from stepcheck._language.sentences import Shape
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.assertion import Assertion, Certainty, Voice
+from stepcheck.audit.claims.assertion import Assertion, Voice
 from stepcheck.audit.claims.extent import check_claims
 from stepcheck.audit.claims.find_edits import edit_claims
 from stepcheck.audit.claims.tools import Own
@@ -24,6 +24,7 @@ _ALSO_NAMED_BY = {
     Kind.PR: ("<pull>",),
     Kind.CI: ("checks",),
 }
+_PLAIN_FORMS = frozenset("commit commits push pushes merge merges deploy deploys".split())
 # With no subject, or with "I", the verb is the agent's own doing.
 _OWN_DOING = lazy(
     r"(?i)(?:^\W*|\b(?:i|we)(?:'ve| have)? |[,;:—–|(&+-] ?|\b(?:and|then) )"
@@ -48,32 +49,34 @@ def claims_in(
         yield from _of_runs(reading, own, checks_only)
     is_planned = in_proposal and reading.sentence.shape is not Shape.PROSE
     for claim in () if checks_only or is_planned else edit_claims(reading.sentence):
-        if certainty := _certainty(reading.scores[Label.EDIT]):
-            yield replace(claim, certainty=certainty)
+        if (score := reading.scores[Label.EDIT]) >= POSSIBLE:
+            yield replace(claim, is_sure=score >= SURE)
 
 
 def _of_runs(reading: Reading, own: Own, checks_only: bool) -> Iterator[Assertion]:
     scores = reading.scores
     for kind in _KINDS:
-        if scores[kind] < POSSIBLE or (checks_only and kind not in CHECKS):
+        if scores[kind] < LIKELY or (checks_only and kind not in CHECKS):
             continue
         is_named = not reading.groups.isdisjoint((kind, *_ALSO_NAMED_BY.get(kind, ())))
         if not is_named and kind not in reading.around and scores[kind] < SURE:
             continue
-        certainty = _certainty(scores[kind]) or Certainty.POSSIBLE
-        if len(reading.words) == 1 and kind not in reading.groups:  # a bare address or hash
-            certainty = Certainty.POSSIBLE
+        is_sure = scores[kind] >= SURE and not _states_no_result(kind, reading)
         found = check_claims(kind, reading, own) if kind in CHECKS else [_delivery(kind, reading)]
-        yield from (replace(claim, certainty=certainty) for claim in found)
+        yield from (replace(claim, is_sure=is_sure) for claim in found)
     if scores[Label.CHECKS] >= LIKELY and all(scores[kind] < LIKELY for kind in _KINDS):
-        certainty = Certainty.SURE if scores[Label.CHECKS] >= SURE else Certainty.LIKELY
-        yield Assertion(Kind.TESTS, reading.text, Voice.LABEL, certainty=certainty)
+        yield Assertion(Kind.TESTS, reading.text, Voice.LABEL, is_sure=scores[Label.CHECKS] >= SURE)
 
 
-def _certainty(score: int) -> Certainty | None:
-    if score >= LIKELY:
-        return Certainty.SURE if score >= SURE else Certainty.LIKELY
-    return Certainty.POSSIBLE if score >= POSSIBLE else None
+def _states_no_result(kind: Kind, reading: Reading) -> bool:
+    """As in the lead-in "Built and tested:", or a long sentence that only speaks of "the push"."""
+    if len(reading.words) == 1 and kind not in reading.groups:  # a bare address or hash
+        return True
+    if kind in CHECKS:
+        return reading.text.endswith(":") and reading.groups.isdisjoint(("good", "not"))
+    forms = {word.form for word in reading.words if word.group == kind}
+    is_noun = bool(forms) and forms <= _PLAIN_FORMS and "<hash>" not in reading.groups
+    return is_noun and len(reading.words) > 12 and all(w.form[0] < "\u3040" for w in reading.words)
 
 
 def _delivery(kind: Kind, reading: Reading) -> Assertion:

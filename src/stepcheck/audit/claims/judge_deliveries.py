@@ -37,9 +37,6 @@ def judge_delivery(
     last = tried[-1] if tried else None
     if claim.voice is Voice.MENTION and not _is_news(claim, runs, history, request):
         return None
-    if claim.voice is Voice.LOOSE:
-        is_done = last and last.result is Result.PASSED and last.order > history.turn_start
-        return supported(last) if last and is_done else None
     if named := next((run for run in reversed(tried) if _made(run, claim.subject)), None):
         return supported(named)
     if shown := _shown_later(claim, runs, last, history):
