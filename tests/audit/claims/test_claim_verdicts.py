@@ -547,7 +547,7 @@ def test_a_task_may_run_the_linter_among_other_checks(command, output, status):
         ("docker compose up -d --build", "unknown"),
         ("node --check app.js", "unknown"),
         ("pip install requests", "unsupported"),
-        ("docker compose up -d", "unsupported"),
+        ("docker compose up -d", "unknown"),
     ],
 )
 def test_commands_that_build_on_the_way(command, status):
