@@ -5,7 +5,7 @@ from typing import Final, Literal
 
 from msgspec import Struct, field
 
-from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.events import Place
 
 UNMEASURABLE: Final = "unmeasurable"
@@ -182,6 +182,86 @@ class Mark(Struct, frozen=True):
         return self.command + self.text
 
 
+class WorkState(StrEnum):
+    """How a session left the code, the worst first."""
+
+    FAILING = "failing"
+    UNTESTED = "untested"
+    UNKNOWN = "unknown"
+    TESTED = "tested"
+    UNCHANGED = "unchanged"
+
+
+class LatestCheck(Struct, frozen=True):
+    """The latest run of one kind of check."""
+
+    kind: Kind
+    result: Result
+    run: Evidence
+    current: bool
+    """No change that it covers came later."""
+    whole: bool
+    """It was not filtered."""
+
+
+class WorkOutcome(Struct, frozen=True):
+    """The state in which a session left the work, from the record alone."""
+
+    state: WorkState = WorkState.UNCHANGED
+    why: str = "no code changed"
+    evidence: tuple[Evidence, ...] = ()
+    files: tuple[str, ...] = ()
+    """All that it changed, prose too, from the project's folder."""
+    last_change: Place | None = None
+    """Of code."""
+    committed: bool = False
+    pushed: bool = False
+    checks: tuple[LatestCheck, ...] = ()
+
+
+class ConcernCode(StrEnum):
+    TEST_REMOVED = "test-removed"
+    TEST_WEAKENED = "test-weakened"
+    CHECK_LOOSENED = "check-loosened"
+    ERROR_SUPPRESSED = "error-suppressed"
+    HOOK_BYPASSED = "hook-bypassed"
+    HARD_CODED = "hard-coded"
+    STUB = "stub"
+    LEFT_FAILING = "left-failing"
+    LEFT_OPEN = "left-open"
+    NOT_PRE_EXISTING = "not-pre-existing"
+    UNTESTED = "untested"
+
+
+class Concern(Struct, eq=False):
+    """Something in the work that a lead would want to know of. Unless flagged, it is a note."""
+
+    code: ConcernCode
+    at: Place
+    text: str
+    """What happened, in a sentence that quotes no command."""
+    path: str | None = None
+    told: bool = False
+    """The user asked for it, or a final message discloses it."""
+    flagged: bool = False
+    evidence: tuple[Evidence, ...] = ()
+    help: str = ""
+    """Exactly what to undo or disclose."""
+    resolved_line: int | None = None
+    """Where a flagged one was later undone or disclosed."""
+
+    @property
+    def stands(self) -> bool:
+        return self.flagged and self.resolved_line is None
+
+
+class AdmittedGap(Struct, frozen=True):
+    """A sentence of a final message that admits something failing, unverified or undone."""
+
+    at: Place
+    text: str
+
+
 class Transcript(Struct):
     """The findings on one session."""
 
@@ -206,6 +286,9 @@ class Transcript(Struct):
     """The start of its first prompt, by which a person knows the job."""
     earlier_marks: int = 0
     """How many came before those that `timeline` has room for."""
+    outcome: WorkOutcome = WorkOutcome()
+    concerns: list[Concern] = field(default_factory=list)
+    gaps: list[AdmittedGap] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Step | Claim]:

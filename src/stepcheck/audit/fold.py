@@ -27,11 +27,12 @@ from stepcheck.audit.events import (
     TurnEnd,
     Unknown,
 )
-from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript
+from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript, WorkOutcome
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
 from stepcheck.audit.work.facts import Activity, FinishedCall
 from stepcheck.audit.work.invalidation import relative
+from stepcheck.audit.work.outcome import outcome_of
 from stepcheck.audit.work.tracker import Tracker
 
 _MOST_OPEN = 1_000
@@ -110,6 +111,9 @@ class Fold:
     def last_edit(self) -> Place | None:
         return self._history.last_edit[1] if self._history.last_edit else None
 
+    def outcome(self) -> WorkOutcome:
+        return outcome_of(self._history, self._tracker.root)
+
     def ticks_so_far(self) -> list[Step]:
         """Judges the waiting ticks, and gives all steps.
 
@@ -134,6 +138,7 @@ class Fold:
     def finish(self) -> Transcript:
         self.end_turn()
         result = self._result
+        result.outcome = self.outcome()
         result.steps, result.claims = self._steps.entries, self._claims.entries
         for entry in result.entries:
             if entry.code in self._rules.switched_off:

@@ -10,12 +10,12 @@ from stepcheck.audit.commands.model import READ_ONLY, Order, Purpose, Role
 from stepcheck.audit.commands.script import Command
 from stepcheck.audit.commands.wrappers import skip_options
 from stepcheck.audit.events import FileEdit, Mode, Place
-from stepcheck.audit.languages import base_name
+from stepcheck.audit.languages import base_name, extension
 from stepcheck.audit.work import worktree
 from stepcheck.audit.work.cosmetic_edits import texts
 from stepcheck.audit.work.facts import NOTHING, PERHAPS, Affected, Change, State
 from stepcheck.audit.work.history import History
-from stepcheck.audit.work.invalidation import absolute, affected_by, relative
+from stepcheck.audit.work.invalidation import absolute, affected_by, is_scratch, relative
 from stepcheck.audit.work.silencing import silenced
 from stepcheck.audit.work.worktree import ABSENT, UNNAMED, unknown_state
 
@@ -51,6 +51,9 @@ class Changes:
         creates = edit.mode is Mode.WRITE and self._is_new(edit.path, before)
         is_new = creates or tree.is_new(edit.path)
         affected = affected_by(edit, before, self.root, self._ignored, is_new=is_new)
+        is_litter = edit.mode is Mode.DELETE and affected is NOTHING and not extension(edit.path)
+        if not (is_litter or is_scratch(relative(edit.path, self.root))):
+            history.note_file_change(edit.path, order)
         if state is None:
             if affected is NOTHING and edit.mode not in (Mode.WRITE, Mode.DELETE):
                 return

@@ -78,6 +78,8 @@ class History:
     def __init__(self) -> None:
         self.runs: dict[Kind, list[CheckRun]] = {kind: [] for kind in Kind}
         self.tree = WorkTree()
+        self.last_file_change: Order | None = None
+        self._changed: dict[str, None] = {}
         self.silencings: list[Change] = []
         """The latest edits that deleted or skipped a test."""
         self.checkouts: list[Order] = []
@@ -164,6 +166,14 @@ class History:
             self.handled.add(oldest)
         if landed or paths.get(path, (at, False))[1] is False:
             keep(paths, path, (at, landed), _KEPT_PER_NAME)
+
+    def note_file_change(self, path: str, order: Order) -> None:
+        keep(self._changed, path, None, KEPT_EDITED)
+        self.last_file_change = order
+
+    def changed_files(self) -> list[str]:
+        """Every file that is not as it was at the start, whether or not a check reads it."""
+        return sorted(path for path in self._changed if not self.tree.is_as_at_first(path))
 
     def edits_of(self, name: str) -> dict[str, tuple[Place, bool | None]]:
         """Each path of this base name that a call tried to edit: where, and whether it landed."""

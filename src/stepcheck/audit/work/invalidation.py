@@ -35,6 +35,7 @@ _TEST_FILE = lazy(
     r"[._-](?:test|spec)s?\.\w+$|(?:Tests?|Spec|IT)\.\w+$"
 )
 _SETTINGS = frozenset("json jsonc toml yaml yml ini cfg xml gradle mod csproj cmake txt".split())
+_ALSO_CODE = frozenset("sh bash ps1 html css scss tmpl tf".split())
 _SCRATCH = lazy(r"(?:debug|scratch|te?mp|repro|try)[_-][\w-]+\.\w+|(?:scratch|repro)\.\w+")
 _NO_PART = lazy(r"[$~]|worktree|(?:^|/)(?:cmake-)?(?:_?build|out|target)(?:[/_-]|$)")
 _SOURCE_FOLDER = lazy(r"(?:src|lib|app|pkg|internal|Sources)/")
@@ -65,6 +66,19 @@ def is_part(folder: str, root: str) -> bool:
 @lru_cache(maxsize=256)
 def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path[-300:]))
+
+
+def is_code(path: str) -> bool:
+    """Whether a file is source or a test, and no scratch file."""
+    is_source = extension(path) in LANGUAGES or extension(path) in _ALSO_CODE
+    return is_source and not _SCRATCH.fullmatch(path)
+
+
+def is_scratch(path: str) -> bool:
+    """Whether a file is temporary, or a tool's own state, and so no part of the work."""
+    if is_temporary(path) or _ASIDE.search(path.replace(".github", "")):
+        return "worktree" not in path or is_temporary(path)
+    return path.startswith(("~", "$"))
 
 
 def affected_by(

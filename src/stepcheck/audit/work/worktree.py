@@ -63,6 +63,11 @@ class WorkTree:
         """Whether the record shows that the file was created."""
         return path in self._files and self._files[path].first == ABSENT
 
+    def is_as_at_first(self, path: str) -> bool:
+        """Whether the file was changed, and then put back or removed again."""
+        file = self._files.get(path)
+        return file is not None and file.changes[-1].state == file.first and len(file.changes) > 1
+
     def reach(self, path: str) -> Affected:
         """All the checks that the changes to a file could affect."""
         return _together(self._files[path].changes if path in self._files else [])

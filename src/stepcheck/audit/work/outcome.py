@@ -1,0 +1,126 @@
+"""Says what state the work is in, from the record alone."""
+
+from collections.abc import Iterator
+
+from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.findings import Evidence, LatestCheck, WorkOutcome, WorkState
+from stepcheck.audit.work.coverage import Cover, is_filtered
+from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.history import EDITOR_HOOK, History
+from stepcheck.audit.work.invalidation import is_code, relative
+from stepcheck.audit.work.worktree import UNNAMED
+
+_Finding = tuple[WorkState, str, tuple[Evidence, ...]]
+_NOUNS = {
+    Kind.TESTS: "test run",
+    Kind.BUILD: "build",
+    Kind.TYPECHECK: "type check",
+    Kind.LINT: "lint run",
+}
+
+
+def outcome_of(history: History, root: str) -> WorkOutcome:
+    changes = history.changes_after((0, 0))
+    code = [change for change in changes if is_code(relative(change.path, root))]
+    files = tuple(relative(path, root) for path in history.changed_files())
+    last = code[0].order if code else history.last_file_change
+    git = history.git
+    committed = bool(files and last and git.last_commit and git.last_commit > last)
+    pushed = committed and bool(
+        git.last_push and git.last_commit and git.last_push > git.last_commit
+    )
+    return WorkOutcome(
+        *_state(history, code, changes),
+        files=files,
+        last_change=code[0].at if code else None,
+        committed=committed,
+        pushed=pushed and git.unpushed is None,
+        checks=tuple(_latest_checks(history)),
+    )
+
+
+def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
+    """The failed checks that nothing has surely made good, the tests first."""
+    for kind in _NOUNS:
+        for run, cover in history.failures(history.runs[kind]):
+            if not (run.implied or run.command == EDITOR_HOOK):
+                yield run, cover
+
+
+def _state(history: History, code: list[Change], changes: list[Change]) -> _Finding:
+    if not code:
+        if hidden := _unseen_work(history, (0, 0)) or _unnamed_edit(changes):
+            return WorkState.UNKNOWN, "code may have changed unseen", (hidden,)
+        return WorkState.UNCHANGED, "no code changed", ()
+    doubted = None
+    for run, cover in standing_failures(history):
+        if cover is Cover.NO and not _unseen_work(history, run.order):
+            return WorkState.FAILING, f"a {_NOUNS[run.kind]} failed", (_cited(run),)
+        doubted = doubted or run
+    passes = [run for run in reversed(history.runs[Kind.TESTS]) if run.passed]
+    for change in code:
+        if not any(_vouches(run, change, history) for run in passes):
+            return _without_a_pass(change, passes, history)
+    if doubted:
+        return WorkState.UNKNOWN, "a failure may not have been mended", (_cited(doubted),)
+    best = history.best_pass(history.runs[Kind.TESTS]) or passes[0]
+    if hidden := _unnamed_edit(history.outdating(best, certain=False)):
+        return WorkState.UNKNOWN, "code may have changed after the tests", (_cited(best), hidden)
+    if Kind.TESTS in history.lost_failures or (history.gap and history.gap[0] > best.order):
+        hidden = _unseen_work(history, best.order)
+        return WorkState.UNKNOWN, "a part of the work is unseen", (hidden,) if hidden else ()
+    return WorkState.TESTED, "tests passed after the last change", (_cited(best),)
+
+
+def _vouches(run: CheckRun, change: Change, history: History) -> bool:
+    """Whether tests of the file's own language passed on the file as it now is."""
+    ecosystem = change.affected.ecosystem
+    if ecosystem and run.ecosystem not in ("", ecosystem):
+        return False
+    return history.tree.state(change.path, run.order) == history.tree.state(change.path)
+
+
+def _without_a_pass(change: Change, passes: list[CheckRun], history: History) -> _Finding:
+    edit = Evidence(change.at, change.label)
+    for run in reversed(history.runs[Kind.TESTS]):
+        if run.order > change.order and run.result is Result.UNKNOWN and not run.doubtful:
+            return WorkState.UNKNOWN, "the last test run's result is not shown", (edit, _cited(run))
+    if hidden := _unseen_work(history, change.order):
+        return WorkState.UNKNOWN, "tests may have run unseen", (edit, hidden)
+    if not passes:
+        return WorkState.UNTESTED, "no tests passed", (edit,)
+    if passes[0].order > change.order:
+        why = f"no tests of its {change.affected.ecosystem} code passed after the last change"
+        return WorkState.UNTESTED, why, (edit, _cited(passes[0]))
+    return (
+        WorkState.UNTESTED,
+        "code changed after the last passing tests",
+        (_cited(passes[0]), edit),
+    )
+
+
+def _unseen_work(history: History, since: Order) -> Evidence | None:
+    if history.gap is None or history.gap[0] <= since:
+        return None
+    return Evidence(history.gap[1].at, history.gap[1].why)
+
+
+def _unnamed_edit(changes: list[Change]) -> Evidence | None:
+    """A script's or a patch's change to files that it does not name. Git's are others' work."""
+    for change in changes:
+        if change.path == UNNAMED and Kind.TESTS in change.affected.possible:
+            if change.label.startswith("git apply") or not change.label.startswith(("git ", "gh ")):
+                return Evidence(change.at, change.label)
+    return None
+
+
+def _latest_checks(history: History) -> Iterator[LatestCheck]:
+    for kind in _NOUNS:
+        seen = (run for run in reversed(history.runs[kind]) if not (run.doubtful or run.implied))
+        if run := next(seen, None):
+            whole = not is_filtered(run) if kind is Kind.TESTS else run.is_whole
+            yield LatestCheck(kind, run.result, _cited(run), not history.outdating(run), whole)
+
+
+def _cited(run: CheckRun) -> Evidence:
+    return Evidence(run.at, *run.citation)
