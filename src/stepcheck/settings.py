@@ -19,7 +19,7 @@ from stepcheck.errors import InputError, choose_from
 FILE_NAME = "stepcheck.toml"
 SECTIONS = {
     "agents": ("claude-code", "codex", "gemini", "opencode"),
-    "audit": ("checks", "ignore-paths", "disable"),
+    "audit": ("checks", "ignore-paths", "disable", "require"),
     "browser": ("executable",),
     "hook": ("mode", "deadline", "second-opinion"),
     "ledger": ("location", "project"),

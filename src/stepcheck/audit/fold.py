@@ -8,6 +8,7 @@ from msgspec import Struct
 from stepcheck._util.bounded import keep, shortened
 from stepcheck.audit.claims.book import Bodies, Claims, Judged
 from stepcheck.audit.commands.model import CheckRun, Kind, Result
+from stepcheck.audit.concerns.book import Concerns
 from stepcheck.audit.events import (
     Actor,
     AgentMessage,
@@ -27,7 +28,16 @@ from stepcheck.audit.events import (
     TurnEnd,
     Unknown,
 )
-from stepcheck.audit.findings import Claim, Mark, Reason, Step, Transcript, WorkOutcome
+from stepcheck.audit.findings import (
+    AdmittedGap,
+    Claim,
+    Concern,
+    Mark,
+    Reason,
+    Step,
+    Transcript,
+    WorkOutcome,
+)
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
 from stepcheck.audit.work.facts import Activity, FinishedCall
@@ -59,6 +69,7 @@ class Fold:
         self._history = self._tracker.history
         self._steps = Steps(self._history)
         self._claims = Claims(self._history, rules.checks)
+        self._concerns = Concerns()
         self._bodies = Bodies()
         self._open: dict[str, _Open] = {}
         self._in_background: dict[str, None] = {}
@@ -108,6 +119,15 @@ class Fold:
         return self._claims.entries
 
     @property
+    def concerns(self) -> list[Concern]:
+        """As of the end of the latest turn, without those that are switched off."""
+        return self._concerns.entries
+
+    @property
+    def gaps(self) -> list[AdmittedGap]:
+        return self._concerns.gaps
+
+    @property
     def last_edit(self) -> Place | None:
         return self._history.last_edit[1] if self._history.last_edit else None
 
@@ -140,6 +160,7 @@ class Fold:
         result = self._result
         result.outcome = self.outcome()
         result.steps, result.claims = self._steps.entries, self._claims.entries
+        result.concerns, result.gaps = self.concerns, self.gaps
         for entry in result.entries:
             if entry.code in self._rules.switched_off:
                 entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF

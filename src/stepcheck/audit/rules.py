@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.commands.wrappers import Argv
-from stepcheck.audit.findings import Code
+from stepcheck.audit.findings import Code, ConcernCode
 
 
 class Rules(Struct, frozen=True):
@@ -12,6 +12,8 @@ class Rules(Struct, frozen=True):
     """Its own check commands, by their first words."""
     ignored_paths: tuple[str, ...] = ()
     """Edits to these never make a run stale."""
-    switched_off: frozenset[Code] = frozenset()
+    switched_off: frozenset[Code | ConcernCode] = frozenset()
     timeline: bool = False
     """Keep every edit and run, for a report that draws them."""
+    require: tuple[Kind, ...] = ()
+    """The checks that must have passed on changed code before the work is called finished."""

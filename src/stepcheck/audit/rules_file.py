@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.model import CHECKS, Kind
 from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.commands.wrappers import Argv
-from stepcheck.audit.findings import Code
+from stepcheck.audit.findings import Code, ConcernCode
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import choose_from
 from stepcheck.settings import Settings, Table
@@ -16,11 +16,13 @@ def rules_of(settings: Settings) -> Rules:
 
 
 def rules_in(section_with: Callable[[str], Table | None]) -> Rules:
-    checks, ignored, disabled = map(section_with, ("checks", "ignore-paths", "disable"))
+    keys = ("checks", "ignore-paths", "disable", "require")
+    checks, ignored, disabled, required = map(section_with, keys)
     return Rules(
         _checks(checks.table("checks")) if checks else {},
         _ignored(ignored) if ignored else (),
         _disabled(disabled) if disabled else frozenset(),
+        require=_required(required) if required else (),
     )
 
 
@@ -31,11 +33,20 @@ def _ignored(audit: Table) -> tuple[str, ...]:
     return tuple(patterns)
 
 
-def _disabled(audit: Table) -> frozenset[Code]:
+def _disabled(audit: Table) -> frozenset[Code | ConcernCode]:
+    codes: dict[str, Code | ConcernCode] = {code.value: code for code in Code}
+    codes |= {code.value: code for code in ConcernCode}
     names = [name.replace("_", "-") for name in audit.texts("disable")]
-    for name in sorted(set(names).difference(Code)):
-        raise audit.fault("disable", f"names no finding `{name}`", choose_from(name, list(Code)))
-    return frozenset(map(Code, names))
+    for name in sorted(set(names).difference(codes)):
+        raise audit.fault("disable", f"names no finding `{name}`", choose_from(name, list(codes)))
+    return frozenset(codes[name] for name in names)
+
+
+def _required(audit: Table) -> tuple[Kind, ...]:
+    names, kinds = audit.texts("require"), [kind for kind in Kind if kind in CHECKS]
+    for name in sorted(set(names).difference(kinds)):
+        raise audit.fault("require", f"names no check `{name}`", choose_from(name, kinds))
+    return tuple(kind for kind in kinds if kind in names)
 
 
 def _checks(table: Table) -> dict[Argv, tuple[Kind, ...]]:

@@ -41,7 +41,7 @@ class Follower:
         self._path = cache_folder() / "hooks" / digest(name)
         # What is stored is this very code's own objects, so no other release may open it.
         code = (stepcheck.__version__, Path(stepcheck.__file__).stat().st_mtime_ns)
-        settings = (rules.checks, rules.ignored_paths, sorted(rules.switched_off))
+        settings = (rules.checks, rules.ignored_paths, sorted(rules.switched_off), rules.require)
         self._stamp = digest(repr((name, code, settings))).encode()
         self._bookmark: Bookmark[Any, Any] = Bookmark(None, Watch(rules), None)
         self._saved: object = None
