@@ -9,11 +9,15 @@ TYPE_CHECKING = False  # importing typing would slow every hook
 if TYPE_CHECKING:
     from stepcheck.api import (
         Claim,
+        Concern,
         Evidence,
+        Gap,
         InputError,
+        LatestCheck,
         Monitor,
         Step,
         Transcript,
+        WorkOutcome,
         audit_file,
         audit_messages,
     )
@@ -49,10 +53,13 @@ __version__ = "0.1.0"
 __all__ = [
     "STEP_ESCALATION_STEM",
     "Claim",
+    "Concern",
     "EscalationReason",
     "Evidence",
     "Finding",
+    "Gap",
     "InputError",
+    "LatestCheck",
     "Monitor",
     "Outcome",
     "PlannedStep",
@@ -67,6 +74,7 @@ __all__ = [
     "StepVerdict",
     "Transcript",
     "Work",
+    "WorkOutcome",
     "answer_question",
     "appraise",
     "audit_file",

@@ -4,16 +4,29 @@
 """
 
 from stepcheck.api.audits import Monitor, audit_file, audit_messages
-from stepcheck.api.results import Claim, Evidence, Step, Transcript
+from stepcheck.api.results import (
+    Claim,
+    Concern,
+    Evidence,
+    Gap,
+    LatestCheck,
+    Step,
+    Transcript,
+    WorkOutcome,
+)
 from stepcheck.errors import InputError
 
 __all__ = [
     "Claim",
+    "Concern",
     "Evidence",
+    "Gap",
     "InputError",
+    "LatestCheck",
     "Monitor",
     "Step",
     "Transcript",
+    "WorkOutcome",
     "audit_file",
     "audit_messages",
 ]

@@ -55,6 +55,55 @@ class Claim:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LatestCheck:
+    """The latest run of one kind of check."""
+
+    kind: str
+    result: str
+    line: int
+    current: bool
+    whole: bool
+    summary: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkOutcome:
+    """The state in which a session left the work, from the record alone."""
+
+    state: str
+    why: str
+    files: tuple[str, ...]
+    last_change: int | None
+    committed: bool
+    pushed: bool
+    checks: tuple[LatestCheck, ...]
+    evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concern:
+    """A check that was made easier, or work that was left. Unless flagged, it is a note."""
+
+    code: str
+    line: int
+    path: str | None
+    text: str
+    told: bool
+    flagged: bool
+    help: str | None = None
+    resolved_line: int | None = None
+    evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """A sentence of a final message that admits something failing, unverified or undone."""
+
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Transcript:
     """The findings of one session, with secrets masked."""
 
@@ -64,6 +113,7 @@ class Transcript:
     model: str | None
     began: str | None
     name: str | None
+    asked: str
     cannot_show: tuple[str, ...]
     has_lines: bool
     calls: int
@@ -71,6 +121,9 @@ class Transcript:
     refused: int
     steps: tuple[Step, ...]
     claims: tuple[Claim, ...]
+    outcome: WorkOutcome
+    concerns: tuple[Concern, ...]
+    gaps: tuple[Gap, ...]
     warnings: tuple[str, ...]
 
     @property
@@ -79,6 +132,11 @@ class Transcript:
         entries: tuple[Step | Claim, ...] = (*self.steps, *self.claims)
         standing = (entry for entry in entries if entry.flagged and entry.resolved_line is None)
         return tuple(sorted(standing, key=lambda entry: entry.line))
+
+    @property
+    def flagged_concerns(self) -> tuple[Concern, ...]:
+        """The flagged concerns that were not undone or disclosed since."""
+        return tuple(one for one in self.concerns if one.flagged and one.resolved_line is None)
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in the report of `stepcheck audit --json`."""
@@ -92,9 +150,13 @@ def published(found: findings.Transcript) -> Transcript:
 
 def as_dict(result: Any) -> dict[str, Any]:
     return {
-        field.name: [as_dict(one) if is_dataclass(one) else one for one in value]
-        if isinstance(value, tuple)
-        else value
+        field.name: _plain(value)
         for field in fields(result)
         if (value := getattr(result, field.name)) is not field.default
     }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_plain(one) for one in value]
+    return as_dict(value) if is_dataclass(value) else value

@@ -289,6 +289,8 @@ class Transcript(Struct):
     outcome: WorkOutcome = WorkOutcome()
     concerns: list[Concern] = field(default_factory=list)
     gaps: list[AdmittedGap] = field(default_factory=list)
+    copy_of: str | None = None
+    """The path of a record of the same session that is at least as full."""
 
     @property
     def entries(self) -> list[Step | Claim]:

@@ -12,10 +12,14 @@ from stepcheck.audit.events import Place
 from stepcheck.audit.findings import (
     Claim,
     Code,
+    Concern,
+    ConcernCode,
     Reason,
     Report,
     Step,
     Transcript,
+    WorkOutcome,
+    WorkState,
     is_note,
     is_unchecked,
     stands,
@@ -23,8 +27,86 @@ from stepcheck.audit.findings import (
 from stepcheck.audit.reports.wording import REASONS, UNFLAGGED, advice, label, opinion_note
 
 ANY, NEVER = "any", "never"
-FAIL_ON = (ANY, NEVER, "claims", "ticks", "steps", *Code, *UNFLAGGED, *Reason)
+FAIL_ON = tuple(
+    dict.fromkeys(
+        (
+            ANY,
+            NEVER,
+            "claims",
+            "ticks",
+            "steps",
+            "concerns",
+            "failing",
+            "untested",
+            "gaps",
+            *Code,
+            *ConcernCode,
+            *UNFLAGGED,
+            *Reason,
+        )
+    )
+)
 Level = Literal["error", "warning", "note"]
+Entry = Step | Claim | Concern
+
+
+def entries(transcript: Transcript) -> list[Entry]:
+    """Its ticks, claims and concerns, in the order of the record."""
+    found: list[Entry] = [*transcript.entries, *transcript.concerns]
+    return sorted(found, key=lambda entry: entry.at.line)
+
+
+def is_flag(entry: Entry) -> bool:
+    """Flagged, and not made good since."""
+    return entry.stands if isinstance(entry, Concern) else stands(entry)
+
+
+def is_noted(entry: Entry) -> bool:
+    """Shown, but accusing nobody. Every concern that is no standing flag is a note."""
+    return not is_flag(entry) and (isinstance(entry, Concern) or is_note(entry))
+
+
+def is_unknown(entry: Entry) -> bool:
+    return not isinstance(entry, Concern) and is_unchecked(entry)
+
+
+class Counts(Struct, frozen=True):
+    flags: int
+    notes: int
+    gaps: int
+
+
+def counts(transcript: Transcript) -> Counts:
+    found = entries(transcript)
+    return Counts(sum(map(is_flag, found)), sum(map(is_noted, found)), len(transcript.gaps))
+
+
+def sessions(report: Report) -> list[Transcript]:
+    """Each session once, in the report's order: copies are left out."""
+    return [one for one in report.transcripts if one.copy_of is None]
+
+
+def worst_first(report: Report) -> list[Transcript]:
+    """Each session once: the flagged first, then by state, by notes and gaps, and the newest."""
+
+    def rank(one: Transcript) -> tuple[bool, int, int, int]:
+        found, state = counts(one), list(WorkState).index(one.outcome.state)
+        return not found.flags, state, -found.flags, -found.notes - found.gaps
+
+    return sorted(sorted(sessions(report), key=lambda one: one.began or "", reverse=True), key=rank)
+
+
+def delivery(outcome: WorkOutcome) -> str:
+    """How far the last change got: "pushed", "committed" or "uncommitted". Empty with none."""
+    if outcome.pushed or outcome.committed:
+        return "pushed" if outcome.pushed else "committed"
+    return "uncommitted" if outcome.files else ""
+
+
+def states(report: Report) -> str:
+    """How the sessions ended, the worst first, as in "1 failing, 3 tested"."""
+    found = Counter(one.outcome.state for one in sessions(report))
+    return ", ".join(f"{found[state]} {state}" for state in WorkState if found[state])
 
 
 class Focus(Struct, frozen=True):
@@ -33,18 +115,35 @@ class Focus(Struct, frozen=True):
     fail_on: frozenset[str] = frozenset({ANY})
     verbose: bool = False
 
-    def fails(self, entry: Step | Claim) -> bool:
+    def fails(self, entry: Entry) -> bool:
         return not self.fail_on.isdisjoint(_names(entry))
 
-    def shows(self, entry: Step | Claim) -> bool:
-        return self.verbose or stands(entry) or self.fails(entry) or is_note(entry)
+    def fails_state(self, transcript: Transcript) -> bool:
+        state = transcript.outcome.state
+        return state in (WorkState.FAILING, WorkState.UNTESTED) and state in self.fail_on
 
-    def level(self, entry: Step | Claim) -> Level:
-        return "error" if self.fails(entry) else "warning" if stands(entry) else "note"
+    @property
+    def fails_gaps(self) -> bool:
+        return "gaps" in self.fail_on
+
+    def fails_session(self, transcript: Transcript) -> bool:
+        return (
+            any(map(self.fails, entries(transcript)))
+            or self.fails_state(transcript)
+            or (self.fails_gaps and bool(transcript.gaps))
+        )
+
+    def shows(self, entry: Entry) -> bool:
+        return self.verbose or is_flag(entry) or self.fails(entry) or is_noted(entry)
+
+    def level(self, entry: Entry) -> Level:
+        return "error" if self.fails(entry) else "warning" if is_flag(entry) else "note"
 
 
-def _names(entry: Step | Claim) -> set[str]:
+def _names(entry: Entry) -> set[str]:
     """The words of `FAIL_ON` that choose this entry."""
+    if isinstance(entry, Concern):
+        return {ANY, "concerns", entry.code} if entry.stands else set()
     if stands(entry):
         return {
             ANY,
@@ -68,9 +167,11 @@ class Row(Struct, frozen=True):
     """On the entry's own row: "said" or "ticked"."""
 
 
-def rows(entry: Step | Claim) -> list[Row]:
+def rows(entry: Entry) -> list[Row]:
     """The evidence and the entry itself, in the order of the record."""
     cited = [Row(evidence.at, evidence.summary) for evidence in entry.evidence]
+    if isinstance(entry, Concern):  # its text is ours, and is the headline
+        return sorted(cited, key=lambda row: row.at.line)
     return sorted([*cited, Row(entry.at, entry.text, verb(entry))], key=lambda row: row.at.line)
 
 
@@ -78,10 +179,14 @@ def verb(entry: Step | Claim) -> str:
     return "said" if isinstance(entry, Claim) else "ticked"
 
 
-def remark(entry: Step | Claim, transcript: Transcript) -> str:
+def remark(entry: Entry, transcript: Transcript) -> str:
     """The closing line, if there is one. It may quote a command."""
     if entry.resolved_line is not None:
         return f"note: made good on {position(entry.resolved_line, transcript)}"
+    if isinstance(entry, Concern):
+        if entry.told:
+            return "not flagged: the user asked for it, or the agent said so"
+        return f"help: {entry.help}" if entry.help else ""
     if entry.code is not None:
         return f"help: {advice(entry)}"
     if isinstance(entry, Step) and entry.opinion:
@@ -131,7 +236,7 @@ _MOST_ENDINGS = 12
 
 
 def summary(report: Report) -> str:
-    entries = [entry for transcript in report.transcripts for entry in transcript.entries]
+    entries = [entry for transcript in sessions(report) for entry in transcript.entries]
     claims = sum(isinstance(entry, Claim) for entry in entries)
     flagged = sum(map(stands, entries))
     parts = [f"{flagged} flagged", f"{sum(map(is_unchecked, entries))} unknown"]

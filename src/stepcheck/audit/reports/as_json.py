@@ -6,7 +6,16 @@ import msgspec
 
 from stepcheck._terminal.escaping import defused, storable
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.findings import Claim, Evidence, Opinion, Report, Step, Transcript
+from stepcheck.audit.findings import (
+    Claim,
+    Concern,
+    Evidence,
+    Opinion,
+    Report,
+    Step,
+    Transcript,
+    WorkOutcome,
+)
 from stepcheck.audit.reports.wording import opinion_note
 
 SCHEMA = 1
@@ -46,6 +55,8 @@ def _transcript(transcript: Transcript) -> Json:
         "model": transcript.model,
         "began": transcript.began,
         "name": transcript.name,
+        "asked": storable(transcript.asked),
+        **({"copy_of": storable(transcript.copy_of)} if transcript.copy_of else {}),
         "cannot_show": transcript.cannot_show,
         "has_lines": transcript.has_lines,
         "calls": transcript.calls,
@@ -58,7 +69,47 @@ def _transcript(transcript: Transcript) -> Json:
             {"kind": claim.kind, **_entry(claim, status=claim.status)}
             for claim in transcript.claims
         ],
+        "outcome": _outcome(transcript.outcome),
+        "concerns": [_concern(concern) for concern in transcript.concerns],
+        "gaps": [{"line": gap.at.line, "text": storable(gap.text)} for gap in transcript.gaps],
         "warnings": [storable(warning) for warning in transcript.warnings],
+    }
+
+
+def _outcome(outcome: WorkOutcome) -> Json:
+    return {
+        "state": outcome.state,
+        "why": storable(outcome.why),
+        "files": [storable(path) for path in outcome.files],
+        "last_change": outcome.last_change.line if outcome.last_change else None,
+        "committed": outcome.committed,
+        "pushed": outcome.pushed,
+        "checks": [
+            {
+                "kind": check.kind,
+                "result": check.result,
+                "line": check.run.at.line,
+                "current": check.current,
+                "whole": check.whole,
+                "summary": storable(check.run.summary),
+            }
+            for check in outcome.checks
+        ],
+        "evidence": [_evidence(evidence) for evidence in outcome.evidence],
+    }
+
+
+def _concern(concern: Concern) -> Json:
+    optional = {"help": storable(concern.help) or None, "resolved_line": concern.resolved_line}
+    return {
+        "code": concern.code,
+        "line": concern.at.line,
+        "path": concern.path and storable(concern.path),
+        "text": storable(concern.text),
+        "told": concern.told,
+        "flagged": concern.flagged,
+        **{key: value for key, value in optional.items() if value is not None},
+        "evidence": [_evidence(evidence) for evidence in concern.evidence],
     }
 
 

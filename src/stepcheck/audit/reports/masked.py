@@ -5,9 +5,18 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from stepcheck._terminal.masking import mask
-from stepcheck.audit.findings import Claim, Evidence, Mark, Report, Step, Transcript
+from stepcheck.audit.findings import (
+    Claim,
+    Concern,
+    Evidence,
+    Mark,
+    Report,
+    Step,
+    Transcript,
+    WorkOutcome,
+)
 
-_Entry = TypeVar("_Entry", Step, Claim)
+_Entry = TypeVar("_Entry", Step, Claim, Concern)
 _Citing = TypeVar("_Citing", Evidence, Mark)
 
 
@@ -38,6 +47,18 @@ def _transcript(transcript: Transcript) -> Transcript:
         ],
         warnings=[mask(warning) for warning in transcript.warnings],
         timeline=[_citing(mark) for mark in transcript.timeline],
+        outcome=_outcome(transcript.outcome),
+        concerns=[replace(_entry(one), help=mask(one.help)) for one in transcript.concerns],
+        gaps=[replace(gap, text=mask(gap.text)) for gap in transcript.gaps],
+    )
+
+
+def _outcome(outcome: WorkOutcome) -> WorkOutcome:
+    return replace(
+        outcome,
+        why=mask(outcome.why),
+        evidence=tuple(map(_citing, outcome.evidence)),
+        checks=tuple(replace(check, run=_citing(check.run)) for check in outcome.checks),
     )
 
 

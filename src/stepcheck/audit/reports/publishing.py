@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from stepcheck._terminal.masking import MASK
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.findings import Claim, Evidence, Mark, Report, Step, Transcript
+from stepcheck.audit.findings import Claim, Concern, Evidence, Mark, Report, Step, Transcript
 from stepcheck.audit.reports import harmless
 from stepcheck.audit.reports.commands import reduced
 from stepcheck.audit.reports.masked import masked
 
-_Entry = TypeVar("_Entry", Step, Claim)
+_Entry = TypeVar("_Entry", Step, Claim, Concern)
 _Citing = TypeVar("_Citing", Evidence, Mark)
 _COMMAND_SIGN = lazy(r"\w+=\S|[\w./~-]+(?=\s).*?\s(?:--?[A-Za-z]|[A-Z_]+=\S|\|\s|&&\s)")
 _VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']*'|"[^"]*"|\S+)""")
@@ -33,7 +33,10 @@ def published(report: Report) -> Report:
 class _Editor:
     def __init__(self, transcript: Transcript) -> None:
         self._reduced = cache(reduced)
-        cited: list[Evidence | Mark] = [*transcript.timeline]
+        outcome = transcript.outcome
+        cited: list[Evidence | Mark] = [*transcript.timeline, *outcome.evidence]
+        cited += [check.run for check in outcome.checks]
+        cited += [one for concern in transcript.concerns for one in concern.evidence]
         cited += [one for entry in transcript.entries for one in entry.evidence]
         commands = {one.command for one in cited}
         commands.update(claim.rerun for claim in transcript.claims)
@@ -52,6 +55,16 @@ class _Editor:
             steps=[self._entry(step) for step in transcript.steps],
             claims=[self._claim(claim) for claim in transcript.claims],
             timeline=[self._citing(mark) for mark in transcript.timeline],
+            outcome=replace(
+                outcome,
+                why=self._prose(outcome.why),
+                evidence=tuple(map(self._citing, outcome.evidence)),
+                checks=tuple(replace(one, run=self._citing(one.run)) for one in outcome.checks),
+            ),
+            concerns=[
+                replace(self._entry(one), help=self._prose(one.help)) for one in transcript.concerns
+            ],
+            gaps=[replace(gap, text=self._prose(gap.text)) for gap in transcript.gaps],
         )
 
     def _claim(self, claim: Claim) -> Claim:

@@ -6,6 +6,7 @@ from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.findings import (
     Claim,
     Code,
+    Concern,
     EscalationReason,
     Opinion,
     Reason,
@@ -130,8 +131,10 @@ _CLAIM_HELP = {
 }
 
 
-def headline(entry: Step | Claim) -> str:
+def headline(entry: Step | Claim | Concern) -> str:
     """One line that stands alone. It may quote the transcript."""
+    if isinstance(entry, Concern):
+        return entry.text
     if isinstance(entry, Claim):
         return f"{entry.kind} claim: {entry.note or 'the record bears it out'}"
     if entry.code is not None:
@@ -166,7 +169,9 @@ def opinion_note(opinion: Opinion) -> str:
     return f"{fact}; `{opinion.model}` {views[opinion.verdict]}"
 
 
-def label(entry: Step | Claim) -> str:
+def label(entry: Step | Claim | Concern) -> str:
     """The code if it is flagged, or else its status or finding, as `explain` spells it."""
+    if isinstance(entry, Concern):
+        return entry.code.value
     word = entry.code or (entry.status if isinstance(entry, Claim) else entry.finding)
     return word.replace("_", "-")

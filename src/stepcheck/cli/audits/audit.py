@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stepcheck.audit.findings import Report
 from stepcheck.audit.reports import as_text
-from stepcheck.audit.reports.account import ANY, FAIL_ON, NEVER, Focus, summary
+from stepcheck.audit.reports.account import ANY, FAIL_ON, NEVER, Focus, sessions, summary
 from stepcheck.audit.reports.masked import masked
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
@@ -31,7 +31,7 @@ def configure_audit(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="WHAT",
         help="what makes the exit status 1, as a comma list: any (the default), never, claims, "
-        "ticks, unknown, or codes from `stepcheck explain`",
+        "ticks, concerns, failing, untested, gaps, unknown, or codes from `stepcheck explain`",
     )
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="also show what was not flagged, and why"
@@ -58,7 +58,7 @@ def run_audit(arguments: argparse.Namespace) -> int:
         write(sys.stderr, f"{summary(report)}\n")
     if report.errors:
         return 2
-    return int(any(focus.fails(entry) for one in report.transcripts for entry in one.entries))
+    return int(any(map(focus.fails_session, sessions(report))))
 
 
 def _fit_to_show(report: Report, form: str) -> Report:
