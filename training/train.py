@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from examples import Example, framed, joined, real, written
-from stepcheck._language import model
+from stepcheck._language import gaps, model
 from stepcheck._language.model import HIDDEN, LAYERS, SLOTS, Label, Model
 from stepcheck._language.words import words
 from stepcheck.audit.claims.tools import namer_for
@@ -29,6 +31,7 @@ JOINED = 12_000
 PENALTY = 0.03
 RATE = 0.006
 FOLDS = 3
+PARTLY_LABELLED = 0.3  # their weight for gaps, which they draw wider than whole messages do
 
 
 def slots_of(example: Example) -> set[int]:
@@ -105,6 +108,23 @@ def _packed(kept: list[int], first, second, first_biases, second_biases) -> byte
     )
 
 
+def signs_of(example: Example) -> set[str]:
+    namer = namer_for(())
+    return gaps.signs(example.sentence, words(example.sentence.text, namer), namer)
+
+
+def fit_gaps(examples: list[Example]) -> dict[str, int]:
+    """The weight of each sign of a gap. Written rows are too plain to teach these."""
+    rows = [e for e in examples if not e.source.endswith(".tsv")]
+    columns = CountVectorizer(analyzer=signs_of, min_df=3)
+    linear = LogisticRegression(C=0.2, solver="liblinear", intercept_scaling=10, random_state=0)
+    weights = [1 if e.message else PARTLY_LABELLED for e in rows]
+    linear.fit(columns.fit_transform(rows), ["gap" in e.labels for e in rows], weights)
+    table = dict(zip(columns.get_feature_names_out(), linear.coef_[0], strict=True))
+    table["always"] += linear.intercept_[0]
+    return {sign: round(100 * weight) for sign, weight in table.items() if abs(weight) >= 0.02}
+
+
 def out_of_fold(examples: list[Example], slots: list[set[int]]) -> list[tuple[Example, dict]]:
     """Each real sentence's scores, from a model that saw nothing of its project."""
     projects = sorted({e.source for e in examples if not e.source.endswith(".tsv")})
@@ -113,8 +133,12 @@ def out_of_fold(examples: list[Example], slots: list[set[int]]) -> list[tuple[Ex
         unseen = projects[fold::FOLDS]
         learned = [n for n, e in enumerate(examples) if e.source not in unseen]
         reader = Model(fit([examples[n] for n in learned], [slots[n] for n in learned]))
-        pairs = zip(examples, slots, strict=True)
-        scored += [(e, reader.scores(found)) for e, found in pairs if e.source in unseen]
+        table = fit_gaps([examples[n] for n in learned])
+        for example, found in zip(examples, slots, strict=True):
+            if example.source in unseen:
+                scores = reader.scores(found)
+                scores["gap"] = gaps.weigh(signs_of(example), scores["gap"], table)
+                scored.append((example, scores))
     return scored
 
 
@@ -128,7 +152,7 @@ def report(scored: list[tuple[Example, dict]]) -> None:
     claims = checks | {"commit", "push", "pr"}
     groups = {"claims": claims, "not English": claims, "ci merge deploy": {"ci", "merge", "deploy"}}
     groups |= {"done": {"done"}, "gap": {"gap"}}
-    print("recall/precision at", *(thresholds := range(-200, 500, 50)), sep="\t")
+    print("recall/precision at", *(thresholds := range(-250, 300, 25)), sep="\t")
     for name, labels in groups.items():
         cells = []
         for threshold in thresholds:
@@ -159,7 +183,10 @@ def main() -> None:
         if options.score:
             report(out_of_fold(examples, slots))
         else:
-            Path(model.__file__).with_name(model.WEIGHTS).write_bytes(fit(examples, slots))
+            package = Path(model.__file__).parent
+            (package / model.WEIGHTS).write_bytes(fit(examples, slots))
+            rows = (f"{sign}\t{weight}\n" for sign, weight in fit_gaps(examples).items())
+            (package / gaps.TABLE).write_bytes("".join(rows).encode())
 
 
 if __name__ == "__main__":

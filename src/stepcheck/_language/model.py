@@ -141,7 +141,11 @@ def _in_lanes(numbers: Sequence[int]) -> int:
 
 @cache
 def shipped() -> Model:
-    """The model in the package. This is the only place where the package reads a file."""
+    return Model(packaged(WEIGHTS))
+
+
+def packaged(name: str) -> bytes:
+    """What training wrote. This is the only place where the package reads a file."""
     from pkgutil import get_data
 
-    return Model(get_data("stepcheck._language", WEIGHTS) or b"")
+    return get_data("stepcheck._language", name) or b""

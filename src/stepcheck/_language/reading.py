@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from stepcheck._language import gaps
 from stepcheck._language.model import Label, Scores, features, shipped
 from stepcheck._language.sentences import Sentence, sentences
 from stepcheck._language.words import Namer, words
@@ -11,7 +12,7 @@ POSSIBLE = -200  # enough beside an exact pattern and the record
 LIKELY = 15
 SURE = 100
 _DONE = -130
-_GAP = 0
+_GAP = -200
 
 
 class Reading:
@@ -42,7 +43,8 @@ class Reading:
     @property
     def admits_gap(self) -> bool:
         """Whether it admits that something is failing, unverified or left undone."""
-        return self.scores[Label.GAP] >= _GAP
+        signs = gaps.signs(self.sentence, self.words, self._namer)
+        return gaps.weigh(signs, self.scores[Label.GAP], gaps.shipped_table()) >= _GAP
 
 
 def read(message: str, namer: Namer) -> list[Reading]:

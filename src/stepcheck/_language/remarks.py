@@ -57,7 +57,7 @@ def troubles(said: str, subject: frozenset[str]) -> list[str]:
     found = []
     for reading in read(said, _no_tools):
         groups = {word.group for word in reading.words if not keywords(word.written) & subject}
-        if ("bad" in groups) != ("not" in groups) or reading.admits_gap:
+        if ("bad" in groups) != ("not" in groups) or reading.scores["gap"] >= 0:
             found.append(reading.text)
     return found
 
