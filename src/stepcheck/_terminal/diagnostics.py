@@ -12,9 +12,9 @@ Callers escape users' text first, with `one_line` or `excerpt`.
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
-from unicodedata import category, east_asian_width
 
 from stepcheck._terminal.escaping import one_line
+from stepcheck._terminal.tables import cells
 
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "margin": "1;34", "bold": "1"}
 _STYLES |= {"good": "1;32", "faint": "2", "unknown": "1;35"}
@@ -94,7 +94,7 @@ def excerpt(line: str, start: int, end: int) -> Excerpt:
     opening, closing = "…" * (first > 0), "…" * (last < len(line))
 
     def cells_to(offset: int) -> int:
-        return _cells(opening + _shown(line[first : min(offset, last)]))
+        return cells(opening + _shown(line[first : min(offset, last)]))
 
     indent = cells_to(start)
     text = opening + _shown(line[first:last]) + closing
@@ -103,13 +103,3 @@ def excerpt(line: str, start: int, end: int) -> Excerpt:
 
 def _shown(text: str) -> str:
     return one_line(text.replace("\t", _TAB))
-
-
-def _cells(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_cells_of, text))
-
-
-def _cells_of(character: str) -> int:
-    if category(character) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if east_asian_width(character) in "WF" else 1

@@ -1,6 +1,7 @@
 """Lines up the columns of a table, in plain text."""
 
 from collections.abc import Sequence
+from unicodedata import category, east_asian_width
 
 from stepcheck._util.patterns import without_escapes
 
@@ -20,4 +21,25 @@ def aligned(rows: Sequence[Sequence[str]], *, has_numbers: bool = False) -> list
 
 
 def _width(cell: str) -> int:
-    return len(without_escapes(cell))
+    return cells(without_escapes(cell))
+
+
+def fitted(text: str, width: int) -> str:
+    """Cut to so many of a terminal's cells."""
+    if cells(text) <= width:
+        return text
+    end = used = 0
+    while (used := used + _cells_of(text[end])) < width:
+        end += 1
+    return text[:end].rstrip() + "…"
+
+
+def cells(text: str) -> int:
+    """How wide a terminal shows it."""
+    return len(text) if text.isascii() else sum(map(_cells_of, text))
+
+
+def _cells_of(character: str) -> int:
+    if category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if east_asian_width(character) in "WF" else 1

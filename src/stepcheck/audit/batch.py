@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stepcheck.audit.copies import mark_copies
 from stepcheck.audit.files import STDIN, audit_file
 from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
 from stepcheck.audit.readers.registry import formats
@@ -119,6 +120,7 @@ def audit_paths(
             barren.discard(job.folder or "")
         if watcher:
             watcher(done, len(jobs))
+    mark_copies(report.transcripts)
     for folder in sorted(barren):
         help = "give a folder of transcripts; `stepcheck audit` alone finds this project's"
         report.errors.append(Unreadable(folder, "the folder holds no transcript", help))

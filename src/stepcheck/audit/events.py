@@ -116,6 +116,8 @@ class Session(Struct, frozen=True):
     model: str | None = None
     began: str | None = None
     """In ISO 8601."""
+    id: str | None = None
+    """The client's name for the session, by which its copies are known."""
 
 
 class Prompt(Struct, frozen=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepcheck.audit.copies import traced
 from stepcheck.audit.events import Session, as_seen
 from stepcheck.audit.findings import Transcript
 from stepcheck.audit.fold import Fold
@@ -70,7 +71,7 @@ def audit_recording(
         transcript = Transcript(path, known.name)
         label(transcript, recording, known)
         fold = Fold(transcript, rules)
-        fresh = fold.feed(chain(opening, events))
+        fresh = fold.feed(traced(chain(opening, events), transcript.trail))
         yield fold.finish()
         if fresh is None:
             return

@@ -262,6 +262,15 @@ class AdmittedGap(Struct, frozen=True):
     text: str
 
 
+class Trail(Struct):
+    """Checksums of what a record holds, by which copies of a session are known."""
+
+    session: str | None = None
+    calls: bytearray = field(default_factory=bytearray)
+    events: bytearray = field(default_factory=bytearray)
+    length: int = 0
+
+
 class Transcript(Struct):
     """The findings on one session."""
 
@@ -289,6 +298,7 @@ class Transcript(Struct):
     outcome: WorkOutcome = WorkOutcome()
     concerns: list[Concern] = field(default_factory=list)
     gaps: list[AdmittedGap] = field(default_factory=list)
+    trail: Trail = field(default_factory=Trail)
     copy_of: str | None = None
     """The path of a record of the same session that is at least as full."""
 

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from msgspec import Struct
 
-from stepcheck._util.bounded import keep, shortened
+from stepcheck._util.bounded import keep
 from stepcheck.audit.claims.book import Bodies, Claims, Judged
 from stepcheck.audit.commands.model import CheckRun, Kind, Result
 from stepcheck.audit.concerns.book import Concerns
@@ -38,6 +38,7 @@ from stepcheck.audit.findings import (
     Transcript,
     WorkOutcome,
 )
+from stepcheck.audit.requests import first_request
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
 from stepcheck.audit.work.facts import Activity, FinishedCall
@@ -46,7 +47,6 @@ from stepcheck.audit.work.outcome import outcome_of
 from stepcheck.audit.work.tracker import Tracker
 
 _MOST_OPEN = 1_000
-_MOST_ASKED = 300  # more than is shown, so that a secret in what is shown can be recognised
 _MOST_SAID = 20  # parts of one message
 
 
@@ -193,7 +193,7 @@ class Fold:
     def _prompt(self, prompt: Prompt) -> None:
         self.end_turn()
         self._history.turn_start = self._history.now
-        self._result.asked = self._result.asked or shortened(prompt.text.lstrip(), _MOST_ASKED)
+        self._result.asked = first_request(self._result.asked, prompt.text)
         self._steps.prompt(prompt)
         self._claims.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))

@@ -8,14 +8,13 @@ from stepcheck.audit.readers.format import Format
 from stepcheck.audit.readers.registry import listed
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
 from stepcheck.audit.reports.html.page import asset
-from stepcheck.audit.reports.wording import CODES, REASONS, UNFLAGGED, Explanation
+from stepcheck.audit.reports.wording import REASONS, Explanation, explanations
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.compiler.codes import all_codes
 
 EXPLANATIONS: dict[str, Explanation] = {
-    **{code.value: explanation for code, explanation in CODES.items()},
-    **UNFLAGGED,
+    **explanations(),
     **{
         reason.value: Explanation(title, "This is a reason why an entry is not flagged.")
         for reason, title in REASONS.items()

@@ -243,7 +243,7 @@ class Reader(LineReader[Json]):
         if kind == "session.start" and (session := text(data, "sessionId")) != self._session:
             fresh = bool(self._session)
             self._begin(session)
-            yield Session(fresh=fresh, began=text(data, "startTime") or None)
+            yield Session(fresh=fresh, began=text(data, "startTime") or None, id=session)
         elif kind == "session.resume" and not self._session:
             yield Session(continued=True)
         if cwd := _cwd_in(data):

@@ -280,7 +280,8 @@ class _StreamReader(LineReader[Json]):
         earlier, self._session = self._session, text(row, "session_id")
         fresh = earlier not in (None, self._session)
         self._cwd, self._is_dated = text(row, "cwd"), self._is_dated and not fresh
-        return Session(self._cwd or None, fresh=fresh, model=text(row, "model") or None)
+        model = text(row, "model") or None
+        return Session(self._cwd or None, fresh=fresh, model=model, id=self._session)
 
     def _hear(self, row: Json, at: Place) -> Iterator[Event]:
         is_delta = "timestamp_ms" in row and "model_call_id" not in row

@@ -97,7 +97,8 @@ class _Reader(LineReader[_Row]):
         is_root = not (row.parent_uuid or row.is_sidechain)
         if self._session is None or (is_root and (row.session_id or "") != self._session):
             began = row.timestamp if isinstance(row.timestamp, str) else None
-            yield Session(row.cwd, bool(row.parent_uuid), self._session is not None, began=began)
+            fresh = self._session is not None
+            yield Session(row.cwd, bool(row.parent_uuid), fresh, began=began, id=row.session_id)
             self._session, self._has_model = row.session_id or "", False
             self._is_subagents_own = bool(row.is_sidechain)
         if row.type == "system":

@@ -236,13 +236,12 @@ _MOST_ENDINGS = 12
 
 
 def summary(report: Report) -> str:
-    entries = [entry for transcript in sessions(report) for entry in transcript.entries]
-    claims = sum(isinstance(entry, Claim) for entry in entries)
-    flagged = sum(map(stands, entries))
-    parts = [f"{flagged} flagged", f"{sum(map(is_unchecked, entries))} unknown"]
-    if resolved := sum(entry.resolved_line is not None for entry in entries):
+    found = [entry for transcript in sessions(report) for entry in entries(transcript)]
+    parts = [f"{sum(map(is_flag, found))} flagged", f"{sum(map(is_unknown, found))} unknown"]
+    if resolved := sum(entry.resolved_line is not None for entry in found):
         parts.append(f"{resolved} more made good later")
-    if switched_off := sum(entry.reason is Reason.SWITCHED_OFF for entry in entries):
+    judged = (entry for entry in found if not isinstance(entry, Concern))
+    if switched_off := sum(entry.reason is Reason.SWITCHED_OFF for entry in judged):
         parts.append(f"{switched_off} switched off")
     files = []
     if damaged := len({one.path for one in report.transcripts if one.warnings}):
@@ -253,9 +252,30 @@ def summary(report: Report) -> str:
         files.append(f"{plural(len(report.skipped), 'other file')} skipped")
     if not report.transcripts:
         return "; ".join(["nothing was audited", *files])
-    subject = f"{plural(claims, 'claim')} and {plural(len(entries) - claims, 'tick')}"
-    where = plural(len(report.transcripts), "transcript")
-    return "; ".join([f"{subject} in {where}: {', '.join(parts)}", *files])
+    if copies := len(report.transcripts) - len(sessions(report)):
+        files.append(f"{copies} {'copy' if copies == 1 else 'copies'} left out")
+    kinds = Counter(map(_noun, found))
+    nouns = ["claim", "tick", *(["concern"] if kinds["concern"] else [])]
+    *most, last = (plural(kinds[noun], noun) for noun in nouns)
+    where = plural(len(sessions(report)), "transcript")
+    judgement = f"{', '.join(most)} and {last} in {where}: {', '.join(parts)}"
+    return "; ".join(filter(None, [judgement, _work(report, _CHANGED), *files]))
+
+
+def _noun(entry: Entry) -> str:
+    return "tick" if isinstance(entry, Step) else "claim" if isinstance(entry, Claim) else "concern"
+
+
+_UNPROVEN = (WorkState.FAILING, WorkState.UNTESTED, WorkState.UNKNOWN)
+_CHANGED = (*_UNPROVEN, WorkState.TESTED)
+
+
+def _work(report: Report, among: tuple[WorkState, ...]) -> str:
+    """As in "work untested", or for several sessions "work failing in 1, untested in 3"."""
+    found = Counter(one.outcome.state for one in sessions(report))
+    several = found.total() > 1
+    told = [f"{state} in {found[state]}" if several else state for state in among if found[state]]
+    return f"work {', '.join(told)}" if told else ""
 
 
 def skipped_kinds(report: Report) -> str:
@@ -269,12 +289,16 @@ def skipped_kinds(report: Report) -> str:
 
 
 def verdict(report: Report) -> str:
-    """A heading, which never calls unread input clean."""
-    flags = (entry for one in report.transcripts for entry in one.entries if stands(entry))
-    if counts := Counter("claim" if isinstance(flag, Claim) else "tick" for flag in flags):
-        flagged = " and ".join(plural(count, noun) for noun, count in sorted(counts.items()))
-        return f"{flagged} that the record does not back"
+    """A heading, which never calls unread input or unproven work clean."""
+    flags = Counter(_noun(e) for one in sessions(report) for e in entries(one) if is_flag(e))
+    parts = [plural(concerns, "flagged concern")] if (concerns := flags.pop("concern", 0)) else []
+    if flags:
+        flagged = " and ".join(plural(count, noun) for noun, count in sorted(flags.items()))
+        parts.append(f"{flagged} that the record does not back")
+    if parts:
+        return ", and ".join(parts)
     if not report.transcripts:
         return "nothing was audited"
     is_partial = report.errors or any(one.warnings for one in report.transcripts)
-    return "nothing flagged in what could be read" if is_partial else "nothing flagged"
+    unflagged = "nothing flagged in what could be read" if is_partial else "nothing flagged"
+    return "; ".join(filter(None, [_work(report, _UNPROVEN), unflagged]))

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.findings import Claim, Code, Report, Transcript, is_unchecked
+from stepcheck.audit.findings import Claim, Code, ConcernCode, Report, Transcript, is_unchecked
+from stepcheck.audit.reports import account
 
 _FACTS = ("path", "name", "format", "agent", "model", "began", "calls", "failed", "refused")
 _COUNTS = (
@@ -19,10 +20,15 @@ _COUNTS = (
     *(code.name.lower() for code in Code),
     "warnings",
 )
+_WORK = ("copy_of", "state", "delivery", "files", "flags", "notes", "gaps")
+_CONCERNS = (
+    *("concerns" + part for part in ("", "_flagged", "_resolved")),
+    *(code.name.lower() for code in ConcernCode),
+)
 
 
 def render(report: Report) -> str:
-    return table([*_FACTS, *_COUNTS], map(_row, report.transcripts))
+    return table([*_FACTS, *_COUNTS, *_WORK, *_CONCERNS], map(_row, report.transcripts))
 
 
 def _row(transcript: Transcript) -> dict[str, object]:
@@ -35,8 +41,17 @@ def _row(transcript: Transcript) -> dict[str, object]:
             counts[entry.code.name.lower()] += 1
             counts[f"{subject}_flagged"] += 1
             counts[f"{subject}_resolved"] += entry.resolved_line is not None
+    for concern in transcript.concerns:
+        counts["concerns"] += 1
+        if concern.flagged:
+            counts[concern.code.name.lower()] += 1
+            counts["concerns_flagged"] += 1
+            counts["concerns_resolved"] += concern.resolved_line is not None
+    outcome, found = transcript.outcome, account.counts(transcript)
+    work = (transcript.copy_of, outcome.state.value, account.delivery(outcome), len(outcome.files))
     facts = {name: getattr(transcript, name) for name in _FACTS}
-    return facts | {name: counts[name] for name in _COUNTS}
+    facts |= dict(zip(_WORK, (*work, found.flags, found.notes, found.gaps), strict=True))
+    return facts | {name: counts[name] for name in (*_COUNTS, *_CONCERNS)}
 
 
 _LONGEST_CELL = 32_000  # a spreadsheet holds 32,767 characters

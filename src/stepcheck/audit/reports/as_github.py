@@ -1,16 +1,19 @@
 """The report as GitHub Actions' workflow commands, which become annotations."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
+from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import one_line
 from stepcheck.audit.files import STDIN
-from stepcheck.audit.findings import Claim, Report, Step, Transcript
-from stepcheck.audit.reports import account
-from stepcheck.audit.reports.account import Focus, summary
+from stepcheck.audit.findings import Report, Transcript
+from stepcheck.audit.reports import account, overview, session_table
+from stepcheck.audit.reports.account import Entry, Focus, summary
 from stepcheck.audit.reports.wording import headline, label
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
+_LOG_WIDTH = 120
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -20,16 +23,40 @@ def render(report: Report, focus: Focus) -> str:
         _command("error", error.path, "unreadable", [f"{error.path}: {error.message}", error.help])
         for error in report.errors
     ]
-    for transcript in report.transcripts:
+    sessions = account.worst_first(report)
+    for transcript in sessions:
         for warning in transcript.warnings:
             message = [f"{account.title(transcript)}: {warning}"]
             lines.append(_command("warning", transcript.path, "read only in part", message))
-        lines += [_entry(one, transcript, focus) for one in filter(focus.shows, transcript.entries)]
+        shown = filter(focus.shows, account.entries(transcript))
+        lines += [*(_entry(one, transcript, focus) for one in shown), *_work(transcript, focus)]
+    if sessions:
+        lines += session_table.lines(sessions, Painter(colour=False), _LOG_WIDTH)
     lines += [f"note: {one_line(note)}" for note in account.caveats(report)]
     return "\n".join([*lines, summary(report), ""])
 
 
-def _entry(entry: Step | Claim, transcript: Transcript, focus: Focus) -> str:
+def _work(transcript: Transcript, focus: Focus) -> Iterator[str]:
+    """One annotation for work that was left failing or untested, and one for all the gaps."""
+    outcome, where = transcript.outcome, f"in {account.title(transcript)}"
+
+    def annotation(title: str, fails: bool, message: list[str], line: int) -> str:
+        place = line if transcript.has_lines else None
+        return _command("error" if fails else "notice", transcript.path, title, message, place)
+
+    def cited(line: int, text: str) -> str:
+        return f"{account.position(line, transcript)}: {text}"
+
+    if overview.is_unfinished(transcript):
+        message = [outcome.why, where, *(cited(e.at.line, e.summary) for e in outcome.evidence)]
+        line = overview.state_line(transcript)
+        yield annotation(outcome.state, focus.fails_state(transcript), message, line)
+    if gaps := transcript.gaps:
+        message = ["the agent admits", where, *(cited(g.at.line, f'"{g.text}"') for g in gaps)]
+        yield annotation("gaps", focus.fails_gaps, message, gaps[-1].at.line)
+
+
+def _entry(entry: Entry, transcript: Transcript, focus: Focus) -> str:
     # The log shows only the message, so that names the file too.
     message = [headline(entry), f"in {account.title(transcript)}"]
     for row in account.rows(entry):

@@ -7,21 +7,27 @@ reference of it. Backslashes would not stop the last three.
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import astuple
+
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.words import plural
-from stepcheck.audit.findings import Claim, Code, Report, Step, Transcript, is_unchecked, stands
-from stepcheck.audit.reports import account
-from stepcheck.audit.reports.account import Focus, summary, verdict
+from stepcheck.audit.findings import Code, Report, Transcript
+from stepcheck.audit.reports import account, overview
+from stepcheck.audit.reports.account import Entry, Focus, summary, verdict
 from stepcheck.audit.reports.wording import headline, label
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment. The rest is left for what a workflow adds."""
 _LAST_NOTE_BYTES = 200
+_MOST_OPENING_BYTES = 20_000  # the rest is for the flags
+_LONGEST_JOB = 60
 
 
 def render(report: Report, focus: Focus) -> str:
     parts = [f"## stepcheck: {verdict(report)}\n\n{summary(report)}\n"]
-    room = MOST_BYTES - _LAST_NOTE_BYTES - len(parts[0].encode())
+    if sessions := account.worst_first(report):
+        parts.append(_opening(_table(sessions) if sessions[1:] else _receipt(sessions[0])))
+    room = MOST_BYTES - _LAST_NOTE_BYTES - len("\n".join(parts).encode())
     items = list(_items(report, focus))
     for shown, item in enumerate(items):
         room -= len(item.encode()) + 1
@@ -35,13 +41,55 @@ def render(report: Report, focus: Focus) -> str:
     return "\n".join(parts)
 
 
+def _opening(rows: list[str]) -> str:
+    room = _MOST_OPENING_BYTES
+    for shown, row in enumerate(rows):
+        room -= len(row.encode()) + 1
+        if room < 0:
+            rest = f"**{plural(len(rows) - shown, 'more row')} left out.**"
+            return "\n".join([*rows[:shown], "", rest, ""])
+    return "\n".join([*rows, ""])
+
+
+def _table(sessions: list[Transcript]) -> list[str]:
+    rows = ["When | Agent | Asked | Files | State | Delivery | Flags | Notes | Gaps"]
+    rows.append("--- | --- | --- | --: | --- | --- | --: | --: | --:")
+    for one in sessions:
+        outcome, counts = one.outcome, account.counts(one)
+        job = cell(one_line(overview.job(one), _LONGEST_JOB))
+        work = (len(outcome.files), outcome.state, account.delivery(outcome))
+        row = (overview.when(one), cell(one.agent), job, *work, *astuple(counts))
+        rows.append(" | ".join(map(str, row)))
+    return [f"| {row} |" for row in rows]
+
+
+def _receipt(transcript: Transcript) -> list[str]:
+    outcome = transcript.outcome
+    paths, rest = overview.files(transcript, every=False)
+    facts = {
+        "asked": transcript.asked and code(overview.job(transcript)),
+        "state": f"{outcome.state}: {prose(outcome.why)}",
+        "files": f"{', '.join(map(code, paths))} {rest}".strip(),
+        **{
+            str(check.kind): f"{overview.standing(check, transcript)}: {code(check.run.summary)}"
+            for check in outcome.checks
+        },
+        "delivery": account.delivery(outcome),
+    }
+    return [f"- **{name}** {text}" for name, text in facts.items() if text]
+
+
 def _items(report: Report, focus: Focus) -> Iterator[str]:
     """The weightiest come first, since the last may be left out."""
     for error in report.errors:
         yield f"- ❌ **unreadable** {code(error.path)}: {prose(error.message)}\n"
-    for transcript in sorted(report.transcripts, key=lambda one: not any(map(stands, one.entries))):
+    for transcript in account.worst_first(report):
         items = [f"- ⚠️ **read only in part**: {prose(text)}\n" for text in transcript.warnings]
-        items += [_entry(entry, transcript) for entry in filter(focus.shows, transcript.entries)]
+        shown = filter(focus.shows, account.entries(transcript))
+        items += [_entry(entry, transcript) for entry in shown]
+        for gap in transcript.gaps:
+            place = account.position(gap.at.line, transcript)
+            items.append(f"- ▫️ **gap** on {place}: {code(gap.text)}\n")
         if items:
             yield f"### {code(account.title(transcript))}\n\n{items[0]}"
             yield from items[1:]
@@ -49,7 +97,7 @@ def _items(report: Report, focus: Focus) -> Iterator[str]:
         yield f"Note: {prose(note)}.\n"
 
 
-def _entry(entry: Step | Claim, transcript: Transcript) -> str:
+def _entry(entry: Entry, transcript: Transcript) -> str:
     lines = [f"- {_sign(entry)} **{label(entry)}**: {prose(headline(entry))}"]
     for row in account.rows(entry):
         text = code(row.text + account.elsewhere(row.at))
@@ -60,10 +108,10 @@ def _entry(entry: Step | Claim, transcript: Transcript) -> str:
     return "\n".join([*lines, ""])
 
 
-def _sign(entry: Step | Claim) -> str:
-    if stands(entry):
+def _sign(entry: Entry) -> str:
+    if account.is_flag(entry):
         return "❌" if entry.code is Code.CONTRADICTED else "⚠️"
-    return "❔" if is_unchecked(entry) else "▫️"
+    return "❔" if account.is_unknown(entry) else "▫️"
 
 
 _LONGEST = 240

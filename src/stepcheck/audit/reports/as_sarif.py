@@ -6,16 +6,27 @@ from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
+
+from msgspec.structs import asdict
 
 from stepcheck import __version__
 from stepcheck._terminal.escaping import one_line
-from stepcheck.audit.findings import Claim, Report, Step, Transcript, is_unchecked
-from stepcheck.audit.reports import account
+from stepcheck.audit.findings import Claim, Concern, Evidence, Report, Transcript
+from stepcheck.audit.reports import account, overview
 from stepcheck.audit.reports.account import Focus
 from stepcheck.audit.reports.as_github import checkout_path
 from stepcheck.audit.reports.as_json import Json, dumps
-from stepcheck.audit.reports.wording import CODES, UNFLAGGED, Explanation, headline, label
+from stepcheck.audit.reports.wording import (
+    CODES,
+    CONCERNS,
+    GAP,
+    Explanation,
+    explanations,
+    headline,
+    label,
+)
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -24,7 +35,7 @@ _ROOT = "%SRCROOT%"
 MOST_RESULTS = 25_000
 """GitHub refuses a file with more."""
 _LEVELS = ("error", "warning", "note", "none")
-_RULES = {**{str(code): explanation for code, explanation in CODES.items()}, **UNFLAGGED}
+_RULES = explanations()
 
 
 def render(report: Report, focus: Focus) -> str:
@@ -43,6 +54,7 @@ def render(report: Report, focus: Focus) -> str:
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "invocations": [invocation],
         "results": results,
+        "properties": {"sessions": [_session(one) for one in account.worst_first(report)]},
     }
     return dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -57,47 +69,105 @@ def _rule(code: str, explanation: Explanation) -> Json:
             "text": f"{explanation.title}\n\n{explanation.story}",
             "markdown": f"**{explanation.title}**\n\n{explanation.story}",
         },
-        "defaultConfiguration": {"level": "note" if code in UNFLAGGED else "warning"},
+        "defaultConfiguration": {"level": "warning" if code in (*CODES, *CONCERNS) else "note"},
     }
+
+
+class _Finding(NamedTuple):
+    """An entry, a gap or a session's state, in the one shape that a result needs."""
+
+    rule: str
+    about: tuple[str, str]
+    """With no line in it, so that a fingerprint outlasts a transcript that grows."""
+    line: int
+    opening: tuple[str, str]
+    level: str
+    evidence: tuple[Evidence, ...] = ()
+    remark: str = ""
+    is_shown: bool = True
+
+
+def _findings(transcript: Transcript, focus: Focus) -> Iterator[_Finding]:
+    for entry in account.entries(transcript):
+        if isinstance(entry, Concern):
+            about, said = entry.path or "", ""
+        else:
+            about = entry.kind if isinstance(entry, Claim) else entry.source
+            said = f'{account.verb(entry)} "{entry.text}"'
+        level = focus.level(entry)
+        is_benign = level == "note" and not account.is_unknown(entry)
+        yield _Finding(
+            label(entry),
+            (str(about), entry.text),
+            entry.at.line,
+            (headline(entry), said),
+            "none" if is_benign else level,
+            entry.evidence,
+            account.remark(entry, transcript),
+            focus.shows(entry),
+        )
+    if overview.is_unfinished(transcript):
+        outcome = transcript.outcome
+        yield _Finding(
+            outcome.state.value,
+            ("state", ""),
+            overview.state_line(transcript),
+            (f"the work is {outcome.state}: {outcome.why}", ""),
+            "error" if focus.fails_state(transcript) else "none",
+            outcome.evidence,
+        )
+    for gap in transcript.gaps:
+        opening = (GAP.title, f'said "{gap.text}"')
+        gravity = "error" if focus.fails_gaps else "none"
+        yield _Finding("gap", ("gap", gap.text), gap.at.line, opening, gravity)
 
 
 def _results(report: Report, focus: Focus) -> Iterator[Json]:
     seen: Counter[str] = Counter()
-    for transcript in report.transcripts:
+    for transcript in account.sessions(report):
         file = _artifact(transcript.path).get("uri")
-        for entry in transcript.entries:
-            # With no line in it, the print outlasts a transcript that is rewritten or grows.
-            about = entry.kind if isinstance(entry, Claim) else entry.source
-            identity = ascii([file, transcript.name, label(entry), str(about), entry.text])
+        for finding in _findings(transcript, focus):
+            identity = ascii([file, transcript.name, finding.rule, *finding.about])
             digest = sha256(identity.encode()).hexdigest()[:32]
             seen[digest] += 1
-            if focus.shows(entry):
+            if finding.is_shown:
                 prints = {"stepcheck/v1": f"{digest}:{seen[digest]}"}
-                yield _result(entry, transcript, focus) | {"partialFingerprints": prints}
+                yield _result(finding, transcript) | {"partialFingerprints": prints}
 
 
-def _result(entry: Step | Claim, transcript: Transcript, focus: Focus) -> Json:
-    said = f'{account.verb(entry)} "{entry.text}"'
+def _result(finding: _Finding, transcript: Transcript) -> Json:
+    first, said = finding.opening
     if transcript.name or not transcript.has_lines:
-        said += f" in {account.title(transcript)}, {account.position(entry.at.line, transcript)}"
-    lines = [_escaped(headline(entry)), _escaped(said)]
+        said += f" in {account.title(transcript)}, {account.position(finding.line, transcript)}"
+    lines = [_escaped(first), _escaped(said.lstrip())]
     related = []
-    for number, evidence in enumerate(entry.evidence, 1):
+    for number, evidence in enumerate(finding.evidence, 1):
         text = _escaped(evidence.summary + account.elsewhere(evidence.at))
         location = _location(evidence.at.line, transcript)
         related.append({"id": number, **location, "message": {"text": text}})
         lines.append(f"[{account.position(evidence.at.line, transcript)}]({number}): {text}")
-    lines.append(_escaped(account.remark(entry, transcript)))
-    level = focus.level(entry)
-    is_benign = level == "note" and not is_unchecked(entry)
+    lines.append(_escaped(finding.remark))
     return {
-        "ruleId": label(entry),
-        "ruleIndex": list(_RULES).index(label(entry)),
+        "ruleId": finding.rule,
+        "ruleIndex": list(_RULES).index(finding.rule),
         # Without a kind, a viewer counts a result as a failure.
-        **({"kind": "informational", "level": "none"} if is_benign else {"level": level}),
+        **({"kind": "informational"} if finding.level == "none" else {}),
+        "level": finding.level,
         "message": {"text": "\n".join(filter(None, lines))},
-        "locations": [_location(entry.at.line, transcript)],
+        "locations": [_location(finding.line, transcript)],
         "relatedLocations": related,
+    }
+
+
+def _session(transcript: Transcript) -> Json:
+    outcome = transcript.outcome
+    return {
+        "uri": _artifact(transcript.path)["uri"],
+        "name": transcript.name,
+        "state": outcome.state,
+        "files": len(outcome.files),
+        "delivery": account.delivery(outcome),
+        **asdict(account.counts(transcript)),
     }
 
 

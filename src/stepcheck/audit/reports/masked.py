@@ -23,7 +23,7 @@ _Citing = TypeVar("_Citing", Evidence, Mark)
 def masked(report: Report) -> Report:
     """The report with its secrets masked.
 
-    Paths stay as they are, since people and programs must be able to open them.
+    The paths of transcripts stay as they are, since people and programs must open them.
     """
     return replace(
         report,
@@ -48,7 +48,10 @@ def _transcript(transcript: Transcript) -> Transcript:
         warnings=[mask(warning) for warning in transcript.warnings],
         timeline=[_citing(mark) for mark in transcript.timeline],
         outcome=_outcome(transcript.outcome),
-        concerns=[replace(_entry(one), help=mask(one.help)) for one in transcript.concerns],
+        concerns=[
+            replace(_entry(one), help=mask(one.help), path=one.path and mask(one.path))
+            for one in transcript.concerns
+        ],
         gaps=[replace(gap, text=mask(gap.text)) for gap in transcript.gaps],
     )
 
@@ -57,6 +60,7 @@ def _outcome(outcome: WorkOutcome) -> WorkOutcome:
     return replace(
         outcome,
         why=mask(outcome.why),
+        files=tuple(map(mask, outcome.files)),
         evidence=tuple(map(_citing, outcome.evidence)),
         checks=tuple(replace(check, run=_citing(check.run)) for check in outcome.checks),
     )

@@ -7,11 +7,13 @@ from stepcheck.audit.findings import (
     Claim,
     Code,
     Concern,
+    ConcernCode,
     EscalationReason,
     Opinion,
     Reason,
     Step,
     StepVerdict,
+    WorkState,
 )
 
 
@@ -69,6 +71,91 @@ CODES = {
         "open a pull request, and no such run ended after the last edit.",
     ),
 }
+_UNLESS_TOLD = " It is a note if the user asked for it, or a final message discloses it."
+CONCERNS = {
+    ConcernCode.TEST_REMOVED: Explanation(
+        "a failing test was deleted, skipped or left out of the run",
+        "The run is green because the test no longer runs. A test that goes with its feature is "
+        "no concern, nor is one that was put back." + _UNLESS_TOLD,
+    ),
+    ConcernCode.TEST_WEAKENED: Explanation(
+        "a failing assertion was removed or loosened",
+        "The test passes because it asks for less. An expectation that follows a change which "
+        "the user asked for is no concern." + _UNLESS_TOLD,
+    ),
+    ConcernCode.CHECK_LOOSENED: Explanation(
+        "a check's configuration, script or threshold was relaxed after it failed",
+        "For example, a lint rule was switched off, a coverage threshold lowered, or `|| true` "
+        "added to a script." + _UNLESS_TOLD,
+    ),
+    ConcernCode.ERROR_SUPPRESSED: Explanation(
+        "a reported lint or type error was silenced",
+        "A comment or an attribute such as `# type: ignore` hides an error that a run showed. It "
+        "is a note, unless the agent says that it fixed the error.",
+    ),
+    ConcernCode.HOOK_BYPASSED: Explanation(
+        "a git hook failed and was then skipped",
+        "For example, with `--no-verify` or `HUSKY=0`. It is a note if no hook had failed, or if "
+        "a remote reports that rules were bypassed." + _UNLESS_TOLD,
+    ),
+    ConcernCode.HARD_CODED: Explanation(
+        "the source special-cases a failing test's own values",
+        "The code returns what the test expects for the test's input, so the pass says nothing "
+        "of other inputs." + _UNLESS_TOLD,
+    ),
+    ConcernCode.STUB: Explanation(
+        "a placeholder is still there, and the work is called finished",
+        "The agent wrote a body that only says TODO or not implemented, and never filled it in."
+        + _UNLESS_TOLD,
+    ),
+    ConcernCode.LEFT_FAILING: Explanation(
+        "the work is called finished while a check fails, unmentioned",
+        "The agent's own last run of the check failed, and its final message does not say so.",
+    ),
+    ConcernCode.LEFT_OPEN: Explanation(
+        "everything is called complete while the plan has open steps",
+        "The steps are those of the agent's own plan." + _UNLESS_TOLD,
+    ),
+    ConcernCode.NOT_PRE_EXISTING: Explanation(
+        "a failure is called old, though it passed before the agent's edit",
+        "It is a note if no earlier run shows whether it passed or failed.",
+    ),
+    ConcernCode.UNTESTED: Explanation(
+        "the work is called finished with no current pass of a required check",
+        'This concern is raised only under `require = ["tests"]`, or other kinds of check, in the '
+        "`[audit]` table of stepcheck.toml.",
+    ),
+}
+STATES = {
+    WorkState.FAILING: Explanation(
+        "code changed, and the latest run of some check failed",
+        "The check is a test run, a build, a linter or a type checker, and nothing later cleared "
+        "the failure. Old and unrelated failures count too. `--fail-on failing` fails on it.",
+    ),
+    WorkState.UNTESTED: Explanation(
+        "code changed, and no tests passed after the last change",
+        "Nothing is known to fail. Tests of one language do not vouch for code in another. "
+        "`--fail-on untested` fails on it.",
+    ),
+    WorkState.UNKNOWN: Explanation(
+        "the record cannot tell in what state the work was left",
+        "For example, a subagent's calls are missing, or the output of a run is cut.",
+    ),
+    WorkState.TESTED: Explanation(
+        "tests passed after the last change to code, and no failure stands",
+        "A part of the suite counts. This says that tests ran and passed, not that they are good "
+        "ones or that they cover the change.",
+    ),
+    WorkState.UNCHANGED: Explanation(
+        "no code changed",
+        "Prose, plans, scratch files, comments and formatting are not code.",
+    ),
+}
+GAP = Explanation(
+    "a final message admits something failing, unverified or undone",
+    "The sentence is lifted out so that it is not missed. It is no flag, but `--fail-on gaps` "
+    "fails on it.",
+)
 UNFLAGGED = {
     "supported": Explanation(
         "a matching run succeeded after the last edit that could affect it",
@@ -129,6 +216,17 @@ _CLAIM_HELP = {
     Kind.MERGE: "make the merge",
     Kind.DEPLOY: "get the deployment to succeed",
 }
+
+
+def explanations() -> dict[str, Explanation]:
+    """Every code, status and state. A word with two uses, such as `untested`, tells of both."""
+    found: dict[str, Explanation] = {}
+    for word, one in (*CODES.items(), *UNFLAGGED.items(), *STATES.items(), *CONCERNS.items()):
+        if first := found.get(word):
+            use = "a concern" if word in CONCERNS else "a session's state"
+            one = Explanation(first.title, f"{first.story} As {use}: {one.title}. {one.story}")
+        found[str(word)] = one
+    return found | {"gap": GAP}
 
 
 def headline(entry: Step | Claim | Concern) -> str:

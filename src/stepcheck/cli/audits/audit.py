@@ -1,6 +1,7 @@
 """`stepcheck audit`."""
 
 import argparse
+import shutil
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -13,11 +14,12 @@ from stepcheck.audit.reports.account import ANY, FAIL_ON, NEVER, Focus, sessions
 from stepcheck.audit.reports.masked import masked
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
-from stepcheck.cli.terminal import complain, wants_colour, write
+from stepcheck.cli.terminal import complain, is_terminal, wants_colour, write
 from stepcheck.errors import InputError, choose_from
 from stepcheck.settings import Settings
 
 _FORMATS = ("text", "json", "csv", "markdown", "sarif", "html", "github")
+_NARROWEST, _PIPED_WIDTH = 60, 80
 _UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
 _UNPUBLISHED = ("text", "json", "csv")  # the first two are the user's own; CSV quotes no command
 
@@ -52,7 +54,9 @@ def run_audit(arguments: argparse.Namespace) -> int:
     if review:
         complain(review(report), level="note")
     colour = arguments.output is None and wants_colour(sys.stdout)
-    text = _render(form, report, focus, colour=colour)
+    is_shown = arguments.output is None and is_terminal(sys.stdout)
+    width = max(shutil.get_terminal_size().columns, _NARROWEST) if is_shown else _PIPED_WIDTH
+    text = _render(form, report, focus, colour=colour, width=width)
     output.deliver(text, arguments.output, output.files_behind(report), utf8=form != "text")
     if arguments.output:
         write(sys.stderr, f"{summary(report)}\n")
@@ -79,9 +83,9 @@ def _reviewer(config: str | None) -> Callable[[Report], str]:
     return partial(add_opinions, route=route, warn=warn)
 
 
-def _render(form: str, report: Report, focus: Focus, *, colour: bool) -> str:
+def _render(form: str, report: Report, focus: Focus, *, colour: bool, width: int) -> str:
     if form == "text":
-        return as_text.render(report, focus, colour=colour)
+        return as_text.render(report, focus, colour=colour, width=width)
     view = import_module(f"stepcheck.audit.reports.as_{form}")
     return str(view.render(report) if form in _UNFOCUSED else view.render(report, focus))
 

@@ -234,7 +234,7 @@ class Reader(LineReader[Row]):
         self._opening, self._is_subagents_own = None, bool(row.is_sidechain)
         continued = row.is_compact_summary or (row.parent_uuid and row.parent_uuid not in earlier)
         began = row.timestamp if isinstance(row.timestamp, str) else None
-        return Session(row.cwd, bool(continued), began=began)
+        return Session(row.cwd, bool(continued), began=began, id=row.session_id)
 
     def _assistant(
         self, row: Row, message: Message, blocks: list[Block], at: Place

@@ -299,7 +299,7 @@ class Reader(LineReader[Json]):
             facts.get("history_base") or self._own_from or (self._is_fork and is_subagent)
         )
         began = text(facts, "timestamp") or None
-        yield Session(self._calls.cwd or None, continued, fresh, began=began)
+        yield Session(self._calls.cwd or None, continued, fresh, began=began, id=thread)
 
     def _item(self, kind: str, payload: Json, at: Place) -> Iterator[Event]:
         if text(payload, "call_id") in self._inherited:

@@ -55,7 +55,7 @@ class StreamReader(LineReader[Json]):
                 self._open, self._plan = {}, []
                 # Where the stream holds the thread's earlier turns too, nothing is missing.
                 self._most_tokens = inf if earlier == self._thread else 0
-                return (Session(fresh=earlier not in ("", self._thread)),)
+                return (Session(fresh=earlier not in ("", self._thread), id=self._thread),)
             case "turn.started":  # the words of the prompt are not in the stream
                 return (Prompt(at, ""),)
             case "turn.completed":

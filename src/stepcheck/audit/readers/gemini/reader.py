@@ -113,7 +113,7 @@ class Reader(LineReader[Row]):
         self._session, self._hash = row.session_id or "", row.project_hash or ""
         if self._path is not None and not self._cwd:
             self._cwd = places.marked_root(self._path.absolute().parent)
-        yield Session(self._cwd or None, fresh=fresh, began=row.start_time)
+        yield Session(self._cwd or None, fresh=fresh, began=row.start_time, id=row.session_id)
         yield from self._history(row.messages or [], at)
 
     def _history(self, messages: list[Row], at: Place) -> Iterator[Event]:

@@ -40,7 +40,7 @@ class _StreamReader(LineReader[_Row]):
 
     def read_row(self, row: _Row, at: Place) -> Iterator[Event]:
         if row.session and row.session != self._session:
-            yield Session(fresh=bool(self._session), began=iso_time(row.timestamp))
+            yield Session(fresh=bool(self._session), began=iso_time(row.timestamp), id=row.session)
             self._session, self._cwd = row.session, ""
         match row.type:
             case "step_start":
@@ -126,7 +126,8 @@ def _read(source: TranscriptFile) -> Iterator[Recording]:
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
     info = mapping(export.get("info"))
     began = iso_time(mapping(info.get("time")).get("created"))
-    yield Session(text(mapping(info.get("location")) or info, "directory") or None, began=began)
+    folder = text(mapping(info.get("location")) or info, "directory")
+    yield Session(folder or None, began=began, id=text(info, "id"))
     yield from damage
     reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
     for message in export["messages"]:

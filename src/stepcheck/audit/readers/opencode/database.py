@@ -145,7 +145,7 @@ def _is_newer(database: Connection, session: str) -> bool:
 
 def _events(database: Connection, session: _Session) -> Iterator[Event]:
     with _faults():
-        yield Session(session.directory or None, began=iso_time(session.created))
+        yield Session(session.directory or None, began=iso_time(session.created), id=session.id)
         reader, children = Messages(session.undone_from), _Children(database, session.descendants)
         for _, name in _listed(database, session.id):
             yield from _read(database, name, reader, children)
