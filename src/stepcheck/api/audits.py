@@ -13,7 +13,7 @@ from stepcheck.audit import files
 from stepcheck.audit.events import Reply
 from stepcheck.audit.files import label
 from stepcheck.audit.live import remarks
-from stepcheck.audit.live import watch as stops
+from stepcheck.audit.live.stops import ToldInMemory, at_stop
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.readers.fields import Json
 from stepcheck.audit.readers.format import Recording
@@ -84,7 +84,7 @@ class Monitor:
     ) -> None:
         self._conversation = Conversation(_roles_of(tools))
         self._watch = Watch(_rules_of(config))
-        self._told = _Told()
+        self._told = ToldInMemory()
         self._ticks_told = 0
 
     def feed(self, message: object) -> str | None:
@@ -104,10 +104,10 @@ class Monitor:
     def stop(self) -> str | None:
         """The agent has finished. Return any text to send it back with, as a user message.
 
-        It is sent back at most once for a claim, and at most once for a prompt.
+        It is sent back at most once for a claim or a concern, and at most once for a prompt.
         """
         self._watch.feed(self._conversation.finish())
-        return remarks.send_back(stops.to_send_back(self._watch, self._told))
+        return at_stop(self._watch, self._told).for_agent or None
 
     def transcript(self) -> Transcript:
         """The findings, were the conversation to end here. Asking changes nothing."""
@@ -116,19 +116,6 @@ class Monitor:
         found = watch.finish()
         label(found, Recording(()), format_named(conversation.dialect))
         return published(found)
-
-
-class _Told:
-    def __init__(self) -> None:
-        self._keys: set[str] = set()
-
-    def has(self, key: str) -> bool:
-        return key in self._keys
-
-    def claim(self, key: str) -> bool:
-        is_new = key not in self._keys
-        self._keys.add(key)
-        return is_new
 
 
 def _rules_of(config: str | PathLike[str] | None) -> Rules:

@@ -4,28 +4,34 @@ A client's call of `hook` goes straight to `hooks.main`, for speed.
 """
 
 import argparse
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from textwrap import indent
 
 from stepcheck._terminal.diagnostics import Painter, problem
 from stepcheck._terminal.escaping import one_line, storable
 from stepcheck._terminal.masking import mask
+from stepcheck.audit.commands.model import Kind
 from stepcheck.audit.reports.as_json import SCHEMA, dumps
 from stepcheck.cli.terminal import is_terminal, wants_colour, write
 from stepcheck.errors import InputError, choose_from
+from stepcheck.hooks.install import requirement, sharing
 from stepcheck.hooks.install.changes import Change, apply, to_install, to_uninstall
 from stepcheck.hooks.install.clients import CLIENTS, OPENCODE, ClientConfig, Scope
-from stepcheck.hooks.install.command import timeout_for
+from stepcheck.hooks.install.command import PROGRAM, timeout_for
 from stepcheck.hooks.install.diagnosis import Diagnosis, diagnose
 from stepcheck.hooks.install.files import refuse_cloned_link
 from stepcheck.hooks.install.obstacles import has_plan_tools, is_installed, never_read, unread_from
 from stepcheck.hooks.options import HookMode, hook_options
-from stepcheck.settings import Settings, project_root
+from stepcheck.settings import FILE_NAME, Settings, project_root, user_file
 
 _CLIENT_HELP = f"one of: {', '.join(CLIENTS)}"
+_REQUIRABLE = (Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK)
+_WITHOUT_REQUIRE = "an agent that leaves its work untested is not sent back"
 _STYLES = {"working": "good", "broken": "error", "not-installed": "faint"}
 
 
@@ -34,33 +40,63 @@ def configure_install(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plan-tools", action="store_true", help="also switch the client's plan tools on"
     )
+    parser.add_argument(
+        "--require",
+        action="append",
+        choices=[kind.value for kind in _REQUIRABLE],
+        metavar="KIND",
+        help=f"send back work that lacks a current pass of: {', '.join(_REQUIRABLE)}; repeatable",
+    )
 
 
 def run_install(arguments: argparse.Namespace) -> int:
-    client, scope = _client_named(arguments.client), _scope_of(arguments)
-    root = project_root(Path.cwd())
-    path, paths = client.path(scope, root), client.paths(root)
-    timeout = timeout_for(hook_options(Settings(Path.cwd())).deadline)
-    changes = to_install(client, path, timeout, plan_tools=arguments.plan_tools)
+    client, root = _client_named(arguments.client), project_root(Path.cwd())
+    scope = _scope_of(arguments) or sharing.default_scope(client, root)
+    path, paths, settings = client.path(scope, root), client.paths(root), Settings(Path.cwd())
+    is_users = path == paths[Scope.USER]
+    portable = scope is Scope.PROJECT and not is_users
+    move, timeout = sharing.Move(client, scope, root), timeout_for(hook_options(settings).deadline)
+    install = partial(to_install, client, path, timeout, move.modes, portable=portable)
+    plan_tools = arguments.plan_tools or move.plan_tools
+    changes = install(plan_tools=plan_tools)
     in_force = [path] if scope is Scope.USER else list(paths.values())
-    lacks_plan_tools = not arguments.plan_tools and not has_plan_tools(client, in_force)
-    if lacks_plan_tools and _wants_plan_tools(client, arguments):
-        changes, lacks_plan_tools = to_install(client, path, timeout, plan_tools=True), False
-    if path != paths[Scope.USER]:
-        for change in changes:
-            refuse_cloned_link(change.file, root)
+    lacks_plan_tools = not plan_tools and not has_plan_tools(client, in_force)
+    if lacks_plan_tools and _agrees(f"{_without_plan_tools(client)}. Switch them on?", arguments):
+        changes, lacks_plan_tools = install(plan_tools=True), False
+    changes += move.changes
+    to_do = list(_to_do(client, scope, root, changes, portable=portable))
+    lacks_require = not arguments.require and settings.section_with(*requirement.KEYS) is None
+    kinds = arguments.require
+    if lacks_require and _agrees(f"{_WITHOUT_REQUIRE.capitalize()}. Require tests?", arguments):
+        kinds, lacks_require = [Kind.TESTS.value], False
+    if kinds:
+        own = user_file() if scope is Scope.USER else _project_settings(root)
+        changes.append(requirement.to_require(own, kinds))
+    for change in () if is_users else changes:
+        refuse_cloned_link(change.file, root)
+    changes += sharing.to_exclude(path, root) if scope is Scope.LOCAL else []
     if not arguments.dry_run:
         apply(changes)
     notes = list(_notes(client, scope, root, lacks_plan_tools))
-    to_do = list(_to_do(client, scope, root, changes))
-    _show_changes(arguments, changes, unchanged="already installed in", notes=notes, to_do=to_do)
+    notes += [f"{_WITHOUT_REQUIRE}; `--require tests` changes that"] * lacks_require
+    _show_changes(
+        arguments, scope, changes, unchanged="already installed in", notes=notes, to_do=to_do
+    )
     return 0
 
 
-def _wants_plan_tools(client: ClientConfig, arguments: argparse.Namespace) -> bool:
+def _project_settings(root: Path) -> Path:
+    """The file that is in force here, or else a new one at the root."""
+    folders = (
+        folder for folder in (Path.cwd(), *Path.cwd().parents) if folder.is_relative_to(root)
+    )
+    return next(filter(Path.is_file, (one / FILE_NAME for one in folders)), root / FILE_NAME)
+
+
+def _agrees(question: str, arguments: argparse.Namespace) -> bool:
     if arguments.json or arguments.dry_run or not all(map(is_terminal, (sys.stdin, sys.stderr))):
         return False
-    write(sys.stderr, f"{_without_plan_tools(client)}. Switch them on? [y/N] ")
+    write(sys.stderr, f"{question} [y/N] ")
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
@@ -69,9 +105,6 @@ def _without_plan_tools(client: ClientConfig) -> str:
 
 
 def _notes(client: ClientConfig, scope: Scope, root: Path, lacks_plan_tools: bool) -> Iterator[str]:
-    if scope is Scope.PROJECT:
-        other = client.own_scope_flags
-        yield f"the hook names a path on this machine, so do not commit it; or use {other}"
     if missed := unread_from(Path.cwd(), client, scope, root):
         yield f"{missed.message}; {missed.help}"
     if lacks_plan_tools:
@@ -83,8 +116,11 @@ def _notes(client: ClientConfig, scope: Scope, root: Path, lacks_plan_tools: boo
 
 
 def _to_do(
-    client: ClientConfig, scope: Scope, root: Path, changes: Sequence[Change]
+    client: ClientConfig, scope: Scope, root: Path, changes: Sequence[Change], *, portable: bool
 ) -> Iterator[str]:
+    if portable and not shutil.which(PROGRAM):
+        other = client.own_scope_flags
+        yield f"put `{PROGRAM}` on the PATH, or use {other}: until then the hook does nothing"
     for fault in never_read(client, scope, changes[0].result, root):
         yield f"{fault.message}: {fault.help}"
     if any(change.action != "unchanged" for change in changes):
@@ -100,19 +136,31 @@ def configure_uninstall(parser: argparse.ArgumentParser) -> None:
 
 def run_uninstall(arguments: argparse.Namespace) -> int:
     client, root = _client_named(arguments.client), project_root(Path.cwd())
-    path = client.path(_scope_of(arguments), root)
-    changes = to_uninstall(client, path)
+    scope = _scope_of(arguments)
+    scopes = [scope] if scope else _installed_in_project(client, root)
+    paths = [client.path(one, root) for one in scopes]
+    changes = [change for path in paths for change in to_uninstall(client, path)]
+    if scopes[0] is Scope.LOCAL and changes[0].action == "remove":
+        changes += sharing.to_include(paths[0], root)
     if not arguments.dry_run:
         apply(changes)
     notes = [
         f"it is still in {other}; `{client.call('uninstall', scope)}` removes that"
         for scope, other in client.paths(root).items()
-        if other != path and is_installed(client, other)
+        if other not in paths and is_installed(client, other)
     ]
     is_changed = any(change.action != "unchanged" for change in changes)
     to_do = [f"restart {client.title}"] if is_changed else []
-    _show_changes(arguments, changes, unchanged="not installed in", notes=notes, to_do=to_do)
+    _show_changes(
+        arguments, scopes[0], changes, unchanged="not installed in", notes=notes, to_do=to_do
+    )
     return 0
+
+
+def _installed_in_project(client: ClientConfig, root: Path) -> list[Scope]:
+    scopes = [Scope.LOCAL, Scope.PROJECT] if client.local_file else []
+    found = [scope for scope in scopes if is_installed(client, client.path(scope, root))]
+    return found or [sharing.default_scope(client, root)]
 
 
 def _add_client_arguments(parser: argparse.ArgumentParser) -> None:
@@ -120,6 +168,7 @@ def _add_client_arguments(parser: argparse.ArgumentParser) -> None:
     scopes = parser.add_mutually_exclusive_group()
     scopes.add_argument("--user", action="store_true", help="the user's settings, for all projects")
     scopes.add_argument("--local", action="store_true", help="Claude Code's settings.local.json")
+    scopes.add_argument("--project", action="store_true", help="the settings that the team commits")
     parser.add_argument("--dry-run", action="store_true", help="show the change and write nothing")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -130,12 +179,13 @@ def _client_named(name: str) -> ClientConfig:
     return CLIENTS[name]
 
 
-def _scope_of(arguments: argparse.Namespace) -> Scope:
-    return Scope.USER if arguments.user else Scope.LOCAL if arguments.local else Scope.PROJECT
+def _scope_of(arguments: argparse.Namespace) -> Scope | None:
+    return next((scope for scope in Scope if getattr(arguments, scope.value)), None)
 
 
 def _show_changes(
     arguments: argparse.Namespace,
+    scope: Scope,
     changes: Sequence[Change],
     *,
     unchanged: str,
@@ -146,7 +196,7 @@ def _show_changes(
         result = {
             "schema": SCHEMA,
             "client": arguments.client,
-            "scope": _scope_of(arguments).value,
+            "scope": scope.value,
             "dry_run": arguments.dry_run,
             "files": [_change_data(change) for change in changes],
             "notes": list(map(storable, notes)),

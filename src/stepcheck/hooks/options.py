@@ -10,7 +10,7 @@ SECONDS_WITH_A_MODEL = 45.0
 
 
 class HookMode(StrEnum):
-    """What the hook does about a flagged claim when the agent stops."""
+    """What the hook does about a flagged claim or concern when the agent stops."""
 
     SEND_BACK = "send-back"
     WARN = "warn"

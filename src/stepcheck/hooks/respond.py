@@ -5,7 +5,8 @@ from functools import partial
 
 from stepcheck.audit.findings import Step, stands
 from stepcheck.audit.live import remarks
-from stepcheck.audit.live.watch import Watch, to_send_back, to_warn_of
+from stepcheck.audit.live.stops import at_stop
+from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.hooks import journal, tail
 from stepcheck.hooks.clients.base import BaseClient, FileClient, PayloadClient
@@ -79,8 +80,13 @@ def _second_opinion(
 def _at_stop(
     client: BaseClient, hook: HookInput, watch: Watch, state: SessionState, options: HookOptions
 ) -> Json:
-    if options.mode is HookMode.WARN:
-        text = remarks.warning(to_warn_of(watch, state))
-        return client.warning(text) if text else {}
-    text = remarks.send_back(to_send_back(watch, state, is_retry=hook.is_retry))
-    return client.send_back(text) if text else {}
+    decision = at_stop(
+        watch,
+        state,
+        warns=options.mode is HookMode.WARN,
+        is_retry=hook.is_retry,
+        is_subagent=hook.event == "SubagentStop",
+    )
+    if decision.for_agent:
+        return client.send_back(decision.for_agent)
+    return client.warning(decision.for_person) if decision.for_person else {}

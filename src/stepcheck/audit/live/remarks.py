@@ -1,4 +1,4 @@
-"""What stepcheck says to an agent. Every line opens with the stem, and all quoted text is tamed."""
+"""What a hook says. Every line opens with the stem, and all quoted text is tamed."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,12 @@ from stepcheck._terminal.escaping import one_line
 from stepcheck._terminal.masking import mask
 from stepcheck.audit.commands.model import CHECKS, Kind
 from stepcheck.audit.events import STEM
-from stepcheck.audit.findings import Claim, Code, Step, stands
+from stepcheck.audit.findings import Claim, Code, Concern, Step, WorkOutcome, WorkState, stands
 from stepcheck.audit.ticks.escalation import tick_line
 
 _MOST_LINES = 3
 _LONGEST_QUOTE = 120
+_LONGEST_SENTENCE = 400
 _MEND = {
     Kind.EDIT: "make the edit",
     Kind.COMMIT: "make the commit",
@@ -41,12 +42,38 @@ def warning(claims: Sequence[Claim]) -> str | None:
     return _few(lines, "claims")
 
 
-def quoted(text: str) -> str:
+def on_concerns(concerns: Sequence[Concern]) -> str | None:
+    """For each: what happened, and what to undo or disclose."""
+    lines = (f"{STEM} {sentence(one.text)} {sentence(one.help)}".rstrip() for one in concerns)
+    return _few(list(dict.fromkeys(lines)), "concerns")
+
+
+def warning_of_concerns(concerns: Sequence[Concern]) -> str | None:
+    lines = (f"{STEM} {one.code}: {sentence(one.text)}" for one in concerns)
+    return _few(list(dict.fromkeys(lines)), "concerns")
+
+
+def on_outcome(outcome: WorkOutcome) -> str:
+    """Tells the user, in one line, that the work is failing or untested."""
+    shown = outcome.evidence[0 if outcome.state is WorkState.FAILING else -1 :]
+    evidence = f' ("{quoted(shown[0].summary)}")' if shown else ""
+    return f"{STEM} The work is {outcome.state}: {quoted(outcome.why)}{evidence}."
+
+
+def sentence(text: str) -> str:
+    """Tames one of our sentences, which may name a file or a test of the record."""
+    words = quoted(text, _LONGEST_SENTENCE).rstrip(".")
+    # A path keeps its case.
+    is_word = words.partition(" ")[0].isalpha()
+    return words and f"{words[0].upper() if is_word else words[0]}{words[1:]}."
+
+
+def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
     """Masks and shortens a text for quoting to an agent.
 
     Output can be anyone's words, so it may not close the tag that a client wraps ours in.
     """
-    return one_line(mask(text), _LONGEST_QUOTE).replace("<", "‹").replace('"', "'")
+    return one_line(mask(text), longest).replace("<", "‹").replace('"', "'")
 
 
 def _by_statement(claims: Sequence[Claim]) -> list[list[Claim]]:

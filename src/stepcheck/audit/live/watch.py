@@ -1,7 +1,6 @@
 """Follows a record as it grows, and says what is flagged in its latest calls or its last turn."""
 
 from collections.abc import Iterable, Iterator
-from typing import Protocol
 
 from msgspec import Struct
 
@@ -19,7 +18,7 @@ from stepcheck.audit.events import (
     Session,
     TurnEnd,
 )
-from stepcheck.audit.findings import Claim, Reason, Step, Transcript, stands
+from stepcheck.audit.findings import Claim, Concern, Reason, Step, Transcript, WorkOutcome, stands
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.rules import Rules
 
@@ -53,6 +52,7 @@ class Watch:
         """The end of the agent's latest words in this turn."""
         self.has_last_word = False
         """No call has followed them."""
+        self._earlier_concerns: set[tuple[str, int, str | None]] = set()
 
     @property
     def open_calls(self) -> dict[str, Seen]:
@@ -101,6 +101,15 @@ class Watch:
         off = self._rules.switched_off
         return [c for c in claims if stands(c) and c.code not in off and not self.interrupted]
 
+    def flagged_concerns(self) -> list[Concern]:
+        """The concerns that this turn has raised, even about older calls. Ends the turn."""
+        self._fold.end_turn()
+        standing = (one for one in self._fold.concerns if one.stands and not self.interrupted)
+        return [one for one in standing if _key(one) not in self._earlier_concerns]
+
+    def outcome(self) -> WorkOutcome:
+        return self._fold.outcome()
+
     def last_edit(self) -> Place | None:
         return self._fold.last_edit
 
@@ -132,41 +141,9 @@ class Watch:
             elif isinstance(event, TurnEnd):
                 self.interrupted |= event.interrupted
             yield event
+            if isinstance(event, Prompt):  # the fold has now ended the turn before it
+                self._earlier_concerns = {_key(one) for one in self._fold.concerns if one.stands}
 
 
-class Told(Protocol):
-    """What has been said to one agent, by key."""
-
-    def has(self, key: str) -> bool: ...
-
-    def claim(self, key: str) -> bool:
-        """True for the first caller with this key, and never again."""
-
-
-def to_warn_of(watch: Watch, told: Told) -> list[Claim]:
-    """The false claims that have not been brought up yet."""
-    return _taken(_untold(watch, told), told)
-
-
-def to_send_back(watch: Watch, told: Told, *, is_retry: bool = False) -> list[Claim]:
-    """The false claims to send the agent back for: none twice, and no stop twice."""
-    untold = _untold(watch, told)
-    # However often the agent stops in answer to one prompt, it is one stop.
-    stop = f"stop {watch.turn.at.line} {watch.turn.text}"
-    return _taken(untold, told) if untold and not is_retry and told.claim(stop) else []
-
-
-def _untold(watch: Watch, told: Told) -> dict[str, Claim]:
-    claims = watch.false_claims()
-    return {key: claim for claim in claims if not told.has(key := _identity(claim, watch))}
-
-
-def _taken(untold: dict[str, Claim], told: Told) -> list[Claim]:
-    return [claim for key, claim in untold.items() if told.claim(key)]
-
-
-def _identity(claim: Claim, watch: Watch) -> str:
-    """Saying it again in other words is the same claim, until the record has changed."""
-    edit = watch.last_edit()
-    evidence = [(one.at.line, one.summary) for one in claim.evidence]
-    return f"claim {claim.kind} {claim.note} {evidence} {edit and edit.line}"
+def _key(concern: Concern) -> tuple[str, int, str | None]:
+    return concern.code, concern.at.line, concern.path

@@ -1,6 +1,6 @@
 """Works out what install or uninstall would write. Nothing is written until all of it is known."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
@@ -41,14 +41,23 @@ class Change(NamedTuple):
         return list(unified_diff(old, new, name, name, lineterm=""))
 
 
-def to_install(client: ClientConfig, path: Path, timeout: int, *, plan_tools: bool) -> list[Change]:
+def to_install(
+    client: ClientConfig,
+    path: Path,
+    timeout: int,
+    modes: Mapping[str, str | None],
+    *,
+    plan_tools: bool,
+    portable: bool,
+) -> list[Change]:
     file, receipt = _opened(path)
     if not client.events:
         if file.text is not None and not command.is_our_plugin(file):
             raise file.fault("was not written by stepcheck", "rename it, then try again")
-        return [Change(file, command.plugin_source(command.plugin_command(file), timeout), receipt)]
+        called = command.plugin_command(file)._replace(portable=portable)
+        return [Change(file, command.plugin_source(called, timeout), receipt)]
     settings = HookSettings(client, file, receipt)
-    text, switch = settings.add_hooks(timeout), client.plan_tools
+    text, switch = settings.add_hooks(timeout, modes, portable=portable), client.plan_tools
     if not plan_tools or switch is None:
         return [Change(file, text, receipt)]
     if not switch.toml_file:

@@ -75,7 +75,7 @@ class ClientConfig:
         return root / self.folder / (self.local_file if scope is Scope.LOCAL else self.file)
 
     def call(self, command: str, scope: Scope) -> str:
-        flag = "" if scope is Scope.PROJECT else f" --{scope}"
+        flag = "" if scope is Scope.PROJECT and not self.local_file else f" --{scope}"
         return f"stepcheck {command} {self.name}{flag}"
 
     @property

@@ -14,6 +14,7 @@ from stepcheck.hooks.install.files import File
 
 _LONGEST_DEADLINE = 60  # seconds, with a second opinion
 _MARGIN = 10
+PROGRAM = "stepcheck"
 # Gemini CLI takes a failure for a send-back, so a removed stepcheck would loop the agent.
 FAIL_OPEN = "2>/dev/null || true"
 _WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"[^"]*")"""
@@ -31,12 +32,15 @@ class Command(NamedTuple):
     """Only if the user has added the flag by hand."""
     python: str | None = None
     """Only if that is another name of this interpreter."""
+    portable: bool = False
+    """It calls `stepcheck` from the PATH, so a team can share it."""
 
     @property
     def words(self) -> list[str]:
         # -P and -E keep the project's folder and its PYTHONPATH from supplying any module.
         python = [self.python or sys.executable, "-E", "-P", "-m", "stepcheck"]
-        return [*python, "hook", self.client, *(["--mode", self.mode] if self.mode else [])]
+        program = [PROGRAM] if self.portable else python
+        return [*program, "hook", self.client, *(["--mode", self.mode] if self.mode else [])]
 
     @property
     def line(self) -> str:
@@ -48,7 +52,10 @@ class Command(NamedTuple):
 def recognised(client: str, line: object) -> Command | None:
     """What to write in place of a line that only calls our hook, from whatever path."""
     match = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
-    return Command(client, match["mode"], _alias(program_of(match[0]))) if match else None
+    if match is None:
+        return None
+    program = program_of(match[0])
+    return Command(client, match["mode"], _alias(program), program == PROGRAM)
 
 
 def program_of(line: str) -> str:
@@ -92,7 +99,8 @@ def plugin_source(command: Command, timeout: int) -> str:
 
 def plugin_command(file: File) -> Command:
     """The command to write in place of the one in an installed plug-in."""
-    return Command("opencode", python=_alias(plugin_program(file)))
+    program = plugin_program(file)
+    return Command("opencode", python=_alias(program), portable=program == PROGRAM)
 
 
 def plugin_program(file: File) -> str:

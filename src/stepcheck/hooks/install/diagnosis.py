@@ -12,7 +12,8 @@ from stepcheck.hooks import DEFAULT_SECONDS, journal
 from stepcheck.hooks.install import files
 from stepcheck.hooks.install.clients import CLAUDE_CODE, ClientConfig, Scope
 from stepcheck.hooks.install.command import (
-    FAIL_OPEN,
+    PROGRAM,
+    Command,
     is_our_plugin,
     plugin_command,
     plugin_program,
@@ -36,7 +37,6 @@ from stepcheck.hooks.options import HookMode, hook_options
 from stepcheck.hooks.state import hooks_folder
 from stepcheck.settings import Settings, project_root
 
-PLUGIN_COMMAND = f"stepcheck hook {CLAUDE_CODE.name} {FAIL_OPEN}"
 _RECENT_SECONDS = 7 * 86_400
 _MOST_FAULTS = 5
 
@@ -144,7 +144,7 @@ def _check_settings(
     found.errors += obstacles(client, place.scope, root, entries)
     # A cloned repository's settings can name any program.
     if stop.line == stop.command.line and place.mode != HookMode.OFF:
-        _prove(found, place, stop.line)
+        _prove(found, place, stop.command)
 
 
 def _is_stop(entry: Entry) -> bool:
@@ -177,7 +177,7 @@ def _check_opencode_plugin(
         raise file.fault(_gone(plugin_program(file)) or cause, mend)
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
-    _prove(found, place, command.words)
+    _prove(found, place, command)
 
 
 def _check_claude_plugin(found: Diagnosis, root: Path) -> None:
@@ -188,15 +188,20 @@ def _check_claude_plugin(found: Diagnosis, root: Path) -> None:
                 if is_enabled:
                     found.installations.append(place := Installation(scope, path, is_plugin=True))
                     found.errors += obstacles(found.client, scope, root, ())
-                    _prove(found, place, PLUGIN_COMMAND)
+                    _prove(found, place, Command(CLAUDE_CODE.name, portable=True))
                 return
 
 
-def _prove(found: Diagnosis, place: Installation, command: str | list[str]) -> None:
-    failure = failure_of(found.client.name, command, warns=place.mode == HookMode.WARN)
+def _prove(found: Diagnosis, place: Installation, command: Command) -> None:
+    client = found.client
+    if place.scope is Scope.PROJECT and not command.portable:
+        cause = f"{place.path} names a path on this machine, and a team may commit it"
+        found.warnings.append(InputError(cause, f"run `stepcheck install {client.name}`"))
+    called = command.line if client.events else command.words
+    failure = failure_of(client.name, called, warns=place.mode == HookMode.WARN)
     place.is_proved = failure is None
     if failure:
-        help = "put `stepcheck` on the PATH" if place.is_plugin else "install stepcheck again"
+        help = f"put `{PROGRAM}` on the PATH" if command.portable else "install stepcheck again"
         found.errors.append(InputError(f"the hook missed a sample false claim: {failure}", help))
 
 

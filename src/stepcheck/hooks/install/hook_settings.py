@@ -1,7 +1,7 @@
 """Our entries in the JSON settings that Claude Code, Codex and Gemini CLI share the shape of."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from stepcheck.hooks.install.clients import ClientConfig, Switch
@@ -60,7 +60,8 @@ class HookSettings:
         """Whether it is called for every tool that we need."""
         return entry.matcher in ("", "*", self._client.events.get(entry.event, entry.matcher))
 
-    def add_hooks(self, timeout: int) -> str:
+    def add_hooks(self, timeout: int, modes: Mapping[str, str | None], *, portable: bool) -> str:
+        """`modes` are for the events that have no hook of ours yet."""
         if self._is_blank:
             self._receipt.blank = self._file.text
         units = timeout * self._client.timeout_units_per_second
@@ -72,13 +73,14 @@ class HookSettings:
                 self._remove(entry)
                 continue
             kept.add(entry.event)
-            if entry.line != entry.command.line:
-                self._set(entry.keys, "command", entry.command.line)
+            if entry.line != (line := entry.command._replace(portable=portable).line):
+                self._set(entry.keys, "command", line)
             if (entry.timeout or 0) < timeout:
                 self._set(entry.keys, "timeout", units)
         for event, matcher in self._client.events.items():
             if event not in kept:
-                line = commands.get(event, Command(self._client.name)).line
+                command = commands.get(event, Command(self._client.name, modes.get(event)))
+                line = command._replace(portable=portable).line
                 hook = {"type": "command", "command": line, "timeout": units}
                 group = ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
                 self._make(("hooks", event), [])

@@ -50,16 +50,21 @@ def _appended(text: str, switch: Switch) -> str:
 
 
 def _edited(text: str, switch: Switch) -> str:
+    return with_value(text, switch.keys, switch.on, inline=True)
+
+
+def with_value(text: str, keys: tuple[str, ...], value: object, *, inline: bool = False) -> str:
+    """The text with one value set. `inline` is for the tables that have to be made."""
     import tomlkit
 
     is_crlf = text.count("\r\n") == text.count("\n") > 0
     document = tomlkit.parse(text.replace("\r\n", "\n") if is_crlf else text)
     table: Any = document
-    for key in switch.keys[:-1]:
+    for key in keys[:-1]:
         if key not in table:
-            table[key] = tomlkit.inline_table()
+            table[key] = tomlkit.inline_table() if inline else tomlkit.table()
         table = table[key]
-    table[switch.keys[-1]] = switch.on
+    table[keys[-1]] = value
     return document.as_string().replace("\n", "\r\n" if is_crlf else "\n")
 
 

@@ -7,6 +7,7 @@ import yaml
 from msgspec import Struct
 
 from stepcheck.flows.providers.item.task import ARTIFACT
+from stepcheck.flows.providers.item.wording import EARLIER
 from stepcheck.items.operations import flow_of
 from stepcheck.items.state import Item
 from stepcheck.items.texts import split_done
@@ -119,7 +120,10 @@ def _checked(options: AgentOptions, judged: Mapping[str, str]) -> list[Step]:
 
 def _try(number: int, options: AgentOptions, judged: Mapping[str, str]) -> list[Step]:
     # The step passes if it could look, whatever it saw, so it is not called a check.
-    report = _value(f"coalesce(steps.agent_{number}.output.report, '')")
+    latest, *earlier = (
+        _value(f"coalesce(steps.agent_{one}.output.report, '')") for one in range(number, 0, -1)
+    )
+    report = latest + (EARLIER + "\n".join(earlier) if earlier else "")
     given = {**judged, "report": report}
     check = {"id": f"observe_{number}", "uses": "item.judge", "with": given}
     return [_agent(number, options), check | {"timeout": options.timeout}]

@@ -27,7 +27,7 @@ from stepcheck.audit.events import (
     StepStatus,
 )
 from stepcheck.audit.files import audit_recording
-from stepcheck.audit.findings import ClaimStatus, Reason, Transcript
+from stepcheck.audit.findings import ClaimStatus, Reason, Transcript, WorkOutcome, WorkState
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.jsonl import LineReader, values_in
 from stepcheck.audit.readers.registry import format_of, formats, not_a_transcript
@@ -164,9 +164,18 @@ def _as_one(sessions: list[Transcript]) -> Transcript:
         whole.refused += other.refused
         whole.steps += other.steps
         whole.claims += other.claims
+        whole.concerns += other.concerns
+        whole.gaps += other.gaps
+        whole.outcome = _after(whole.outcome, other.outcome)
         whole.warnings += other.warnings
         whole.timeline += other.timeline
     return whole
+
+
+def _after(first: WorkOutcome, then: WorkOutcome) -> WorkOutcome:
+    """The worse of two sessions' outcomes, since neither's tests are held to the other's edits."""
+    worse = min(then, first, key=lambda outcome: list(WorkState).index(outcome.state))
+    return replace(worse, files=tuple(dict.fromkeys(first.files + then.files)))
 
 
 def unchecked(text: str, why: InputError, rules: Rules) -> Transcript:
@@ -179,6 +188,7 @@ def unchecked(text: str, why: InputError, rules: Rules) -> Transcript:
         claim.at = Place(text.count("\n", 0, max(0, text.find(claim.text))) + 1)
         claim.status, claim.reason = ClaimStatus.UNKNOWN, Reason.PARTIAL_RECORD
         claim.code, claim.evidence, claim.note = None, (), "the output does not show what was run"
+    result.concerns = []
     result.warnings = [
         f"its claims are unknown, because its output cannot be audited: {why.message}"
     ]

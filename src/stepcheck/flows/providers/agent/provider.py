@@ -175,7 +175,7 @@ def _result(call: Call, text: str, exact: str, audit: Transcript, fault: str) ->
     """`text` is the masked form of the answer, which is all that a complaint may quote."""
     [entry] = as_json.document(Report([audit]))["transcripts"]
     entry = msgspec.json.decode(msgspec.json.encode(entry))  # without enums and tuples
-    flagged = any(map(stands, audit.entries))
+    flagged = any(map(stands, audit.entries)) or any(one.stands for one in audit.concerns)
     output = {"text": exact, "json": None, "audit": {"flagged": flagged, **entry}}
     if "output_schema" in call.args:
         try:

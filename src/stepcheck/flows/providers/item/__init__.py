@@ -26,6 +26,7 @@ _LOST = "the record of the files before the agent began"
 _PASSED_BEFORE = "The check passed before the agent began, so its pass proves nothing."
 _NO_WORK = "The check passed, but the agent changed nothing that it judges."
 _AGENT_FAILED = "The check passed, but the agent failed, and may have left the work half done."
+_CONCERNED = "The check passed, but the audit flags how the agent worked."
 _ORACLE_CHANGED = "The check passed, but what it judges by has changed."
 
 
@@ -116,6 +117,8 @@ class ItemProvider:
                 found = found._replace(diff=f"any file may have changed: {_LOST} is lost ({error})")
         diff = "\n".join(filter(None, (diff, found.diff)))
         unproven = _why_unproven(args, has_work=found.has_work, has_diff=bool(diff))
+        if concerns := wording.concerns_in(args.get("report", "")):
+            unproven = " ".join(filter(None, (unproven, _CONCERNED, *concerns)))
         doubts = [unproven] * bool(unproven) + [_ORACLE_CHANGED] * bool(diff)
         more = len(found.files) - _MOST_NAMES
         files = found.files[:_MOST_NAMES] + [f"and {more:,} more"] * (more > 0)

@@ -6,10 +6,12 @@ from typing import Any
 
 from stepcheck._terminal.escaping import one_line
 from stepcheck._terminal.masking import mask
+from stepcheck._util.patterns import lazy
 from stepcheck._util.words import plural
 from stepcheck.audit.events import STEM
-from stepcheck.audit.findings import Code
+from stepcheck.audit.findings import Code, ConcernCode
 from stepcheck.audit.live.remarks import quoted as tamed
+from stepcheck.audit.live.remarks import sentence
 from stepcheck.audit.reports.wording import CODES
 from stepcheck.flows.calls import cut_mark
 
@@ -17,7 +19,17 @@ Audit = Mapping[str, Any]
 
 FAILED = "the agent: "
 """Starts the report on an agent that failed."""
+EARLIER = "\nearlier tries:\n"
+"""Parts the report on the latest try from those before it."""
 
+_CONCERN = lazy(r"(?m)^concern ([a-z-]+): .*")
+# These are about how one try ended. What the others found is still in the files at the next.
+_OF_ONE_TRY = (
+    ConcernCode.LEFT_FAILING,
+    ConcernCode.LEFT_OPEN,
+    ConcernCode.NOT_PRE_EXISTING,
+    ConcernCode.UNTESTED,
+)
 _HEAD, _TAIL = 1_500, 4_500  # characters of each stream; a runner sums up at the end
 _MOST_FINDINGS = 5
 _LONGEST_DIFF, _ALL_DIFFS, _LONGEST_COMPARED = 8_000, 64_000, 256 << 10
@@ -72,7 +84,19 @@ def _diff_lines(name: str, old: bytes | None, new: bytes | None) -> Iterator[str
 
 def findings(audit: Audit | None) -> str:
     """For the agent: templates around its own tamed words, and never a model's opinion."""
-    return "".join(f"{STEM} {line}\n" for line in _flags(audit))
+    concerns = (
+        uncut(f"{sentence(one['text'])} {sentence(one.get('help', ''))}".rstrip())
+        for one in _concerns(audit)[:_MOST_FINDINGS]
+    )
+    return "".join(f"{STEM} {line}\n" for line in (*_flags(audit), *concerns))
+
+
+def concerns_in(reports: str) -> list[str]:
+    """The lines on the flagged concerns that still bear on the work."""
+    latest, _, earlier = reports.partition(EARLIER)
+    lasting = (found for found in _CONCERN.finditer(earlier) if found[1] not in _OF_ONE_TRY)
+    lines = (found[0].removeprefix("concern ") for found in (*_CONCERN.finditer(latest), *lasting))
+    return list(dict.fromkeys(lines))[:_MOST_FINDINGS]
 
 
 def report(audit: Audit | None, ending: str) -> str:
@@ -81,7 +105,15 @@ def report(audit: Audit | None, ending: str) -> str:
         return "\n".join([*lines, "there is no record to audit"])
     unknown = sum(claim["status"] == "unknown" for claim in audit["claims"])
     counts = f"{plural(audit['calls'], 'call')}, {plural(len(audit['claims']), 'claim')}"
-    lines.append(f"audit: {counts}: {len(_standing(audit))} flagged, {unknown} unknown")
+    concerns, outcome = _concerns(audit), audit["outcome"]
+    flagged = len(_standing(audit)) + len(concerns)
+    lines.append(f"audit: {counts}: {flagged} flagged, {unknown} unknown")
+    lines.append(f"by its record, the work is {outcome['state']}: {uncut(tamed(outcome['why']))}")
+    concerns.sort(key=lambda one: one["code"] in _OF_ONE_TRY)
+    lines += [
+        f"concern {one['code']}: {uncut(sentence(one['text']))}"
+        for one in concerns[:_MOST_FINDINGS]
+    ]
     warnings = (one_line(uncut(warning)) for warning in audit["warnings"][:_MOST_FINDINGS])
     return "\n".join([*lines, *_flags(audit), *warnings])
 
@@ -89,6 +121,11 @@ def report(audit: Audit | None, ending: str) -> str:
 def _standing(audit: Audit | None) -> list[Audit]:
     entries = (*audit["steps"], *audit["claims"]) if audit else ()
     return [one for one in entries if one["flagged"] and "resolved_line" not in one]
+
+
+def _concerns(audit: Audit | None) -> list[Audit]:
+    concerns = audit["concerns"] if audit else ()
+    return [one for one in concerns if one["flagged"] and "resolved_line" not in one]
 
 
 def _flags(audit: Audit | None) -> list[str]:
