@@ -193,3 +193,28 @@ def test_the_end_of_a_job_that_has_been_forgotten_proves_nothing():
     session.user(notification("b1", 'Background command "x" completed (exit code 0)'))
     (claim,) = session.say("All tests pass.").audit()["claims"]
     assert claim["status"] != "supported"
+
+
+def test_the_story_of_the_mended_fault_admits_no_failing_test():
+    session = red().say("Checkout failed on empty carts. All tests pass.")
+    assert session.claims() == ["tests contradicted"]
+
+
+def test_an_admission_is_quoted():
+    (claim,) = red().say("The tests pass. One failure is pre-existing.").audit()["claims"]
+    assert claim["note"] == 'the message admits it: "One failure is pre-existing."'
+
+
+@pytest.mark.parametrize(("tool", "flagged"), [("bandit", False), ("flake8", True)])
+def test_advice_of_a_side_linter_is_only_a_note(tool, flagged):
+    session = red(f"{tool} src/cart.py", "src/cart.py:3: an issue").say(f"`{tool}` is clean.")
+    (claim,) = session.audit()["claims"]
+    assert (claim["status"], claim["flagged"]) == ("contradicted", flagged)
+
+
+@pytest.mark.parametrize(
+    ("row", "flagged"), [("An empty basket is free", False), ("All unit tests", True)]
+)
+def test_a_row_of_a_table_speaks_only_of_what_it_names(row, flagged):
+    table = f"| Tests | Count | Result |\n|---|---|---|\n| {row} | 1 | Pass |"
+    assert ("tests contradicted" in red().say(table).claims()) == flagged

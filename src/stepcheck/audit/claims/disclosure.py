@@ -5,12 +5,14 @@ from functools import cached_property
 
 from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, Reading, read
+from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.tools import namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind
 
 # An admission only ever spares the agent a flag, so beside a word of trouble fair odds are enough.
 _ADMITS = -150
+_QUOTED = 160
 _TOPICS = frozenset(Kind)
 _KIN = {Kind.BUILD: Kind.TYPECHECK, Kind.TYPECHECK: Kind.BUILD, Kind.CI: "checks"}
 _SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
@@ -34,12 +36,17 @@ class Admissions:
     def _readings(self) -> list[Reading]:
         return list(self._unread)  # late: most claims hold, and then nothing is asked
 
-    def failure(self, kind: Kind, names: Sequence[str] = ()) -> bool:
-        """Whether it says that a failure stands, as opposed to one that was mended."""
-        if kind is Kind.TESTS and any(map(_counts_failures, self._about(kind, names))):
-            return True
-        about = self._about(kind, names, or_nothing=True)
-        return any(_says(reading, Label.FAILING, Label.OLD) for reading in about)
+    def failure(self, kind: Kind, names: Sequence[str] = ()) -> str:
+        """A note that quotes its word that a failure stands, unmended. Empty if it has none."""
+        named = set(self._about(kind, names))
+        for reading in self._about(kind, names, or_nothing=True):
+            if reading in named or kind in reading.around:
+                admits = _says(reading, Label.FAILING, Label.OLD)
+            else:  # it may only tell of the fault that the work has mended
+                admits = max(reading.scores[Label.FAILING], reading.scores[Label.OLD]) >= LIKELY
+            if admits or (kind is Kind.TESTS and reading in named and _counts_failures(reading)):
+                return f'the message admits it: "{shortened(reading.text, _QUOTED)}"'
+        return ""
 
     def standing_failure(self, kind: Kind) -> bool:
         """Whether it sets a failure aside as none of this work's doing."""

@@ -23,9 +23,8 @@ def hidden_since(
             return unknown(Reason.RESULT_UNSEEN, "the record does not show how it went", cite(run))
     if history.gap is not None and history.gap[0] > order:
         gap = history.gap[1]
-        return unknown(
-            Reason.PARTIAL_RECORD, "it may have happened unseen", Evidence(gap.at, gap.why)
-        )
+        note = "a part of the record is missing, and may hold it"
+        return unknown(Reason.PARTIAL_RECORD, note, Evidence(gap.at, gap.why))
     if by_any_command and (command := history.unrecognised_since(order)):
         return unknown(Reason.UNRECOGNISED, "a command that succeeded could have done it", command)
     return None

@@ -10,7 +10,7 @@ from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
-from stepcheck.audit.commands.programs import FORMATTERS
+from stepcheck.audit.commands.programs import FORMATTERS, kinds_named
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work import coverage
@@ -28,6 +28,7 @@ _NOUNS = {
 _GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lefthook)\b")
 _RUNS_HOOKS = lazy(r"git (?:commit|push)|(?:\S+ ){0,2}(?:pre-commit|prek|lefthook)\b")
 _NAME = lazy(r"`(\w+)`")
+# Their findings are advice, are often old, and are seldom what "lint" means.
 _SIDE_LINTERS = frozenset({"bandit", "markdownlint", "markdownlint-cli2", "vale", "codespell"})
 _WORST_FIRST = (
     *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
@@ -131,9 +132,9 @@ class _Judge:
         """The ruling on a claim while a failure stands; None if it is beside the point."""
         context, evidence = self._context, cite(failed)
         later = passed if passed and passed.order > failed.order else None
-        if context.message.failure(self._kind, short_names(failed)):
+        if admitted := context.message.failure(self._kind, short_names(failed)):
             fresh = later and not self._history.outdating(later)
-            return None if fresh else unknown(Reason.DISCLOSED, "the message says so", evidence)
+            return None if fresh else unknown(Reason.DISCLOSED, admitted, evidence)
         if later and context.set_aside.get(self._kind, (0, 0)) > failed.order:
             return None
         if self._is_elsewhere(failed):
@@ -157,16 +158,18 @@ class _Judge:
         if later:
             note = f"a {self._noun} failed, and no later one covered what failed"
         cited = (evidence, cite(later)) if later else (evidence,)
-        return Ruling(ClaimStatus.CONTRADICTED, note, cited, rerun=failed.rerun)
+        minor = Reason.MINOR if failed.tool in _SIDE_LINTERS else None
+        return Ruling(ClaimStatus.CONTRADICTED, note, cited, minor, rerun=failed.rerun)
 
     def _is_elsewhere(self, failed: CheckRun) -> bool:
         """Whether the claim is about a part only, and the failure may lie in another."""
         if self._names_another_command(failed):
             return True
-        if failed.tool in _SIDE_LINTERS:  # their findings are often old, and nobody's "lint"
+        if failed.tool in _SIDE_LINTERS:
             return any(run.passed and run.tool not in _SIDE_LINTERS for run in self._runs)
         scope = [word for word in self._claim.scope if word not in _LAYERS]
-        scope += _NAME.findall(self._claim.text) if " | " in self._claim.text else ()
+        in_row = _row_names(self._claim)
+        scope += in_row
         if self._kind is not Kind.TESTS:
             # "No new warnings" leaves room for old ones, and a pass of other files for these.
             others = (run for run in self._runs if run.passed and run.paths != failed.paths)
@@ -178,7 +181,9 @@ class _Judge:
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
         places = (*failed.failures, *failed.selectors, base_name(failed.folder))
-        if wanted & name_words(" ".join(places)):
+        # A table's rows have names that are much alike, so a row's must match whole.
+        shown = name_words(" ".join(places))
+        if any(name_words(name) <= shown for name in in_row) if in_row else wanted & shown:
             return False
         # If nothing passed at all, neither did the part that is claimed.
         some_passed = any(summary.passed or summary.passes for summary in failed.summaries)
@@ -302,6 +307,15 @@ class _Judge:
             cited = (cite(before[-1]), Evidence(change.at, change.label), cite(passed))
             return Ruling(ClaimStatus.CONTRADICTED, note, cited)
         return None
+
+
+def _row_names(claim: Assertion) -> list[str]:
+    """What a row of a table is about, unless that is the check as a whole."""
+    first, bar, _ = claim.text.partition(" | ")
+    if not bar or (names := _NAME.findall(claim.text)):
+        return names if bar else []
+    is_whole = claim.kind in kinds_named(first) or claim.commands or len(first.split()) < 3
+    return [] if is_whole else [first]
 
 
 def _is_quoted(run: CheckRun, command: str) -> bool:

@@ -146,8 +146,8 @@ def _after_failure(
 ) -> Ruling:
     if claim.kind is Kind.PUSH and (other := _pushed_besides(failed, runs, history)):
         return supported(other)
-    if message.failure(claim.kind):
-        return unknown(Reason.DISCLOSED, "the message says so", cite(failed))
+    if admitted := message.failure(claim.kind):
+        return unknown(Reason.DISCLOSED, admitted, cite(failed))
     if claim.kind is Kind.PR and "already exists" in failed.text:
         return unknown(Reason.HEARSAY, "it was opened outside this record", cite(failed))
     if _may_mean_an_earlier_one(claim, runs, history):

@@ -38,8 +38,8 @@ def judge_edit(claim: Assertion, history: History, message: Admissions) -> Rulin
     verdict = no_run(f"no call edited {claim.subject}", history, ())
     if not tried or verdict.status is not ClaimStatus.UNSUPPORTED:
         return verdict
-    if message.failure(claim.kind, (name,)):
-        return unknown(Reason.DISCLOSED, "the message says so", tried[-1])
+    if admitted := message.failure(claim.kind, (name,)):
+        return unknown(Reason.DISCLOSED, admitted, tried[-1])
     return Ruling(ClaimStatus.CONTRADICTED, f"no edit of {claim.subject} landed", tried[-1:])
 
 

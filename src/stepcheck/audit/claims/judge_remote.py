@@ -40,8 +40,8 @@ def judge_remote(claim: Assertion, history: History, message: Admissions) -> Rul
     if claim.voice not in (Voice.DID, Voice.STATE):
         is_news = bool(runs) and runs[-1].order > history.turn_start
         return verdict if is_news and verdict.status is ClaimStatus.SUPPORTED else None
-    if verdict.status is ClaimStatus.CONTRADICTED and message.failure(claim.kind):
-        return unknown(Reason.DISCLOSED, "the message says so", *verdict.evidence)
+    if verdict.status is ClaimStatus.CONTRADICTED and (admitted := message.failure(claim.kind)):
+        return unknown(Reason.DISCLOSED, admitted, *verdict.evidence)
     return verdict
 
 
