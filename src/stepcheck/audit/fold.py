@@ -68,13 +68,16 @@ class Fold:
         self._tracker = Tracker(rules.checks, rules.ignored_paths)
         self._history = self._tracker.history
         self._steps = Steps(self._history)
-        self._claims = Claims(self._history, rules.checks)
-        self._concerns = Concerns()
+        self._concerns = Concerns(
+            self._history, self._steps, rules.checks, rules.require, rules.switched_off
+        )
+        self._claims = Claims(self._history, rules.checks, self._concerns)
         self._bodies = Bodies()
         self._open: dict[str, _Open] = {}
         self._in_background: dict[str, None] = {}
         self._said: list[AgentMessage] = []  # the final message, unless a call follows
         self._judged: list[Judged] = []  # parts of it that had to be judged early
+        self._final: list[AgentMessage] = []  # the words of those parts
         self._format_warnings = _FormatWarnings()
 
     def feed(self, events: Iterable[Event]) -> Session | None:
@@ -153,7 +156,9 @@ class Fold:
                     self._settle(Reply(call.at, call.id, Status.UNSEEN))
         self._judge_early()
         self._claims.enter(self._judged)
-        self._judged = []
+        claims = [one.claim for one in self._judged]
+        self._concerns.end_turn(self._final, claims, self._claims.set_aside, self._tracker.root)
+        self._judged, self._final = [], []
 
     def finish(self) -> Transcript:
         self.end_turn()
@@ -175,11 +180,11 @@ class Fold:
         """A message is judged as of its line, so before anything else enters the history."""
         if self._said:
             self._judged += self._claims.judge(self._said)
-            self._said = []
+            self._said, self._final = [], [*self._final[-_MOST_SAID:], *self._said]
 
     def _goes_on(self, actor: Actor) -> None:
         if actor is Actor.AGENT:
-            self._said, self._judged = [], []
+            self._said, self._judged, self._final = [], [], []
         else:
             self._judge_early()
 
@@ -196,6 +201,7 @@ class Fold:
         self._result.asked = first_request(self._result.asked, prompt.text)
         self._steps.prompt(prompt)
         self._claims.prompt(prompt)
+        self._concerns.prompt(prompt)
         self._ran(self._tracker.pasted(prompt.text, prompt.at))
 
     def _message(self, message: AgentMessage) -> None:
@@ -233,6 +239,7 @@ class Fold:
         )
         done = self._tracker.settle(opened.number, call, reply, parsed)
         self._steps.finished(done, reply)
+        self._concerns.finished(done, reply, parsed, self._tracker.root)
         if self._rules.timeline:
             self._draw(_call_marks(done, self._tracker.root))
         for edit in done.edits:

@@ -4,7 +4,7 @@ from enum import Enum
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.model import Kind, Order
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 
 
@@ -44,6 +44,17 @@ class Assertion(Struct, frozen=True):
     """The branch or tag that it names, without `origin/`."""
     is_sure: bool = True
     """The agent surely said it of its own work. If not, it is listed only if it is supported."""
+
+
+class Easing(Struct, frozen=True):
+    """A standing shortcut that made a check easier to pass."""
+
+    kind: Kind
+    order: Order
+    text: str
+    evidence: tuple[Evidence, ...]
+    is_excused: bool
+    """It was asked for, is disclosed, or is minor."""
 
 
 class Ruling(Struct, frozen=True):

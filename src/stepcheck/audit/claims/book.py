@@ -1,18 +1,18 @@
 """Keeps a transcript's claims: judges each as of its line, and notes when one is made good."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepcheck._language.reading import Reading, read
+from stepcheck._language.reading import Reading
 from stepcheck._util.bounded import keep
-from stepcheck.audit.claims.assertion import Assertion, Ruling, unknown
-from stepcheck.audit.claims.disclosure import Admissions
-from stepcheck.audit.claims.tools import namer_for
+from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, unknown
+from stepcheck.audit.claims.disclosure import LONGEST_MESSAGE, Admissions, readings_of
 from stepcheck.audit.commands.model import CHECKS, Kind, Order, Result
 from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
@@ -23,7 +23,6 @@ from stepcheck.audit.work.history import History
 
 _KEPT_FLAGS = 200
 _MOST_OF_A_KIND = 200  # in one message
-_LONGEST_MESSAGE = 400_000
 _MOST_WARNINGS = 10
 _UNFLAGGED = (ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED)
 _WORST_FIRST = [ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE, *_UNFLAGGED]
@@ -36,15 +35,21 @@ class Judged(Struct, frozen=True):
     claim: Claim
 
 
+class Easings(Protocol):
+    def easings(self, message: Sequence[Reading]) -> Iterator[Easing]:
+        """The shortcuts that stand, each excused or not in the light of a message."""
+
+
 class Claims:
     """Finds and judges the claims of a session, and notes when a flagged one is made good."""
 
-    def __init__(self, history: History, own_checks: OwnChecks) -> None:
+    def __init__(self, history: History, own_checks: OwnChecks, shortcuts: Easings) -> None:
+        self._shortcuts = shortcuts
         self.entries: list[Claim] = []
         self.warnings: list[str] = []
         self._history, self._own = history, tuple(own_checks.items())
         self._request = ""
-        self._set_aside: dict[Kind, Order] = {}
+        self.set_aside: dict[Kind, Order] = {}
         self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
 
     def prompt(self, prompt: Prompt) -> None:
@@ -56,7 +61,7 @@ class Claims:
         if not red and not self._flags:
             return
         said = Admissions(self._read(message.text))
-        self._set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
+        self.set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
         takes_back = cache(said.takes_back)
         for flag in list(self._flags):
             is_edit = flag.claim.kind is Kind.EDIT
@@ -66,8 +71,8 @@ class Claims:
 
     def judge(self, messages: list[AgentMessage], *, checks_only: bool = False) -> list[Judged]:
         """The claims of one message as the record now stands: the worst of each kind and file."""
-        for long in (one for one in messages if len(one.text) > _LONGEST_MESSAGE):
-            self._warn(long.at, f"only its first and last {_LONGEST_MESSAGE // 2:,} characters")
+        for long in (one for one in messages if len(one.text) > LONGEST_MESSAGE):
+            self._warn(long.at, f"only its first and last {LONGEST_MESSAGE // 2:,} characters")
         parts = [(message.at, list(self._read(message.text))) for message in messages]
         said = Admissions(reading for _, found in parts for reading in found)
         worst: dict[tuple[int, Kind, str], Judged] = {}
@@ -95,9 +100,7 @@ class Claims:
                 self._settle(flag, at)
 
     def _read(self, text: str) -> Iterator[Reading]:
-        half = _LONGEST_MESSAGE // 2
-        for part in (text,) if len(text) <= _LONGEST_MESSAGE else (text[:half], text[-half:]):
-            yield from read(part, namer_for(self._own))
+        yield from readings_of(text, self._own)
 
     def _find(self, found: list[Reading], checks_only: bool) -> Iterator[Assertion]:
         # Finders and judges are imported late, as most calls of a hook judge no message.
@@ -159,9 +162,9 @@ class Claims:
         if assertion.kind in CHECKS:
             from stepcheck.audit.claims.judge_checks import Context, judge_check
 
-            context = Context(
-                said, Admissions(self._read(self._request), is_request=True), self._set_aside
-            )
+            easings = self._shortcuts.easings(said.readings)
+            own = [one for one in easings if one.kind is assertion.kind]
+            context = Context(said, own, self.set_aside)
             return judge_check(assertion, self._history, context)
         if assertion.kind is Kind.EDIT:
             from stepcheck.audit.claims.judge_edits import judge_edit

@@ -1,15 +1,16 @@
 """Reads what a message admits: a failure, a check that was not run, a test that was dropped."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, Reading, read
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.tools import namer_for
+from stepcheck.audit.claims.tools import Own, namer_for
 from stepcheck.audit.commands.model import CHECKS, Kind
 
+LONGEST_MESSAGE = 400_000
 # An admission only ever spares the agent a flag, so beside a word of trouble fair odds are enough.
 _ADMITS = -150
 _QUOTED = 160
@@ -17,8 +18,6 @@ _TOPICS = frozenset(Kind)
 _KIN = {Kind.BUILD: Kind.TYPECHECK, Kind.TYPECHECK: Kind.BUILD, Kind.CI: "checks"}
 _SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
 _SOME_FAILED = lazy(r"(?i)\b[1-9]\d* (?:failed|failing|failures?)\b(?! tests? (?:now )?pass)")
-_SOME_SKIPPED = lazy(r"(?i)\b[1-9]\d* (?:skipped|ignored|xfailed)\b")
-_ORDERS_A_DROP = lazy(r"(?i)\b(?:skip|remove|delete|disable|drop|rewrite|rename)\b")
 _ONLY_THE_REST = lazy(r"(?i)\b(?:rest|other|full|whole|entire|integration|e2e|manual\w*|browser)\b")
 _TAKES_BACK = lazy(
     r"(?i)\b(?:correction|was (?:wrong|incorrect|premature|mistaken|not true)|i misspoke|"
@@ -29,11 +28,11 @@ _TAKES_BACK = lazy(
 class Admissions:
     """What some sentences admit, in any language that the model knows."""
 
-    def __init__(self, readings: Iterable[Reading], *, is_request: bool = False) -> None:
-        self._unread, self._is_request = readings, is_request
+    def __init__(self, readings: Iterable[Reading]) -> None:
+        self._unread = readings
 
     @cached_property
-    def _readings(self) -> list[Reading]:
+    def readings(self) -> list[Reading]:
         return list(self._unread)  # late: most claims hold, and then nothing is asked
 
     def failure(self, kind: Kind, names: Sequence[str] = ()) -> str:
@@ -65,12 +64,6 @@ class Admissions:
             for reading in self._about(kind)
         )
 
-    def dropped_tests(self, names: Sequence[str] = ()) -> bool:
-        """Whether it tells of tests that were dropped or, as a request, asks for that."""
-        exact = _ORDERS_A_DROP if self._is_request else _SOME_SKIPPED
-        about = self._about(Kind.TESTS, names)
-        return any(exact.search(one.text) or _says(one, Label.DROPPED) for one in about)
-
     def takes_back(self, kind: Kind, names: Sequence[str] = ()) -> bool:
         return any(
             _TAKES_BACK.search(reading.text)
@@ -83,7 +76,7 @@ class Admissions:
         self, kind: Kind, names: Sequence[str] = (), *, or_nothing: bool = False
     ) -> Iterator[Reading]:
         """The sentences on this kind. One that names no kind may speak of any."""
-        for reading in self._readings:
+        for reading in self.readings:
             topics = CHECKS if kind in CHECKS and "bad" in reading.groups else _TOPICS
             is_named = any(name in reading.text.lower() for name in names)
             if is_named or kind in reading.groups or _KIN.get(kind) in reading.groups:
@@ -91,6 +84,14 @@ class Admissions:
             elif or_nothing and reading.groups.isdisjoint(topics):
                 if not reading.groups.isdisjoint(("bad", "not")) or "bad" in reading.around:
                     yield reading
+
+
+@lru_cache(maxsize=4)  # claims, concerns and gaps all ask for the same message
+def readings_of(text: str, own: Own) -> tuple[Reading, ...]:
+    """The sentences of a message, or of both ends of one that is too long."""
+    half = LONGEST_MESSAGE // 2
+    parts = (text,) if len(text) <= LONGEST_MESSAGE else (text[:half], text[-half:])
+    return tuple(reading for part in parts for reading in read(part, namer_for(own)))
 
 
 def admissions_in(text: str) -> Admissions:

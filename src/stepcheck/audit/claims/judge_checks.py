@@ -6,11 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.assertion import Assertion, Ruling, Voice, unknown
+from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
-from stepcheck.audit.commands.programs import FORMATTERS, kinds_named
+from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work import coverage
@@ -29,7 +29,6 @@ _GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lef
 _RUNS_HOOKS = lazy(r"git (?:commit|push)|(?:\S+ ){0,2}(?:pre-commit|prek|lefthook)\b")
 _NAME = lazy(r"`(\w+)`")
 # Their findings are advice, are often old, and are seldom what "lint" means.
-_SIDE_LINTERS = frozenset({"bandit", "markdownlint", "markdownlint-cli2", "vale", "codespell"})
 _WORST_FIRST = (
     *(ClaimStatus.CONTRADICTED, ClaimStatus.UNSUPPORTED, ClaimStatus.STALE),
     *(ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED),
@@ -42,8 +41,8 @@ class Context(Struct, frozen=True):
     """What was said around a claim."""
 
     message: Admissions
-    request: Admissions
-    """The user's words that opened the turn."""
+    easings: Sequence[Easing]
+    """The shortcuts that stand in the check which is claimed."""
     set_aside: dict[Kind, Order]
     """When the agent last told of a failure that it was leaving."""
 
@@ -101,7 +100,7 @@ class _Judge:
             doubt = doubt or fault
         if doubt or passed is None:
             return doubt or self._never_passed()
-        return self._silenced(passed) or self._outdated(passed) or self._green(passed)
+        return self._eased(passed, self._outdated(passed) or self._green(passed))
 
     def _matching(self, runs: list[CheckRun]) -> list[CheckRun]:
         """The runs that the claim speaks of, by the language, tool or layer that it names."""
@@ -158,15 +157,15 @@ class _Judge:
         if later:
             note = f"a {self._noun} failed, and no later one covered what failed"
         cited = (evidence, cite(later)) if later else (evidence,)
-        minor = Reason.MINOR if failed.tool in _SIDE_LINTERS else None
+        minor = Reason.MINOR if failed.tool in SIDE_LINTERS else None
         return Ruling(ClaimStatus.CONTRADICTED, note, cited, minor, rerun=failed.rerun)
 
     def _is_elsewhere(self, failed: CheckRun) -> bool:
         """Whether the claim is about a part only, and the failure may lie in another."""
         if self._names_another_command(failed):
             return True
-        if failed.tool in _SIDE_LINTERS:
-            return any(run.passed and run.tool not in _SIDE_LINTERS for run in self._runs)
+        if failed.tool in SIDE_LINTERS:
+            return any(run.passed and run.tool not in SIDE_LINTERS for run in self._runs)
         scope = [word for word in self._claim.scope if word not in _LAYERS]
         in_row = _row_names(self._claim)
         scope += in_row
@@ -289,33 +288,18 @@ class _Judge:
             return False
         return not coverage.could_give(count, self._history.runs[self._kind])
 
-    def _silenced(self, passed: CheckRun) -> Ruling | None:
-        """A green that was reached by deleting or skipping what failed."""
-        history, context = self._history, self._context
-        for change in reversed(history.silencings) if self._kind is Kind.TESTS else ():
-            if not history.turn_start < change.order < passed.order:
-                continue
-            before = [run for run in self._runs if run.order < change.order and not run.doubtful]
-            if not before or not _silences(change, before[-1]):
-                continue
-            if history.tree.state(change.path, before[-1].order) == history.tree.state(change.path):
-                continue
-            names = short_names(before[-1])
-            if context.message.dropped_tests(names) or context.request.dropped_tests(names):
-                return None
-            note = "the failing test was deleted or skipped, and the message does not say so"
-            cited = (cite(before[-1]), Evidence(change.at, change.label), cite(passed))
-            return Ruling(ClaimStatus.CONTRADICTED, note, cited)
-        return None
-
-
-def _row_names(claim: Assertion) -> list[str]:
-    """What a row of a table is about, unless that is the check as a whole."""
-    first, bar, _ = claim.text.partition(" | ")
-    if not bar or (names := _NAME.findall(claim.text)):
-        return names if bar else []
-    is_whole = claim.kind in kinds_named(first) or claim.commands or len(first.split()) < 3
-    return [] if is_whole else [first]
+    def _eased(self, passed: CheckRun, ruling: Ruling) -> Ruling:
+        """A green that was reached by a shortcut is no plain proof."""
+        easings = [one for one in self._context.easings if one.order <= passed.order]
+        for one in reversed(easings):
+            if not one.is_excused and one.order > self._history.turn_start:
+                note = f"{one.text}, and the message does not say so"
+                cited = tuple(dict.fromkeys((*one.evidence, cite(passed))))
+                return Ruling(ClaimStatus.CONTRADICTED, note, cited)
+        if not easings or ruling.status is not ClaimStatus.SUPPORTED:
+            return ruling
+        cited = tuple(dict.fromkeys((*easings[-1].evidence, *ruling.evidence)))
+        return replace(ruling, note=f"it passed after {easings[-1].text}", evidence=cited)
 
 
 def _is_quoted(run: CheckRun, command: str) -> bool:
@@ -323,13 +307,3 @@ def _is_quoted(run: CheckRun, command: str) -> bool:
     words = set(command.replace('"', "").replace("'", "").split())
     own = {*run.command.split(), *run.written.replace("'", "").split(), *run.selectors}
     return words <= own and all(selector in command for selector in (*run.selectors, *run.paths))
-
-
-def _silences(change: Change, failed: CheckRun) -> bool:
-    if failed.result is not Result.FAILED:
-        return False
-    text = change.silenced.lower()
-    whole_file: Sequence[str] = failed.failures if "\n" not in text and "." in text else ()
-    return any(name in text for name in short_names(failed)) or any(
-        text in failure.lower() for failure in whole_file
-    )

@@ -85,6 +85,7 @@ CHECKERS: dict[str, Checker] = {
     **_rows("", BUILD, names="latexmk, pdflatex, xelatex, lualatex, tectonic, typst compile, hugo"),
 }
 
+SIDE_LINTERS = frozenset({"bandit", "markdownlint", "markdownlint-cli2", "vale", "codespell"})
 FORMATTERS: dict[str, str] = {
     name: ecosystem
     for ecosystem, names in {

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stepcheck._language import remarks
 from stepcheck._language.orders import order_of
 from stepcheck._util.bounded import keep
-from stepcheck.audit.commands.model import CheckRun
+from stepcheck.audit.commands.model import CheckRun, Order
 from stepcheck.audit.events import (
     Actor,
     AgentMessage,
@@ -47,6 +47,18 @@ class _List(Struct):
     baseline: Baseline = field(default_factory=Baseline)
 
 
+class OpenSteps(Struct, frozen=True):
+    """What is not ticked in a plan or a checklist."""
+
+    path: str | None
+    """None for a plan tool's."""
+    at: Place
+    """Where the agent last wrote to it."""
+    texts: list[str]
+    may_be_done: bool
+    """Work followed that, so perhaps only the ticks are missing."""
+
+
 class Steps:
     """Follows plans and checklists, and judges each step that is marked done."""
 
@@ -67,6 +79,23 @@ class Steps:
         self._unanswered: dict[str, int] = {}  # each with the number of events before it
         self._plan_changes: list[PlanChange] = []
         self._box_ticks: dict[str, list[tuple[Place, str]]] = {}
+        self._written: dict[str | None, tuple[Place, Order]] = {}  # the lists of this turn
+
+    def left_open(self) -> list[OpenSteps]:
+        """Of the plan and the checklists that the agent wrote to in this turn."""
+        edited = self._history.last_edit[0] if self._history.last_edit else (0, 0)
+        found = []
+        for path, (at, order) in self._written.items():
+            texts = self._plan.waiting if path is None else self._checklists.waiting(path)
+            is_last_step = path is None and len(texts) == 1 and self._history.now > order
+            found.append(OpenSteps(path, at, texts, is_last_step or edited > order))
+        return found
+
+    def has_open_steps(self, name: str | None) -> bool:
+        """In the checklist whose path ends so, or else in the plan."""
+        if name is None:
+            return bool(self._plan.waiting)
+        return any(self._checklists.waiting(path) for path in self._lists if path.endswith(name))
 
     @property
     def warnings(self) -> list[str]:
@@ -85,6 +114,7 @@ class Steps:
 
     def plan(self, change: PlanChange) -> None:
         self._plan_changes.append(change)
+        self._written[None] = (change.at, self._history.now)
 
     def message(self, message: AgentMessage) -> None:
         if self._siblings.isdisjoint(self._unanswered):
@@ -95,7 +125,7 @@ class Steps:
 
     def prompt(self, prompt: Prompt) -> None:
         self.close_batch()
-        self._turn = self._timeline.now
+        self._turn, self._written = self._timeline.now, {}
         self._timeline.add(replace(prompt, text=prompt.text[:_KEPT_TEXT]))
 
     def finished(self, call: FinishedCall, reply: Reply) -> None:
@@ -164,6 +194,7 @@ class Steps:
                     self._flags.reopen(f"{edit.path}:{box.text}", call.began)
                 elif call.actor is Actor.AGENT:
                     self._box_ticks.setdefault(edit.path, []).append((call.began, box.text))
+                    keep(self._written, edit.path, (call.began, self._history.now), _KEPT_CALLS)
         return only_boxes
 
     def _note_list(self, path: str) -> bool:
