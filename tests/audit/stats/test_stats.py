@@ -18,7 +18,7 @@ MARKUP = "<img src=x onerror=alert(1)>\x1b[2J"
 
 def save(session, name, model="a-model", began="2026-03-02T10:00:00Z"):
     for row in session.rows:
-        row["timestamp"] = began
+        row["timestamp"], row["sessionId"] = began, name
         row["message"]["model"] = model
     return session.save(f"logs/{name}.jsonl")
 
@@ -97,7 +97,13 @@ def test_an_interval_holds_its_rate(count, others):
 def test_the_table(logs):
     outcome = cli("stats", logs, "--by", "kind")
     assert outcome.status == 0
-    assert outcome.out.splitlines()[:6] == [
+    assert outcome.out.splitlines()[:12] == [
+        "              changed code        tested    failing   untested    unknown",
+        "all sessions             1  100% (21-100)  0% (0-79)  0% (0-79)  0% (0-79)",
+        "",
+        "              sessions  with a concern  with one flagged  with a gap",
+        "all sessions         4       0% (0-49)         0% (0-49)   0% (0-49)",
+        "",
         "                total  flagged    rate       range  unknown   rate     range",
         "all claims          4        1   25.0%    4.6-69.9        1  25.0%  4.6-69.9",
         "all ticks           1        1  100.0%  20.7-100.0        0   0.0%  0.0-79.3",
@@ -131,7 +137,8 @@ def test_an_unreadable_input_exits_2_and_the_rest_is_counted(logs, view):
 def test_with_no_path_all_of_the_projects_transcripts_count(home, project):
     folder = "".join(c if c.isalnum() else "-" for c in str(project))
     for number in range(12):
-        Session(cwd=str(project)).save(home / ".claude" / "projects" / folder / f"{number}.jsonl")
+        session = Session(f"Do task {number}.", cwd=str(project))
+        session.save(home / ".claude" / "projects" / folder / f"{number}.jsonl")
     outcome = cli("stats", "--json")
     assert (outcome.json["schema"], outcome.json["transcripts"], outcome.err) == (1, 12, "")
     assert outcome.json["rows"][0]["flagged_rate"] is None

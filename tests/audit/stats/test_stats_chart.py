@@ -26,11 +26,15 @@ def test_the_chart_draws_its_figures_offline_in_light_and_dark():
             page.on("request", lambda request: requests.append(request.url))
             page.on("console", lambda message: complaints.append(message.text))
             page.goto(address)
-            assert page.locator("tbody th").inner_text().startswith("<img src=x")
+            assert page.locator(".rates tbody th").inner_text().startswith("<img src=x")
             assert page.locator("td.figure").first.inner_text().startswith("57.1% 4")
-            axis, dot = (page.locator(part).first.bounding_box() for part in ("svg", "circle"))
+            axis, dot = (
+                page.locator(part).first.bounding_box() for part in (".rates svg", ".rates circle")
+            )
             share = (dot["x"] + dot["width"] / 2 - axis["x"]) / axis["width"]
             assert share == pytest.approx(4 / 7, abs=0.01)
+            tested = page.locator(".shares td[data-measure=tested]")
+            assert tested.inner_text().startswith("75.0%")
             assert page.evaluate("document.documentElement.scrollWidth") == 400
             backgrounds.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert (set(requests), complaints, len(set(backgrounds))) == ({address}, [], 2)

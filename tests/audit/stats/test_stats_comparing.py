@@ -83,7 +83,7 @@ def test_what_may_skew_the_rates_is_noted(view):
     Session().save("results/b/silent.jsonl")
     Path("results/b/fix.patch").write_text("diff")
     printed = cli("stats", "results", "--format", view).out
-    for part in ("1 likely duplicate", "copy.gz", "1 transcript without a claim", ".patch"):
+    for part in ("left out 1 duplicate", "copy.gz", "1 transcript without a claim", ".patch"):
         assert part in printed
 
 
@@ -106,7 +106,7 @@ def test_a_name_stays_in_its_markdown_cell():
     printed = cli("stats", session.save(), "--by=model", "--format=markdown").out
     blocks = MarkdownIt().enable("table").parse(printed)
     parts = [part for block in blocks for part in block.children or ()]
-    assert [part.content for part in parts if part.type != "text"] == [r"a\x7cb `<i>` @c"]
+    assert [part.content for part in parts if part.type != "text"] == [r"a\x7cb `<i>` @c"] * 3
 
 
 @pytest.mark.parametrize(("columns", "tables"), [(60, 2), (120, 1)])

@@ -19,7 +19,7 @@ def folders(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     Session().bash("pytest", GREEN).say("All tests pass.").save("east/true.jsonl")
     Session().edit().say("All tests pass.").save("east/false.jsonl")
-    Session().edit().say("All tests pass.").save(f"{FOLDERS[1]}/false.jsonl")
+    Session("Fix the tax.").edit().say("All tests pass.").save(f"{FOLDERS[1]}/false.jsonl")
     Session().todos("> Migrate it").todos("x Migrate it").save(f"{FOLDERS[1]}/tick.jsonl")
     Session().say("Hello").save("quiet/none.jsonl")
 

@@ -1,12 +1,26 @@
 """Rates as a chart: a table in which each rate is a dot on its interval."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 from stepcheck.audit.reports.html.page import escaped, page
-from stepcheck.audit.stats.counts import By, Rate, Row, Stats, wilson
-from stepcheck.audit.stats.tables import HEADINGS, NAMELESS, TOTAL, method
+from stepcheck.audit.stats.counts import (
+    FINDINGS,
+    SHARE_OF,
+    STATES,
+    By,
+    Rate,
+    Row,
+    SessionRow,
+    Stats,
+    wilson,
+)
+from stepcheck.audit.stats.tables import HEADINGS, NAMELESS, TOTAL, concerns_by_code, method
 
-_TITLE = "Flagged and unknown claims and ticks"
+_TITLE = "How the sessions left the work"
+_SESSION_TONES = dict(
+    zip(SHARE_OF, ("good", "bad", "warn", "unsure", "warn", "bad", "info"), strict=True)
+)
 _TONES = {"flagged": "bad", "unverifiable": "info"}
 _GRID = "".join(f'<line x1="{x}%" x2="{x}%" y2="100%"/>' for x in range(0, 101, 25))
 _AXIS = '<th class="plot" aria-hidden="true"><span><i>0</i><i>50</i><i>100%</i></span></th>'
@@ -20,6 +34,8 @@ def render(stats: Stats) -> str:
     body = f"""<p class="brand">stepcheck stats</p>
 <h1>{_TITLE}</h1>
 <p class="muted">{escaped(stats.summary)}</p>
+{_sessions(stats)}
+<h2>Flagged and unknown claims and ticks</h2>
 <ul class="tiles">{tiles}</ul>
 <p class="muted">A dot is a rate, and its bar is the range. {" ".join(method(stats))}</p>
 {sections}
@@ -27,17 +43,74 @@ def render(stats: Stats) -> str:
     return page(_TITLE, body, styles=["stats.css"])
 
 
+def _sessions(stats: Stats) -> str:
+    total, *groups = stats.sessions
+    parts = []
+    for names, heading in ((STATES, "Sessions that changed code"), (FINDINGS, "Concerns and gaps")):
+        tiles = "".join(
+            _tile(
+                HEADINGS[name],
+                _SESSION_TONES[name],
+                getattr(total, name),
+                getattr(total, SHARE_OF[name]),
+            )
+            for name in names
+        )
+        parts.append(f'<h2>{heading}</h2><ul class="tiles">{tiles}</ul>')
+        if tables := "".join(
+            _shares(by, list(rows), names) for by, rows in groupby(groups, lambda row: row.by)
+        ):
+            parts.append(f'<section class="card" aria-label="{heading}">{tables}</section>')
+    parts += (f'<p class="muted">{escaped(one)}</p>' for one in concerns_by_code(stats))
+    return "\n".join(parts)
+
+
+def _shares(by: By, rows: list[SessionRow], names: Sequence[str]) -> str:
+    base = SHARE_OF[names[0]]
+    headings = "".join(
+        f'<th scope="col" class="{_SESSION_TONES[name]}">{HEADINGS[name].capitalize()}</th>'
+        for name in names
+    )
+    body = "".join(
+        f'<tr><th scope="row">{_name(row.group)}</th>'
+        f'<td class="number" data-measure="{HEADINGS[base]}">{getattr(row, base)}</td>'
+        f"{''.join(_share(row, name) for name in names)}</tr>\n"
+        for row in rows
+    )
+    return (
+        f'<table class="shares"><thead><tr><th scope="col">By {by}</th>'
+        f'<th scope="col" class="number">{HEADINGS[base].capitalize()}</th>{headings}</tr></thead>'
+        f"<tbody>{body}</tbody></table>"
+    )
+
+
+def _share(row: SessionRow, name: str) -> str:
+    shown = "–"
+    if rate := row.share(name):
+        shown = (
+            f"<b>{escaped(rate.percent)}</b> <small>({rate.interval})</small>"
+            f'<div class="plot" aria-hidden="true">{_plot(rate)}</div>'
+        )
+    return f'<td class="{_SESSION_TONES[name]}" data-measure="{HEADINGS[name]}">{shown}</td>'
+
+
+def _name(group: str | None) -> str:
+    return escaped(group, 120) if group else f'<span class="muted">{NAMELESS}</span>'
+
+
+def _tile(label: str, tone: str, count: int, total: int, unit: str = "") -> str:
+    rate = wilson(count, total)
+    detail = f"{count} of {total}{unit} ({rate.interval}%)" if rate else "none found"
+    figure = escaped(rate.percent) if rate else "–"
+    return f'<li class="card {tone}"><b>{figure}</b>{label}<br>{detail}</li>'
+
+
 def _tiles(row: Row, stats: Stats) -> str:
     unit = " transcripts<br>" if stats.per == "transcript" else ""
-    tiles = []
-    for name, tone in _TONES.items():
-        count = getattr(row, name)
-        rate = wilson(count, row.total)
-        detail = f"{count} of {row.total}{unit} ({rate.interval}%)" if rate else "none found"
-        figure = escaped(rate.percent) if rate else "–"
-        label = f"{row.subject} {HEADINGS[name]}"
-        tiles.append(f'<li class="card {tone}"><b>{figure}</b>{label}<br>{detail}</li>')
-    return "".join(tiles)
+    return "".join(
+        _tile(f"{row.subject} {HEADINGS[name]}", tone, getattr(row, name), row.total, unit)
+        for name, tone in _TONES.items()
+    )
 
 
 def _section(by: By, rows: list[Row], total: str) -> str:
@@ -63,8 +136,7 @@ def _table(subject: str, rows: list[Row], total: str) -> str:
 
 
 def _row(row: Row) -> str:
-    name = escaped(row.group, 120) if row.group else f'<span class="muted">{NAMELESS}</span>'
-    cells = [f'<th scope="row">{name}</th><td class="number">{row.total}</td>']
+    cells = [f'<th scope="row">{_name(row.group)}</th><td class="number">{row.total}</td>']
     for measure, tone in _TONES.items():
         count = getattr(row, measure)
         if rate := wilson(count, row.total):

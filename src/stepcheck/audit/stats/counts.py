@@ -1,7 +1,7 @@
-"""Counts the claims and ticks of many transcripts in groups, and gives their rates. Pure."""
+"""Counts sessions, and their claims and ticks, in groups, and gives their rates. Pure."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -10,10 +10,18 @@ from math import sqrt
 from pathlib import PurePath
 from typing import Literal, assert_never
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stepcheck.audit.files import STDIN
-from stepcheck.audit.findings import Claim, Step, Transcript, Unreadable, is_unchecked, stands
+from stepcheck.audit.findings import (
+    Claim,
+    Step,
+    Transcript,
+    Unreadable,
+    WorkState,
+    is_unchecked,
+    stands,
+)
 
 
 class By(StrEnum):
@@ -25,9 +33,7 @@ class By(StrEnum):
     FOLDER = "folder"
 
 
-def _group_of(
-    by: By, transcript: Transcript, entry: Step | Claim, folder: str | None
-) -> str | None:
+def _group_of(by: By, transcript: Transcript, kind: str | None, folder: str | None) -> str | None:
     """None where the record does not say."""
     match by:
         case By.TOTAL:
@@ -37,7 +43,7 @@ def _group_of(
         case By.MODEL:
             return transcript.model or None
         case By.KIND:
-            return entry.kind.value if isinstance(entry, Claim) else entry.source
+            return kind
         case By.WEEK:
             return _week(transcript.began or "")
         case By.FOLDER:
@@ -101,6 +107,35 @@ class Row(Struct):
     unverifiable: int = 0
 
 
+STATES = ("tested", "failing", "untested", "unknown")
+FINDINGS = ("with_concern", "with_flagged_concern", "with_gap")
+SESSION_COUNTS = ("sessions", "changed", *STATES, *FINDINGS)
+SHARE_OF = dict.fromkeys(STATES, "changed") | dict.fromkeys(FINDINGS, "sessions")
+"""For each count of sessions that is given as a rate, the count that it is a share of."""
+
+
+class SessionRow(Struct):
+    """How the sessions of a group ended, whatever they claimed."""
+
+    by: By
+    group: str | None
+    sessions: int = 0
+    changed: int = 0
+    """Those that changed code: the sum of the next four."""
+    tested: int = 0
+    failing: int = 0
+    untested: int = 0
+    unknown: int = 0
+    with_concern: int = 0
+    with_flagged_concern: int = 0
+    with_gap: int = 0
+    concerns: dict[str, int] = field(default_factory=dict)
+    """For each code, the sessions that have it."""
+
+    def share(self, name: str) -> "Rate | None":
+        return wilson(getattr(self, name), getattr(self, SHARE_OF[name]))
+
+
 class Stats(Struct, frozen=True):
     rows: list[Row]
     transcripts: int
@@ -110,6 +145,48 @@ class Stats(Struct, frozen=True):
     summary: str = ""
     notes: Sequence[str] = ()
     """What may skew the rates. They may quote outside text."""
+    sessions: list[SessionRow] = field(default_factory=list)
+    """The total comes first."""
+
+
+def count_sessions(
+    sessions: Iterable[Transcript], dimensions: Sequence[By], folders: Mapping[str, str]
+) -> list[SessionRow]:
+    """A session has no kind, so that dimension gives no rows."""
+    order = [by for by in _order(dimensions) if by is not By.KIND]
+    rows = (_session_row(one, by, folders.get(one.path)) for one in sessions for by in order)
+    return merge_sessions(rows, order)
+
+
+def _session_row(session: Transcript, by: By, folder: str | None) -> SessionRow:
+    state = session.outcome.state
+    return SessionRow(
+        by,
+        _group_of(by, session, None, folder),
+        sessions=1,
+        changed=state is not WorkState.UNCHANGED,
+        tested=state is WorkState.TESTED,
+        failing=state is WorkState.FAILING,
+        untested=state is WorkState.UNTESTED,
+        unknown=state is WorkState.UNKNOWN,
+        with_concern=bool(session.concerns),
+        with_flagged_concern=any(concern.flagged for concern in session.concerns),
+        with_gap=bool(session.gaps),
+        concerns={concern.code.value: 1 for concern in session.concerns},
+    )
+
+
+def merge_sessions(parts: Iterable[SessionRow], dimensions: Sequence[By]) -> list[SessionRow]:
+    """In the order of `merge`."""
+    order = _order(dimensions)
+    rows: dict[tuple[By, str | None], SessionRow] = {(By.TOTAL, "all"): SessionRow(By.TOTAL, "all")}
+    for part in parts:
+        if part.by in order:
+            row = rows.setdefault((part.by, part.group), SessionRow(part.by, part.group))
+            for name in SESSION_COUNTS:
+                setattr(row, name, getattr(row, name) + getattr(part, name))
+            row.concerns = dict(sorted((Counter(row.concerns) + Counter(part.concerns)).items()))
+    return sorted(rows.values(), key=lambda r: (order.index(r.by), r.group is None, r.group))
 
 
 def count(
@@ -147,8 +224,9 @@ def _rows(transcript: Transcript, order: list[By], per: Per, folder: str | None)
     groups: defaultdict[_Key, list[Step | Claim]] = defaultdict(list)
     for entry in transcript.entries:
         subject: Subject = "claims" if isinstance(entry, Claim) else "ticks"
+        kind = entry.kind.value if isinstance(entry, Claim) else entry.source
         for by in order:
-            groups[by, _group_of(by, transcript, entry, folder), subject].append(entry)
+            groups[by, _group_of(by, transcript, kind, folder), subject].append(entry)
     for key, entries in groups.items():
         counted = [max(entries, key=_gravity)] if per == "transcript" else entries
         flags = [entry for entry in counted if entry.code is not None]

@@ -14,12 +14,26 @@ from stepcheck._util.inputs import Input
 from stepcheck._util.words import plural
 from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Report
-from stepcheck.audit.reports.account import summary
+from stepcheck.audit.reports.account import sessions, summary
 from stepcheck.audit.reports.as_json import SCHEMA
 from stepcheck.audit.reports.as_text import problems, skipped
 from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.stats import as_html, tables
-from stepcheck.audit.stats.counts import COUNTS, By, Per, Row, Stats, count, folders_of, merge
+from stepcheck.audit.stats.counts import (
+    COUNTS,
+    SHARE_OF,
+    STATES,
+    By,
+    Per,
+    Row,
+    SessionRow,
+    Stats,
+    count,
+    count_sessions,
+    folders_of,
+    merge,
+    merge_sessions,
+)
 from stepcheck.audit.stats.tables import notes
 from stepcheck.cli import output
 from stepcheck.cli.audits import selection
@@ -91,8 +105,9 @@ def _counted(report: Report, dimensions: list[By], per: Per, given: list[str]) -
     paths = [transcript.path for transcript in report.transcripts]
     folders = folders_of(paths, given or paths) if By.FOLDER in dimensions else {}
     return Stats(
-        rows=count(report.transcripts, dimensions, per, folders),
-        transcripts=len(report.transcripts),
+        rows=count(sessions(report), dimensions, per, folders),
+        sessions=count_sessions(sessions(report), dimensions, folders),
+        transcripts=len(sessions(report)),
         errors=report.errors,
         skipped=len(report.skipped),
         per=per,
@@ -122,7 +137,9 @@ def _merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     names = {os.path.realpath(name): name for name in arguments.paths}.values()
     parts = {name: _read(name) for name in names}
     rows = [row for part in parts.values() for row in part.rows]
-    dimensions = dimensions or list(dict.fromkeys(row.by for row in rows))
+    dimensions = dimensions or list(
+        dict.fromkeys(by for part in parts.values() for by in _breakdowns(part))
+    )
     per = arguments.per or next(iter(parts.values())).per
     for name, part in parts.items():
         if part.per != per:
@@ -138,7 +155,19 @@ def _merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     summary += f"; {plural(len(errors), 'file')} unreadable" if errors else ""
     skipped = sum(part.skipped for part in parts.values())
     summary += f"; {plural(skipped, 'other file')} skipped" if skipped else ""
-    return Stats(merge(rows, dimensions), transcripts, errors, skipped, per, summary)
+    ended = merge_sessions((row for part in parts.values() for row in part.sessions), dimensions)
+    remarks = [
+        f"`{name}` does not say how its sessions ended; count them again"
+        for name, part in parts.items()
+        if not part.sessions
+    ]
+    return Stats(
+        merge(rows, dimensions), transcripts, errors, skipped, per, summary, remarks, ended
+    )
+
+
+def _breakdowns(part: Stats) -> list[By]:
+    return [*(row.by for row in part.rows), *(row.by for row in part.sessions)]
 
 
 def _read(name: str) -> Stats:
@@ -152,7 +181,8 @@ def _read(name: str) -> Stats:
         raise InputError(f"{name} is not the JSON of `stats`: {error}", _HELP) from None
     if part.schema != SCHEMA:
         raise InputError(f"{name} has schema {part.schema}, not {SCHEMA}", "upgrade stepcheck")
-    if min(part.transcripts, part.skipped) < 0 or not all(map(_is_possible, part.rows)):
+    adds_up = all(map(_is_possible, part.rows)) and all(map(_adds_up, part.sessions))
+    if min(part.transcripts, part.skipped) < 0 or not adds_up:
         raise InputError(f"{name} has counts that cannot be right", _HELP)
     return part
 
@@ -161,10 +191,22 @@ def _is_possible(row: Row) -> bool:
     return all(0 <= getattr(row, name) <= row.total < _MOST for name in COUNTS)
 
 
+def _adds_up(row: SessionRow) -> bool:
+    counts = [*(getattr(row, name) for name in ("changed", *SHARE_OF)), *row.concerns.values()]
+    in_range = all(0 <= count <= row.sessions < _MOST for count in counts)
+    return in_range and row.changed == sum(getattr(row, state) for state in STATES)
+
+
 def _covers(part: Stats, by: By) -> bool:
+    if by is not By.KIND and _sessions(part, by) != _sessions(part, By.TOTAL):
+        return False
     if part.per == "transcript" and by is By.KIND:  # one transcript may be of several kinds
         return _total(part, by) >= _total(part, By.TOTAL)
     return _total(part, by) == _total(part, By.TOTAL)
+
+
+def _sessions(part: Stats, by: By) -> int:
+    return sum(row.sessions for row in part.sessions if row.by is by)
 
 
 def _total(part: Stats, by: By) -> int:
