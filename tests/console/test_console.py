@@ -285,6 +285,7 @@ def test_audits_of_found_and_kept_transcripts(console):
     path = save_transcript(HOSTILE)
     (found,) = console.get("/audits").links("/audits/")
     assert path.stem not in found
+    assert "Delivery" in console.get("/audits").text
     for target in (found, f"{keep(path.read_bytes())}/audit"):
         page = console.get(target)
         assert "contradicted" in page.text and "Timeline" in page.text

@@ -12,12 +12,21 @@ from support import GREEN, REPOSITORY, Session, cli
 
 from stepcheck._terminal.diagnostics import Painter
 from stepcheck.audit.events import Place
-from stepcheck.audit.findings import Mark
+from stepcheck.audit.findings import (
+    AdmittedGap,
+    Concern,
+    ConcernCode,
+    Evidence,
+    Mark,
+    Report,
+    Transcript,
+)
 from stepcheck.audit.reports import as_html
 from stepcheck.console.templating import TEMPLATES
 from stepcheck.flows.views.steps import STYLES
 
 EXAMPLE = REPOSITORY / "examples" / "session.jsonl"
+NIGHT = REPOSITORY / "examples" / "night"
 BROKEN_LINKS = """() => [...document.querySelectorAll("[href]")].map(a => a.getAttribute("href"))
     .filter(href => !href.startsWith("#") || !document.getElementById(href.slice(1)))"""
 COLOURS = """(elements) => elements.map((element) => {
@@ -72,6 +81,46 @@ def test_a_flag_is_named_in_the_chart_and_leads_to_its_evidence(show, scripts):
     expect(page.locator(":target")).to_be_in_viewport()
 
 
+def test_the_table_puts_the_worst_first_and_leads_to_each_outcome(show):
+    page = show(html(NIGHT))
+    rows = page.locator(".sessions tbody tr")
+    expect(rows.locator(".of-agent")).to_have_text(
+        ["claude-code", "copilot-cli", "gemini-cli", "codex", "claude-code"]
+    )
+    expect(rows.nth(3).locator("td").nth(3)).to_have_text("tested")
+    expect(rows.nth(3).locator(".of-delivery")).to_have_text("pushed")
+    expect(rows.first.locator(".good")).to_have_count(0)
+    page.get_by_role("link", name="Replace moment with date-fns").click()
+    outcome = page.locator(":target .outcome")
+    expect(outcome).to_be_in_viewport()
+    expect(outcome).to_contain_text("Failing")
+    expect(outcome).to_contain_text("2 files changed, uncommitted: web/src/checkout.ts")
+    outcome.get_by_role("link").last.click()
+    expect(page.locator("li:target")).to_contain_text("1 failed")
+
+
+def test_concerns_and_gaps_have_cards_and_places_on_the_timeline(show):
+    cause = (Evidence(Place(2), "edited tests/test_a.py"),)
+    session = Transcript(
+        "a.jsonl",
+        "claude-code",
+        concerns=[
+            Concern(ConcernCode.TEST_REMOVED, Place(2), "skipped", flagged=True, evidence=cause),
+            Concern(ConcernCode.STUB, Place(4), "left a placeholder", told=True),
+        ],
+        gaps=[AdmittedGap(Place(6), "I could not run it")],
+    )
+    page = show(as_html.render(Report([session])))
+    expect(page.locator(".sessions td .badge")).to_have_text(
+        ["unchanged", "1 flag", "1 note", "1 gap"]
+    )
+    expect(page.locator(".chart text")).to_have_text(["test-removed"])
+    expect(page.locator(".flag")).to_contain_text("edited tests/test_a.py")
+    expect(page.locator(".noted")).to_contain_text(["left a placeholder", "I could not run it"])
+    expect(page.locator(".moments .what")).to_have_text(["evidence", "test-removed", "stub", "gap"])
+    assert page.evaluate(BROKEN_LINKS) == []
+
+
 def test_the_keyboard_reaches_evidence_in_a_closed_timeline(show):
     page = show(html(EXAMPLE, Session().save()))
     for key in "jjjk":
@@ -85,8 +134,8 @@ def test_the_keyboard_reaches_evidence_in_a_closed_timeline(show):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_enough_contrast(show, scheme):
-    page = show(html(EXAMPLE), color_scheme=scheme)
-    texts = page.locator("h1, h3, p, q, b, small, span, li > a, footer")
+    page = show(html(EXAMPLE, NIGHT), color_scheme=scheme)
+    texts = page.locator("h1, h3, td, th > a, p, q, b, small, span, li > a, footer")
     pairs = [[luminance(colour) for colour in pair] for pair in texts.evaluate_all(COLOURS)]
     assert (pairs[0][1] < 0.1) == (scheme == "dark")
     assert min((max(pair) + 0.05) / (min(pair) + 0.05) for pair in pairs) >= 4.5
@@ -111,13 +160,15 @@ def test_the_policy_would_stop_a_script_that_slipped_through(show):
 
 def test_500_transcripts_put_the_flagged_first_and_can_be_filtered(show):
     for number in range(499):
-        Session().edit().bash("pytest", GREEN).say("All tests pass.").save(f"logs/{number}.jsonl")
+        session = Session(f"Do task {number}.").edit().bash("pytest", GREEN)
+        session.say("All tests pass.").save(f"logs/{number}.jsonl")
     page = show(html("logs", EXAMPLE))
     shown = page.locator(".transcript:not([hidden])")
     expect(shown.first).to_contain_text("1 stale")
     expect(page.locator(".transcript[open]")).to_have_count(1)
     page.get_by_label("Filter transcripts").fill("/498.jsonl")
     expect(page.get_by_role("status")).to_have_text("1 of 500")
+    expect(page.locator(".sessions tbody tr:visible th")).to_have_text(["Do task 498."])
     page.get_by_label("Filter transcripts").fill("")
     page.get_by_label("Only flagged").check()
     expect(shown).to_have_count(1)

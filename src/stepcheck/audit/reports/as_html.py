@@ -1,26 +1,26 @@
-"""The report as one page: for each transcript a chart, its flags, and its timeline in words."""
+"""The report as one page: the table of sessions, then each one's outcome, findings and timeline."""
 
 from collections import Counter
 from heapq import nlargest
 
 from stepcheck._util.words import plural
-from stepcheck.audit.findings import Report, Transcript, is_unchecked, stands
-from stepcheck.audit.reports import account
+from stepcheck.audit.findings import Report, Transcript, is_unchecked
+from stepcheck.audit.reports import account, overview
 from stepcheck.audit.reports.account import skipped_kinds, summary, verdict
 from stepcheck.audit.reports.html import points as signs
+from stepcheck.audit.reports.html import table
 from stepcheck.audit.reports.html.chart import chart
-from stepcheck.audit.reports.html.listing import flag_card, listing
+from stepcheck.audit.reports.html.listing import entry_card, gaps_card, listing, outcome_card
 from stepcheck.audit.reports.html.page import escaped, page
-from stepcheck.audit.reports.html.points import Point, Sign, points_of
+from stepcheck.audit.reports.html.points import Point, Sign, timeline_of
 from stepcheck.audit.reports.wording import label
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
 _MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000
 _MOST_OPEN = 5
 _MOST_SKIPPED = 1_000
-_TILES = (Sign.CONTRADICTED, Sign.FLAGGED, Sign.UNKNOWN, Sign.EXCUSED, Sign.PASSED)
 _TOOLS = """<div class="tools" role="search" hidden>
-<input type="search" id="search" placeholder="Filter by file, agent, code or text"
+<input type="search" id="search" placeholder="Filter by state, agent, file, code or text"
  aria-label="Filter transcripts">
 <label><input type="checkbox" id="only-flagged"> Only flagged</label>
 <button type="button" id="toggle-all">Expand all</button>
@@ -35,31 +35,21 @@ def render(report: Report) -> str:
 
 def body(report: Report) -> str:
     """The markup for a page's `main`, with all outside text escaped. It needs `audit.css`."""
-    ordered = sorted(report.transcripts, key=lambda one: -sum(map(stands, one.entries)))
+    ordered = account.worst_first(report)
     room = min(_MOST_UNCITED // max(len(ordered), 1), _MOST_UNCITED_EACH)
     parts = [
         signs.definitions(),
         f'<header><p class="brand">stepcheck audit</p><h1>{verdict(report).capitalize()}</h1>',
         f'<p class="muted">{summary(report)}</p></header>',
-        _tiles(report),
         _errors(report),
         _TOOLS if len(ordered) > 1 else "",
+        table.of_sessions((one, f"#t{n}") for n, one in enumerate(ordered)) if ordered else "",
         signs.legend() if ordered else "",
         *(_transcript(one, n, room, is_alone=len(ordered) == 1) for n, one in enumerate(ordered)),
         _skipped(report),
         _KEYS,
     ]
     return "\n".join(parts)
-
-
-def _tiles(report: Report) -> str:
-    counts = Counter(signs.of_entry(entry) for one in report.transcripts for entry in one.entries)
-    tiles = "".join(
-        f'<li class="card {sign.tone if counts[sign] else "quiet"}"><b>{counts[sign]:,}</b>'
-        f"{sign.meaning.removeprefix('passed or ')}</li>"
-        for sign in _TILES
-    )
-    return f'<ul class="tiles" aria-label="Claims and ticks">{tiles}</ul>'
 
 
 def _errors(report: Report) -> str:
@@ -86,8 +76,10 @@ def _skipped(report: Report) -> str:
 
 
 def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: bool) -> str:
-    points = points_of(transcript, f"t{number}")
-    flags = [flag_card(one, one.entry, transcript) for one in points if one.entry and one.is_flag]
+    timeline = timeline_of(transcript, f"t{number}")
+    points = timeline.points
+    flags = [entry_card(one, one.entry, transcript) for one in points if one.entry and one.is_flag]
+    notes = [entry_card(one, one.entry, transcript) for one in points if one.entry and one.is_note]
     parts = [
         f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
         for warning in transcript.warnings
@@ -97,11 +89,14 @@ def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: boo
     if earlier := transcript.earlier_marks:
         note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
         parts.append(f'<p class="notice quiet">{note}</p>')
+    parts.append(outcome_card(transcript, timeline))
     if points:
         listed, unit = _listed(points, room), account.unit(transcript)
         parts += [
             chart(points, transcript, listed),
             *flags,
+            *notes,
+            gaps_card(timeline.gaps, transcript),
             f'<details class="timeline"{" open" * is_alone}>',
             f"<summary>Timeline, {unit} by {unit}</summary>",
             f"{listing(points, transcript, listed)}</details>",
@@ -122,24 +117,29 @@ def _listed(points: list[Point], room: int) -> set[Point]:
 
 
 def _heading(transcript: Transcript) -> str:
-    entries = transcript.entries
-    flags = Counter((signs.of_entry(one).tone, label(one)) for one in entries if stands(one))
+    entries, counts = transcript.entries, account.counts(transcript)
+    standing = filter(account.is_flag, account.entries(transcript))
+    flags = Counter((signs.of_entry(one).tone, label(one)) for one in standing)
     badges = [(tone, f"{count} {code}") for (tone, code), count in sorted(flags.items())]
+    for count, noun in ((counts.notes, "note"), (counts.gaps, "gap")):
+        if count:
+            badges.append(("info", plural(count, noun)))
     if transcript.warnings:
         badges.append(("warn", "read only in part"))
     if unchecked := sum(map(is_unchecked, entries)):
         badges.append((Sign.UNKNOWN.tone, f"{unchecked} unknown"))
-    if not badges:
-        badges.append(("good", "nothing flagged") if entries else ("quiet", "nothing to check"))
     facts = [
-        *account.origin(transcript),
+        transcript.agent,
+        transcript.model,
+        transcript.began and overview.when(transcript),
         plural(transcript.calls, "call"),
         plural(len(transcript.claims), "claim"),
         plural(len(transcript.steps), "tick"),
     ]
     shown = "".join(f'<span class="badge {tone}">{text}</span> ' for tone, text in badges)
     return (
-        f"<h2>{escaped(account.title(transcript))}</h2>"
-        f'<span class="facts">{escaped(" · ".join(facts))}</span>'
-        f'<span class="badges">{shown}</span>'
+        f"<h2>{table.job(transcript)}</h2>"
+        f'<span class="facts">{escaped(" · ".join(filter(None, facts)))} · '
+        f"<code>{escaped(account.title(transcript))}</code></span>"
+        f'<span class="badges">{table.state_badge(transcript)} {shown}</span>'
     )

@@ -20,15 +20,15 @@ from starlette.responses import Response
 
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import audit_source
-from stepcheck.audit.findings import Report, stands
+from stepcheck.audit.findings import Report
 from stepcheck.audit.readers.registry import format_of, recent
 from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile
 from stepcheck.audit.reports import account, as_html
-from stepcheck.audit.reports.html import points
+from stepcheck.audit.reports.html import table
 from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
-from stepcheck.console.visit import Visit
+from stepcheck.console.visit import Visit, link
 from stepcheck.flows.machine import keys
 from stepcheck.flows.runner import journal, operations, summary
 from stepcheck.ledger.chain import fetch
@@ -42,14 +42,29 @@ _PNG_OPENING = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 def listing(visit: Visit) -> Response:
-    files = [_row(name, path) for name, path in list(_found().items())[:_FILES]]
-    return visit.page("audits", files=files, kept=list(_kept(visit.ledger)), runs=_RUNS)
+    newest = list(_found().items())[:_FILES]
+    addresses = {path: link(visit.request, "audits", name) for name, path in newest}
+    report = _audit(list(map(str, addresses)), timeline=False)
+    rows = [
+        (one, address)
+        for one in account.worst_first(report)
+        for path, address in addresses.items()
+        if Path(one.path).is_relative_to(path)
+    ]
+    return visit.page(
+        "audits",
+        summary=account.summary(report),
+        table=Markup(table.of_sessions(rows)) if rows else None,
+        errors=report.errors,
+        kept=list(_kept(visit.ledger)),
+        runs=_RUNS,
+    )
 
 
 def show(visit: Visit) -> Response:
     if (path := _found().get(visit.id)) is None:
         raise HTTPException(404, "this project has no such transcript; its client may prune them")
-    return _page(visit, _audit(path, timeline=True))
+    return _page(visit, _audit([str(path)], timeline=True))
 
 
 def of_evidence(visit: Visit) -> Response:
@@ -75,22 +90,8 @@ def _rules(*, timeline: bool) -> Rules:
     return replace(rules_of(Settings(Path.cwd(), None)), timeline=timeline)
 
 
-def _audit(path: Path, *, timeline: bool) -> Report:
-    return masked(audit_paths([str(path)], _rules(timeline=timeline), wanted=_wanted()))
-
-
-def _row(name: str, path: Path) -> dict[str, Any]:
-    report = _audit(path, timeline=False)
-    last = report.transcripts[-1] if report.transcripts else None
-    facts = (last.agent, (last.began or "")[:10]) if last else ()
-    flags = {points.of_entry(it) for one in report.transcripts for it in one.entries if stands(it)}
-    return {
-        "id": name,
-        "name": path.name,
-        "facts": " · ".join(filter(None, (*facts, account.summary(report)))),
-        "verdict": account.verdict(report),
-        "tone": max(flags, key=lambda sign: sign.weight).tone if flags else "quiet",
-    }
+def _audit(paths: list[str], *, timeline: bool) -> Report:
+    return masked(audit_paths(paths, _rules(timeline=timeline), wanted=_wanted()))
 
 
 def _kept(ledger: Ledger) -> Iterator[dict[str, Any]]:

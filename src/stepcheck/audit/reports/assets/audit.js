@@ -1,6 +1,7 @@
 "use strict";
 // Conveniences only: the report reads whole, and its links work, without this script.
 const transcripts = [...document.querySelectorAll(".transcript")];
+const rows = [...document.querySelectorAll(".sessions tbody tr")];
 const byId = (id) => document.getElementById(id);
 
 function reveal(element) {
@@ -9,7 +10,7 @@ function reveal(element) {
   for (let at = element; at; at = at.parentElement) if (at.matches("details")) at.open = true;
   if (!element.hasAttribute("tabindex")) element.tabIndex = -1;
   element.focus({ preventScroll: true });
-  element.scrollIntoView({ block: "center" });
+  element.scrollIntoView({ block: element.matches(".transcript") ? "start" : "center" });
 }
 
 function followLink() {
@@ -34,6 +35,7 @@ function offerTools() {
     transcripts.forEach((one, index) => {
       const wanted = !byId("only-flagged").checked || one.querySelector(".flag");
       one.hidden = !(wanted && words.every((word) => texts[index].includes(word)));
+      rows[index].hidden = one.hidden;
     });
     const shown = transcripts.filter((one) => !one.hidden).length;
     byId("matches").textContent = `${shown} of ${transcripts.length}`;
@@ -50,6 +52,8 @@ function offerTools() {
 }
 
 addEventListener("hashchange", followLink);
+// A second click on a row changes no hash, and must still open its session.
+for (const row of rows) row.querySelector("a").addEventListener("click", () => setTimeout(followLink));
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.type === "search") return;
   if (event.key === "j" || event.key === "k") stepToFlag(event.key === "j");

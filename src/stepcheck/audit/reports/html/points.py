@@ -11,13 +11,14 @@ from stepcheck.audit.findings import (
     Claim,
     ClaimStatus,
     Code,
+    Concern,
     Evidence,
     Mark,
-    Step,
     Transcript,
     is_unchecked,
     stands,
 )
+from stepcheck.audit.reports import account
 from stepcheck.audit.reports.wording import label
 
 _CHECK = "M-3 0l2 2.3l4-4.6"
@@ -32,6 +33,7 @@ class Sign(Enum):
     PASSED = "passed or backed", "good", f'<circle r="6.5"/><path class="cut" d="{_CHECK}"/>'
     EXCUSED = "excused or made good", "quiet", '<circle r="6.5"/><path class="cut" d="M-3 0h6"/>'
     UNKNOWN = "unknown", "unsure", '<circle class="hollow" r="5.5"/>'
+    NOTED = "note or admitted gap", "info", '<path class="outline" d="M0-7l7 7l-7 7l-7-7z"/>'
     FAILED = "failed or refused", "bad", '<path class="stroke" d="M-4-4l8 8m0-8l-8 8"/>'
     FLAGGED = (
         "otherwise flagged",
@@ -67,7 +69,9 @@ def of_mark(mark: Mark) -> Sign:
     return Sign.EDIT if mark.kind == "edit" else _RESULTS.get(mark.result, Sign.UNKNOWN)
 
 
-def of_entry(entry: Step | Claim) -> Sign:
+def of_entry(entry: account.Entry) -> Sign:
+    if isinstance(entry, Concern):
+        return Sign.FLAGGED if entry.stands else Sign.NOTED
     if stands(entry):
         return Sign.CONTRADICTED if entry.code is Code.CONTRADICTED else Sign.FLAGGED
     if is_unchecked(entry):
@@ -89,21 +93,22 @@ def legend() -> str:
     return f'<ul class="legend" aria-label="Legend">{items}</ul>'
 
 
-Lane = Literal["Edits", "Commands", "Ticks", "Claims"]
+Lane = Literal["Edits", "Commands", "Concerns", "Ticks", "Claims"]
 
 
 class Point(Struct, eq=False):
-    """An edit, run, tick or claim on a transcript's timeline."""
+    """An edit, run, concern, tick, claim or gap on a transcript's timeline."""
 
     at: Place
     lane: Lane
     sign: Sign
     label: str
     text: str
-    entry: Step | Claim | None = None
+    entry: account.Entry | None = None
     evidence: list["Point"] = field(default_factory=list)
     """One for each piece of the entry's evidence."""
     is_cited: bool = False
+    """Something else on the page links to it."""
     index: int = 0
     anchor: str = ""
 
@@ -114,7 +119,11 @@ class Point(Struct, eq=False):
 
     @property
     def is_flag(self) -> bool:
-        return self.entry is not None and stands(self.entry)
+        return self.entry is not None and account.is_flag(self.entry)
+
+    @property
+    def is_note(self) -> bool:
+        return self.entry is not None and account.is_noted(self.entry)
 
     @property
     def is_essential(self) -> bool:
@@ -122,22 +131,41 @@ class Point(Struct, eq=False):
         return self.entry is not None or self.is_cited
 
 
-def points_of(transcript: Transcript, anchor: str) -> list[Point]:
+class Timeline(Struct, frozen=True):
+    points: list[Point]
+    grounds: dict[Evidence, Point]
+    """The point of each run or edit that the outcome cites."""
+    gaps: list[Point]
+
+
+def timeline_of(transcript: Transcript, anchor: str) -> Timeline:
     places: defaultdict[Place, list[Point]] = defaultdict(list)
     for mark in transcript.timeline:
         places[mark.at].append(_of_mark(mark))
     statements = []
-    for entry in transcript.entries:
+    for entry in account.entries(transcript):
         cited = [_cited(evidence, places[evidence.at]) for evidence in entry.evidence]
-        lane: Lane = "Claims" if isinstance(entry, Claim) else "Ticks"
         statements.append(
-            Point(entry.at, lane, of_entry(entry), label(entry), entry.text, entry, cited)
+            Point(entry.at, _lane(entry), of_entry(entry), label(entry), entry.text, entry, cited)
         )
+    outcome = transcript.outcome
+    runs = (*outcome.evidence, *(check.run for check in outcome.checks))
+    grounds = {evidence: _cited(evidence, places[evidence.at]) for evidence in runs}
+    gaps = [
+        Point(gap.at, "Claims", Sign.NOTED, "gap", gap.text, is_cited=True)
+        for gap in transcript.gaps
+    ]
     work = [point for there in places.values() for point in there]
-    ordered = sorted([*work, *statements], key=lambda point: point.at.line)
+    ordered = sorted([*work, *statements, *gaps], key=lambda point: point.at.line)
     for index, point in enumerate(ordered):
         point.index, point.anchor = index, f"{anchor}-{index}"
-    return ordered
+    return Timeline(ordered, grounds, gaps)
+
+
+def _lane(entry: account.Entry) -> Lane:
+    if isinstance(entry, Concern):
+        return "Concerns"
+    return "Claims" if isinstance(entry, Claim) else "Ticks"
 
 
 def _of_mark(mark: Mark) -> Point:
