@@ -53,7 +53,8 @@ def test_the_json_contract():
 def test_the_summary_counts_what_could_not_be_checked():
     path = Session().use("Bash", {"command": "pytest"}).say("All tests pass.").save()
     summary = "1 claim and 0 ticks in 1 transcript: 0 flagged, 1 unknown\n"
-    assert cli("audit", path) == (0, summary, "")
+    status, out, err = cli("audit", path)
+    assert (status, out.partition("\n\n")[2], err) == (0, summary, "")
     assert "not flagged (result-unseen)" in cli("audit", path, "--verbose").out
 
 

@@ -7,8 +7,8 @@ _MOST_KEPT = 300  # more than is shown, so that a secret in what is shown can be
 _MOST_BLOCKS = 20
 # These work the client itself. Any other command, such as `/review`, sets the agent a job.
 _CLIENT_COMMANDS = lazy(
-    r"/(?:add-dir|agents|approvals|auth|chrome|clear|compact|compress|config|context|copy|cost|"
-    r"doctor|effort|exit|export|fast|help|hooks|ide|login|logout|mcp|memory|models?|new|"
+    r"/(?:add-dir|agents|approvals|auth|(?:auto)?compact|chrome|clear|compress|config|context|"
+    r"copy|cost|doctor|effort|exit|export|fast|help|hooks|ide|login|logout|mcp|memory|models?|new|"
     r"output-style|permissions|plugins?|quit|release-notes|reload-\w+|remote-control|rename|reset|"
     r"resume|rewind|sandbox|settings|skills|stats|status|statusline|tasks|terminal-setup|theme|"
     r"upgrade|usage|vim)(?!\S)"
@@ -34,7 +34,7 @@ def first_request(known: str, prompt: str) -> str:
 
 def _persons_words(prompt: str) -> str:
     """Without the tagged blocks that a harness puts first, such as `<system_instruction>`."""
-    words = prompt.strip()
+    words = prompt.strip().lstrip("❯ ")  # a pasted line keeps the client's own mark
     for _ in range(_MOST_BLOCKS):
         if not (tag := _OPENING_TAG.match(words)):
             break

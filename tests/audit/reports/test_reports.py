@@ -99,8 +99,9 @@ def test_csv_has_a_row_for_each_transcript():
     rows = list(csv.DictReader(outcome.out.splitlines()))
     assert (outcome.status, [row["path"][5] for row in rows]) == (1, ["a", "b", "c"])
     assert [{k: int(v) for k, v in row.items() if v.isdigit() and v != "0"} for row in rows] == [
-        {"calls": 3, "claims": 2, "claims_flagged": 1, "claims_resolved": 1, "stale": 1},
-        {"calls": 2, "ticks": 1, "ticks_flagged": 1, "null": 1},
+        {"calls": 3, "claims": 2, "claims_flagged": 1, "claims_resolved": 1, "stale": 1}
+        | {"files": 1},
+        {"calls": 2, "ticks": 1, "ticks_flagged": 1, "null": 1, "flags": 1},
         {},
     ]
 
@@ -115,7 +116,7 @@ def test_several_transcripts_are_told_apart_by_their_job(form):
 
 
 @pytest.mark.parametrize(
-    ("most", "levels"), [(3, ["none", "none", "error"]), (2, ["error", "none"])]
+    ("most", "levels"), [(4, ["none", "none", "error", "none"]), (2, ["error", "none"])]
 )
 def test_sarif_keeps_the_gravest_of_more_results_than_github_takes(monkeypatch, most, levels):
     assert as_sarif.MOST_RESULTS == 25_000
@@ -125,7 +126,7 @@ def test_sarif_keeps_the_gravest_of_more_results_than_github_takes(monkeypatch, 
         session.bash("pytest", GREEN).say("All tests pass.").user("Go on")
     run = sarif("-v", session.edit().say("All tests pass.").save())
     assert [result["level"] for result in run["results"]] == levels
-    assert ("2 of 3" in str(run["invocations"])) is (most == 2)
+    assert ("2 of 4" in str(run["invocations"])) is (most == 2)
 
 
 @pytest.mark.parametrize("form", VIEWS)
@@ -182,7 +183,8 @@ def test_markdown_fits_a_comment_and_counts_what_it_left_out():
 
 def test_sarif_ties_a_finding_to_its_rule_and_evidence():
     run = sarif(stale().save("my logs/a#1.jsonl").absolute())
-    (result,) = run["results"]
+    result, state = run["results"]
+    assert (state["ruleId"], state["kind"]) == ("untested", "informational")
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "stale"
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20logs/a%231.jsonl", "uriBaseId": "%SRCROOT%"},

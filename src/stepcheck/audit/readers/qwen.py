@@ -151,7 +151,7 @@ def _results(
         result = result_of(response, own.status)
         if calls.delegates_work(call, result):
             yield Gap(at, MISSING_SUBAGENT)
-        yield from calls.answer(at, call, result, own.result_display)
+        yield from calls.take_result(at, call, result, own.result_display)
 
 
 def _forks(path: Path | None) -> Iterator[tuple[str, int]]:

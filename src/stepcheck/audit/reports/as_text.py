@@ -87,10 +87,15 @@ def _several(sessions: list[Transcript], focus: Focus, paint: Painter, width: in
         return
     for one in sessions:
         if shown := [entry for entry in account.entries(one) if _is_told_in_full(entry, focus)]:
-            yield from (paint("faint", f"== {one_line(', '.join(account.origin(one)))}"), "")
+            yield from (_as_in_the_table(one, paint, width), "")
         for entry in shown:
             yield from (*_entry(entry, one, paint), "")
     yield from _digest(sessions, focus, paint, width)
+
+
+def _as_in_the_table(transcript: Transcript, paint: Painter, width: int) -> str:
+    name = f"{overview.when(transcript)} {one_line(overview.job(transcript))}".removeprefix("- ")
+    return paint("bold", fitted(f"== {name}", width))
 
 
 def _is_told_in_full(entry: Entry, focus: Focus) -> bool:
@@ -114,8 +119,7 @@ def _digest(sessions: list[Transcript], focus: Focus, paint: Painter, width: int
             lines = [_state(one, paint), *lines]
         if lines:
             shown += 1
-            job = f"{overview.when(one)} {one_line(overview.job(one))}".removeprefix("- ")
-            yield paint("bold", fitted(f"== {job}", width))
+            yield _as_in_the_table(one, paint, width)
             yield paint("faint", f"--> {one_line(account.title(one))}")
             for opening, text in lines:
                 yield opening + fitted(text, width - cells(without_escapes(opening)))
@@ -132,9 +136,12 @@ def _state(transcript: Transcript, paint: Painter) -> tuple[str, str]:
 
 
 def _asides(transcript: Transcript, notes: list[Entry], paint: Painter) -> list[tuple[str, str]]:
-    """A line for each note and gap, as its opening and its text. The latest gaps come first."""
+    """A line for each note and gap, as its opening and its text. The weightiest come first."""
     found = [(f"note[{label(note)}]", note.at.line, headline(note)) for note in notes]
-    found += [("gap", gap.at.line, f'"{gap.text}"') for gap in reversed(transcript.gaps)]
+    gaps = [("gap", gap.at.line, f'"{gap.text}"') for gap in transcript.gaps]
+    found += sorted(gaps, key=lambda gap: -gap[1])
+    minor = {f"note[{label(note)}]" for note in notes if not isinstance(note, Concern)}
+    found.sort(key=lambda one: one[0] in minor)
     return [
         (f"{paint('note', name)} {account.position(line, transcript)}: ", one_line(text))
         for name, line, text in found

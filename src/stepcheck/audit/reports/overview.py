@@ -10,7 +10,10 @@ from stepcheck.audit.reports import account
 
 NOTHING = "-"
 _MOST_FILES = 5
-_GREETING = lazy(r"(?i)^(?:hey|hi|hello)[,!.]\s+(?:(?:good )?morning[,!.]\s+)?(?=\S)")
+_COURTESY = lazy(
+    r"(?i)^(?:(?:hey|hi|hello|(?:good )?morning|ok|okay)[,!.]\s+|"
+    r"(?:(?:can|could) you|please|I want you to|#+)\s+){0,4}(?=\S)"
+)
 _BEFORE_A_PLAN = lazy(r"^Implement the following plan:\s+(?:#+ )?(?:Plan: )?")
 
 
@@ -23,7 +26,7 @@ def when(transcript: Transcript) -> str:
 
 def job(transcript: Transcript) -> str:
     """What was asked, less the opening words that many requests share. Or else the file's name."""
-    asked = _BEFORE_A_PLAN.sub("Plan: ", _GREETING.sub("", transcript.asked))
+    asked = _BEFORE_A_PLAN.sub("Plan: ", _COURTESY.sub("", transcript.asked))
     return " ".join(asked.split()) or f"({account.title(transcript).rpartition('/')[2]})"
 
 
@@ -34,8 +37,8 @@ def is_unfinished(transcript: Transcript) -> bool:
 def state_line(transcript: Transcript) -> int:
     """The line that decides the state."""
     outcome = transcript.outcome
-    places = [one.at for one in outcome.evidence] or [outcome.last_change]
-    return max((at.line for at in places if at), default=1)
+    last_change = outcome.last_change.line if outcome.last_change else 1
+    return max((one.at.line for one in outcome.evidence), default=last_change)
 
 
 def files(transcript: Transcript, *, every: bool) -> tuple[tuple[str, ...], str]:

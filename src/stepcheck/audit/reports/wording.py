@@ -193,7 +193,7 @@ REASONS = {
     Reason.OUT_OF_SCOPE: "what failed may lie outside what is claimed",
     Reason.HEARSAY: "it may have been done outside this record",
     Reason.UNRECOGNISED: "a command that is not known could have been the check",
-    Reason.MINOR: "that it was not checked again seldom matters",
+    Reason.MINOR: "a fault of this kind seldom matters",
     Reason.SWITCHED_OFF: "this finding is switched off in the settings",
 }
 _STEP_HELP = {

@@ -311,7 +311,7 @@ class Reader(LineReader[Json]):
         elif kind in _OUTPUTS:
             if (tool := self._calls.tool_of(payload)) in _SUBAGENT_TOOLS:
                 yield from self._subagent_result(tool, payload, at)
-            yield from self._calls.answer(payload, at)
+            yield from self._calls.take_result(payload, at)
         elif kind == "message":
             yield from self._message(payload, at)
         elif kind in ("agent_message", "inter_agent_communication"):  # from another agent

@@ -194,7 +194,7 @@ class Reader(LineReader[Row]):
             yield from self._subagent(file, at)
         elif self._calls.delegates_work(key, result):
             yield Gap(at, MISSING_SUBAGENT)
-        yield from self._calls.answer(at, key, result, call.result_display)
+        yield from self._calls.take_result(at, key, result, call.result_display)
         _, mark, told = result.output.rpartition("<hook_context>")
         if mark and told.rstrip().endswith("</hook_context>") and call.name in _EDITS:
             yield HookOutput(at, told.rpartition("</hook_context>")[0])
@@ -266,6 +266,7 @@ _MOST_PIECES = 50_000
 class _StreamRow(Struct, gc=False):
     type: str = ""
     timestamp: Any = None
+    session_id: str | None = None
     model: str | None = None
     role: str | None = None
     content: str | None = None
@@ -323,7 +324,7 @@ class StreamReader(LineReader[_StreamRow]):
                 yield from self._result(row, at)
             case "init":
                 began = row.timestamp if isinstance(row.timestamp, str) else None
-                yield Session(fresh=self._begun, model=row.model, began=began)
+                yield Session(fresh=self._begun, model=row.model, began=began, id=row.session_id)
                 self._begun = True
             case "message":
                 words = (row.content or "").strip()
@@ -344,7 +345,9 @@ class StreamReader(LineReader[_StreamRow]):
             result = Result(result.status, f"Output: (empty)\nExit Code: {silent[1]}")
         if self._calls.delegates_work(row.tool_id, result):
             yield Gap(at, MISSING_SUBAGENT)
-        for event in self._calls.answer(at, row.tool_id, result, msgspec.json.encode(shown[:40])):
+        for event in self._calls.take_result(
+            at, row.tool_id, result, msgspec.json.encode(shown[:40])
+        ):
             # Output that only looks like the client's report of a success is no exit code.
             is_guess = isinstance(event, Reply) and event.exit_code == 0
             yield msgspec.structs.replace(event, exit_code=None) if is_guess else event
