@@ -49,7 +49,10 @@ LAYERS = struct.Struct(f"<{HIDDEN}i{len(Label)}q{HIDDEN * len(Label)}i")
 """The file starts with both layers' biases and the second's weights. Then come the number of each
 slot's row, in two bytes, and the first layer's rows, in bytes that are 128 too high."""
 _LABELS = tuple(Label)
-_TOPICS = frozenset((*_LABELS[:11], "good", "bad", "not", "<file>", "<hash>", "<pull>"))
+_TOPICS = frozenset(
+    "tests build lint typecheck checks commit push pr ci merge deploy "
+    "good bad not <file> <hash> <pull>".split()
+)
 _TURNS = frozenset("; : | — – - ( ) but and 。 、 ，".split())
 _NEAR = 5
 _LANES = struct.Struct(f"<{len(Label)}Q")

@@ -220,7 +220,7 @@ class _Reader:
         yield Session(cwd or None, bool(continued), model=text(agent, "model_name") or None)
         for position, step in enumerate(whole["steps"], 1):
             yield from self._step(Place(position), mapping(step))
-        yield from self._calls.hand_in()
+        yield from self._calls.close_final_calls()
 
     def _step(self, at: Place, step: Json) -> Iterator[Event]:
         extra, source = mapping(step.get("extra")), step.get("source")
@@ -241,15 +241,15 @@ class _Reader:
         elif source == "user":
             words = joined(step.get("message"))
             if (output := messages.result_in(words)) is not None:
-                yield from self._calls.answer(at, "", Result(output))
+                yield from self._calls.take_result(at, "", Result(output))
             else:
-                yield from self._calls.hear(at, words)
+                yield from self._calls.take_user_message(at, words)
         elif source != "system":
             yield unknown(at, source, step)
         else:
             for result in _results(step):
                 if call := text(result, "source_call_id"):
-                    yield from self._calls.answer(at, call, _result(result, step))
+                    yield from self._calls.take_result(at, call, _result(result, step))
 
     def _is_a_subagents_own(self) -> bool:
         return bool(self._depth or self._trajectory.get("parent_trajectory_ref"))
@@ -261,15 +261,15 @@ class _Reader:
             words, requests = _terminus_calls(words)
         if not requests and results:
             requests = messages.marked_calls(words) or messages.fenced_commands(words)[:1]
-        yield from calls.speak(at, words, requests)
+        yield from calls.take_agent_message(at, words, requests)
         if len(results) == 1 and any("keystrokes" in request.given for request in requests):
             for part in _split_terminus_screen(content_text(results[0].get("content")), requests):
-                yield from calls.answer(at, "", part)
+                yield from calls.take_result(at, "", part)
             return
         for result in results:
             own = list(self._subagents_of(at, result))
             yield from own
-            answer = calls.answer(at, text(result, "source_call_id"), _result(result, step))
+            answer = calls.take_result(at, text(result, "source_call_id"), _result(result, step))
             yield from (event for event in answer if not (own and isinstance(event, Gap)))
 
     def _subagents_of(self, at: Place, result: Json) -> Iterator[Event]:

@@ -274,7 +274,7 @@ class Conversation:
             yield from self._user(parsed.words, at)
 
     def finish(self) -> Iterator[Event]:
-        yield from self._calls.hand_in()
+        yield from self._calls.close_final_calls()
 
     def _assistant(self, message: Message, at: Place) -> Iterator[Event]:
         if message.model and not self._model:
@@ -288,10 +288,10 @@ class Conversation:
         self._said = None if requests else (at, words)
         self._batch = self._batch or f"message {at.line}"  # calls may come as items in a row
         if message.results:  # the server ran its tools before these words were written
-            yield from self._calls.speak(at, "", requests, self._batch)
+            yield from self._calls.take_agent_message(at, "", requests, self._batch)
             yield from self._results(message, at)
             requests = []
-        yield from self._calls.speak(at, words, requests, self._batch)
+        yield from self._calls.take_agent_message(at, words, requests, self._batch)
         yield from (Unknown(at, block["type"], like_work=True) for block in message.strange)
 
     def _as_common(self, request: RawCall) -> RawCall:
@@ -300,21 +300,21 @@ class Conversation:
 
     def _results(self, message: Message, at: Place) -> Iterator[Event]:
         for call, result in message.results:
-            yield from self._calls.answer(at, call, result)
+            yield from self._calls.take_result(at, call, result)
 
     def _user(self, words: str, at: Place) -> Iterator[Event]:
         said, self._said = self._said, None
         output = result_in(words)
         if output is None:
-            yield from self._calls.hear(at, words)
+            yield from self._calls.take_user_message(at, words)
             if said and not self._makes_calls and fenced_commands(said[1]):
                 yield Gap(at, "a command in the text may have been run")
             return
         if said and len(commands := fenced_commands(said[1])) == 1:
-            yield from self._calls.speak(said[0], "", commands)
+            yield from self._calls.take_agent_message(said[0], "", commands)
         elif said:  # its call is in a notation that is not known, so those words were not final
-            yield from self._calls.speak(said[0], "", [_UNREAD])
-        yield from self._calls.answer(at, "", Result(output))
+            yield from self._calls.take_agent_message(said[0], "", [_UNREAD])
+        yield from self._calls.take_result(at, "", Result(output))
 
 
 _HOLDERS = ("values", "channel_values", "request", "body", "outputs", "output")

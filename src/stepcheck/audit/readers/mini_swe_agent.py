@@ -44,7 +44,7 @@ def _events(whole: Json, records: Records) -> Iterator[Event]:
     calls = Calls()
     for record in records:
         yield from (record,) if isinstance(record, Gap) else _read(calls, *record)
-    yield from calls.hand_in()
+    yield from calls.close_final_calls()
 
 
 def _read(calls: Calls, at: Place, value: Any) -> Iterator[Event]:
@@ -57,7 +57,7 @@ def _read(calls: Calls, at: Place, value: Any) -> Iterator[Event]:
         return  # the message that says why follows
     elif message.results:
         for call, result in message.results:
-            yield from calls.answer(at, call, _result(result.output, extra))
+            yield from calls.take_result(at, call, _result(result.output, extra))
     elif message.role == "user":
         yield from _user(calls, at, message.words, extra)
     elif not message.role and record.get("role") != "exit":
@@ -73,7 +73,7 @@ def _speak(calls: Calls, at: Place, parts: list[Message], extra: Json) -> Iterat
         fenced = fenced_commands(words)
         if requests or len(fenced) == 1:  # with more than one block, none is run
             requests, words = requests or fenced, without_commands(words)
-    yield from calls.speak(at, words.strip().removeprefix("THOUGHT:"), requests)
+    yield from calls.take_agent_message(at, words.strip().removeprefix("THOUGHT:"), requests)
 
 
 def _result(shown: str, extra: Json) -> Result:
@@ -93,21 +93,21 @@ def _user(calls: Calls, at: Place, words: str, extra: Json) -> Iterator[Event]:
     if why == "UserRejection" or words.startswith("Command not executed"):
         yield from _end_all(calls, at, Status.REFUSED)
     elif "added a new task" in words[:40]:
-        yield from calls.hear(at, words)
+        yield from calls.take_user_message(at, words)
     elif why or words.startswith("Interrupted by user"):
         yield from _end_all(calls, at, Status.INTERRUPTED)
-        yield from calls.hear(at, words)
+        yield from calls.take_user_message(at, words)
     elif words.startswith("The last command <command>"):
-        yield from calls.answer(at, "", Result(f"The command timed out\n{words}"))
+        yield from calls.take_result(at, "", Result(f"The command timed out\n{words}"))
     elif calls.waiting or result_in(words) is not None:
-        yield from calls.answer(at, "", _result(words, extra))
+        yield from calls.take_result(at, "", _result(words, extra))
     else:
-        yield from calls.hear(at, words)
+        yield from calls.take_user_message(at, words)
 
 
 def _end_all(calls: Calls, at: Place, status: Status) -> Iterator[Event]:
     for call in calls.waiting:
-        yield from calls.answer(at, call, Result("", status=status))
+        yield from calls.take_result(at, call, Result("", status=status))
 
 
 def _home() -> Path:

@@ -87,22 +87,26 @@ def _read_sdk_event(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
             given = event.get("action") or mapping(event.get("tool_call")).get("arguments")
             request = RawCall(call, text(event, "tool_name"), arguments_of(given))
             words, batch = joined(event.get("thought")), text(event, "llm_response_id")
-            yield from calls.speak(at, words, [request], batch)
+            yield from calls.take_agent_message(at, words, [request], batch)
         case "ObservationEvent":
-            yield from calls.answer(at, call, _sdk_result(mapping(event.get("observation"))))
+            yield from calls.take_result(at, call, _sdk_result(mapping(event.get("observation"))))
         case "AgentErrorEvent":
-            yield from calls.answer(at, call, Result(text(event, "error"), status=Status.FAILED))
+            yield from calls.take_result(
+                at, call, Result(text(event, "error"), status=Status.FAILED)
+            )
         case "UserRejectObservation":
             reason = text(event, "rejection_reason")
-            yield from calls.answer(at, call, Result(reason, status=Status.REFUSED))
+            yield from calls.take_result(at, call, Result(reason, status=Status.REFUSED))
         case "ACPToolCallEvent":
             yield from _acp_call(calls, at, call, event)
         case "MessageEvent":
             words = joined(mapping(event.get("llm_message")).get("content"))
             if event.get("source") == "agent":
-                yield from calls.speak(at, words)
+                yield from calls.take_agent_message(at, words)
             else:
-                yield from calls.hear(at, words if event.get("source") == "user" else "")
+                yield from calls.take_user_message(
+                    at, words if event.get("source") == "user" else ""
+                )
         case "PauseEvent" | "InterruptEvent":
             yield TurnEnd(at, interrupted=True)
         case "HookExecutionEvent":
@@ -119,10 +123,10 @@ def _acp_call(calls: Calls, at: Place, call: str, event: Json) -> Iterator[Event
         name = text(event, "title") if kind == "other" else _ACP_TOOLS.get(kind, kind)
         if kind == "edit" and "content" in given:
             name = "write"
-        yield from calls.speak(at, "", [RawCall(call, name, given)])
+        yield from calls.take_agent_message(at, "", [RawCall(call, name, given)])
     if has_ended:
         error = event.get("is_error") is True or event.get("status") == "failed"
-        yield from calls.answer(at, call, Result(content_text(event.get("raw_output")), error))
+        yield from calls.take_result(at, call, Result(content_text(event.get("raw_output")), error))
 
 
 def _sdk_result(seen: Json) -> Result:
@@ -168,17 +172,18 @@ def _read_v0_event(calls: Calls, at: Place, event: Json) -> Iterator[Event]:
     action, observation = text(event, "action"), text(event, "observation")
     given, is_users = mapping(event.get("args")), event.get("source") == "user"
     if action == "message":
-        yield from (calls.hear if is_users else calls.speak)(at, text(given, "content"))
+        take = calls.take_user_message if is_users else calls.take_agent_message
+        yield from take(at, text(given, "content"))
     elif action in _V0_TOOLS:
         response = mapping(mapping(event.get("tool_call_metadata")).get("model_response"))
         words = "" if action == "think" or is_users else text(given, "thought")
         request = _v0_call(_key(event.get("id")), action, given)
         actor = Actor.USER if is_users else Actor.AGENT
-        yield from calls.speak(at, words, [request], text(response, "id"), actor)
+        yield from calls.take_agent_message(at, words, [request], text(response, "id"), actor)
     elif observation in (*_V0_TOOLS, "error", "user_rejected", "success"):
         cause = _key(event.get("cause"))
         if cause or calls.waiting or observation != "error":  # else a call that was not valid
-            yield from calls.answer(at, cause, _v0_result(observation, event))
+            yield from calls.take_result(at, cause, _v0_result(observation, event))
     elif (action or observation) not in _PASSED_OVER:
         yield unknown(at, action or observation, event)
 
@@ -250,7 +255,7 @@ def _events(opening: Session, run: Json, records: Records) -> Iterator[Event]:
         if not calls.cwd and cwd.startswith("/tmp/"):  # or its files would pass for scratch work
             yield Session(cwd)
         calls.cwd = cwd or calls.cwd
-    yield from calls.hand_in()
+    yield from calls.close_final_calls()
 
 
 def _read(source: TranscriptFile) -> Iterator[Recording]:

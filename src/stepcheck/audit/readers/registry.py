@@ -34,7 +34,7 @@ _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists
 def formats() -> Iterator[Format]:
     """Every format, imported one by one so that a common one does not pay for the rare ones."""
     for name in _MODULES:
-        if name == _MODULES[-1]:  # a plug-in's files may well hold a plain list of messages
+        if name == "messages":  # a plug-in's files may well hold a plain list of messages
             yield from plug_ins()
         yield from import_module(f"stepcheck.audit.readers.{name}").FORMATS
 

@@ -35,6 +35,10 @@ def set_aside(key: str, number: int) -> str:
     return f"{key}~{number}"
 
 
+def is_set_aside(key: str) -> bool:
+    return "~" in key
+
+
 def parent_of(key: str) -> str:
     """The step that holds this one, or nothing."""
     return _BELOW_STEP.sub("", prefix_of(key))
@@ -61,4 +65,4 @@ def is_in_repair(key: str) -> bool:
 
 
 def shown(key: str) -> str:
-    return _ASIDE.sub("", key[1:]) if "~" in key else key[1:]
+    return _ASIDE.sub("", key[1:]) if is_set_aside(key) else key[1:]

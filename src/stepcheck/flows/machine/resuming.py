@@ -1,4 +1,6 @@
-"""The start of a resume: settles what was cut off, aligns, and finds what needs consent."""
+"""Starts a resume: settles calls that were cut off, matches the recorded steps to the flow as it
+now is (which `aligning.py` does), and finds the repeats that need consent.
+"""
 
 from collections.abc import Container, Iterator
 
@@ -57,13 +59,13 @@ def plan(
     spared = []
     for name, actions in reruns.named_for_repeat(cx).items():
         kept = [it.key for it in actions if it.key not in dropped and (it.exit or it.has_acted)]
-        # An id also names the rounds that went well, which whoever consents does not mean.
+        # If some rounds of this step must run again anyway, `--repeat` means only those.
         if len(kept) == len(actions):
             aligner.redo(kept, "`--repeat` names it", dropped)
             dropped = _dropped(cx, aligner)
         elif kept:
             spared.append(name)
-    # A round that was put into a list later has run after those that it stands before.
+    # List them in the flow's order. An item that was added to a list later ran out of that order.
     order = cx.program.in_order(instances) if dropped else []
     listed = {key: dropped[key] for key in order if key in dropped}
     for key, redo in listed.items():
@@ -71,11 +73,11 @@ def plan(
             continue
         if redo and cx.program.find(key):
             report[key] = Alignment(keys.shown(key), "again", redo.why)
-        elif not ("~" in key and instances[key].kind in ("if", "foreach")):
+        elif not (keys.is_set_aside(key) and instances[key].kind in ("if", "foreach")):
             report[key] = Alignment(keys.shown(key), "orphaned", "the flow no longer has it")
     stale = reruns.made_stale(cx, dropped, cx.consent)
     needs = {need.path: need for need in _needs(cx, listed, stale)}
-    if needs:  # all is asked for at once, also what giving this consent would make stale
+    if needs:  # a repeat can outdate later steps, so ask for those too, in the same question
         given = Consent(cx.program, cx.consent.names.union(needs), cx.consent.start)
         stale = reruns.made_stale(cx, dropped, given)
         needs = {need.path: need for need in _needs(cx, listed, stale)}
@@ -101,6 +103,7 @@ def _dropped(cx: Context, aligner: Aligner) -> dict[str, Redo | None]:
 
 
 def _needs(cx: Context, dropped: dict[str, Redo | None], stale: Container[str]) -> Iterator[Need]:
+    """The steps that would run again, may already have acted, and are not safe to repeat."""
     instances = cx.state.instances
     for key, redo in dropped.items():
         effect = cx.state.effects.get(keys.effect_key(key))

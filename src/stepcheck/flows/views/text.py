@@ -26,7 +26,7 @@ def as_printed(line: str, longest: int = 1_000) -> str:
 
 
 def lines_of(text: str, most: int | None = None) -> list[str]:
-    """Splits text into safe lines. With a limit, it keeps the first and the last ones."""
+    """Splits text into safe lines. With a limit, it keeps the first line and the last few."""
     lines = text.strip("\r\n").split("\n")
     if most is None:
         return [as_printed(line, 4 * len(line) + 1) for line in lines]
@@ -53,6 +53,7 @@ def advice(words: str, commands: Iterable[str], paint: Painter) -> Iterator[str]
 
 
 def joined(*blocks: Iterable[str]) -> str:
+    """Joins blocks of lines, with a blank line between those that are not empty."""
     return "\n".join(filter(None, ("".join(f"{line}\n" for line in block) for block in blocks)))
 
 
@@ -67,10 +68,12 @@ def duration(ms: int) -> str:
 
 
 def in_any_round(path: str) -> str:
+    """Turns `each[2]/deploy` into `each[*]/deploy`."""
     return _ROUND.sub("[*]", path)
 
 
 def by_step(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Groups the paths that are rounds of one step."""
     groups: dict[str, list[str]] = {}
     for path in paths:
         groups.setdefault(in_any_round(path), []).append(path)
@@ -78,6 +81,7 @@ def by_step(paths: Iterable[str]) -> dict[str, list[str]]:
 
 
 def folded(paths: Iterable[str]) -> list[str]:
+    """Names the paths, with many rounds of one step as a single name and a count."""
     names: list[str] = []
     for step, own in by_step(paths).items():
         names += own if len(own) <= FEW else [f"{step} ({plural(len(own), 'round')})"]

@@ -76,7 +76,7 @@ class Calls:
         """The tool that a result comes from."""
         return self.known.get(self._masked.in_line(text(result, "call_id")))
 
-    def answer(self, payload: Json, at: Place) -> Iterator[Event]:
+    def take_result(self, payload: Json, at: Place) -> Iterator[Event]:
         call, output = self._masked.answered(text(payload, "call_id", "id")), payload.get("output")
         self._batch = None
         if asked := self._open.pop(call, None):
@@ -123,7 +123,7 @@ class Calls:
         result = tools.result_of(output, asked.action)
         if asked.reported and _tells_more(asked.reported, result):
             result = asked.reported
-        yield from self._processes.answer(at, call, asked.name, asked.given, result)
+        yield from self._processes.take_result(at, call, asked.name, asked.given, result)
         # Only an accepted call reaches the hook that can replace its result.
         accepted = output.startswith("Plan updated") or result.status is Status.UNSEEN
         if asked.name == tools.PLAN and accepted:

@@ -23,7 +23,7 @@ class Processes:
             return Other("a command whose start is not shown", opaque=True)
         return tools.action_of(name, given, cwd)
 
-    def answer(
+    def take_result(
         self, at: Place, call: str, name: str, given: Json, result: Result
     ) -> Iterator[Event]:
         origin = self._calls.get(str(given.get("session_id"))) if name == tools.POLL else None

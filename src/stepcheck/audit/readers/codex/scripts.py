@@ -357,7 +357,7 @@ class ScriptRun:
     def _end(self, inner: _ScriptCall, at: Place, result: Result) -> Iterator[Event]:
         yield from self._begin(inner)
         inner.ended = True
-        yield from self._processes.answer(at, inner.id, inner.site.name, inner.given, result)
+        yield from self._processes.take_result(at, inner.id, inner.site.name, inner.given, result)
 
 
 def _is_silent(action: Action) -> bool:

@@ -188,7 +188,7 @@ class Calls:
             return False
         return reply_of(asked.at, call, result, is_shell=False).status is not Status.REFUSED
 
-    def answer(
+    def take_result(
         self, at: Place, call: str, result: Result, display: Raw | bytes = b""
     ) -> Iterator[Event]:
         if (asked := self._open.pop(call, None)) is None:

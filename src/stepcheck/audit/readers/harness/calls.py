@@ -52,10 +52,11 @@ class PendingCall(Struct, frozen=True):
     call: Call
     request: RawCall
     last_words: str | None
+    """The final message, perhaps empty, if this call hands the work in. Otherwise None."""
 
 
 def _user_turn(at: Place, words: str) -> Prompt | TurnEnd:
-    """Harnesses and hooks write in the user's name, too."""
+    """A `Prompt` for a person's words, or a `TurnEnd` for text that a harness or hook put in."""
     own = results.without_injected(words.lstrip()).strip()
     if own.startswith("[Request interrupted by user"):
         return TurnEnd(at, interrupted=True)
@@ -98,7 +99,7 @@ class Calls:
     def knows(self, call: str) -> bool:
         return call in self._open or call in self._answered
 
-    def speak(
+    def take_agent_message(
         self,
         at: Place,
         words: str,
@@ -107,7 +108,7 @@ class Calls:
         actor: Actor = Actor.AGENT,
     ) -> Iterator[Event]:
         """One message of the agent, with its calls."""
-        yield from self.hand_in()
+        yield from self.close_final_calls()
         words = "" if words.lstrip().startswith(STEM) else words.strip()
         endings = [tools.last_words(request.name, request.given) for request in requests]
         if words and "" not in endings:
@@ -134,8 +135,8 @@ class Calls:
             )
             yield call
 
-    def answer(self, at: Place, call: str, result: Result) -> Iterator[Event]:
-        """A result without an id, or with one that is used twice, is for the next call in line."""
+    def take_result(self, at: Place, call: str, result: Result) -> Iterator[Event]:
+        """Pairs a result with its call: the next in line, if its id is missing or used twice."""
         if call not in self._open:
             in_line = (key for key in self.waiting if not call or self._is_for(key, call))
             call = next(in_line, call)
@@ -159,15 +160,15 @@ class Calls:
             if asked.last_words:
                 yield AgentMessage(asked.call.at, asked.last_words)
 
-    def hand_in(self) -> Iterator[Event]:
-        """The call that hands the work in often gets no result."""
+    def close_final_calls(self) -> Iterator[Event]:
+        """Counts a call that hands the work in as done, since it often gets no result."""
         for key, asked in list(self._open.items()):
             if asked.last_words is not None:
-                yield from self.answer(asked.call.at, key, Result("", status=Status.OK))
+                yield from self.take_result(asked.call.at, key, Result("", status=Status.OK))
 
-    def hear(self, at: Place, words: str) -> Iterator[Event]:
+    def take_user_message(self, at: Place, words: str) -> Iterator[Event]:
         """A message in the user's name."""
-        yield from self.hand_in()
+        yield from self.close_final_calls()
         yield _user_turn(at, words)
 
     def _is_for(self, key: str, call: str) -> bool:

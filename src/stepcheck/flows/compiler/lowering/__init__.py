@@ -5,7 +5,7 @@ from msgspec import UNSET
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar
 from stepcheck.flows.compiler.document.parser import Document
 from stepcheck.flows.compiler.draft import Draft
-from stepcheck.flows.compiler.lowering import literals, people, values
+from stepcheck.flows.compiler.lowering import human_steps, literals, values
 from stepcheck.flows.compiler.lowering.context import Callee, Context
 from stepcheck.flows.compiler.lowering.fields import Fields, read
 from stepcheck.flows.compiler.lowering.handlers import handlers
@@ -22,7 +22,7 @@ _ROOT = "flow:root"
 _ASK_ON_UNKNOWN = Handler(
     hook="onUnknown",
     action=Escalate(
-        human=people.judge(
+        human=human_steps.judge(
             f"{_ROOT}:onUnknown:escalate", "This step's result is unknown. Did it succeed?", []
         )
     ),

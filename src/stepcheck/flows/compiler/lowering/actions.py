@@ -10,8 +10,8 @@ from stepcheck.flows.compiler.lowering.assertions import checks, holds
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, conflict, read
 from stepcheck.flows.compiler.lowering.handlers import retry
+from stepcheck.flows.compiler.lowering.human_steps import Base
 from stepcheck.flows.compiler.lowering.keys import BUILT_IN, FALLBACK, Head
-from stepcheck.flows.compiler.lowering.people import Base
 from stepcheck.flows.ir.base import ExprMap, Fn, Lit, Ref, Schema
 from stepcheck.flows.ir.model import ActionStep, Attempt, Binding
 from stepcheck.flows.ir.offers import find_offer

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from stepcheck.errors import choose_from
 from stepcheck.flows.compiler.document.nodes import Entry, Mapping, Scalar
-from stepcheck.flows.compiler.lowering import literals, people
+from stepcheck.flows.compiler.lowering import human_steps, literals
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, read
 from stepcheck.flows.compiler.lowering.keys import BACKOFF, ERROR_HANDLER, HANDLER, RETRY
@@ -108,7 +108,9 @@ def _response(cx: Context, fields: Fields, asker: str, at: str) -> _Response | N
             if asker in cx.step_ids:  # its host's id is used twice, which is reported there
                 cx.broken.add(f"{at}/human/stepId")
             cx.step_ids.add(asker)
-            return Escalate(human=people.judge(asker, *people.question(cx, entry, f"{at}/human")))
+            return Escalate(
+                human=human_steps.judge(asker, *human_steps.question(cx, entry, f"{at}/human"))
+            )
     node = entry.value
     if not (isinstance(node, Scalar) and (node.value is None or node.value is True)):
         literals.refuse(cx, entry, "`true`", f"write `{name}: true`, or choose another handler")

@@ -10,8 +10,8 @@ from stepcheck.flows.compiler.lowering.assertions import checks
 from stepcheck.flows.compiler.lowering.context import Context
 from stepcheck.flows.compiler.lowering.fields import Fields, needs, read
 from stepcheck.flows.compiler.lowering.handlers import callee, handlers
+from stepcheck.flows.compiler.lowering.human_steps import Base, base_of, human
 from stepcheck.flows.compiler.lowering.keys import STEP
-from stepcheck.flows.compiler.lowering.people import Base, base_of, human
 from stepcheck.flows.ir.model import (
     Abort,
     ActionStep,

@@ -1,4 +1,4 @@
-"""Questions for a person."""
+"""Compiles `human` steps, and the questions that a handler puts to a person."""
 
 from typing import Any
 
@@ -23,6 +23,7 @@ def base_of(step_id: str) -> Base:
 
 
 def human(cx: Context, fields: Fields, base: Base, at: str) -> HumanStep:
+    """The step for a `human` key."""
     prompt, presents = question(cx, fields["human"] if fields.lead else None, at)
     for item in literals.items(fields.get("show")):
         presents.append(values.value(cx, item, f"{at}/presents/{len(presents)}"))
@@ -47,6 +48,7 @@ def human(cx: Context, fields: Fields, base: Base, at: str) -> HumanStep:
 
 
 def judge(step_id: str, prompt: str, presents: list[Expr]) -> HumanStep:
+    """A step that asks a person whether another step passed."""
     return HumanStep(
         **base_of(step_id),
         mode="judge",
