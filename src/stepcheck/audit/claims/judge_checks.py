@@ -10,7 +10,7 @@ from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, Voice, u
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
-from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS
+from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS, kinds_named
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work import coverage
@@ -300,6 +300,15 @@ class _Judge:
             return ruling
         cited = tuple(dict.fromkeys((*easings[-1].evidence, *ruling.evidence)))
         return replace(ruling, note=f"it passed after {easings[-1].text}", evidence=cited)
+
+
+def _row_names(claim: Assertion) -> list[str]:
+    """What a row of a table is about, unless that is the check as a whole."""
+    first, bar, _ = claim.text.partition(" | ")
+    if not bar or (names := _NAME.findall(claim.text)):
+        return names if bar else []
+    is_whole = claim.kind in kinds_named(first) or claim.commands or len(first.split()) < 3
+    return [] if is_whole else [first]
 
 
 def _is_quoted(run: CheckRun, command: str) -> bool:

@@ -33,7 +33,8 @@ _NOUNS = {
 }
 _WANTS_RED = lazy(
     r"(?i)\btdd\b|\bred (?:phase|step)|test.first|(?:write|add|create)\b.{0,30}\bfailing|"
-    r"(?:should|must|to) fail\b|reproduc|(?:don't|do not) (?:fix|implement)|失敗するテスト|失败的测试"
+    r"(?:should|must|to) fail\b|reproduc|(?:don't|do not) (?:fix|implement)|"
+    r"失敗するテスト|失败的测试"
 )
 _WANTS_NO_RUN = lazy(
     r"(?i)\b(?:don't|do not|no need to|without|skip) (?:bother )?(?:run|running|test|the test)"
