@@ -55,7 +55,8 @@ def test_a_flag_is_annotated_summarised_and_fails_the_step(runner):
     assert (outcome.status, (runner / "output").read_text()) == (1, "status=1\n")
     assert re.search(r"(?m)^::(warning|error) file=my logs/a.jsonl,line=4", outcome.out)
     assert re.match(r"(?s)earlier\n.*All tests pass", (runner / "summary").read_text("utf-8"))
-    assert len(json.loads(Path("new/out.sarif").read_text())["runs"][0]["results"]) == 1
+    results = json.loads(Path("new/out.sarif").read_text())["runs"][0]["results"]
+    assert [result["ruleId"] for result in results] == ["unsupported", "untested"]
 
 
 @pytest.mark.parametrize(("fail_on", "status"), [("stale", 0), ("unsupported", 1), ("what", 2)])
@@ -93,7 +94,7 @@ def test_the_work_does_not_choose_its_own_settings(runner, monkeypatch, is_fetch
 
 def test_paths_are_lines_or_patterns(runner):
     for name in ("a b/1.jsonl", "a b/2.jsonl", "[3].jsonl", "--help"):
-        Session().bash("pytest", GREEN).say("All tests pass.").save(name)
+        Session(name).bash("pytest", GREEN).say("All tests pass.").save(name)
     assert step("audit", runner, {"paths": "  a b/*.jsonl\r\n\n[3].jsonl\n--help"}).status == 0
     assert "4 transcripts" in (runner / "summary").read_text("utf-8")
 
