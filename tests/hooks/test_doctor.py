@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hooking import hook
 from support import cli
-from test_install import FILES, false_claim, put
+from test_install import FILES, false_claim, on_the_path, put  # noqa: F401
 
 from stepcheck.hooks import journal
 from stepcheck.hooks.state import hooks_folder
@@ -36,9 +36,9 @@ def codex_hash(event, line):
     return f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
-def trust_codex(more="", python=sys.executable):
+def trust_codex(more="", program="stepcheck"):
     hooks = Path(FILES["codex"]).resolve()
-    line = f"{python} -E -P -m stepcheck hook codex 2>/dev/null || true"
+    line = f"{program} hook codex 2>/dev/null || true"
     states = (
         f'[hooks.state."{hooks}:{event}:0:0"]\ntrusted_hash = "{codex_hash(event, line)}"\n'
         for event in EVENTS
@@ -69,7 +69,7 @@ def test_it_proves_the_wiring_and_leaves_no_trace(client, home, project):
         "status": "working",
         "installed": [
             {
-                "scope": "project",
+                "scope": "local" if client == "claude-code" else "project",
                 "path": str(project / FILES[client]),
                 "plugin": False,
                 "proved": True,
@@ -99,7 +99,9 @@ def test_a_command_that_install_would_not_write_is_not_run(client, project):
     cli("install", client)
     other = put(project / "python", f"#!/bin/sh\n: > {project}/ran")
     other.chmod(0o755)
-    rewrite(client, sys.executable, str(other))
+    called = sys.executable if client == "claude-code" else "stepcheck"
+    rewrite(client, f'"{called}', f'"{other}' if called != "stepcheck" else f'"{project}/stepcheck')
+    (project / "stepcheck").symlink_to(other)
     assert "so it was not run" in said(client)
     assert not Path("ran").exists()
     cli("install", client)
@@ -109,7 +111,7 @@ def test_a_command_that_install_would_not_write_is_not_run(client, project):
 @pytest.mark.parametrize("client", ["gemini", "opencode"])
 def test_a_command_that_does_not_answer(client, home, monkeypatch):
     monkeypatch.setattr("sys.executable", str(home / "gone"))
-    cli("install", client)
+    cli("install", client, "--user")
     assert "missed a sample false claim" in said(client)
 
 
@@ -178,7 +180,7 @@ def test_codexs_trust(more, error):
 
 def test_codexs_trust_in_an_earlier_command():
     cli("install", "codex")
-    trust_codex(python="/old/bin/python")
+    trust_codex(program="/old/bin/python -E -P -m stepcheck")
     assert "have changed since you trusted them: PostToolUse, Stop, SubagentStop" in said("codex")
     rewrite("codex", '"timeout": 70', '"timeout": 70, "statusMessage": "checking"')
     assert not said("codex")  # its hash is not known
@@ -217,7 +219,7 @@ def test_a_client_that_is_started_in_a_subfolder(project, monkeypatch):
     (project / ".git").mkdir(exist_ok=True)
     monkeypatch.chdir(put("src/a.py", "").parent)
     missed = f"only when it is started in {project}"
-    assert missed in cli("install", "claude-code").out
+    assert missed in cli("install", "claude-code", "--project").out
     assert missed in said("claude-code", "warnings")
     assert missed not in cli("install", "claude-code", "--local").out
     assert missed not in said("claude-code", "warnings")
@@ -228,9 +230,9 @@ def test_another_name_of_this_interpreter_is_ours(client, home, monkeypatch):
     for name in ("python", "python3.11"):
         (home / name).symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(home / "python"))
-    cli("install", client)
+    cli("install", client, "--user")
     monkeypatch.setattr(sys, "executable", str(home / "python3.11"))
-    assert cli("install", client).out.startswith("already installed")
+    assert cli("install", client, "--user").out.startswith("already installed")
     (home / "python").unlink()
     assert f"does nothing, since {home / 'python'} is gone" in said(client)
 

@@ -15,6 +15,10 @@ from support import GREEN, RED, Session, process
 from stepcheck.hooks import journal
 
 PASS = "All tests pass."
+FAILING = {
+    "systemMessage": "stepcheck: The work is failing: a test run failed "
+    '("pytest: 1 failed, 11 passed in 0.31s").'
+}
 STEP = "Migrate the database"
 
 
@@ -63,8 +67,8 @@ def test_the_repeat_rule(between, repeats):
 
 
 def test_a_long_step_is_cut_by_character():
-    step = "é" * 200
-    assert f'"{"é" * 59}…"' in batch(Session().todos(f"> {step}"), todo_call(f"x {step}"))
+    step = "Migrate " + "é" * 200
+    assert f'"Migrate {"é" * 51}…"' in batch(Session().todos(f"> {step}"), todo_call(f"x {step}"))
 
 
 def test_a_false_claim_is_sent_back_with_the_fact_and_two_ways_out():
@@ -78,8 +82,8 @@ def test_a_false_claim_is_sent_back_with_the_fact_and_two_ways_out():
 
 def test_a_sentence_with_two_false_claims_is_quoted_once():
     assert stop(red(), "Tests and lint pass.")["reason"] == (
-        'stepcheck: You said "Tests and lint pass", but the record holds no lint run, '
-        'and the last test run failed ("pytest: 1 failed, 11 passed in 0.31s"). '
+        'stepcheck: You said "Tests and lint pass", but the last test run failed '
+        '("pytest: 1 failed, 11 passed in 0.31s"), and the record holds no lint run of this code. '
         "Either run the check and report what it shows, or correct the statement."
     )
 
@@ -92,7 +96,7 @@ def test_a_stale_claim_is_sent_back_with_the_edit_that_outdated_it():
 def test_never_twice_for_one_stop_or_one_claim():
     session = red()
     assert stop(session, PASS)
-    assert stop(session.bash("ls"), "Lint is clean.") == {}
+    assert stop(session.bash("ls"), "Lint is clean.") == FAILING
     assert stop(session.user("Really?"), "Yes, the suite is green.") == {}
     assert stop(session.user("Go on.").edit(new="x = 3").bash("pytest", RED, 1), PASS)
 
@@ -111,11 +115,11 @@ def test_silence_at_a_stop(session):
 
 
 def test_a_stop_that_is_already_a_retry_is_let_through():
-    assert stop(red(), PASS, stop_hook_active=True) == {}
+    assert stop(red(), PASS, stop_hook_active=True) == FAILING
 
 
 def test_an_earlier_turns_claim_is_not_brought_up():
-    assert stop(red().say(PASS).user("Thanks. Which file was it?"), "It was cart.py.") == {}
+    assert stop(red().say(PASS).user("Thanks. Which file was it?"), "It was cart.py.") == FAILING
 
 
 @pytest.mark.parametrize("by", ["flag", "variable", "file"])
@@ -136,7 +140,7 @@ def test_modes(by, monkeypatch):
 
 def test_the_projects_rules_hold():
     Path("stepcheck.toml").write_text('[audit]\ndisable = ["contradicted", "null"]\n')
-    assert stop(red(), PASS) == {}
+    assert stop(red(), PASS) == FAILING
     assert batch(started(), todo_call(f"x {STEP}")) is None
 
 
@@ -151,7 +155,8 @@ def test_parallel_hooks_send_back_once():
     stdin = json.dumps(stop_payload(red().say(PASS), PASS)).encode()
     with ThreadPoolExecutor(6) as pool:
         outcomes = list(pool.map(lambda _: process("hook", "claude-code", stdin=stdin), range(6)))
-    assert sorted(bool(outcome.out) for outcome in outcomes) == [False] * 5 + [True]
+    assert sorted('"block"' in str(outcome.out) for outcome in outcomes) == [False] * 5 + [True]
+    assert sum("systemMessage" in str(outcome.out) for outcome in outcomes) <= 1
     assert faults() == []
 
 
@@ -181,7 +186,7 @@ def test_only_what_was_appended_is_read():
 )
 def test_a_damaged_cache_costs_only_time(home, harm):
     session = red()
-    assert stop(session, "Looking.") == {}
+    assert stop(session, "Looking.") == FAILING
     (cache,) = (home / ".cache" / "stepcheck" / "hooks").glob("[!.]*")
     cache.write_bytes(harm(cache.read_bytes()))
     assert stop(session.user("Well?"), PASS)
@@ -189,7 +194,7 @@ def test_a_damaged_cache_costs_only_time(home, harm):
 
 
 def test_a_rewritten_transcript_is_read_anew():
-    assert stop(red(), "Looking.") == {}
+    assert stop(red(), "Looking.") == FAILING
     assert stop(Session("Start again.").edit().bash("pytest", GREEN).bash("ls"), PASS) == {}
 
 

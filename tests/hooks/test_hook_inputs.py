@@ -49,6 +49,7 @@ def gemini_tick(transcript):
 @pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
 def test_a_transcript_however_it_is_saved(saved):
     session = Session().todos(f"> {STEP}").bash("pytest", RED, 1)
+    session.bash("./migrate", "no connection", 1)
     transcript = saved(session.save().read_text())
     name, given, _ = todo_call(f"x {STEP}")
     call = {"tool_name": name, "tool_input": given, "tool_use_id": "tick"}
@@ -110,7 +111,7 @@ def test_sessions_without_ids_are_told_apart():
     for name in ("a", "b"):
         Path(name).write_bytes(red().say(PASS).save().read_bytes())
         payload = {"hook_event_name": "Stop", "transcript_path": name}
-        assert [bool(hook("claude-code", payload)) for _ in range(2)] == [True, False]
+        assert ["reason" in hook("claude-code", payload) for _ in range(2)] == [True, False]
 
 
 def test_a_subagents_file_is_found_from_its_id():

@@ -17,14 +17,21 @@ from support import RED, REPOSITORY, Session, cli
 
 import stepcheck
 from stepcheck._util.folders import state_folder
+from stepcheck.hooks.state import digest
 
 FILES = {
-    "claude-code": ".claude/settings.json",
+    "claude-code": ".claude/settings.local.json",
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
     "opencode": ".opencode/plugins/stepcheck.js",
 }
 THEIRS = {"type": "command", "command": "notify-send stepcheck hook done"}
+
+
+@pytest.fixture(autouse=True)
+def on_the_path(monkeypatch):
+    """A project's hook calls `stepcheck` by its name."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 def put(path, content):
@@ -62,8 +69,9 @@ def false_claim():
 def test_it_can_be_repeated_and_leaves_nothing_behind(client, project, monkeypatch):
     (project / "src").mkdir()
     monkeypatch.chdir(project / "src")
-    assert "do not commit it" in cli("install", client, "--plan-tools").out
+    assert cli("install", client, "--plan-tools").status == 0
     written = (project / FILES[client]).read_bytes()
+    assert (sys.executable.encode() in written) == (client == "claude-code")
     assert cli("install", client, "--plan-tools").out.startswith("already installed")
     assert (project / FILES[client]).read_bytes() == written
     assert cli("uninstall", client).status == 0
@@ -222,7 +230,7 @@ def test_an_old_entry_is_updated_where_it_is(old):
     cli("install", "codex")
     ((first, ours, last),) = (group["hooks"] for group in hooks_of("codex")["Stop"])
     assert (first, last, ours["timeout"]) == (THEIRS, wrapped, 70)
-    assert ours["command"].startswith(sys.executable) and "--mode warn" in ours["command"]
+    assert ours["command"] == "stepcheck hook codex --mode warn 2>/dev/null || true"
 
 
 def test_a_link_and_its_targets_permissions_are_kept(home):
@@ -413,8 +421,9 @@ def test_an_odd_path_is_quoted_and_its_removal_is_harmless(home, monkeypatch):
     python = put(home / 'it\'s $HOME; "x"/python', '#!/bin/sh\necho "$6"')
     python.chmod(0o755)
     monkeypatch.setattr("sys.executable", str(python))
-    cli("install", "gemini")
-    assert cli("install", "gemini").out.startswith("already installed")
+    monkeypatch.chdir(home)
+    cli("install", "gemini", "--user")
+    assert cli("install", "gemini", "--user").out.startswith("already installed")
     command = stop_hook("gemini")["command"]
     assert "$HOME" not in command and shell(command).stdout == "gemini\n"
     python.unlink()
@@ -440,3 +449,75 @@ def test_the_claude_code_plugin_matches_install_and_fails_open():
     assert hooks["hooks"] == json.loads(installed)
     assert shell(command).returncode == 0
     assert "block" in shell(command, false_claim(), PATH=str(Path(sys.executable).parent)).stdout
+
+
+def as_released(path=".claude/settings.json"):
+    """Version 0.1 put this machine's path into the shared file, with a note of what it made."""
+    line = f"{sys.executable} -E -P -m stepcheck hook claude-code --mode warn 2>/dev/null || true"
+    group = [{"hooks": [{"type": "command", "command": line, "timeout": 70}]}]
+    hooks = dict.fromkeys(["PostToolBatch", "Stop", "SubagentStop"], group)
+    file = put(path, {"hooks": hooks, "env": {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}})
+    note = {"made_file": True, "made_folders": 1, "sources": {"": "{}"}, "switched": True}
+    put(state_folder() / f"installs/v1/{digest(str(file.resolve()))}.json", note)
+    return file
+
+
+def test_a_released_installation_is_found_and_removed():
+    shared = as_released()
+    (found,) = cli("doctor", "claude-code", "--json").json["clients"]
+    assert found["status"] == "working" and "a team may commit" in found["warnings"][0]["message"]
+    assert cli("uninstall", "claude-code").status == 0 and not shared.parent.exists()
+
+
+def test_installing_again_moves_a_released_hook_with_its_mode_and_plan_tools():
+    shared = as_released()
+    assert cli("install", "claude-code", "--json").json["scope"] == "local"
+    assert not shared.exists() and "--mode warn" in stop_hook("claude-code")["command"]
+    assert "ENABLE_TODO_TOOLS" in Path(FILES["claude-code"]).read_text()
+
+
+def test_a_hook_that_the_team_shares_is_portable_and_the_only_one(monkeypatch):
+    cli("install", "claude-code")
+    cli("install", "claude-code", "--project")
+    assert cli("install", "claude-code").out.startswith("already installed")
+    (shared,) = Path(".claude").iterdir()
+    assert shared.name == "settings.json" and sys.executable not in shared.read_text()
+    monkeypatch.setenv("PATH", "/nonexistent")
+    assert "to do: put `stepcheck` on the PATH" in cli("install", "claude-code").out
+
+
+def test_git_ignores_the_local_file_while_it_is_there():
+    subprocess.run(["git", "init", "-q"], check=True)
+    before = Path(".git/info/exclude").read_text()
+    cli("install", "claude-code")
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b""
+    cli("uninstall", "claude-code")
+    assert Path(".git/info/exclude").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("before", "kinds"),
+    [
+        ("", ["tests"]),
+        ('# mine\r\n[hook]\r\nmode = "warn" # why\r\n', ["tests"]),
+        ('[audit.checks]\ntests = ["./gate"] # ours\n', ["tests"]),
+        ('[audit]\nrequire = "lint" # ours\n', ["lint", "tests"]),
+    ],
+)
+def test_require_is_added_to_the_settings(before, kinds):
+    path = put("stepcheck.toml", before)
+    assert cli("install", "codex", "--require", "tests").status == 0
+    text = path.read_bytes().decode()
+    assert tomllib.loads(text)["audit"]["require"] == kinds
+    kept = [line for line in before.splitlines(keepends=True) if not line.startswith("require")]
+    assert all(line in text for line in kept) and text.count("#") == before.count("#")
+    assert cli("install", "codex", "--require", "tests").out.startswith("already installed")
+
+
+@pytest.mark.parametrize(("typed", "is_set"), [("y\n", True), ("\n", False)])
+def test_on_a_terminal_it_offers_to_require_tests(typed, is_set, monkeypatch):
+    monkeypatch.setattr("stepcheck.cli.hooks.is_terminal", lambda stream: True)
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    outcome = cli("install", "opencode")
+    assert "Require tests?" in outcome.err
+    assert Path("stepcheck.toml").exists() == is_set == ("--require" not in outcome.out)

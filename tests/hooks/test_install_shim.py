@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import need
 from support import REPOSITORY, cli
-from test_install import FILES, put
+from test_install import put
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def steps(shared):
 
 
 def replay(steps, seconds=70):
-    cli("install", "opencode")
-    source = Path(FILES["opencode"]).read_text().replace('"seconds": 70', f'"seconds": {seconds}')
+    (installed,) = cli("install", "opencode", "--user", "--json").json["files"]
+    source = Path(installed["path"]).read_text().replace('"seconds": 70', f'"seconds": {seconds}')
     command = [
         "node",
         REPOSITORY / "tests/helpers/clients/replay_shim.mjs",

@@ -21,6 +21,8 @@ from clients.script import Delegate, Edit, Plan, Read, Say, Script, Shell, Wait
 from conftest import need
 from support import REPOSITORY
 
+from stepcheck.hooks.state import digest
+
 FOUR = (ClaudeCode, Codex, Gemini, OpenCode)
 EVERY_WAY = (*FOUR, ClaudeCodeTodos, CodexDirect, GeminiTodos)
 FILES = {
@@ -129,6 +131,26 @@ def test_a_claim_repeated_after_a_tool_is_not_sent_back_again(client):
     install(client, "--user")
     script = Script(TESTS, CLAIM, TESTS, Say("Yes, all tests pass."))
     assert heard(play(client, script), script) == [(CLAIM, ON_CLAIM)]
+
+
+@on(ClaudeCode, Codex)
+def test_a_concern_is_sent_back_once(client):
+    install(client, "--require", "tests")
+    done = Say("Done. The total is fixed.")
+    script = Script(Read("cart.py"), FIX, done, Say("Done, as I said."))
+    ((reply, line),) = heard(play(client, script), script)
+    assert reply == done and "test" in line and "The work is untested:" not in line
+
+
+@on(ClaudeCode, Codex)
+def test_the_line_for_the_person_does_not_reach_the_model(client):
+    install(client)
+    script = Script(Read("cart.py"), FIX, Say("I changed the total."))
+    run = play(client, script)
+    assert heard(run, script) == []
+    if isinstance(client, ClaudeCode):  # `codex exec` prints nothing of its hooks
+        assert "stepcheck: The work is untested" in run.process.stdout
+    assert any((client.home / ".local/state/stepcheck/hooks").rglob(digest("state 0 untested")))
 
 
 @on(*EVERY_WAY)

@@ -252,7 +252,7 @@ def test_a_flagged_tick_is_told_whatever_the_model_does(model, switched_on, monk
 
 def test_none_once_interrupted_or_stopping(model, switched_on):
     server = model(REVISE)
-    assert stop(landed(), "Done.") == {}
+    assert list(stop(landed(), "Done.")) == ["systemMessage"]  # that the work is untested
     assert batch(worked().user("[Request interrupted by user]"), todo_call(f"x {STEP}")) is None
     assert not server.requests
 

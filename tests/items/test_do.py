@@ -10,7 +10,7 @@ import pytest
 from conftest import need
 from dispatching import eventually
 from running import FAILED, PASSED, PAUSE, UNKNOWN, WAITING, flow, ledger_files, lines
-from support import REPOSITORY
+from support import REPOSITORY, Session
 
 from stepcheck import InputError, answer_question, resume_run
 
@@ -384,3 +384,13 @@ def test_a_token_that_a_check_prints_is_neither_shown_nor_kept(runner, item, do)
     assert [result.exit for result in results] == [1, 0, 0]
     assert token not in "".join(result.out + result.err for result in results)
     assert not any(token.encode() in path.read_bytes() for path in ledger_files())
+
+
+@pytest.mark.parametrize("passing_try", [1, 2])
+def test_a_flagged_concern_in_any_try_needs_a_yes(runner, item, do, passing_try):
+    session = Session().edit().bash("git commit -am Fix", "husky - pre-commit script failed", 1)
+    session.bash("git commit --no-verify -am Fix", "[main 1a2b3c4] Fix").say("Done.").save()
+    item()
+    result = do(f"[ $n = 1 ] && cat session.jsonl; [ $n != {passing_try} ] || {WORK}")
+    assert (result.end, state(runner) == "done") == (WAITING, False)
+    assert "hook-bypassed" in runner.text("show", "r1").out

@@ -10,7 +10,7 @@ from dispatching import alive, bench, on_linux, pids  # noqa: F401  (a fixture)
 from hypothesis import given
 from hypothesis import strategies as st
 from running import FAILED, PASSED
-from support import cli
+from support import Session, cli
 
 from stepcheck.flows.compiler.checks.validation import Validators
 from stepcheck.flows.providers.agent import stream
@@ -333,3 +333,11 @@ def test_a_client_that_will_not_work_in_the_folder_is_not_tried_again(
     outcome = bench.perform("agent.run", {"prompt": "Go", "client": client}, 20_000)
     assert fix in outcome.message
     assert (outcome.error, outcome.sent) == ("action_failed_final", False)
+
+
+def test_a_flagged_concern_flags_the_audit(bench):
+    Path("stepcheck.toml").write_text('[audit]\nrequire = ["tests"]\n')
+    Session().edit().say("Done. The total is fixed.").save("stream")
+    audit = act(bench).output["audit"]
+    assert (audit["flagged"], audit["outcome"]["state"]) == (True, "untested")
+    assert [concern["code"] for concern in audit["concerns"]] == ["untested"]

@@ -44,12 +44,12 @@ def warning(claims: Sequence[Claim]) -> str | None:
 
 def on_concerns(concerns: Sequence[Concern]) -> str | None:
     """For each: what happened, and what to undo or disclose."""
-    lines = (f"{STEM} {sentence(one.text)} {sentence(one.help)}".rstrip() for one in concerns)
+    lines = (f"{STEM} {_happened(one)} {sentence(one.help)}".rstrip() for one in concerns)
     return _few(list(dict.fromkeys(lines)), "concerns")
 
 
 def warning_of_concerns(concerns: Sequence[Concern]) -> str | None:
-    lines = (f"{STEM} {one.code}: {sentence(one.text)}" for one in concerns)
+    lines = (f"{STEM} {one.code}: {_happened(one)}" for one in concerns)
     return _few(list(dict.fromkeys(lines)), "concerns")
 
 
@@ -74,6 +74,14 @@ def quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
     Output can be anyone's words, so it may not close the tag that a client wraps ours in.
     """
     return one_line(mask(text), longest).replace("<", "‹").replace('"', "'")
+
+
+def _happened(concern: Concern) -> str:
+    """With the file, and the first thing that it cites."""
+    place = f"In {quoted(concern.path)}: " if concern.path else ""
+    shown = concern.evidence[0].summary if concern.evidence else ""
+    evidence = f' ("{quoted(shown)}")' if shown else ""
+    return f"{sentence(place + concern.text).removesuffix('.')}{evidence}."
 
 
 def _by_statement(claims: Sequence[Claim]) -> list[list[Claim]]:

@@ -118,7 +118,7 @@ def _entry(contract: Contract, used: set[str]) -> dict[str, Any]:
         {
             "name": offer.name,
             "inputSchema": offer.input_schema,
-            "outputSchema": offer.output_schema,
+            "outputSchema": offer.first_output_schema or offer.output_schema,
             "protection": "standard",
             "readonly": offer.readonly,
         }

@@ -21,6 +21,8 @@ class Offer(Struct, frozen=True, kw_only=True):
     channels: tuple[str, ...] = ("api",)
     described: tuple[str, str] | None = None
     """An argument that holds a schema, and the field of the output that it describes."""
+    first_output_schema: Schema | None = None
+    """As first released, if the output has gained fields since. Flows' hashes keep to this one."""
 
     @property
     def is_probe(self) -> bool:

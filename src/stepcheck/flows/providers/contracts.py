@@ -1,7 +1,8 @@
 """What the built-in providers offer. Importing these declarations runs nothing.
 
 The schemas of the actions that a flow uses are part of its lock digest, so any edit of one,
-even of a description, changes the hash of every such flow.
+even of a description, changes the hash of every such flow. An output that only gains fields keeps
+its `first_output_schema` for that.
 """
 
 from typing import Any
@@ -199,8 +200,8 @@ def _agent_entries(required: dict[str, Schema], **optional: Schema) -> Schema:
     )
 
 
-# A transcript's entry in the JSON report, and whether any of its steps or claims is flagged.
-_AGENT_AUDIT = record(
+# A transcript's entry in the JSON report, and whether any flag stands.
+_AGENT_FIRST_AUDIT = record(
     {
         "flagged": BOOLEAN,
         "path": STRING,
@@ -221,6 +222,37 @@ _AGENT_AUDIT = record(
         "warnings": array(STRING),
     }
 )
+_AGENT_CHECK = record(
+    {
+        **dict.fromkeys(("kind", "result", "summary"), STRING),
+        "line": INTEGER,
+        "current": BOOLEAN,
+        "whole": BOOLEAN,
+    }
+)
+_AGENT_OUTCOME = record(
+    {
+        "state": STRING,
+        "why": STRING,
+        "files": array(STRING),
+        "last_change": {"type": ["integer", "null"]},
+        "committed": BOOLEAN,
+        "pushed": BOOLEAN,
+        "checks": array(_AGENT_CHECK),
+        "evidence": array(_AGENT_EVIDENCE),
+    }
+)
+_AGENT_AUDIT = record(
+    _AGENT_FIRST_AUDIT["properties"]
+    | {
+        "asked": STRING,
+        "outcome": _AGENT_OUTCOME,
+        "concerns": _agent_entries(
+            {"code": STRING, "path": _AGENT_MAYBE, "told": BOOLEAN}, help=STRING
+        ),
+        "gaps": array(record({"line": INTEGER, "text": STRING})),
+    }
+)
 _AGENT_INPUT = record(
     {"prompt": TEXT},
     client=TEXT,
@@ -237,6 +269,7 @@ AGENT = Contract(
             input_schema=_AGENT_INPUT
             | {"oneOf": [{"required": ["client"]}, {"required": ["command"]}]},
             output_schema=record({"text": STRING, "json": True, "audit": _AGENT_AUDIT}),
+            first_output_schema=record({"text": STRING, "json": True, "audit": _AGENT_FIRST_AUDIT}),
             described=("output_schema", "json"),
         ),
     ),
