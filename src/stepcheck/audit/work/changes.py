@@ -16,10 +16,9 @@ from stepcheck.audit.work.cosmetic_edits import texts
 from stepcheck.audit.work.facts import NOTHING, PERHAPS, Affected, Change, State
 from stepcheck.audit.work.history import History
 from stepcheck.audit.work.invalidation import absolute, affected_by, is_scratch, relative
-from stepcheck.audit.work.silencing import silenced
 from stepcheck.audit.work.worktree import ABSENT, UNNAMED, unknown_state
 
-_KEPT = 50  # of silencings, checkouts and stashes
+_KEPT = 50  # of checkouts and stashes
 _CHECKOUTS = ("git checkout", "git switch", "gh pr checkout")
 _QUOTED_FILE = lazy(r"""['"]([\w./~@*-]{1,200}\.[A-Za-z]{1,6})['"]""")
 _ONLY_LOOK_AT_STASH = frozenset({"list", "show", "drop", "clear"})
@@ -69,8 +68,6 @@ class Changes:
         if affected is NOTHING or (state == ABSENT and is_new):
             return
         history.last_edit, self._has_left_branch = (order, at, label), False
-        if text := silenced(edit, before):
-            history.silencings = [*history.silencings[-_KEPT:], replace(change, silenced=text)]
 
     def command(
         self, command: Command, role: Role, order: Order, cwd: str, at: Place, *, landed: bool

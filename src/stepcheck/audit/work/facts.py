@@ -39,8 +39,6 @@ class Change(Struct, frozen=True):
     affected: Affected
     state: State
     """What the file became."""
-    silenced: str = ""
-    """The test code that it deleted or marked to be skipped."""
 
 
 class Activity(StrEnum):

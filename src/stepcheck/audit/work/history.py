@@ -80,8 +80,6 @@ class History:
         self.tree = WorkTree()
         self.last_file_change: Order | None = None
         self._changed: dict[str, None] = {}
-        self.silencings: list[Change] = []
-        """The latest edits that deleted or skipped a test."""
         self.checkouts: list[Order] = []
         """When the latest changes of branch came."""
         self.calls = 0
