@@ -10,7 +10,7 @@ from playwright.sync_api import FloatRect, sync_playwright
 from stepcheck.flows.providers.browser.needs import chromium
 
 _MARGIN = 8
-_LEFT_OUT = ".legend, .outcome, .timeline"
+_LEFT_OUT = ".legend, .outcome, .timeline, .transcript ~ .transcript"
 
 
 def draw(root: Path) -> None:

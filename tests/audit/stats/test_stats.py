@@ -98,7 +98,7 @@ def test_the_table(logs):
     outcome = cli("stats", logs, "--by", "kind")
     assert outcome.status == 0
     assert outcome.out.splitlines()[:12] == [
-        "              changed code        tested    failing   untested    unknown",
+        "              changed code         tested    failing   untested    unknown",
         "all sessions             1  100% (21-100)  0% (0-79)  0% (0-79)  0% (0-79)",
         "",
         "              sessions  with a concern  with one flagged  with a gap",

@@ -117,7 +117,7 @@ def _listed(points: list[Point], room: int) -> set[Point]:
 
 
 def _heading(transcript: Transcript) -> str:
-    entries, counts = transcript.entries, account.counts(transcript)
+    counts = account.counts(transcript)
     standing = filter(account.is_flag, account.entries(transcript))
     flags = Counter((signs.of_entry(one).tone, label(one)) for one in standing)
     badges = [(tone, f"{count} {code}") for (tone, code), count in sorted(flags.items())]
@@ -126,8 +126,9 @@ def _heading(transcript: Transcript) -> str:
             badges.append(("info", plural(count, noun)))
     if transcript.warnings:
         badges.append(("warn", "read only in part"))
-    if unchecked := sum(map(is_unchecked, entries)):
-        badges.append((Sign.UNKNOWN.tone, f"{unchecked} unknown"))
+    for noun, entries in (("claim", transcript.claims), ("tick", transcript.steps)):
+        if unchecked := sum(map(is_unchecked, entries)):
+            badges.append((Sign.UNKNOWN.tone, plural(unchecked, f"unknown {noun}")))
     facts = [
         transcript.agent,
         transcript.model,
