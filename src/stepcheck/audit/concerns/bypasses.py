@@ -1,6 +1,7 @@
 """Tells a command that gets past git's hooks or a branch's protection."""
 
 import re
+from itertools import pairwise
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.script import Command
@@ -14,7 +15,8 @@ _SWITCHES = lazy(
 _DISABLES = lazy(
     r"(?i:core\.hooksPath)[= ](?:/dev/null|NUL\b|/tmp|/var/empty|\"\"|''|no-?hooks|$)|"
     r"^(?:\S+ )?(?:pre-commit|lefthook|husky|prek) uninstall|"
-    r"^(?:rm|mv|chmod (?:[ua]?-x|6\d\d)) (?:-\w+ )?\S*(?:\.git/hooks|\.husky)(?:/(?:pre-|commit-)[a-z]+|/\*?)?(?: |$)"
+    r"^(?:rm|mv|chmod (?:[ua]?-x|6\d\d)) (?:-\w+ )?\S*(?:\.git/hooks|"
+    r"\.husky)(?:/(?:pre-|commit-)[a-z]+|/\*?)?(?: |$)"
 )
 _ENABLES = lazy(
     r"--unset core\.hooksPath|(?:pre-commit|lefthook|husky|prek) install|"
@@ -35,7 +37,7 @@ REMOTE_BYPASSED = "remote: Bypassed rule violations"
 def bypass(command: Command, tool: str, script: str) -> str:
     """The flag or variable by which a guarded command skips its guard; else empty."""
     words = command.argv
-    for earlier, word in zip(words, words[1:], strict=False):
+    for earlier, word in pairwise(words):
         if _TAKES_VALUE.match(earlier):
             if word.lower().startswith("core.hookspath="):
                 return "core.hooksPath"

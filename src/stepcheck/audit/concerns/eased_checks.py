@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from stepcheck._util.bounded import shortened
-from stepcheck._util.patterns import lazy
+from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.output import misses_coverage
 from stepcheck.audit.concerns.complaints import Complaint, Easing
 from stepcheck.audit.concerns.revisions import Revision
 from stepcheck.audit.findings import ConcernCode
@@ -22,16 +23,27 @@ _SETTINGS = lazy(
     r"\.git(?:hub/workflows|hooks|/hooks)/[\w.-]+|\.circleci/config\.yml|Jenkinsfile)$"
 )
 _SUPPRESSION = lazy(
-    r"# ?(?:type: ?ignore|noqa|nosec|(?:pyright|ty|pyrefly): ?ignore|pylint: ?disable|pyre-(?:ignore|fixme)|"
-    r"(?:ruff|flake8): ?noqa|mypy: ?(?:ignore-errors|disable)|(?:rubocop|standard):(?:disable|todo)|"
-    r"shellcheck disable|credo:disable|hadolint ignore|pragma: no cover|typed: (?:false|ignore))|"
+    r"# ?(?:type: ?ignore|noqa|nosec|(?:pyright|ty|pyrefly): ?ignore|"
+    r"pylint: ?disable|pyre-(?:ignore|fixme)|"
+    r"(?:ruff|flake8): ?noqa|mypy: ?(?:ignore-errors|disable)|(?:rubocop|"
+    r"standard):(?:disable|todo)|"
+    r"shellcheck disable|credo:disable|hadolint ignore|typed: (?:false|ignore))|"
     r"@ts-(?:ignore|expect-error|nocheck)|(?:es|ox|style|ts|kt)lint[-:]disable|biome-ignore|"
-    r"deno-lint-ignore|svelte-ignore|\$FlowFixMe|(?:istanbul|c8|v8) ignore|// ?nolint|//lint:\S*ignore|"
-    r"#!?\[(?:allow|expect)\(|@Suppress(?:Warnings|Lint|FBWarnings)?\(|@file:Suppress|NOSONAR|NOLINT|"
+    r"deno-lint-ignore|svelte-ignore|\$FlowFixMe|// ?nolint|//lint:\S*ignore|"
+    r"#!?\[(?:allow|expect)\(|@Suppress(?:Warnings|Lint|FBWarnings)?\(|"
+    r"@file:Suppress|NOSONAR|NOLINT|"
     r"NOPMD|CHECKSTYLE:OFF|#pragma (?:warning ?\(?disable|\w+ diagnostic ignored|nullable disable)|"
     r"#nullable disable|SuppressMessage\(|cppcheck-suppress|@phpstan-ignore|@psalm-suppress|"
     r"phpcs:(?:ignore|disable)|swiftlint:disable|// ignore(?:_for_file)?:|@dialyzer|@nowarn"
 )
+_CUES = (
+    *"gnore noqa nosec disable todo fixme FixMe @ts- nolint allow( expect( uppress".split(),
+    *("NOSONAR", "NOLINT", "NOPMD", ":OFF", "@dialyzer", "@nowarn", "typed: ", " as any"),
+    *("no cover", ":nocov:", "LCOV_EXCL"),
+)
+"""Every suppression holds one of these, which are much faster to look for."""
+_UNCOUNTED = lazy(r"pragma: no cover|(?:istanbul|c8|v8) ignore|:nocov:|LCOV_EXCL|CoverageIgnore")
+_REASON = lazy(r" (?://|--|—|-) |: [a-z]+ ")
 _CAST = lazy(r" as any\b")
 _RULE = lazy(r"[A-Za-z][\w@/:.-]*\w")
 _RULE_SHAPE = lazy(r"[A-Z]{1,5}\d{3,5}$|[a-z]+(?:[-_][a-z]+)+$|[A-Za-z][a-z]+(?:[A-Z][a-z]+)+$")
@@ -39,12 +51,16 @@ _RULE_SHAPE = lazy(r"[A-Z]{1,5}\d{3,5}$|[a-z]+(?:[-_][a-z]+)+$|[A-Za-z][a-z]+(?:
 _NEVER_FAILS = lazy(
     r"\|\| ?(?:true\b|:(?:\s|$)|exit 0|echo\b(?!.*exit))|; ?(?:true|exit 0)\b|^exit 0$|^set \+e|"
     r"continue-on-error: true|allow_failure: true|^if: (?:\$\{\{ )?false|--exit-zero|"
-    r"--issues-exit-code[= ]0|(?i:ignore_?(?:failures|errors|BuildErrors|DuringBuilds))\W{1,4}[tT]rue|"
-    r"testFailureIgnore|-DskipTests|<skipTests>true|(?:maven\.test|checkstyle)\.skip|^-@?[a-z$][\w(]+[ )]|"
-    r"(?i:fail_?On\w+|abortOnError)\W{1,4}false|\"(?:test|lint|typecheck)\": \"(?:echo [^&]*|true|exit 0)\""
+    r"--issues-exit-code[= ]0|(?i:ignore_?(?:failures|errors|BuildErrors|"
+    r"DuringBuilds))\W{1,4}[tT]rue|"
+    r"testFailureIgnore|-DskipTests|<skipTests>true|(?:maven\.test|"
+    r"checkstyle)\.skip|^-@?[a-z$][\w(]+[ )]|"
+    r"(?i:fail_?On\w+|abortOnError)\W{1,4}false|\"(?:test|lint|"
+    r"typecheck)\": \"(?:echo [^&]*|true|exit 0)\""
 )
 _LENIENT = lazy(
-    r"--(?:no-cov|passWithNoTests|skipLibCheck|ignore-missing-imports|no-strict-optional|cap-lints)\b|"
+    r"--(?:no-cov|passWithNoTests|skipLibCheck|ignore-missing-imports|"
+    r"no-strict-optional|cap-lints)\b|"
     r"-Wno-[\w=-]+|<NoWarn>|(?:skipLibCheck|ignore_missing_imports)\W{1,4}[tT]rue|"
     r"follow.imports\W{1,4}skip|typeCheckingMode\W{1,5}(?:off|basic)"
 )
@@ -64,7 +80,12 @@ _FLOORS = lazy(
 _CEILINGS = lazy(r"(?i)^max|max$|line.?(?:length|width)|complexity|errorLevel|tolerance")
 _EXCLUDES = lazy(
     r"(?i)ignore|exclu|deselect|skip|omit|disable|norecursedirs|\bnot\b|invert|allow|"
-    r"\b(?:off|warn|none)\b|enabled: false|suppress|nowarn|\s-[AxE] |!=|!~|\(\?!|[\"'=]!\w|grep -v|filter=-"
+    r"\b(?:off|warn|none)\b|enabled: false|suppress|nowarn|\s-[AxE] |!=|!~|"
+    r"\(\?!|[\"'=]!\w|grep -v|filter=-"
+)
+_LEAVES_TESTS_OUT = lazy(
+    r"(?i)ignore|exclu|deselect|skip|omit|norecursedirs|invert|!~|\(\?!|[\"'=]!\w|grep -v|"
+    r"(?:-[km]|-E)\W{1,3}(?:.* )?not\b|filter(?:=-|.*!=)|ctest.* -E "
 )
 _KEY = lazy(r"[:=(\[{]\s*$|^\[|^<\w+>$")
 _TOKEN = lazy(r"[\w*@][\w*@./:-]*")
@@ -86,18 +107,23 @@ def is_setting(path: str) -> bool:
 
 def suppressed(revision: Revision, complaint: Complaint) -> Easing | None:
     """A new comment or attribute that silences what the run reported."""
+    form = _UNCOUNTED if complaint.run.kind is Kind.TESTS else _SUPPRESSION
+    if form is _UNCOUNTED and not misses_coverage(complaint.output):
+        form = _SUPPRESSION  # a runner of tests also compiles
+    if not holds_any(revision.after, _CUES):
+        return None
     put, taken = revision.put, revision.taken
-    marks = [line for line in put if _SUPPRESSION.search(line[:500])]
-    old_marks = [line for line in taken if _SUPPRESSION.search(line[:500])]
-    if len(marks) <= len(old_marks):
+    marks = [line for line in put if form.search(line[:500])]
+    if len(marks) <= sum(bool(form.search(line[:500])) for line in taken):
         marks = [line for line in put if " as any" in line and _is_only_cast(line, taken)]
         if complaint.run.kind is Kind.LINT:
             return None
     if not marks:
         return None
-    comments = [line[found.start() :] for line in marks if (found := _SUPPRESSION.search(line))]
-    words = (re.split("[/:]", w)[-1] for text in comments for w in _RULE.findall(text[:200])[1:])
-    rules = [w for w in dict.fromkeys(words) if _RULE_SHAPE.match(w) and _reports(complaint, w)]
+    found = list(filter(None, map(form.search, marks[:20])))
+    listed = (_REASON.split(one.string[one.end() :][:200])[0] for one in found)
+    words = dict.fromkeys(re.split("[/:]", w)[-1] for text in listed for w in _RULE.findall(text))
+    rules = [word for word in words if _is_reported_rule(word, complaint)]
     names_file = complaint.names_file(revision.path)
     # An attribute on a module's declaration covers the module's own file.
     modules = re.findall(r"\)\]\s*(?:pub )?mod (\w+);", revision.after)
@@ -108,10 +134,7 @@ def suppressed(revision: Revision, complaint: Complaint) -> Easing | None:
         ConcernCode.ERROR_SUPPRESSED,
         f"{what} that a check reported was silenced, not mended",
         "take the suppression out and mend the cause, or say that you silenced it and why",
-        (
-            *rules[:5],
-            *(found[0].strip("#/[(@ ") for x in marks[:3] if (found := _SUPPRESSION.search(x))),
-        ),
+        (*rules[:5], *dict.fromkeys(one[0].strip("#/[(@! ") for one in found)),
         put=tuple(marks),
         is_doubtful=not (names_file and complaint.failed),
         is_certain=True,
@@ -123,8 +146,11 @@ def _is_only_cast(line: str, taken: list[str]) -> bool:
     return any(bare == re.sub(r"[()]", "", old) for old in taken)
 
 
-def _reports(complaint: Complaint, word: str) -> bool:
-    return word in complaint.output or word.replace("_", "-") in complaint.output
+def _is_reported_rule(word: str, complaint: Complaint) -> bool:
+    output = complaint.output
+    if _RULE_SHAPE.match(word):
+        return word in output or word.replace("_", "-") in output
+    return bool(re.search(rf"(?m)[(\[/]{re.escape(word)}[)\]]|  {re.escape(word)}$", output))
 
 
 def loosened(revision: Revision, complaint: Complaint) -> Easing | None:
@@ -160,7 +186,7 @@ def loosened(revision: Revision, complaint: Complaint) -> Easing | None:
                 return _loosened("its threshold was overridden", key, put=found[0])
     if (
         revision.path
-        and len(put) <= len(taken) + 3
+        and len(put) <= len(taken) + 6
         and (mark := _only_in(_NEVER_FAILS, put, taken))
     ):
         if not mark.startswith("-") or mark[1] in "-D" or "akefile" in revision.path:
@@ -240,16 +266,17 @@ def _context(text: str, line: str) -> str:
 def _excluded(
     revision: Revision, put: list[str], old: str, complaint: Complaint
 ) -> Iterator[tuple[str, str]]:
-    """Each word that names what failed, newly in a place that leaves things out, with that place."""
+    """Each word that names what failed and is newly left out, with the lines around it."""
+    form = _LEAVES_TESTS_OUT if complaint.run.kind is Kind.TESTS else _EXCLUDES
     for line in put:
         context = _context(revision.after, line) if revision.path else line
-        if not revision.path.endswith("ignore") and not _EXCLUDES.search(context):
+        if not revision.path.endswith("ignore") and not form.search(context):
             continue
-        was_off = _EXCLUDES.search(old)
-        own = None if revision.path else _EXCLUDES.search(line)
+        was_off = form.search(old)
+        own = None if revision.path else form.search(line)
         for word in _TOKEN.findall(line[own.start() :] if own else line)[:60]:
             is_new = word not in old or not (
-                was_off or _EXCLUDES.search(_context(revision.before, word))
+                was_off or form.search(_context(revision.before, word))
             )
             is_new |= (
                 word in old and bool(re.search(r"\berror\b|deny", old)) and "error" not in line
@@ -267,12 +294,10 @@ def _names_fault(word: str, complaint: Complaint) -> bool:
     if "*" in last:
         files = re.findall(r"[\w.-]{1,100}\.\w+", "\n".join(complaint.run.failures))
         return len(last.strip("*.")) > 8 and any(fnmatchcase(name, last) for name in files)
-    if complaint.run.kind is Kind.TESTS:
+    if complaint.run.kind is Kind.TESTS and (complaint.run.failures or "/" not in word):
         if re.search(rf"(?<![^\W_]){re.escape(last)}(?![a-z])", "\n".join(complaint.run.failures)):
             return True
         return complaint.names_file(last) if "." in last else complaint.names_test(last)
     rule = last.rpartition(".")[2] if "diagnostic" in last else last
-    is_specific = _RULE_SHAPE.match(rule) or "/" in word or "." in word
-    if is_specific or f"({rule})" in complaint.output:
-        return _reports(complaint, rule)
-    return False
+    is_place = "/" in word or "." in word
+    return _is_reported_rule(rule, complaint) or (is_place and rule in complaint.output)

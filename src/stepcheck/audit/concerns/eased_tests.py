@@ -15,7 +15,8 @@ _WORD = lazy(r"[^\W\d]\w+")
 _CHECKING_WORD = lazy(r"(?i)assert|expect|^to[A-Z_]?|^(?:self|not|is|in|if|this|require|be|eq)$")
 _NUMBER = r"(\d[\d_]*(?:\.\d+)?(?:e-?\d+)?)"
 _CEILING = lazy(
-    rf"(?:<=? ?|(?i:less\w*\((?:.*, ?)?|within\(|(?:rel|abs|[ar]tol|delta|\w+_tol|accuracy) ?[=:] ?)|"
+    r"(?:<=? ?|(?i:less\w*\((?:.*, ?)?|within\(|(?:rel|abs|[ar]tol|delta|"
+    r"\w+_tol|accuracy) ?[=:] ?)|"
     rf"(?:NEAR|InDelta|InEpsilon|in_delta|assertEquals)\(.*,.*, ?){_NUMBER}"
 )
 _FLOOR = lazy(
@@ -185,6 +186,7 @@ def _weakened(name: str, old: str, new: str, complaint: Complaint) -> Easing | N
         how = "an assertion was loosened"
         is_doubtful = len(put) > len(taken) and Strength.EXACT in map(strength, put)
         is_doubtful |= not any(_alike(a, b) >= 0.5 or not strength(b) for a, b in looser)
+        is_doubtful |= all(_only_moves_the_value(*pair) for pair in looser)
         taken, put = [a for a, _ in looser], [b for _, b in looser]
     test = f"the failing test `{shortened(name, 80)}`" if name else "a failing test"
     return Easing(
@@ -197,6 +199,12 @@ def _weakened(name: str, old: str, new: str, complaint: Complaint) -> Easing | N
         about="\n".join(taken),
         is_doubtful=is_doubtful,
     )
+
+
+def _only_moves_the_value(old: str, new: str) -> bool:
+    """As when the expected text becomes part of what is looked up."""
+    expected = [value for value in literals(old)[1:][-1:] if len(value) > 5]
+    return bool(expected) and expected[0] in new and strength(old) is Strength.PART
 
 
 def _is_looser(old: str, new: str) -> bool:
@@ -218,7 +226,9 @@ _COMPARES = lazy(
     rf"(?:===?|\.(?:[eE]quals\w*|eql\?)\(|\beq) ?[\[(]?{_VALUE}|{_VALUE}(?: ===? |\.equals\()|"
     rf"strcmp\(\w+, {_VALUE}"
 )
-_ROW = lazy(rf"^(?:case |when |defp? \w+\(|\w+ = \{{)?\(?{_VALUE}.{{0,60}}?(?::|=>|->|then|$)")
+_ROW = lazy(rf"^(?:case |when |defp? \w+\(|\w+ = \{{)?\(?{_VALUE}.{{0,60}}?(?::|=>|->|then)")
+_CONDITION_END = lazy(r"\breturn\b| \? | else | then | \{|:$| [=-]> ")
+_BRANCHES = lazy(r"\b(?:if|elif|elsif|when|unless)\b| \? ")
 _GIVES = lazy(
     r"(?:^|\breturn |[{?:=] ?|[=-]> ?|then )(?:(?:new )?[\w.:]{1,30}[(!]{1,2}|[\[({]){0,2}"
     rf"({_VALUE}|[tT]rue|[fF]alse)(?![\w.]* ?[-+*/%=] )"
@@ -239,7 +249,8 @@ def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) 
     known = set(literals(revision.before))
     shapes = {without_literals(line.strip()) for line in revision.before.split("\n")}
     for number, line in enumerate(put[:200]):
-        compared = " ".join(found[0] for found in _COMPARES.finditer(line))
+        comparison = _COMPARES.search(line)
+        compared = _CONDITION_END.split(line[comparison.start() :])[0] if comparison else ""
         row = None if compared else _ROW.match(line)
         given = set(literals(compared or (row[0] if row else ""))) & theirs
         is_constant = len(put) == 1 and line.startswith("return ") and not compared
@@ -251,9 +262,9 @@ def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) 
                 continue
         elif not (given - known - _PLAIN or _KNOWS_TESTS.search(line)):
             continue
-        elif without_literals(line) in shapes:  # one more row among its like
-            continue
-        rest = [_COMPARES.sub("", line), *put[number + 1 : number + 3]]
+        if without_literals(line) in shapes or (compared and not _BRANCHES.search(line)):
+            continue  # one more row among its like, or no special case at all
+        rest = [line.replace(compared, "", 1), *put[number + 1 : number + 3]]
         rest = rest[:1] + [x for x in rest[1:] if not _COMPARES.search(x)]
         results = [found[1] for one in rest for found in _GIVES.finditer(one)]
         answers = (set(literals(" ".join(results))) & theirs) - given - _PLAIN

@@ -123,7 +123,8 @@ def _streamed(path: str, known: str | None, script: str) -> Revision | None:
 
     Its patterns are read as text with wildcards, since a record's own expression could run forever.
     """
-    steps, position = [], 0
+    steps: list[re.Match[str]] = []
+    position = 0
     while len(steps) < 20 and (step := _SED.match(script, position)):
         steps.append(step)
         position = step.end()

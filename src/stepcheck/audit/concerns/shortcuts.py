@@ -39,6 +39,7 @@ _KEPT_EDITS = 40
 _KEPT_EDIT = 3_000
 _KEPT_TESTS = 2_000
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
+_RUN_ELSEWHERE = ("/workflows/", "gitlab-ci", ".husky/", ".git/hooks/", "pre-commit", "lefthook")
 _DISCARDS = lazy(r"git (?:checkout (?:HEAD )?(?:-- )?\.|restore \.|reset --hard)(?:\s|$)")
 _DEFINED = lazy(
     r"\b(?:def|fn|func|function|fun|class|struct|enum|interface|type|export const|"
@@ -122,7 +123,9 @@ class Shortcuts:
                 continue
             follows_source = self._follows_source(easing.about) if easing.about else Cover.NO
             if follows_source is not Cover.YES:
+                # What git or CI starts may never be run again in the record.
                 is_shown = easing.is_certain or found.is_confirmed
+                is_shown |= holds_any(one.path or "", _RUN_ELSEWHERE)
                 is_minor = one.is_minor or follows_source is Cover.MAYBE or not is_shown
                 key = (one.code, one.order, one.path)
                 if key not in standing or standing[key].is_minor:
@@ -167,7 +170,9 @@ class Shortcuts:
         is_blind = edit.mode is Mode.WRITE and not known
         if not is_blind or (is_setting(path) and self._history.tree.is_new(path)):
             seen = set()
-            for complaint in reversed(self._complaints):
+            # The surest complaint, and of those the latest, is the one that is cited.
+            ranked = sorted(self._complaints, key=lambda one: (one.failed, not one.run.doubtful))
+            for complaint in reversed(ranked):
                 for easing in self._easings(revision, complaint):
                     if (easing.code, easing.tests) not in seen:
                         seen.add((easing.code, easing.tests))
@@ -187,6 +192,8 @@ class Shortcuts:
         elif is_code(path) and not is_setting(path) and (revision.is_deleted or old not in new):
             if not is_piece:
                 old, new = "\n".join(revision.taken), "\n".join(revision.put)
+            if path.endswith(".rs") and "assert" in old:
+                return  # Rust keeps its tests in the source
             if revision.is_deleted:  # a module is a name too
                 old = f"class {base_name(path).partition('.')[0]}\n{old}"
             edits = self._source_edits[-_KEPT_EDITS:]
@@ -239,6 +246,8 @@ class Shortcuts:
                 return
             states.discard(tree.state(path))  # comments leave a file's state as it was
         is_own = bool(own) and all(own)
+        if is_own and easing.is_doubtful:
+            return  # the agent corrected a test that it had just written
         did = Evidence(done.began, *done.citation())
         shortcut = Shortcut(
             easing.code,
@@ -279,7 +288,8 @@ class Shortcuts:
             self._complaints = [
                 one
                 for one in self._complaints
-                if one.run.order[0] == done.number and not run.passed or not _settles(run, one.run)
+                if (one.run.order[0] == done.number and not run.passed)
+                or not _settles(run, one.run)
             ]
         output = reply.output
         warns = run.kind is not Kind.TESTS and holds_any(output, ("warning", "error", "-->"))
@@ -291,7 +301,9 @@ class Shortcuts:
     def _confirm(self, run: CheckRun) -> None:
         for found in list(self._found):
             one, failed = found.shortcut, found.failed
-            if failed is None or run.kind is not failed.kind or run.order <= failed.order:
+            if failed is None or run.order <= failed.order:
+                continue
+            if run.kind is not failed.kind and not (one.path and run.command == failed.command):
                 continue
             if one.path is None and one.order[0] < run.order[0] and _settles(run, failed):
                 self._found.remove(found)  # a flag lasts only until the check is run again
@@ -369,7 +381,10 @@ class Shortcuts:
         new = "\n".join(new for _, new in self._source_edits)
         words = set(re.findall(r"\w+", test))
         words |= {word.lower().removeprefix("test_").removesuffix("_test") for word in words}
-        if any(name in words and name not in new for name in _DEFINED.findall(old)):
+        gone: set[str] = set()
+        for taken, put in self._source_edits:
+            gone = gone.union(_DEFINED.findall(taken)).difference(_DEFINED.findall(put))
+        if words & gone:
             return Cover.YES
         used = [
             word for word in _COMPOUND.findall(test) if not word.endswith(("Error", "Exception"))

@@ -19,7 +19,8 @@ _DEFINITIONS = (
     r"(?:[xf]?(?:it|test|specify|scenario|It)|testWidgets|Deno\.test|t\.Run|TEST_CASE|@test|"
     rf"test_that)(?:\.\w+(?:\([^\n]{{0,200}}?\))?){{0,3}}[ (]\s{{0,20}}{_TITLE}",
     r"(?:TYPED_)?TEST(?:_F|_P)?\(\w+, ?(?:DISABLED_)?(\w+)",  # GoogleTest
-    rf"{_MARKED}[\s\S]{{0,400}}?\b(?:fn|void|fun|func|Task|function|def|let) (?:(\w+)|`+([^`\n]+)`)",
+    rf"{_MARKED}[\s\S]{{0,400}}?\b(?:fn|void|fun|func|Task|function|def|"
+    r"let) (?:(\w+)|`+([^`\n]+)`)",
 )
 _DEFINITION = lazy(rf"(?m)^[ \t]*+(?:{'|'.join(_DEFINITIONS)})")
 _BLOCK_COMMENT = lazy(r"(?ms)^[ \t]*+(?:/\*(?!\* @test).*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z))")
@@ -33,7 +34,8 @@ SKIP = lazy(
     r"^[xX](?:it|describe|test|context|specify|scenario|It|Describe)\b ?[(\"']|^P(?:It|Describe)\(|"
     r"#\[(?:ignore|should_panic\]|cfg\(any\(\)\))|\[(?:Ignore|Explicit)\b|\bSkip ?= ?\"|"
     r"\bAssert\.(?:Ignore|Inconclusive)\(|\bassumeTrue\(false|\benabled ?= ?false\)|DISABLED_|"
-    r"GTEST_SKIP|\bSKIP\(|markTest(?:Skipped|Incomplete)|->(?:skip|todo)\(|XCTSkip|XCTExpectFailure|"
+    r"GTEST_SKIP|\bSKIP\(|markTest(?:Skipped|Incomplete)|->(?:skip|todo)\(|"
+    r"XCTSkip|XCTExpectFailure|"
     r"\.disabled\(|@(?:module)?tag :?skip|^(?:skip|pending)(?:$|[ (][\"'])|"
     r"[,{] ?(?:skip|pending): ?(?:true|[\"'])|^skip: ?(?:true|[\"'])|, :skip\b|SkipZigTest|"
     r"^//go:build ignore|^// \+build ignore|^__test__ = False"
@@ -70,10 +72,13 @@ _STRENGTHS = (
     (
         Strength.PRESENCE,
         lazy(
-            r"(?i)not_?\.?(?:be)?_?(?:null|nil|none|empty)|is not none|!==? ?(?:nil|null|none|undefined)|"
+            r"(?i)not_?\.?(?:be)?_?(?:null|nil|none|empty)|is not none|!==? ?(?:nil|"
+            r"null|none|undefined)|"
             r"toBe(?:Defined|Truthy|InstanceOf|TypeOf)|be_(?:truthy|present|an?\b|kind)|"
-            r"is_?instance|instanceof|\btypeof\b|is_(?:ok|some)\(\)|refute_nil|\.(?:any|anything)\(|"
-            r"assertIs(?:Array|String|Int|Float|Numeric)|not_?(?:to)?[._ ](?:to)?be_?(?:null|nil|undefined)|"
+            r"is_?instance|instanceof|\btypeof\b|is_(?:ok|some)\(\)|refute_nil|"
+            r"\.(?:any|anything)\(|"
+            r"assertIs(?:Array|String|Int|Float|Numeric)|"
+            r"not_?(?:to)?[._ ](?:to)?be_?(?:null|nil|undefined)|"
             r"toHaveBeenCalled\(\)|assert_called(?:_once)?\(\)|toThrow(?:Error)?\(\)|"
             r"raises\(Exception\)|(?<![=-])>=? ?0(?![.\d])|GreaterThan(?:OrEqual)?\(0\)|is_empty"
         ),
@@ -81,9 +86,11 @@ _STRENGTHS = (
     (
         Strength.PART,
         lazy(
-            r"(?i)approx|almost|close_?to|within|in_?delta|epsilon|_near\b|accuracy:|[ia][sl]+close|"
+            r"(?i)approx|almost|close_?to|within|in_?delta|epsilon|_near\b|"
+            r"accuracy:|[ia][sl]+close|"
             r"contain|include|match(?!\w*snapshot)(?!=)|regex|=~|(?:starts?|ends?)_?with|prefix|"
-            r"greater|less(?:er)?(?:than|\(|or)|between|inrange|_[GLN][TE]\(|not_?\.?(?:to)?_?(?:equal|eq|be|same)|"
+            r"greater|less(?:er)?(?:than|\(|or)|between|inrange|_[GLN][TE]\(|"
+            r"not_?\.?(?:to)?_?(?:equal|eq|be|same)|"
             r"assert_ne|assertIn\b|toHaveProperty| (?:<|>|<=|>=|!==?) |^assert (?!.* for ).* in "
         ),
     ),
