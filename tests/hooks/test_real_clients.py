@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from clients.claude_code import ClaudeCode, ClaudeCodeTodos
@@ -144,8 +145,13 @@ def test_a_concern_is_sent_back_once(client):
 
 @on(ClaudeCode, Codex)
 def test_the_line_for_the_person_does_not_reach_the_model(client):
-    install(client)
-    script = Script(Read("cart.py"), FIX, Say("I changed the total."))
+    path = Path(stepcheck(client, "install", client.name)["files"][0]["path"])
+    # Another hook has the model asked again, so that a request follows our line.
+    once = "[ -e asked ] && exit 0; touch asked; echo Anything else? >&2; exit 2"
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": once}]})
+    path.write_text(json.dumps(settings))
+    script = Script(Read("cart.py"), FIX, Say("I changed the total."), Say("No."))
     run = play(client, script)
     assert heard(run, script) == []
     if isinstance(client, ClaudeCode):  # `codex exec` prints nothing of its hooks
