@@ -98,8 +98,8 @@ def test_the_table(logs):
     outcome = cli("stats", logs, "--by", "kind")
     assert outcome.status == 0
     assert outcome.out.splitlines()[:12] == [
-        "              changed code         tested    failing   untested    unknown",
-        "all sessions             1  100% (21-100)  0% (0-79)  0% (0-79)  0% (0-79)",
+        "              changed code      tested    failing   untested     unknown",
+        "all sessions             2  50% (9-91)  0% (0-66)  0% (0-66)  50% (9-91)",
         "",
         "              sessions  with a concern  with one flagged  with a gap",
         "all sessions         4       0% (0-49)         0% (0-49)   0% (0-49)",

@@ -137,9 +137,9 @@ def _merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     names = {os.path.realpath(name): name for name in arguments.paths}.values()
     parts = {name: _read(name) for name in names}
     rows = [row for part in parts.values() for row in part.rows]
-    dimensions = dimensions or list(
-        dict.fromkeys(by for part in parts.values() for by in _breakdowns(part))
-    )
+    session_rows = [row for part in parts.values() for row in part.sessions]
+    found = [*(row.by for row in rows), *(row.by for row in session_rows)]
+    dimensions = dimensions or list(dict.fromkeys(found))
     per = arguments.per or next(iter(parts.values())).per
     for name, part in parts.items():
         if part.per != per:
@@ -155,7 +155,7 @@ def _merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     summary += f"; {plural(len(errors), 'file')} unreadable" if errors else ""
     skipped = sum(part.skipped for part in parts.values())
     summary += f"; {plural(skipped, 'other file')} skipped" if skipped else ""
-    ended = merge_sessions((row for part in parts.values() for row in part.sessions), dimensions)
+    ended = merge_sessions(session_rows, dimensions)
     remarks = [
         f"`{name}` does not say how its sessions ended; count them again"
         for name, part in parts.items()
@@ -164,10 +164,6 @@ def _merged(arguments: argparse.Namespace, dimensions: list[By]) -> Stats:
     return Stats(
         merge(rows, dimensions), transcripts, errors, skipped, per, summary, remarks, ended
     )
-
-
-def _breakdowns(part: Stats) -> list[By]:
-    return [*(row.by for row in part.rows), *(row.by for row in part.sessions)]
 
 
 def _read(name: str) -> Stats:
