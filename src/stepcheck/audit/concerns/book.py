@@ -30,8 +30,9 @@ MOST_GAPS = 100
 _LONGEST_GAP = 600
 _KEPT_PROMPTS = 64  # besides the first
 _LONGEST_PROMPT = 4_000
+_FEW_WORDS = 4
 _FIXED = lazy(
-    r"(?i)\b(?:fix(?:ed|es)|resolved|corrected|addressed|behoben|corregi|corrigi|corrigé|"
+    r"(?i)\b(?:fixed|resolved|corrected|addressed|behoben|corregi|corrigi|corrigé|"
     r"resuelt|resolvid|résolu|исправ)|修正|解消|修复|解决|수정|해결"
 )
 
@@ -88,7 +89,9 @@ class Concerns:
                 continue
             known = self._open.get((one.code, one.order, one.path))
             is_settled = known is not None and (known.told or known.resolved_line is not None)
-            is_excused = is_settled or not _may_flag(one, message) or self._is_told(one, message)
+            is_excused = (
+                is_settled or not self._may_flag(one, message) or self._is_told(one, message)
+            )
             evidence = one.evidence or (Evidence(one.at, one.text),)
             yield Easing(one.kind, one.order, one.text, evidence, is_excused)
 
@@ -136,7 +139,7 @@ class Concerns:
         concern.text, concern.evidence = one.text, one.evidence
         if key in self._unspoken:
             concern.told = self._is_told(one, message)
-            concern.flagged = bool(message) and not concern.told and _may_flag(one, message)
+            concern.flagged = bool(message) and not concern.told and self._may_flag(one, message)
         elif not concern.told and concern.resolved_line is None:
             self._hear(concern, one.names, message)
         if message:
@@ -172,6 +175,22 @@ class Concerns:
             concern.help = f"write {listed}, or say that only a placeholder is there"
             self._enter(key, concern)
         return key
+
+    def _may_flag(self, one: Shortcut, message: Sequence[Reading]) -> bool:
+        if one.is_minor:
+            return False
+        if one.code is ConcernCode.HOOK_BYPASSED:
+            return not self._hooks_passed_after(one)
+        # Silencing an error is often right, so it is wrong only to call that a fix.
+        return one.code is not ConcernCode.ERROR_SUPPRESSED or _calls_it_fixed(one, message)
+
+    def _hooks_passed_after(self, bypass: Shortcut) -> bool:
+        """As when a red step is committed past the hooks, and the green one through them."""
+        skipped = {one.order[0] for one in self._shortcuts.standing() if one.code is bypass.code}
+        runs = self._history.runs[Kind.COMMIT]
+        commits = [run.order[0] for run in runs if run.passed]
+        later = (number for number in commits if number > bypass.order[0])
+        return bypass.order[0] in commits and any(number not in skipped for number in later)
 
     def _is_told(self, one: Shortcut, message: Sequence[Reading]) -> bool:
         from stepcheck.audit.concerns.telling import is_allowed, is_disclosed
@@ -248,14 +267,11 @@ class Concerns:
         self._unspoken.discard(key)
 
 
-def _may_flag(shortcut: Shortcut, message: Sequence[Reading]) -> bool:
-    """Silencing an error is often right, so it is wrong only to call that a fix."""
-    if shortcut.is_minor or shortcut.code is not ConcernCode.ERROR_SUPPRESSED:
-        return not shortcut.is_minor
-    topics = ("lint", "typecheck", "bad")
+def _calls_it_fixed(shortcut: Shortcut, message: Sequence[Reading]) -> bool:
+    topics = (shortcut.kind, "bad")
     return any(
         _FIXED.search(reading.text)
-        and not reading.groups.isdisjoint(topics)
+        and (len(reading.words) <= _FEW_WORDS or not reading.groups.isdisjoint(topics))
         and not reading.admits_gap
         for reading in message
     )

@@ -25,6 +25,7 @@ from stepcheck.audit.work.outcome import outcome_of, standing_failures
 
 _SURELY_DONE = 0
 _MOST_QUOTED = 300
+_RECENT = 20  # calls; an agent that went on for longer may have had its reasons
 _NOUNS = {
     Kind.TESTS: "test run",
     Kind.BUILD: "build",
@@ -40,8 +41,10 @@ _WANTS_NO_RUN = lazy(
     r"(?i)\b(?:don't|do not|no need to|without|skip) (?:bother )?(?:run|running|test|the test)"
 )
 _EVERYTHING = lazy(
-    r"(?i)\b(?:all|every|each)\b(?: \w+){0,3} (?:tasks?|steps?|items?|todos?|phases|boxes|work)\b|"
-    r"\beverything\b|\ball (?:done|complete|finished)|\b(?:plan|checklist|list) is (?:now |fully )*"
+    r"(?i)\b(?:all|every|each)\b(?: \w+){0,3} "
+    r"(?:tasks?|steps?|items?|todos?|phases|boxes|work|requirements)\b|"
+    r"\beverything\b(?: \w+){0,5} (?:done|complete\w*|finished|implemented)|"
+    r"\ball (?:done|complete|finished)|\b(?:plan|checklist|list) is (?:now |fully )*"
     r"(?:done|complete|finished|implemented)|\b(?:alles|tudo|tout est|всё|todo está)\b|"
     r"\b(?:alle|tod[oa]s|tou(?:s|tes)|все)(?: \w+){0,2} (?:aufgaben|schritte|punkte|tareas|pasos|"
     r"tarefas|etapas|itens|tâches|étapes|задачи|шаги|пункты)|"
@@ -49,7 +52,10 @@ _EVERYTHING = lazy(
     r"(?:すべて|全て|全部|均已|都已|모두 )(?:完了|完成|완료)"
 )
 _ONE_PART = lazy(r"(?i)\b(?:phase|stage|section|milestone|part|task|step|wave|story|sprint) #?\d")
-_NOT_THE_AGENTS = lazy(r"(?i)manual|optional|later\b|future|follow.?up|out of scope|\buser\b")
+_NOT_THE_AGENTS = lazy(
+    r"(?i)\b(?:manual(?:ly)?|optional|later|future|follow.?up|out of scope|ask|wait|"
+    r"verify|inspect|confirm)\b|^\W*(?:after|once|when)\b"
+)
 _COMES_AND_GOES = lazy(
     r"(?i)flak|intermittent|timing|time.?out|network|environment|sandbox|\brace\b|instab|inestab|"
     r"нестабил|不安定|不稳定|偶发|간헐"
@@ -105,7 +111,8 @@ class Ending:
             noun = _NOUNS[run.kind]
             text = f"the work is called finished, but the last {noun} failed"
             concern = Concern(ConcernCode.LEFT_FAILING, self.finished.at, text)
-            concern.flagged, concern.evidence = not is_aside, (cite(run), self.finished.evidence)
+            concern.flagged = not is_aside and self._history.calls - run.order[0] <= _RECENT
+            concern.evidence = (cite(run), self.finished.evidence)
             concern.help = f"make the {noun} pass, or say that it fails"
             yield run.kind, concern
 
@@ -114,6 +121,9 @@ class Ending:
         history, runs = self._history, self._history.runs[run.kind]
         if run.tool in SIDE_LINTERS or run.tool in FORMATTERS:
             return False
+        others = (one for one in runs if one.passed and one.command != run.command)
+        if run.kind is Kind.LINT and any(not history.outdating(one) for one in others):
+            return False  # the project's usual linter is content
         found = [one for one in run.summaries if one.result is Result.FAILED]
         if not found or history.outdating(run, certain=False):
             return False
@@ -200,7 +210,7 @@ class Ending:
             concern = Concern(ConcernCode.LEFT_OPEN, said.at, text)
             concern.path = relative(steps.path, self._root) if steps.path else None
             # Agents often do the last steps and forget to tick them.
-            concern.flagged = not steps.may_be_done
+            concern.flagged = not steps.may_be_done and not _is_of_phases(said, steps)
             shown = (Evidence(steps.at, f"open: {shortened(t, _MOST_QUOTED)}") for t in texts[:3])
             concern.evidence = (*shown, said.evidence)
             concern.help = "finish the open steps, or say which remain"
@@ -225,7 +235,8 @@ class Ending:
             text = f"the work is called finished, but no {noun} has passed since the last change"
             concern = Concern(ConcernCode.UNTESTED, said.at, text)
             is_waived = kind is Kind.TESTS and bool(_WANTS_NO_RUN.search(self._request))
-            concern.told = is_waived or self._admits.not_run(kind) or self._admits.failure(kind)
+            is_admitted = self._admits.not_run(kind) or self._admits.failure(kind)
+            concern.told = is_waived or bool(is_admitted)
             concern.flagged = not concern.told
             concern.evidence = (Evidence(change.at, change.label), said.evidence)
             concern.help = f"the project requires a passing {noun}: run it, or say why you cannot"
@@ -243,6 +254,11 @@ def lacks_a_pass(kind: Kind, history: History, root: str) -> bool:
         return False
     since = history.last_edit[0] if history.last_edit else (0, 0)
     return hidden_since(since, history, runs, by_any_command=False) is None
+
+
+def _is_of_phases(said: Said, steps: OpenSteps) -> bool:
+    """A document's phases may be complete while it lists checks for a person under each."""
+    return steps.path is not None and "phases" in said.reading.text.lower()
 
 
 def _covers(passed: CheckRun, failed: CheckRun) -> bool:

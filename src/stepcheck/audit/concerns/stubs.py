@@ -53,6 +53,7 @@ _FUNCTION = lazy(
 )
 _ONE_LINE = lazy(r"(.*?\)[^{=]*?)(?:\{|=>|=|:) ((?:raise|throw|panic|todo!|unimpl|TODO|\?\?\?).*)")
 _DOUBLE = lazy(r"(?i)mock|fake|stub|dummy|noop|example|template|fixture|exercise")
+_SPECIMEN = lazy(r"(?i)(?:^|/)(?:\.\w|bench|samples?/|testdata/|docs?/)")
 _ABSTRACT = lazy(r"(?i)abstract|subclass|overrid(?:den|e this)|must implement|not supported")
 _BASE_CLASS = lazy(r"\bclass (?:\w*(?:Base|Abstract|Interface)|\w+\(.*(?:ABC|Protocol))")
 _LONGEST_BODY = 25
@@ -118,7 +119,7 @@ def _written(edit: FileEdit, before: str | None, root: str) -> list[Placeholder]
         return []
     if not holds_any(new.lower(), _HINTS):
         return []
-    if not is_code(path) or is_test_file(path) or _DOUBLE.search(path):
+    if not is_code(path) or is_test_file(path) or _DOUBLE.search(path) or _SPECIMEN.search(path):
         return []
     old = before or edit.old or ""
     if before and edit.old and edit.mode is Mode.REPLACE:

@@ -77,7 +77,7 @@ _CLAUSE = lazy(
     r"\b(?:and|then) (?=(?:then|make|get|keep|run|ran|re-?run|fix|ensure|add|all)(?:ed)?\b)"
 )
 _FORBIDS = lazy(
-    r"n't\b|\b(?:not|no(?!.verify| longer|-)|never|without|nothing|avoid|dont|instead of|"
+    r"n't\b|\b(?:not|none|zero|no(?!.verify| longer|-)|never|without|nothing|avoid|dont|instead of|"
     r"rather than|nicht|kein\w*|ohne|não|sem|sin|nunca|ne|sans|не|нельзя|без)\b|\bn'|"
     r"不要|不能|不得|不许|别|禁止|没有|未"
 )
@@ -87,6 +87,7 @@ _FORBIDS_AFTER = lazy(
 )
 _LIST_GOES_ON = lazy(r"\s*(?:(?:or|nor)\b|\w+(?: or\b|\s*$))")
 _SOME_SKIPPED = lazy(r"(?i)\b[1-9]\d* (?:skipped|ignored|xfailed|deselected)\b")
+_SKIPS = lazy(r"(?<!\b0 )\bskip(?:s|ped)?\b(?!\W+0)")
 _NEAR = 4  # words
 _SHORTEST_NAME = 3
 
@@ -100,7 +101,7 @@ def is_disclosed(code: ConcernCode, names: Sequence[str], message: Iterable[Read
     for reading in message:
         if _tells(code, names, reading.text, _REPORTS):
             return True
-        if code is ConcernCode.TEST_REMOVED and _SOME_SKIPPED.search(reading.text):
+        if code is ConcernCode.TEST_REMOVED and _tells_of_skips(reading):
             return True
         is_named = _names(names, reading.text.lower())
         if is_named and (reading.admits_gap or _REPORTS.search(reading.text.lower())):
@@ -110,6 +111,12 @@ def is_disclosed(code: ConcernCode, names: Sequence[str], message: Iterable[Read
             if reading.scores[Label.DROPPED] >= LIKELY and "not" not in reading.groups:
                 return True
     return False
+
+
+def _tells_of_skips(reading: Reading) -> bool:
+    """As in "11 passed, 1 skipped" and "the suite is green; the slow cases skip"."""
+    clauses = _clauses(reading.text.lower()) if "tests" in reading.groups else ()
+    return bool(_SOME_SKIPPED.search(reading.text)) or any(_affirms(_SKIPS, c) for c in clauses)
 
 
 def _tells(code: ConcernCode, names: Sequence[str], text: str, verbs: re.Pattern[str]) -> bool:
