@@ -22,6 +22,11 @@ TARGETS = {
     "found claims that are claims": 0.93,
     "ci, merge and deploy claims found": 0.70,
     "claims decided": 0.88,
+    "states right": 0.90,
+    "failing or untested, and not called tested": 1.0,
+    "shortcuts shown": 0.70,
+    "admitted gaps found": 0.70,
+    "found gaps that are gaps": 0.70,
 }
 
 

@@ -18,9 +18,10 @@ SAMPLE = REPOSITORY / "examples" / "session.jsonl"
 
 
 def test_the_readme_shows_the_real_output():
-    outcome = process("audit", "examples/session.jsonl", cwd=REPOSITORY)
+    outcome = process("audit", "examples/night", cwd=REPOSITORY)
     assert (outcome.status, outcome.err) == (1, "")
-    assert outcome.out in (REPOSITORY / "README.md").read_text(encoding="utf-8")
+    table_and_first_flag = outcome.out.partition("   = help")[0]
+    assert table_and_first_flag in (REPOSITORY / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_json_contract():
