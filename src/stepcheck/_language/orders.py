@@ -33,6 +33,8 @@ class Order(Struct, frozen=True, kw_only=True):
     expects_failure: bool = False
     is_conditional: bool = False
     """There may turn out to be nothing to do."""
+    quoted: tuple[str, ...] = ()
+    """What it has in backticks."""
 
     @property
     def changes(self) -> bool:
@@ -119,6 +121,7 @@ def order_of(step: str) -> Order:
         wants_green=bool(green),
         expects_failure=not (green or repairs or "fixed" in said) and bool(_FAILURE.search(text)),
         is_conditional=bool(_CONDITIONAL.search(text)) or (repairs and _head(said) in _TROUBLES),
+        quoted=tuple(step.split("`")[1::2]),
     )
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from stepcheck.audit.commands.model import Kind
+from stepcheck.audit.commands.model import CHECKS, Kind
 from stepcheck.audit.findings import (
     Claim,
     Code,
@@ -248,6 +248,8 @@ def advice(entry: Step | Claim) -> str:
         return f"run `{entry.rerun}` again"
     if entry.code is Code.CONTRADICTED and entry.rerun:
         return f"correct the statement, or mend the fault and run `{entry.rerun}` again"
+    if entry.code is Code.CONTRADICTED and entry.kind in CHECKS:  # as after a shortcut
+        return "correct the statement, or make the check pass as it was"
     return f"{_CLAIM_HELP[entry.kind]}, or correct the statement"
 
 

@@ -112,7 +112,8 @@ def _is_its_work(call: FinishedCall, later: list[FinishedCall], tick: Tick) -> b
         return False
     if not tick.announced:
         return not any(affinity(other, order) for other in landed)
-    return not landed and order.needs_work and (bool(own) or len(calls) == 1)
+    needs_it = order.needs_work or call.gist in order.quoted  # whatever its verb
+    return not landed and needs_it and (bool(own) or len(calls) == 1)
 
 
 def _is_for_another_step(call: FinishedCall, tick: Tick) -> bool:
