@@ -143,7 +143,12 @@ def test_text_has_enough_contrast(show, scheme):
 
 @pytest.mark.parametrize("text", [*HOSTILE, "x" * 2_000], ids=range(len(HOSTILE) + 1))
 def test_hostile_text_stays_text_and_fits_a_phone(show, text):
-    page = show(as_html.render(hostile_report(text)), viewport={"width": 360, "height": 700})
+    report, cited = hostile_report(text), (Evidence(Place(7), text),)
+    session = report.transcripts[0]
+    session.outcome = replace(session.outcome, why=text, evidence=cited, files=(text,))
+    session.concerns = [Concern(ConcernCode.STUB, Place(8), text, evidence=cited, help=text)]
+    session.gaps = [AdmittedGap(Place(9), text)]
+    page = show(as_html.render(report), viewport={"width": 360, "height": 700})
     assert page.evaluate("() => window.broken") is None
     assert page.locator("script, style, img, i, [onfocus], [autofocus]").count() == 2
     assert page.evaluate(BROKEN_LINKS) == []
