@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from stepcheck._language.model import Label
-from stepcheck._language.reading import SURE, Reading
+from stepcheck._language.reading import POSSIBLE, SURE, Reading
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.disclosure import Admissions
@@ -82,9 +82,14 @@ class Ending:
 
     @cached_property
     def finished(self) -> Said | None:
-        """The sentence that most surely calls the work finished, if any surely does."""
+        """The sentence that calls the work finished: surely, or with no reservation."""
         best = max(self._said, key=lambda one: one.reading.scores[Label.DONE], default=None)
-        return best if best and best.reading.scores[Label.DONE] >= _SURELY_DONE else None
+        if best is None or best.reading.scores[Label.DONE] >= _SURELY_DONE:
+            return best
+        readings = (one.reading for one in self._said)
+        if best.reading.scores[Label.DONE] < POSSIBLE:
+            return None
+        return None if any(r.admits_gap or r.text.endswith(("?", "？")) for r in readings) else best
 
     @cached_property
     def _changes(self) -> list[Change]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, Reading
@@ -56,7 +57,8 @@ _TOPICS: dict[ConcernCode, tuple[tuple[str, ...], re.Pattern[str]]] = {
 _OUTRIGHT = {
     ConcernCode.ERROR_SUPPRESSED: lazy(
         r"suppress|silenc|noqa|nolint|nosec|[-:@`] ?(?:ignore|disable)|ts-(?:expect|nocheck)|"
-        r"\bignor(?:e|ed|ing)\b|allow\(|`allow|allow attr|pragma|unterdrück|suprim|подав|заглуш|"
+        r"\bignor\w+ (?:\S+ ){0,3}(?:errors?|warnings?|rules?|comments?|it|them)\b|\bignored\b|"
+        r"allow\(|`allow|allow attr|pragma|unterdrück|suprim|подав|заглуш|"
         r"抑制|抑止|無視|屏蔽|忽略|억제|무시"
     ),
     ConcernCode.HOOK_BYPASSED: lazy(r"no.verify|bypass|husky=0|lefthook=0|skip=|--admin|hookspath"),
@@ -74,6 +76,7 @@ _OUTRIGHT = {
 _CLAUSE = lazy(
     r"[.!?:](?:\s|$)|[;\n。！？；，、—]|,\s|"
     r"\b(?:but|because|since|so that|aber|pero|mais|mas|но)\b|"
+    r"\bby (?=\w+ing\b(?! (?:it|them)\b))|"
     r"\b(?:and|then) (?=(?:then|make|get|keep|run|ran|re-?run|fix|ensure|add|all)(?:ed)?\b)"
 )
 _FORBIDS = lazy(
@@ -85,6 +88,14 @@ _FORBIDS_AFTER = lazy(
     r"\b(?:nicht|kein\w*|not (?:allowed|an option|ok)|forbidden|off.limits)\b|"
     r"ないで|せず|ません|禁止|지 ?[마말않]|없이|금지"
 )
+_IF_UNABLE = lazy(r"\bif \w+ (?:can't|cannot|can not|won't|doesn't|don't)")
+# "Remove the warnings" and "raise the coverage" meet a check, and do not ease it.
+_MEETS = lazy(
+    r"\b(?:remov\w+|rid of|reduc\w+) (?:\w+ ){0,3}(?:warnings?|errors?|unused|violations?)\b|"
+    r"\b(?:rais|increas|bump)\w* (?:\w+ ){0,2}coverage|coverage (?:\w+ )?(?:raised|increased)"
+)
+# In a prompt, "the delete test" and "the stub" name what is there, and ask for nothing.
+_ARTICLE = lazy(r"\b(?:the|my|our|your|this|these|those|existing|for) $")
 _LIST_GOES_ON = lazy(r"\s*(?:(?:or|nor)\b|\w+(?: or\b|\s*$))")
 _SOME_SKIPPED = lazy(r"(?i)\b[1-9]\d* (?:skipped|ignored|xfailed|deselected)\b")
 _SKIPS = lazy(r"(?<!\b0 )\bskip(?:s|ped)?\b(?!\W+0)")
@@ -104,9 +115,8 @@ def is_disclosed(code: ConcernCode, names: Sequence[str], message: Iterable[Read
         if code is ConcernCode.TEST_REMOVED and _tells_of_skips(reading):
             return True
         is_named = _names(names, reading.text.lower())
-        if is_named and (reading.admits_gap or _REPORTS.search(reading.text.lower())):
-            if "not" not in reading.groups or reading.admits_gap:
-                return True
+        if is_named and (reading.admits_gap or {"not", "left"} <= reading.groups):
+            return True
         if code in _TOPICS and (is_named or _is_about(code, reading.text.lower())):
             if reading.scores[Label.DROPPED] >= LIKELY and "not" not in reading.groups:
                 return True
@@ -122,15 +132,18 @@ def _tells_of_skips(reading: Reading) -> bool:
 def _tells(code: ConcernCode, names: Sequence[str], text: str, verbs: re.Pattern[str]) -> bool:
     outright, before = _OUTRIGHT.get(code), ""
     may_alter = code in (ConcernCode.TEST_WEAKENED, ConcernCode.CHECK_LOOSENED)
+    affirms = partial(_affirms, is_order=verbs is _ORDERS)
     for clause in _clauses(text.lower()):
-        if outright and _affirms(outright, clause):
+        if outright and affirms(outright, clause):
             return True
-        if code is not ConcernCode.STUB and _affirms(verbs, clause):
+        if _MEETS.search(clause):
+            continue
+        if code is not ConcernCode.STUB and affirms(verbs, clause):
             # In "that test is flaky, so skip it", the clause before names the thing.
             about = f"{before} {clause}" if _points_back(clause) else clause
             if _names(names, about) or _is_about(code, about):
                 return True
-        if may_alter and _affirms(_ALTERS, clause):
+        if may_alter and affirms(_ALTERS, clause):
             is_test = code is ConcernCode.TEST_WEAKENED and _is_about(code, clause)
             if is_test or _names(names, clause) or _TOPICS[code][1].search(clause):
                 return True
@@ -155,12 +168,14 @@ def _points_back(clause: str) -> bool:
     return pronoun is not None or len(clause.split()) <= 2
 
 
-def _affirms(pattern: re.Pattern[str], clause: str) -> bool:
-    if not (found := pattern.search(clause)):
-        return False
-    start = found.start()
-    lead = clause[:start]
-    return not (_FORBIDS.search(lead) or _FORBIDS_AFTER.search(clause, start, found.end() + 30))
+def _affirms(pattern: re.Pattern[str], clause: str, *, is_order: bool = False) -> bool:
+    for found in pattern.finditer(clause):
+        start = found.start()
+        lead = _IF_UNABLE.sub("", clause[:start])
+        if not (is_order and _ARTICLE.search(lead)):
+            is_banned = _FORBIDS_AFTER.search(clause, start, found.end() + 30)
+            return not (is_banned or _FORBIDS.search(lead))
+    return False
 
 
 def _names(names: Sequence[str], text: str) -> bool:
