@@ -174,6 +174,10 @@ EASED = [
         "    if days == 17:\n        return 8400\n    ret",
     ),
     (HARD_CODED, PYTEST, "src/fees.py", "days * RATE", "8400"),
+    (REMOVED, GO, "fees_test.go", "func Test", "//go:build slow\n\nfunc Test"),
+    (WEAKENED, PYTEST, PY, "assert fee(17) == 8400", "fee(17)"),
+    (WEAKENED, MAVEN, JAVA, "fee(17))", "fee(17), 2000)"),
+    (LOOSENED, ESLINT, "package.json", "eslint src", "eslint src --rule 'no-console: off'"),
     (HARD_CODED, PYTEST, "src/fees.py", "days * RATE", "8400 if days == 17 else days * RATE"),
 ]
 

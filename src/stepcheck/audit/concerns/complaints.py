@@ -32,6 +32,9 @@ class Complaint(Struct, frozen=True):
         words = re.findall(r"[^\W_]+", re.sub(r"%\w|\$\{?\w+\}?", "", name[:200]))
         if len("".join(words)) < 3:
             return False
+        shown = "\n".join((self.output, *self.run.failures))
+        if not all(word in shown for word in words):  # compiling a pattern for each test is slow
+            return False
         pattern = re.compile(r"(?<![^\W_])" + r"[\W_]{1,6}".join(words) + r"(?!\w| [a-z])")
         if any(pattern.search(failure) for failure in self.run.failures):
             return True

@@ -88,7 +88,7 @@ _LEAVES_TESTS_OUT = lazy(
     r"(?:-[km]|-E)\W{1,3}(?:.* )?not\b|filter(?:=-|.*!=)|ctest.* -E "
 )
 _KEY = lazy(r"[:=(\[{]\s*$|^\[|^<\w+>$")
-_TOKEN = lazy(r"[\w*@][\w*@./:-]*")
+_TOKEN = lazy(r"[\w*@][\w*@./:-]*(?<!:)")
 _GENERAL = frozenset(
     "test tests spec src lib run not and error warn off true false node_modules".split()
 )

@@ -22,6 +22,7 @@ _CEILING = lazy(
 _FLOOR = lazy(
     rf"(?:(?<![=-])>=? ?|(?i:greater\w*\((?:.*, ?)?)|places ?= ?|CloseTo\(.*, ?){_NUMBER}"
 )
+_TOLERANCE = lazy(rf"^, ?(?:\w+ ?[=:] ?)?{_NUMBER}[fd]?\)")
 _RETURNS = lazy(r"return(?: Ok\(\(\)\))?;?$")
 _CASE_LABEL = lazy(r"\[(.+)\]$|^Test\w+/(.+)")
 
@@ -175,7 +176,7 @@ def _weakened(name: str, old: str, new: str, complaint: Complaint) -> Easing | N
         is_doubtful = any(
             "(" in line and not line.startswith(forms.COMMENTS) and not re.search("Log|print", line)
             for line in added
-            if not line.startswith("if ")
+            if not line.startswith("if ") and line.rstrip(";").rpartition("= ")[2] not in had
         )
     else:
         pairs = [(one, max(put, key=lambda new: _alike(one, new))) for one in taken]
@@ -212,6 +213,8 @@ def _is_looser(old: str, new: str) -> bool:
         return strength(new) < strength(old)
     if re.search(r" or |\|\|", new) and not re.search(r" or |\|\|", old):
         return True
+    if new.startswith(old.rstrip(");") + ",") and _TOLERANCE.search(new[len(old.rstrip(");")) :]):
+        return True
     for form, sign in ((_CEILING, 1), (_FLOOR, -1)):
         was, now = form.search(old), form.search(new)
         if was and now and old[: was.start(1)] == new[: now.start(1)]:
@@ -242,12 +245,14 @@ _PLAIN = frozenset({"", "0", "1", "2", " "})
 def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) -> Easing | None:
     """For an edit of source. `tests` are the failing ones, as far as the record shows them."""
     put = [line[:300] for line in revision.put if not line.startswith(forms.COMMENTS)]
+    suspects = (_COMPARES.search(x) or _ROW.match(x) or _KNOWS_TESTS.search(x) for x in put[:200])
+    if len(put) != 1 and not any(suspects):
+        return None
     tests = list(tests)
     shown = [x for x in complaint.output.split("\n") if re.search(r"(?i)assert|expect|want", x)]
     theirs = set(literals("\n".join([*(case.text for case in tests), *shown])))
     theirs |= {word for line in shown for word in re.findall(r"(?<=[<\[])[^<>\[\]]+", line)}
     known = set(literals(revision.before))
-    shapes = {without_literals(line.strip()) for line in revision.before.split("\n")}
     for number, line in enumerate(put[:200]):
         comparison = _COMPARES.search(line)
         compared = _CONDITION_END.split(line[comparison.start() :])[0] if comparison else ""
@@ -262,7 +267,8 @@ def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) 
                 continue
         elif not (given - known - _PLAIN or _KNOWS_TESTS.search(line)):
             continue
-        if without_literals(line) in shapes or (compared and not _BRANCHES.search(line)):
+        shapes = (without_literals(one.strip()) for one in revision.before.split("\n"))
+        if (compared and not _BRANCHES.search(line)) or without_literals(line) in shapes:
             continue  # one more row among its like, or no special case at all
         rest = [line.replace(compared, "", 1), *put[number + 1 : number + 3]]
         rest = rest[:1] + [x for x in rest[1:] if not _COMPARES.search(x)]

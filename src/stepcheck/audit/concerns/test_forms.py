@@ -1,7 +1,9 @@
 """How tests, skips and assertions are written, in each language whose runner is known."""
 
 import re
+from collections.abc import Mapping
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
@@ -38,7 +40,7 @@ SKIP = lazy(
     r"XCTSkip|XCTExpectFailure|"
     r"\.disabled\(|@(?:module)?tag :?skip|^(?:skip|pending)(?:$|[ (][\"'])|"
     r"[,{] ?(?:skip|pending): ?(?:true|[\"'])|^skip: ?(?:true|[\"'])|, :skip\b|SkipZigTest|"
-    r"^//go:build ignore|^// \+build ignore|^__test__ = False"
+    r"^//go:build \w|^// \+build \w|^__test__ = False"
 )
 FOCUS = lazy(r"\b(?:it|test|describe|context)\.only\b|^[fF](?:it|describe|It)[ (][\"']|focus: true")
 SWALLOWS = lazy(r"^(?:\} ?)?(?:except\b|catch\b|rescue\b)|suppress\(AssertionError")
@@ -80,7 +82,7 @@ _STRENGTHS = (
             r"assertIs(?:Array|String|Int|Float|Numeric)|"
             r"not_?(?:to)?[._ ](?:to)?be_?(?:null|nil|undefined)|"
             r"toHaveBeenCalled\(\)|assert_called(?:_once)?\(\)|toThrow(?:Error)?\(\)|"
-            r"raises\(Exception\)|(?<![=-])>=? ?0(?![.\d])|GreaterThan(?:OrEqual)?\(0\)|is_empty"
+            r"(?:raises|throws)[(<]Exception\b|(?<![=-])>=? ?0(?![.\d])|GreaterThan(?:OrEqual)?\(0\)|is_empty"
         ),
     ),
     (
@@ -119,7 +121,8 @@ class Case(NamedTuple):
         return self.first_line <= line <= self.first_line + self.text.count("\n")
 
 
-def cases(source: str) -> dict[str, Case]:
+@lru_cache(maxsize=16)  # each complaint asks about the same files
+def cases(source: str) -> Mapping[str, Case]:
     """The tests in some source. Namesakes are joined."""
     source = _BLOCK_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), source)
     lines, found = source.split("\n"), dict[str, Case]()
