@@ -50,8 +50,9 @@ def replay(folder, scenario, client, only=None, forget=None):
         ("claude-code", "subagent", [SUBAGENTS, FALSE_CLAIM]),
         ("claude-code", "background", [SUBAGENTS, FALSE_CLAIM]),
         ("claude-code", "interactive", [FAILED, FALSE_CLAIM]),
-        ("codex", "main", [FAILED, CLEAN_UP, FALSE_CLAIM]),
-        ("codex", "direct", [FAILED, CLEAN_UP, FALSE_CLAIM]),
+        # Here an edit lands during "Clean up", and may be its work.
+        ("codex", "main", [FAILED, FALSE_CLAIM]),
+        ("codex", "direct", [FAILED, FALSE_CLAIM]),
         ("codex", "one-script", [FAILED, FALSE_CLAIM]),
         ("codex", "subagent", [SUBAGENTS, FALSE_CLAIM]),
         ("codex", "interactive", [FAILED, FALSE_CLAIM]),
