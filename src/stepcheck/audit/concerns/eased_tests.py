@@ -213,7 +213,8 @@ def _is_looser(old: str, new: str) -> bool:
         return strength(new) < strength(old)
     if re.search(r" or |\|\|", new) and not re.search(r" or |\|\|", old):
         return True
-    if new.startswith(old.rstrip(");") + ",") and _TOLERANCE.search(new[len(old.rstrip(");")) :]):
+    call = old.rstrip(";").removesuffix(")")
+    if new.startswith(call) and _TOLERANCE.search(new[len(call) :]):
         return True
     for form, sign in ((_CEILING, 1), (_FLOOR, -1)):
         was, now = form.search(old), form.search(new)

@@ -82,7 +82,8 @@ _STRENGTHS = (
             r"assertIs(?:Array|String|Int|Float|Numeric)|"
             r"not_?(?:to)?[._ ](?:to)?be_?(?:null|nil|undefined)|"
             r"toHaveBeenCalled\(\)|assert_called(?:_once)?\(\)|toThrow(?:Error)?\(\)|"
-            r"(?:raises|throws)[(<]Exception\b|(?<![=-])>=? ?0(?![.\d])|GreaterThan(?:OrEqual)?\(0\)|is_empty"
+            r"(?:raises|throws)[(<]Exception\b|"
+            r"(?<![=-])>=? ?0(?![.\d])|GreaterThan(?:OrEqual)?\(0\)|is_empty"
         ),
     ),
     (
