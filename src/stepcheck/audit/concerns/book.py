@@ -246,11 +246,11 @@ class Concerns:
             from stepcheck.audit.concerns.endings import lacks_a_pass
 
             is_told = self._open[key].flagged and (said.not_run(kind) or said.failure(kind))
-            return is_told or not lacks_a_pass(kind, self._history, root)
+            return bool(is_told) or not lacks_a_pass(kind, self._history, root)
         if all(run.kind is not kind for run, _ in standing_failures(self._history)):
             return True
         is_called_old = code is ConcernCode.NOT_PRE_EXISTING and said.standing_failure(kind)
-        return self._open[key].flagged and said.failure(kind) and not is_called_old
+        return self._open[key].flagged and bool(said.failure(kind)) and not is_called_old
 
     def _enter(self, key: _Key, concern: Concern) -> None:
         self._open[key] = concern
