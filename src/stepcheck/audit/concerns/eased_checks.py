@@ -199,6 +199,8 @@ def loosened(revision: Revision, complaint: Complaint) -> Easing | None:
             how, mark, taken=next(x for x in taken if mark in x), sure=bool(revision.path)
         )
     if mark := _only_in(_LENIENT, put, taken):
+        if mark == "--no-cov" and not re.search(r"(?i)fail.under|not reached", complaint.output):
+            return None  # it was not the coverage that failed
         is_usual = bool(re.search("(?i)skipLib|NoTests|missing", mark))
         return _loosened("a lenient setting was switched on", mark, put=mark, sure=not is_usual)
     return _dropped(revision, taken, put, complaint) if revision.path else None
