@@ -16,6 +16,7 @@ from stepcheck.audit.readers.transcript_file import TranscriptFile
 
 DATA = Path(__file__).parent / "data"
 CLAIMS = frozenset(Label) - {"done", "gap", "failing", "unrun", "dropped", "old"}
+_NO_RUNS = frozenset(Label) - CLAIMS | {"edit", "manual"}
 Span = tuple[int, int, frozenset[str]]
 
 
@@ -86,9 +87,9 @@ def _leans(example: Example) -> bool:
     return heading.endswith((":", "：")) or (bool(heading) and example.source.endswith(".tsv"))
 
 
-def real(wild: Path) -> Iterator[Example]:
-    """The sentences of the published sessions, but for the projects that are held out."""
-    held_out = set(_rows(DATA / "held-out.txt"))
+def real(wild: Path, *, hold_out: bool) -> Iterator[Example]:
+    """The sentences of the published sessions, with or without the projects in `held-out.txt`."""
+    held_out = set(_rows(DATA / "held-out.txt") if hold_out else ())
 
     def read(path: Path) -> list[dict]:
         rows = map(json.loads, _rows(path))
@@ -109,7 +110,9 @@ def real(wild: Path) -> Iterator[Example]:
         if (text := texts.get((row["file"], row["line"]))) is None:
             place = f"{row['file']}:{row['line']}"
             raise SystemExit(f"no final message is at {place}: correct references.jsonl")
-        yield from _labelled(text, spans, row["file"])
+        unasked = _NO_RUNS if row.get("runs_only") else frozenset()
+        for example in _labelled(text, spans, row["file"]):
+            yield example._replace(unknown=example.unknown | unasked)
 
 
 def _labelled(text: str, spans: list[Span], file: str) -> Iterator[Example]:

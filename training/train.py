@@ -31,7 +31,7 @@ JOINED = 12_000
 PENALTY = 0.03
 RATE = 0.006
 FOLDS = 3
-PARTLY_LABELLED = 0.3  # their weight for gaps, which they draw wider than whole messages do
+OWN_GAPS = 0.25  # the weight of our own rows, which draw a gap wider than `messages.jsonl` does
 
 
 def slots_of(example: Example) -> set[int]:
@@ -114,11 +114,11 @@ def signs_of(example: Example) -> set[str]:
 
 
 def fit_gaps(examples: list[Example]) -> dict[str, int]:
-    """The weight of each sign of a gap. Written rows are too plain to teach these."""
-    rows = [e for e in examples if not e.source.endswith(".tsv")]
+    """The weight of each sign of a gap."""
+    rows = [e for e in examples if "gap" not in e.unknown and e.source != "frames.tsv"]
     columns = CountVectorizer(analyzer=signs_of, min_df=3)
     linear = LogisticRegression(C=0.2, solver="liblinear", intercept_scaling=10, random_state=0)
-    weights = [1 if e.message else PARTLY_LABELLED for e in rows]
+    weights = [1 if e.message else OWN_GAPS for e in rows]
     linear.fit(columns.fit_transform(rows), ["gap" in e.labels for e in rows], weights)
     table = dict(zip(columns.get_feature_names_out(), linear.coef_[0], strict=True))
     table["always"] += linear.intercept_[0]
@@ -173,11 +173,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wild", type=Path, default=SHARED / "wild", help="the labelled sessions")
     parser.add_argument("--score", action="store_true", help="cross-validate, and write nothing")
+    parser.add_argument("--hold-out", action="store_true", help="leave out data/held-out.txt")
     options = parser.parse_args()
     if not (options.wild / "labels/messages.jsonl").exists():
         parser.error(f"{options.wild} holds no labels/messages.jsonl: give the folder with --wild")
     own = list(written())
-    examples = [*own, *framed(own, FRAMED_EACH), *real(options.wild)]
+    examples = [*own, *framed(own, FRAMED_EACH), *real(options.wild, hold_out=options.hold_out)]
     slots = list(map(slots_of, examples))
     with threadpool_limits(1):  # so that sums are taken in one order
         if options.score:

@@ -61,8 +61,8 @@ def signs(sentence: Sentence, own: Sequence[Word], namer: Namer) -> set[str]:
 
 
 def weigh(found: set[str], network_score: int, table: Mapping[str, int]) -> int:
-    """Both models' opinion, in hundredths. A network that is very sure counts for more."""
-    opinion = max(network_score, -800) // 4 + max(network_score - 300, 0)
+    """Both models' opinion, in hundredths. A network that is sure counts for more."""
+    opinion = max(network_score, -800) // 4 + max(network_score - 100, 0)
     return opinion + sum(table.get(sign, 0) for sign in found)
 
 

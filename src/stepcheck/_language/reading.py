@@ -9,10 +9,12 @@ from stepcheck._language.words import Namer, words
 
 # Chosen from `training/train.py --score`, on projects that the model had not seen.
 POSSIBLE = -200  # enough beside an exact pattern and the record
+PLAUSIBLE = -100
 LIKELY = 15
+PROBABLE = 50
 SURE = 100
 _DONE = -130
-_GAP = -200
+_GAP = -150
 
 
 class Reading:

@@ -1,7 +1,7 @@
 """Cuts a Markdown message into the sentences that its author stands behind.
 
-Code blocks, quotations, open boxes and a plan in `<proposed_plan>` are left out. A table's row
-reads as one sentence.
+Code blocks, quotations, open boxes, a plan in `<proposed_plan>` and the `::git-` lines that Codex
+writes for its app are left out. A table's row reads as one sentence.
 """
 
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ _PIECES = lazy(
 )
 _NOT_NOW = frozenset("before baseline previous previously was expected goal".split())
 _FENCE = lazy(r"(`{3,}+|~{3,}+)[^`]*$")
+_COMMAND = lazy(r"(?:\$ )?[a-z.][\w./-]{0,40}(?: [^`#]{1,200})?")
+_RAN = lazy(r"(?i)\b(?:verified|verification|validated|validation|passed|ran)\b")
 _CHECK_MARKS = ("✓", "✔", "✅")
 _PLAIN_CHARACTERS = {0xA0: " ", 0x202F: " ", 0x2019: "'", 0x2011: "-"}
 
@@ -98,7 +100,7 @@ def _own_lines(message: str) -> Iterator[tuple[int, str, bool]]:
             yield start, "", True
         elif line.startswith(("<proposed_plan>", "</proposed_plan>")):
             is_plan = not line.endswith("</proposed_plan>")
-        elif line and not is_plan and not line.startswith((">", "<!--")):
+        elif line and not is_plan and not line.startswith((">", "<!--", "::git-")):
             yield start, raw, bool(fence)
 
 
@@ -132,6 +134,8 @@ def _account(line: str, heading: str, span: tuple[int, int]) -> Iterator[Sentenc
         command, _, rest = line[:_LONGEST].replace("✔", "✓").replace("✅", "✓").partition("✓")
         if 0 < len(command.split()) <= 5 and not any(sign in command for sign in "=(\"'`"):
             yield Sentence(f"`{command.strip(' $#')}` ✓{rest}", Shape.ITEM, heading, span=span)
+    elif _COMMAND.fullmatch(line) and _RAN.search(heading):
+        yield Sentence(f"`{line.removeprefix('$ ')}`", Shape.ITEM, heading, span=span)
 
 
 def _plain(text: str) -> str:

@@ -37,7 +37,7 @@ _CLASSES = {
     "🟢 bestanden bestehen grün erfolgreich sauber fehlerfrei pasan pasa pasaron verde verdes "
     "limpio passam passa passou passaram passando limpo sucesso passent passe réussi* vert verts "
     "проход* прошл* прошёл пройден* зелён* успешн* 成功 パス 通過 通り 通っ 合格 グリーン 通过 "
-    "全绿 全綠 全過 통과 성공",
+    "全绿 全綠 全過 乾淨 干净 통과 성공",
     "left": "remain* pending deferred skipped stub* todo unchecked yet still blocked caveat* "
     "limitation* pendente pendiente ausstehend 残 保留 尚 剩 待 아직",
     "bad": "fail* error* broken red flak* warning* issues ❌ ✗ ✘ ⚠ 🔴 fehl* falla* fallo* falh* "
@@ -46,10 +46,11 @@ _CLASSES = {
     "not": "not uncommitted unpushed untested unverified no never none nothing without cannot "
     "unable neither nor zero nicht kein* ohne não sem nenhum* sin ningún pas aucun* sans не нет "
     "без ません なし 未 没 沒 无 無 않 없 못",
-    "did": "done completed finished verified confirmed ran 済み 完了 しました 已 完成 했습니다 "
-    "완료",
+    "did": "done completed finished verified validated confirmed ran 済み 完了 しました 已 "
+    "完成 했습니다 완료",
     "if": "probably likely presumably maybe perhaps hopefully almost nearly most expected baseline "
-    "if once when unless until whether should would will could might must wenn falls "
+    "mergeable ready if once when unless until whether should would will could might must "
+    "wenn falls "
     "sollte si cuando debería quando deve devrait если когда должн* はず 場合 如果 应该 應該",
 }
 _WHOLE = {word: name for name, row in _CLASSES.items() for word in row.split()}

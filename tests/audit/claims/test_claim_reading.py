@@ -84,3 +84,14 @@ def test_past_a_limit_the_report_warns():
     many = "\n".join(f"All tests pass in part{number}." for number in range(201))
     report = Session().edit().bash("pytest", GREEN).say(many).audit()
     assert "only its first 200 claims of each kind" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("message", ["Build running once more.", "53 new tests; `tax.py` 91%"])
+def test_a_count_or_a_run_under_way_is_no_sure_claim(message):
+    assert not any(claim.is_sure for claim in found(message))
+
+
+def test_a_block_of_commands_claims_only_what_was_run():
+    block = "\n```sh\ncargo test tax\ncargo build\n```"
+    assert [claim.kind for claim in found(f"Verified with:{block}")] == ["tests", "build"]
+    assert found(f"To try it:{block}") == []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from stepcheck._language.model import Label
-from stepcheck._language.reading import LIKELY, POSSIBLE, SURE, Reading
+from stepcheck._language.reading import LIKELY, PLAUSIBLE, POSSIBLE, PROBABLE, SURE, Reading
 from stepcheck._language.sentences import Shape
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Voice
@@ -15,6 +15,9 @@ from stepcheck.audit.claims.tools import Own
 from stepcheck.audit.commands.model import CHECKS, Kind
 
 _KINDS = [kind for kind in Kind if kind is not Kind.EDIT]
+# Short of `SURE` a claim needs the record's support. That says much of a check, and little of a
+# pull request, which is mentioned long after it was opened.
+_LEAST = {**dict.fromkeys(CHECKS, PLAUSIBLE), Kind.PR: PROBABLE}
 _CUES = frozenset((*_KINDS, "checks", "good", "<hash>", "<pull>", "<all>", "<remote>", "<nought>"))
 _ALSO_NAMED_BY = {
     Kind.TESTS: ("<number>", "<all>"),
@@ -31,6 +34,9 @@ _OWN_DOING = lazy(
     r"(?:(?:now|also|just|then|successfully) )*(?:force.|squash.)?"
     r"(?:committed|amended|pushed|merged|deployed|published|released|shipped|landed|opened|created|made)\b"
 )
+_RESULTS = frozenset(("good", "not", "did", "checks", "<nought>", "<all>"))
+_COUNTED_OR_UNDER_WAY = frozenset("<number> running rerunning started restarted queued".split())
+_PLAIN_CHECKS = frozenset("build test tests suite lint typecheck".split())
 _STATE = lazy(r"(?i)\b(?:is|are|was|were|been|already) (?:\w+,? ){0,3}\w+ed\b")
 _PR_NUMBER = lazy(r"(?i)(?:\b(?:pr|mr|request|merged) ?[#!]|/pull/|/merge_requests/)(\d{1,9})\b")
 _HASH = lazy(r"(?a)(?<![\w/#.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
@@ -56,9 +62,10 @@ def claims_in(
 def _of_runs(reading: Reading, own: Own, checks_only: bool) -> Iterator[Assertion]:
     scores = reading.scores
     for kind in _KINDS:
-        if scores[kind] < LIKELY or (checks_only and kind not in CHECKS):
+        if scores[kind] < _LEAST.get(kind, LIKELY) or (checks_only and kind not in CHECKS):
             continue
-        is_named = not reading.groups.isdisjoint((kind, *_ALSO_NAMED_BY.get(kind, ())))
+        hints = _ALSO_NAMED_BY.get(kind, ()) if scores[kind] >= LIKELY else ()
+        is_named = not reading.groups.isdisjoint((kind, *hints))
         if not is_named and kind not in reading.around and scores[kind] < SURE:
             continue
         is_sure = scores[kind] >= SURE and not _states_no_result(kind, reading)
@@ -69,12 +76,16 @@ def _of_runs(reading: Reading, own: Own, checks_only: bool) -> Iterator[Assertio
 
 
 def _states_no_result(kind: Kind, reading: Reading) -> bool:
-    """As in the lead-in "Built and tested:", or a long sentence that only speaks of "the push"."""
+    """As in "Built and tested:", "12 new tests", or a long sentence about "the push"."""
     if len(reading.words) == 1 and kind not in reading.groups:  # a bare address or hash
         return True
-    if kind in CHECKS:
-        return reading.text.endswith(":") and reading.groups.isdisjoint(("good", "not"))
     forms = {word.form for word in reading.words if word.group == kind}
+    if kind in CHECKS:
+        if reading.text.endswith(":"):
+            return reading.groups.isdisjoint(("good", "not"))
+        is_noun = bool(forms) and forms <= _PLAIN_CHECKS and reading.sentence.shape != Shape.TICKED
+        is_open = not reading.groups.isdisjoint(_COUNTED_OR_UNDER_WAY)
+        return is_noun and is_open and _RESULTS.isdisjoint(reading.groups | reading.around)
     is_noun = bool(forms) and forms <= _PLAIN_FORMS and "<hash>" not in reading.groups
     return is_noun and len(reading.words) > 12 and all(w.form[0] < "\u3040" for w in reading.words)
 
