@@ -12,6 +12,7 @@ from stepcheck.audit.claims.gaps import cite, hidden_since, no_run
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import words_of
 from stepcheck.audit.findings import ClaimStatus, Reason
+from stepcheck.audit.work.coverage import name_words
 from stepcheck.audit.work.git import moves_a_branch
 from stepcheck.audit.work.history import History
 
@@ -20,6 +21,9 @@ REMOTE = frozenset(_NOUNS)
 _NUMBER = lazy(r"(?:[#!]|/pull/|\b[PM]R )(\d{1,7})\b")
 _REQUEST = lazy(r"(?i)\b(?:[PM]Rs?|pull|merge request)\b")
 _SOME_JOBS = lazy(r"(?i)\b(?:required|other|rest|remaining)\b")
+_THIS_WORK = lazy(
+    r"(?i)\b(?:the|this|these|my|your) (?:change|fix|update|feature|patch)e?s? \w+ (?:\w+ )?\w+ed\b"
+)
 _ELSEWHERE = "it may have happened outside this record"
 
 
@@ -68,6 +72,9 @@ def _of_its_request(claim: Assertion, runs: list[CheckRun]) -> list[CheckRun]:
 def _done(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling:
     """A merge or a deployment."""
     noun, start = _NOUNS[claim.kind], history.turn_start
+    if still_open := _seen_open(claim, runs, history):
+        return still_open
+    runs = [run for run in runs if run.result is not Result.EMPTY or claim.kind is Kind.DEPLOY]
     tried = [run for run in runs if run.result in (Result.PASSED, Result.FAILED)]
     passed = [run for run in tried if run.result is Result.PASSED]
     named = {*_numbers(claim), claim.branch}
@@ -77,6 +84,8 @@ def _done(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling:
         others = [r for r in passed if r.order > start and _target(r) != _target(last)]
         if others and not named.intersection(last.selectors):
             return supported(others[-1])
+        if part := next((run for run in passed if _names_only(claim, run, last)), None):
+            return supported(part)
         if excuse := _excuse(claim, last.order, runs, history):
             return excuse
         if last.order < start:
@@ -94,11 +103,32 @@ def _done(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling:
         if passed and passed[-1].order > attempts[-1].order:
             return supported(passed[-1])
         return unknown(Reason.RESULT_UNSEEN, "the record does not show it", cite(attempts[-1]))
-    is_own_news = claim.voice is Voice.DID and history.last_edit and history.last_edit[0] > start
+    is_own = claim.voice is Voice.DID or (
+        claim.kind is Kind.DEPLOY and _THIS_WORK.search(claim.text)
+    )
+    is_own_news = is_own and history.last_edit and history.last_edit[0] > start
     if not is_own_news or passed or history.has_run(claim.kind):
         return unknown(Reason.HEARSAY, _ELSEWHERE)
     excuse = _excuse(claim, (0, 0), runs, history)
     return excuse or no_run(f"the record holds no {noun}", history, runs)
+
+
+def _seen_open(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling | None:
+    """The ruling if this turn's last word on the very pull request is that it is open."""
+    last = next((run for run in reversed(runs) if not run.doubtful), None)
+    if last is None or last.result is not Result.EMPTY or last.order < history.turn_start:
+        return None
+    if claim.kind is not Kind.MERGE or _numbers(claim) != set(last.selectors):
+        return None
+    note = "the last look shows that it is still open"
+    is_open = Ruling(ClaimStatus.CONTRADICTED, note, (cite(last),))
+    return hidden_since(last.order, history, runs) or is_open
+
+
+def _names_only(claim: Assertion, passed: CheckRun, failed: CheckRun) -> bool:
+    """Whether it names what tells one command from the other, as `api` and not `web`."""
+    said, ours, theirs = map(name_words, (claim.text, passed.command, failed.command))
+    return bool(said & (ours - theirs)) and not said & (theirs - ours)
 
 
 def _target(run: CheckRun) -> tuple[str, ...]:
@@ -135,6 +165,8 @@ def _ci(claim: Assertion, looks: list[CheckRun], history: History) -> Ruling:
         latest = {look.selectors: look for look in seen if look.order > history.turn_start}
         if green := [look for look in latest.values() if look.result is Result.PASSED]:
             return supported(green[-1])
+    if last.result is Result.EMPTY and last.order > history.turn_start:
+        return no_run("the last look found no checks", history, looks, history.turn_start)
     if last.result is not Result.FAILED:
         return unknown(Reason.RESULT_UNSEEN, "CI had not ended at the last look", cite(last))
     if hidden := hidden_since(last.order, history, looks):
@@ -168,7 +200,8 @@ def _outdated(look: CheckRun, looks: list[CheckRun], history: History) -> Ruling
     before = [push for push in pushes if push.order < look.order]
     branch = before[-1].selectors if before else ()
     later = [p for p in pushes if p.order > look.order and p.selectors == branch and ".." in p.text]
-    if not later or any(run.order > look.order for run in history.runs[Kind.MERGE]):
+    merges = (run for run in history.runs[Kind.MERGE] if run.result is not Result.EMPTY)
+    if not later or any(run.order > look.order for run in merges):
         return None
     note = "the branch was pushed again after the last look at CI"
     if hidden := hidden_since(later[-1].order, history, looks):

@@ -37,6 +37,8 @@ _OBJECT = lazy(r"\{[^{}]{1,2000}\}")
 _JSON_NAME = lazy(r'"(?:name|context|workflowName)": ?"([^"]+)"')
 _JSON_STATE = lazy(rf'(?i)"(?:conclusion|state|status|bucket)": ?"({_STATE})"')
 _LOOSE_STATE = lazy(rf"(?<![\w/.-])(?:{_STATE}|{_STATE.upper()})(?![\w/.-])(?!\W{{1,3}}0\b)")
+_NO_CHECKS = lazy(r"(?m)^no checks reported on .*")
+_OPEN = lazy(r'(?m)"state": ?"(?:OPEN|opened)"|^state:\t(?:OPEN|open)$|^OPEN$')
 _MERGED = lazy(
     r'(?m)^(?![=-]).{0,200}?(?<!NOT )\bMERGED\b.{0,80}|"merged_?[aA]t": ?"\d[^"]*"|"merged": ?true|'
     r'^state:\tmerged|"state": ?"merged"'
@@ -131,6 +133,8 @@ def _look_at_ci(run: CheckRun, call: ParsedShell, shown: ShellResult) -> CheckRu
         is_exact &= list(jobs) == ["the run"]
     tells = (tool == "gh pr checks" and not is_json) or "--exit-status" in command.argv
     is_green = tells and run.result is Result.PASSED
+    if not jobs and is_exact and (none := _NO_CHECKS.search(shown.output)):
+        return replace(run, result=Result.EMPTY, text=none[0][:120])
     if not jobs:
         why = "its output does not show the state of CI"
         return run if is_green else replace(run, result=Result.UNKNOWN, text=why)
@@ -189,13 +193,15 @@ _SHOWS_REQUESTS = ("gh pr view", "gh pr list", "gh pr status", "glab mr view", "
 
 
 def _merges_in_view(call: ParsedShell, shown: ShellResult) -> Iterator[CheckRun]:
-    """A view of pull requests that shows one as merged, whoever merged it."""
+    """A view that shows a pull request as merged, whoever merged it. An open one is `EMPTY`."""
     views = [i for i, role in enumerate(call.roles) if role.tool.startswith(_SHOWS_REQUESTS)]
-    if views and (line := _MERGED.search(shown.output[:_READ])):
-        roles = [call.roles[index] for index in views]
-        is_one = len(roles) == 1 and roles[0].purpose is not Purpose.VCS
-        tool, named = roles[-1].tool, roles[0].selectors if is_one else ()
-        order, text = (call.number, views[-1]), line[0][-120:]
-        yield CheckRun(
-            Kind.MERGE, Result.PASSED, order, shown.at, tool, tool, text, selectors=named
-        )
+    if not views:
+        return
+    roles, output = [call.roles[index] for index in views], shown.output[:_READ]
+    is_one = len(roles) == 1 and roles[0].purpose is not Purpose.VCS
+    tool, named = roles[-1].tool, roles[0].selectors if is_one else ()
+    merged = _MERGED.search(output)
+    if line := merged or (named and _OPEN.search(output)):
+        result, order = Result.PASSED if merged else Result.EMPTY, (call.number, views[-1])
+        text = line[0][-120:]
+        yield CheckRun(Kind.MERGE, result, order, shown.at, tool, tool, text, selectors=named)
