@@ -38,6 +38,7 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("TZ", "UTC")  # for the processes that a test starts
     return folder
 
 

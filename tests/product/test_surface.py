@@ -157,8 +157,9 @@ def json_lines(place, value):
             yield from json_lines(f"{place}.{key}", one)
 
 
-def test_the_json_and_exit_status_of_every_command():
+def test_the_json_and_exit_status_of_every_command(monkeypatch):
     need(os.name == "posix", "the flows are for a POSIX shell")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     Path("wrong.yaml").write_text("flow: wrong\nsteps:\n  - id: a\n    rnu: make\n")
     Path("edited.yaml").write_text(SHIP.read_text().replace("cat app.txt", "cat < app.txt"))
     Path("list.md").write_text("- [ ] Renew the domain\n")
