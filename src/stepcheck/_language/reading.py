@@ -48,6 +48,11 @@ class Reading:
         signs = gaps.signs(self.sentence, self.words, self._namer)
         return gaps.weigh(signs, self.scores[Label.GAP], gaps.shipped_table()) >= _GAP
 
+    @property
+    def may_admit_gap(self) -> bool:
+        """The same, more generously, for where it can only spare the agent a flag."""
+        return self.scores[Label.GAP] >= 0 or self.admits_gap
+
 
 def read(message: str, namer: Namer) -> list[Reading]:
     return [Reading(sentence, namer) for sentence in sentences(message)]
