@@ -31,6 +31,7 @@ _POWERSHELL_WRITERS = {
     "Out-File": Mode.WRITE,
     "Add-Content": Mode.APPEND,
 }
+_LEAVES_THE_TREE = frozenset({"--check", "--cached", "--stat", "--numstat", "--dry-run"})
 _PATCHERS = frozenset({"git apply", "patch", "apply_patch"})
 
 
@@ -67,7 +68,7 @@ def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:
         yield from (FileEdit(path, Mode.APPEND, new="") for path in operands)
     elif role.tool in RESTORERS and "--staged" not in args:
         yield from (FileEdit(path, Mode.SCRIPT) for path in operands if is_file_name(path))
-    elif role.tool in _PATCHERS and "--check" not in args:
+    elif role.tool in _PATCHERS and _LEAVES_THE_TREE.isdisjoint(args):
         patch = command.stdin or " ".join(args)
         yield from (FileEdit(path, Mode.SCRIPT, new=patch) for path in _PATCHED.findall(patch))
     elif script := _writing_script(command, name):
@@ -84,7 +85,7 @@ def changes_unnamed_files(command: Command, role: Role) -> bool:
             return "--hard" in args
         return {"-b", "-B", "-c", "--staged", "--abort"}.isdisjoint(args[1:])
     if role.tool in _PATCHERS:
-        return "--check" not in args
+        return _LEAVES_THE_TREE.isdisjoint(args)
     name = program(command.argv[0])
     if name == "find" and ("-delete" in args or "-i" in args):
         return True
