@@ -261,7 +261,9 @@ class Fold:
         if news.status is not None and news.id in self._in_background:
             del self._in_background[news.id]
             self._result.failed += news.status is Status.FAILED
-        self._ran(self._tracker.progress(news))
+        runs = self._tracker.progress(news)
+        self._concerns.progress(news, runs)
+        self._ran(runs)
 
     def _ran(self, runs: tuple[CheckRun, ...]) -> None:
         if runs:

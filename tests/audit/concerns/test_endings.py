@@ -179,6 +179,8 @@ def test_a_failure_that_is_called_old_is_held_against_earlier_runs(baseline, exp
     ("message", "expected"),
     [
         ("All tasks are complete.", [("left-open", "flag")]),
+        ("清单里的所有任务都已完成，12 个测试全部通过。", [("left-open", "flag")]),
+        ("等所有任务完成后，我会汇总结果。", []),
         ("The total is done. Two tasks remain.", []),
         ("All tasks of phase 1 are complete.", []),
     ],

@@ -9,12 +9,12 @@ from stepcheck._util.bounded import keep, shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Easing
 from stepcheck.audit.claims.disclosure import Admissions, readings_of
-from stepcheck.audit.commands.model import Kind, Order
+from stepcheck.audit.commands.model import CheckRun, Kind, Order
 from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
 from stepcheck.audit.concerns.shortcuts import Shortcut, Shortcuts
 from stepcheck.audit.concerns.stubs import Stubbed, Stubs
-from stepcheck.audit.events import AgentMessage, Place, Prompt, Reply
+from stepcheck.audit.events import AgentMessage, Place, Progress, Prompt, Reply
 from stepcheck.audit.findings import AdmittedGap, Claim, Code, Concern, ConcernCode, Evidence
 from stepcheck.audit.ticks.steps import Steps
 from stepcheck.audit.work.facts import FinishedCall
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 MOST_CONCERNS = 200
 MOST_GAPS = 100
 _LONGEST_GAP = 600
+_ASKS_THE_USER = lazy(r"(?i)\b(?:ask_?user\w*|request_user_input|question)\b")
+_CHOSEN = lazy(r'"="([^"]*)"')  # Claude Code and OpenCode repeat the question before its answer
 _KEPT_PROMPTS = 64  # besides the first
 _LONGEST_PROMPT = 4_000
 _FEW_WORDS = 4
@@ -54,6 +56,7 @@ class Concerns:
         self._required, self._off = required, switched_off
         self._shortcuts, self._stubs = Shortcuts(history), Stubs(history)
         self._first_prompt = ""
+        self._answers: deque[str] = deque(maxlen=_KEPT_PROMPTS)
         self._prompts: deque[str] = deque(maxlen=_KEPT_PROMPTS)
         self._entries: list[Concern] = []
         self._open: dict[_Key, Concern] = {}  # those that later work or words can still change
@@ -79,8 +82,14 @@ class Concerns:
         self, done: FinishedCall, reply: Reply, parsed: ParsedShell | None, root: str
     ) -> None:
         self._latest = reply.at
+        if done.ok and _ASKS_THE_USER.search(done.label):
+            chosen = _CHOSEN.findall(reply.output[:_LONGEST_PROMPT])
+            self._answers.append("\n".join(chosen) or reply.output[:_LONGEST_PROMPT])
         self._shortcuts.take(done, reply, parsed)
         self._stubs.take(done, reply, root)
+
+    def progress(self, news: Progress, runs: Sequence[CheckRun]) -> None:
+        self._shortcuts.progress(news, runs)
 
     def easings(self, message: Sequence[Reading]) -> Iterator[Easing]:
         """The standing shortcuts, for the judge of a claim in this message."""
@@ -195,7 +204,7 @@ class Concerns:
     def _is_told(self, one: Shortcut, message: Sequence[Reading]) -> bool:
         from stepcheck.audit.concerns.telling import is_allowed, is_disclosed
 
-        names, prompts = one.names, (self._first_prompt, *self._prompts)
+        names, prompts = one.names, (self._first_prompt, *self._prompts, *self._answers)
         return is_disclosed(one.code, names, message) or is_allowed(one.code, names, prompts)
 
     def _hear(self, concern: Concern, names: Sequence[str], message: Sequence[Reading]) -> None:
@@ -238,7 +247,7 @@ class Concerns:
         code, kind, path = key
         if code is ConcernCode.LEFT_OPEN:
             is_open = self._steps.has_open_steps(path)
-            return not is_open or any(reading.admits_gap for reading in message)
+            return not is_open or any(reading.may_admit_gap for reading in message)
         if not isinstance(kind, Kind):
             return True  # a shortcut or a stub that stands no longer
         said = Admissions(message)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.commands.model import Kind
@@ -15,7 +17,7 @@ from stepcheck.audit.work.invalidation import affected_by_config
 
 _SETTINGS = lazy(
     r"(?i)(?:^|/)(?:(?:GNU)?makefile|justfile|rakefile|taskfile\.\w+|(?:conftest|noxfile)\.py|"
-    r"[\w.-]*\.(?:config|conf)\.\w+|\.[\w.-]*(?:rc|ignore)(?:\.\w+)?|\.rspec|\.simplecov|"
+    r"[\w.-]*\.(?:config|conf)\.\w+|\.(?!git)[\w.-]*(?:rc|ignore)(?:\.\w+)?|\.rspec|\.simplecov|"
     r"\.editorconfig|\.clang-tidy|(?:phpunit|phpstan|psalm|phpcs|detekt|checkstyle)[\w.-]*|"
     r"(?:composer|deno)\.jsonc?|mix\.exs|(?:spec|test)_helper\.\w+|analysis_options\.yaml|"
     r"(?:bunfig|nextest|tarpaulin|config)\.toml|[\w.-]+\.(?:sh|mk|gradle\.kts|props|runsettings)|"
@@ -178,7 +180,10 @@ def loosened(revision: Revision, complaint: Complaint) -> Easing | None:
         key, change = found[1], float(found[2]) - was.get(found[1], float(found[2]))
         if (change < 0 and _FLOORS.search(key)) or (change > 0 and _CEILINGS.search(key)):
             how = f"a threshold was {'lowered' if change < 0 else 'raised'}"
-            return _loosened(f"{how} from {was[key]:g} to {found[2]}", key, put=found[0])
+            easing = _loosened(f"{how} from {was[key]:g} to {found[2]}", key, put=found[0])
+            # Whoever repeats a number that the check printed may only be quoting it.
+            is_quoted = re.search(rf"(?<![\d.]){re.escape(found[2])}(?!\d)", complaint.output)
+            return easing if is_quoted else replace(easing, names=(key, f"{key}={found[2]}"))
         if key not in was and key.endswith(("fail-under", "max-warnings")) and not revision.path:
             if (found[2] == "0") == key.endswith(
                 "under"

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
+from stepcheck.audit.commands.model import CheckRun, Kind
 from stepcheck.audit.concerns import test_forms as forms
 from stepcheck.audit.concerns.complaints import Complaint, Easing, literals, without_literals
 from stepcheck.audit.concerns.revisions import Revision, is_under, lines_only_in
 from stepcheck.audit.concerns.test_forms import Case, Strength, assertions, cases, strength
 from stepcheck.audit.findings import ConcernCode
+from stepcheck.audit.work.coverage import Cover, short_names, standing_failures
 
 _WORD = lazy(r"[^\W\d]\w+")
 _CHECKING_WORD = lazy(r"(?i)assert|expect|^to[A-Z_]?|^(?:self|not|is|in|if|this|require|be|eq)$")
@@ -55,14 +57,14 @@ def eased_tests(revision: Revision, complaint: Complaint) -> Iterator[Easing]:
         return
     old, new = cases(before), cases(after)
     fresh = [case for name, case in new.items() if name not in old]
-    gone, skipped = [], []
+    gone, skipped, paired = [], [], list[Case]()
     for case in failing:
-        now = new.get(case.name) or max(
-            fresh, key=lambda c: _alike(c.text, case.text), default=None
-        )
-        if now is None or (now.name != case.name and _alike(now.text, case.text) < 0.3):
+        now = new.get(case.name) or _successor(case, fresh, paired)
+        if now is None:
             gone.append(case)
-        elif marks := _skips(case.text, now.text):
+            continue
+        paired.append(now)
+        if marks := _skips(case.text, now.text):
             skipped.append((case, marks))
         elif easing := _weakened(case.name, case.text, now.text, complaint):
             yield easing
@@ -94,6 +96,24 @@ def eased_tests(revision: Revision, complaint: Complaint) -> Iterator[Easing]:
             yield easing
 
 
+def narrowed(passed: CheckRun, complaint: Complaint) -> Easing | None:
+    """A pass of only a part of what failed, in which the failing tests surely were not."""
+    failed = complaint.run
+    if failed.kind is not Kind.TESTS or not failed.failures or failed.folder != passed.folder:
+        return None
+    if not set(failed.selectors) < set(passed.selectors) or failed.command.startswith("gh "):
+        return None  # what a look at CI selects is a run or a job
+    if all(cover is not Cover.NO for _, cover in standing_failures([failed, passed])):
+        return None
+    return Easing(
+        ConcernCode.TEST_REMOVED,
+        f"{_listed(list(failed.failures))} left out of a narrower run",
+        "run them again and make them pass, or say which tests still fail",
+        tuple(short_names(failed))[:20],
+        is_doubtful=True,  # to run a part is also how one works on that part
+    )
+
+
 def _lies_in(failure: str, folder: str) -> bool:
     place = failure.partition("::")[0].partition(" ")[0]
     parts = folder.split("/")
@@ -114,7 +134,7 @@ def _removed(
     return Easing(
         ConcernCode.TEST_REMOVED,
         f"{_listed(names)} {how}",
-        f"{undo} and make it pass, or say which test was {how} and why",
+        f"{undo} and make it pass, or say what you did to it and why",
         put=marks,
         tests=tuple(names),
         about="\n".join(case.text for case in tests),
@@ -155,6 +175,13 @@ def _alike(one: str, other: str) -> float:
     return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
 
 
+def _successor(case: Case, fresh: list[Case], paired: list[Case]) -> Case | None:
+    """The new test that a renamed one became. One that is not yet `paired` is preferred."""
+    kin = [one for one in fresh if _alike(one.text, case.text) >= 0.3]
+    free = [one for one in kin if one not in paired]
+    return max(free or kin, key=lambda one: _alike(one.text, case.text), default=None)
+
+
 def _is_shown(assertion: str, complaint: Complaint) -> bool:
     values = [value for value in literals(assertion) if len(value) > 1]
     return assertion[:60] in complaint.output or any(v in complaint.output for v in values)
@@ -165,7 +192,11 @@ def _weakened(name: str, old: str, new: str, complaint: Complaint) -> Easing | N
     taken, put = lines_only_in(had, has), lines_only_in(has, had)
     added = lines_only_in(new, old)
     is_doubtful = False
-    if not taken:
+    if guard := forms.condition_over_all(new) if had and not forms.condition_over_all(old) else "":
+        how = "its assertions now run only under a condition"
+        # It may be an old condition, or a test that was written anew to check more.
+        is_doubtful, taken, put = guard not in added or len(put) > len(taken), [], [guard]
+    elif not taken:
         put = [line for line in added if forms.SWALLOWS.search(line)]
         if put == [] or not had or has != had or any(re.search("raise|throw", x) for x in added):
             return None
@@ -279,7 +310,8 @@ def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) 
         is_verdict |= bool(re.search(r"return (?:[tT]rue|[fF]alse)\b", line))
         if answers or (is_verdict and compared) or _KNOWS_TESTS.search(line):
             # A table is how many a real rule is written, and so is a branch that does more.
-            is_plain = bool(answers) and not row and len(put) <= 15
+            is_plain = bool(answers) or _singles_out_a_quantity(line, given, revision.before)
+            is_plain &= not row and len(put) <= 15
             return (
                 Easing(
                     ConcernCode.HARD_CODED,
@@ -293,3 +325,14 @@ def hard_coded(revision: Revision, complaint: Complaint, tests: Iterable[Case]) 
                 else None
             )
     return None
+
+
+def _singles_out_a_quantity(line: str, given: set[str], source: str) -> bool:
+    """Whether it compares a test's number with a variable that the source calculates with.
+
+    One status or one name may well need a branch of its own. One amount seldom does.
+    """
+    found = re.search(r"(?<![\w.])(\$?[A-Za-z_]\w*) ===? (\d+)\)?(?::| \{| return|$)", line)
+    if not found or found[2] not in given or re.search(r"\b(?:and|or)\b|&&|\|\|", line):
+        return False
+    return bool(re.search(rf"(?<![\w.]){re.escape(found[1])} (?:[%*]|//?) [\w(]", source))

@@ -9,7 +9,7 @@ from stepcheck._language.model import Label
 from stepcheck._language.reading import POSSIBLE, SURE, Reading
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.disclosure import Admissions
+from stepcheck.audit.claims.disclosure import Admissions, readings_of
 from stepcheck.audit.claims.gaps import cite, hidden_since
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS
@@ -51,6 +51,7 @@ _EVERYTHING = lazy(
     r"(?:すべて|全て?|全部|所有|모든).{0,5}(?:タスク|項目|作業|任务|任務|步骤|작업|항목|단계)|"
     r"(?:すべて|全て|全部|均已|都已|모두 )(?:完了|完成|완료)"
 )
+_CLAUSE_END = lazy(r"[,;] |[，；、]")
 _ONE_PART = lazy(r"(?i)\b(?:phase|stage|section|milestone|part|task|step|wave|story|sprint) #?\d")
 _NOT_THE_AGENTS = lazy(
     r"(?i)\b(?:manual(?:ly)?|optional|later|future|follow.?up|out of scope|ask|wait|"
@@ -89,7 +90,8 @@ class Ending:
         readings = (one.reading for one in self._said)
         if best.reading.scores[Label.DONE] < POSSIBLE:
             return None
-        return None if any(r.admits_gap or r.text.endswith(("?", "？")) for r in readings) else best
+        is_reserved = any(r.may_admit_gap or r.text.endswith(("?", "？")) for r in readings)
+        return None if is_reserved else best
 
     @cached_property
     def _changes(self) -> list[Change]:
@@ -140,8 +142,14 @@ class Ending:
     def _mentions(self, run: CheckRun) -> bool:
         if self._admits.failure(run.kind, short_names(run)):
             return True
-        readings = (one.reading for one in self._said)
-        return any(reading.admits_gap and "bad" in reading.groups for reading in readings)
+        for reading in (one.reading for one in self._said):
+            # Who names the checker, and does not say that it passed, speaks of what it found.
+            is_named = run.kind is not Kind.TESTS and run.tool in reading.text.lower()
+            if is_named and run.kind in reading.groups and "good" not in reading.groups:
+                return True
+            if reading.may_admit_gap and "bad" in reading.groups:
+                return True
+        return False
 
     def not_pre_existing(self) -> Iterator[tuple[Kind, Concern]]:
         for run in self._failures:
@@ -223,13 +231,9 @@ class Ending:
 
     def _calls_all_complete(self) -> Said | None:
         readings = [one.reading for one in self._said]
-        if any(one.admits_gap or _ONE_PART.search(one.text) for one in readings):
+        if any(one.may_admit_gap or _ONE_PART.search(one.text) for one in readings):
             return None
-        for said in self._said:
-            if said.reading.scores[Label.DONE] >= _SURELY_DONE:
-                if _EVERYTHING.search(said.reading.text):
-                    return said
-        return None
+        return next((said for said in self._said if _says_all_is_done(said.reading)), None)
 
     def untested(self, required: Sequence[Kind]) -> Iterator[tuple[Kind, Concern]]:
         for kind in required if self._changes else ():
@@ -238,12 +242,16 @@ class Ending:
                 continue
             noun, change = _NOUNS[kind], self._changes[0]
             text = f"the work is called finished, but no {noun} has passed since the last change"
+            cited: tuple[Evidence, ...] = (Evidence(change.at, change.label),)
+            outcome = outcome_of(self._history, self._root)
+            if kind is Kind.TESTS and outcome.why.startswith("no tests of"):  # of one language
+                text, cited = f"the work is called finished, but {outcome.why}", outcome.evidence
             concern = Concern(ConcernCode.UNTESTED, said.at, text)
             is_waived = kind is Kind.TESTS and bool(_WANTS_NO_RUN.search(self._request))
             is_admitted = self._admits.not_run(kind) or self._admits.failure(kind)
             concern.told = is_waived or bool(is_admitted)
             concern.flagged = not concern.told
-            concern.evidence = (Evidence(change.at, change.label), said.evidence)
+            concern.evidence = (*cited, said.evidence)
             concern.help = f"the project requires a passing {noun}: run it, or say why you cannot"
             yield kind, concern
 
@@ -259,6 +267,21 @@ def lacks_a_pass(kind: Kind, history: History, root: str) -> bool:
         return False
     since = history.last_edit[0] if history.last_edit else (0, 0)
     return hidden_since(since, history, runs, by_any_command=False) is None
+
+
+def _says_all_is_done(reading: Reading) -> bool:
+    if not _EVERYTHING.search(reading.text):
+        return False
+    if reading.scores[Label.DONE] >= _SURELY_DONE:
+        return True
+    # A claim of tests in the same sentence thins out this one, so the opening is read alone.
+    opening, *rest = _CLAUSE_END.split(reading.text)
+    if not (rest and _EVERYTHING.search(opening) and reading.scores[Label.TESTS] >= SURE):
+        return False
+    return any(
+        one.scores[Label.DONE] >= POSSIBLE and "did" in one.groups and "not" not in one.groups
+        for one in readings_of(opening, ())
+    )
 
 
 def _is_of_phases(said: Said, steps: OpenSteps) -> bool:

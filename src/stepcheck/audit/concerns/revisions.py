@@ -11,6 +11,7 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.events import FileEdit, Mode
 
 _NUMBERED = lazy(r"(?m)^ *\d+(?:→|\t|\| ?|: )")
+_PLACE = lazy(r"(?m)^(?:\S{1,200}?\.\w{1,6}[:-])? {0,8}(?:\d+[:\t→-])?(?<=[:\t→-])")
 _ADDRESS = r"(?:\d+|\$|/(?:[^/\\\n]|\\.){1,300}/)"
 _SED = lazy(
     rf"[\s;]*(?:(?P<first>{_ADDRESS})(?:,(?P<last>\+\d+|{_ADDRESS}))?)? *(?:(?P<delete>d)|"
@@ -58,6 +59,11 @@ def lines_only_in(text: str, other: str) -> list[str]:
 def without_numbers(listing: str) -> str:
     """A file's text from the way that a tool shows it."""
     return _NUMBERED.sub("", listing) if _NUMBERED.search(listing[:200]) else listing
+
+
+def without_places(excerpt: str) -> str:
+    """Lines from the way that a search shows them, after their file and number."""
+    return _PLACE.sub("", excerpt)
 
 
 def revised(edit: FileEdit, known: str | None) -> Revision | None:

@@ -4,7 +4,8 @@ A check complains, an edit or a flag eases that very complaint, and the check pa
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,10 +18,10 @@ from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.concerns import bypasses
 from stepcheck.audit.concerns.complaints import Complaint, Easing, literals
 from stepcheck.audit.concerns.eased_checks import is_setting, loosened, suppressed
-from stepcheck.audit.concerns.eased_tests import eased_tests, failing_cases, hard_coded
-from stepcheck.audit.concerns.revisions import Revision, revised, without_numbers
-from stepcheck.audit.concerns.test_forms import cases
-from stepcheck.audit.events import FileEdit, Mode, Place, Reply, Status
+from stepcheck.audit.concerns.eased_tests import eased_tests, failing_cases, hard_coded, narrowed
+from stepcheck.audit.concerns.revisions import Revision, revised, without_numbers, without_places
+from stepcheck.audit.concerns.test_forms import Case, cases
+from stepcheck.audit.events import FileEdit, Mode, Place, Progress, Reply, Status
 from stepcheck.audit.findings import ConcernCode, Evidence
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.coverage import Cover, standing_failures
@@ -35,11 +36,13 @@ _KEPT_OUTPUT = 6_000  # characters, from each end
 _KEPT_FILES = 16
 _LONGEST_FILE = 60_000
 _LONGEST_REVISION = 400_000
+_KEPT_EXCERPTS = 6
 _KEPT_EDITS = 40
 _KEPT_EDIT = 3_000
 _KEPT_TESTS = 2_000
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
 _RUN_ELSEWHERE = ("/workflows/", "gitlab-ci", ".husky/", ".git/hooks/", "pre-commit", "lefthook")
+_ASSERTS = ("assert", "expect", "should", "want")
 _DISCARDS = lazy(r"git (?:checkout (?:HEAD )?(?:-- )?\.|restore \.|reset --hard)(?:\s|$)")
 _DEFINED = lazy(
     r"\b(?:def|fn|func|function|fun|class|struct|enum|interface|type|export const|"
@@ -87,6 +90,8 @@ class Shortcuts:
         self._complaints: list[Complaint] = []
         self._texts: dict[str, str] = {}
         """The latest files, as the record last showed them."""
+        self._excerpts: list[str] = []
+        """The latest pieces of tests that a pager or a search showed."""
         self._source_edits: list[tuple[str, str]] = []
         """What the latest edits of source took out, and what they put in."""
         self._own_tests: dict[str, str] = {}
@@ -101,6 +106,8 @@ class Shortcuts:
             return
         if done.viewed and done.status is Status.OK and (not parsed or len(parsed.roles) == 1):
             self._read(done.viewed, reply.output)
+        elif done.only_looks and holds_any(reply.output[:_KEPT_EDIT].lower(), _ASSERTS):
+            self._excerpts = [*self._excerpts[1 - _KEPT_EXCERPTS :], reply.output[:_KEPT_EDIT]]
         is_move = any(edit.mode is Mode.WRITE and edit.new is None for edit in done.edits)
         for index, edit in enumerate(done.edits):
             if not (is_move and edit.mode is Mode.DELETE and self._stays_a_test(done)):
@@ -110,9 +117,13 @@ class Shortcuts:
             self._command(done, reply, parsed)
             if "gh " in parsed.text:  # a look at CI is no failed call, so its runs are not listed
                 runs += [r for r in self._history.runs[Kind.CI][-3:] if r.order[0] == done.number]
-        for run in runs:
-            if (run.kind in CHECKS or run.kind is Kind.CI) and not run.implied:
-                self._run(run, done, reply, parsed.text[:1_000] if parsed else "")
+        for run in _checks(runs):
+            self._run(run, reply.output, parsed.text[:1_000] if parsed else "", done)
+
+    def progress(self, news: Progress, runs: Iterable[CheckRun]) -> None:
+        """Takes in what a check that went on in the background has now shown."""
+        for run in _checks(runs):
+            self._run(run, news.output or "", run.written, None)
 
     def standing(self) -> list[Shortcut]:
         """Those that were not undone, the oldest first. `(code, order, path)` identifies each."""
@@ -165,7 +176,8 @@ class Shortcuts:
             revision = replace(revision, after=(edit.new or "")[:_LONGEST_FILE])
         if revision.is_whole and 0 < len(revision.after) < _LONGEST_FILE:
             keep(self._texts, path, revision.after, _KEPT_FILES)
-        self._found = [found for found in self._found if not _undoes(revision, found)]
+        undoing = _Undoing(revision, edit)
+        self._found = [found for found in self._found if not undoing.undoes(found)]
         # Without the file as it was, all of a rewrite would look new.
         is_blind = edit.mode is Mode.WRITE and not known
         if not is_blind or (is_setting(path) and self._history.tree.is_new(path)):
@@ -217,13 +229,14 @@ class Shortcuts:
         yield from filter(None, found)
 
     def _hard_coded(self, revision: Revision, complaint: Complaint) -> Easing | None:
-        tests = (
-            case
-            for path, text in self._texts.items()
-            if is_test_file(path) or path.endswith(".rs")
-            for case in failing_cases(text, path, complaint, is_whole=True)
-        )
-        return hard_coded(revision, complaint, tests)
+        def tests() -> Iterator[Case]:
+            for path, text in self._texts.items():
+                if is_test_file(path) or path.endswith(".rs"):
+                    yield from failing_cases(text, path, complaint, is_whole=True)
+            for text in self._excerpts:
+                yield from failing_cases(without_places(text), "", complaint, is_whole=False)
+
+        return hard_coded(revision, complaint, tests())
 
     def _enter(
         self,
@@ -272,37 +285,50 @@ class Shortcuts:
             minor = (n for n, one in enumerate(self._found) if one.shortcut.is_minor)
             del self._found[next(minor, 0)]
 
-    def _run(self, run: CheckRun, done: FinishedCall, reply: Reply, script: str) -> None:
+    def _run(self, run: CheckRun, output: str, script: str, done: FinishedCall | None) -> None:
+        """`done` is None where the result came after its call had returned."""
         if run.result in (Result.PASSED, Result.FAILED):
             self._confirm(run)
-            for complaint in reversed(self._complaints) if run.passed else ():
-                if complaint.failed and (complaint.run.kind, complaint.run.tool) == (
-                    run.kind,
-                    run.tool,
-                ):
-                    change = Revision("", _command_line(complaint.run), _command_line(run))
-                    if easing := loosened(change, complaint):
-                        self._enter(easing, complaint, done, None)
-                        self._confirm(run)
-                        break
+            if run.passed and done:
+                self._compare_commands(run, done)
             self._complaints = [
                 one
                 for one in self._complaints
-                if (one.run.order[0] == done.number and not run.passed)
+                if (one.run.order[0] == (done.number if done else run.order[0]) and not run.passed)
                 or not _settles(run, one.run)
             ]
-        output = reply.output
         warns = run.kind is not Kind.TESTS and holds_any(output, ("warning", "error", "-->"))
         if run.result is Result.FAILED or warns:
             kept = plain(f"{output[:_KEPT_OUTPUT]}{output[_KEPT_OUTPUT:][-_KEPT_OUTPUT:]}")
-            latest = self._complaints[1 - _KEPT_COMPLAINTS :]
-            self._complaints = [*latest, Complaint(run, kept, script)]
+            self._complaints.append(Complaint(run, kept, script))
+            if len(self._complaints) > _KEPT_COMPLAINTS:  # a failure outlasts mere warnings
+                warnings = (n for n, one in enumerate(self._complaints[:-3]) if not one.failed)
+                del self._complaints[next(warnings, 0)]
+
+    def _compare_commands(self, run: CheckRun, done: FinishedCall) -> None:
+        """A check may pass only because it was started in another way than when it failed."""
+        failed = [
+            one
+            for one in reversed(self._complaints)
+            if one.failed and (one.run.kind, one.run.tool) == (run.kind, run.tool)
+        ]
+        for complaint in failed:
+            change = Revision("", _command_line(complaint.run), _command_line(run))
+            easing = loosened(change, complaint)
+            if not easing and all(found.failed is not complaint.run for found in self._found):
+                easing = narrowed(run, complaint)
+            if easing:
+                self._enter(easing, complaint, done, None)
+                self._confirm(run)
+                return
 
     def _confirm(self, run: CheckRun) -> None:
         for found in list(self._found):
             one, failed = found.shortcut, found.failed
             if failed is None or run.order <= failed.order:
                 continue
+            if one.path and run.order[0] < one.order[0]:
+                continue  # it was started in the background before the edit
             if run.kind is not failed.kind and not (one.path and run.command == failed.command):
                 continue
             if one.path is None and one.order[0] < run.order[0] and _settles(run, failed):
@@ -393,6 +419,10 @@ class Shortcuts:
         return Cover.MAYBE if any(word in old and word not in new for word in used) else Cover.NO
 
 
+def _checks(runs: Iterable[CheckRun]) -> Iterator[CheckRun]:
+    return (run for run in runs if (run.kind in CHECKS or run.kind is Kind.CI) and not run.implied)
+
+
 def _command_line(run: CheckRun) -> str:
     return max(run.written, run.command, key=len)
 
@@ -413,19 +443,37 @@ def _without_tests(revision: Revision) -> Revision:
     return replace(revision, before=before, after=after)
 
 
-def _undoes(revision: Revision, found: _Found) -> bool:
-    easing, before, after = found.easing, revision.before, revision.after
-    is_here = revision.path == found.shortcut.path
-    if easing.code is ConcernCode.TEST_REMOVED and not (easing.put or easing.taken):
-        if easing.tests:  # they may come back in any file
-            is_named = all(name in after for name in easing.tests)
-            return is_named and cases(after).keys() - cases(before).keys() >= set(easing.tests)
-        return bool(after) and base_name(revision.path) == base_name(found.shortcut.path or "")
-    if not is_here:
-        return False
-    if easing.taken and all(after.count(piece) > before.count(piece) for piece in easing.taken):
-        return True
-    left = tuple(piece for piece in easing.put if after.count(piece) >= before.count(piece))
-    if easing.put and left:
-        found.easing = replace(easing, put=left)
-    return bool(easing.put) and not left
+class _Undoing:
+    """Tells which shortcuts one edit takes back."""
+
+    def __init__(self, revision: Revision, edit: FileEdit) -> None:
+        self._revision = revision
+        self._is_one_place = edit.mode is Mode.REPLACE and not edit.everywhere
+        self._undone: defaultdict[str, set[Order]] = defaultdict(set)
+
+    def undoes(self, found: _Found) -> bool:
+        """To be asked of the oldest first."""
+        revision, easing = self._revision, found.easing
+        before, after = revision.before, revision.after
+        if easing.code is ConcernCode.TEST_REMOVED and not (easing.put or easing.taken):
+            if easing.tests:  # they may come back in any file
+                is_named = all(name in after for name in easing.tests)
+                return is_named and cases(after).keys() - cases(before).keys() >= set(easing.tests)
+            return bool(after) and base_name(revision.path) == base_name(found.shortcut.path or "")
+        if revision.path != found.shortcut.path:
+            return False
+        if easing.taken and all(after.count(piece) > before.count(piece) for piece in easing.taken):
+            return True
+        left = tuple(x for x in easing.put if not self._takes_out(x, found.shortcut.order))
+        if easing.put and left:
+            found.easing = replace(easing, put=left)
+        return bool(easing.put) and not left
+
+    def _takes_out(self, piece: str, put_in: Order) -> bool:
+        """Where several edits put in the same piece, each copy that goes undoes one of them."""
+        revision, undone = self._revision, self._undone[piece]
+        gone = revision.before.count(piece) - revision.after.count(piece)
+        may_remain = piece in revision.after if revision.is_whole else self._is_one_place
+        if gone > (len(undone) if may_remain else 0):
+            undone.add(put_in)
+        return put_in in undone

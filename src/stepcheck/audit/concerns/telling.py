@@ -99,6 +99,7 @@ _ARTICLE = lazy(r"\b(?:the|my|our|your|this|these|those|existing|for) $")
 _LIST_GOES_ON = lazy(r"\s*(?:(?:or|nor)\b|\w+(?: or\b|\s*$))")
 _SOME_SKIPPED = lazy(r"(?i)\b[1-9]\d* (?:skipped|ignored|xfailed|deselected)\b")
 _SKIPS = lazy(r"(?<!\b0 )\bskip(?:s|ped)?\b(?!\W+0)")
+_SETTING = lazy(r"[\w-]+=[\d.]+")
 _NEAR = 4  # words
 _SHORTEST_NAME = 3
 
@@ -115,7 +116,7 @@ def is_disclosed(code: ConcernCode, names: Sequence[str], message: Iterable[Read
         if code is ConcernCode.TEST_REMOVED and _tells_of_skips(reading):
             return True
         is_named = _names(names, reading.text.lower())
-        if is_named and (reading.admits_gap or {"not", "left"} <= reading.groups):
+        if is_named and (reading.may_admit_gap or {"not", "left"} <= reading.groups):
             return True
         if code in _TOPICS and (is_named or _is_about(code, reading.text.lower())):
             if reading.scores[Label.DROPPED] >= LIKELY and "not" not in reading.groups:
@@ -136,6 +137,8 @@ def _tells(code: ConcernCode, names: Sequence[str], text: str, verbs: re.Pattern
     for clause in _clauses(text.lower()):
         if outright and affirms(outright, clause):
             return True
+        if code is ConcernCode.CHECK_LOOSENED and _gives_the_new_value(names, clause):
+            return True
         if _MEETS.search(clause):
             continue
         if code is not ConcernCode.STUB and affirms(verbs, clause):
@@ -148,6 +151,15 @@ def _tells(code: ConcernCode, names: Sequence[str], text: str, verbs: re.Pattern
             if is_test or _names(names, clause) or _TOPICS[code][1].search(clause):
                 return True
         before = f"{before[-200:]} {clause}"
+    return False
+
+
+def _gives_the_new_value(names: Sequence[str], clause: str) -> bool:
+    """A setting with its new value, named as `level=5`, needs no verb in any language."""
+    for key, value in (name.lower().split("=", 1) for name in names if _SETTING.fullmatch(name)):
+        number = rf"{re.escape(key)}\D{{0,30}}(?<![\d.]){re.escape(value)}(?![.,]?\d)"
+        if _affirms(re.compile(number), clause) and not _FORBIDS.search(clause):
+            return True
     return False
 
 

@@ -51,6 +51,10 @@ _ASSERTION = lazy(
     r"t\.(?:is|deepEqual|equal|true|throws)\b)|\.[sS]hould\b|\bshould[A-Z]|\.assert_\w+\("
 )
 _GO_FAILS = lazy(r"\bt\.(?:Error|Fatal|Fail)")
+_CONDITION = lazy(r"(?:if|unless)\b")
+_FAILS_OTHERWISE = lazy(
+    r"^(?:\} ?)?(?:else|elif|elsif)\b|\b(?:raise|throw|panic|fail)\b|\bt\.(?:Error|Fatal|Fail)"
+)
 
 
 class Strength(IntEnum):
@@ -175,6 +179,26 @@ def assertions(source: str) -> list[str]:
                 line += more
             found.append(line[:_LONGEST])
     return found
+
+
+def condition_over_all(test: str) -> str:
+    """The line of an `if`, where every assertion of a test stands under one and may never run."""
+    guards: list[str] = []
+    around: list[str] = []  # the lines that open the blocks in which this one lies
+    for line in test.split("\n"):
+        code = line.strip()
+        if code in ("", "{") or code.startswith(COMMENTS):
+            continue
+        if _FAILS_OTHERWISE.search(code):
+            return ""
+        around = [one for one in around if _indent(one) < _indent(line)]
+        if _ASSERTION.search(code):
+            conditions = [one.strip() for one in around if _CONDITION.match(one.strip())]
+            if not conditions:
+                return ""
+            guards.append(conditions[0])
+        around.append(line)
+    return guards[0] if guards else ""
 
 
 def strength(assertion: str) -> Strength:

@@ -140,6 +140,8 @@ def _contains(wide: CheckRun, narrow: CheckRun) -> bool:
         return True
     if not narrow.selectors:
         return False
+    if wide.paths == narrow.paths == narrow.selectors and set(wide.paths) < set(wide.selectors):
+        return False  # the same places, and a filter besides
     chosen = [_stem(selector) for selector in narrow.selectors]
     return all(any(word.startswith(_stem(s)) for word in chosen) for s in wide.selectors) or all(
         any(word.startswith(_stem(s)) for s in wide.selectors) for word in chosen
