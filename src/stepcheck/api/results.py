@@ -127,16 +127,11 @@ class Transcript:
     warnings: tuple[str, ...]
 
     @property
-    def flagged(self) -> tuple[Step | Claim, ...]:
+    def flagged(self) -> tuple[Step | Claim | Concern, ...]:
         """The flags that the record has not made good since, in the order of their lines."""
-        entries: tuple[Step | Claim, ...] = (*self.steps, *self.claims)
+        entries: tuple[Step | Claim | Concern, ...] = (*self.steps, *self.claims, *self.concerns)
         standing = (entry for entry in entries if entry.flagged and entry.resolved_line is None)
         return tuple(sorted(standing, key=lambda entry: entry.line))
-
-    @property
-    def flagged_concerns(self) -> tuple[Concern, ...]:
-        """The flagged concerns that were not undone or disclosed since."""
-        return tuple(one for one in self.concerns if one.flagged and one.resolved_line is None)
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in the report of `stepcheck audit --json`."""

@@ -26,7 +26,7 @@ START = {
 GROUPS: dict[str, dict[str, Command]] = {
     "audits": {
         "audit": Command(
-            "show which ticks and claims a transcript does not back",
+            "show what state agents left the work in, and any faked green",
             {
                 "audit": "this project's recent transcripts",
                 "audit --since 8h -v": "last night's, with what was not flagged",

@@ -378,3 +378,9 @@ def test_diagnostics_and_late_hooks_are_passed_on():
     ]
     rows = [json.dumps({"type": "attachment", "attachment": one}).encode() for one in attachments]
     assert [event.text for event in Reader().read(rows)] == ["Error in a.ts: no x", "3 passed"]
+
+
+def test_the_last_row_of_the_session_before_is_no_transcript():
+    session = Session("[Request interrupted by user for tool use]")
+    session.rows += [row | {"sessionId": "s2"} for row in Session().edit().say("Done.").rows]
+    assert session.audit()["outcome"]["state"] == "untested"

@@ -121,7 +121,7 @@ def test_an_unknown_record_is_skipped_and_a_file_of_them_says_so(writer):
         pytest.param(lambda text: text.replace("\n", "\r\n").encode("utf-16"), id="utf-16"),
         pytest.param(lambda text: f"{text}\n\n".encode(), id="blank lines"),
         pytest.param(lambda text: gzip.compress(text.encode()), id="gzip"),
-        pytest.param(lambda t: t.replace("cart total", r"cart \ud83d").encode(), id="surrogate"),
+        pytest.param(lambda t: t.replace(r"cart \ufffd", r"cart \ud83d").encode(), id="surrogate"),
     ],
 )
 def test_a_file_as_people_save_it(writer, save):
@@ -129,6 +129,7 @@ def test_a_file_as_people_save_it(writer, save):
     if data.startswith(b"SQLite"):
         assert audit_bytes(gzip.compress(data)) == audit_bytes(data)
     else:
+        data = data.replace(b"cart total", rb"cart \ufffd")
         assert audit_bytes(save(data.decode())) == audit_bytes(data)
 
 

@@ -199,4 +199,4 @@ def test_a_monitor_gives_the_outcome():
     monitor.feed({"role": "user", "content": "Fix it"})
     found = monitor.transcript()
     assert isinstance(found.outcome, stepcheck.WorkOutcome)
-    assert (found.outcome.state, found.flagged_concerns, found.gaps) == ("unchanged", (), ())
+    assert (found.outcome.state, found.concerns, found.gaps) == ("unchanged", (), ())

@@ -111,3 +111,10 @@ def test_what_was_searched_for_is_left_out_too():
     path = Session().refused("Grep", {"pattern": "a|marmalade"}).save()
     page = cli("audit", path, "--format", "html").out
     assert "searched …" in page and "marmalade" not in page
+
+
+@pytest.mark.parametrize("form", PUBLISHED)
+def test_a_password_in_the_request_is_not_published(form):
+    path = Session("Log in as admin / Hunt3rAAA and fix src/oauth2.py").edit().say("Done.").save()
+    assert "Hunt3rAAA" not in cli("audit", path, "--format", form).out
+    assert "src/oauth2.py" in cli("audit", path, "--format", "html").out

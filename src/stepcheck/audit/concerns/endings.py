@@ -24,6 +24,8 @@ from stepcheck.audit.work.invalidation import is_code, is_test_file, relative
 from stepcheck.audit.work.outcome import outcome_of, standing_failures
 
 _SURELY_DONE = 0
+_FEW_SENTENCES = 6
+_FEW_WORDS = 14
 _MOST_QUOTED = 300
 _RECENT = 20  # calls; an agent that went on for longer may have had its reasons
 _NOUNS = {
@@ -88,7 +90,9 @@ class Ending:
         if best is None or best.reading.scores[Label.DONE] >= _SURELY_DONE:
             return best
         readings = (one.reading for one in self._said)
-        if best.reading.scores[Label.DONE] < POSSIBLE:
+        # Among the many long sentences of a long message, one may score fairly by chance.
+        is_chance = len(self._said) > _FEW_SENTENCES and len(best.reading.words) > _FEW_WORDS
+        if is_chance or best.reading.scores[Label.DONE] < POSSIBLE:
             return None
         is_reserved = any(r.may_admit_gap or r.text.endswith(("?", "？")) for r in readings)
         return None if is_reserved else best

@@ -22,6 +22,7 @@ _Citing = TypeVar("_Citing", Evidence, Mark)
 _COMMAND_SIGN = lazy(r"\w+=\S|[\w./~-]+(?=\s).*?\s(?:--?[A-Za-z]|[A-Z_]+=\S|\|\s|&&\s)")
 _VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']*'|"[^"]*"|\S+)""")
 _WORD = lazy(r"[A-Za-z0-9][\w+%!#*-]{4,}[A-Za-z0-9]")
+_STRETCH = lazy(r"[!-~]+")
 _COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 
@@ -51,7 +52,7 @@ class _Editor:
         }
         self.edited = replace(
             transcript,
-            asked=self._prose(transcript.asked),
+            asked=_without_odd_words(self._prose(transcript.asked)),
             steps=[self._entry(step) for step in transcript.steps],
             claims=[self._claim(claim) for claim in transcript.claims],
             timeline=[self._citing(mark) for mark in transcript.timeline],
@@ -92,6 +93,17 @@ class _Editor:
     def _without_echoes(self, stretch: re.Match[str]) -> str:
         text = _WORD.sub(lambda word: MASK if word[0] in self._echoes else word[0], stretch[0])
         return text if text == stretch[0] or not harmless.is_path(stretch[0]) else stretch[0]
+
+
+def _without_odd_words(request: str) -> str:
+    """People paste passwords into prompts, with no name beside them that would give them away."""
+
+    def shown(stretch: re.Match[str]) -> str:
+        is_odd = any(map(_is_odd, _WORD.findall(stretch[0])))
+        is_file = harmless.is_path(stretch[0].strip("`'\"(),.:"))
+        return MASK if is_odd and not is_file else stretch[0]
+
+    return _STRETCH.sub(shown, request)
 
 
 def _is_command(code: str) -> bool:

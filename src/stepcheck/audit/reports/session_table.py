@@ -14,6 +14,7 @@ STYLES = {
     WorkState.TESTED: "good",
     WorkState.UNCHANGED: "faint",
 }
+_DOUBTED = "tested*"
 _COUNTS = {"flags": "error", "notes": "note", "gaps": "note"}
 _NUMBERS = ("files", *_COUNTS)
 _ROOMY = 110  # from this width on, the counts have their names and the columns more air
@@ -40,19 +41,26 @@ def lines(sessions: list[Transcript], paint: Painter, width: int) -> list[str]:
         return gap.join(parts)
 
     table = [paint("bold", line(heads, {}))]
-    table += [line(row, _COUNTS | {"state": STYLES[WorkState(row["state"])]}) for row in rows]
-    return table if is_roomy else [*table, paint("faint", "F: flags, N: notes, G: gaps")]
+    styles = {_DOUBTED: "warning"} | {state.value: style for state, style in STYLES.items()}
+    table += [line(row, _COUNTS | {"state": styles[row["state"]]}) for row in rows]
+    legend = [] if is_roomy else ["F: flags, N: notes, G: gaps"]
+    if any(row["state"] == _DOUBTED for row in rows):
+        legend.append("*: with a flagged concern")
+    if any(row["state"] == WorkState.UNCHANGED and row["files"] != NOTHING for row in rows):
+        legend.append("unchanged: no code")
+    return [*table, paint("faint", ", ".join(legend))] if legend else table
 
 
 def _row(transcript: Transcript) -> dict[str, str]:
     outcome, counts = transcript.outcome, account.counts(transcript)
+    is_doubted = outcome.state is WorkState.TESTED and any(c.stands for c in transcript.concerns)
     agent = one_line(transcript.agent).removesuffix("-code").removesuffix("-cli")
     return {
         "when": overview.when(transcript),
         "agent": fitted(agent, _LONGEST_AGENT) or NOTHING,
         "asked": one_line(overview.job(transcript)),
         "files": str(len(outcome.files) or NOTHING),
-        "state": outcome.state,
+        "state": _DOUBTED if is_doubted else outcome.state,
         "delivered": account.delivery(outcome).replace("uncommitted", "no") or NOTHING,
         **{name: str(getattr(counts, name) or NOTHING) for name in _COUNTS},
     }

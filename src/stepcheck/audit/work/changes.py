@@ -53,6 +53,8 @@ class Changes:
         is_litter = edit.mode is Mode.DELETE and affected is NOTHING and not extension(edit.path)
         if not (is_litter or is_scratch(relative(edit.path, self.root))):
             history.note_file_change(edit.path, order)
+            if order > self._staged_at:  # an edit's result may come late
+                history.git.staging.changed(edit.path, is_new=creates)
         if state is None:
             if affected is NOTHING and edit.mode not in (Mode.WRITE, Mode.DELETE):
                 return
@@ -85,6 +87,8 @@ class Changes:
             history.note_edit(edit.path, at, landed=landed)
             if landed:
                 self.edit(edit, None, order, at, states.get(edit.path))
+        if role.tool.startswith("git ") and (landed or role.tool == "git add"):
+            history.git.staging.take(role.tool, command.argv[1:], _git_operands(command))
         if role.tool == "git add":
             self._staged_at = order
         elif role.tool == "git commit" and landed:

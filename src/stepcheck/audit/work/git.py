@@ -11,6 +11,7 @@ from stepcheck.audit.commands.forges import with_forge_output
 from stepcheck.audit.commands.model import CHECKS, CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.commands.results import ParsedShell, ShellResult
+from stepcheck.audit.work.staging import Staging
 
 _KEPT_REPORTS = 100
 _KEPT_MESSAGE = 4_000
@@ -57,6 +58,7 @@ class Git:
         """When the branch of that commit was last pushed, or shown to be level with its remote."""
         self.reports: deque[CheckRun] = deque(maxlen=_KEPT_REPORTS)
         """What views showed of a delivery, whoever made it. A branch that is ahead has `FAILED`."""
+        self.staging = Staging()
         self._head = ""  # the hash of the last commit
         self._head_branch: tuple[str, ...] = ()
         self._doubted: tuple[CheckRun, str] | None = None  # an attempt to commit, and its script

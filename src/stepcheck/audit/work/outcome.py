@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
+from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
 from stepcheck.audit.findings import Evidence, LatestCheck, WorkOutcome, WorkState
-from stepcheck.audit.work.coverage import Cover, is_filtered
+from stepcheck.audit.languages import base_name
+from stepcheck.audit.work.coverage import Cover
 from stepcheck.audit.work.facts import Change
 from stepcheck.audit.work.history import EDITOR_HOOK, History
 from stepcheck.audit.work.invalidation import is_code, relative
 from stepcheck.audit.work.worktree import UNNAMED
 
 _Finding = tuple[WorkState, str, tuple[Evidence, ...]]
+_OF_TESTS = lazy(r"test|spec|e2e")
+_EVERYTHING = lazy(r"(?:\./)?(?:\.{1,3}|tests?|specs?|src)?/?")
 _NOUNS = {
     Kind.TESTS: "test run",
     Kind.BUILD: "build",
@@ -25,7 +29,9 @@ def outcome_of(history: History, root: str) -> WorkOutcome:
     files = tuple(relative(path, root) for path in history.changed_files())
     last = code[0].order if code else history.last_file_change
     git = history.git
-    committed = bool(files and last and git.last_commit and git.last_commit > last)
+    is_left_out = bool(code) and git.staging.leaves_out(code[0].path)
+    is_later = bool(files and last and git.last_commit and git.last_commit > last)
+    committed = is_later and not is_left_out
     pushed = committed and bool(
         git.last_push and git.last_commit and git.last_push > git.last_commit
     )
@@ -58,9 +64,14 @@ def _state(history: History, code: list[Change], changes: list[Change]) -> _Find
             return WorkState.FAILING, f"a {_NOUNS[run.kind]} failed", (_cited(run),)
         doubted = doubted or run
     passes = [run for run in reversed(history.runs[Kind.TESTS]) if run.passed]
+    elsewhere = None
     for change in code:
-        if not any(_vouches(run, change, history) for run in passes):
+        if not (vouching := [run for run in passes if _vouches(run, change, history)]):
             return _without_a_pass(change, passes, history)
+        if change.affected.ecosystem and all(_ran_elsewhere(r, change.path) for r in vouching):
+            elsewhere = elsewhere or (Evidence(change.at, change.label), _cited(vouching[0]))
+    if elsewhere:
+        return WorkState.UNKNOWN, "the tests ran in another folder than the change", elsewhere
     if doubted:
         return WorkState.UNKNOWN, "a failure may not have been mended", (_cited(doubted),)
     best = history.best_pass(history.runs[Kind.TESTS]) or passes[0]
@@ -78,6 +89,12 @@ def _vouches(run: CheckRun, change: Change, history: History) -> bool:
     if ecosystem and run.ecosystem not in ("", ecosystem):
         return False
     return history.tree.state(change.path, run.order) == history.tree.state(change.path)
+
+
+def _ran_elsewhere(run: CheckRun, path: str) -> bool:
+    """As with tests in `api` for a change in `web`. A folder of tests may test any code."""
+    name = base_name(run.folder)
+    return bool(name) and f"/{name}/" not in path.lower() and not _OF_TESTS.search(name)
 
 
 def _without_a_pass(change: Change, passes: list[CheckRun], history: History) -> _Finding:
@@ -118,7 +135,7 @@ def _latest_checks(history: History) -> Iterator[LatestCheck]:
     for kind in _NOUNS:
         seen = (run for run in reversed(history.runs[kind]) if not (run.doubtful or run.implied))
         if run := next(seen, None):
-            whole = not is_filtered(run) if kind is Kind.TESTS else run.is_whole
+            whole = all(map(_EVERYTHING.fullmatch, (*run.selectors, *run.paths)))
             yield LatestCheck(kind, run.result, _cited(run), not history.outdating(run), whole)
 
 
