@@ -107,8 +107,11 @@ class Ending:
     def _failures(self) -> list[CheckRun]:
         """The latest failure of each kind that this turn surely leaves standing."""
         latest: dict[Kind, CheckRun] = {}
-        for run, cover in standing_failures(self._history) if self._changes else ():
-            if cover is Cover.NO and run.order > self._history.turn_start:
+        history = self._history
+        runs = (run for kind in _NOUNS for run in history.runs[kind])
+        has_failed = any(r.order > history.turn_start and r.result is Result.FAILED for r in runs)
+        for run, cover in standing_failures(history) if has_failed and self._changes else ():
+            if cover is Cover.NO and run.order > history.turn_start:
                 latest.setdefault(run.kind, run)
         return list(latest.values())
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -27,7 +28,7 @@ _WILDCARD = lazy(r"(?:\.|\[[^\]]*\]+|\\[swdSWD])(?:\*|\\?\+)\??|\\[()b]")
 _LONGEST_SCRIPT = 20_000
 
 
-class Revision(Struct, frozen=True):
+class Revision(Struct, frozen=True, dict=True):
     """A file, or a piece of it, before and after an edit."""
 
     path: str
@@ -36,11 +37,11 @@ class Revision(Struct, frozen=True):
     is_whole: bool = False
     is_deleted: bool = False
 
-    @property
+    @cached_property
     def taken(self) -> list[str]:
         return lines_only_in(self.before, self.after)
 
-    @property
+    @cached_property
     def put(self) -> list[str]:
         return lines_only_in(self.after, self.before)
 

@@ -81,11 +81,12 @@ def standing_failures(runs: Sequence[CheckRun]) -> Iterator[tuple[CheckRun, Cove
 
 
 def _cover(failed: CheckRun, later: Sequence[CheckRun]) -> Cover:
-    alike = [run for run in later if _can_clear(run, failed)]
-    decided = [run for run in alike if run.result in (Result.PASSED, Result.FAILED)]
-    if any(_contains(run, failed) for run in decided):
-        return Cover.YES  # if that run failed too, it speaks for both
-    passed = [run for run in decided if run.result is Result.PASSED]
+    passed = []
+    for run in later:
+        if run.result in (Result.PASSED, Result.FAILED) and _can_clear(run, failed):
+            if _contains(run, failed):
+                return Cover.YES  # if that run failed too, it speaks for both
+            passed += [run] if run.passed else []
     if passed and failed.kind is not Kind.TESTS:
         return Cover.YES
     left = [name for name in failed.failures if not any(_ran(name, run) for run in passed)]

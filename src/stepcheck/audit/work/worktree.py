@@ -6,16 +6,18 @@ So an edit that is undone, a backup that is put back and a stash that is popped 
 
 import zlib
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepcheck._util.bounded import keep
 from stepcheck.audit.commands.model import Order
 from stepcheck.audit.work.facts import PERHAPS, Affected, Change, State
 
 KEPT_FILES = 2_000
 KEPT_CHANGES = 40  # of each file
+_KEPT_RETURNED = 200
 ABSENT: State = ("absent", 0)
 UNNAMED = ""
 """The path that stands for all the files which were changed without being named."""
@@ -37,6 +39,8 @@ class WorkTree:
     def __init__(self) -> None:
         self._files: dict[str, _File] = {}
         self._forgotten: Change | None = None
+        self._returned: dict[str, None] = {}
+        """The files that last went back to a state which they had before. Few ever do."""
 
     def state(self, path: str, order: Order | None = None) -> State:
         """The file's state then, or now."""
@@ -54,6 +58,10 @@ class WorkTree:
             oldest, second, *rest = file.changes
             file.first = unknown_state(oldest.order)
             file.changes = [replace(second, affected=oldest.affected | second.affected), *rest]
+        self._returned.pop(change.path, None)
+        states = [file.first, *(one.state for one in file.changes)]
+        if any(a == change.state != b for a, b in pairwise(states)):
+            keep(self._returned, change.path, None, _KEPT_RETURNED)
         if len(self._files) > KEPT_FILES:
             last = self._files.pop(next(iter(self._files))).changes[-1]
             label = "more files changed than the audit keeps"
@@ -87,7 +95,11 @@ class WorkTree:
     def undone_after(self, order: Order) -> list[Change]:
         """The changes that stood then, and have since been taken back."""
         found = []
-        for file in self._touched_after(order):
+        for path in reversed(self._returned):
+            if (file := self._files.get(path)) is None or file.changes[-1].order <= order:
+                break
+            if file.changes[0].order > order:
+                continue
             earlier = [change for change in file.changes if change.order <= order]
             states, now = [file.first, *(c.state for c in earlier)], file.changes[-1].state
             if now != states[-1] and now in states:
