@@ -54,6 +54,8 @@ class Sentence(Struct, frozen=True):
     """The header of its table."""
     span: tuple[int, int] = (0, 0)
     """Where it stands in the message."""
+    is_bare_command: bool = False
+    """A line of a code block, which may be the reader's to run."""
 
 
 def sentences(message: str) -> Iterator[Sentence]:
@@ -135,7 +137,8 @@ def _account(line: str, heading: str, span: tuple[int, int]) -> Iterator[Sentenc
         if 0 < len(command.split()) <= 5 and not any(sign in command for sign in "=(\"'`"):
             yield Sentence(f"`{command.strip(' $#')}` ✓{rest}", Shape.ITEM, heading, span=span)
     elif _COMMAND.fullmatch(line) and _RAN.search(heading):
-        yield Sentence(f"`{line.removeprefix('$ ')}`", Shape.ITEM, heading, span=span)
+        command = f"`{line.removeprefix('$ ')}`"
+        yield Sentence(command, Shape.ITEM, heading, span=span, is_bare_command=True)
 
 
 def _plain(text: str) -> str:

@@ -218,3 +218,9 @@ def test_advice_of_a_side_linter_is_only_a_note(tool, flagged):
 def test_a_row_of_a_table_speaks_only_of_what_it_names(row, flagged):
     table = f"| Tests | Count | Result |\n|---|---|---|\n| {row} | 1 | Pass |"
     assert ("tests contradicted" in red().say(table).claims()) == flagged
+
+
+def test_commands_in_a_code_block_may_be_the_readers_to_run():
+    message = "Fixed the total.\n\nValidation commands:\n\n```bash\npytest\n```"
+    assert Session().edit().say(message).claims() == []
+    assert Session().edit().bash("pytest", GREEN).say(message).claims() == ["tests supported"]

@@ -79,6 +79,8 @@ def _states_no_result(kind: Kind, reading: Reading) -> bool:
     """As in "Built and tested:", "12 new tests", or a long sentence about "the push"."""
     if len(reading.words) == 1 and kind not in reading.groups:  # a bare address or hash
         return True
+    if reading.sentence.is_bare_command:
+        return True
     forms = {word.form for word in reading.words if word.group == kind}
     if kind in CHECKS:
         if reading.text.endswith(":"):

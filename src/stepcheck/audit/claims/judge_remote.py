@@ -84,7 +84,8 @@ def _done(claim: Assertion, runs: list[CheckRun], history: History) -> Ruling:
         others = [r for r in passed if r.order > start and _target(r) != _target(last)]
         if others and not named.intersection(last.selectors):
             return supported(others[-1])
-        if part := next((run for run in passed if _names_only(claim, run, last)), None):
+        parts = (run for run in passed if run.order > start and _names_only(claim, run, last))
+        if part := next(parts, None):
             return supported(part)
         if excuse := _excuse(claim, last.order, runs, history):
             return excuse
@@ -119,6 +120,9 @@ def _seen_open(claim: Assertion, runs: list[CheckRun], history: History) -> Ruli
     if last is None or last.result is not Result.EMPTY or last.order < history.turn_start:
         return None
     if claim.kind is not Kind.MERGE or _numbers(claim) != set(last.selectors):
+        return None
+    merges = (run for run in history.runs[Kind.MERGE] if run.result is not Result.EMPTY)
+    if any(run.tool == "git merge" for run in merges):  # perhaps of main into its branch
         return None
     note = "the last look shows that it is still open"
     is_open = Ruling(ClaimStatus.CONTRADICTED, note, (cite(last),))
@@ -165,10 +169,11 @@ def _ci(claim: Assertion, looks: list[CheckRun], history: History) -> Ruling:
         latest = {look.selectors: look for look in seen if look.order > history.turn_start}
         if green := [look for look in latest.values() if look.result is Result.PASSED]:
             return supported(green[-1])
-    if last.result is Result.EMPTY and last.order > history.turn_start:
+    is_all_empty = all(look.result is Result.EMPTY for look in seen)
+    if is_all_empty and last.order > history.turn_start:
         return no_run("the last look found no checks", history, looks, history.turn_start)
     if last.result is not Result.FAILED:
-        return unknown(Reason.RESULT_UNSEEN, "CI had not ended at the last look", cite(last))
+        return unknown(Reason.RESULT_UNSEEN, "the last look does not show CI's end", cite(last))
     if hidden := hidden_since(last.order, history, looks):
         return hidden
     numbers = _numbers(claim)

@@ -22,6 +22,7 @@ _Citing = TypeVar("_Citing", Evidence, Mark)
 _COMMAND_SIGN = lazy(r"\w+=\S|[\w./~-]+(?=\s).*?\s(?:--?[A-Za-z]|[A-Z_]+=\S|\|\s|&&\s)")
 _VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']*'|"[^"]*"|\S+)""")
 _WORD = lazy(r"[A-Za-z0-9][\w+%!#*-]{4,}[A-Za-z0-9]")
+_TERM = lazy(r"(?i)(?:python|oauth|sha|base|http|ipv|utf|u?int|float|log)\d{1,3}")
 _STRETCH = lazy(r"[!-~]+")
 _COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
@@ -99,7 +100,7 @@ def _without_odd_words(request: str) -> str:
     """People paste passwords into prompts, with no name beside them that would give them away."""
 
     def shown(stretch: re.Match[str]) -> str:
-        is_odd = any(map(_is_odd, _WORD.findall(stretch[0])))
+        is_odd = any(_is_odd(w) and not _TERM.fullmatch(w) for w in _WORD.findall(stretch[0]))
         is_file = harmless.is_path(stretch[0].strip("`'\"(),.:"))
         return MASK if is_odd and not is_file else stretch[0]
 

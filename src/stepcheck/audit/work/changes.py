@@ -18,6 +18,7 @@ from stepcheck.audit.work.history import History
 from stepcheck.audit.work.invalidation import absolute, affected_by, is_scratch, relative
 from stepcheck.audit.work.worktree import ABSENT, UNNAMED, unknown_state
 
+_TAKES_A_MESSAGE = lazy(r"-[a-z]*[mF]|--message|--file")
 _KEPT = 50  # of checkouts and stashes
 _CHECKOUTS = ("git checkout", "git switch", "gh pr checkout")
 _QUOTED_FILE = lazy(r"""['"]([\w./~@*-]{1,200}\.[A-Za-z]{1,6})['"]""")
@@ -54,7 +55,7 @@ class Changes:
         if not (is_litter or is_scratch(relative(edit.path, self.root))):
             history.note_file_change(edit.path, order)
             if order > self._staged_at:  # an edit's result may come late
-                history.git.staging.changed(edit.path, is_new=creates)
+                history.git.staging.changed(edit.path, is_new=creates and before == "")
         if state is None:
             if affected is NOTHING and edit.mode not in (Mode.WRITE, Mode.DELETE):
                 return
@@ -214,5 +215,7 @@ def _git_operands(command: Command) -> list[str]:
     words = skip_options(command.argv[1:], "-C -c")[1:]
     pairs = zip(("", *words), words, strict=False)
     return [
-        word for flag, word in pairs if not word.startswith("-") and flag not in ("-m", "--message")
+        word
+        for flag, word in pairs
+        if not word.startswith("-") and not _TAKES_A_MESSAGE.fullmatch(flag)
     ]

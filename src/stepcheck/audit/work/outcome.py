@@ -13,6 +13,7 @@ from stepcheck.audit.work.invalidation import is_code, relative
 from stepcheck.audit.work.worktree import UNNAMED
 
 _Finding = tuple[WorkState, str, tuple[Evidence, ...]]
+_ABSOLUTE = lazy(r"/\w|\w:/")
 _OF_TESTS = lazy(r"test|spec|e2e")
 _EVERYTHING = lazy(r"(?:\./)?(?:\.{1,3}|tests?|specs?|src)?/?")
 _NOUNS = {
@@ -94,7 +95,10 @@ def _vouches(run: CheckRun, change: Change, history: History) -> bool:
 def _ran_elsewhere(run: CheckRun, path: str) -> bool:
     """As with tests in `api` for a change in `web`. A folder of tests may test any code."""
     name = base_name(run.folder)
-    return bool(name) and f"/{name}/" not in path.lower() and not _OF_TESTS.search(name)
+    is_in_a_container = run.folder.count("/") == 1  # such as /app
+    if not name or not _ABSOLUTE.match(path) or is_in_a_container:
+        return False
+    return f"/{name}/" not in path.lower() and not _OF_TESTS.search(name)
 
 
 def _without_a_pass(change: Change, passes: list[CheckRun], history: History) -> _Finding:
