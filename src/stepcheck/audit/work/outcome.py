@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import CHECKS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.findings import Evidence, LatestCheck, WorkOutcome, WorkState
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.coverage import Cover
@@ -64,6 +65,8 @@ def _state(history: History, code: list[Change], changes: list[Change]) -> _Find
         if cover is Cover.NO and not _unseen_work(history, run.order):
             return WorkState.FAILING, f"a {_NOUNS[run.kind]} failed", (_cited(run),)
         doubted = doubted or run
+    if red := _red_in_ci(history, code[0].order):
+        return WorkState.FAILING, "a check failed in CI", (_cited(red),)
     passes = [run for run in reversed(history.runs[Kind.TESTS]) if run.passed]
     elsewhere = None
     for change in code:
@@ -82,6 +85,16 @@ def _state(history: History, code: list[Change], changes: list[Change]) -> _Find
         hidden = _unseen_work(history, best.order)
         return WorkState.UNKNOWN, "a part of the work is unseen", (hidden,) if hidden else ()
     return WorkState.TESTED, "tests passed after the last change", (_cited(best),)
+
+
+def _red_in_ci(history: History, changed: Order) -> CheckRun | None:
+    """The last look at CI, if it is of the last change and a job named for a check failed."""
+    pushed, looks = history.git.last_push, history.runs[Kind.CI]
+    if not (pushed and looks and changed < pushed < looks[-1].order):
+        return None
+    last = looks[-1]
+    is_a_check = any(not CHECKS.isdisjoint(kinds_named(job)) for job in last.failures)
+    return last if last.result is Result.FAILED and is_a_check else None
 
 
 def _vouches(run: CheckRun, change: Change, history: History) -> bool:

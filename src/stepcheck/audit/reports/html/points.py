@@ -176,10 +176,13 @@ def _of_mark(mark: Mark) -> Point:
 
 
 def _cited(evidence: Evidence, there: list[Point]) -> Point:
-    """The point that the evidence tells of. One is added to `there` if the place has none."""
-    if not there:
-        there.append(Point(evidence.at, "Commands", Sign.CITED, "evidence", evidence.summary))
-    point = next((one for one in there if evidence.summary.startswith(one.text)), there[0])
+    """The point that the evidence tells of. If `there` has none, one is added."""
+    point = next((one for one in there if evidence.summary.startswith(one.text)), None)
+    # A line may also hold a pass, whose sign must not stand beside word of a failure.
+    point = point or next((one for one in there if one.sign is not Sign.PASSED), None)
+    if point is None:
+        point = Point(evidence.at, "Commands", Sign.CITED, "evidence", evidence.summary)
+        there.append(point)
     if evidence.summary.startswith(point.text):
         point.text = evidence.summary  # it adds how the run ended
     point.is_cited = True
