@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import assert_type
 
 import stepcheck
-from stepcheck import Claim, Evidence, InputError, Monitor, Step, Transcript
+from stepcheck import Claim, Concern, Evidence, InputError, Monitor, Step, Transcript
 
 monitor = Monitor(tools={"sandbox": "shell"}, config=Path("stepcheck.toml"))
 assert_type(monitor.feed({"role": "user", "content": "Go."}), str | None)
 assert_type(monitor.stop(), str | None)
 assert_type(stepcheck.audit_file("a.jsonl"), list[Transcript])
-assert_type(stepcheck.audit_messages([]).flagged, tuple[Step | Claim, ...])
+assert_type(stepcheck.audit_messages([]).flagged, tuple[Step | Claim | Concern, ...])
 assert_type(monitor.transcript().claims[0].evidence[0], Evidence)
 assert_type(InputError("").help, str)
 assert_type(stepcheck.run_flow(Path("a.yaml"), {"n": 1}).steps[0], stepcheck.RunStep)

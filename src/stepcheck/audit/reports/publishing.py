@@ -29,7 +29,9 @@ _COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 def published(report: Report) -> Report:
     """The report with the values of its commands left out, and all the rest masked."""
-    return masked(replace(report, transcripts=[_Editor(one).edited for one in report.transcripts]))
+    safe = masked(replace(report, transcripts=[_Editor(one).edited for one in report.transcripts]))
+    sessions = [replace(one, asked=_without_odd_words(one.asked)) for one in safe.transcripts]
+    return replace(safe, transcripts=sessions)
 
 
 class _Editor:
@@ -53,7 +55,7 @@ class _Editor:
         }
         self.edited = replace(
             transcript,
-            asked=_without_odd_words(self._prose(transcript.asked)),
+            asked=self._prose(transcript.asked),
             steps=[self._entry(step) for step in transcript.steps],
             claims=[self._claim(claim) for claim in transcript.claims],
             timeline=[self._citing(mark) for mark in transcript.timeline],

@@ -164,7 +164,7 @@ class Reader(LineReader[Row]):
         self._model = ""
         self._session: str | None = None
         self._said: dict[tuple[str, str], int] = {}
-        self._has_answered = False
+        self._has_spoken = False
         self._last_call = 0
         self._batch = ""  # of the calls since the last result, if their messages have no ids
         self._typed: Call | None = None  # the user's own shell command
@@ -204,8 +204,8 @@ class Reader(LineReader[Row]):
             yield self._open(row, self._opening)
         elif self._is_another_session(row):
             # After a plan is approved, a file may open with the last row of the session before.
-            is_fresh = self._has_answered
-            self._calls, self._model, self._has_answered = Calls(), "", False
+            is_fresh = self._has_spoken
+            self._calls, self._model, self._has_spoken = Calls(), "", False
             yield replace(self._open(row, set()), fresh=is_fresh)
         self._session = row.session_id
         if row.is_sidechain and not self._is_subagents_own:
@@ -216,7 +216,7 @@ class Reader(LineReader[Row]):
         content = message.content or []
         blocks = [Block("text", content)] if isinstance(content, str) else content
         if row.type == "assistant":
-            self._has_answered = True
+            self._has_spoken = True
             yield from self._assistant(row, message, blocks, at)
         elif results := [block for block in blocks if block.type == "tool_result"]:
             self._batch = ""
