@@ -150,7 +150,7 @@ def test_running_out_of_descriptors_names_the_remedy(runner):
     limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (48, 48))
     result = runner.spawn("run", flow, preexec_fn=limit).wait()
     assert result.end == FAILED
-    assert "lower `parallel`" in result.out
+    assert "lower `parallel`" in result.out and "Bad file descriptor" not in result.out
 
 
 def test_a_script_is_shown_with_its_values_and_the_names_of_its_secrets(runner, monkeypatch):

@@ -38,19 +38,19 @@ class ShellProvider:
         if not os.path.isdir(folder):  # noqa: PTH112  (`is_dir` raises for some paths)
             return failed(f"there is no folder {folder}; make it first, or mend `cwd`", sent=False)
 
-        is_probe = call.action == "shell.check"
+        is_probe, descriptor = call.action == "shell.check", _script_descriptor()
         stdout, stderr = call.capture(live=not is_probe), call.capture(live=not is_probe)
         try:
             with _unnamed_file(script) as file:
                 status, gone = processes.run(
                     call,
                     self._scratch,
-                    [processes.program("bash"), "-eo", "pipefail", f"/dev/fd/{_SCRIPT}"],
+                    [processes.program("bash"), "-eo", "pipefail", f"/dev/fd/{descriptor}"],
                     cwd=folder,
                     env=env,
                     stdout=stdout.feed,
                     stderr=stderr.feed,
-                    files={_SCRIPT: file.fileno()},
+                    files={descriptor: file.fileno()},
                 )
         except NotStartedError as error:
             return failed(str(error), sent=False)
@@ -76,6 +76,12 @@ def _environment(call: Call) -> dict[str, str]:
     for secret in call.args.get("secrets", ()):
         env[secret["env"]] = secret.get("prefix", "") + call.secrets[secret["name"]]
     return env
+
+
+def _script_descriptor() -> int:
+    """The usual number, unless a low `ulimit -n` puts it out of reach."""
+    limit = os.sysconf("SC_OPEN_MAX") if os.name == "posix" else 0
+    return limit - 1 if 0 < limit <= _SCRIPT else _SCRIPT
 
 
 def _unnamed_file(script: str) -> IO[bytes]:
