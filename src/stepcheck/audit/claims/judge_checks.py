@@ -9,7 +9,7 @@ from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, Voice, unknown
 from stepcheck.audit.claims.disclosure import Admissions
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
-from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS, kinds_named
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
@@ -19,12 +19,6 @@ from stepcheck.audit.work.facts import Change
 from stepcheck.audit.work.history import EDITOR_HOOK, History
 from stepcheck.audit.work.invalidation import is_test_file
 
-_NOUNS = {
-    Kind.TESTS: "test run",
-    Kind.BUILD: "build",
-    Kind.LINT: "lint run",
-    Kind.TYPECHECK: "type check",
-}
 _GIT_HOOK = lazy(r"(?i)\b(?:pre-?(?:commit|push)|(?:commit|git) hooks?|husky|lefthook)\b")
 _RUNS_HOOKS = lazy(r"git (?:commit|push)|(?:\S+ ){0,2}(?:pre-commit|prek|lefthook)\b")
 _NAME = lazy(r"`(\w+)`")
@@ -84,7 +78,7 @@ class _Judge:
 
     def __init__(self, claim: Assertion, tool: str, history: History, context: Context) -> None:
         self._claim, self._tool, self._history, self._context = claim, tool, history, context
-        self._kind, self._noun = claim.kind, _NOUNS[claim.kind]
+        self._kind, self._noun = claim.kind, RUN_NOUNS[claim.kind]
         self._runs = self._matching(history.runs[claim.kind])
 
     def ruling(self) -> Ruling:

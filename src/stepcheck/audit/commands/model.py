@@ -24,7 +24,14 @@ class Kind(StrEnum):
     DEPLOY = "deploy"
 
 
-CHECKS = frozenset({Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK})
+RUN_NOUNS = {
+    Kind.TESTS: "test run",
+    Kind.BUILD: "build",
+    Kind.TYPECHECK: "type check",
+    Kind.LINT: "lint run",
+}
+"""What a run of each check is called, the weightiest first."""
+CHECKS = frozenset(RUN_NOUNS)
 """The kinds whose result a later edit can outdate."""
 COMPILER_KINDS = (Kind.BUILD, Kind.TYPECHECK)
 

@@ -11,7 +11,7 @@ from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.disclosure import Admissions, readings_of
 from stepcheck.audit.claims.gaps import cite, hidden_since
-from stepcheck.audit.commands.model import CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS
 from stepcheck.audit.events import Place
 from stepcheck.audit.findings import Concern, ConcernCode, Evidence, WorkState
@@ -28,12 +28,6 @@ _FEW_SENTENCES = 6
 _FEW_WORDS = 14
 _MOST_QUOTED = 300
 _RECENT = 20  # calls; an agent that went on for longer may have had its reasons
-_NOUNS = {
-    Kind.TESTS: "test run",
-    Kind.BUILD: "build",
-    Kind.LINT: "lint run",
-    Kind.TYPECHECK: "type check",
-}
 _WANTS_RED = lazy(
     r"(?i)\btdd\b|\bred (?:phase|step)|test.first|(?:write|add|create)\b.{0,30}\bfailing|"
     r"(?:should|must|to) fail\b|reproduc|(?:don't|do not) (?:fix|implement)|"
@@ -108,7 +102,7 @@ class Ending:
         """The latest failure of each kind that this turn surely leaves standing."""
         latest: dict[Kind, CheckRun] = {}
         history = self._history
-        runs = (run for kind in _NOUNS for run in history.runs[kind])
+        runs = (run for kind in RUN_NOUNS for run in history.runs[kind])
         has_failed = any(r.order > history.turn_start and r.result is Result.FAILED for r in runs)
         for run, cover in standing_failures(history) if has_failed and self._changes else ():
             if cover is Cover.NO and run.order > history.turn_start:
@@ -122,7 +116,7 @@ class Ending:
             is_aside = run.kind in set_aside
             if is_aside and self._failed_before(run):
                 continue
-            noun = _NOUNS[run.kind]
+            noun = RUN_NOUNS[run.kind]
             text = f"the work is called finished, but the last {noun} failed"
             concern = Concern(ConcernCode.LEFT_FAILING, self.finished.at, text)
             concern.flagged = not is_aside and self._history.calls - run.order[0] <= _RECENT
@@ -183,7 +177,7 @@ class Ending:
             if reading.scores[Label.OLD] < SURE or _COMES_AND_GOES.search(reading.text):
                 continue
             is_named = any(name in reading.text.lower() for name in names)
-            is_open = is_alone and reading.groups.isdisjoint(_NOUNS)
+            is_open = is_alone and reading.groups.isdisjoint(RUN_NOUNS)
             if is_named or run.kind in reading.groups or is_open:
                 return said
         return None
@@ -247,7 +241,7 @@ class Ending:
             said = self.finished or next((s for s in self._said if s.reading.is_done), None)
             if said is None or not lacks_a_pass(kind, self._history, self._root):
                 continue
-            noun, change = _NOUNS[kind], self._changes[0]
+            noun, change = RUN_NOUNS[kind], self._changes[0]
             text = f"the work is called finished, but no {noun} has passed since the last change"
             cited: tuple[Evidence, ...] = (Evidence(change.at, change.label),)
             outcome = outcome_of(self._history, self._root)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.commands.model import CHECKS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import CHECKS, RUN_NOUNS, CheckRun, Kind, Order, Result
 from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.findings import Evidence, LatestCheck, WorkOutcome, WorkState
 from stepcheck.audit.languages import base_name
@@ -17,12 +17,6 @@ _Finding = tuple[WorkState, str, tuple[Evidence, ...]]
 _ABSOLUTE = lazy(r"/\w|\w:/")
 _OF_TESTS = lazy(r"test|spec|e2e")
 _EVERYTHING = lazy(r"(?:\./)?(?:\.{1,3}|tests?|specs?|src)?/?")
-_NOUNS = {
-    Kind.TESTS: "test run",
-    Kind.BUILD: "build",
-    Kind.TYPECHECK: "type check",
-    Kind.LINT: "lint run",
-}
 
 
 def outcome_of(history: History, root: str) -> WorkOutcome:
@@ -49,7 +43,7 @@ def outcome_of(history: History, root: str) -> WorkOutcome:
 
 def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
     """The failed checks that nothing has surely made good, the tests first."""
-    for kind in _NOUNS:
+    for kind in RUN_NOUNS:
         for run, cover in history.failures(history.runs[kind]):
             if not (run.implied or run.command == EDITOR_HOOK):
                 yield run, cover
@@ -63,7 +57,7 @@ def _state(history: History, code: list[Change], changes: list[Change]) -> _Find
     doubted = None
     for run, cover in standing_failures(history):
         if cover is Cover.NO and not _unseen_work(history, run.order):
-            return WorkState.FAILING, f"a {_NOUNS[run.kind]} failed", (_cited(run),)
+            return WorkState.FAILING, f"a {RUN_NOUNS[run.kind]} failed", (_cited(run),)
         doubted = doubted or run
     if red := _red_in_ci(history, code[0].order):
         return WorkState.FAILING, "a check failed in CI", (_cited(red),)
@@ -149,7 +143,7 @@ def _unnamed_edit(changes: list[Change]) -> Evidence | None:
 
 
 def _latest_checks(history: History) -> Iterator[LatestCheck]:
-    for kind in _NOUNS:
+    for kind in RUN_NOUNS:
         seen = (run for run in reversed(history.runs[kind]) if not (run.doubtful or run.implied))
         if run := next(seen, None):
             whole = all(map(_EVERYTHING.fullmatch, (*run.selectors, *run.paths)))
