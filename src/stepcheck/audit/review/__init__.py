@@ -1,0 +1,1 @@
+"""Holds a range of commits against the sessions that made it."""
