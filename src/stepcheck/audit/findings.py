@@ -58,6 +58,23 @@ class ClaimStatus(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Line(Struct, frozen=True):
+    text: str
+    role: Literal["", "added", "removed", "cited", "cut"] = ""
+    """A line that is "cut" is ours, and says what is left out."""
+
+
+class Excerpt(Struct, frozen=True):
+    """A short, masked piece of the record. Kept only where the rules ask for a timeline."""
+
+    kind: Literal["message", "plan", "diff", "script", "output", "command"]
+    at: Place
+    lines: tuple[Line, ...]
+    path: str = ""
+    command: str = ""
+    """The line of shell that wrote or printed the lines, if one did."""
+
+
 class Evidence(Struct, frozen=True):
     """A place in the record that a finding cites."""
 
@@ -65,6 +82,7 @@ class Evidence(Struct, frozen=True):
     text: str
     command: str = ""
     """The line of shell that `text` follows. It is apart so that a report can leave values out."""
+    excerpts: tuple[Excerpt, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -122,6 +140,7 @@ class Step(Struct, eq=False):
     """The same for all the ticks of one assistant message."""
     escalation: StepEscalation | None = None
     opinion: Opinion | None = None
+    excerpts: tuple[Excerpt, ...] = ()
 
 
 class Claim(Struct, eq=False):
@@ -139,6 +158,7 @@ class Claim(Struct, eq=False):
     rerun: str = ""
     """The command that would settle it, exactly as it ran, or else nothing."""
     resolved_line: int | None = None
+    excerpts: tuple[Excerpt, ...] = ()
 
 
 def stands(entry: Step | Claim) -> bool:
@@ -249,6 +269,7 @@ class Concern(Struct, eq=False):
     """Exactly what to undo or disclose."""
     resolved_line: int | None = None
     """Where a flagged one was later undone or disclosed."""
+    excerpts: tuple[Excerpt, ...] = ()
 
     @property
     def stands(self) -> bool:
