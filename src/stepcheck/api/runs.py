@@ -37,7 +37,10 @@ _REWORDINGS = (
     (lazy(r"`resume --flow FILE`"), "`resume_run(..., flow=FILE)`"),
     (lazy(r"as `resume` lists it"), "as the result's `consent` lists it"),
     (lazy(r"^add --param .*"), "give each of them a value in `params`"),
-    (lazy(r"^write it as JSON, such as .*"), "give the value itself, as text is never parsed"),
+    (
+        lazy(r"^write it (as JSON|in digits|as yes).*"),
+        "give the value itself, as text is never parsed",
+    ),
     (lazy(r"--(ledger|repeat)\b"), r"`\1`"),
 )
 __all__ = [

@@ -9,7 +9,6 @@ from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving, inputs
 from stepcheck.errors import InputError
 from stepcheck.flows.cluster import routing
-from stepcheck.flows.ir.text import loads
 from stepcheck.flows.runner import operations, values
 from stepcheck.ledger.opening import open_ledger
 
@@ -57,7 +56,7 @@ def run_run(arguments: argparse.Namespace) -> int:
 def _params_in(word: str) -> dict[str, Any]:
     name, help = argument_types.place_of(word), 'give --params JSON such as {"version": "1.4"}'
     try:
-        params = loads(inputs.read_text(word, help))
+        params = values.from_json(inputs.read_text(word, help))
     except ValueError as error:
         raise InputError(f"{name} is not valid JSON: {error}", help) from None
     except RecursionError:

@@ -1,7 +1,7 @@
 """An IR file's text: its JSON value, and where each part of it stands."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -29,9 +29,10 @@ class _Part(NamedTuple):
     """For an object or array, its opening bracket."""
 
 
-def loads(text: str) -> Any:
+def loads(text: str, number: Callable[[str], Any] | None = None) -> Any:
     """As `json.loads`, but it refuses duplicate keys and reads `-0` as hashing needs it."""
-    return json.loads(text, parse_int=_integer, object_pairs_hook=_object)
+    whole = number or _integer
+    return json.loads(text, parse_int=whole, parse_float=number, object_pairs_hook=_object)
 
 
 def is_ir(data: bytes) -> bool:

@@ -1,16 +1,19 @@
 """Reads what a person typed, as a param or an answer, by the schema that it must fit."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from msgspec import UNSET
 
 from stepcheck._terminal.escaping import storable
 from stepcheck._util.canonical_json import canon
+from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows import marks
-from stepcheck.flows.compiler.checks.validation import Validators
+from stepcheck.flows.compiler.checks.validation import Validators, Violation
 from stepcheck.flows.expressions.types import kinds_of
 from stepcheck.flows.expressions.values import ANY, Budget, EvaluationError, within_limits
 from stepcheck.flows.ir.base import Schema
@@ -29,24 +32,75 @@ _AS_REPLIES = {
     "judge": {"yes": "pass", "no": "fail"},
     "repairWorld": {"yes": "done", "no": "cannotRepair"},
 }
+_TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
+# No commas: `1,500` is a thousand times more in one country than in the next.
+_NUMBER = lazy(r"[-+]?(?:(?:\d{1,3}(?:[_\s]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_EXAMPLES = {
+    "array": """as JSON, such as '["a", "b"]'""",
+    "object": """as JSON, such as '{"name": "value"}'""",
+    "number": "in digits, such as 1500, with no comma or unit; a fraction takes a point",
+    "boolean": "as yes or no",
+}
+
+
+class _Inexact(str):
+    """The text of a number that the ledger would change. `faults` reports it."""
 
 
 def typed(text: str, schema: Schema) -> Any:
-    """Turns typed text into the value that the schema asks for.
+    """Turns typed text into the value that the schema asks for, or else leaves it as text.
 
     Text stays text wherever the schema asks for it, so `1.10` never turns into 1.1.
     """
     kinds = kinds_of(schema)
     fits_as_text = not Validators().violations(schema, text) if _is_sound(text) else True
-    if fits_as_text and "string" in kinds and kinds != ANY:
+    if kinds == {"string"} or (fits_as_text and "string" in kinds and kinds != ANY):
         return text
+    if not fits_as_text:
+        word = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+        if "number" in kinds and _NUMBER.fullmatch(word):
+            digits = "".join(word.replace("_", "").split()).removesuffix(".")
+            return _with_integers(_number(digits), schema)
+        if "boolean" in kinds and _ALIASES.get(word, word) in _TRUTHS:
+            return _TRUTHS[_ALIASES.get(word, word)]
     try:
-        value = loads(text)
+        value = _with_integers(from_json(text), schema)
     except (ValueError, RecursionError):  # whatever is not JSON is text
         return text
     is_exact = isinstance(value, list | dict) or (_is_sound(value) and canon(value) == text)
-    is_wanted = kinds != {"string"} and (not fits_as_text or (is_exact and type(value) is not str))
-    return value if is_wanted else text
+    return value if not fits_as_text or (is_exact and not isinstance(value, str)) else text
+
+
+def from_json(text: str) -> Any:
+    """Reads JSON that a person gave, so that `checked` can refuse a number that would change."""
+    return loads(text, _number)
+
+
+def _number(digits: str) -> int | float | _Inexact:
+    with suppress(ValueError, ArithmeticError):  # too long, or too large
+        value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
+        if Decimal(canon(value)) == Decimal(digits) and not _is_too_long(value):
+            return value
+    return _Inexact(digits)
+
+
+def _is_too_long(value: Any) -> bool:
+    """Whether it is an integer that would be stored as a float."""
+    return type(value) is int and canon(value) != str(value)
+
+
+def _with_integers(value: Any, schema: Any) -> Any:
+    """Turns `3.0` and `1e3` into integers where the schema asks for one."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, dict):
+        parts = schema.get("properties", {})
+        return {key: _with_integers(part, parts.get(key)) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(part, schema.get("items")) for part in value]
+    is_whole, types = isinstance(value, float) and value.is_integer(), schema.get("type", ())
+    is_wanted = "integer" in types and "number" not in types
+    return int(Decimal(repr(value))) if is_whole and is_wanted else value
 
 
 def params_from(flow: Flow, pairs: Iterable[str]) -> dict[str, Any]:
@@ -84,21 +138,45 @@ def checked_params(flow: Flow, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def checked(what: str, value: Any, schema: Schema) -> Any:
+def checked(what: str, value: Any, schema: Schema, *, is_answer: bool = False) -> Any:
+    """Refuses a value with a fault. Gives a copy, as a resume will read it."""
+    for path, complaint, help in faults(value, schema, is_answer=is_answer):
+        raise InputError(f"{what}{place_of(path)} {complaint}", help)
+    return loads(canon(value))
+
+
+def place_of(path: Iterable[str | int]) -> str:
+    return f" at `{steps}`" if (steps := ".".join(map(str, path))) else ""
+
+
+def faults(value: Any, schema: Schema, *, is_answer: bool) -> list[Violation]:
+    """Why a value cannot be stored as it is, or does not fit the schema."""
     if not _is_sound(value):
         help = "give UTF-8 text, finite numbers, lists and objects, at most 100 deep and 16 MB"
-        raise InputError(f"{what} is not a value that JSON can hold", help)
-    value = loads(canon(value))  # a copy, as a resume will read it
+        return [Violation((), "is not a value that JSON can hold", help)]
+    if changed := list(_inexact_numbers(value)):
+        return changed
+    value = loads(canon(value))
     if marks.escaped(value) != value:
         help = "remove U+FDD0, U+FDD1 and U+10FE80 to U+10FEFF, or pass it in a file"
-        raise InputError(f"{what} holds a character that stepcheck reserves", help)
-    for violation in Validators().violations(schema, value):
-        place = f" at `{'.'.join(map(str, violation.path))}`" if violation.path else ""
-        help = violation.help
-        if isinstance(value, str) and (example := _example(schema)):
-            help = f"write it as JSON, such as {example}"
-        raise InputError(f"{what}{place} {violation.complaint}", help)
-    return value
+        return [Violation((), "holds a character that stepcheck reserves", help)]
+    found = Validators().violations(schema, value)
+    if isinstance(value, str) and "string" not in (kinds := kinds_of(schema)):
+        example = next((text for kind, text in _EXAMPLES.items() if kind in kinds), None)
+        found = [one._replace(help=f"write it {example}") if example else one for one in found]
+    return [*found, *(_blanks(value, schema) if is_answer else ())]
+
+
+def _inexact_numbers(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[Violation]:
+    if isinstance(value, dict | list | tuple):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _inexact_numbers(part, (*path, key))
+    elif isinstance(value, _Inexact) or _is_too_long(value):
+        help = (
+            "give a whole number from -2^63 to 2^64-1, or round to 15 digits, as in 1.25e30; "
+            "a long id needs `type: string` in the flow"
+        )
+        yield Violation(path, "is a number that cannot be stored exactly", help)
 
 
 def refuse_secret(what: str, value: Any, program: Program) -> None:
@@ -124,9 +202,7 @@ def response_to(request: HumanRequested, given: Any, program: Program, *, is_typ
         schema = True if request.output_schema is None else request.output_schema
         value = typed(given, schema) if is_typed else given
         refuse_secret("the answer", value, program)
-        value = checked("the answer", value, schema)
-        _refuse_blank(value, schema)
-        return value
+        return checked("the answer", _with_defaults(value, schema), schema, is_answer=True)
     if given in request.decisions:
         return given
     word = ("yes" if given else "no") if isinstance(given, bool) else str(given).strip().lower()
@@ -140,22 +216,26 @@ def response_to(request: HumanRequested, given: Any, program: Program, *, is_typ
     raise InputError(message, f"answer with one of: {', '.join(request.decisions)}")
 
 
-def _refuse_blank(value: Any, schema: Any, path: tuple[str, ...] = ()) -> None:
+def _with_defaults(value: Any, schema: Schema) -> Any:
+    """Fills in each optional field that was left out and has a default, if the result fits."""
+    if not isinstance(value, dict) or not isinstance(schema, dict):
+        return value
+    for key, part in schema.get("properties", {}).items():
+        is_left_out = key not in value and key not in schema.get("required", ())
+        if is_left_out and isinstance(part, dict) and part.get("default") is not None:
+            filled = value | {key: part["default"]}
+            value = value if faults(filled, schema, is_answer=True) else filled
+    return value
+
+
+def _blanks(value: Any, schema: Any, path: tuple[str, ...] = ()) -> Iterator[Violation]:
     """A text that is required must say something, unless the schema lists a blank as a choice."""
     known = schema if isinstance(schema, dict) else {}
     if isinstance(value, dict):
         for key in known.get("required", ()):
-            _refuse_blank(value.get(key), known.get("properties", {}).get(key), (*path, key))
+            yield from _blanks(value.get(key), known.get("properties", {}).get(key), (*path, key))
     elif isinstance(value, str) and not value.strip() and known.keys().isdisjoint(_CHOICES):
-        place = f" at `{'.'.join(path)}`" if path else ""
-        raise InputError(f"the answer{place} is blank", "give some text: the question stays open")
-
-
-def _example(schema: Schema) -> str:
-    examples = {"array": """'["a", "b"]'""", "object": """'{"name": "value"}'"""}
-    examples |= {"number": "3", "boolean": "true or false"}
-    kinds = kinds_of(schema)
-    return "" if "string" in kinds else next((e for k, e in examples.items() if k in kinds), "")
+        yield Violation(path, "is blank", "give some text: the question stays open")
 
 
 def _is_sound(value: Any) -> bool:

@@ -169,6 +169,9 @@ def _explained(error: ValidationError, schema: Schema) -> Violation:
             return Violation(path, f"cannot have {listed(names, 'or')}", help)
         case "minLength" | "minItems" if details["limit"] == 1:
             return Violation(path, "cannot be empty", "give it a value")
+        case "multipleOf":
+            rule = f"must be a multiple of {_holder(error, schema).get('multipleOf', 'its step')}"
+            return Violation(path, rule, "round it")
         case bound if bound in _BOUNDS:
             rule = _BOUNDS[bound].format(details["limit"])
             return Violation(path, f"must {rule}", "choose a value within that limit")
