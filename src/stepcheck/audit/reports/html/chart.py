@@ -1,62 +1,118 @@
-"""A transcript at a glance: a few lanes, with a thread from each flag to its evidence."""
+"""A transcript at a glance: a few lanes, with a thread from each flag to its evidence.
 
+A short one has a sign for each point. A long one has bars that count them, since signs would
+overlap, and to choose among them would misstate how often runs passed.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import cycle, pairwise
-from typing import get_args
+from itertools import cycle, groupby, pairwise
+from math import ceil
+from typing import NamedTuple, get_args
 
 from stepcheck.audit.findings import Transcript
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.html.page import escaped
 from stepcheck.audit.reports.html.points import Lane, Point, Sign
 
-_LANE_HEIGHT = 30
-_COLUMNS = 60
+_ROW_HEIGHT, _BAR_HEIGHT = 30, 22
+_MOST_SIGNS, _MOST_COLUMNS = 25, 40  # side by side, on a phone
 _MOST_THREADED = 40
 _SHIFTS = (0, -4, 4)  # keep the threads of neighbouring flags apart
 _CAPTION_ROWS, _CAPTION_HEIGHT = 3, 16
 _CAPTION_WIDTH = 0.4  # of the chart, on a phone
+_RUN_ROWS = {Sign.PASSED: "Runs passed", Sign.FAILED: "Runs failed", Sign.UNKNOWN: "Runs unknown"}
+_OTHER_ERRORS = "Other errors"
+
+
+class _Row(NamedTuple):
+    label: str
+    points: list[Point]
+    has_bars: bool = False
 
 
 def chart(points: list[Point], transcript: Transcript, listed: set[Point]) -> str:
     """Points are spaced evenly, in order. Only those in `listed` can be linked to."""
     count = len(points)
-    used = {point.lane for point in points}
-    names = (lane for lane in get_args(Lane) if lane in used)
-    lanes = {lane: 16 + _LANE_HEIGHT * number for number, lane in enumerate(names)}
     threaded = [point for point in points if point.is_flag][-_MOST_THREADED:]
-    captions = list(_captions(threaded, count))
-    height = _bottom(lanes) + _CAPTION_HEIGHT * max((row + 1 for row, _ in captions), default=0)
-    parts = [f'<line class="lane" x2="100%" y1="{y}" y2="{y}"/>' for y in lanes.values()]
-    parts += [_threads(flag, count, shift, lanes) for flag, shift in zip(threaded, cycle(_SHIFTS))]
+    rows = {16 + _ROW_HEIGHT * n: row for n, row in enumerate(_rows(points, threaded))}
+    signs = {point: y for y, row in rows.items() if not row.has_bars for point in row.points}
+    bars = {y + _BAR_HEIGHT // 2: row.points for y, row in rows.items() if row.has_bars}
+    bottom, captions = _ROW_HEIGHT * len(rows) + 2, list(_captions(threaded, count))
+    height = bottom + _CAPTION_HEIGHT * max((row + 1 for row, _ in captions), default=0)
+    parts = [f'<line class="lane" x2="100%" y1="{y}" y2="{y}"/>' for y in bars or rows]
+    parts += _bars(bars, count, transcript, listed)
     parts += [
-        _sign(point, count, lanes[point.lane], transcript, point in listed)
-        for point in _drawn(points, threaded)
+        _threads(flag, count, shift, signs, bottom) for flag, shift in zip(threaded, cycle(_SHIFTS))
     ]
-    parts += [_caption(flag, row, count, _bottom(lanes)) for row, flag in captions]
-    labels = "".join(f"<span>{lane}</span>" for lane in lanes)
+    parts += [  # flags come last, to lie on top
+        _sign(point, count, signs[point], transcript, point in listed)
+        for point in sorted(signs, key=lambda point: (point.is_flag, point.index))
+    ]
+    parts += [_caption(flag, row, count, bottom) for row, flag in captions]
+    labels = "".join(f"<span>{row.label}</span>" for row in rows.values())
     first, last = (account.position(points[end].at.line, transcript) for end in (0, -1))
     return (
-        f'<div class="chart"><div class="lanes" aria-hidden="true">{labels}</div>'
+        f'<div class="chart{" counted" * bool(bars)}"><div class="lanes">{labels}</div>'
         f'<svg height="{height}" role="group" aria-label="Timeline at a glance">{"".join(parts)}'
         f'</svg><div class="axis"><span>{first}</span><span>{last}</span></div></div>'
     )
 
 
-def _bottom(lanes: dict[Lane, int]) -> int:
-    return _LANE_HEIGHT * len(lanes) + 2
-
-
-def _drawn(points: list[Point], threaded: list[Point]) -> list[Point]:
-    """Of those that share a spot, the weightiest. Flags come last, to lie on top, in order."""
-    spots: dict[tuple[Lane, int], Point] = {}
+def _rows(points: list[Point], threaded: list[Point]) -> Iterator[_Row]:
+    """Beneath a row of bars come the signs of those of its points that a thread joins."""
+    if len(points) <= _MOST_SIGNS:
+        for lane in get_args(Lane):
+            if own := [point for point in points if point.lane == lane]:
+                yield _Row(lane, own)
+        return
+    ends = {end for flag in threaded for end in (*flag.evidence, flag)}
+    names = ("Edits", *_RUN_ROWS.values(), _OTHER_ERRORS, *get_args(Lane), "Gaps")
+    counted: dict[str, list[Point]] = {name: [] for name in names}
     for point in points:
-        if point.sign is not Sign.CITED:
-            spot = point.lane, point.index * _COLUMNS // len(points)
-            if spot not in spots or point.sign.weight >= spots[spot].sign.weight:
-                spots[spot] = point
-    ends = [end for flag in threaded for end in (*flag.evidence, flag)]
-    drawn = dict.fromkeys([*spots.values(), *ends])
-    return sorted(drawn, key=lambda point: (point.is_flag, point.index))
+        counted[_row_name(point)].append(point)
+    for name, own in counted.items():
+        if own and name != "Commands":  # those that are only evidence
+            yield _Row(f"{name} <b>{len(own):,}</b>", own, has_bars=True)
+        if joined := [point for point in own if point in ends]:
+            yield _Row(f"<i>{'flagged' if joined[0].is_flag else 'evidence'}</i>", joined)
+
+
+def _row_name(point: Point) -> str:
+    """A call that is no run is marked only if it went wrong, so it is counted apart from runs."""
+    if point.lane != "Commands":
+        return "Gaps" if point.label == "gap" else point.lane
+    if point.label.startswith("call "):
+        return _OTHER_ERRORS
+    return _RUN_ROWS.get(point.sign, point.lane)
+
+
+def _bars(
+    rows: dict[int, list[Point]], count: int, transcript: Transcript, listed: set[Point]
+) -> Iterator[str]:
+    """Bars as tall as their counts, on each row's base line. The rows of a lane share a scale."""
+    span = ceil(count / _MOST_COLUMNS)
+    columns: defaultdict[tuple[int, int], list[Point]] = defaultdict(list)
+    for base, points in rows.items():
+        for point in points:
+            columns[base, point.index // span * span].append(point)
+    most: Counter[Lane] = Counter()
+    for column in columns.values():
+        most[column[0].lane] = max(most[column[0].lane], len(column), 3)
+    for (base, start), column in columns.items():
+        top, width = float(base), min(span, count - start) / count
+        column.sort(key=lambda point: point.sign.weight)
+        for sign, group in groupby(column, lambda point: point.sign):
+            alike = list(group)
+            height = max(_BAR_HEIGHT * len(alike) / most[alike[0].lane], 1)  # one must still show
+            top -= height
+            where = account.position(alike[0].at.line, transcript)
+            drawing = (
+                f"<title>{len(alike):,} × {sign.meaning}, from {where}</title>"
+                f'<rect class="bar" x="{start / count + width * 0.1:.2%}" '
+                f'width="{width * 0.8:.2%}" y="{top:.2f}" height="{height:.2f}"/>'
+            )
+            yield _linked(drawing, alike[0], alike[0] in listed)
 
 
 def _share(point: Point, count: int) -> float:
@@ -73,22 +129,26 @@ def _sign(point: Point, count: int, y: int, transcript: Transcript, is_listed: b
     drawing = title + point.sign.at(_x(point, count), str(y))
     if point.is_flag or point.is_note:
         return f'<a class="{point.sign.tone}" href="#{point.anchor}-why">{drawing}</a>'
+    return _linked(drawing, point, is_listed)
+
+
+def _linked(drawing: str, point: Point, is_listed: bool) -> str:
     if is_listed:  # the keyboard reaches it in the list
         return f'<a class="{point.sign.tone}" href="#{point.anchor}" tabindex="-1">{drawing}</a>'
     return f'<g class="{point.sign.tone}">{drawing}</g>'
 
 
-def _threads(flag: Point, count: int, shift: int, lanes: dict[Lane, int]) -> str:
-    x, y = _x(flag, count), lanes[flag.lane]
+def _threads(flag: Point, count: int, shift: int, ys: dict[Point, int], bottom: int) -> str:
+    x, y = _x(flag, count), ys[flag]
     pieces: dict[str, None] = {}  # where threads share a piece, it is drawn once
     for end in flag.evidence:
         # It runs between the lanes, since a sign that it crossed would seem to be evidence.
-        start, top = _x(end, count), lanes[end.lane]
-        between = top + _LANE_HEIGHT // 2 * (1 if top <= y else -1) + shift
+        start, top = _x(end, count), ys[end]
+        between = top + _ROW_HEIGHT // 2 * (1 if top <= y else -1) + shift
         for (x1, y1), (x2, y2) in pairwise([(start, top), (start, between), (x, between), (x, y)]):
             pieces[f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>'] = None
     lines = "".join(pieces)
-    beam = f'<line class="beam" x1="{x}" x2="{x}" y2="{_bottom(lanes)}"/>'
+    beam = f'<line class="beam" x1="{x}" x2="{x}" y2="{bottom}"/>'
     return f'<g class="threads {flag.sign.tone}">{beam}{lines}</g>'
 
 
