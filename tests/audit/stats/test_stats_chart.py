@@ -1,12 +1,13 @@
 """The chart of `stepcheck stats`, in Chromium."""
 
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from conftest import need
-from support import GREEN, cli
+from support import GREEN, Session, cli
 from test_stats import MARKUP, PASS, false_claim, save
 
 
@@ -32,9 +33,24 @@ def test_the_chart_draws_its_figures_offline_in_light_and_dark():
                 page.locator(part).first.bounding_box() for part in (".rates svg", ".rates circle")
             )
             share = (dot["x"] + dot["width"] / 2 - axis["x"]) / axis["width"]
-            assert share == pytest.approx(4 / 7, abs=0.01)
+            end = int(page.locator(".rates .axis i").nth(2).inner_text().rstrip("%")) / 100
+            assert share * end == pytest.approx(4 / 7, abs=0.01)
             tested = page.locator(".shares td[data-measure=tested]")
             assert tested.inner_text().startswith("75.0%")
             assert page.evaluate("document.documentElement.scrollWidth") == 400
             backgrounds.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert (set(requests), complaints, len(set(backgrounds))) == ({address}, [], 2)
+
+
+def test_the_axis_fits_low_rates_and_an_arrow_ends_a_range_beyond_it():
+    session = false_claim()
+    for _ in range(99):
+        session.user("Again.").bash("pytest", GREEN).say(PASS)
+    save(session, "many", "a-model")
+    save(Session().bash("pytest", GREEN).say(PASS), "one", "b-model")
+    page = cli("stats", "logs", "--by", "model", "--format", "html").out
+    many, one = re.findall(r'<td class="plot bad".*?</td>', page)
+    for plot in (many, one):
+        assert re.findall(r"<i>(.*?)</i>", plot) == ["0", "5", "10%"]
+    assert 'cx="10.00%"' in many and "<path" not in many  # 1 in 100, on an axis to 10%
+    assert 'width="100.00%"' in one and "<path" in one

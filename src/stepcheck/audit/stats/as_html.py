@@ -1,6 +1,6 @@
 """Rates as a chart: a table in which each rate is a dot on its interval."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from stepcheck.audit.reports.html.page import escaped, page
@@ -23,7 +23,8 @@ _SESSION_TONES = dict(
 )
 _TONES = {"flagged": "bad", "unverifiable": "info"}
 _GRID = "".join(f'<line x1="{x}%" x2="{x}%" y2="100%"/>' for x in range(0, 101, 25))
-_AXIS = '<th class="plot" aria-hidden="true"><span><i>0</i><i>50</i><i>100%</i></span></th>'
+_AXIS_ENDS = (0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)  # each has round quarters
+_WIDEST_FITTED = 0.15
 
 
 def render(stats: Stats) -> str:
@@ -37,7 +38,8 @@ def render(stats: Stats) -> str:
 {_sessions(stats)}
 <h2>Flagged and unknown claims and ticks</h2>
 <ul class="tiles">{tiles}</ul>
-<p class="muted">A dot is a rate, and its bar is the range. {" ".join(method(stats))}</p>
+<p class="muted">A dot is a rate, and its bar is the range. Each column has its own axis,
+and an arrow ends a range that goes beyond it. {" ".join(method(stats))}</p>
 {sections}
 {notes}"""
     return page(_TITLE, body, styles=["stats.css"])
@@ -67,6 +69,7 @@ def _sessions(stats: Stats) -> str:
 
 def _shares(by: By, rows: list[SessionRow], names: Sequence[str]) -> str:
     base = SHARE_OF[names[0]]
+    ends = {name: _axis_end(row.share(name) for row in rows) for name in names}
     headings = "".join(
         f'<th scope="col" class="{_SESSION_TONES[name]}">{HEADINGS[name].capitalize()}</th>'
         for name in names
@@ -74,7 +77,7 @@ def _shares(by: By, rows: list[SessionRow], names: Sequence[str]) -> str:
     body = "".join(
         f'<tr><th scope="row">{_name(row.group)}</th>'
         f'<td class="number" data-measure="{HEADINGS[base]}">{getattr(row, base)}</td>'
-        f"{''.join(_share(row, name) for name in names)}</tr>\n"
+        f"{''.join(_share(row, name, ends[name]) for name in names)}</tr>\n"
         for row in rows
     )
     return (
@@ -84,12 +87,12 @@ def _shares(by: By, rows: list[SessionRow], names: Sequence[str]) -> str:
     )
 
 
-def _share(row: SessionRow, name: str) -> str:
+def _share(row: SessionRow, name: str, end: float) -> str:
     shown = "–"
     if rate := row.share(name):
         shown = (
             f"<b>{escaped(rate.percent)}</b> <small>({rate.interval})</small>"
-            f'<div class="plot" aria-hidden="true">{_plot(rate)}</div>'
+            f'<div class="plot" aria-hidden="true">{_plot(rate, end)}</div>'
         )
     return f'<td class="{_SESSION_TONES[name]}" data-measure="{HEADINGS[name]}">{shown}</td>'
 
@@ -124,18 +127,22 @@ def _section(by: By, rows: list[Row], total: str) -> str:
 
 
 def _table(subject: str, rows: list[Row], total: str) -> str:
+    ends = {
+        name: _axis_end(wilson(getattr(row, name), row.total) for row in rows) for name in _TONES
+    }
     measures = "".join(
-        f'<th scope="col" class="figure {tone}">{HEADINGS[name].capitalize()}</th>{_AXIS}'
+        f'<th scope="col" class="figure {tone}">{HEADINGS[name].capitalize()}</th>'
+        '<th class="plot" aria-hidden="true"></th>'
         for name, tone in _TONES.items()
     )
     return (
         f'<table class="rates"><thead><tr><th scope="col">{subject.capitalize()}</th>'
         f'<th scope="col" class="number">{total.capitalize()}</th>{measures}</tr></thead>'
-        f"<tbody>{''.join(map(_row, rows))}</tbody></table>"
+        f"<tbody>{''.join(_row(row, ends) for row in rows)}</tbody></table>"
     )
 
 
-def _row(row: Row) -> str:
+def _row(row: Row, ends: dict[str, float]) -> str:
     cells = [f'<th scope="row">{_name(row.group)}</th><td class="number">{row.total}</td>']
     for measure, tone in _TONES.items():
         count = getattr(row, measure)
@@ -143,13 +150,30 @@ def _row(row: Row) -> str:
             cells.append(
                 f'<td class="figure" data-measure="{measure}"><b>{escaped(rate.percent)}</b> '
                 f"<small>{count} ({rate.interval}%)</small></td>"
-                f'<td class="plot {tone}" aria-hidden="true">{_plot(rate)}</td>'
+                f'<td class="plot {tone}" aria-hidden="true">{_plot(rate, ends[measure])}</td>'
             )
     return f"<tr>{''.join(cells)}</tr>\n"
 
 
-def _plot(rate: Rate) -> str:
+def _axis_end(rates: Iterable[Rate | None]) -> float:
+    """The least round share that holds every rate, and every range that tells something.
+
+    A group of two has a range of most of the scale, which would press all the others against 0.
+    """
+    found = [rate for rate in rates if rate]
+    narrow = [rate.high for rate in found if rate.high - rate.low <= _WIDEST_FITTED]
+    highs = narrow or [rate.high for rate in found]
+    most = max([*highs, *(rate.rate for rate in found)], default=1)
+    return next(end for end in _AXIS_ENDS if end >= most)
+
+
+def _plot(rate: Rate, end: float) -> str:
+    """A dot on its range, above the axis. An arrow ends a range that goes on beyond the axis."""
+    low, high = rate.low / end, min(rate.high / end, 1)
+    arrow = '<svg x="100%"><path d="M0 4l7 7l-7 7z"/></svg>' * (rate.high > end)
     return (
-        f'<svg>{_GRID}<rect x="{rate.low:.2%}" width="{rate.high - rate.low:.2%}" '
-        f'y="7" height="8" rx="4"/><circle cx="{rate.rate:.2%}" cy="11" r="4.5"/></svg>'
+        f'<svg>{_GRID}<rect x="{low:.2%}" width="{high - low:.2%}" y="7" height="8" '
+        f'rx="{0 if arrow else 4}"/>{arrow}'
+        f'<circle cx="{rate.rate / end:.2%}" cy="11" r="4.5"/></svg>'
+        f'<span class="axis"><i>0</i><i>{end * 50:g}</i><i>{end:.0%}</i></span>'
     )
