@@ -205,6 +205,19 @@ def encode_audit(transcript: Transcript) -> bytes:
     return msgspec.json.encode(StoredAudit(transcript))
 
 
+def decode_audit(content: bytes) -> Transcript | None:
+    """None if the content is no stored audit, as another provider's evidence of that name is."""
+    try:
+        fields = msgspec.json.decode(content)["transcript"]
+        if "outcome" not in fields:  # version 0.1 worked out none, and named a field otherwise
+            fields["outcome"] = {"state": "unknown", "why": "this audit did not look at the state"}
+            for entry in (*fields["steps"], *fields["claims"]):
+                entry["evidence"] = [one | {"text": one["summary"]} for one in entry["evidence"]]
+        return msgspec.convert(fields, Transcript)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+
+
 _FIRST_LINES = 400
 
 
