@@ -167,6 +167,13 @@ def test_of_two_racing_answers_one_is_recorded(runner, do, asked):
     assert [one["answer"] for one in do("show", "i1").exchanges] == [won.next_action]
 
 
+def test_the_same_answer_twice_succeeds_and_is_recorded_once(runner, do, asked):
+    racers = [runner.spawn("answer", "q1", "one") for _ in range(2)]
+    assert [racer.wait().exit for racer in racers] == [0, 0]
+    assert do("answer", "q1", " one ").exit == 0
+    assert [one["answer"] for one in do("show", "i1").exchanges] == ["one"]
+
+
 def test_an_answer_that_loses_between_reading_and_writing_is_refused(do, asked, monkeypatch):
     def overtaken():
         monkeypatch.setattr("stepcheck.items.journal.now_ms", lambda: 1)

@@ -110,6 +110,7 @@ def captured(ledger: Ledger) -> list[str]:
 
 
 def answer(ledger: Ledger, question_id: str, text: str) -> Item:
+    """Records the answer. The one that the question already has is accepted, and adds nothing."""
     refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
         raise InputError(f"there is no question `{question_id}`", "`stepcheck todo` lists them")
@@ -119,6 +120,8 @@ def answer(ledger: Ledger, question_id: str, text: str) -> Item:
         question = next(one for one in item.questions if one.id == question_id)
         if question.is_open:
             return [event]
+        if question.answer == event.answer:
+            return []
         cause = "was already answered" if question.answer else "is no longer being asked"
         help = f"`stepcheck show {item.id}` shows where the item stands"
         raise InputError(f"question {question_id} {cause}", help)

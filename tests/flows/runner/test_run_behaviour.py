@@ -233,7 +233,10 @@ def test_only_the_first_valid_answer_counts_and_it_runs_nothing(runner):
     assert runner.answer({"id": "q999"}, "1").is_refusal("q999")
     assert (runner.answer(question, "2").exit, effects()) == (0, [])
     assert runner.answer(question, "3").is_refusal("already")
+    assert runner.answer(question, "many").is_refusal("already")
     assert (runner.resume().end, effects()) == (PASSED, ["2"])
+    again = runner.text("answer", question["id"], "2")
+    assert again.exit == 0 and "has since finished" in again.out and "resume" not in again.out
 
 
 @pytest.mark.parametrize(("which", "verdict"), [("before", "pass"), ("after", "fail")])

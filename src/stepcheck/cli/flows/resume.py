@@ -1,21 +1,16 @@
 """`stepcheck resume`: goes on with a run, or shows what that would do."""
 
 import argparse
-import os
 from contextlib import closing
 from functools import cache
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepcheck._util.text import text_of
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.flows import driving
 from stepcheck.flows.cluster import routing
-from stepcheck.flows.diagnostics import Source
-from stepcheck.flows.files import read_bounded
 from stepcheck.flows.machine.program import Program
-from stepcheck.flows.runner import operations
+from stepcheck.flows.runner import operations, programs
 from stepcheck.flows.views.commands import Commands
 from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.opening import open_ledger
@@ -55,8 +50,8 @@ def run_resume(arguments: argparse.Namespace) -> int:
 
     @cache
     def mention_edits(program: Program) -> None:
-        if edited is None and (changed := _changed_file(program)):
-            message = f"{changed} has changed, but run `{run_id}` uses the flow that it kept"
+        if edited is None and (changed := next(programs.changed_files(program), None)):
+            message = f"{changed[0]} has changed, but run `{run_id}` uses the flow that it kept"
             command = commands.resume(flow=program.file)
             running.warn(message, f"to take the edit, run `{command}`")
 
@@ -84,22 +79,3 @@ def run_resume(arguments: argparse.Namespace) -> int:
             commands, flow=arguments.flow, repeat=tuple(repeat), start=arguments.start
         )
     return driving.print_outcome(snapshot, commands, arguments, item)
-
-
-def _changed_file(program: Program) -> Path | None:
-    """A file that is gone is no edit: the run does not need it."""
-    if not program.file:
-        return None
-    base = Path(next(iter(program.sources))).parent
-    for name, text in program.sources.items():
-        try:
-            path = Path(program.file).parent / os.path.relpath(name, base)
-            if not path.is_file():
-                continue
-            with path.open("rb") as file:
-                data = read_bounded(file)
-        except (OSError, ValueError):
-            continue
-        if Source(name, text_of(data)).text != text:
-            return path
-    return None

@@ -16,6 +16,8 @@ from stepcheck.flows.machine.events import (
     HumanRequested,
     HumanResponded,
     Observation,
+    RunFinished,
+    RunSuspended,
     StepExited,
     Verdict,
 )
@@ -56,6 +58,8 @@ class Asked(Struct):
     at_ms: int
     answer: HumanResponded | None = None
     closed: Literal["expired", "withdrawn"] | None = None
+    is_outdated: bool = False
+    """A resume dropped its step's record, so an answer to it no longer counts."""
 
     @property
     def is_open(self) -> bool:
@@ -129,6 +133,15 @@ class Instance(Struct, kw_only=True):
         outcome = last.outcome if (last := self.last_try) else None
         has_ended = outcome is not None and outcome.status in ("succeeded", "timedOut")
         return has_ended or self.adoption is not None
+
+
+class Start(Struct):
+    """The start of a run or one resume of it, and where that stopped."""
+
+    at_ms: int
+    is_edited: bool
+    consent: tuple[str, ...]
+    stop: RunSuspended | RunFinished | None = None
 
 
 class Orphan(Struct, frozen=True):

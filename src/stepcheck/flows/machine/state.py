@@ -10,7 +10,7 @@ from stepcheck._util.canonical_json import canon
 from stepcheck.flows.ir.model import Hook
 from stepcheck.flows.machine import events as e
 from stepcheck.flows.machine import keys
-from stepcheck.flows.machine.instances import Asked, Effect, Instance, Orphan, Orphans, Try
+from stepcheck.flows.machine.instances import Asked, Effect, Instance, Orphan, Orphans, Start, Try
 from stepcheck.ledger.model import Attachment
 
 RunStatus = Literal["running", "waiting", "passed", "failed", "unknown", "cancelled"]
@@ -36,6 +36,9 @@ class RunState:
         self.supervision: e.Supervision | None = None
         self.instances: dict[str, Instance] = {}
         """A step comes before those that it holds."""
+        self.earlier: dict[str, list[Instance]] = {}
+        """The records that resumes have replaced, oldest first. They are only for showing."""
+        self.starts: list[Start] = []
         self.effects: dict[str, Effect] = {}
         self.orphans = Orphans()
         self.questions: dict[str, Asked] = {}
@@ -135,8 +138,10 @@ class RunState:
         match event:
             case e.RunStarted():
                 self.started, self.began_ms = event, at_ms
+                self.starts.append(Start(at_ms, False, ()))
                 self._open(event)
             case e.RunResumed():
+                self.starts.append(Start(at_ms, event.ir_hash != self.ir_hash, event.consent))
                 self._open(event)
                 for it in self.instances.values():
                     if it.kind == "action" and not (it.tries or it.handling) and it.attempt == 1:
@@ -150,11 +155,14 @@ class RunState:
                 for dropped in event.dropped:
                     self._orphan(self.instances[dropped], is_stale=dropped in stale)
                 for dropped in event.dropped:
-                    self._put_question_away(self.instances.pop(dropped))
+                    self._put_question_away(it := self.instances.pop(dropped))
+                    self.earlier.setdefault(dropped, []).append(it)
+                for asked in self.questions.values():
+                    asked.is_outdated |= asked.key not in self.instances
             case e.RunSuspended():
-                self.stop = event
+                self.stop = self.starts[-1].stop = event
             case e.RunFinished():
-                self.stop = event
+                self.stop = self.starts[-1].stop = event
                 for asked in list(self.open_questions.values()):
                     self._put_question_away(self.instances[asked.key])
             case e.CancelRequested():
@@ -251,6 +259,8 @@ class RunState:
         assert self._children is not None
         self.instances[key] = self.instances.pop(it.key)
         self._children.setdefault(keys.parent_of(key), []).append(key)
+        if it.key in self.earlier:
+            self.earlier[key] = self.earlier.pop(it.key)
         it.key = key
         if it.question and it.question.is_open:  # the ledger lists it under its old path
             self._put_question_away(it)
@@ -325,6 +335,8 @@ class RunState:
             it.is_projected = it.is_late = False
 
     def _reopen(self, it: Instance, event: e.StepReopened) -> None:
+        if it.verdict and event.to != "handle":  # its tries stay with the step
+            self.earlier.setdefault(it.key, []).append(replace(it, tries=[], earlier_tries=[]))
         it.effect_hash, it.checks_hash = event.effect_hash, event.checks_hash
         it.exit = it.ended_ms = None
         self._end_handler(it)

@@ -144,7 +144,8 @@ class Dispatcher:
             return invalid(f"{_told('its input', violation)}; {violation.help}")
         for name in _secret_names(request):
             if not os.environ.get(name):
-                return invalid(f"the secret `{name}` is unset or empty; run `export {name}=...`")
+                help = f"run `export {name}=...`, then start stepcheck from that shell"
+                return invalid(f"the secret `{name}` is unset or empty; {help}")
         if not os.path.isdir(self._folder):  # noqa: PTH112
             return failed(f"the run's folder {self._folder} is gone; put it back", sent=False)
         return None

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from stepcheck._util.canonical_json import canon
 from stepcheck._util.patterns import lazy
 from stepcheck.errors import InputError, nearest
 from stepcheck.flows.ir.model import ActionStep, CallStep
@@ -188,7 +189,10 @@ def look(ledger: Ledger, run_id: str) -> Snapshot:
 
 
 def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = True) -> Snapshot:
-    """Records the answer. It is for a resume, or a driver that is still at work, to go on."""
+    """Records the answer. It is for a resume, or a driver that is still at work, to go on.
+
+    The answer that a question already has is accepted again, and changes nothing.
+    """
     refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
         raise finding.no_such_question(ledger, question_id)
@@ -197,6 +201,11 @@ def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = Tru
     program = programs.load(ledger, state.program)
     while True:
         asked = state.questions[question_id]
+        if asked.answer and asked.closed != "expired" and not asked.is_outdated:
+            with suppress(InputError):  # a wrong one is late too, and is refused as that
+                again = values.response_to(asked.request, given, program, is_typed=is_typed)
+                if canon(again) == canon(asked.answer.response):
+                    return Snapshot(state, program)
         _refuse_if_closed(asked, state.run_id)
         response = values.response_to(asked.request, given, program, is_typed=is_typed)
         is_last = len(state.open_questions) == 1 and not state.is_held
@@ -311,7 +320,7 @@ def _did_you_mean(name: str, known: set[str]) -> str:
 
 def _refuse_if_closed(asked: Asked, run_id: str) -> None:
     name, go_on = asked.request.request_id, f"go on with `stepcheck resume {run_id}`"
-    if asked.closed == "withdrawn":
+    if asked.closed == "withdrawn" or asked.is_outdated:
         message = f"question {name} is no longer being asked"
         raise InputError(message, f"`stepcheck show {run_id}` shows where the run stands")
     if asked.answer and not asked.closed:

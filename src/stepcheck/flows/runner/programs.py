@@ -1,12 +1,16 @@
 """Keeps a run's flow in the ledger, so that it can go on when the file has changed or gone."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from stepcheck._util.text import text_of
 from stepcheck.errors import InputError
 from stepcheck.flows.compiler.compiling import Compiled
+from stepcheck.flows.diagnostics import Source
+from stepcheck.flows.files import read_bounded
 from stepcheck.flows.ir.base import Lit
 from stepcheck.flows.ir.hashes import lock_of, uses_of
 from stepcheck.flows.ir.model import Flow
@@ -48,6 +52,27 @@ def load(ledger: Ledger, stored: Attachment) -> Program:
         raise LedgerError("a newer stepcheck stored this run's flow", "upgrade this one")
     callees = {flow.flow_id: flow for flow in sound[1:]}
     return Program(sound[0], callees, value["sources"], value["file"])
+
+
+def changed_files(program: Program) -> Iterator[tuple[Path, str, str]]:
+    """Each file that differs from the kept copy, with its text then and now.
+
+    A file that is gone is no edit: the run does not need it.
+    """
+    if not (program.file and program.sources):
+        return
+    base = Path(next(iter(program.sources))).parent
+    for name, kept in program.sources.items():
+        try:
+            path = Path(program.file).parent / os.path.relpath(name, base)
+            if not path.is_file():
+                continue
+            with path.open("rb") as file:
+                data = read_bounded(file)
+        except (OSError, ValueError):
+            continue
+        if (text := Source(name, text_of(data)).text) != kept:
+            yield path, kept, text
 
 
 def check_providers(program: Program, contracts: Contracts, *, is_new_run: bool = False) -> None:

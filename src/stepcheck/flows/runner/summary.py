@@ -146,6 +146,17 @@ def step(it: Instance, run: RunState) -> dict[str, Any]:
 
 
 def step_in_full(it: Instance, run: RunState) -> dict[str, Any]:
+    """All that is known of a step. `earlier` has the records of it that resumes replaced."""
+    replaced = (one for one in run.earlier.get(it.key, ()) if one is not it)
+    earlier = [
+        _record(one, run) | ({} if one.exit else {"state": "unfinished"})
+        for one in replaced
+        if not one.passed_over
+    ]
+    return _record(it, run) | {"earlier": earlier}
+
+
+def _record(it: Instance, run: RunState) -> dict[str, Any]:
     tries = [
         {"call": one.intent.call_id, "action": one.intent.action_name}
         | {"status": one.outcome and one.outcome.status}

@@ -88,6 +88,9 @@ def event_lines(events: Iterable[dict[str, Any]]) -> Iterator[str]:
 
 def _facts(it: Instance, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     full = summary.step_in_full(it, snapshot.state)
+    for one in full["earlier"]:
+        result = ": ".join(filter(None, (one["verdict"] or one["state"], one["summary"])))
+        yield "before a resume", f"{moment(one['ended_ms'] or one['began_ms'])}, {result}"
     if not it.passed_over:
         yield "began", moment(it.began_ms)
     if said := steps.said(it):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stepcheck._terminal.diagnostics import Painter
 from stepcheck.flows.machine import keys
+from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.instances import Asked
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.views.commands import Commands
@@ -55,6 +56,8 @@ def answered(
         yield from remark("still open", step_names(run.open_questions), paint)
     if is_live:
         yield from remark("note", "the process that is driving the run goes on with it", paint)
+    elif isinstance(run.stop, RunFinished):  # the answer was given before
+        yield from remark("note", f"the run has since finished: {run.status}", paint)
     else:
         yield from advice("go on with", [commands.resume()], paint)
 

@@ -246,14 +246,17 @@ _FATES = {
 }
 
 
+def fates(plan: Plan, program: Program) -> Iterator[tuple[str, str, str]]:
+    """Each step's name, what a resume does with it, and why, in the flow's order."""
+    ordered = sorted(plan.steps, key=lambda one: program.position(f"/{one.path}"))
+    return _alike((one.path, _FATES[one.fate], one.why) for one in ordered)
+
+
 def _preview(snapshot: Snapshot, commands: Commands, paint: Painter) -> list[Iterable[str]]:
     plan, run_id = snapshot.plan, snapshot.state.run_id
     if plan is None:
         return [[f"{paint('note', 'preview')}: run {run_id} was cancelled, and cannot go on"]]
-    position = snapshot.program.position
-    ordered = sorted(plan.steps, key=lambda one: position(f"/{one.path}"))
-    alike = _alike((one.path, _FATES[one.fate], one.why) for one in ordered)
-    rows = [steps.row(fate, name, why, paint) for name, fate, why in alike]
+    rows = [steps.row(fate, name, why, paint) for name, fate, why in fates(plan, snapshot.program)]
     counts = Counter[str](one.fate for one in plan.steps)
     tally = ", ".join(f"{counts[fate]:,} {word}" for fate, word in _FATES.items() if counts[fate])
     ending = [
