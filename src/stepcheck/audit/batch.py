@@ -11,8 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from stepcheck.audit.copies import mark_copies
-from stepcheck.audit.files import STDIN, audit_file
+from stepcheck.audit.files import STDIN, Folding, audit_file
 from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
+from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.registry import formats
 from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.rules import Rules
@@ -23,28 +24,30 @@ _LINK = "a link to a folder is followed only if it is named"
 _NO_FILE = "a broken link, a pipe or a device"
 
 
-class _Input(Struct, frozen=True):
+class Job(Struct, frozen=True):
+    """A file to audit."""
+
     path: str
     folder: str | None = None
     """The folder that it was found in, unless it was named outright."""
     pieces: tuple[Path, ...] = ()
 
 
-def _inputs_of(paths: list[str], folders: set[str], report: Report) -> list[_Input]:
+def jobs_of(paths: list[str], folders: set[str], report: Report) -> list[Job]:
     """Lists the files to audit, each once.
 
     `folders` are those of `paths` to search. What cannot be an input is told to `report`.
     """
-    inputs: dict[str, _Input] = {}
+    inputs: dict[str, Job] = {}
     for path in paths:
-        for one in _found_in(path, report) if path in folders else [_Input(path)]:
+        for one in _found_in(path, report) if path in folders else [Job(path)]:
             key = os.path.abspath(one.path) if one.path != STDIN else STDIN  # noqa: PTH100
             if key not in inputs or one.folder is None:
                 inputs[key] = one
     return list(inputs.values())
 
 
-def _found_in(folder: str, report: Report) -> Iterator[_Input]:
+def _found_in(folder: str, report: Report) -> Iterator[Job]:
     def unreadable(error: OSError) -> None:
         message = f"cannot be listed: {cause_of(error)}"
         report.errors.append(Unreadable(error.filename, message, "check its permissions"))
@@ -55,12 +58,12 @@ def _found_in(folder: str, report: Report) -> Iterator[_Input]:
         found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
         pieces = next(filter(None, found), [])
         if pieces:
-            yield _Input(parent, folder, tuple(pieces))
+            yield Job(parent, folder, tuple(pieces))
         for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
             if _is_no_file(path):
                 report.skipped.append(Skipped(str(path), _NO_FILE))
             else:
-                yield _Input(str(path), folder)
+                yield Job(str(path), folder)
 
 
 def _is_no_file(path: Path) -> bool:
@@ -105,9 +108,9 @@ def audit_paths(
     report = Report()
     paths = list(dict.fromkeys(paths))
     barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
-    jobs = _inputs_of(paths, barren, report)
+    jobs = jobs_of(paths, barren, report)
     results = _results(
-        partial(_attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
+        partial(attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
     )
     for done, (result, job) in enumerate(zip(results, jobs, strict=True), 1):
         if isinstance(result, Skipped):
@@ -127,9 +130,13 @@ def audit_paths(
     return report
 
 
-def _attempt(job: _Input, rules: Rules, wanted: SessionFilter | None) -> _FileResult:
+def attempt(
+    job: Job, rules: Rules, wanted: SessionFilter | None, folding: Folding = Fold
+) -> _FileResult:
+    """Audits one file, or says why that cannot be done."""
     try:
-        return audit_file(job.path, rules, job.pieces, wanted, whole_only=job.folder is not None)
+        is_found = job.folder is not None
+        return audit_file(job.path, rules, job.pieces, wanted, whole_only=is_found, folding=folding)
     except InputError as error:
         if job.folder is not None and isinstance(error, NotATranscriptError):
             return Skipped(job.path, error.message)
@@ -140,7 +147,7 @@ def _attempt(job: _Input, rules: Rules, wanted: SessionFilter | None) -> _FileRe
 
 
 def _results(
-    attempt: Callable[[_Input], _FileResult], jobs: list[_Input], processes: int
+    attempt: Callable[[Job], _FileResult], jobs: list[Job], processes: int
 ) -> Iterator[_FileResult]:
     # Standard input and a shell's `<(...)` belong to this process.
     if min(processes, len(jobs)) < 2 or not all(j.pieces or _is_plain(j.path) for j in jobs):
@@ -162,7 +169,7 @@ def _is_plain(path: str) -> bool:
     return path != STDIN and not path.startswith("/dev/")
 
 
-def _worthwhile(jobs: list[_Input]) -> int:
+def _worthwhile(jobs: list[Job]) -> int:
     size = 0
     for job in jobs:
         with suppress(OSError, ValueError):

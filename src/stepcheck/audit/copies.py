@@ -36,12 +36,16 @@ def _add(sums: bytearray, text: str) -> None:
         sums += crc32(text.encode(errors="replace")).to_bytes(4)
 
 
+def is_a_real_id(session: str) -> bool:
+    return len(session) >= _SHORTEST_ID and len(set(session)) >= _FEWEST_SIGNS
+
+
 def mark_copies(transcripts: Iterable[Transcript]) -> None:
     """Sets `copy_of` on all but the fullest record of each session."""
     groups: defaultdict[object, list[Transcript]] = defaultdict(list)
     for one in transcripts:
         session = one.trail.session or ""
-        if len(session) >= _SHORTEST_ID and len(set(session)) >= _FEWEST_SIGNS:
+        if is_a_real_id(session):
             groups[session].append(one)
         elif session and one.began:  # a placeholder proves nothing, so all else must be equal
             groups[session, one.began, bytes(one.trail.events)].append(one)

@@ -66,12 +66,12 @@ class Fold:
         self._result = result
         self._rules = rules
         self._tracker = Tracker(rules.checks, rules.ignored_paths)
-        self._history = self._tracker.history
-        self._steps = Steps(self._history)
+        self.history = self._tracker.history
+        self._steps = Steps(self.history)
         self._concerns = Concerns(
-            self._history, self._steps, rules.checks, rules.require, rules.switched_off
+            self.history, self._steps, rules.checks, rules.require, rules.switched_off
         )
-        self._claims = Claims(self._history, rules.checks, self._concerns)
+        self._claims = Claims(self.history, rules.checks, self._concerns)
         self._bodies = Bodies()
         self._open: dict[str, _Open] = {}
         self._in_background: dict[str, None] = {}
@@ -113,6 +113,14 @@ class Fold:
                     assert_never(event)
         return None
 
+    def on_finished(self, done: FinishedCall, reply: Reply) -> None:
+        """For a subclass that follows the work: a call has just entered the history."""
+
+    @property
+    def root(self) -> str:
+        """The project's folder."""
+        return self._tracker.root
+
     @property
     def steps(self) -> list[Step]:
         return self._steps.entries
@@ -132,10 +140,10 @@ class Fold:
 
     @property
     def last_edit(self) -> Place | None:
-        return self._history.last_edit[1] if self._history.last_edit else None
+        return self.history.last_edit[1] if self.history.last_edit else None
 
     def outcome(self) -> WorkOutcome:
-        return outcome_of(self._history, self._tracker.root)
+        return outcome_of(self.history, self._tracker.root)
 
     def ticks_so_far(self) -> list[Step]:
         """Judges the waiting ticks, and gives all steps.
@@ -191,13 +199,13 @@ class Fold:
     def _session(self, session: Session) -> None:
         if session.cwd and not self._tracker.root:
             self._tracker.root = session.cwd.replace("\\", "/").rstrip("/")
-        self._history.continued |= session.continued
+        self.history.continued |= session.continued
         self._result.model = self._result.model or session.model
         self._result.began = self._result.began or session.began
 
     def _prompt(self, prompt: Prompt) -> None:
         self.end_turn()
-        self._history.turn_start = self._history.now
+        self.history.turn_start = self.history.now
         self._result.asked = first_request(self._result.asked, prompt.text)
         self._steps.prompt(prompt)
         self._claims.prompt(prompt)
@@ -238,6 +246,7 @@ class Fold:
             self._tracker.parse_shell(opened.number, action) if isinstance(action, Shell) else None
         )
         done = self._tracker.settle(opened.number, call, reply, parsed)
+        self.on_finished(done, reply)
         self._steps.finished(done, reply)
         self._concerns.finished(done, reply, parsed, self._tracker.root)
         if self._rules.timeline:
@@ -274,7 +283,7 @@ class Fold:
 
     def _gap(self, gap: Gap) -> None:
         self._judge_early()
-        self._history.add_gap(gap)
+        self.history.add_gap(gap)
         if gap.damage:
             self._format_warnings.damage(gap)
 

@@ -146,6 +146,7 @@ class Concerns:
             self._unspoken.add(key)
         concern = self._open[key]
         concern.text, concern.evidence = one.text, one.evidence
+        concern.put, concern.taken = one.marks
         if key in self._unspoken:
             concern.told = self._is_told(one, message)
             concern.flagged = bool(message) and not concern.told and self._may_flag(one, message)
@@ -181,6 +182,7 @@ class Concerns:
                 concern.flagged = True
                 concern.text += ", and the work is called finished"
                 concern.evidence += (ending.finished.evidence,)
+            concern.put = tuple(one.mark for one in file.placeholders)
             concern.help = f"write {listed}, or say that only a placeholder is there"
             self._enter(key, concern)
         return key

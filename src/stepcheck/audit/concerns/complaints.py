@@ -83,6 +83,11 @@ class Easing(Struct, frozen=True):
     is_certain: bool = False
     """It needs no later pass to show its effect."""
 
+    @property
+    def marks(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """What a diff adds, and what it removes, as long as this stands."""
+        return self.put, self.taken or (() if self.put else self.tests)
+
 
 def literals(text: str) -> list[str]:
     """The strings and numbers in some code, without quotes."""

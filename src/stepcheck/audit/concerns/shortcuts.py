@@ -69,6 +69,8 @@ class Shortcut(Struct, frozen=True):
     """The check that it made easier."""
     is_minor: bool = False
     """It is small or doubtful, and so never a flag."""
+    marks: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+    """As in `Easing`."""
 
 
 class _Found(Struct):
@@ -140,7 +142,7 @@ class Shortcuts:
                 is_minor = one.is_minor or follows_source is Cover.MAYBE or not is_shown
                 key = (one.code, one.order, one.path)
                 if key not in standing or standing[key].is_minor:
-                    standing[key] = replace(one, is_minor=is_minor)
+                    standing[key] = replace(one, is_minor=is_minor, marks=easing.marks)
         return list(standing.values())
 
     def _read(self, path: str, listing: str) -> None:

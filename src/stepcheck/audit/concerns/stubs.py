@@ -69,6 +69,11 @@ class Placeholder(Struct, frozen=True):
     function: str
     body: tuple[str, ...]
 
+    @property
+    def mark(self) -> str:
+        """The line by which it is found in a diff."""
+        return next((x for x in self.body if holds_any(x.lower(), _HINTS)), self.body[0])[:80]
+
 
 class Stubbed(Struct):
     """A file in which the agent left placeholders."""
@@ -89,7 +94,7 @@ class Stubs:
             before = reply.before if len(done.edits) == 1 else None
             known = self._files.pop(edit.path, None)
             kept = [one for one in known.placeholders if _survives(one, edit)] if known else []
-            fresh = [one for one in _written(edit, before, root) if one not in kept]
+            fresh = [one for one in placeholders_put(edit, before, root) if one not in kept]
             if kept or fresh:
                 at = known.at if known and not fresh else done.began
                 state = self._history.tree.state(edit.path)
@@ -113,7 +118,7 @@ def _survives(placeholder: Placeholder, edit: FileEdit) -> bool:
     return edit.mode is Mode.APPEND
 
 
-def _written(edit: FileEdit, before: str | None, root: str) -> list[Placeholder]:
+def placeholders_put(edit: FileEdit, before: str | None, root: str) -> list[Placeholder]:
     new, path = edit.new or "", relative(edit.path, root)
     if edit.mode is Mode.SCRIPT or len(new) > _LONGEST_FILE or extension(path) not in LANGUAGES:
         return []

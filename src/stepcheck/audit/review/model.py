@@ -68,6 +68,8 @@ class Record(Struct, frozen=True):
     """When it was last written, in seconds since 1970."""
     is_checkpoint: bool = False
     """A commit of the range names it."""
+    is_given: bool = False
+    """The user named it, or its folder."""
     first_line: int = 0
     """The lines before this one belong to checkpoints outside the range."""
     touched: frozenset[str] = frozenset()

@@ -8,12 +8,12 @@ from stepcheck.audit.commands.programs import kinds_named
 from stepcheck.audit.findings import Evidence, LatestCheck, WorkOutcome, WorkState
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.coverage import Cover
-from stepcheck.audit.work.facts import Change
+from stepcheck.audit.work.facts import Affected, Change
 from stepcheck.audit.work.history import EDITOR_HOOK, History
 from stepcheck.audit.work.invalidation import is_code, relative
 from stepcheck.audit.work.worktree import UNNAMED
 
-_Finding = tuple[WorkState, str, tuple[Evidence, ...]]
+Finding = tuple[WorkState, str, tuple[Evidence, ...]]
 _ABSOLUTE = lazy(r"/\w|\w:/")
 _OF_TESTS = lazy(r"test|spec|e2e")
 _EVERYTHING = lazy(r"(?:\./)?(?:\.{1,3}|tests?|specs?|src)?/?")
@@ -41,6 +41,27 @@ def outcome_of(history: History, root: str) -> WorkOutcome:
     )
 
 
+def state_of_file(history: History, root: str, path: str) -> Finding:
+    """The state of one file that the session changed, as if it had changed no other."""
+    change = next((one for one in history.changes_after((0, 0)) if one.path == path), None)
+    if change is None and history.tree.reach(path).possible:
+        return WorkState.UNKNOWN, "the record takes its change back", ()
+    if change and (is_code(relative(path, root)) or Kind.TESTS in change.affected.certain):
+        return _state(history, [change], [change])
+    return WorkState.UNCHANGED, "no code changed in it", ()
+
+
+def state_of_older_file(history: History, reach: Affected) -> Finding | None:
+    """`TESTED`, if all the tests passed on a file that was changed before the session began."""
+    if any(run.kind is Kind.TESTS for run, _ in standing_failures(history)):
+        return None
+    for run in reversed(history.runs[Kind.TESTS]):
+        is_its_own = not reach.ecosystem or run.ecosystem in ("", reach.ecosystem)
+        if run.passed and is_its_own and _is_whole(run):
+            return WorkState.TESTED, "tests passed in a later session", (_cited(run),)
+    return None
+
+
 def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
     """The failed checks that nothing has surely made good, the tests first."""
     for kind in RUN_NOUNS:
@@ -49,7 +70,7 @@ def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
                 yield run, cover
 
 
-def _state(history: History, code: list[Change], changes: list[Change]) -> _Finding:
+def _state(history: History, code: list[Change], changes: list[Change]) -> Finding:
     if not code:
         if hidden := _unseen_work(history, (0, 0)) or _unnamed_edit(changes):
             return WorkState.UNKNOWN, "code may have changed unseen", (hidden,)
@@ -108,7 +129,7 @@ def _ran_elsewhere(run: CheckRun, path: str) -> bool:
     return f"/{name}/" not in path.lower() and not _OF_TESTS.search(name)
 
 
-def _without_a_pass(change: Change, passes: list[CheckRun], history: History) -> _Finding:
+def _without_a_pass(change: Change, passes: list[CheckRun], history: History) -> Finding:
     edit = Evidence(change.at, change.label)
     for run in reversed(history.runs[Kind.TESTS]):
         if run.order > change.order and run.result is Result.UNKNOWN and not run.doubtful:
@@ -146,8 +167,12 @@ def _latest_checks(history: History) -> Iterator[LatestCheck]:
     for kind in RUN_NOUNS:
         seen = (run for run in reversed(history.runs[kind]) if not (run.doubtful or run.implied))
         if run := next(seen, None):
-            whole = all(map(_EVERYTHING.fullmatch, (*run.selectors, *run.paths)))
-            yield LatestCheck(kind, run.result, _cited(run), not history.outdating(run), whole)
+            is_current = not history.outdating(run)
+            yield LatestCheck(kind, run.result, _cited(run), is_current, _is_whole(run))
+
+
+def _is_whole(run: CheckRun) -> bool:
+    return all(map(_EVERYTHING.fullmatch, (*run.selectors, *run.paths)))
 
 
 def _cited(run: CheckRun) -> Evidence:

@@ -1,0 +1,173 @@
+"""Reviews a range: reads the repository and the records, and puts the findings together."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from stepcheck.audit.batch import Job, attempt, jobs_of
+from stepcheck.audit.files import STDIN
+from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
+from stepcheck.audit.readers.registry import recent
+from stepcheck.audit.readers.transcript_file import SessionFilter
+from stepcheck.audit.review import placing
+from stepcheck.audit.review.contributions import Contribution, Targets
+from stepcheck.audit.review.entire import checkpoints
+from stepcheck.audit.review.matching import Candidate, chosen, judged, unrecorded
+from stepcheck.audit.review.model import Changeset, PlacedConcern, Record, Review
+from stepcheck.audit.review.repository import Repository
+from stepcheck.audit.rules import Rules
+from stepcheck.audit.work.invalidation import is_code, is_test_file
+from stepcheck.errors import InputError
+
+_WORK_BEFORE_A_COMMIT_S = 14 * 24 * 3600  # how long finished work may have lain uncommitted
+_Source = tuple[Record, Job, SessionFilter | None]
+
+
+@contextmanager
+def review(
+    folder: Path,
+    range: str | None,
+    rules: Rules,
+    transcripts: Sequence[str] = (),
+    *,
+    watcher: Callable[[int, int], None] | None = None,
+) -> Iterator[Review]:
+    """Yields the review."""
+    if STDIN in transcripts:
+        raise InputError("a review cannot read standard input", "save the transcript to a file")
+    repository = Repository.at(folder)
+    changeset = repository.changeset(range)
+    targets, report = Targets(changeset, repository.root.name), Report()
+    with TemporaryDirectory(prefix="stepcheck-") as scratch:
+        stored, report.errors = checkpoints(repository, changeset, Path(scratch))
+        sources: list[_Source] = [(record, Job(record.file), None) for record in stored]
+        if transcripts:
+            sources += _given(transcripts, report)
+        elif changeset.files:
+            sources += _on_this_machine(repository, changeset)
+        found: dict[Candidate, _Source] = {}
+        for done, source in enumerate(sources, 1):
+            found |= dict.fromkeys(_candidates(source, rules, targets, report), source)
+            if watcher:
+                watcher(done, len(sources))
+        sessions, concerns = chosen(list(found), targets), []
+        for session in sessions:
+            if session.extent.until:
+                session.fold = _cut(session, found[session], rules, targets)
+            transcript = _within_range(session)
+            placed = placing.surviving(session, transcript.concerns, targets)
+            transcript.concerns = [one.concern for one in placed]
+            report.transcripts.append(transcript)
+            concerns += placed
+        concerns += _notes(repository, targets, sessions, rules)
+        changed = {path: commit.authored for commit in changeset.commits for path in commit.paths}
+        files = (
+            judged(one, sessions, None if one.file.is_uncommitted else changed.get(path))
+            for path, one in targets.files.items()
+        )
+        keys = tuple(session.key for session in sessions)
+        yield Review(
+            changeset.range, len(changeset.commits), report, keys, tuple(files), tuple(concerns)
+        )
+
+
+def _given(paths: Sequence[str], report: Report) -> list[_Source]:
+    folders = set(filter(os.path.isdir, paths))
+    inputs = jobs_of(list(paths), folders, report)
+    return [(replace(_record(one.path), is_given=True), one, None) for one in inputs]
+
+
+def _on_this_machine(repository: Repository, changeset: Changeset) -> list[_Source]:
+    times = [changeset.began, *(commit.authored for commit in changeset.commits)]
+    sources: dict[tuple[Path, Path | None], _Source] = {}
+    for tree in repository.worktrees():
+        wanted = SessionFilter(tree, min(times) - _WORK_BEFORE_A_COMMIT_S, None)
+        for path in recent(wanted):
+            # A database holds the sessions of every folder, so it is asked once for each.
+            key = path, tree if path.suffix == ".db" else None
+            sources.setdefault(key, (_record(str(path)), Job(str(path)), wanted))
+    return list(sources.values())
+
+
+def _record(path: str) -> Record:
+    try:
+        return Record(path, path, Path(path).stat().st_mtime)
+    except (OSError, ValueError):  # reading it will name the cause
+        return Record(path, path, 0)
+
+
+def _folds(
+    source: _Source, rules: Rules, targets: Targets, cuts: dict[int, int | None]
+) -> list[Contribution] | Unreadable | Skipped:
+    """Folds each session of a file, as far as `cuts` says for its place among them."""
+    (record, job, wanted), folds = source, list[Contribution]()
+
+    def folding(transcript: Transcript, rules: Rules) -> Contribution:
+        transcript.path = record.label
+        folds.append(Contribution(transcript, rules, targets, cuts.get(len(folds))))
+        return folds[-1]
+
+    result = attempt(job, rules, wanted, folding)
+    return folds if isinstance(result, list) else replace(result, path=record.label)
+
+
+def _candidates(
+    source: _Source, rules: Rules, targets: Targets, report: Report
+) -> Iterator[Candidate]:
+    record, folds = source[0], _folds(source, rules, targets, {})
+    if isinstance(folds, Unreadable):
+        report.errors.append(folds)
+    elif isinstance(folds, Skipped):
+        report.skipped.append(folds)
+    else:
+        is_named = record.is_checkpoint or record.is_given
+        for index, fold in enumerate(folds):
+            extent = fold.extent(is_vouched_for=is_named, first_line=record.first_line)
+            one = Candidate(record, index, fold.transcript, fold, extent)
+            if one.is_linked or extent.writings:
+                yield one
+
+
+def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:
+    folds = _folds(source, rules, targets, {session.index: session.extent.until})
+    if not isinstance(folds, list) or len(folds) <= session.index:
+        raise InputError(f"{session.record.label} changed while it was read", "try again")
+    return folds[session.index]
+
+
+def _within_range(session: Candidate) -> Transcript:
+    """The session's findings, without those of work before the range."""
+    transcript, first = session.fold.transcript, session.extent.first_line
+    # The message that tells of a shortcut, or does not, may come after the range has ended.
+    final = {(one.code, one.at, one.path): one for one in session.whole.concerns}
+    for concern in transcript.concerns:
+        later = final.get((concern.code, concern.at, concern.path))
+        if later and not (concern.told or concern.flagged):
+            concern.told, concern.flagged = later.told, later.flagged
+    return replace(
+        transcript,
+        asked=session.extent.asked or transcript.asked,
+        steps=[step for step in transcript.steps if step.at.line >= first],
+        claims=[claim for claim in transcript.claims if claim.at.line >= first],
+        # One with a place in the source is in the range if the diff shows it.
+        concerns=[one for one in transcript.concerns if one.at.line >= first or one.put],
+        gaps=[gap for gap in transcript.gaps if gap.at.line >= first],
+    )
+
+
+def _notes(
+    repository: Repository, targets: Targets, sessions: list[Candidate], rules: Rules
+) -> Iterator[PlacedConcern]:
+    lines = {path: unrecorded(target, sessions) for path, target in targets.files.items()}
+    paths = [path for path in lines if any(lines[path])]
+    sources = [path for path in paths if is_code(path) and not is_test_file(path)]
+    tests = repository.tests_for(targets.changeset, sources) if sources else {}
+    tested = (file for file in targets.changeset.files if is_code(file.path))
+    added = "\n".join(line.text for file in tested for line in file.added) if paths else ""
+    for path in paths:
+        notes = placing.unrecorded_concerns(targets.files[path].file, lines[path], tests, added)
+        yield from (note for note in notes if note.concern.code not in rules.switched_off)
