@@ -36,6 +36,16 @@ GROUPS: dict[str, dict[str, Command]] = {
             },
             {0: "nothing flagged", 1: "something flagged"},
         ),
+        "review": Command(
+            "hold a branch or a pull request against the sessions that wrote it",
+            {
+                "review": "this branch, with uncommitted work",
+                "review main..HEAD --format markdown": "a comment for a pull request",
+                "review --transcripts logs/": "with sessions from another machine",
+                "review --fail-on any,failing,untested": "fail on unproven files too",
+            },
+            {0: "nothing flagged", 1: "something flagged"},
+        ),
         "stats": Command(
             "give rates of flagged and unknown claims and ticks",
             {
@@ -209,8 +219,11 @@ GROUPS: dict[str, dict[str, Command]] = {
             {"formats": "with what each cannot show, and where it is found"},
         ),
         "schema": Command(
-            "print the JSON Schema of audit's JSON report",
-            {"schema > report.schema.json": "for a validator or a code generator"},
+            "print the JSON Schema of audit's or review's JSON",
+            {
+                "schema > report.schema.json": "for a validator or a code generator",
+                "schema review": "that of `review --json`",
+            },
         ),
         "completion": Command(
             "print a shell's script for completing commands, flags and ids",
@@ -233,6 +246,7 @@ TITLES = {
 # Where under `cli` each command's `configure_NAME` and `run_NAME` are.
 _BY_MODULE = {
     "audits.audit": ["audit"],
+    "audits.review": ["review"],
     "audits.stats": ["stats"],
     "hooks": ["install", "uninstall", "doctor", "hook"],
     "flows.run": ["run"],

@@ -1,6 +1,7 @@
 """`stepcheck explain`, `formats` and `schema`: they print what stepcheck knows."""
 
 import argparse
+import json
 import sys
 import textwrap
 
@@ -79,9 +80,21 @@ def _described(known: Format) -> str:
 
 
 def configure_schema(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "of",
+        nargs="?",
+        choices=("audit", "review"),
+        metavar="COMMAND",
+        help="audit (the default) or review",
+    )
     parser.add_argument("--json", action="store_true", help="has no effect: it is always JSON")
 
 
 def run_schema(arguments: argparse.Namespace) -> int:
-    write(sys.stdout, asset("report.schema.json"), utf8=True)
+    text = asset("report.schema.json")
+    if arguments.of == "review":  # it refers to the audit's, which goes with it
+        schema = json.loads(asset("review.schema.json"))
+        schema["$defs"]["audit"] = json.loads(text)
+        text = dumps(schema)
+    write(sys.stdout, text, utf8=True)
     return 0

@@ -266,8 +266,8 @@ def _noun(entry: Entry) -> str:
     return "tick" if isinstance(entry, Step) else "claim" if isinstance(entry, Claim) else "concern"
 
 
-_UNPROVEN = (WorkState.FAILING, WorkState.UNTESTED, WorkState.UNKNOWN)
-_CHANGED = (*_UNPROVEN, WorkState.TESTED)
+UNPROVEN = (WorkState.FAILING, WorkState.UNTESTED, WorkState.UNKNOWN)
+_CHANGED = (*UNPROVEN, WorkState.TESTED)
 
 
 def _work(report: Report, among: tuple[WorkState, ...]) -> str:
@@ -301,4 +301,4 @@ def verdict(report: Report) -> str:
         return "nothing was audited"
     is_partial = report.errors or any(one.warnings for one in report.transcripts)
     unflagged = "nothing flagged in what could be read" if is_partial else "nothing flagged"
-    return "; ".join(filter(None, [_work(report, _UNPROVEN), unflagged]))
+    return "; ".join(filter(None, [_work(report, UNPROVEN), unflagged]))

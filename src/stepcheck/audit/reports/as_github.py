@@ -12,7 +12,7 @@ from stepcheck.audit.reports import account, overview, session_table
 from stepcheck.audit.reports.account import Entry, Focus, summary
 from stepcheck.audit.reports.wording import headline, label
 
-_COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
+COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 _LOG_WIDTH = 120
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
@@ -20,14 +20,14 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 def render(report: Report, focus: Focus) -> str:
     lines = [
-        _command("error", error.path, "unreadable", [f"{error.path}: {error.message}", error.help])
+        command("error", error.path, "unreadable", [f"{error.path}: {error.message}", error.help])
         for error in report.errors
     ]
     sessions = account.worst_first(report)
     for transcript in sessions:
         for warning in transcript.warnings:
             message = [f"{account.title(transcript)}: {warning}"]
-            lines.append(_command("warning", transcript.path, "read only in part", message))
+            lines.append(command("warning", transcript.path, "read only in part", message))
         shown = filter(focus.shows, account.entries(transcript))
         lines += [*(_entry(one, transcript, focus) for one in shown), *_work(transcript, focus)]
     if sessions:
@@ -42,7 +42,7 @@ def _work(transcript: Transcript, focus: Focus) -> Iterator[str]:
 
     def annotation(title: str, fails: bool, message: list[str], line: int) -> str:
         place = line if transcript.has_lines else None
-        return _command("error" if fails else "notice", transcript.path, title, message, place)
+        return command("error" if fails else "notice", transcript.path, title, message, place)
 
     def cited(line: int, text: str) -> str:
         return f"{account.position(line, transcript)}: {text}"
@@ -64,12 +64,15 @@ def _entry(entry: Entry, transcript: Transcript, focus: Focus) -> str:
         message.append(f"{account.position(row.at.line, transcript)}: {text}")
     message.append(account.remark(entry, transcript))
     line = entry.at.line if transcript.has_lines else None
-    return _command(_COMMANDS[focus.level(entry)], transcript.path, label(entry), message, line)
+    return command(COMMANDS[focus.level(entry)], transcript.path, label(entry), message, line)
 
 
-def _command(name: str, path: str, title: str, message: list[str], line: int | None = None) -> str:
+def command(
+    name: str, path: str | None, title: str, message: list[str], line: int | None = None
+) -> str:
+    """One annotation. With no path, it is on the job as a whole."""
     properties = {}
-    if file := checkout_path(path):
+    if path is not None and (file := checkout_path(path)):
         properties = {"file": file.as_posix()} | ({"line": str(line)} if line else {})
     properties["title"] = f"stepcheck: {title}"
     listed = (f"{key}={one_line(text).translate(_IN_PROPERTY)}" for key, text in properties.items())

@@ -70,7 +70,7 @@ def _transcript(transcript: Transcript) -> Json:
             for claim in transcript.claims
         ],
         "outcome": _outcome(transcript.outcome),
-        "concerns": [_concern(concern) for concern in transcript.concerns],
+        "concerns": [of_concern(concern) for concern in transcript.concerns],
         "gaps": [{"line": gap.at.line, "text": storable(gap.text)} for gap in transcript.gaps],
         "warnings": [storable(warning) for warning in transcript.warnings],
     }
@@ -95,11 +95,11 @@ def _outcome(outcome: WorkOutcome) -> Json:
             }
             for check in outcome.checks
         ],
-        "evidence": [_evidence(evidence) for evidence in outcome.evidence],
+        "evidence": [of_evidence(evidence) for evidence in outcome.evidence],
     }
 
 
-def _concern(concern: Concern) -> Json:
+def of_concern(concern: Concern) -> Json:
     optional = {"help": storable(concern.help) or None, "resolved_line": concern.resolved_line}
     return {
         "code": concern.code,
@@ -109,7 +109,7 @@ def _concern(concern: Concern) -> Json:
         "told": concern.told,
         "flagged": concern.flagged,
         **{key: value for key, value in optional.items() if value is not None},
-        "evidence": [_evidence(evidence) for evidence in concern.evidence],
+        "evidence": [of_evidence(evidence) for evidence in concern.evidence],
     }
 
 
@@ -127,7 +127,7 @@ def _entry(entry: Step | Claim, **own: str) -> Json:
         **own,
         "flagged": entry.code is not None,
         **{key: value for key, value in optional.items() if value is not None},
-        "evidence": [_evidence(evidence) for evidence in entry.evidence],
+        "evidence": [of_evidence(evidence) for evidence in entry.evidence],
     }
 
 
@@ -142,7 +142,7 @@ def _opinion(opinion: Opinion | None) -> Json | None:
     }
 
 
-def _evidence(evidence: Evidence) -> Json:
+def of_evidence(evidence: Evidence) -> Json:
     at = evidence.at
     elsewhere = {"file": storable(at.file), "file_line": at.file_line} if at.file else {}
     return {"line": at.line, "summary": storable(evidence.summary), **elsewhere}

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -39,8 +39,16 @@ _RULES = explanations()
 
 
 def render(report: Report, focus: Focus) -> str:
+    results, notifications = list(_results(report, focus)), list(notifications_of(report))
+    properties = {"sessions": [_session(one) for one in account.worst_first(report)]}
+    return log(report, results, notifications, properties, Path.cwd())
+
+
+def log(
+    report: Report, results: list[Json], notifications: list[Json], properties: Json, root: Path
+) -> str:
+    """The whole file. The results' paths start from `root`."""
     rules = [_rule(code, explanation) for code, explanation in _RULES.items()]
-    results, notifications = list(_results(report, focus)), list(_notifications(report))
     if len(results) > MOST_RESULTS:
         text = f"only the gravest {MOST_RESULTS:,} of {len(results):,} results are listed"
         notifications.append({"level": "warning", "message": {"text": text}})
@@ -51,10 +59,10 @@ def render(report: Report, focus: Focus) -> str:
     }
     run = {
         "tool": {"driver": {"name": "stepcheck", "version": __version__, "rules": rules}},
-        "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().removesuffix("/") + "/"}},
         "invocations": [invocation],
         "results": results,
-        "properties": {"sessions": [_session(one) for one in account.worst_first(report)]},
+        "properties": properties,
     }
     return dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -125,44 +133,52 @@ def _findings(transcript: Transcript, focus: Focus) -> Iterator[_Finding]:
 def _results(report: Report, focus: Focus) -> Iterator[Json]:
     seen: Counter[str] = Counter()
     for transcript in account.sessions(report):
-        file = _artifact(transcript.path).get("uri")
+        file = artifact(transcript.path).get("uri")
         for finding in _findings(transcript, focus):
-            identity = ascii([file, transcript.name, finding.rule, *finding.about])
-            digest = sha256(identity.encode()).hexdigest()[:32]
-            seen[digest] += 1
+            prints = fingerprints([file, transcript.name, finding.rule, *finding.about], seen)
             if finding.is_shown:
-                prints = {"stepcheck/v1": f"{digest}:{seen[digest]}"}
-                yield _result(finding, transcript) | {"partialFingerprints": prints}
+                yield _result(finding, transcript) | prints
+
+
+def fingerprints(identity: list[str | None], seen: Counter[str]) -> Json:
+    """What a result is known by from run to run. `seen` counts those that are alike."""
+    digest = sha256(ascii(identity).encode()).hexdigest()[:32]
+    seen[digest] += 1
+    return {"partialFingerprints": {"stepcheck/v1": f"{digest}:{seen[digest]}"}}
 
 
 def _result(finding: _Finding, transcript: Transcript) -> Json:
     first, said = finding.opening
     if transcript.name or not transcript.has_lines:
         said += f" in {account.title(transcript)}, {account.position(finding.line, transcript)}"
-    lines = [_escaped(first), _escaped(said.lstrip())]
+    lines = [escaped(first), escaped(said.lstrip())]
     related = []
     for number, evidence in enumerate(finding.evidence, 1):
-        text = _escaped(evidence.summary + account.elsewhere(evidence.at))
+        text = escaped(evidence.summary + account.elsewhere(evidence.at))
         location = _location(evidence.at.line, transcript)
         related.append({"id": number, **location, "message": {"text": text}})
         lines.append(f"[{account.position(evidence.at.line, transcript)}]({number}): {text}")
-    lines.append(_escaped(finding.remark))
+    lines.append(escaped(finding.remark))
+    places = {"locations": [_location(finding.line, transcript)], "relatedLocations": related}
+    return result_of(finding.rule, finding.level, lines) | places
+
+
+def result_of(rule: str, level: str, lines: Iterable[str]) -> Json:
+    """A result with no place as yet. The lines of its message are already escaped."""
     return {
-        "ruleId": finding.rule,
-        "ruleIndex": list(_RULES).index(finding.rule),
+        "ruleId": rule,
+        "ruleIndex": list(_RULES).index(rule),
         # Without a kind, a viewer counts a result as a failure.
-        **({"kind": "informational"} if finding.level == "none" else {}),
-        "level": finding.level,
+        **({"kind": "informational"} if level == "none" else {}),
+        "level": level,
         "message": {"text": "\n".join(filter(None, lines))},
-        "locations": [_location(finding.line, transcript)],
-        "relatedLocations": related,
     }
 
 
 def _session(transcript: Transcript) -> Json:
     outcome = transcript.outcome
     return {
-        "uri": _artifact(transcript.path)["uri"],
+        "uri": artifact(transcript.path)["uri"],
         "name": transcript.name,
         "state": outcome.state,
         "files": len(outcome.files),
@@ -171,7 +187,7 @@ def _session(transcript: Transcript) -> Json:
     }
 
 
-def _notifications(report: Report) -> Iterator[Json]:
+def notifications_of(report: Report) -> Iterator[Json]:
     for error in report.errors:
         yield _notification("error", error.path, f"{error.path}: {error.message}")
     for one in report.transcripts:
@@ -184,12 +200,12 @@ def _notifications(report: Report) -> Iterator[Json]:
 
 
 def _notification(level: str, path: str, text: str) -> Json:
-    location = {"physicalLocation": {"artifactLocation": _artifact(path)}}
-    return {"level": level, "message": {"text": _escaped(text)}, "locations": [location]}
+    location = {"physicalLocation": {"artifactLocation": artifact(path)}}
+    return {"level": level, "message": {"text": escaped(text)}, "locations": [location]}
 
 
 def _location(line: int, transcript: Transcript) -> Json:
-    file = {"artifactLocation": _artifact(transcript.path)}
+    file = {"artifactLocation": artifact(transcript.path)}
     if transcript.has_lines:
         return {"physicalLocation": file | {"region": {"startLine": line}}}
     entry = {"name": account.position(line, transcript), "kind": "element"}
@@ -197,7 +213,7 @@ def _location(line: int, transcript: Transcript) -> Json:
     return {"physicalLocation": file | start, "logicalLocations": [entry]}
 
 
-def _artifact(path: str) -> Json:
+def artifact(path: str) -> Json:
     file = checkout_path(path)
     if file is None:
         return {"uri": "stdin", "description": {"text": "standard input"}}
@@ -206,6 +222,6 @@ def _artifact(path: str) -> Json:
     return {"uri": quote(os.fsencode(file.as_posix())), "uriBaseId": _ROOT}
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """In a message, brackets make a link and braces a placeholder (sections 3.11.5 and 3.11.6)."""
     return re.sub(r"[\\\[\]]", r"\\\g<0>", one_line(text)).replace("{", "{{").replace("}", "}}")

@@ -1,6 +1,9 @@
 """Audits the transcripts that the arguments choose, with a progress bar if that takes long."""
 
 import argparse
+import os
+import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,9 +15,10 @@ from msgspec.structs import replace
 
 from stepcheck.audit.batch import audit_paths
 from stepcheck.audit.files import STDIN
-from stepcheck.audit.findings import Report
+from stepcheck.audit.findings import Report, Unreadable
 from stepcheck.audit.readers.registry import recent
 from stepcheck.audit.readers.transcript_file import SessionFilter
+from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import complain, is_terminal, write
@@ -38,12 +42,7 @@ def add_arguments(
         help="a transcript (packed or not), a folder of them, or - for standard input; "
         f"with none, this project's {'recent ' if default_last else ''}transcripts",
     )
-    parser.add_argument(
-        "--config",
-        type=argument_types.path,
-        metavar="FILE",
-        help="use this file, not the project's stepcheck.toml",
-    )
+    add_config(parser)
     parser.add_argument(
         "-j",
         "--jobs",
@@ -67,13 +66,26 @@ def add_arguments(
     found.add_argument("--all-projects", action="store_true", help="not only this project's")
 
 
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        type=argument_types.path,
+        metavar="FILE",
+        help="use this file, not the project's stepcheck.toml",
+    )
+
+
+def chosen_rules(arguments: argparse.Namespace, *, timeline: bool) -> Rules:
+    return replace(rules_of(Settings(Path.cwd(), arguments.config)), timeline=timeline)
+
+
 def audit_selected(
     arguments: argparse.Namespace,
     *,
     timeline: bool = False,
     default_last: int | None = _DEFAULT_LAST,
 ) -> Report:
-    rules = replace(rules_of(Settings(Path.cwd(), arguments.config)), timeline=timeline)
+    rules = chosen_rules(arguments, timeline=timeline)
     narrowed = arguments.last or arguments.since is not None or arguments.all_projects
     if arguments.paths and narrowed:
         message = (
@@ -100,7 +112,16 @@ def audit_selected(
         raise _none_found(wanted)
     if wanted and wanted.last:  # a database holds many
         del report.transcripts[: -wanted.last]
+    report.errors = [_pointed_to_review(error) for error in report.errors]
     return report
+
+
+def _pointed_to_review(error: Unreadable) -> Unreadable:
+    """Two dots that are no folder's parent make a range of commits, as in `main..HEAD`."""
+    if os.path.lexists(error.path) or not re.search(r"[^/\\.]\.\.|\.\.[^/\\.]", error.path):
+        return error
+    help = f"for a range of commits, run `stepcheck review {shlex.quote(error.path)}`"
+    return replace(error, help=help)
 
 
 def _none_found(wanted: SessionFilter) -> InputError:

@@ -1,0 +1,1 @@
+"""A review in each format, built from the parts of the audit's reports."""
