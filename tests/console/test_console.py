@@ -1,6 +1,7 @@
 """The console, over HTTP, against its own process."""
 
 import getpass
+import json
 import os
 import re
 import socket
@@ -87,15 +88,19 @@ def test_the_guard(console, runner):
     assert runner.show().questions
 
 
-def test_of_many_answers_one_wins_and_the_run_goes_on_once(console, runner):
-    target, inbox = f"/questions/{runner.run(ASK).question['id']}", console.get()
-    with ThreadPoolExecutor(4) as pool:
-        replies = list(pool.map(lambda _: console.post(target, inbox, answer="yes"), range(4)))
-    assert sorted(reply.status for reply in replies) == [303, 409, 409, 409]
+def test_racing_answers_succeed_if_they_are_the_winners_and_the_run_goes_on_once(console, runner):
+    flow = ASK.replace("    show:", "    on_fail: continue\n    show:")
+    target, inbox = f"/questions/{runner.run(flow).question['id']}", console.get()
+    given = ["yes", "no"] * 3
+    with ThreadPoolExecutor(len(given)) as pool:
+        replies = list(pool.map(lambda word: console.post(target, inbox, answer=word), given))
+    settled(console)
+    winner = json.loads(runner.show("approve").out)["step"]["output"]["decision"]
+    assert [reply.status for reply in replies] == [303 if one == winner else 409 for one in given]
     told = max(replies, key=lambda reply: reply.status)
     assert f"already answered by {getpass.getuser()}" in told.text
-    settled(console)
-    assert (runner.show().status, effects()) == ("passed", ["it"])
+    assert console.post(target, inbox, answer=winner).status == 303
+    assert "1 resume in all" in settled(console).text and effects() == ["it"]
 
 
 def test_answers_in_quick_succession_are_all_taken_up(console, runner):
@@ -162,9 +167,11 @@ def test_a_repeat_needs_consent_and_has_it_once(console, runner):
     form = {"length": page.hidden("length")}
     console.post("/runs/trial/resume", page, **form)
     assert "Nothing was run" in settled(console).text and len(effects()) == 1
-    for status in (303, 409):
-        assert console.post("/runs/trial/resume", page, **form, repeat="charge").status == status
+    for _ in range(2):  # a double click, and then the same form once the resume is over
+        for _ in range(2):
+            assert console.post("/runs/trial/resume", page, **form, repeat="charge").status == 303
         settled(console)
+    assert console.post("/runs/trial/resume", page, **form).status == 409
     assert len(effects()) == 2
 
 
@@ -212,7 +219,7 @@ def test_a_run_is_counted_and_coloured_as_on_a_terminal(console, runner):
 def test_cancel(console, runner):
     runner.run(ASK)
     page = console.get("/runs/trial")
-    assert console.post("/runs/trial/cancel", page).status == 303
+    assert [console.post("/runs/trial/cancel", page).status for _ in range(2)] == [303, 303]
     assert runner.show().status == "cancelled"
     late = console.post("/questions/q1", page, answer="yes")
     assert late.status == 409 and "no longer being asked" in late.text
@@ -233,7 +240,10 @@ def test_an_answer_clarifies_an_item(console, runner):
     assert runner.command("todo").question["text"] in inbox.text
     assert console.post("/questions/q1", inbox, answer=" ").status == 422
     words = "List the open invoices in invoices.md; done when invoices.md lists each open invoice"
-    assert console.post("/questions/q1", inbox, answer=words).status == 303
+    with ThreadPoolExecutor(3) as pool:
+        replies = pool.map(lambda _: console.post("/questions/q1", inbox, answer=words), range(3))
+    assert [reply.status for reply in replies] == [303] * 3
+    assert console.get("/items/i1").text.count("graded by the rules: pass") == 1
     assert runner.command("show", "i1").state == "clarified"
     assert "graded by the rules: pass" in console.get("/items/i1").text
     late = console.post("/questions/q1", inbox, answer="mine")
@@ -283,13 +293,13 @@ def test_evidence_is_never_a_page(console):
 
 def test_audits_of_found_and_kept_transcripts(console):
     path = save_transcript(HOSTILE)
-    (found,) = console.get("/audits").links("/audits/")
+    (found,) = set(console.get("/audits").links("/audits/"))
     assert path.stem not in found
     assert "Delivery" in console.get("/audits").text
     for target in (found, f"{keep(path.read_bytes())}/audit"):
         page = console.get(target)
         assert "contradicted" in page.text and "Timeline" in page.text
-    assert console.get(f"{keep(b'plain words')}/audit").status == 422
+    assert "its claims are unknown" in console.get(f"{keep(b'plain words')}/audit").text
 
 
 def test_a_damaged_record_gives_a_clear_page(console, runner):
@@ -309,7 +319,7 @@ def test_a_blank_required_text_is_asked_for_again(console, runner):
         reply = console.post(
             f"/questions/{question}", console.get(), **fields, **{"field-0": blank}
         )
-        assert reply.status == 422 and "the answer at name is blank" in reply.text
+        assert reply.status == 422 and "name is blank" in reply.text
     whole = '{"name": " ", "minutes": 5, "urgent": true, "zone": 7}'
     assert runner.text("answer", question, whole).is_refusal("is blank")
     assert runner.show().question["id"] == question

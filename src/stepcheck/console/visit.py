@@ -13,6 +13,7 @@ from stepcheck.console.guard import Form
 from stepcheck.console.resuming import Resumer
 from stepcheck.console.templating import TEMPLATES
 from stepcheck.ledger.model import Ledger, Stream
+from stepcheck.ledger.stamps import now_ms
 
 _LISTED = 50
 
@@ -53,7 +54,10 @@ class Visit(NamedTuple):
         return {"streams": found[:_LISTED], "older": older, "before": before, "chosen": status}
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        return render(self.request, template, status, **values)
+        return render(self.request, template, status, title_of=self._title_of, **values)
+
+    def _title_of(self, stream: str) -> str:
+        return found.listing.title if (found := self.ledger.stream(stream)) else ""
 
     def go_to(self, *parts: str) -> Response:
         return RedirectResponse(link(self.request, *parts), 303)
@@ -61,6 +65,8 @@ class Visit(NamedTuple):
 
 def render(request: Request, template: str, status: int, /, **values: Any) -> Response:
     values |= {"link": partial(link, request), "csrf": request.scope["admission"].csrf}
+    # The reply to a form cannot be fetched again, so it cannot be kept current.
+    values |= {"can_refresh": request.method == "GET", "shown_ms": now_ms()}
     return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(values), status)
 
 

@@ -20,9 +20,11 @@ from stepcheck.ledger.model import Ledger, LedgerError, Question
 
 def show(visit: Visit) -> Response:
     page = visit.number("page") or 1
-    found = visit.ledger.open_questions(limit=page * MOST_CARDS + 1)[(page - 1) * MOST_CARDS :]
-    cards = list(map(card, found[:MOST_CARDS]))
     waiting = item_operations.todo(visit.ledger)
+    due = {asked["id"] for asked in waiting.questions}
+    found = [one for one in visit.ledger.open_questions() if one.id in due]
+    found = found[(page - 1) * MOST_CARDS :]
+    cards = list(map(card, found[:MOST_CARDS]))
     asking = {asked.get("run") for asked in waiting.questions}
     tried = [
         row | {"note": note}
@@ -31,7 +33,7 @@ def show(visit: Visit) -> Response:
     ]
     has_more = len(found) > MOST_CARDS
     return visit.page(
-        "inbox", cards=cards, page=page, has_more=has_more, runs=waiting.runs, tried=tried
+        "inbox", cards=cards, page=page, has_more=has_more, waiting=waiting, tried=tried
     )
 
 
@@ -69,6 +71,6 @@ def _winner(ledger: Ledger, question: Question) -> tuple[str, str] | None:
                 return event.by, event.answer
         return None
     asked = operations.look(ledger, question.stream).state.questions[question.id]
-    if asked.answer is None or asked.closed == "expired":
+    if asked.answer is None or asked.closed == "expired" or asked.is_outdated:
         return None
     return asked.answer.actor, value_text(asked.answer.response)

@@ -1,6 +1,6 @@
 """The pages for runs: their list, a run's tree, one step in full, and resuming and cancelling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -8,12 +8,14 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from stepcheck._terminal.diagnostics import Painter, quoted
+from stepcheck.console import agent_steps
+from stepcheck.console import resume_offers as offers
 from stepcheck.console.forms import MOST_CARDS, card
+from stepcheck.console.resuming import ResumeRequest
 from stepcheck.console.visit import Visit
 from stepcheck.errors import InputError
 from stepcheck.flows.cluster import routing
 from stepcheck.flows.machine import keys, wording
-from stepcheck.flows.machine.consent import Need
 from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
@@ -21,13 +23,13 @@ from stepcheck.flows.runner import operations, summary
 from stepcheck.flows.runner.journal import KIND
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
+from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.details import UNEVENTFUL, note
-from stepcheck.flows.views.text import by_step, step_names
+from stepcheck.flows.views.text import step_names
 from stepcheck.items.doing.runs import settle
 from stepcheck.ledger.model import Ledger, LedgerError, Stream
 
 _SOURCE_LINES = 60
-_MOST_BOXES_A_STEP = 20
 _MOST_ROWS = 200
 _ENDS = 3
 _DEEPEST = 5
@@ -36,15 +38,20 @@ _DEEPEST = 5
 def listing(visit: Visit) -> Response:
     found = visit.listed(KIND)
     notes = {one.id: _note(visit.ledger, one) for one in found["streams"]}
-    return visit.page("runs", notes=notes, **found)
+    agents = agent_steps.of_runs(visit.ledger, found["streams"])
+    return visit.page("runs", notes=notes, agents=agents, **found)
 
 
 def show(visit: Visit) -> Response:
     # Asked first, or a driver that has just finished would seem to have died.
     is_live = visit.resumer.is_busy(visit.id) or visit.ledger.is_locked(visit.id)
-    length = visit.stream(KIND).head.length
-    setback = visit.resumer.setback(visit.id, length)
-    edition = f"{length}-{is_live:d}-{bool(setback):d}"
+    stream = visit.stream(KIND)
+    length, setback = stream.head.length, visit.resumer.setback(visit.id, stream.head.length)
+    is_over = stream.listing.status in ("passed", "cancelled")
+    edits = (
+        "" if is_live or is_over else offers.edits(visit.resumer.kept_flow(visit.ledger, stream))
+    )
+    edition = f"{length}-{is_live:d}-{bool(setback):d}-{hash(edits)}"
     if visit.request.query_params.get("seen") == edition:
         return Response(status_code=204)
     snapshot, start = operations.look(visit.ledger, visit.id), visit.number("from")
@@ -52,14 +59,21 @@ def show(visit: Visit) -> Response:
     asked = islice(run.open_questions.values(), MOST_CARDS)
     cards = [card(summary.question_row(run, one)) for one in asked]
     is_stuck = not cards or setback is not None or any(one.is_late for one in cards)
-    can_resume = is_stuck and not is_live and _can_go_on(run)
-    needs: Sequence[Need] = setback.needs if setback else ()
-    if can_resume and not needs and (plan := operations.preview(visit.ledger, visit.id).plan):
-        needs = plan.needs
+    needs = {setback.is_edited: setback.needs} if setback else {}
+    kept = edited = None
+    if is_stuck and not is_live and _can_go_on(run):
+        kept = offers.offer(visit.ledger, visit.id, None, needs.get(False, ()))
+    if edits:
+        file = snapshot.program.file
+        edited = offers.offer_of_file(visit.ledger, visit.id, file, needs.get(True, ()))
+    secrets = {*(offers.unset_secrets(snapshot.program) if kept or cards else ())}
+    secrets.update(edited.missing_secrets if edited else ())
+    commands = Commands(run.run_id, visit.resumer.location, run.supervision)
     unreached = summary.not_reached(snapshot)
     return visit.page(
         "run",
         run=run,
+        agents=agent_steps.of_run(visit.ledger, visit.stream(KIND)),
         flow=snapshot.program.root.flow_id,
         outputs=run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         counts=summary.counts(run),
@@ -69,9 +83,13 @@ def show(visit: Visit) -> Response:
         not_reached=step_names(unreached),
         cards=cards,
         is_live=is_live,
-        can_resume=can_resume,
+        kept=kept,
+        edited=edited,
+        edits=edits,
+        file=snapshot.program.file,
+        secrets=[] if is_live or routing.is_on_cluster(visit.ledger, visit.id) else sorted(secrets),
+        command=commands.resume(flow=snapshot.program.file if edited and edited.version else None),
         can_cancel=not isinstance(run.stop, RunFinished),
-        boxes=list(_boxes(needs)),
         setback=setback,
         length=length,
         edition=edition,
@@ -79,32 +97,46 @@ def show(visit: Visit) -> Response:
 
 
 def step(visit: Visit) -> Response:
-    is_live = visit.ledger.is_locked(visit.stream(KIND).id)
+    is_live = visit.ledger.is_locked(visit.id)
+    edition = f"{visit.stream(KIND).head.length}-{is_live:d}"
+    if visit.request.query_params.get("seen") == edition:
+        return Response(status_code=204)
     snapshot, number = operations.look(visit.ledger, visit.id), visit.request.path_params["number"]
     run = snapshot.state
-    if (it := next((one for one in run.instances.values() if one.order == number), None)) is None:
-        raise HTTPException(404, f"run `{visit.id}` has no such step; a resume may have redone it")
+    if (it := _numbered(run, number)) is None:
+        raise HTTPException(404, f"run `{visit.id}` has no such step")
+    is_replaced = it is not run.instances.get(it.key)
     script = {"script": wording.script(it.inputs)} if "script" in it.inputs else {}
     step = summary.step_in_full(it, run)
     margin, places = steps.source(snapshot.program, it.key, _SOURCE_LINES)
     return visit.page(
         "step",
         run=run,
+        agents=agent_steps.of_run(visit.ledger, visit.stream(KIND)),
         step=step,
         inputs=step["inputs"] | script,
-        word=steps.standing(it, run, is_live=is_live),
+        word=steps.standing(it, run, is_live=is_live and not is_replaced),
+        is_replaced=is_replaced,
+        edition=edition,
         source="\n".join(quoted(places, Painter(False), margin)),
     )
 
 
 def resume(visit: Visit) -> Response:
+    form, run, resumer = visit.form, visit.stream(KIND), visit.resumer
+    request = ResumeRequest(form.get("length", ""), form.getlist("repeat"), form.get("version", ""))
     # Consent is to what was shown: a form that is sent twice must not repeat an effect twice.
-    if visit.form.get("length") != str(visit.stream(KIND).head.length):
-        raise HTTPException(409, f"run `{visit.id}` has moved on since that page was shown")
-    repeat = visit.form.getlist("repeat")
-    if visit.ledger.is_locked(visit.id) or not visit.resumer.on_request(visit.id, repeat):
-        raise HTTPException(409, f"run `{visit.id}` is already at work")
-    return visit.go_to("runs", visit.id)
+    refusal = f"run `{run.id}` is already at work"
+    if request.length != str(run.head.length):
+        refusal = f"run `{run.id}` has moved on since that page was shown"
+    elif not visit.ledger.is_locked(run.id):
+        file = resumer.kept_flow(visit.ledger, run).file if request.version else None
+        if file is not None and offers.version_of(offers.compiled(file)) != request.version:
+            raise HTTPException(409, f"{file} has changed again since that page was shown")
+        resumer.on_request(run.id, request, file)
+    if not resumer.has_taken(run.id, request):
+        raise HTTPException(409, refusal)
+    return visit.go_to("runs", run.id)
 
 
 def cancel(visit: Visit) -> Response:
@@ -115,6 +147,17 @@ def cancel(visit: Visit) -> Response:
     except InputError as error:
         raise HTTPException(409, error.message) from None
     return visit.go_to("runs", visit.id)
+
+
+def _numbered(run: RunState, number: int) -> Instance | None:
+    """The latest record of the step that had this number, so that a link outlives a resume."""
+    for it in run.instances.values():
+        if it.order == number:
+            return it
+    for key, records in run.earlier.items():
+        if any(one.order == number for one in records):
+            return run.instances.get(key, records[-1])
+    return None
 
 
 def _note(ledger: Ledger, run: Stream) -> str:
@@ -128,16 +171,6 @@ def _can_go_on(run: RunState) -> bool:
     if not isinstance(run.stop, RunFinished):
         return True
     return run.status != "cancelled" and any(it.halts for it in run.instances.values())
-
-
-def _boxes(needs: Sequence[Need]) -> Iterator[tuple[str, str, Need]]:
-    """What `--repeat` is to name, a label, and the cause. Many rounds share one box."""
-    by_path = {need.path: need for need in needs}
-    for name, paths in by_step(by_path).items():
-        if len(paths) <= _MOST_BOXES_A_STEP:
-            yield from ((path, path, by_path[path]) for path in paths)
-        else:
-            yield name.rpartition("/")[2], step_names(paths), by_path[paths[0]]
 
 
 class Row(NamedTuple):
