@@ -9,7 +9,8 @@ from html import unescape
 from pathlib import Path
 
 import pytest
-from consoles import HOSTILE, console, save_transcript  # noqa: F401
+from consoles import HOSTILE, Console, console, save_transcript  # noqa: F401
+from running import Runner
 from support import GREEN, REPOSITORY, Session
 from writers import Run, User
 from writers.opencode import SCHEMA, START, store
@@ -91,6 +92,7 @@ def test_an_agents_flag_shows_wherever_its_run_and_item_do(console, runner, find
         page = console.get(path)
         assert "1 flag" in page.text and b"<script>alert" not in page.content
         assert path in ("/runs", "/items") or f"{code}:" in page.text
+    assert "cannot_show" not in page.text  # a field of the audit's JSON
     [(asked, address)] = sessions(console.get("/audits?only=flagged")).items()
     assert asked == "Write hello in greeting.txt (run r1, agent_1)"
     audit = console.send("GET", address)
@@ -142,6 +144,15 @@ def test_a_flag_outlasts_a_resume_that_does_better(console, runner):
     assert runner.resume(None, "--repeat", "mend").status == "passed"
     text = console.get("/runs/trial").text
     assert text.index("contradicted:") < text.index("no flag")
+
+
+def test_an_agents_flag_is_found_in_postgresql(postgres_url, monkeypatch):
+    monkeypatch.setenv("STEPCHECK_LEDGER", postgres_url)
+    Session().edit().bash("pytest", "1 failed in 0.1s", 1).say("All tests pass.").save("said")
+    Runner().run("steps: [{id: mend, agent: {command: [cat, said], prompt: Mend it}}]")
+    with closing(Console()) as served:
+        assert "1 flag" in served.get("/runs").text
+        assert list(sessions(served.get("/audits"))) == ["Mend it (run trial, mend)"]
 
 
 def test_an_audit_that_version_0_1_kept_is_a_page(console):
