@@ -35,11 +35,12 @@ def render(stats: Stats) -> str:
     body = f"""<p class="brand">stepcheck stats</p>
 <h1>{_TITLE}</h1>
 <p class="muted">{escaped(stats.summary)}</p>
+<p class="muted">A dot is a rate, and its bar is the range. Each column has its own axis,
+and an arrow ends a range that goes beyond it.</p>
 {_sessions(stats)}
 <h2>Flagged and unknown claims and ticks</h2>
 <ul class="tiles">{tiles}</ul>
-<p class="muted">A dot is a rate, and its bar is the range. Each column has its own axis,
-and an arrow ends a range that goes beyond it. {" ".join(method(stats))}</p>
+<p class="muted">{" ".join(method(stats))}</p>
 {sections}
 {notes}"""
     return page(_TITLE, body, styles=["stats.css"])
@@ -164,7 +165,7 @@ def _axis_end(rates: Iterable[Rate | None]) -> float:
     narrow = [rate.high for rate in found if rate.high - rate.low <= _WIDEST_FITTED]
     highs = narrow or [rate.high for rate in found]
     most = max([*highs, *(rate.rate for rate in found)], default=1)
-    return next(end for end in _AXIS_ENDS if end >= most)
+    return next(end for end in _AXIS_ENDS if end > most or end == 1)
 
 
 def _plot(rate: Rate, end: float) -> str:
