@@ -1,6 +1,6 @@
 """Audits one file: chooses its reader, and folds each transcript in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFil
 from stepcheck.audit.rules import Rules
 
 STDIN = "-"
+Folding = Callable[[Transcript, Rules], Fold]
+"""Makes the fold for one session."""
 
 
 def audit_file(
@@ -25,6 +27,7 @@ def audit_file(
     wanted: SessionFilter | None = None,
     *,
     whole_only: bool = False,
+    folding: Folding = Fold,
 ) -> list[Transcript]:
     """Audits each session in a file.
 
@@ -34,20 +37,22 @@ def audit_file(
     """
     if pieces:
         source = joined_pieces(Path(path), pieces)
-        return audit_source(source, format_of(source), path, rules)
+        return audit_source(source, format_of(source), path, rules, folding)
     with TranscriptFile.open(None if path == STDIN else Path(path)) as source:
         source.wanted = wanted
         known = format_of(source)
         if whole_only and known.is_part(Path(path)):
             return []
-        return audit_source(source, known, path, rules)
+        return audit_source(source, known, path, rules, folding)
 
 
 def audit_source(
-    source: TranscriptFile, known: Format, path: str, rules: Rules
+    source: TranscriptFile, known: Format, path: str, rules: Rules, folding: Folding = Fold
 ) -> list[Transcript]:
     recordings = known.recordings(source)
-    transcripts = [one for r in recordings for one in audit_recording(r, known, path, rules)]
+    transcripts = [
+        one for r in recordings for one in audit_recording(r, known, path, rules, folding)
+    ]
     if not transcripts and source.wanted is None:
         raise not_a_transcript("it holds no session")
     return transcripts
@@ -62,7 +67,7 @@ def label(transcript: Transcript, recording: Recording, known: Format) -> None:
 
 
 def audit_recording(
-    recording: Recording, known: Format, path: str, rules: Rules
+    recording: Recording, known: Format, path: str, rules: Rules, folding: Folding = Fold
 ) -> Iterator[Transcript]:
     missing = known.missing | recording.missing
     events = iter(as_seen(recording.events, missing) if missing else recording.events)
@@ -70,9 +75,18 @@ def audit_recording(
     while True:
         transcript = Transcript(path, known.name)
         label(transcript, recording, known)
-        fold = Fold(transcript, rules)
-        fresh = fold.feed(traced(chain(opening, events), transcript.trail))
-        yield fold.finish()
+        fold = folding(transcript, rules)
+        session = traced(chain(opening, events), transcript.trail)
+        if rules.timeline:
+            from stepcheck.audit.excerpts import Excerpts
+
+            excerpts = Excerpts()
+            fresh = fold.feed(excerpts.watching(session))
+            excerpts.add_to(fold.finish())
+        else:
+            fresh = fold.feed(session)
+            fold.finish()
+        yield transcript
         if fresh is None:
             return
         opening = [replace(fresh, fresh=False)]

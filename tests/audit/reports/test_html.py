@@ -99,6 +99,96 @@ def test_the_table_puts_the_worst_first_and_leads_to_each_outcome(show):
     expect(page.locator("li:target")).to_contain_text("1 failed")
 
 
+def test_a_flag_shows_its_words_its_diff_the_end_of_its_output_and_the_runs_between(show):
+    output = "".join(f"collected module {n}\n" for n in range(500)) + GREEN
+    session = Session().bash("pytest", output).edit(old="a = 1\nb = 1", new="a = 1\nb = 2")
+    for _ in range(5):
+        session.bash("ruff check .", "All checks passed!")
+    session.bash("cat notes.md", "x").say("I capped it.\n\nGood: all **tests pass**. Enjoy.\nBye.")
+    flag = show(html(session.save()), java_script_enabled=False).locator(".flag")
+    expect(flag.locator(".of-message > *")).to_contain_text(["I capped it.", "Enjoy.", "Bye."])
+    expect(flag.locator(".of-message mark")).to_have_text(re.compile(r"all \*\*tests pass$"))
+    expect(flag.locator("del, ins")).to_have_text(["b = 1", "b = 2"])
+    expect(flag.locator(".of-output mark")).to_contain_text("passed")
+    expect(flag).not_to_contain_text("collected module 0")
+    flag.get_by_text("In between: lint passed × 5").click()
+    expect(flag.locator(".passing:visible a")).to_have_text([f"line {n}" for n in range(7, 16, 2)])
+    flag.get_by_text("Other commands").click()
+    expect(flag.get_by_text("cat notes.md")).to_be_visible()
+
+
+def test_flags_claims_and_gaps_are_stepped_through_by_touch_and_by_key(show):
+    page = show(html(EXAMPLE, NIGHT), viewport={"width": 390, "height": 700}, has_touch=True)
+    forward, back = (page.get_by_role("button", name=name) for name in ("Next", "Previous"))
+    position, current = page.locator("#position"), page.locator(".current")
+    for button, expected in ((forward, 1), (forward, 2), (back, 1), (back, 5)):
+        expect(button).to_be_in_viewport(ratio=1)
+        assert min(button.bounding_box()[side] for side in ("width", "height")) >= 44
+        button.tap()
+        expect(position).to_have_text(f"{expected} of 5")
+        expect(current.locator("h3")).to_be_in_viewport()
+    page.get_by_label("What to step through").select_option("gaps")
+    forward.tap()
+    expect(position).to_have_text("1 of 1")
+    expect(current).to_be_in_viewport()
+    page.get_by_role("link", name="7 claims").tap()
+    expect(position).to_have_text("1 of 7")
+    for key, expected in (("j", "2 of 7"), ("g", "1 of 1"), ("f", "1 of 5"), ("c", "1 of 7")):
+        page.keyboard.press(key)
+        expect(position).to_have_text(expected)
+    assert not page.evaluate(OVERFLOWS)
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_each_count_leads_to_what_it_counts(show, scripts):
+    page = show(html(NIGHT), java_script_enabled=scripts)
+    for count, words in (
+        (".of-gaps a", "that the agent admitted"),
+        (".of-flags a", "test_partial_refund"),
+        (".of-files a", "files changed"),
+        ("h1 a:text('1 claim')", "All tests pass"),
+        (".badges a:text('1 test-removed')", "marked to be skipped"),
+        ("header a:text('failing in 1')", "Replace moment"),
+    ):
+        page.locator(count).first.click()
+        expect(page.locator(":target")).to_contain_text(words)
+        expect(page.locator(":target")).to_be_in_viewport()
+    expect(page.locator(".sessions tbody tr:visible")).to_have_count(1 if scripts else 5)
+    expect(page.locator("button:visible").first).to_have_count(int(scripts))
+
+
+def test_the_table_is_sorted_by_a_click_and_filtered_by_state(show):
+    page = show(html(NIGHT))
+    jobs, times = (page.locator(f".sessions tbody .of-{n}:visible") for n in ("asked", "when"))
+    worst_first, heading = jobs.all_inner_texts(), page.locator("thead .of-asked")
+    for order, expected in (
+        ("ascending", sorted(worst_first)),
+        ("descending", sorted(worst_first, reverse=True)),
+        (None, worst_first),
+    ):
+        heading.get_by_role("button").click()
+        assert (heading.get_attribute("aria-sort"), jobs.all_inner_texts()) == (order, expected)
+        expect(page.locator(".transcript h2")).to_have_text(expected)
+    page.get_by_role("button", name="When").click()
+    expect(page.locator("[aria-sort]")).to_have_attribute("aria-sort", "descending")
+    assert times.all_inner_texts() == sorted(times.all_inner_texts(), reverse=True)
+    page.get_by_label("State", exact=True).select_option("tested")
+    expect(jobs).to_have_text(["Round refunds to whole cents", "Paginate the orders API"])
+    page.get_by_label("Only flagged").check()
+    expect(page.get_by_role("status")).to_have_text("1 of 5")
+
+
+def test_hostile_text_in_a_flags_context_stays_text(show):
+    text = "\n".join([*HOSTILE, "x" * 5_000])
+    session = Session().bash("pytest", f"{text}\n{GREEN}").edit(new=f"y = 2\n{text}")
+    session.bash(f"ls '{HOSTILE[0]}'").say(f"All tests pass.\n\n{text}")
+    page = show(html(session.save()), viewport={"width": 360, "height": 700})
+    expect(page.locator(".excerpt")).to_have_count(3)
+    assert page.evaluate("() => window.broken") is None
+    assert page.locator("script, style, img, i, [onfocus], [autofocus]").count() == 2
+    assert not page.evaluate(OVERFLOWS)
+
+
 def test_concerns_and_gaps_have_cards_and_places_on_the_timeline(show):
     cause = (Evidence(Place(2), "edited tests/test_a.py"),)
     session = Transcript(
@@ -135,7 +225,9 @@ def test_the_keyboard_reaches_evidence_in_a_closed_timeline(show):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_enough_contrast(show, scheme):
     page = show(html(EXAMPLE, NIGHT), color_scheme=scheme)
-    texts = page.locator("h1, h3, td, th > a, p, q, b, small, span, li > a, footer")
+    texts = page.locator(
+        "h1, h3, td, th > a, p, q, b, small, span, li > a, footer, .badge, .excerpt *"
+    )
     pairs = [[luminance(colour) for colour in pair] for pair in texts.evaluate_all(COLOURS)]
     assert (pairs[0][1] < 0.1) == (scheme == "dark")
     assert min((max(pair) + 0.05) / (min(pair) + 0.05) for pair in pairs) >= 4.5
@@ -171,10 +263,10 @@ def test_500_transcripts_put_the_flagged_first_and_can_be_filtered(show):
     shown = page.locator(".transcript:not([hidden])")
     expect(shown.first).to_contain_text("1 stale")
     expect(page.locator(".transcript[open]")).to_have_count(1)
-    page.get_by_label("Filter transcripts").fill("/498.jsonl")
+    page.get_by_label("Filter sessions").fill("/498.jsonl")
     expect(page.get_by_role("status")).to_have_text("1 of 500")
     expect(page.locator(".sessions tbody tr:visible th")).to_have_text(["Do task 498."])
-    page.get_by_label("Filter transcripts").fill("")
+    page.get_by_label("Filter sessions").fill("")
     page.get_by_label("Only flagged").check()
     expect(shown).to_have_count(1)
 
@@ -198,7 +290,7 @@ def test_every_link_in_a_report_of_real_transcripts_leads_somewhere(show, shared
 def test_unknown_has_one_colour_of_its_own(monkeypatch):
     path = Session().use("Bash", {"command": "pytest"}).say("All tests pass.").save()
     tone, _ = TEMPLATES.globals["look"](STYLES["unknown"])
-    assert f'<span class="badge {tone}">1 unknown' in html(path)
+    assert f'class="badge {tone}">1 unknown' in html(path)
     assert [word for word, style in STYLES.items() if style == STYLES["unknown"]] == ["unknown"]
     monkeypatch.setattr("stepcheck.cli.terminal.is_terminal", lambda _: True)
     monkeypatch.delenv("NO_COLOR", raising=False)

@@ -1,31 +1,46 @@
 """The report as one page: the table of sessions, then each one's outcome, findings and timeline."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from heapq import nlargest
 
 from stepcheck._util.words import plural
-from stepcheck.audit.findings import Report, Transcript, is_unchecked
+from stepcheck.audit.excerpts import MOST_DETAILED
+from stepcheck.audit.findings import Report, Transcript
 from stepcheck.audit.reports import account, overview
 from stepcheck.audit.reports.account import skipped_kinds, summary, verdict
 from stepcheck.audit.reports.html import points as signs
 from stepcheck.audit.reports.html import table
 from stepcheck.audit.reports.html.chart import chart
-from stepcheck.audit.reports.html.listing import entry_card, gaps_card, listing, outcome_card
+from stepcheck.audit.reports.html.listing import (
+    entry_card,
+    gaps_card,
+    listing,
+    outcome_card,
+    stops_of,
+)
 from stepcheck.audit.reports.html.page import escaped, page
-from stepcheck.audit.reports.html.points import Point, Sign, timeline_of
-from stepcheck.audit.reports.wording import label
+from stepcheck.audit.reports.html.points import Point, Sign, Timeline, timeline_of
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
 _MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000
 _MOST_OPEN = 5
 _MOST_SKIPPED = 1_000
-_TOOLS = """<div class="tools" role="search" hidden>
-<input type="search" id="search" placeholder="Filter by state, agent, file, code or text"
- aria-label="Filter transcripts">
-<label><input type="checkbox" id="only-flagged"> Only flagged</label>
-<button type="button" id="toggle-all">Expand all</button>
-<span id="matches" class="muted" role="status"></span></div>"""
-_KEYS = """<p class="keys muted" hidden><kbd>j</kbd> <kbd>k</kbd> next and previous flag</p>"""
+_STEPPER = """<nav class="stepper" aria-label="Step through the findings" hidden>
+<select id="stops" aria-label="What to step through"></select>
+<button type="button" id="previous" aria-label="Previous">←</button>
+<span id="position" aria-live="polite"></span>
+<button type="button" id="next" aria-label="Next">→</button>
+<span class="keys muted"><kbd>j</kbd> <kbd>k</kbd> next, previous · <kbd>f</kbd> flags
+<kbd>c</kbd> claims <kbd>g</kbd> gaps</span></nav>"""
+_COUNT = re.compile(
+    r"(?P<count>[1-9][\d,]*) (?:(?P<flags>flagged(?: concerns?)?)|(?P<claims>claims?)"
+    r"|(?P<ticks>ticks?)|(?P<concerns>concerns?)|(?P<unknown>unknown)|(?P<sessions>transcripts?)"
+    r"|(?P<mended>more made good later)|(?P<errors>files? unreadable)"
+    r"|(?P<partial>files? read only in part)|(?P<skipped>other files? skipped))"
+    r"|(?i:(?P<state>failing|untested|unknown|tested)) in \d+"
+)
 
 
 def render(report: Report) -> str:
@@ -36,20 +51,89 @@ def render(report: Report) -> str:
 def body(report: Report) -> str:
     """The markup for a page's `main`, with all outside text escaped. It needs `audit.css`."""
     ordered = account.worst_first(report)
-    room = min(_MOST_UNCITED // max(len(ordered), 1), _MOST_UNCITED_EACH)
+    timelines = _timelines(ordered)
+    firsts = _firsts(ordered, timelines)
+    heading = _linked(verdict(report).capitalize(), firsts, only_flags=True)
+    return (
+        f'<header><p class="brand">stepcheck audit</p><h1>{heading}</h1>'
+        f'<p class="muted">{_linked(summary(report), firsts)}</p></header>\n'
+        f"{_errors(report)}{_sessions(ordered, timelines)}{_skipped(report)}"
+    )
+
+
+def sessions(ordered: Sequence[Transcript]) -> str:
+    """The table, and then the section of each session, whose ids are `t0`, `t1` and so on.
+
+    Use it once in a page that has `audit.css` and `audit.js`.
+    """
+    return _sessions(ordered, _timelines(ordered))
+
+
+def _timelines(ordered: Sequence[Transcript]) -> list[Timeline]:
+    return [timeline_of(one, f"t{number}") for number, one in enumerate(ordered)]
+
+
+def _sessions(ordered: Sequence[Transcript], timelines: list[Timeline]) -> str:
+    if not ordered:
+        return ""
+    room, is_alone = min(_MOST_UNCITED // len(ordered), _MOST_UNCITED_EACH), len(ordered) == 1
     parts = [
         signs.definitions(),
-        f'<header><p class="brand">stepcheck audit</p><h1>{verdict(report).capitalize()}</h1>',
-        f'<p class="muted">{summary(report)}</p></header>',
-        _errors(report),
-        _TOOLS if len(ordered) > 1 else "",
-        table.of_sessions((one, f"#t{n}") for n, one in enumerate(ordered)) if ordered else "",
-        signs.legend() if ordered else "",
-        *(_transcript(one, n, room, is_alone=len(ordered) == 1) for n, one in enumerate(ordered)),
-        _skipped(report),
-        _KEYS,
+        '<div id="sessions">',
+        table.of_sessions((one, f"#t{n}") for n, one in enumerate(ordered)),
+        f'</div>{signs.legend()}<div class="sections">',
+        *(_section(one, timelines[n], n, room, is_alone=is_alone) for n, one in enumerate(ordered)),
+        f"</div>{_STEPPER}",
     ]
     return "\n".join(parts)
+
+
+def _firsts(ordered: Sequence[Transcript], timelines: list[Timeline]) -> dict[str, str]:
+    """For each thing that is counted, the id of the first one on the page."""
+    firsts = {name: name for name in ("sessions", "errors", "skipped")}
+    for number, (one, timeline) in enumerate(zip(ordered, timelines, strict=True)):
+        firsts.setdefault(f"state {one.outcome.state}", f"t{number}")
+        if one.warnings:
+            firsts.setdefault("partial", f"t{number}")
+        firsts = _first_points(timeline.points) | firsts
+    return firsts
+
+
+def _first_points(points: list[Point]) -> dict[str, str]:
+    firsts: dict[str, str] = {}
+    for point in reversed(points):
+        if point.entry is None:
+            continue
+        kinds, noun = stops_of(point), point.lane.lower()
+        kinds += [f"unknown {noun}"] * ("unknown" in kinds)
+        kinds += ["mended"] * (point.entry.resolved_line is not None)
+        firsts |= dict.fromkeys(kinds, point.anchor)
+        if point.is_flag:
+            firsts |= dict.fromkeys(
+                ("flags", f"flagged {noun}", point.label), f"{point.anchor}-why"
+            )
+    return firsts
+
+
+def _linked(words: str, firsts: dict[str, str], *, only_flags: bool = False) -> str:
+    """Our own sentence, with each count as a link to the first of what it counts."""
+
+    def link(match: re.Match[str]) -> str:
+        if state := (match["state"] or "").lower():
+            return f'<a href="#{firsts[f"state {state}"]}" data-state="{state}">{match[0]}</a>'
+        kind = match.lastgroup or ""
+        if only_flags:
+            noun = match[0].rpartition(" ")[2].removesuffix("s")
+            return _link(match[0], firsts[f"flagged {noun}s"], "flags")
+        return _link(match[0], firsts[kind], kind) if kind in firsts else match[0]
+
+    return _COUNT.sub(link, words)
+
+
+def _link(words: str, anchor: str, stops: str = "", style: str = "") -> str:
+    """`stops` is what the stepper goes on with."""
+    more = (stops and f' data-stops="{stops}"') + (style and f' class="{style}"')
+    return f'<a href="#{anchor}"{more}>{words}</a>'
 
 
 def _errors(report: Report) -> str:
@@ -58,7 +142,7 @@ def _errors(report: Report) -> str:
         for error in report.errors
     )
     heading = f"<h2>{plural(len(report.errors), 'input')} could not be read</h2>"
-    return f'<section class="notice bad">{heading}<ul>{items}</ul></section>' if items else ""
+    return items and f'<section class="notice bad" id="errors">{heading}<ul>{items}</ul></section>'
 
 
 def _skipped(report: Report) -> str:
@@ -72,14 +156,24 @@ def _skipped(report: Report) -> str:
         items.append(f"<li>{rest:,} more, which <code>stepcheck audit -v</code> names</li>")
     heading = f"Skipped as not transcripts: {escaped(skipped_kinds(report))}"
     listed = f"<summary>{heading}</summary><ul>{''.join(items)}</ul>"
-    return f'<details class="card muted">{listed}</details>'
+    return f'<details class="card muted" id="skipped">{listed}</details>'
 
 
-def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: bool) -> str:
-    timeline = timeline_of(transcript, f"t{number}")
-    points = timeline.points
-    flags = [entry_card(one, one.entry, transcript) for one in points if one.entry and one.is_flag]
-    notes = [entry_card(one, one.entry, transcript) for one in points if one.entry and one.is_note]
+def _section(
+    transcript: Transcript, timeline: Timeline, number: int, room: int, *, is_alone: bool
+) -> str:
+    points, anchor = timeline.points, f"t{number}"
+    listed = _listed(points, room)
+    flags, notes = [one for one in points if one.is_flag], [one for one in points if one.is_note]
+    detailed = set([*notes, *flags][-MOST_DETAILED:])
+
+    def cards(group: list[Point]) -> str:
+        return "".join(
+            entry_card(one, one.entry, transcript, points if one in detailed else [], listed)
+            for one in group
+            if one.entry
+        )
+
     parts = [
         f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
         for warning in transcript.warnings
@@ -89,15 +183,18 @@ def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: boo
     if earlier := transcript.earlier_marks:
         note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
         parts.append(f'<p class="notice quiet">{note}</p>')
-    parts.append(outcome_card(transcript, timeline))
+    if len(detailed) < len(flags) + len(notes):
+        note = f"Only the latest {MOST_DETAILED} flags and notes are shown with their context."
+        parts.append(f'<p class="notice quiet">{note}</p>')
+    parts.append(outcome_card(transcript, timeline, anchor))
     if points:
-        listed, unit = _listed(points, room), account.unit(transcript)
+        unit = account.unit(transcript)
         parts += [
             chart(points, transcript, listed),
-            *flags,
-            *notes,
-            gaps_card(timeline.gaps, transcript),
-            f'<details class="timeline"{" open" * is_alone}>',
+            f'<div id="{anchor}-flags">{cards(flags)}</div>',
+            f'<div id="{anchor}-notes">{cards(notes)}</div>',
+            f'<div id="{anchor}-gaps">{gaps_card(timeline.gaps, transcript)}</div>',
+            f'<details class="timeline" id="{anchor}-timeline"{" open" * is_alone}>',
             f"<summary>Timeline, {unit} by {unit}</summary>",
             f"{listing(points, transcript, listed)}</details>",
         ]
@@ -105,8 +202,8 @@ def _transcript(transcript: Transcript, number: int, room: int, *, is_alone: boo
         parts.append('<p class="muted">It holds no edit, run, tick or claim.</p>')
     is_open = is_alone or (bool(flags) and number < _MOST_OPEN)
     return (
-        f'<details class="card transcript" id="t{number}"{" open" * is_open}>'
-        f"<summary>{_heading(transcript)}</summary>{''.join(parts)}</details>"
+        f'<details class="card transcript" id="{anchor}"{" open" * is_open}>'
+        f"<summary>{_heading(transcript, points, anchor)}</summary>{''.join(parts)}</details>"
     )
 
 
@@ -116,31 +213,30 @@ def _listed(points: list[Point], room: int) -> set[Point]:
     return {*latest, *(point for point in points if point.is_essential)}
 
 
-def _heading(transcript: Transcript) -> str:
-    counts = account.counts(transcript)
-    standing = filter(account.is_flag, account.entries(transcript))
-    flags = Counter((signs.of_entry(one).tone, label(one)) for one in standing)
-    badges = [(tone, f"{count} {code}") for (tone, code), count in sorted(flags.items())]
+def _heading(transcript: Transcript, points: list[Point], anchor: str) -> str:
+    counts, firsts = account.counts(transcript), _first_points(points)
+    flags = Counter((one.sign.tone, one.label) for one in points if one.is_flag)
+    badges = [
+        _link(f"{count} {code}", firsts[code], "flags", f"badge {tone}")
+        for (tone, code), count in sorted(flags.items())
+    ]
     for count, noun in ((counts.notes, "note"), (counts.gaps, "gap")):
         if count:
-            badges.append(("info", plural(count, noun)))
+            badges.append(_link(plural(count, noun), f"{anchor}-{noun}s", style="badge info"))
     if transcript.warnings:
-        badges.append(("warn", "read only in part"))
+        badges.append('<span class="badge warn">read only in part</span>')
+    calls = plural(transcript.calls, "call")
+    known = (transcript.agent, transcript.model, transcript.began and overview.when(transcript))
+    facts = [escaped(fact) for fact in known if fact]
+    facts.append(_link(calls, f"{anchor}-timeline") if points else calls)
     for noun, entries in (("claim", transcript.claims), ("tick", transcript.steps)):
-        if unchecked := sum(map(is_unchecked, entries)):
-            badges.append((Sign.UNKNOWN.tone, plural(unchecked, f"unknown {noun}")))
-    facts = [
-        transcript.agent,
-        transcript.model,
-        transcript.began and overview.when(transcript),
-        plural(transcript.calls, "call"),
-        plural(len(transcript.claims), "claim"),
-        plural(len(transcript.steps), "tick"),
-    ]
-    shown = "".join(f'<span class="badge {tone}">{text}</span> ' for tone, text in badges)
+        words = plural(len(entries), noun)
+        facts.append(_link(words, firsts[f"{noun}s"], f"{noun}s") if entries else words)
+        if unchecked := sum(map(account.is_unknown, entries)):
+            words, first = plural(unchecked, f"unknown {noun}"), firsts[f"unknown {noun}s"]
+            badges.append(_link(words, first, "unknown", f"badge {Sign.UNKNOWN.tone}"))
     return (
-        f"<h2>{table.job(transcript)}</h2>"
-        f'<span class="facts">{escaped(" · ".join(filter(None, facts)))} · '
+        f'<h2>{table.job(transcript)}</h2><span class="facts">{" · ".join(facts)} · '
         f"<code>{escaped(account.title(transcript))}</code></span>"
-        f'<span class="badges">{table.state_badge(transcript)} {shown}</span>'
+        f'<span class="badges">{table.state_badge(transcript)} {" ".join(badges)}</span>'
     )

@@ -9,6 +9,7 @@ from stepcheck.audit.findings import (
     Claim,
     Concern,
     Evidence,
+    Excerpt,
     Mark,
     Report,
     Step,
@@ -67,7 +68,13 @@ def _outcome(outcome: WorkOutcome) -> WorkOutcome:
 
 
 def _entry(entry: _Entry) -> _Entry:
-    return replace(entry, text=mask(entry.text), evidence=tuple(map(_citing, entry.evidence)))
+    evidence = tuple(replace(_citing(one), excerpts=_excerpts(one)) for one in entry.evidence)
+    return replace(entry, text=mask(entry.text), evidence=evidence, excerpts=_excerpts(entry))
+
+
+def _excerpts(holder: Step | Claim | Concern | Evidence) -> tuple[Excerpt, ...]:
+    """Their lines were masked when they were cut."""
+    return tuple(replace(one, command=mask(one.command)) for one in holder.excerpts)
 
 
 def _citing(one: _Citing) -> _Citing:

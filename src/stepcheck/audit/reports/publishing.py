@@ -12,7 +12,18 @@ from msgspec.structs import replace
 
 from stepcheck._terminal.masking import MASK
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.findings import Claim, Concern, Evidence, Mark, Report, Step, Transcript
+from stepcheck.audit.findings import (
+    Claim,
+    Concern,
+    Evidence,
+    Excerpt,
+    Line,
+    Mark,
+    Report,
+    Step,
+    Transcript,
+)
+from stepcheck.audit.languages import LANGUAGES, extension
 from stepcheck.audit.reports import harmless
 from stepcheck.audit.reports.commands import reduced
 from stepcheck.audit.reports.masked import masked
@@ -24,6 +35,8 @@ _VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']
 _WORD = lazy(r"[A-Za-z0-9][\w+%!#*-]{4,}[A-Za-z0-9]")
 _TERM = lazy(r"(?i)(?:python|oauth|sha|base|http|ipv|utf|u?int|float|log)\d{1,3}")
 _STRETCH = lazy(r"[!-~]+")
+_VALUE = lazy(r"""["'][^\s"']+["']|(?:=|[\w"]: ) ?[^\s"']+$|[A-Za-z0-9+_-]{20,}""")
+_WITHHELD = (Line("not shown, since a command's values are left out of this page", "cut"),)
 _COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 
@@ -44,6 +57,9 @@ class _Editor:
         cited += [one for entry in transcript.entries for one in entry.evidence]
         commands = {one.command for one in cited}
         commands.update(claim.rerun for claim in transcript.claims)
+        for entry in (*transcript.entries, *transcript.concerns):
+            groups = (entry.excerpts, *(one.excerpts for one in entry.evidence))
+            commands.update(excerpt.command for group in groups for excerpt in group)
         values = {value for one in commands if one for value in self._reduced(one).values}
         # A program's output, or the agent, may repeat what was left out of a command.
         self._echoes = {
@@ -76,8 +92,25 @@ class _Editor:
         return replace(self._entry(claim), rerun=claim.rerun if is_whole else "")
 
     def _entry(self, entry: _Entry) -> _Entry:
-        evidence = tuple(map(self._citing, entry.evidence))
-        return replace(entry, text=self._prose(entry.text), evidence=evidence)
+        evidence = tuple(
+            replace(self._citing(one), excerpts=tuple(map(self._excerpt, one.excerpts)))
+            for one in entry.evidence
+        )
+        excerpts = tuple(map(self._excerpt, entry.excerpts))
+        return replace(entry, text=self._prose(entry.text), evidence=evidence, excerpts=excerpts)
+
+    def _excerpt(self, excerpt: Excerpt) -> Excerpt:
+        """What a command wrote is one of its values, unless it is several lines of source code."""
+        command = excerpt.command and self._reduced(excerpt.command).text
+        written = sum(line.role != "cut" for line in excerpt.lines)
+        is_source = extension(excerpt.path) in LANGUAGES and written > 1
+        if command and excerpt.path and written and not is_source:
+            return replace(excerpt, command=command, lines=_WITHHELD)
+        lines = tuple(
+            replace(line, text=_VALUE.sub(_without_odd_value, self._prose(line.text)))
+            for line in excerpt.lines
+        )
+        return replace(excerpt, command=command, lines=lines)
 
     def _citing(self, one: _Citing) -> _Citing:
         command = one.command and self._reduced(one.command).text
@@ -109,6 +142,20 @@ def _without_odd_words(request: str) -> str:
     return _STRETCH.sub(shown, request)
 
 
+def _without_odd_value(value: re.Match[str]) -> str:
+    """Code and output hold passwords under any name, so a value that is no word is masked."""
+    if "(" in value[0] or harmless.is_path(value[0].strip("\"'=: ")):
+        return value[0]
+    is_bare = value[0][0] not in "\"'=" and ": " not in value[0]
+    is_secret = harmless.looks_generated if is_bare else _is_odd
+
+    def shown(word: re.Match[str]) -> str:
+        is_known = _TERM.fullmatch(word[0]) or _COMMIT.fullmatch(word[0])
+        return MASK if is_secret(word[0]) and not is_known else word[0]
+
+    return _WORD.sub(shown, value[0])
+
+
 def _is_command(code: str) -> bool:
     first, _, rest = code.strip().partition(" ")
     return bool((rest and harmless.is_program(first)) or _COMMAND_SIGN.match(code.strip()))
@@ -124,7 +171,8 @@ def _without_value(match: re.Match[str]) -> str:
     """A sentence may hold a command without backticks. There, a flag may be followed by a word."""
     name, value = match.groups()
     word = value.rstrip(".,;:)")
-    is_plain = re.fullmatch(r"[0-9]{1,3}|[a-z][a-z_-]*|-.*" if name[-1] == " " else r"\d?", word)
+    number = r"\d{0,3}" if name[0] == "-" else r"\d?"  # as a command shows them
+    is_plain = re.fullmatch(r"[0-9]{1,3}|[a-z][a-z_-]*|-.*" if name[-1] == " " else number, word)
     if is_plain or word in ("true", "false") or harmless.is_path(word.partition("::")[0]):
         return match[0]
     return name + harmless.LEFT_OUT + value[len(word) :]
