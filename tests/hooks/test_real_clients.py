@@ -20,6 +20,7 @@ from clients.gemini import Gemini, GeminiTodos
 from clients.opencode import OpenCode, OpenCodeRun
 from clients.script import Delegate, Edit, Plan, Read, Say, Script, Shell, Wait
 from conftest import need
+from repos import Repo
 from support import REPOSITORY
 
 from stepcheck.hooks.state import digest
@@ -237,3 +238,19 @@ def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
     install(client)
     (error,) = stepcheck(client, "doctor", "codex", status=1)["clients"][0]["errors"]
     assert "have changed since you trusted them" in error["message"]
+
+
+@on(*FOUR)
+def test_a_review_finds_the_session_that_wrote_a_branch(client):
+    repo = Repo(client.project)
+    repo.git("symbolic-ref", "HEAD", "refs/heads/main")
+    repo.commit({".gitignore": "__pycache__\n"})
+    repo.branch("work")
+    assert client.run(Script(Read("cart.py"), FIX, TESTS, CLAIM)).process.returncode == 0
+    repo.commit({"by_hand.py": "RATE = 19\n"})
+    result = stepcheck(client, "review")
+    (session,) = [one["session"] for one in result["transcripts"]]
+    assert [(one["path"], one["state"], one["sessions"]) for one in result["files"]] == [
+        ("by_hand.py", "unknown", []),
+        ("cart.py", "tested", [session]),
+    ]

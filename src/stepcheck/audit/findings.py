@@ -65,7 +65,7 @@ class Line(Struct, frozen=True):
 
 
 class Excerpt(Struct, frozen=True):
-    """A short, masked piece of the record. Kept only where the rules ask for a timeline."""
+    """A short piece of the record. Kept only where the rules ask for a timeline."""
 
     kind: Literal["message", "plan", "diff", "script", "output", "command"]
     at: Place
@@ -269,6 +269,10 @@ class Concern(Struct, eq=False):
     """Exactly what to undo or disclose."""
     resolved_line: int | None = None
     """Where a flagged one was later undone or disclosed."""
+    put: tuple[str, ...] = ()
+    """Pieces of source that show it, by which a review finds it in a diff. Never reported."""
+    taken: tuple[str, ...] = ()
+    """Likewise, pieces whose absence shows it."""
     excerpts: tuple[Excerpt, ...] = ()
 
     @property

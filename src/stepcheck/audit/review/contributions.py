@@ -34,6 +34,7 @@ _LAYOUT = str.maketrans("", "", " \t\r\n,;'\"`(){}\\")
 _REDACTED = "REDACTED"  # what Entire writes over anything that looks like a secret
 _SHORTEST_PIECE = 6
 _SHORTEST_SUBJECT = 20  # a shorter one, such as "wip", may be any commit's
+_WORDS_OF_ASSENT = 3  # "yes, go ahead"
 _MOST_COMPARED = 200_000_000  # lines times characters, for lines that a formatter broke anew
 
 LineKey = tuple[bool, str]
@@ -194,13 +195,12 @@ class Contribution(Fold):
 
     def on_finished(self, done: FinishedCall, reply: Reply) -> None:
         for index, edit in enumerate(done.edits):
-            if is_scratch(relative(edit.path, self.root)):
-                continue
-            entry = _Edit(done.number, done.began.line, edit.path, None)
-            if target := self._targets.find(edit.path, self.root):
-                entry.target = target
+            target = self._targets.find(edit.path, self.root)
+            entry = _Edit(done.number, done.began.line, edit.path, target)
+            if target:
                 self._compare(entry, target, edit, reply.before if index == 0 else None)
-            self._edits.append(entry)
+            if entry.explains or not is_scratch(relative(edit.path, self.root)):
+                self._edits.append(entry)
         for run in done.runs:
             was_made = run.result in (Result.PASSED, Result.UNKNOWN) and not run.doubtful
             if run.kind is Kind.COMMIT and was_made and done.actor is not Actor.HARNESS:
@@ -261,7 +261,11 @@ class Contribution(Fold):
         if not covered:
             covered = {stretch(e.call) for e in own if e.explains or is_vouched_for}
         own = [edit for edit in own if stretch(edit.call) in covered]
-        shown = {edit.path for edit in own if edit.explains}
+        shown = {
+            writing.path
+            for path, writing in self._writings(own).items()
+            if writing.explains >= {key for key in self._targets.files[path].lines if key[0]}
+        }
         anchors = [(commit.call, commit.line) for commit in commits] + [
             (edit.call, edit.line)
             for edit in own
@@ -316,7 +320,7 @@ class Contribution(Fold):
     def _asked(self, line: int) -> str:
         """The request that the work answers. A bare "yes" leaves that to the one before."""
         asked = [text for _, at, text in self._turns if at <= line and text]
-        telling = [text for text in asked if len(text) >= _SHORTEST_SUBJECT]
+        telling = [text for text in asked if len(text.split()) > _WORDS_OF_ASSENT]
         return (telling or asked or [""])[-1]
 
 

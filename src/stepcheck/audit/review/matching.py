@@ -1,7 +1,7 @@
 """Chooses the sessions behind a range, and says of each file who wrote it and if it was tested."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.words import plural
 from stepcheck.audit.copies import is_a_real_id, mark_copies
+from stepcheck.audit.events import FileEdit, Mode
 from stepcheck.audit.findings import Transcript, WorkState
 from stepcheck.audit.review.contributions import (
     Contribution,
@@ -19,8 +20,9 @@ from stepcheck.audit.review.contributions import (
     Targets,
     squeezed,
 )
-from stepcheck.audit.review.model import Line, Record, ReviewedFile
-from stepcheck.audit.work.outcome import Finding, state_of_file, state_of_older_file
+from stepcheck.audit.review.model import FileDiff, Line, Record, ReviewedFile
+from stepcheck.audit.work.invalidation import affected_by, is_code
+from stepcheck.audit.work.outcome import NO_CODE, Finding, state_of_file, state_of_older_file
 
 _ENOUGH = 200  # characters that match, by which a session is an author whatever else it wrote
 _COMMENTS = ("#", "//", "/*", "*", "--", "<!--")
@@ -141,7 +143,9 @@ def unrecorded(target: Target, sessions: Iterable[Candidate]) -> tuple[list[Line
     return added, [line for line in removed if line.number not in replaced]
 
 
-def judged(target: Target, sessions: list[Candidate], changed_at: float | None) -> ReviewedFile:
+def judged(
+    target: Target, sessions: list[Candidate], changed_at: float | None, ignored: Sequence[str]
+) -> ReviewedFile:
     """`changed_at` is when the file was last committed, if it has not changed since."""
     file = target.file
     authors = [one for one in sessions if file.path in one.extent.writings]
@@ -152,7 +156,13 @@ def judged(target: Target, sessions: list[Candidate], changed_at: float | None) 
     if authors:
         judge, finding = _state(file.path, authors[-1], sessions, changed_at)
         code = [x for x in (*added, *removed) if not x.text.lstrip().startswith(_COMMENTS)]
-        if code and finding[0] is WorkState.TESTED:
+        changes_code = _changes_code(file, ignored)
+        is_misjudged = changes_code and finding[0] is WorkState.UNCHANGED
+        if is_code(file.path) and not changes_code:
+            finding = NO_CODE
+        elif is_misjudged and not code:
+            finding = WorkState.UNKNOWN, "the record wrote it outside its project's folder", ()
+        elif is_misjudged or (code and finding[0] is WorkState.TESTED):
             why = f"no record wrote {plural(len(code), 'line')} of its change"
             finding = WorkState.UNKNOWN, why, finding[2]
     elif listed:
@@ -172,6 +182,14 @@ def judged(target: Target, sessions: list[Candidate], changed_at: float | None) 
         evidence=finding[2],
         judged_by=judge.key if judge else None,
     )
+
+
+def _changes_code(file: FileDiff, ignored: Sequence[str]) -> bool:
+    if file.status != "modified" or not file.before:  # then its texts cannot be compared
+        edit = FileEdit(file.path, Mode.SCRIPT)
+    else:
+        edit = FileEdit(file.path, Mode.WRITE, new=file.after)
+    return is_code(file.path) and bool(affected_by(edit, file.before, "", ignored).possible)
 
 
 def _state(

@@ -65,8 +65,9 @@ def review(
             concerns += placed
         concerns += _notes(repository, targets, sessions, rules)
         changed = {path: commit.authored for commit in changeset.commits for path in commit.paths}
+        changed = {f.path: changed.get(f.path, 0) for f in changeset.files if not f.is_uncommitted}
         files = (
-            judged(one, sessions, None if one.file.is_uncommitted else changed.get(path))
+            judged(one, sessions, changed.get(path) or None, rules.ignored_paths)
             for path, one in targets.files.items()
         )
         keys = tuple(session.key for session in sessions)

@@ -14,6 +14,7 @@ from stepcheck.audit.work.invalidation import is_code, relative
 from stepcheck.audit.work.worktree import UNNAMED
 
 Finding = tuple[WorkState, str, tuple[Evidence, ...]]
+NO_CODE: Finding = WorkState.UNCHANGED, "no code changed in it", ()
 _ABSOLUTE = lazy(r"/\w|\w:/")
 _OF_TESTS = lazy(r"test|spec|e2e")
 _EVERYTHING = lazy(r"(?:\./)?(?:\.{1,3}|tests?|specs?|src)?/?")
@@ -48,7 +49,7 @@ def state_of_file(history: History, root: str, path: str) -> Finding:
         return WorkState.UNKNOWN, "the record takes its change back", ()
     if change and (is_code(relative(path, root)) or Kind.TESTS in change.affected.certain):
         return _state(history, [change], [change])
-    return WorkState.UNCHANGED, "no code changed in it", ()
+    return NO_CODE
 
 
 def state_of_older_file(history: History, reach: Affected) -> Finding | None:
