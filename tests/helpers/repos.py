@@ -15,7 +15,7 @@ class Repo:
 
     def __init__(self, root, *options, now=START):
         self.root, self.now, self._checkpoints = Path(root), now, 0
-        if not (self.root / ".git").exists():
+        if not (self.root / ".git/HEAD").exists():
             self.root.mkdir(parents=True, exist_ok=True)
             self.git("init", "-q", "--template=", "-b", "main", *options)
 
