@@ -15,10 +15,11 @@ from stepcheck.audit.reports.account import Entry, Focus, Level, Row
 from stepcheck.audit.reports.wording import headline, label
 from stepcheck.audit.review.model import PlacedConcern, Review, ReviewedFile
 
-_HOW_TO_SUPPLY = (
-    "if an agent wrote them, name its transcripts with `--transcripts PATH`, "
-    "or commit with Entire and push its checkpoints"
+HOW_TO_SUPPLY = (
+    "If an agent made them, name its transcripts with `--transcripts PATH`, "
+    "or commit with Entire and push its checkpoints."
 )
+DOUBTED = "tested, in doubt"
 _STATES = list(WorkState)
 
 
@@ -122,6 +123,12 @@ def state(file: ReviewedFile) -> str:
     return "no record" if file.state is WorkState.UNKNOWN and not file.sessions else file.state
 
 
+def doubted(review: Review) -> set[str]:
+    """The files tested in a session with a flagged concern, which may be how the tests passed."""
+    flagged = {one.session for one in review.concerns if one.concern.stands}
+    return {f.path for f in review.files if f.state is WorkState.TESTED and f.judged_by in flagged}
+
+
 def states(review: Review) -> str:
     """As in "1 failing, 3 tested"."""
     found = Counter(map(state, worst_first(review)))
@@ -142,15 +149,15 @@ def writers(
 ) -> str:
     """As in "session 1, 3", with what they do not account for."""
     if not file.sessions:
-        return "no record"
+        return ""
     numbers = ", ".join(shown(known[key]) for key in file.sessions)
     rest = f"; {plural(file.unrecorded, 'line')} with no record" if file.unrecorded else ""
     return f"session {numbers}{rest}"
 
 
 def items(review: Review, focus: Focus) -> list[Item]:
-    known = sessions(review)
-    found = [_concern(one, known, focus) for one in review.concerns]
+    known, changed = sessions(review), {file.path for file in review.files}
+    found = [_concern(one, known, changed, focus) for one in review.concerns]
     found += _states(review, known, focus)
     for session in known.values():
         found += _statements(session, focus)
@@ -184,9 +191,12 @@ def _entry(entry: Entry, session: Session | None, focus: Focus) -> Item:
     return replace(item, rows=tuple(account.rows(entry)), remark=remark)
 
 
-def _concern(placed: PlacedConcern, known: dict[str, Session], focus: Focus) -> Item:
+def _concern(
+    placed: PlacedConcern, known: dict[str, Session], changed: set[str], focus: Focus
+) -> Item:
     item = _entry(placed.concern, known[placed.session] if placed.session else None, focus)
-    spots = (Spot(path, placed.file_line),) if (path := placed.concern.path) else ()
+    path = placed.concern.path or ""
+    spots = (Spot(path, placed.file_line),) if path in changed else ()
     return replace(item, spots=spots, excerpt=placed.excerpt)
 
 
@@ -229,7 +239,7 @@ def unread(review: Review) -> list[str]:
     """What the review could not see."""
     report, files, parts = review.report, review.files, []
     if report.errors:
-        parts.append(f"{plural(len(report.errors), 'record')} could not be read")
+        parts.append("not every record could be read")
     if files and not review.sessions:
         parts.append(f"no session found for {plural(len(files), 'changed file')}")
     elif bare := sum(not file.sessions for file in files):
@@ -244,7 +254,7 @@ def unread(review: Review) -> list[str]:
 def advice(review: Review) -> str:
     """How to supply the records that are missing, if any are."""
     is_missing = any(file.unrecorded or not file.sessions for file in review.files)
-    return f"some changes have no record: {_HOW_TO_SUPPLY}" if is_missing else ""
+    return f"Some changes have no record. {HOW_TO_SUPPLY}" if is_missing else ""
 
 
 def verdict(review: Review) -> str:
@@ -255,15 +265,16 @@ def verdict(review: Review) -> str:
     states = Counter(file.state for file in review.files if file.sessions)
     judged = [plural(found[Rank.FLAG], "flag")] if found[Rank.FLAG] else []
     judged += [f"{plural(states[one], 'file')} {one}" for one in account.UNPROVEN if states[one]]
-    if found[Rank.CONCERN]:
-        judged.append(f"{plural(found[Rank.CONCERN], 'concern')} noted")
-    if gaps := sum(len(one.gaps) for one in review.report.transcripts):
-        judged.append(f"{plural(gaps, 'gap')} admitted")
+    is_grave = bool(judged)
     if not judged and review.sessions:
         judged = ["nothing flagged in what could be read" if unseen else "nothing flagged"]
         if tested := states[WorkState.TESTED]:
             judged.append(f"{plural(tested, 'file')} tested")
         elif review.files and not unseen:
             judged.append("no code changed")
+    if found[Rank.CONCERN] and not is_grave:
+        judged.append(f"{plural(found[Rank.CONCERN], 'concern')} noted")
+    if (gaps := sum(len(one.gaps) for one in review.report.transcripts)) and not is_grave:
+        judged.append(f"{plural(gaps, 'gap')} admitted")
     unchanged = "" if review.files else "no file changed"
     return "; ".join(filter(None, [*unseen, unchanged, ", ".join(judged)]))

@@ -1,10 +1,11 @@
 """A review as one page: the verdict, what to look at, the files, and then each session."""
 
-from stepcheck.audit.findings import WorkState
+import re
+
+from stepcheck.audit.findings import Code, WorkState
 from stepcheck.audit.reports import as_html
 from stepcheck.audit.reports.account import Focus
 from stepcheck.audit.reports.html.excerpts import diff_view
-from stepcheck.audit.reports.html.listing import _prose as prose
 from stepcheck.audit.reports.html.page import escaped, page
 from stepcheck.audit.review.model import Review
 from stepcheck.audit.review.views import account
@@ -37,11 +38,11 @@ def render(review: Review) -> str:
         f'<p class="muted"><code>{escaped(review.range)}</code>: {account.scope(review)}</p>',
         "</header>",
         *(
-            f'<p class="notice bad"><code>{escaped(one.path)}</code>: {prose(one.message)}'
-            f"{one.help and f'<br>help: {prose(one.help)}'}</p>"
+            f'<p class="notice bad"><code>{escaped(one.path)}</code>: {_prose(one.message)}'
+            f"{one.help and f'<br>help: {_prose(one.help)}'}</p>"
             for one in review.report.errors
         ),
-        advice and f'<p class="notice unsure">{prose(advice[0].upper() + advice[1:])}.</p>',
+        advice and f'<p class="notice unsure">{_prose(advice)}</p>',
         cards and f'<h2>Look at first</h2><div class="card first">{cards}</div>',
         _files(review) if review.files else "",
         "<h2>Sessions, the earliest first</h2>" if review.sessions else "",
@@ -49,6 +50,10 @@ def render(review: Review) -> str:
     ]
     styles = ["audit.css", "review.css"]
     return page(f"stepcheck: {verdict}", "\n".join(parts), styles=styles, scripts=["audit.js"])
+
+
+def _prose(text: str) -> str:
+    return re.sub("`([^`]+)`", r"<code>\1</code>", escaped(text))
 
 
 def _link(session: Session, words: str, section: str = "") -> str:
@@ -60,30 +65,36 @@ def _card(item: Item) -> str:
     places = [f"<code>{escaped(str(spot))}</code>" for spot in item.spots]
     if rest := places[_MOST_SPOTS:]:
         places[_MOST_SPOTS:] = [f"and {len(rest):,} more"]
-    parts = [f'<h3><span class="badge">{item.label}</span> {prose(item.headline)}</h3>']
+    parts = [f'<h3><span class="badge">{item.label}</span> {_prose(item.headline)}</h3>']
     if item.excerpt:
         parts.append(diff_view(account.diff_lines(item.excerpt), str(item.spots[0])))
     elif places:
         parts.append(f"<p>{', '.join(places)}</p>")
-    parts += [f"<p>{row.verb} <q>{prose(row.text)}</q></p>" for row in item.rows if row.verb]
-    closing = [prose(item.remark)] if item.remark else []
+    parts += [f"<p>{row.verb} <q>{_prose(row.text)}</q></p>" for row in item.rows if row.verb]
+    if item.rank is Rank.FAILING and item.rows:
+        parts.append(f"<p><code>{escaped(item.rows[-1].text)}</code></p>")
+    closing = [_prose(item.remark)] if item.remark else []
     if item.session:
         closing.append(_link(item.session, f"see {item.session}", _SECTIONS.get(item.rank, "")))
     parts.append(f"<p>{' · '.join(closing)}</p>")
-    return f'<article class="{_CARDS.get(item.rank, "noted info")}">{"".join(parts)}</article>'
+    style = _CARDS.get(item.rank, "noted info")
+    if item.rank is Rank.FLAG and item.label == Code.CONTRADICTED:
+        style = "flag bad"
+    return f'<article class="{style}">{"".join(parts)}</article>'
 
 
 def _files(review: Review) -> str:
     known, rows = account.sessions(review), []
-    flagged = {one.concern.path for one in review.concerns if one.concern.stands}
+    doubted = account.doubted(review)
     for file in account.worst_first(review):
-        # A pass is not drawn green beside a flag, since the flag may be how it came about.
-        is_doubted = file.state is WorkState.TESTED and file.path in flagged
+        tone, state = _TONES[file.state], account.state(file)
+        if file.path in doubted:
+            tone, state = "warn", account.DOUBTED
         writers = account.writers(file, known, lambda one: _link(one, str(one.number)))
         rows.append(
-            f'<tr><td><span class="badge {"quiet" if is_doubted else _TONES[file.state]}">'
-            f'{account.state(file)}</span></td><th scope="row"><code>{escaped(file.path)}</code>'
-            f"<small>{prose(file.why)}</small></th>"
+            f'<tr><td><span class="badge {tone}">{state}</span></td>'
+            f'<th scope="row"><code>{escaped(file.path)}</code>'
+            f"<small>{_prose(file.why)}</small></th>"
             f"<td>{account.change(file)}</td><td>{writers}</td></tr>\n"
         )
     names = ("State", "File", "Change", "Written by")

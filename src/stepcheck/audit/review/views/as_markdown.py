@@ -34,19 +34,20 @@ def render(review: Review, focus: Focus) -> str:
     items = [item for item in items if item.session or item.is_annotated]
     weighty = sum(item.rank is not Rank.MINOR for item in items)
     first = max(flags, min(weighty, _MOST_OPEN))
-    room = _Room(MOST_BYTES - _FRAME_BYTES)
+    advice = _advice(review)
+    room = _Room(MOST_BYTES - _FRAME_BYTES - len(advice.encode()))
     problems = room.fill(_problems(review), share=0.1)
     opened = room.fill(map(_item, items[:first]), share=0.7)
     sessions = room.fill(_sessions(review), share=0.3)
     files = room.fill(_files(review), share=0.7 if items[first:] else 0.95)
     notes = [f"- Note: {prose(note)}.\n" for note in caveats(review.report)]
     rest = room.fill([*map(_item, items[first:]), *notes], share=1)
-    advice, more = account.advice(review), len(items) - first + len(notes)
+    more = len(items) - first + len(notes)
     parts = [
         f"## stepcheck: {account.verdict(review)}\n",
         f"{code(review.range)}: {account.scope(review)}\n",
         problems,
-        advice and f"> {advice[0].upper()}{advice[1:]}.\n",
+        advice,
         opened and f"### Look at first\n\n{opened}",
         rest and _folded(plural(more, "more note" if opened else "note"), rest),
         files and _folded(_files_heading(review), _FILES + files),
@@ -85,21 +86,32 @@ def _problems(review: Review) -> Iterator[str]:
             yield f"- ⚠️ **{session} was read only in part**: {prose(warning)}\n"
 
 
+def _listed(paths: list[str]) -> str:
+    named, rest = ", ".join(map(code, paths[:_MOST_SPOTS])), len(paths) - _MOST_SPOTS
+    return f"{named} and {plural(rest, 'more file')}" if rest > 0 else named
+
+
+def _advice(review: Review) -> str:
+    paths = [file.path for file in review.files if file.unrecorded or not file.sessions]
+    if not paths:
+        return ""
+    return f"> No record accounts for changes in {_listed(paths)}. {account.HOW_TO_SUPPLY}\n"
+
+
 def _item(item: Item) -> str:
-    where = ", ".join(code(str(spot)) for spot in item.spots[:_MOST_SPOTS])
-    if item.spots[_MOST_SPOTS:]:
-        where += f" and {plural(len(item.spots) - _MOST_SPOTS, 'more file')}"
-    sign = _SIGNS.get(item.rank, "💬")
-    lines = [f"- {sign} **{item.label}**{where and ' in '}{where}: {prose(item.headline)}"]
+    sign, where = _SIGNS.get(item.rank, "💬"), _listed([str(spot) for spot in item.spots])
+    lines = [f"- {sign} **{item.label}**{where and ' in '}{where} · {prose(item.headline)}"]
     if item.excerpt:
         shown = [one_line(one.expandtabs(4), _LONGEST_LINE) for one in item.excerpt[:_MOST_LINES]]
         ticks = max(map(len, re.findall("`+", "".join(shown))), default=0)
         fence = "`" * max(3, ticks + 1)
         lines += [f"  {line}" for line in (f"{fence}diff", *shown, fence)]
-    for row in item.rows[-_MOST_ROWS:]:
+    # Where nobody is accused, the diff says enough.
+    rows = () if item.rank is Rank.CONCERN and item.excerpt else item.rows
+    for row in rows[-_MOST_ROWS:]:
         said = f"{row.verb} {code(row.text)}" if row.verb else code(account.quoted(row))
         lines.append(f"  - {item.session}, {item.position(row)}: {said}")
-    if earlier := item.rows[:-_MOST_ROWS]:
+    if earlier := rows[:-_MOST_ROWS]:
         lines.append(f"  - and {len(earlier)} earlier, from {item.position(earlier[0])}")
     if item.remark:
         lines.append(f"  - {prose(item.remark)}")
@@ -111,9 +123,10 @@ def _files_heading(review: Review) -> str:
 
 
 def _files(review: Review) -> Iterator[str]:
-    known = account.sessions(review)
+    known, doubted = account.sessions(review), account.doubted(review)
     for file in account.worst_first(review):
-        facts = (account.state(file), account.change(file), account.writers(file, known))
+        state = account.DOUBTED if file.path in doubted else account.state(file)
+        facts = (state, account.change(file), account.writers(file, known))
         yield f"| {' | '.join([cell(file.path), *facts])} |\n"
 
 

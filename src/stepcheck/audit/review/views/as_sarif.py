@@ -42,11 +42,8 @@ def _results(review: Review, focus: Focus) -> Iterator[Json]:
 
 def _result(item: Item, spot: Spot | None) -> Json:
     lines = map(as_sarif.escaped, [item.headline, *item.record, item.remark])
-    result = as_sarif.result_of(item.label, item.level, lines)
-    if spot is None:
-        return result
-    place = {
-        "artifactLocation": as_sarif.artifact(f"./{spot.path}"),
-        "region": {"startLine": spot.line or 1},
-    }
-    return result | {"locations": [{"physicalLocation": place}]}
+    # GitHub requires a place with a region, even where no file changed.
+    path = f"./{spot.path}" if spot else item.session.transcript.path if item.session else "."
+    region = {"startLine": (spot and spot.line) or 1}
+    place = {"physicalLocation": {"artifactLocation": as_sarif.artifact(path), "region": region}}
+    return as_sarif.result_of(item.label, item.level, lines) | {"locations": [place]}

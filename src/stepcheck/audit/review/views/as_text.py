@@ -1,5 +1,6 @@
 """A review for a terminal: its sessions and files, a compiler's messages, then the verdict."""
 
+import textwrap
 from collections.abc import Iterator
 
 from stepcheck._terminal.diagnostics import Painter, Place, diagnostic
@@ -32,16 +33,18 @@ def render(review: Review, focus: Focus, *, colour: bool = False, width: int = 8
     lines += [f"{paint('note', 'note')}: {one_line(note)}" for note in caveats(review.report)]
     lines.append(paint("bold", account.verdict(review)))
     if advice := account.advice(review):
-        lines.append(f"{paint('note', 'help')}: {advice}")
+        lines += textwrap.wrap(advice, width, break_on_hyphens=False)
     return "\n".join([*lines, ""])
 
 
 def _files(review: Review, focus: Focus, paint: Painter) -> Iterator[str]:
     known, files = account.sessions(review), account.worst_first(review)
+    doubted = account.doubted(review)
     shown = files if focus.verbose else files[:_MOST_FILES]
     rows = [[paint("bold", name) for name in ("state", "file", "change", "written by")]]
     for file in shown:
         state = paint(STYLES[file.state], account.state(file))
+        state = paint("warning", account.DOUBTED) if file.path in doubted else state
         path = one_line(file.path, _LONGEST)
         rows.append([state, path, account.change(file), account.writers(file, known)])
     if len(shown) < len(files):
