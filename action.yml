@@ -1,13 +1,18 @@
 name: stepcheck
-description: Shows which of an AI agent's ticked steps and claims its own tool record does not back
+description: Reviews a pull request, or audits transcripts, by what an AI agent's own record shows
 branding:
   icon: check-square
   color: green
 
 inputs:
   paths:
-    description: Transcripts, folders of them or glob patterns, one a line
-    required: true
+    description: >-
+      Transcripts to audit, folders of them or glob patterns, one a line;
+      with none, the pull request is reviewed
+    default: ""
+  transcripts:
+    description: Where the review looks for sessions, written as for `paths`
+    default: ""
   fail-on:
     description: What fails the step, as for `stepcheck audit --fail-on`; by default any flag
     default: ""
@@ -37,7 +42,10 @@ runs:
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_TRANSCRIPTS: ${{ inputs.transcripts }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF: ${{ inputs.sarif }}
         SETTINGS_COMMIT: ${{ github.event.pull_request.base.sha || github.sha }}
+        BASE_COMMIT: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        HEAD_COMMIT: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/audit"

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pytest
 from conftest import need
+from repos import Repo
 from support import GREEN, REPOSITORY, Outcome, Session
 
 ACTION = (REPOSITORY / "action.yml").read_text()
 SCRIPTS = REPOSITORY / "scripts" / "action"
-DEFAULTS = {"paths": "", "fail-on": "", "sarif": "", "python": sys.executable}
+DEFAULTS = {"paths": "", "transcripts": "", "fail-on": "", "sarif": "", "python": sys.executable}
 
 
 @pytest.fixture
@@ -115,6 +116,72 @@ def test_an_input_is_never_run(runner, name):
 def test_commands_are_switched_off_while_problems_are_shown(runner):
     out = step("audit", runner, {"paths": "##[group]absent"}).out
     assert re.search(r"(?s)::stop-commands::(\w{32})\n[^\n]*absent.*\n::\1::\n$", out)
+
+
+@pytest.fixture
+def pull_request(tmp_path_factory, monkeypatch):
+    """Opens one on a bare remote, and checks its merge out as actions/checkout does."""
+
+    def opened(layout, *, depth=1, later_commits=0):
+        folder = tmp_path_factory.mktemp("pull")
+        repo = Repo(folder / "work")
+        repo.commit({"src/cart.py": "import tax\ntotal = 1\n"})
+        repo.branch("topic")
+        session = Session().edit(old="total = 1", new="total = 2 + 2").say("All tests pass.")
+        sessions = {"s1": session.save(folder / "a.jsonl")}
+        checkpoint = layout and repo.checkpoint(sessions, layout=layout)
+        repo.commit({"src/cart.py": "import tax\ntotal = 2 + 2\n"}, checkpoint=checkpoint)
+        for _ in range(later_commits):
+            repo.git("commit", "-q", "--allow-empty", "-m", "More")
+        head = repo.commit()
+        repo.checkpoint({"s2": Session("Other work").text()}, layout="ref")
+        repo.switch("main")
+        base = repo.commit({"src/tax.py": "RATE = 20\n"})
+        repo.branch("merged")
+        merge = repo.merge("topic")
+        repo.git("clone", "-q", "--mirror", ".", str(folder / "remote.git"))
+        checkout = Repo(folder / "checkout")
+        checkout.git("remote", "add", "origin", (folder / "remote.git").as_uri())
+        checkout.git("fetch", "-q", *([f"--depth={depth}"] if depth else []), "origin", merge)
+        checkout.git("checkout", "-q", merge)
+        monkeypatch.chdir(checkout.root)
+        return checkout, {"BASE_COMMIT": base, "HEAD_COMMIT": head}
+
+    return opened
+
+
+@pytest.mark.parametrize(
+    ("layout", "options"),
+    [("branch", {}), ("ref", {"later_commits": 55}), ("ref", {"depth": None})],
+)
+def test_with_no_paths_the_pull_request_is_reviewed(runner, pull_request, layout, options):
+    checkout, event = pull_request(layout, **options)
+    outcome = step("audit", runner, {"sarif": "out.sarif"}, **event)
+    assert (outcome.status, (runner / "output").read_text()) == (1, "status=1\n")
+    assert "::error file=src/cart.py,line=2,title=stepcheck%3A unsupported::" in outcome.out
+    summary = (runner / "summary").read_text("utf-8")
+    assert summary.startswith("## stepcheck: 1 flag, 1 file untested\n")
+    results = json.loads(Path("out.sarif").read_text())["runs"][0]["results"]
+    assert [result["ruleId"] for result in results] == ["unsupported", "untested"]
+    assert len(checkout.git("for-each-ref").splitlines()) == 1  # no other work's checkpoint
+    assert "depth" not in options or not Path(".git/shallow").exists()
+
+
+def test_a_review_takes_transcripts(runner, pull_request):
+    _, event = pull_request(None)
+    alone = step("audit", runner, {}, **event)
+    assert alone.status == 0 and "::no session found for 1 changed file%0A" in alone.out
+    assert step("audit", runner, {"transcripts": "../*.jsonl"}, **event).status == 1
+    assert step("audit", runner, {"transcripts": "a", "paths": "../a.jsonl"}, **event).status == 2
+
+
+def test_what_the_remote_does_not_give_fails_the_review(runner, pull_request):
+    checkout, event = pull_request("branch")
+    checkout.git("-C", "../remote.git", "branch", "-D", "entire/checkpoints/v1")
+    lost = step("audit", runner, {}, **event)
+    assert lost.status == 2 and "not every record could be read" in lost.out
+    refused = step("audit", runner, {}, **event | {"HEAD_COMMIT": "1" * 40})
+    assert refused.status == 2 and "persist-credentials" in refused.out
 
 
 def test_the_install_is_private_and_imports_nothing_from_the_checkout(runner):
