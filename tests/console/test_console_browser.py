@@ -95,7 +95,7 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(visit, runner, cons
     runner.command("add", words, "--check", words)
     runner.command("clarify")
     save_transcript(words)
-    (audit,) = console.get("/audits").links("/audits/")
+    (audit,) = set(console.get("/audits").links("/audits/"))
     page = visit(color_scheme="dark")
     showing = ("/", "/runs/open", "/runs/trial/steps/2", "/items", "/items/i1", audit)
     for path in (*showing, "/runs", "/audits"):
@@ -146,3 +146,19 @@ def test_a_screenshot_is_shown_inline(visit, runner, console):
     page = visit()
     page.goto(console.origin + console.signed("/items/i1"))
     expect(page.get_by_alt_text("Screenshot: after")).to_have_js_property("naturalWidth", 1)
+
+
+def test_a_flag_is_found_by_search_and_stepped_to_by_touch_and_key(visit, console):
+    save_transcript("at last")
+    page = visit(has_touch=True)
+    page.get_by_role("link", name="Audits").tap()
+    page.get_by_label("Search all sessions").fill("cart")
+    page.get_by_role("button", name="Search").tap()
+    page.get_by_role("link", name="1 flag").tap()
+    expect(page.locator("article.flag")).to_be_in_viewport()
+    expect(page.locator("article.flag")).to_contain_text("1 failed in 0.1s")
+    page.keyboard.press("c")
+    expect(page.locator("#stops")).to_have_value("claims")
+    page.keyboard.press("f")
+    page.locator("#next").tap()
+    expect(page.locator("article.flag")).to_be_focused()
