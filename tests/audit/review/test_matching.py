@@ -292,3 +292,11 @@ def test_a_script_in_a_later_turn_accounts_for_the_lines_that_are_left():
     agent.bash("python gen.py >> src/cart.py").passes().keep()
     put("src/cart.py", Path("src/cart.py").read_text() + "RATE = 0.19\n")
     assert files() == {"src/cart.py": ("tested", "first")}
+
+
+def test_a_failure_in_another_language_is_not_this_files():
+    agent = Agent().change().create("web/cart.js", "export const total = 3;\n").passes()
+    agent.bash("npx jest", "Tests:       1 failed, 3 passed, 4 total", code=1).keep()
+    commit("By hand")
+    assert files() == {"src/cart.py": ("tested", "first"), "web/cart.js": ("failing", "first")}
+    assert review()["transcripts"][0]["outcome"]["committed"]

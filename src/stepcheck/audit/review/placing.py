@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
+from stepcheck._terminal.masking import mask
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import CheckRun, Kind, Result
@@ -79,7 +80,7 @@ def _placed(concern: Concern, session: str | None, file: FileDiff, line: int) ->
             added.append(f"+{one.text}")
             number += 1
     shown = removed[: max(_EXCERPT - len(added), _EXCERPT // 2)] + added
-    excerpt = tuple(shortened(text, _LONGEST_LINE) for text in shown[:_EXCERPT])
+    excerpt = tuple(shortened(mask(text), _LONGEST_LINE) for text in shown[:_EXCERPT])
     line = min(line, file.after.rstrip("\n").count("\n") + 1)
     return PlacedConcern(replace(concern, path=file.path), session, line or None, excerpt)
 

@@ -61,6 +61,10 @@ def review(
             transcript = _within_range(session)
             placed = placing.surviving(session, transcript.concerns, targets)
             transcript.concerns = [one.concern for one in placed]
+            if written := [targets.files[path].file for path in session.extent.writings]:
+                # Git knows better than the record, since a person may have made the commit.
+                committed = not any(file.is_uncommitted for file in written)
+                transcript.outcome = replace(transcript.outcome, committed=committed)
             report.transcripts.append(transcript)
             concerns += placed
         concerns += _notes(repository, targets, sessions, rules)

@@ -48,7 +48,7 @@ def state_of_file(history: History, root: str, path: str) -> Finding:
     if change is None and history.tree.reach(path).possible:
         return WorkState.UNKNOWN, "the record takes its change back", ()
     if change and (is_code(relative(path, root)) or Kind.TESTS in change.affected.certain):
-        return _state(history, [change], [change])
+        return _state(history, [change], [change], change.affected.ecosystem)
     return NO_CODE
 
 
@@ -71,13 +71,16 @@ def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
                 yield run, cover
 
 
-def _state(history: History, code: list[Change], changes: list[Change]) -> Finding:
+def _state(history: History, code: list[Change], changes: list[Change], only: str = "") -> Finding:
+    """With `only`, the failures of other languages' checks do not count."""
     if not code:
         if hidden := _unseen_work(history, (0, 0)) or _unnamed_edit(changes):
             return WorkState.UNKNOWN, "code may have changed unseen", (hidden,)
         return WorkState.UNCHANGED, "no code changed", ()
     doubted = None
     for run, cover in standing_failures(history):
+        if only and run.ecosystem not in ("", only):
+            continue
         if cover is Cover.NO and not _unseen_work(history, run.order):
             return WorkState.FAILING, f"a {RUN_NOUNS[run.kind]} failed", (_cited(run),)
         doubted = doubted or run
