@@ -5,7 +5,7 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from stepcheck._util import extras
+from stepcheck._util import extras, git
 from stepcheck._util.folders import state_folder
 from stepcheck.ledger.model import Ledger, LedgerError
 from stepcheck.ledger.sqlite.store import SqliteLedger
@@ -105,17 +105,10 @@ def _project_name(root: Path, settings: Table) -> str:
 
 
 def _origin(root: Path) -> str:
-    import subprocess
-
     if not (root / ".git").exists():
         return ""
-    # Named outright, so that git reads it whoever owns the folder, and whatever GIT_DIR says.
-    words = ["git", f"--git-dir={root / '.git'}", "config", "--get", "remote.origin.url"]
-    try:
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    remote = os.fsdecode(done.stdout).strip()
+    # Named outright, so that git reads it whoever owns the folder.
+    remote = git.ask(root, "--git-dir=.git", "config", "--get", "remote.origin.url").text.strip()
     return os.path.normpath(root / remote) if remote.startswith(".") else remote
 
 

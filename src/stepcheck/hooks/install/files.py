@@ -2,10 +2,10 @@
 
 import os
 import stat
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from stepcheck._util import git
 from stepcheck._util.atomic import replace_file
 from stepcheck._util.text import encoding_of, mark_of
 from stepcheck.errors import InputError, cause_of
@@ -88,7 +88,6 @@ def _encoding(mark: bytes) -> str:
 
 
 _LINK_MODE = "120000"
-_GIT_TIMEOUT_S = 30
 
 
 def refuse_cloned_link(file: File, root: Path) -> None:
@@ -106,13 +105,6 @@ def refuse_cloned_link(file: File, root: Path) -> None:
 
 
 def _tracked_links(root: Path, folder: str) -> list[str]:
-    # A repository's settings could name a monitor program, which listing would start.
-    git = ["git", "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z", "--recurse-submodules"]
-    try:
-        listed = subprocess.run(
-            [*git, "--", f":(icase){folder}"], cwd=root, capture_output=True, timeout=_GIT_TIMEOUT_S
-        )
-    except (OSError, subprocess.TimeoutExpired):  # without git, nothing was cloned
-        return []
-    rows = os.fsdecode(listed.stdout).split("\0")
-    return [row.partition("\t")[2] for row in rows if row.startswith(_LINK_MODE)]
+    options = ("--stage", "-z", "--recurse-submodules")
+    rows = os.fsdecode(git.ask(root, "ls-files", *options, "--", f":(icase){folder}").output)
+    return [row.partition("\t")[2] for row in rows.split("\0") if row.startswith(_LINK_MODE)]

@@ -1,10 +1,9 @@
 """Keeps this machine's paths out of what a team commits, and a project to one hook."""
 
-import os
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from stepcheck._util import git
 from stepcheck.errors import InputError
 from stepcheck.hooks.install import files, receipts
 from stepcheck.hooks.install.changes import Change, to_uninstall
@@ -12,7 +11,6 @@ from stepcheck.hooks.install.clients import ClientConfig, Scope
 from stepcheck.hooks.install.hook_settings import Entry, HookSettings
 from stepcheck.hooks.install.receipts import Receipt
 
-_GIT_TIMEOUT_S = 30
 _EXCLUSION = "# stepcheck's hook names a path on this machine\n/{}\n"
 
 
@@ -43,7 +41,7 @@ class Move:
 
 def to_exclude(path: Path, root: Path) -> list[Change]:
     """Has git ignore a local file, in this clone alone."""
-    if _git(root, "check-ignore", "--quiet", "--no-index", str(path))[0] != 1:
+    if git.ask(root, "check-ignore", "--quiet", "--no-index", str(path)).status != 1:
         return []
     if (file := _exclusions(root)) is None:
         return []
@@ -62,18 +60,8 @@ def to_include(path: Path, root: Path) -> list[Change]:
 
 
 def _exclusions(root: Path) -> files.File | None:
-    status, name = _git(root, "rev-parse", "--git-path", "info/exclude")
-    return files.read(root / name) if status == 0 else None
-
-
-def _git(root: Path, *words: str) -> tuple[int | None, str]:
-    # A repository's settings could name a monitor program, which git would start.
-    command = ["git", "-c", "core.fsmonitor=false", *words]
-    try:
-        done = subprocess.run(command, cwd=root, capture_output=True, timeout=_GIT_TIMEOUT_S)
-    except (OSError, subprocess.TimeoutExpired):
-        return None, ""
-    return done.returncode, os.fsdecode(done.stdout).rstrip("\n")
+    name = git.ask(root, "rev-parse", "--git-path", "info/exclude").text
+    return files.read(root / name) if name else None
 
 
 def _entries(client: ClientConfig, scope: Scope, root: Path) -> list[Entry]:

@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct
 
 from stepcheck._terminal.masking import mask
+from stepcheck._util import git
 from stepcheck._util.folders import state_folder
 from stepcheck.flows.marks import MASK, to_bytes, to_text
 from stepcheck.flows.providers.item import tree
@@ -114,7 +115,7 @@ class Snapshot:
         if entry.blob:
             if entry.stamp[0] > _LONGEST_COPY:
                 return None
-            data = tree.git(self.folder, "cat-file", "blob", entry.blob)
+            data = git.ask(self.folder, "cat-file", "blob", entry.blob).output
             return data if data or not entry.stamp[0] else None
         query = "SELECT data FROM copies WHERE name = ?"
         row = self._store.execute(query, (os.fsencode(name),)).fetchone()

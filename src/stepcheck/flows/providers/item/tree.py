@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from stepcheck._util import git
 from stepcheck._util.folders import state_folder
 
 Stamp = tuple[int, int, int]
@@ -16,7 +16,6 @@ Stamp = tuple[int, int, int]
 _TOOLS_OWN = frozenset({".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__"})
 _TOOLS_MARKS = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"})
 _MOST_NAMES = 4  # for one folder; links between folders could otherwise multiply without end
-_GIT_TIMEOUT_S = 60
 _DAY_NS = 86_400 * 10**9
 
 
@@ -27,7 +26,7 @@ def stamps(folder: Path, left_out: tuple[str, ...] = ()) -> dict[str, Stamp]:
     that start with one of `left_out`.
     """
     here = os.path.realpath(folder)
-    top = os.fsdecode(git(folder, "rev-parse", "--show-toplevel")).removesuffix("\n")
+    top = git.ask(folder, "rev-parse", "--show-toplevel").text
     if not top or top == os.path.realpath(Path.home()):
         top = here
     left_out = (*left_out, os.path.realpath(state_folder()))
@@ -64,22 +63,6 @@ def stamp(path: Path) -> Stamp | None:
         return _stamp(path.stat()) if path.is_file() else None
     except (OSError, ValueError):
         return None
-
-
-def git(folder: Path, *words: str) -> bytes:
-    """What git prints; nothing if it is absent or fails, as it does outside a repository."""
-    try:
-        ran = subprocess.run(
-            ["git", "-c", "core.fsmonitor=", "--no-optional-locks", *words],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_TIMEOUT_S,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return b""
-    return ran.stdout
 
 
 def blobs(folder: Path) -> dict[str, str]:
@@ -152,7 +135,7 @@ def _accessed(path: Path) -> int | None:
 
 
 def _files(folder: Path, *options: str) -> list[str]:
-    return os.fsdecode(git(folder, "ls-files", "-z", *options, ":/")).split("\0")[:-1]
+    return git.ask(folder, "ls-files", "-z", *options, ":/").text.split("\0")[:-1]
 
 
 def _stamp(status: os.stat_result) -> Stamp:
