@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from stepcheck.audit.commands.model import Kind, Result
 from stepcheck.audit.concerns.revisions import Revision, revised
@@ -165,6 +166,8 @@ class Contribution(Fold):
     ) -> None:
         super().__init__(result, rules)
         self.transcript = result
+        self.labels: dict[str, str] = {}
+        """What to call the subagents' files that are read from a temporary copy."""
         self._targets, self._until = targets, until
         self._edits: list[_Edit] = []
         self._commits: list[_Commit] = []
@@ -173,7 +176,13 @@ class Contribution(Fold):
         self._put: dict[str, list[str]] = {}
 
     def feed(self, events: Iterable[Event]) -> Session | None:
+        events = map(self._relabelled, events) if self.labels else events
         return super().feed(self._within_range(events))
+
+    def _relabelled(self, event: Event) -> Event:
+        if isinstance(event, Session) or event.at.file not in self.labels:
+            return event
+        return replace(event, at=replace(event.at, file=self.labels[event.at.file]))
 
     def _within_range(self, events: Iterable[Event]) -> Iterator[Event]:
         said: list[Event] = []  # words before a call that is cut off are no final message

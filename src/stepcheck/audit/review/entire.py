@@ -6,6 +6,7 @@ never by a path that the metadata gives.
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -29,6 +30,7 @@ _TRAILER = re.compile(
 )
 _SESSION_FILE = re.compile(r"(\d+/|)(?:metadata\.json|full\.jsonl|full\.log)")
 _SUBAGENT_FILE = re.compile(r"(?:\d+/)?tasks/[^/]+/(agent-[\w-]{1,100}\.jsonl)", re.ASCII)
+_NEEDED = re.compile(rf"(?:{_SESSION_FILE.pattern}|{_SUBAGENT_FILE.pattern})(?:\.\d+)?")
 _LARGEST_METADATA = 8 << 20
 _HOSTS = {"github": "github.com", "gitlab": "gitlab.com"}
 
@@ -76,18 +78,15 @@ def checkpoints(
         return [], []
     objects = repository.objects
     found, partial = _find(repository, named)
-    wanted = (
-        id
-        for one in found
-        for path, id in one.files.items()
-        if "/full." in f"/{path}" or path.startswith("tasks/") or "/tasks/" in path
-    )
-    sizes = {id: stored.size for id, stored in objects.find(wanted).items()}
+    stored = objects.find(id for one in found for id in one.files.values())
+    sizes = {id: one.size for id, one in stored.items()}
     sessions, empty = _sessions(objects, found, sizes)
     fullest = [max(reversed(copies), key=lambda copy: copy.size) for copies in sessions]
     files = {scratch / f"{number}.jsonl": copy.chunks for number, copy in enumerate(fullest)}
-    subagents = {scratch / name: chunks for name, chunks in _subagents(found, sizes).items()}
-    lines = _extract(objects, files | subagents)
+    subagents = _subagents(found, sizes)
+    labels = tuple((str(scratch / name), label) for name, (label, _) in subagents.items())
+    beside = {scratch / name: chunks for name, (_, chunks) in subagents.items()}
+    lines = _extract(objects, files | beside)
     records = [
         Record(
             file=str(path),
@@ -96,6 +95,7 @@ def checkpoints(
             is_checkpoint=True,
             first_line=_first_line(copies[0].facts, lines[path]),
             touched=frozenset(path for one in copies for path in one.facts.files_touched or ()),
+            labels=labels,
         )
         for path, copy, copies in zip(files, fullest, sessions, strict=True)
     ]
@@ -120,7 +120,8 @@ def _find(repository: Repository, named: dict[str, float]) -> tuple[list[_Checkp
     found: dict[tuple[str, str], _Checkpoint] = {}
     partial = set()
     for place, tree in trees.items():
-        id, held = places[place], files.get(tree, {})
+        id = places[place]
+        held = {path: one for path, one in files.get(tree, {}).items() if _NEEDED.fullmatch(path)}
         if absent.isdisjoint(held.values()):
             short = re.sub(r"^refs/(heads|remotes)/", "", place)
             found.setdefault((id, tree), _Checkpoint(id, short, held, named[id]))
@@ -175,15 +176,18 @@ def _copies(
         yield _Copy(checkpoint.id, checkpoint.place + path, facts, written, chunks, size)
 
 
-def _subagents(found: list[_Checkpoint], sizes: dict[str, int]) -> dict[str, list[str]]:
-    """The fullest copy of each subagent's file. One that has ended is in no later checkpoint."""
+def _subagents(found: list[_Checkpoint], sizes: dict[str, int]) -> dict[str, tuple[str, list[str]]]:
+    """The label and the chunks of each subagent's fullest copy, by the name of its file.
+
+    All checkpoints are searched, since a subagent that has ended is in no later one.
+    """
     copies = [
-        (named[1], checkpoint.chunks(path))
+        (named[1], (checkpoint.place + path, checkpoint.chunks(path)))
         for checkpoint in found
         for path in checkpoint.files
         if (named := _SUBAGENT_FILE.fullmatch(path))
     ]
-    return dict(sorted(copies, key=lambda copy: sum(sizes[chunk] for chunk in copy[1])))
+    return dict(sorted(copies, key=lambda copy: sum(sizes[chunk] for chunk in copy[1][1])))
 
 
 def _extract(objects: Objects, files: dict[Path, list[str]]) -> dict[Path, int]:
@@ -221,7 +225,7 @@ def _first_line(facts: _Metadata, lines: int) -> int:
     covered = facts.checkpoint_transcript_start or facts.transcript_lines_at_start
     # In a JSON document it counts messages. There, and if the file has shrunk, too much is read
     # rather than too little.
-    return covered + 1 if 0 < covered < lines - 1 else 0
+    return covered + 1 if lines > 2 and 0 < covered <= lines else 0
 
 
 def _faults(
@@ -239,15 +243,13 @@ def _faults(
     for (is_on_branch, is_partial), ids in causes.items():
         where = _BRANCH if is_on_branch else _REFS
         to = f"refs/remotes/{remote}/{_BRANCH}"
-        refs = f"+{_BRANCH}:{to}" if is_on_branch else f"'{_REFS}/*:{_REFS}/*'"
+        what = shlex.join([source, f"+{_BRANCH}:{to}" if is_on_branch else f"{_REFS}/*:{_REFS}/*"])
         if is_partial:
-            help = f"run `git fetch --refetch --no-filter {source} {refs}`"
+            help = f"run `git fetch --refetch --no-filter {what}`"
             yield Unreadable(where, f"this partial clone lacks the files of {_listed(ids)}", help)
         else:
-            help = f"run `git fetch {source} {refs}`; what is still missing then was never pushed"
-            yield Unreadable(
-                where, f"this clone lacks {_listed(ids)}, which the commits name", help
-            )
+            help = f"run `git fetch {what}`; what is still missing then was never pushed"
+            yield Unreadable(where, f"the commits name {_listed(ids)}, not in this clone", help)
     if empty:
         yield Unreadable(
             _BRANCH if len(empty[0]) == 12 else _REFS,

@@ -74,6 +74,8 @@ class Record(Struct, frozen=True):
     """The lines before this one belong to checkpoints outside the range."""
     touched: frozenset[str] = frozenset()
     """The files that the checkpoints of the range say that it changed."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """Each subagent's file that was extracted beside it, with what to call that."""
 
 
 class ReviewedFile(Struct, frozen=True):

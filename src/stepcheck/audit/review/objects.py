@@ -62,7 +62,7 @@ class Objects:
         """Those of the names, such as `main:src` or an id, that lead to an object."""
         wanted = list(dict.fromkeys(names))
         rows = self.git("cat-file", "--batch-check", lines=wanted).splitlines() if wanted else []
-        found = zip(wanted, (row.decode().split() for row in rows), strict=True)
+        found = zip(wanted, (os.fsdecode(row).split() for row in rows), strict=True)
         return {name: Stored(row[0], int(row[2])) for name, row in found if row[-1].isdigit()}
 
     def pieces(self, ids: Iterable[str]) -> Iterator[Iterator[bytes]]:

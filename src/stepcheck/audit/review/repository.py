@@ -17,7 +17,8 @@ from stepcheck.errors import InputError
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _TESTS_FOR_A_FILE, _MOST_TESTS = 3, 60
 _RANGE_HELP = "give a range, as in `stepcheck review main..HEAD`"
-_DEEPEN = "run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`"
+_IN_ACTIONS = "in GitHub Actions, check out with `fetch-depth: 0`"
+_DEEPEN = f"run `git fetch --unshallow`; {_IN_ACTIONS}"
 
 
 class _Span(NamedTuple):
@@ -90,9 +91,9 @@ class Repository:
         return dict(row.partition(" ")[::2] for row in os.fsdecode(rows).split("\n") if row)
 
     def remote(self) -> str:
-        """The remote to name in advice, quoted for a shell."""
+        """The remote to name in advice."""
         names = git.ask(self.root, "remote").text.split()
-        return shlex.quote(names[0]) if names and "origin" not in names else "origin"
+        return names[0] if names and "origin" not in names else "origin"
 
     def _span(self, range: str) -> _Span:
         if range.endswith("^!"):
@@ -152,12 +153,9 @@ class Repository:
         raise InputError(f"`{name}` names no commit in this repository", help)
 
     def _fetch_all(self) -> str:
-        remote = self.remote()
-        deep = " --unshallow" if self._is_shallow else ""
-        return (
-            f"run `git fetch{deep} {remote} '+refs/heads/*:refs/remotes/'{remote}'/*'`"
-            "; in GitHub Actions, check out with `fetch-depth: 0`"
-        ).replace("'origin'", "origin")
+        remote, deeper = self.remote(), ["--unshallow"] if self._is_shallow else []
+        words = shlex.join([*deeper, remote, f"+refs/heads/*:refs/remotes/{remote}/*"])
+        return f"run `git fetch {words}`; {_IN_ACTIONS}"
 
     def _merge_base(self, head: str, others: list[str], name: str) -> str:
         """The latest commit that `head` shares with any of the others, or nothing."""
@@ -205,12 +203,14 @@ def _default_branches(refs: dict[str, str], current: str) -> list[str] | None:
     own, declared = name_of(current), refs.get("refs/remotes/origin/HEAD")
     names = (name_of(declared),) if declared else _USUAL_DEFAULTS
     others = [ref for ref in refs if ref != current and not name_of(ref).startswith("entire/")]
+    defaults = [ref for ref in others if name_of(ref) in names]
     if own not in names:
-        return [ref for ref in others if name_of(ref) in names] or (
-            None if others or not own else []
-        )
-    pushed = [ref for ref in others if name_of(ref) == own]
-    return pushed or [ref for ref in others if name_of(ref) in names[: names.index(own)]]
+        is_the_only_branch = own and not others
+        return defaults if defaults or is_the_only_branch else None
+    # On a default branch, a local one of a later name may be ahead, and would hide the work.
+    later = [f"refs/heads/{name}" for name in names[names.index(own) :]]
+    pushed = [ref for ref in defaults if name_of(ref) == own]
+    return pushed or [ref for ref in defaults if ref not in later]
 
 
 def _stem(path: str) -> str:
@@ -223,10 +223,9 @@ def _not_opened(folder: Path, answer: git.Answer) -> InputError:
     if answer.status is None:
         return InputError("a review needs git, which cannot be started", "install git, on the PATH")
     if owned := re.search(r"dubious ownership in repository at '(.*)'", answer.complaint):
-        return InputError(
-            f"{owned[1]} belongs to another user, so git will not read it",
-            f"if you trust it, run `git config --global --add safe.directory {shlex.quote(owned[1])}`",
-        )
+        trust = f"git config --global --add safe.directory {shlex.quote(owned[1])}"
+        cause = f"{owned[1]} belongs to another user, so git will not read it"
+        return InputError(cause, f"if you trust it, run `{trust}`")
     if re.search("not a git repository|work tree", answer.complaint):
         return InputError(
             f"{folder} is not in the work tree of a git repository",

@@ -114,6 +114,7 @@ def _folds(
     def folding(transcript: Transcript, rules: Rules) -> Contribution:
         transcript.path = record.label
         folds.append(Contribution(transcript, rules, targets, cuts.get(len(folds))))
+        folds[-1].labels = dict(record.labels)
         return folds[-1]
 
     result = attempt(job, rules, wanted, folding)
