@@ -190,7 +190,9 @@ class Contribution(Fold):
         for event in events:
             is_over = is_over or (isinstance(event, Call) and self.history.calls + 1 == self._until)
             if is_over:
-                if isinstance(event, Reply) or (isinstance(event, Session) and event.fresh):
+                if isinstance(event, Prompt | AgentMessage):
+                    return
+                if isinstance(event, Reply):  # perhaps to an earlier call of the same batch
                     yield event
             elif self._until and isinstance(event, AgentMessage):
                 said.append(event)
