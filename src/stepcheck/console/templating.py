@@ -11,6 +11,7 @@ from stepcheck import __version__
 from stepcheck._terminal.escaping import one_line
 from stepcheck._util.patterns import lazy
 from stepcheck._util.words import plural
+from stepcheck.audit.reports.html.page import with_code
 from stepcheck.flows.views.details import moment
 from stepcheck.flows.views.steps import STYLES
 
@@ -39,7 +40,7 @@ def _visible(value: Any) -> Any:
 
 def _prose(text: str) -> Markup:
     """Our own messages put names and commands between backticks."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(_visible(text)))))
+    return Markup(with_code(str(escape(_visible(text)))))
 
 
 def _diff_lines(text: str) -> list[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """A transcript in words: its outcome, flags, notes and gaps, and every point in order."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from itertools import groupby
@@ -11,7 +10,7 @@ from stepcheck.audit.excerpts import since, until
 from stepcheck.audit.findings import Claim, Concern, Excerpt, LatestCheck, Transcript
 from stepcheck.audit.reports import account
 from stepcheck.audit.reports.html.excerpts import excerpt_view
-from stepcheck.audit.reports.html.page import escaped
+from stepcheck.audit.reports.html.page import escaped, with_code
 from stepcheck.audit.reports.html.points import Point, Sign, Timeline
 from stepcheck.audit.reports.html.table import tone
 from stepcheck.audit.reports.wording import headline
@@ -253,4 +252,4 @@ def _link(to: Point, transcript: Transcript) -> str:
 
 
 def _prose(text: str) -> str:
-    return re.sub("`([^`]+)`", r"<code>\1</code>", escaped(text, _LONGEST))
+    return with_code(escaped(text, _LONGEST))

@@ -4,6 +4,7 @@ The policy forbids `style` attributes, so draw with classes and SVG attributes.
 """
 
 import html
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha256
@@ -16,6 +17,11 @@ from stepcheck._terminal.escaping import one_line
 def escaped(text: str, longest: int = 1_000) -> str:
     """Outside text, fit for an element or a quoted attribute."""
     return html.escape(one_line(text, longest))
+
+
+def with_code(markup: str) -> str:
+    """Text that is already escaped, with what lies between backticks set as code."""
+    return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", markup)
 
 
 def page(title: str, body: str, *, styles: Sequence[str] = (), scripts: Sequence[str] = ()) -> str:

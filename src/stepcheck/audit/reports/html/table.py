@@ -9,7 +9,7 @@ from stepcheck.audit.findings import Transcript, WorkState
 from stepcheck.audit.reports import account, overview
 from stepcheck.audit.reports.html.page import escaped
 
-_TONES = {
+TONES = {
     WorkState.FAILING: "bad",
     WorkState.UNTESTED: "warn",
     WorkState.UNKNOWN: "unsure",
@@ -52,7 +52,7 @@ def job(session: Transcript) -> str:
 def tone(session: Transcript) -> str:
     """A pass is not drawn green beside a flag, since the flag may be how it came about."""
     state = session.outcome.state
-    return "quiet" if state is WorkState.TESTED and account.counts(session).flags else _TONES[state]
+    return "quiet" if state is WorkState.TESTED and account.counts(session).flags else TONES[state]
 
 
 def state_badge(session: Transcript) -> str:

@@ -1,25 +1,17 @@
 """A review as one page: the verdict, what to look at, the files, and then each session."""
 
-import re
-
-from stepcheck.audit.findings import Code, WorkState
+from stepcheck.audit.findings import Code
 from stepcheck.audit.reports import as_html
 from stepcheck.audit.reports.account import Focus
 from stepcheck.audit.reports.html.excerpts import diff_view
-from stepcheck.audit.reports.html.page import escaped, page
+from stepcheck.audit.reports.html.page import escaped, page, with_code
+from stepcheck.audit.reports.html.table import TONES
 from stepcheck.audit.review.model import Review
 from stepcheck.audit.review.views import account
 from stepcheck.audit.review.views.account import Item, Rank, Session
 
 _MOST_SPOTS = 8
 _MOST_OPEN_FILES = 30
-_TONES = {
-    WorkState.FAILING: "bad",
-    WorkState.UNTESTED: "warn",
-    WorkState.UNKNOWN: "unsure",
-    WorkState.TESTED: "good",
-    WorkState.UNCHANGED: "quiet",
-}
 _CARDS = {
     Rank.FLAG: "flag warn",
     Rank.FAILING: "noted bad",
@@ -53,7 +45,7 @@ def render(review: Review) -> str:
 
 
 def _prose(text: str) -> str:
-    return re.sub("`([^`]+)`", r"<code>\1</code>", escaped(text))
+    return with_code(escaped(text))
 
 
 def _link(session: Session, words: str, section: str = "") -> str:
@@ -87,7 +79,7 @@ def _files(review: Review) -> str:
     known, rows = account.sessions(review), []
     doubted = account.doubted(review)
     for file in account.worst_first(review):
-        tone, state = _TONES[file.state], account.state(file)
+        tone, state = TONES[file.state], account.state(file)
         if file.path in doubted:
             tone, state = "warn", account.DOUBTED
         writers = account.writers(file, known, lambda one: _link(one, str(one.number)))
