@@ -1,6 +1,7 @@
 """The HTML report, in Chromium."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -336,3 +337,24 @@ def test_a_timeline_that_is_too_long_keeps_its_end_and_counts_the_rest(monkeypat
     page = cli("audit", session.save(), "--format", "html").out
     assert "edited third.py" in page and "edited first.py" not in page
     assert "leaves out the first 1 of the edits" in page
+
+
+def test_the_captions_of_a_chart_keep_apart_on_a_phone(show):
+    sessions = []
+    for code in sorted(ConcernCode, key=len)[-2:]:
+        for first in range(0, 40, 3):
+            marks = [Mark(Place(2 * n + 1), "tests", "passed", "it") for n in range(40)]
+            places = [Place(2 * n) for n in (first, (first + 18) % 40, 40)]
+            flags = [Concern(code, at, "it", flagged=True) for at in places]
+            name = f"{code}{first}"
+            sessions.append(Transcript(name, "claude-code", timeline=marks, concerns=flags))
+    page = show(as_html.render(Report(sessions)), viewport={"width": 390, "height": 700})
+    page.get_by_role("button", name="Expand all").click()
+    charts = page.locator(".chart").evaluate_all(
+        """charts => charts.map(chart => [...chart.querySelectorAll("text")]
+            .map(one => one.getBoundingClientRect()).map(box => [box.top, box.left, box.right]))"""
+    )
+    for boxes in charts:
+        assert len(boxes) == 3 and all(0 <= left < right <= 390 for _, left, right in boxes)
+        for one, other in pairwise(sorted(boxes)):
+            assert one[0] != other[0] or one[2] < other[1]

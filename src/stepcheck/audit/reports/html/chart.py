@@ -20,7 +20,7 @@ _MOST_SIGNS, _MOST_COLUMNS = 25, 40  # side by side, on a phone
 _MOST_THREADED = 40
 _SHIFTS = (0, -4, 4)  # keep the threads of neighbouring flags apart
 _CAPTION_ROWS, _CAPTION_HEIGHT = 3, 16
-_CAPTION_WIDTH = 0.4  # of the chart, on a phone
+_LETTER_WIDTH = 0.036  # of the chart, on a phone
 _RUN_ROWS = {Sign.PASSED: "Runs passed", Sign.FAILED: "Runs failed", Sign.UNKNOWN: "Runs unknown"}
 _OTHER_ERRORS = "Other errors"
 
@@ -156,19 +156,24 @@ def _captions(flags: list[Point], count: int) -> Iterator[tuple[int, Point]]:
     """Each flag that has room for a caption, with its row."""
     taken = [-1.0] * _CAPTION_ROWS
     for flag in flags:
-        share = _share(flag, count)
-        row = next((n for n, last in enumerate(taken) if share - last > _CAPTION_WIDTH), None)
+        _, start, end = _extent(flag, count)
+        row = next((n for n, last in enumerate(taken) if start > last), None)
         if row is not None:
-            taken[row] = share
+            taken[row] = end + _LETTER_WIDTH
             yield row, flag
 
 
+def _extent(flag: Point, count: int) -> tuple[str, float, float]:
+    """The anchor that keeps a caption within the chart, and where the caption starts and ends."""
+    share, width = _share(flag, count), len(flag.label) * _LETTER_WIDTH
+    starts = {"middle": share - width / 2, "start": share, "end": share - width}
+    side = min(starts, key=lambda side: max(-starts[side], starts[side] + width - 1, 0))
+    return side, starts[side], starts[side] + width
+
+
 def _caption(flag: Point, row: int, count: int, bottom: int) -> str:
-    share = _share(flag, count)
-    side = "end" if share > 0.85 else "start" if share < 0.15 else "middle"
-    shift = {"end": 10, "start": -10, "middle": 0}[side]
     y = bottom + 12 + _CAPTION_HEIGHT * row
     return (
-        f'<text class="{flag.sign.tone}" x="{_x(flag, count)}" y="{y}" dx="{shift}" '
-        f'text-anchor="{side}">{flag.label}</text>'
+        f'<text class="{flag.sign.tone}" x="{_x(flag, count)}" y="{y}" '
+        f'text-anchor="{_extent(flag, count)[0]}">{flag.label}</text>'
     )
