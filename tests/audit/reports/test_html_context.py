@@ -109,13 +109,28 @@ KEY = "-----BEGIN PRIVATE KEY-----\n" + "opensesame\n" * 50 + "-----END PRIVATE 
         ('connect("db", "hunter2x")', "hunter2x"),
         ("licence: hunter2x", "hunter2x"),
         ("LICENCE=opensesame", "opensesame"),
+        ("licence: hunter2x  # of the shop", "hunter2x"),
+        ('PASS = "opensesame"', "opensesame"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_secrets_are_masked_in_words_diffs_and_output(text, secret):
     session = Session().bash("pytest", f"{text}\n{GREEN}").edit(new=f"x = 2\n{text}")
     shown = page(session.say(f"{CLAIM}\n\n{text}"))
     assert shown.count('<figure class="excerpt') == 3 and secret not in shown
+
+
+@pytest.mark.parametrize("line", ["  password: sesame", "db_pass: sesame # live", "token = sesame"])
+def test_a_plain_word_that_is_set_as_a_secret_is_masked(line):
+    shown = card(Session().bash("pytest", f"{line}\n{RED}", 1).say(CLAIM))
+    assert "sesame" not in shown and "[masked]" in shown
+
+
+def test_code_and_times_are_not_taken_for_secrets():
+    event, code = '{"Time":"2020-01-02T15:10:46.771160586Z"}', "token = read(path)"
+    session = Session().bash("pytest", f"{event}\n{GREEN}").edit(new=code)
+    shown = card(session.say(f"- token: now renewed in time\n\n{CLAIM}"))
+    assert event in shown and code in shown and "now renewed in time" in shown
 
 
 def test_the_values_of_commands_stay_out():

@@ -35,7 +35,12 @@ _VALUE_IN_PROSE = lazy(r"""(?<!\S)(--?[A-Za-z][\w-]*[ =]|[A-Z][A-Z0-9_]+=)('[^']
 _WORD = lazy(r"[A-Za-z0-9][\w+%!#*-]{4,}[A-Za-z0-9]")
 _TERM = lazy(r"(?i)(?:python|oauth|sha|base|http|ipv|utf|u?int|float|log)\d{1,3}")
 _STRETCH = lazy(r"[!-~]+")
-_VALUE = lazy(r"""["'][^\s"']+["']|(?:=|[\w"]: ) ?[^\s"']+$|[A-Za-z0-9+_-]{20,}""")
+_VALUE = lazy(r"""["'][^\s"']+["']|(?:=|[\w"]: ) ?[^\s"']+(?=$|\s+(?:#|//))|[A-Za-z0-9+_-]{20,}""")
+_TIME = lazy(r"\d{4}-\d\d-\d\dT[\d:.,+-]+Z?")
+_SETTING = lazy(
+    r"""(?i)^([\s-]*[\w.-]{0,80}(?:password|passwd|secret|token|[_.-]pass|(?:api|secret)[_-]?key)"""
+    r"""\s*[:=]\s*|\s*pass\s*=\s*)(?!\$|true$|false$)(?:["'].*|\S+(?:\s+#.*)?)$"""
+)
 _WITHHELD = (Line("not shown, since a command's values are left out of this page", "cut"),)
 _COMMIT = lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
@@ -106,11 +111,16 @@ class _Editor:
         is_source = extension(excerpt.path) in LANGUAGES and written > 1
         if command and excerpt.path and written and not is_source:
             return replace(excerpt, command=command, lines=_WITHHELD)
-        lines = tuple(
-            replace(line, text=_VALUE.sub(_without_odd_value, self._prose(line.text)))
-            for line in excerpt.lines
-        )
+        is_code = extension(excerpt.path) in LANGUAGES
+        lines = tuple(self._line(line, is_code=is_code) for line in excerpt.lines)
         return replace(excerpt, command=command, lines=lines)
+
+    def _line(self, line: Line, *, is_code: bool) -> Line:
+        """A line that only sets a secret loses even a plain word, unless code works it out."""
+        text, setting = line.text, _SETTING.match(line.text)
+        if setting and (not is_code or text[setting.end(1)] in "\"'"):
+            text = setting[1] + MASK
+        return replace(line, text=_VALUE.sub(_without_odd_value, self._prose(text)))
 
     def _citing(self, one: _Citing) -> _Citing:
         command = one.command and self._reduced(one.command).text
@@ -144,7 +154,8 @@ def _without_odd_words(request: str) -> str:
 
 def _without_odd_value(value: re.Match[str]) -> str:
     """Code and output hold passwords under any name, so a value that is no word is masked."""
-    if "(" in value[0] or harmless.is_path(value[0].strip("\"'=: ")):
+    bare = value[0].strip("\"'=: ")
+    if "(" in bare or harmless.is_path(bare) or _TIME.fullmatch(bare):
         return value[0]
     is_bare = value[0][0] not in "\"'=" and ": " not in value[0]
     is_secret = harmless.looks_generated if is_bare else _is_odd
