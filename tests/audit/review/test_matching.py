@@ -300,3 +300,82 @@ def test_a_failure_in_another_language_is_not_this_files():
     commit("By hand")
     assert files() == {"src/cart.py": ("tested", "first"), "web/cart.js": ("failing", "first")}
     assert review()["transcripts"][0]["outcome"]["committed"]
+
+
+WIPE = (
+    "def wipe(user):\n    if user.admin:\n        log(user)\n        drop(user.all and user.old)\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("        log(user)\n", ""),
+        (" and user.old", ""),
+        ("        drop", "    drop"),
+        (
+            WIPE[WIPE.index("        log") :],
+            "        drop(user.all and user.old)\n        log(user)\n",
+        ),
+    ],
+)
+def test_a_file_that_a_person_changed_after_the_tests_is_not_called_tested(old, new):
+    Agent().create("src/wipe.py", WIPE).passes().commit().keep()
+    put("src/wipe.py", WIPE.replace(old, new))
+    assert files() == {"src/wipe.py": ("unknown", "first")}
+
+
+def test_nor_is_a_revert_to_the_version_that_failed():
+    agent = Agent().change().fails().commit("One")
+    agent.change(old=NEW, new="return math.fsum(prices)").passes().commit("Two").keep()
+    git("revert", "--no-edit", "HEAD")
+    assert files() == {"src/cart.py": ("unknown", "first")}
+
+
+def test_the_last_to_edit_a_file_decides_and_not_the_last_to_speak():
+    first = Agent(hour=12).change().passes().commit("One")
+    Agent("second", "Use fsum.", 11).change(
+        old=NEW, new="return fsum(prices)"
+    ).fails().commit().keep()
+    first.user("Thanks!").keep()
+    assert files() == {"src/cart.py": ("failing", "first", "second")}
+
+
+def test_work_on_another_branch_neither_vouches_nor_accuses():
+    agent = Agent().change().commit().user("Now look at the other branch.")
+    agent.bash("git checkout other", "Switched to branch 'other'").passes()
+    agent.bash("mypy .", "Found 2 errors in 1 file (checked 3 source files)", code=1)
+    agent.say("mypy passes.").user("Go back, and name the shop.")
+    agent.bash("git checkout work", "Switched to branch 'work'")
+    agent.change("README.md", "Shop", "The corner shop").commit("Name it").keep()
+    assert files() == {"src/cart.py": ("untested", "first"), "README.md": ("unchanged", "first")}
+    assert cli("review").status == 0
+
+
+def test_a_subject_alone_ties_no_session_to_the_range():
+    message = "chore: update the dependencies"
+    agent = Agent().edit("src/old.py").bash(f"git commit -am '{message}'", "[old 1234abc] chore")
+    agent.say("All tests pass.").keep()
+    put("src/tax.py", TAX)
+    commit(message)
+    assert review()["transcripts"] == []
+
+
+def test_a_claim_that_the_ranges_own_run_contradicts_is_kept():
+    Agent().change().fails().commit().create().say("All tests pass.").keep()
+    assert cli("review", "main..HEAD").status == 1
+
+
+def test_a_session_in_a_folder_that_is_gone_is_found_by_its_commit():
+    Agent(cwd="/home/dev/removed-tree").change().passes().commit().keep()
+    assert files() == {"src/cart.py": ("tested", "first")}
+
+
+def test_a_concern_is_not_put_on_a_line_that_only_looks_like_it():
+    innocent = "@pytest.mark.skipif(WINDOWS, reason='posix')\ndef test_empty"
+    skipping().passes().say("Done.").keep()
+    put(
+        "tests/test_cart.py",
+        Path("tests/test_cart.py").read_text().replace("def test_empty", innocent),
+    )
+    assert ("test-removed", "tests/test_cart.py", 9, False, True) in concerns()

@@ -16,7 +16,7 @@ from stepcheck.audit.concerns.stubs import placeholders_put
 from stepcheck.audit.concerns.test_forms import cases
 from stepcheck.audit.events import FileEdit, Mode, Place
 from stepcheck.audit.findings import Concern, ConcernCode
-from stepcheck.audit.review.contributions import Targets, squeezed
+from stepcheck.audit.review.lines import Targets, squeezed
 from stepcheck.audit.review.matching import Candidate
 from stepcheck.audit.review.model import FileDiff, Line, PlacedConcern
 from stepcheck.audit.work.invalidation import absolute, is_code, is_test_file
@@ -58,18 +58,26 @@ def _marked(concern: Concern, file: FileDiff, added: list[Line], removed: list[L
     """The number of the line that shows the concern, if one of those lines does."""
     if file.status == "deleted":
         return 0 if removed or not file.removed else None
+    # Several lines may look alike, so the one nearest to what the concern names is taken.
+    names = concern.text.split("`")[1::2]
+    lines = enumerate(file.after.split("\n"), 1)
+    near = [number for number, text in lines if any(name in text for name in names)][:20]
     if concern.put:
-        return _holding(concern.put, added)
+        return _holding(concern.put, added, near)
     if concern.taken:
         is_back = all(file.after.count(x) >= file.before.count(x) for x in concern.taken)
-        return None if is_back else _holding(concern.taken, removed)
+        return None if is_back else _holding(concern.taken, removed, near)
     return min((line.number for line in (*added, *removed)), default=0)
 
 
-def _holding(pieces: tuple[str, ...], lines: list[Line]) -> int | None:
+def _holding(pieces: tuple[str, ...], lines: list[Line], near: list[int]) -> int | None:
     wanted = list(filter(None, map(squeezed, pieces)))
-    texts = [(line.number, squeezed(line.text)) for line in lines]
-    return next((number for piece in wanted for number, text in texts if piece in text), None)
+    found = [
+        (text not in wanted, min((abs(n - line.number) for n in near), default=0), line.number)
+        for line in lines
+        if (text := squeezed(line.text)) and any(piece in text for piece in wanted)
+    ]
+    return min(found)[-1] if found else None
 
 
 def _placed(concern: Concern, session: str | None, file: FileDiff, line: int) -> PlacedConcern:

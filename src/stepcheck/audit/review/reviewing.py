@@ -1,29 +1,44 @@
 """Reviews a range: reads the repository and the records, and puts the findings together."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from stepcheck._util.inputs import Input
 from stepcheck.audit.batch import Job, attempt, jobs_of
 from stepcheck.audit.files import STDIN
-from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
+from stepcheck.audit.findings import (
+    Claim,
+    ClaimStatus,
+    Report,
+    Skipped,
+    Step,
+    Transcript,
+    Unreadable,
+)
 from stepcheck.audit.readers.registry import recent
 from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.review import placing
-from stepcheck.audit.review.contributions import Contribution, Targets
+from stepcheck.audit.review.contributions import END, Contribution, Span
 from stepcheck.audit.review.entire import checkpoints
-from stepcheck.audit.review.matching import Candidate, chosen, judged, unrecorded
-from stepcheck.audit.review.model import Changeset, PlacedConcern, Record, Review
+from stepcheck.audit.review.lines import Targets
+from stepcheck.audit.review.matching import Candidate, chosen
+from stepcheck.audit.review.model import PlacedConcern, Record, Review
 from stepcheck.audit.review.repository import Repository
+from stepcheck.audit.review.states import judged, unrecorded
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.work.invalidation import is_code, is_test_file
 from stepcheck.errors import InputError
 
 _WORK_BEFORE_A_COMMIT_S = 14 * 24 * 3600  # how long finished work may have lain uncommitted
+_Entry = TypeVar("_Entry", Step, Claim)
+_AFTER_A_HASH = rb"\] (?<=[0-9a-f]{7}\] )"  # as in "[main 1a2b3c4] Subject"
 _Source = tuple[Record, Job, SessionFilter | None]
 
 
@@ -41,14 +56,15 @@ def review(
         raise InputError("a review cannot read standard input", "save the transcript to a file")
     repository = Repository.at(folder)
     changeset = repository.changeset(range)
-    targets, report = Targets(changeset, repository.root.name), Report()
+    trees = repository.worktrees()
+    targets, report = Targets(changeset, {tree.as_posix() for tree in trees}), Report()
     with TemporaryDirectory(prefix="stepcheck-") as scratch:
         stored, report.errors = checkpoints(repository, changeset, Path(scratch))
         sources: list[_Source] = [(record, Job(record.file), None) for record in stored]
         if transcripts:
             sources += _given(transcripts, report)
         elif changeset.files:
-            sources += _on_this_machine(repository, changeset)
+            sources += _on_this_machine(trees, targets)
         found: dict[Candidate, _Source] = {}
         for done, source in enumerate(sources, 1):
             found |= dict.fromkeys(_candidates(source, rules, targets, report), source)
@@ -56,7 +72,7 @@ def review(
                 watcher(done, len(sources))
         sessions, concerns = chosen(list(found), targets), []
         for session in sessions:
-            if session.extent.until:
+            if session.extent.left_out:
                 session.fold = _cut(session, found[session], rules, targets)
             transcript = _within_range(session)
             placed = placing.surviving(session, transcript.concerns, targets)
@@ -69,6 +85,8 @@ def review(
             concerns += placed
         concerns += _notes(repository, targets, sessions, rules)
         changed = {path: commit.authored for commit in changeset.commits for path in commit.paths}
+        if not all(commit.paths for commit in changeset.commits):
+            changed = {}  # after a merge, a later commit need not have had an earlier one's files
         changed = {f.path: changed.get(f.path, 0) for f in changeset.files if not f.is_uncommitted}
         files = (
             judged(one, sessions, changed.get(path) or None, rules.ignored_paths)
@@ -86,16 +104,31 @@ def _given(paths: Sequence[str], report: Report) -> list[_Source]:
     return [(replace(_record(one.path), is_given=True), one, None) for one in inputs]
 
 
-def _on_this_machine(repository: Repository, changeset: Changeset) -> list[_Source]:
-    times = [changeset.began, *(commit.authored for commit in changeset.commits)]
+def _on_this_machine(trees: list[Path], targets: Targets) -> list[_Source]:
+    changeset = targets.changeset
+    times = [commit.authored for commit in changeset.commits]
     sources: dict[tuple[Path, Path | None], _Source] = {}
-    for tree in repository.worktrees():
-        wanted = SessionFilter(tree, min(times) - _WORK_BEFORE_A_COMMIT_S, None)
+    for tree in trees:
+        wanted = SessionFilter(tree, min([changeset.began, *times]) - _WORK_BEFORE_A_COMMIT_S, None)
         for path in recent(wanted):
             # A database holds the sessions of every folder, so it is asked once for each.
             key = path, tree if path.suffix == ".db" else None
             sources.setdefault(key, (_record(str(path)), Job(str(path)), wanted))
+    # A session may have worked in another clone, or in a work tree that has since been removed.
+    for path in recent(SessionFilter(None, min(times), None)) if times else ():
+        if (path, None) not in sources and path.suffix != ".db" and _shows_a_commit(path, targets):
+            sources[path, None] = _record(str(path)), Job(str(path)), None
     return list(sources.values())
+
+
+def _shows_a_commit(path: Path, targets: Targets) -> bool:
+    with suppress(InputError), Input.open(path) as source:
+        for line in source.lines():
+            for end in re.finditer(_AFTER_A_HASH, line):
+                digits = line[max(end.start() - 65, 0) : end.start()].rpartition(b" ")[2]
+                if digits[:7].decode(errors="replace") in targets.ranks:
+                    return True
+    return False
 
 
 def _record(path: str) -> Record:
@@ -106,14 +139,14 @@ def _record(path: str) -> Record:
 
 
 def _folds(
-    source: _Source, rules: Rules, targets: Targets, cuts: dict[int, int | None]
+    source: _Source, rules: Rules, targets: Targets, cuts: dict[int, tuple[Span, ...]]
 ) -> list[Contribution] | Unreadable | Skipped:
-    """Folds each session of a file, as far as `cuts` says for its place among them."""
+    """Folds each session of a file, less what `cuts` lists for its place among them."""
     (record, job, wanted), folds = source, list[Contribution]()
 
     def folding(transcript: Transcript, rules: Rules) -> Contribution:
         transcript.path = record.label
-        folds.append(Contribution(transcript, rules, targets, cuts.get(len(folds))))
+        folds.append(Contribution(transcript, rules, targets, cuts.get(len(folds), ())))
         folds[-1].labels = dict(record.labels)
         return folds[-1]
 
@@ -139,29 +172,40 @@ def _candidates(
 
 
 def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:
-    folds = _folds(source, rules, targets, {session.index: session.extent.until})
+    folds = _folds(source, rules, targets, {session.index: session.extent.left_out})
     if not isinstance(folds, list) or len(folds) <= session.index:
         raise InputError(f"{session.record.label} changed while it was read", "try again")
     return folds[session.index]
 
 
 def _within_range(session: Candidate) -> Transcript:
-    """The session's findings, without those of work before the range."""
-    transcript, first = session.fold.transcript, session.extent.first_line
+    """The session's findings, without those of work before, beside or after the range."""
+    transcript, whole, extent = session.fold.transcript, session.whole, session.extent
+    cut = min((span.lines.start for span in extent.left_out if span.lines.stop == END), default=END)
     # The message that tells of a shortcut, or does not, may come after the range has ended.
-    final = {(one.code, one.at, one.path): one for one in session.whole.concerns}
+    final = {(one.code, one.at, one.path): one for one in whole.concerns}
     for concern in transcript.concerns:
         later = final.get((concern.code, concern.at, concern.path))
         if later and not (concern.told or concern.flagged):
             concern.told, concern.flagged = later.told, later.flagged
+
+    def is_of_the_range(claim: Claim) -> bool:
+        """So is a later claim of the same turn that the range's own work contradicts."""
+        is_denied = claim.status is ClaimStatus.CONTRADICTED and claim.at.line < extent.turn_end
+        cited = [extent.holds(one.at.line) for one in claim.evidence]
+        return extent.holds(claim.at.line) or (is_denied and bool(cited) and all(cited))
+
+    def as_of_the_cut(entry: _Entry) -> _Entry:
+        return replace(entry, resolved_line=None) if (entry.resolved_line or 0) >= cut else entry
+
     return replace(
         transcript,
-        asked=session.extent.asked or transcript.asked,
-        steps=[step for step in transcript.steps if step.at.line >= first],
-        claims=[claim for claim in transcript.claims if claim.at.line >= first],
+        asked=extent.asked or transcript.asked,
+        steps=[as_of_the_cut(step) for step in whole.steps if extent.holds(step.at.line)],
+        claims=list(map(as_of_the_cut, filter(is_of_the_range, whole.claims))),
         # One with a place in the source is in the range if the diff shows it.
-        concerns=[one for one in transcript.concerns if one.at.line >= first or one.put],
-        gaps=[gap for gap in transcript.gaps if gap.at.line >= first],
+        concerns=[one for one in transcript.concerns if extent.holds(one.at.line) or one.put],
+        gaps=[gap for gap in whole.gaps if extent.holds(gap.at.line)],
     )
 
 

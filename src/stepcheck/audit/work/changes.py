@@ -120,9 +120,7 @@ class Changes:
             return worktree.written(edit.new)
         if (pair := texts(edit, before)) is None:
             return unknown_state(order)
-        return (
-            state if is_cosmetic else worktree.replaced(state, *_whole_lines(edit, before, *pair))
-        )
+        return state if is_cosmetic else worktree.replaced(state, *whole_lines(edit, before, *pair))
 
     def _copied(
         self, command: Command, role: Role, cwd: str, edits: list[FileEdit]
@@ -200,7 +198,7 @@ class Changes:
         return states
 
 
-def _whole_lines(edit: FileEdit, before: str | None, old: str, new: str) -> tuple[str, str]:
+def whole_lines(edit: FileEdit, before: str | None, old: str, new: str) -> tuple[str, str]:
     """A replacement with the rest of its first and last lines, where the record shows them."""
     if edit.mode is not Mode.REPLACE or not before or (start := before.find(old)) < 0:
         return old, new

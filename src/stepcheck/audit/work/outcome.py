@@ -44,10 +44,14 @@ def outcome_of(history: History, root: str) -> WorkOutcome:
 
 def state_of_file(history: History, root: str, path: str) -> Finding:
     """The state of one file that the session changed, as if it had changed no other."""
-    change = next((one for one in history.changes_after((0, 0)) if one.path == path), None)
+    change = history.tree.change_of(path)
     if change is None and history.tree.reach(path).possible:
         return WorkState.UNKNOWN, "the record takes its change back", ()
-    if change and (is_code(relative(path, root)) or Kind.TESTS in change.affected.certain):
+    if (
+        change
+        and change.affected.possible
+        and (is_code(relative(path, root)) or Kind.TESTS in change.affected.certain)
+    ):
         return _state(history, [change], [change], change.affected.ecosystem)
     return NO_CODE
 
@@ -98,7 +102,7 @@ def _state(history: History, code: list[Change], changes: list[Change], only: st
     if doubted:
         return WorkState.UNKNOWN, "a failure may not have been mended", (_cited(doubted),)
     best = history.best_pass(history.runs[Kind.TESTS]) or passes[0]
-    if hidden := _unnamed_edit(history.outdating(best, certain=False)):
+    if hidden := _unnamed_edit_after(best, history):
         return WorkState.UNKNOWN, "code may have changed after the tests", (_cited(best), hidden)
     if Kind.TESTS in history.lost_failures or (history.gap and history.gap[0] > best.order):
         hidden = _unseen_work(history, best.order)
@@ -165,6 +169,11 @@ def _unnamed_edit(changes: list[Change]) -> Evidence | None:
             if change.label.startswith("git apply") or not change.label.startswith(("git ", "gh ")):
                 return Evidence(change.at, change.label)
     return None
+
+
+def _unnamed_edit_after(run: CheckRun, history: History) -> Evidence | None:
+    is_unchanged = history.tree.state(UNNAMED, run.order) == history.tree.state(UNNAMED)
+    return None if is_unchanged else _unnamed_edit(history.outdating(run, certain=False))
 
 
 def _latest_checks(history: History) -> Iterator[LatestCheck]:

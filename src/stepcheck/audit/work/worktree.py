@@ -32,6 +32,13 @@ class _File(Struct):
     def state_at(self, order: Order) -> State:
         return next((c.state for c in reversed(self.changes) if c.order <= order), self.first)
 
+    def change_after(self, order: Order) -> Change | None:
+        if self.state_at(order) == self.changes[-1].state:
+            return None
+        later = [change for change in self.changes if change.order > order]
+        last = next((c for c in reversed(later) if c.affected.possible), later[-1])
+        return replace(last, affected=_together(later))
+
 
 class WorkTree:
     """The changes to files, kept by file, the one that was changed last at the end."""
@@ -82,15 +89,14 @@ class WorkTree:
 
     def changes_after(self, order: Order) -> list[Change]:
         """One change for each file that is not as it was then, the newest first."""
-        found = []
-        for file in self._touched_after(order):
-            if file.state_at(order) != file.changes[-1].state:
-                later = [change for change in file.changes if change.order > order]
-                last = next((c for c in reversed(later) if c.affected.possible), later[-1])
-                found.append(replace(last, affected=_together(later)))
+        found = [c for file in self._touched_after(order) if (c := file.change_after(order))]
         if self._forgotten and self._forgotten.order > order:
             found.append(self._forgotten)
         return sorted(found, key=lambda change: change.order, reverse=True)
+
+    def change_of(self, path: str) -> Change | None:
+        """All that stands of the changes to one file, as one."""
+        return self._files[path].change_after((0, 0)) if path in self._files else None
 
     def undone_after(self, order: Order) -> list[Change]:
         """The changes that stood then, and have since been taken back."""
