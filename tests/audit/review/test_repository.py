@@ -267,6 +267,11 @@ def test_a_shallow_clone_is_refused_only_if_it_cuts_the_range(repo, tmp_path_fac
     assert summary(clone, "HEAD~^!") == (["two"], ["two.py"])
 
 
+def test_a_shallow_clone_that_shows_no_work_is_not_called_empty(repo, tmp_path_factory):
+    clone = repo.clone(tmp_path_factory.mktemp("clone"), "--branch=main", depth=1)
+    assert "git fetch --unshallow" in refusal(clone, None).help
+
+
 def test_no_repository_and_no_git(project, monkeypatch):
     ran = cli("review")
     assert (ran.status, "not in the work tree of a git" in ran.err) == (2, True)

@@ -107,6 +107,13 @@ def test_every_format_has_the_flag_and_says_first_what_has_no_record(review, for
     assert form == "json" or "--transcripts" in out
 
 
+@pytest.mark.parametrize("form", FORMATS)
+def test_what_is_published_does_not_name_the_users_folders(review, home, form):
+    out = review(Agent().mend().skip().say("Done."), "--format", form).out
+    assert "a.jsonl" in out
+    assert (str(home / "logs") in out) is (form not in PUBLISHED)
+
+
 def test_fail_on_goes_by_the_files(review):
     session = Agent().mend().say("I could not run the tests.")
     expected = {"any": 0, "untested": 1, "failing": 0, "unknown": 0, "gaps": 1, "what": 2}
@@ -117,7 +124,10 @@ def test_fail_on_goes_by_the_files(review):
 
 
 def test_only_work_that_was_read_whole_is_called_clean(review, repo):
-    assert cli("review", "main..HEAD").out.endswith("the range is empty, so nothing was reviewed\n")
+    assert cli("review", "main..HEAD").out.splitlines()[-2:] == [
+        "the range is empty, so nothing was reviewed",
+        "Name other commits, as in `stepcheck review HEAD~3..HEAD`.",
+    ]
     session = Agent().mend().change("README.md", "A shop.", "A small shop.").bash("pytest", GREEN)
     status, out, _ = review(session)
     assert (status, out.splitlines()[-1]) == (0, "nothing flagged, 1 file tested")

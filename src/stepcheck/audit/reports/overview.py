@@ -17,10 +17,10 @@ _COURTESY = lazy(
 _BEFORE_A_PLAN = lazy(r"^Implement the following plan:\s+(?:#+ )?(?:Plan: )?")
 
 
-def when(transcript: Transcript) -> str:
+def when(transcript: Transcript, form: str = "%m-%d %H:%M") -> str:
     """When it began, in local time."""
     with suppress(ValueError, OverflowError, OSError):
-        return datetime.fromisoformat(transcript.began or "").astimezone().strftime("%m-%d %H:%M")
+        return datetime.fromisoformat(transcript.began or "").astimezone().strftime(form)
     return NOTHING
 
 

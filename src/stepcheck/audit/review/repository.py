@@ -54,6 +54,11 @@ class Repository:
         dated = ("rev-list", "--timestamp", "-1", span.base, "--")
         began = int(self.objects.git(*dated).split()[0]) if span.base else 0
         files = file_diffs(self.objects, span.base, None if range is None else span.head)
+        if self._is_shallow and range is None and not commits and not files:
+            raise InputError(
+                "this clone is shallow, and shows no work since the default branch",
+                f"{self._fetch_all()}; then {_RANGE_HELP}",
+            )
         return Changeset(span.base, span.head, began, commits, files)
 
     def worktrees(self) -> list[Path]:

@@ -15,7 +15,7 @@ from stepcheck.errors import InputError, choose_from
 
 _NARROWEST, _PIPED_WIDTH = 60, 80
 _UNFOCUSED = ("json", "csv", "html")  # they always hold every entry
-_UNPUBLISHED = ("text", "json", "csv")  # the first two are the user's own; CSV quotes no command
+UNPUBLISHED = ("text", "json", "csv")  # the first two are the user's own; CSV quotes no command
 
 
 def add_arguments(parser: argparse.ArgumentParser, formats: Collection[str]) -> None:
@@ -39,7 +39,7 @@ def chosen_focus(arguments: argparse.Namespace) -> Focus:
 
 def hiding(form: str) -> Callable[[Report], Report]:
     """What makes a report fit to show in that format."""
-    if form in _UNPUBLISHED:
+    if form in UNPUBLISHED:
         return masked
     from stepcheck.audit.reports.publishing import published
 

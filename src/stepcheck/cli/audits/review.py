@@ -7,7 +7,7 @@ from pathlib import Path
 from stepcheck.audit.reports.as_text import problems
 from stepcheck.audit.review.reviewing import review
 from stepcheck.audit.review.views import account
-from stepcheck.audit.review.views.masked import hidden
+from stepcheck.audit.review.views.masked import hidden, without_folders
 from stepcheck.cli import argument_types, output
 from stepcheck.cli.audits import reporting, selection
 from stepcheck.cli.terminal import wants_colour, write
@@ -43,7 +43,8 @@ def run_review(arguments: argparse.Namespace) -> int:
         review(Path.cwd(), arguments.range, rules, given, watcher=watcher) as found,
     ):
         shown = hidden(found, reporting.hiding(form))
-        text = reporting.rendered("stepcheck.audit.review.views", shown, arguments)
+        viewed = shown if form in reporting.UNPUBLISHED else without_folders(shown)
+        text = reporting.rendered("stepcheck.audit.review.views", viewed, arguments)
     write(sys.stderr, problems(shown.report, colour=wants_colour(sys.stderr)))
     output.deliver(text, arguments.output, output.files_behind(shown.report), utf8=form != "text")
     if arguments.output:

@@ -109,8 +109,12 @@ def sessions(review: Review) -> dict[str, Session]:
 def described(session: Session) -> str:
     """Who worked, when, and on what."""
     one = session.transcript
-    when = overview.when(one).removeprefix(overview.NOTHING)
-    return ", ".join(filter(None, [one.agent, when, f'"{overview.job(one)}"']))
+    return ", ".join(filter(None, [one.agent, when(one), f'"{overview.job(one)}"']))
+
+
+def when(transcript: Transcript) -> str:
+    """With the year and the zone, since a review is read elsewhere, and later."""
+    return overview.when(transcript, "%Y-%m-%d %H:%M %Z").removeprefix(overview.NOTHING)
 
 
 def worst_first(review: Review) -> list[ReviewedFile]:
@@ -131,7 +135,8 @@ def doubted(review: Review) -> set[str]:
 
 def states(review: Review) -> str:
     """As in "1 failing, 3 tested"."""
-    found = Counter(map(state, worst_first(review)))
+    in_doubt = doubted(review)
+    found = Counter("in doubt" if f.path in in_doubt else state(f) for f in worst_first(review))
     return ", ".join(f"{count} {name}" for name, count in found.items())
 
 
@@ -243,7 +248,8 @@ def unread(review: Review) -> list[str]:
     if files and not review.sessions:
         parts.append(f"no session found for {plural(len(files), 'changed file')}")
     elif bare := sum(not file.sessions for file in files):
-        parts.append(f"no record for {bare} of {plural(len(files), 'file')}")
+        some = "" if bare == len(files) else f"{bare} of "
+        parts.append(f"no record for {some}{plural(len(files), 'file')}")
     if partly := sum(bool(file.sessions and file.unrecorded) for file in files):
         parts.append(f"no record for some lines of {plural(partly, 'file')}")
     if damaged := sum(bool(one.warnings) for one in report.transcripts):
@@ -252,7 +258,9 @@ def unread(review: Review) -> list[str]:
 
 
 def advice(review: Review) -> str:
-    """How to supply the records that are missing, if any are."""
+    """How to supply the commits or the records that are missing, if any are."""
+    if not review.files and not review.commits:
+        return "Name other commits, as in `stepcheck review HEAD~3..HEAD`."
     is_missing = any(file.unrecorded or not file.sessions for file in review.files)
     return f"Some changes have no record. {HOW_TO_SUPPLY}" if is_missing else ""
 

@@ -94,7 +94,7 @@ def _listed(paths: list[str]) -> str:
 def _advice(review: Review) -> str:
     paths = [file.path for file in review.files if file.unrecorded or not file.sessions]
     if not paths:
-        return ""
+        return account.advice(review) and f"{account.advice(review)}\n"
     return f"> No record accounts for changes in {_listed(paths)}. {account.HOW_TO_SUPPLY}\n"
 
 
@@ -133,5 +133,5 @@ def _files(review: Review) -> Iterator[str]:
 def _sessions(review: Review) -> Iterator[str]:
     for number, one in account.sessions(review).values():
         job = cell(one_line(overview.job(one), _LONGEST_JOB))
-        facts = (str(number), cell(one.agent), overview.when(one), job, cell(title(one)))
+        facts = (str(number), cell(one.agent), account.when(one), job, cell(title(one)))
         yield f"| {' | '.join(facts)} |\n"

@@ -2,16 +2,28 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stepcheck._terminal.masking import mask
 from stepcheck.audit.events import Place
-from stepcheck.audit.findings import Concern, ConcernCode, Excerpt, Line, Report, Transcript
+from stepcheck.audit.findings import (
+    Concern,
+    ConcernCode,
+    Excerpt,
+    Line,
+    Report,
+    Transcript,
+    Unreadable,
+)
 from stepcheck.audit.review.model import PlacedConcern, Review, ReviewedFile
 from stepcheck.audit.review.views.account import diff_lines
 
 _NOWHERE = Place(0)
+_RECORD_PATHS: dict[type, str] = {Place: "file", Transcript: "path", Unreadable: "path"}
 
 
 def hidden(review: Review, hide: Callable[[Report], Report]) -> Review:
@@ -35,6 +47,22 @@ def hidden(review: Review, hide: Callable[[Report], Report]) -> Review:
     concerns = [_to_concern(one, hosts[one.session].concerns.pop()) for one in review.concerns]
     report = replace(report, transcripts=report.transcripts[:-1])
     return replace(review, report=report, files=tuple(files), concerns=tuple(concerns))
+
+
+def without_folders(part: Any) -> Any:
+    """A review, or a part of one, with each record on this machine called by its file's name.
+
+    A client's folders spell out the user's name and projects, and no reader of a comment can open
+    them anyway.
+    """
+    if type(part) in (list, tuple):
+        return type(part)(map(without_folders, part))
+    if not isinstance(part, Struct):
+        return part
+    fields = {name: without_folders(getattr(part, name)) for name in part.__struct_fields__}
+    if (name := _RECORD_PATHS.get(type(part))) and Path(fields[name] or "").is_absolute():
+        fields[name] = Path(fields[name]).name
+    return replace(part, **fields)
 
 
 def _of_file(file: ReviewedFile) -> Concern:
