@@ -47,6 +47,8 @@ class Format(Struct, frozen=True, kw_only=True):
     """What people call it."""
     agent: str = ""
     """The client that writes it, if that is not its name."""
+    newest_tried: str = ""
+    """The newest version of that client which was run, and whose transcripts were read."""
     missing: frozenset[Missing] = frozenset()
     has_lines: bool = True
     """False if `Place.line` is, or may be, a position in a list instead."""
