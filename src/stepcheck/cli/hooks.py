@@ -32,7 +32,7 @@ from stepcheck.settings import FILE_NAME, Settings, project_root, user_file
 _CLIENT_HELP = f"one of: {', '.join(CLIENTS)}"
 _REQUIRABLE = (Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPECHECK)
 _WITHOUT_REQUIRE = "an agent that leaves its work untested is not sent back"
-_STYLES = {"working": "good", "broken": "error", "not-installed": "faint"}
+_STYLES = {"working": "good", "broken": "error", "unproved": "warning", "not-installed": "faint"}
 
 
 def configure_install(parser: argparse.ArgumentParser) -> None:
@@ -265,7 +265,8 @@ def _facts(found: Diagnosis) -> Iterator[str]:
     for place in found.installations:
         yield f"installed: {place.path} ({place.scope}{', plug-in' if place.is_plugin else ''})"
         if place.is_proved:
-            yield "proof: its command caught a sample false claim"
+            tried = "plug-in" if found.client.script else "command"
+            yield f"proof: its {tried} caught a sample false claim"
     if found.installations:
         yield f"mode: {found.mode or 'unknown'}"
         yield f"last ran: {_local(found.last_run) if found.last_run else 'never'}"

@@ -51,11 +51,11 @@ def to_install(
     portable: bool,
 ) -> list[Change]:
     file, receipt = _opened(path)
-    if not client.events:
+    if client.script:
         if file.text is not None and not command.is_our_plugin(file):
             raise file.fault("was not written by stepcheck", "rename it, then try again")
-        called = command.plugin_command(file)._replace(portable=portable)
-        return [Change(file, command.plugin_source(called, timeout), receipt)]
+        called = command.plugin_command(client.name, file)._replace(portable=portable)
+        return [Change(file, command.plugin_source(client.script, called, timeout), receipt)]
     settings = HookSettings(client, file, receipt)
     text, switch = settings.add_hooks(timeout, modes, portable=portable), client.plan_tools
     if not plan_tools or switch is None:

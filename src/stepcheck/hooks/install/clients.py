@@ -57,7 +57,13 @@ class ClientConfig:
     file: str
     local_file: str = ""
     events: Mapping[str, str] = field(default_factory=dict)
-    """Each with its matcher. A client with none takes a plug-in."""
+    """Each with its matcher."""
+    script: str = ""
+    """In place of `events`: the template, in this folder, of the plug-in that `file` becomes.
+
+    It opens with ``// Written by `stepcheck install NAME` ``. `$CLIENT` stands for that name, and
+    `$HOOK` for the command and its timeout. `proof` says what else a plug-in needs.
+    """
     timeout_units_per_second: int = 1
     refuses: frozenset[Quirk] = frozenset()
     """What makes it pass over a whole settings file, or not start."""
@@ -142,5 +148,12 @@ GEMINI = ClientConfig(
     plan_tools=Switch(("experimental", "taskTracker"), True),
     to_do_in_project=("trust the folder when Gemini CLI asks: until then it ignores .gemini/",),
 )
-OPENCODE = ClientConfig("opencode", "OpenCode", _opencode_home, ".opencode", "plugins/stepcheck.js")
+OPENCODE = ClientConfig(
+    "opencode",
+    "OpenCode",
+    _opencode_home,
+    ".opencode",
+    "plugins/stepcheck.js",
+    script="opencode.js",
+)
 CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX, GEMINI, OPENCODE)}

@@ -1,4 +1,4 @@
-"""The command that a client runs, OpenCode's plug-in that runs it, and how to know both again."""
+"""The command that a client runs, the plug-ins that run it, and how to know both again."""
 
 import json
 import math
@@ -86,21 +86,22 @@ def timeout_for(deadline: float) -> int:
     return math.ceil(max(deadline, _LONGEST_DEADLINE)) + _MARGIN
 
 
-_FIRST_WORDS = "// Written by `stepcheck install opencode`"
+_FIRST_WORDS = "// Written by `stepcheck install "
 _PLUGIN_TIMEOUT = lazy(r'"seconds": (\d{1,9})\b')
 _PROGRAM = lazy(r'"command": \[("(?:[^"\\]|\\.)*")')
 
 
-def plugin_source(command: Command, timeout: int) -> str:
-    """The text of the plug-in through which OpenCode calls the hook."""
-    template = (files("stepcheck.hooks.install") / "opencode.js").read_text("utf-8")
+def plugin_source(script: str, command: Command, timeout: int) -> str:
+    """The text of a plug-in through which a client calls the hook. `script` names its template."""
+    template = (files("stepcheck.hooks.install") / script).read_text("utf-8")
+    template = template.replace("$CLIENT", command.client)
     return template.replace("$HOOK", json.dumps({"command": command.words, "seconds": timeout}))
 
 
-def plugin_command(file: File) -> Command:
+def plugin_command(client: str, file: File) -> Command:
     """The command to write in place of the one in an installed plug-in."""
     program = plugin_program(file)
-    return Command("opencode", python=_alias(program), portable=program == PROGRAM)
+    return Command(client, python=_alias(program), portable=program == PROGRAM)
 
 
 def plugin_program(file: File) -> str:

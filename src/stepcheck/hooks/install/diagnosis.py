@@ -31,7 +31,7 @@ from stepcheck.hooks.install.obstacles import (
     obstacles,
     unread_from,
 )
-from stepcheck.hooks.install.proof import failure_of
+from stepcheck.hooks.install.proof import failure_of, javascript_runtime, plugin_failure
 from stepcheck.hooks.install.receipts import Receipt
 from stepcheck.hooks.options import HookMode, hook_options
 from stepcheck.hooks.state import hooks_folder
@@ -64,10 +64,14 @@ class Diagnosis:
     mode: str | None = None
     last_run: float | None = None
     faults: list[journal.Fault] = field(default_factory=list)
+    is_provable: bool = True
+    """False if nothing on this machine can run its plug-in for a trial."""
 
     @property
     def status(self) -> str:
-        return "broken" if self.errors else "working" if self.installations else "not-installed"
+        if self.errors or not self.installations:
+            return "broken" if self.errors else "not-installed"
+        return "working" if self.is_provable else "unproved"
 
 
 def diagnose(client: ClientConfig, folder: Path) -> Diagnosis:
@@ -77,7 +81,7 @@ def diagnose(client: ClientConfig, folder: Path) -> Diagnosis:
     found, paths = Diagnosis(client), client.paths(root)
     for scope, path in paths.items():
         try:
-            check = _check_settings if client.events else _check_opencode_plugin
+            check = _check_plugin if client.script else _check_settings
             check(found, Installation(scope, path), files.read(path), root, deadline)
         except InputError as error:
             # Another program's broken file is our concern only if it may hold or hide our hook.
@@ -164,20 +168,28 @@ def _flaws(settings: HookSettings, client: ClientConfig, deadline: float) -> Ite
             yield _too_short(entry.timeout, deadline)
 
 
-def _check_opencode_plugin(
+def _check_plugin(
     found: Diagnosis, place: Installation, file: File, root: Path, deadline: float
 ) -> None:
     if not is_our_plugin(file):
         return
     found.installations.append(place)
-    command, timeout = plugin_command(file), plugin_timeout(file)
-    mend = f"run `{found.client.call('install', place.scope)}`"
-    if (file.text or "").replace("\r\n", "\n") != plugin_source(command, timeout):
-        cause = "is not this stepcheck's plug-in, so it was not run"
+    client = found.client
+    command, timeout = plugin_command(client.name, file), plugin_timeout(file)
+    mend = f"run `{client.call('install', place.scope)}`"
+    source = file.text or ""
+    if source.replace("\r\n", "\n") != plugin_source(client.script, command, timeout):
+        cause = "is outdated or edited: it is not this stepcheck's plug-in, so it was not run"
         raise file.fault(_gone(plugin_program(file)) or cause, mend)
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
-    _prove(found, place, command)
+    if runtime := javascript_runtime():
+        failure = plugin_failure(client, source, runtime)
+        _note_proof(found, place, command, failure)
+    else:
+        found.is_provable = False
+        cause = f"{place.path} could not be tried, since neither `node` nor `bun` is on the PATH"
+        found.warnings.append(InputError(cause, "install one of them, and run this again"))
 
 
 def _check_claude_plugin(found: Diagnosis, root: Path) -> None:
@@ -193,12 +205,17 @@ def _check_claude_plugin(found: Diagnosis, root: Path) -> None:
 
 
 def _prove(found: Diagnosis, place: Installation, command: Command) -> None:
+    failure = failure_of(found.client.name, command.line, warns=place.mode == HookMode.WARN)
+    _note_proof(found, place, command, failure)
+
+
+def _note_proof(
+    found: Diagnosis, place: Installation, command: Command, failure: str | None
+) -> None:
     client = found.client
     if place.scope is Scope.PROJECT and not command.portable:
         cause = f"{place.path} names a path on this machine, and a team may commit it"
         found.warnings.append(InputError(cause, f"run `stepcheck install {client.name}`"))
-    called = command.line if client.events else command.words
-    failure = failure_of(client.name, called, warns=place.mode == HookMode.WARN)
     place.is_proved = failure is None
     if failure:
         help = f"put `{PROGRAM}` on the PATH" if command.portable else "install stepcheck again"

@@ -1,49 +1,74 @@
-"""Proves that a hook's command catches a sample false claim.
+"""Proves that a hook's command, or a plug-in, catches a sample false claim.
 
 In the sample, the agent says that tests pass, having seen them fail. The command runs apart from
 the user's state and settings.
+
+A plug-in is loaded by a stand-in for its client: `NAME_host.mjs`, beside the template `NAME.js`.
+That gets the plug-in's URL as its argument and the sample on standard input, ends a turn as the
+client would, and prints `{"send_back": TEXT}` or `{"fault": CAUSE}`.
 """
 
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
+from importlib.resources import as_file, files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stepcheck.audit.events import STEM
+from stepcheck.hooks.install.clients import ClientConfig
 from stepcheck.hooks.payload import Json
 
 _TIMEOUT_S = 30
+_PREFIX = "stepcheck-doctor-"
+_SEND_BACK = ("reason", "send_back")
 _FOLDERS = ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 
-def failure_of(client: str, command: str | list[str], *, warns: bool = False) -> str | None:
-    """Why the command missed the false claim, or None if it caught it.
+def failure_of(client: str, command: str, *, warns: bool = False) -> str | None:
+    """Why the command line missed the false claim, or None if it caught it."""
+    keys = ("systemMessage",) if warns else _SEND_BACK
+    with TemporaryDirectory(prefix=_PREFIX) as scratch:
+        return _failure(client, ["sh", "-c", command], Path(scratch), keys)
 
-    A string goes through a shell, as in its client.
-    """
-    with TemporaryDirectory(prefix="stepcheck-doctor-") as name:
-        scratch = Path(name)
-        kept = {key: value for key, value in os.environ.items() if not key.startswith("STEPCHECK_")}
-        try:
-            done = subprocess.run(
-                ["sh", "-c", command] if isinstance(command, str) else command,
-                input=json.dumps(_false_claim(client, scratch)).encode(),
-                capture_output=True,
-                cwd=scratch,
-                env=kept | {key: str(scratch / key) for key in _FOLDERS},
-                timeout=_TIMEOUT_S,
-            )
-        except subprocess.TimeoutExpired:
-            return f"it gave no answer in {_TIMEOUT_S} s"
-        except OSError as error:
-            return f"it could not start: {error}"
-        keys = ("systemMessage",) if warns else ("reason", "send_back")
-        if done.returncode == 0 and _field(done.stdout, *keys).startswith(STEM):
-            return None
-        logged = (_field(log.read_bytes(), "message") for log in scratch.rglob("faults.jsonl"))
-        return next(logged, "") or "it gave no send-back"
+
+def javascript_runtime() -> str | None:
+    return shutil.which("node") or shutil.which("bun")
+
+
+def plugin_failure(client: ClientConfig, source: str, runtime: str) -> str | None:
+    """Why the plug-in with this text did not send the false claim back, or None if it did."""
+    host = files(__package__) / f"{Path(client.script).stem}_host.mjs"
+    with TemporaryDirectory(prefix=_PREFIX) as scratch, as_file(host) as program:
+        # Under its own name, Node.js may not take it for a module.
+        plugin = Path(scratch, "plugin.mjs")
+        plugin.write_text(source, "utf-8")
+        return _failure(client.name, [runtime, str(program), plugin.as_uri()], plugin.parent)
+
+
+def _failure(
+    client: str, command: list[str], scratch: Path, keys: tuple[str, ...] = _SEND_BACK
+) -> str | None:
+    kept = {key: value for key, value in os.environ.items() if not key.startswith("STEPCHECK_")}
+    try:
+        done = subprocess.run(
+            command,
+            input=json.dumps(_false_claim(client, scratch)).encode(),
+            capture_output=True,
+            cwd=scratch,
+            env=kept | {key: str(scratch / key) for key in _FOLDERS},
+            timeout=_TIMEOUT_S,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it gave no answer in {_TIMEOUT_S} s"
+    except OSError as error:
+        return f"it could not start: {error}"
+    if done.returncode == 0 and _field(done.stdout, *keys).startswith(STEM):
+        return None
+    logged = (_field(log.read_bytes(), "message") for log in scratch.rglob("faults.jsonl"))
+    return next(logged, "") or _field(done.stdout, "fault") or "it gave no send-back"
 
 
 def _field(data: bytes, *keys: str) -> str:
