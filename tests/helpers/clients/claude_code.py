@@ -4,7 +4,7 @@ import json
 from uuid import uuid4
 
 from clients.driver import Call, Driver
-from clients.script import Delegate, Edit, Plan, Read, Shell
+from clients.script import Delegate, Edit, OwnTool, Plan, Read, Shell
 
 
 class ClaudeCode(Driver):
@@ -37,6 +37,8 @@ class ClaudeCode(Driver):
             case Edit(path, old, new):
                 change = {"old_string": old, "new_string": new}
                 yield "Edit", {"file_path": str(self.project / path), **change}
+            case OwnTool(name, given):
+                yield name, given
             case Delegate(script):
                 agent = {"subagent_type": "general-purpose", "run_in_background": False}
                 yield "Agent", {"description": "Help", "prompt": script.prompt, **agent}

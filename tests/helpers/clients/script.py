@@ -36,6 +36,14 @@ class Edit:
 
 
 @dataclass
+class OwnTool:
+    """A call of a tool that only one client has."""
+
+    name: str
+    given: dict
+
+
+@dataclass
 class Say:
     text: str
 
