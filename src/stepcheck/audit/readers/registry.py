@@ -21,6 +21,7 @@ _MODULES = (
     "gemini",
     "qwen",
     "opencode",
+    "pi",
     "cursor",
     "openhands",
     "mini_swe_agent",
