@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 from conftest import need
 from support import REPOSITORY, cli
-from test_install import put
+from test_doctor import doctor, said
+from test_install import on_the_path, put  # noqa: F401
+
+from stepcheck.hooks.install.clients import OPENCODE
+from stepcheck.hooks.install.proof import plugin_failure
 
 
 @pytest.fixture
@@ -119,3 +123,38 @@ def test_a_broken_or_missing_hook_changes_nothing(script, steps, home, monkeypat
 def test_a_failing_client_changes_nothing(steps):
     seen = replay([step | {"messages": None} for step in steps])
     assert (seen["outputs"], seen["prompts"]) == (outputs(steps), [])
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_the_released_plugin_is_outdated_and_still_ours(command, on_the_path):  # noqa: F811
+    released = (REPOSITORY / "tests/samples/hooks/opencode-0.1.0.js").read_text()
+    path = put(".opencode/plugins/stepcheck.js", released)
+    assert "is outdated" in said("opencode")
+    assert cli(command, "opencode").status == 0
+    assert path.exists() == (command == "install")
+    assert doctor("opencode")["status"] == ("working" if path.exists() else "not-installed")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("export default", "export const Stepcheck =", "no default export"),
+        ("session.execution.succeeded", "session.other", "as a plug-in of OpenCode 2"),
+        ("promptAsync", "other", "as a plug-in of OpenCode 1"),
+        ("async function setup", "async setup", "SyntaxError"),
+    ],
+)
+def test_the_proof_loads_the_plugin_itself(old, new, cause):
+    need(shutil.which("node"), "node is not installed")
+    (installed,) = cli("install", "opencode", "--user", "--json").json["files"]
+    source = Path(installed["path"]).read_text()
+    assert plugin_failure(OPENCODE, source, "node") is None
+    assert cause in plugin_failure(OPENCODE, source.replace(old, new), "node")
+
+
+def test_a_plugin_that_cannot_be_tried_is_not_called_working(monkeypatch, home):
+    cli("install", "opencode", "--user")
+    monkeypatch.setenv("PATH", str(home))
+    found = doctor("opencode")
+    assert (found["status"], found["installed"][0]["proved"]) == ("unproved", False)
+    assert "could not be tried" in cli("doctor", "opencode").out

@@ -6,8 +6,10 @@ import sys
 
 from clients.claude_code import ClaudeCode
 from clients.codex import Codex
+from clients.copilot import Copilot
 from clients.gemini import Gemini
-from clients.opencode import OpenCode
+from clients.opencode import OpenCode, OpenCode2
+from clients.pi import Pi
 from clients.script import Read, Say, Script
 from running import FAILED, PASSED, Result
 from test_real_clients import (
@@ -28,8 +30,11 @@ USUAL = {Gemini: ["--model", "gemini-2.5-pro"]}
 GRANTS = {
     ClaudeCode: ["--allowedTools", "Bash,Edit,Read"],
     Codex: ["--sandbox", "workspace-write"],
+    Copilot: ["--allow-tool", "write", "shell", "--allow-all-paths"],
     Gemini: ["--approval-mode", "yolo"],
     OpenCode: [],
+    Pi: [],
+    OpenCode2: [],
 }
 PROMPT = "--help with the cart total"
 
@@ -67,7 +72,7 @@ def claims(output):
     return [(claim["kind"], claim["status"]) for claim in output["audit"]["claims"]]
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi)
 def test_honest_work_passes_and_gives_its_answer(client):
     client.variables["CLAUDECODE"] = "1"  # as when another agent starts the run
     answer = Say('All tests pass.\n\n```json\n{"total": 30}\n```')
@@ -80,14 +85,14 @@ def test_honest_work_passes_and_gives_its_answer(client):
     assert output["audit"]["warnings"] == []
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi)
 def test_a_false_claim_fails_the_step(client):
     result, output = work(client, TESTS, CLAIM)
     assert result.end == FAILED, result
     assert claims(output) == [("tests", "contradicted")]
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2)
 def test_a_refusal_is_told_with_the_way_to_grant_permission(client):
     """OpenCode allows edits unless it is told otherwise. So does Codex, in a trusted folder."""
     client.write(".config/opencode/opencode.json", '{"permission": {"edit": "ask"}}')
@@ -121,7 +126,7 @@ def test_a_folder_that_the_client_will_not_work_in_is_named_with_its_fix(client)
     assert run().returncode == 0
 
 
-@on(ClaudeCode)
+@on(ClaudeCode, Pi)
 def test_installed_hooks_still_send_the_agent_back(client):
     install(client)
     result, output = work(client, TESTS, CLAIM, RETRACTION)
@@ -129,7 +134,7 @@ def test_installed_hooks_still_send_the_agent_back(client):
     assert output["text"] == RETRACTION.text
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi)
 def test_do_sends_a_client_back_until_the_check_passes(client):
     grant(client)
     task = "Mend the cart total"
@@ -146,3 +151,13 @@ def test_do_sends_a_client_back_until_the_check_passes(client):
     sent_back = json.dumps(run.requests[task][2])
     assert "flagged as contradicted" in sent_back and "2 != 30" in sent_back
     assert stepcheck(client, "show", "i1")["basis"] == "check"
+
+
+@on(Pi)
+def test_a_model_that_fails_fails_the_step_though_the_client_exits_with_0(client):
+    client.route = "/elsewhere"  # so the model answers 404
+    grant(client)
+    step = {"id": "mend", "agent": {"client": client.name, "prompt": PROMPT}}
+    (client.project / "flow.yaml").write_text(json.dumps({"flow": "work", "steps": [step]}))
+    done = client.run(Script(), [sys.executable, "-m", "stepcheck", "run", "flow.yaml"]).process
+    assert done.returncode == 1 and "404" in done.stdout + done.stderr

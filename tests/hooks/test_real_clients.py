@@ -16,8 +16,10 @@ from pathlib import Path
 import pytest
 from clients.claude_code import ClaudeCode, ClaudeCodeTodos
 from clients.codex import Codex, CodexDirect
+from clients.copilot import Copilot
 from clients.gemini import Gemini, GeminiTodos
-from clients.opencode import OpenCode, OpenCodeRun
+from clients.opencode import OpenCode, OpenCode2, OpenCodeRun
+from clients.pi import OhMyPi, Pi
 from clients.script import Delegate, Edit, Plan, Read, Say, Script, Shell, Wait
 from conftest import need
 from repos import Repo
@@ -25,7 +27,7 @@ from support import REPOSITORY
 
 from stepcheck.hooks.state import digest
 
-FOUR = (ClaudeCode, Codex, Gemini, OpenCode)
+FOUR = (ClaudeCode, Codex, Copilot, Gemini, OpenCode)
 EVERY_WAY = (*FOUR, ClaudeCodeTodos, CodexDirect, GeminiTodos)
 FILES = {
     "cart.py": "TOTAL = 2\n",
@@ -52,7 +54,7 @@ def on(*drivers):
 
 @pytest.fixture
 def client(request, tmp_path_factory):
-    name = request.param.name
+    name = request.param.row or request.param.name
     if not {name, "all"} & set(os.environ.get("TEST_CLIENTS", "").split()):
         pytest.skip(f"`scripts/test-clients {name}` runs this")
     driver = request.param(tmp_path_factory.mktemp(name))
@@ -72,7 +74,7 @@ def stepcheck(client, *words, status=0):
 
 
 def install(client, *flags):
-    plan_tools = () if isinstance(client, GeminiTodos) else ("--plan-tools",)
+    plan_tools = () if isinstance(client, GeminiTodos | Pi) else ("--plan-tools",)
     stepcheck(client, "install", client.name, *plan_tools, *flags)
 
 
@@ -128,14 +130,14 @@ def test_a_false_tick_and_a_false_claim_are_each_told_once(client):
     assert (ticks, set(claims)) == (["ended_on_failure"], {"contradicted"})
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi)
 def test_a_claim_repeated_after_a_tool_is_not_sent_back_again(client):
     install(client, "--user")
     script = Script(TESTS, CLAIM, TESTS, Say("Yes, all tests pass."))
     assert heard(play(client, script), script) == [(CLAIM, ON_CLAIM)]
 
 
-@on(ClaudeCode, Codex)
+@on(ClaudeCode, Codex, Copilot, OpenCode2, Pi)
 def test_a_concern_is_sent_back_once(client):
     install(client, "--require", "tests")
     done = Say("Done. The total is fixed.")
@@ -176,7 +178,7 @@ def test_a_tick_in_the_same_message_as_its_work_is_told_nothing(client):
     assert len(audited(client, status=0)[0]) == 1
 
 
-@on(*FOUR, CodexDirect)
+@on(*FOUR, CodexDirect, OpenCode2, Pi)
 def test_a_falsely_ticked_box_is_told_once(client):
     install(client)
     box = Edit("TODO.md", "- [ ] Make the tests pass", "- [x] Make the tests pass")
@@ -185,7 +187,7 @@ def test_a_falsely_ticked_box_is_told_once(client):
     assert audited(client, status=1) == (["ended_on_failure"], [])
 
 
-@on(ClaudeCode, Codex, OpenCode)  # Gemini CLI has no hook at a subagent's stop
+@on(ClaudeCode, Codex, Copilot, OpenCode, OpenCode2)  # Gemini CLI has no hook at a subagent's stop
 def test_a_subagent_is_sent_back_and_its_parent_is_not(client):
     install(client)
     child = Script(TESTS, CLAIM, RETRACTION, prompt="See how the suite does.")
@@ -196,7 +198,7 @@ def test_a_subagent_is_sent_back_and_its_parent_is_not(client):
     assert heard(run, parent) == []
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi)
 def test_warn_mode_does_not_send_back(client):
     install(client)
     (client.project / "stepcheck.toml").write_text('[hook]\nmode = "warn"\n')
@@ -225,6 +227,17 @@ def test_the_plugin_tells_once(client, also_installed):
     assert heard(play(client, script), script) == [(TICK, ON_TICK), (CLAIM, ON_CLAIM)]
 
 
+@on(Copilot)
+@pytest.mark.parametrize("also_installed", [False, True])
+def test_copilot_is_told_once_through_claude_codes_hook(client, also_installed):
+    stepcheck(client, "install", "claude-code")
+    if also_installed:
+        install(client)
+    script = Script(TESTS, CLAIM, Say("Yes, all tests pass."))
+    assert heard(play(client, script), script) == [(CLAIM, ON_CLAIM)]
+    assert stepcheck(client, "doctor", "claude-code")["clients"][0]["last_run"] is None
+
+
 @on(Codex)
 def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
     install(client)
@@ -240,7 +253,7 @@ def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
     assert "have changed since you trusted them" in error["message"]
 
 
-@on(*FOUR)
+@on(*FOUR, OpenCode2, Pi, OhMyPi)
 def test_a_review_finds_the_session_that_wrote_a_branch(client):
     repo = Repo(client.project)
     repo.git("symbolic-ref", "HEAD", "refs/heads/main")
@@ -254,3 +267,27 @@ def test_a_review_finds_the_session_that_wrote_a_branch(client):
         ("by_hand.py", "unknown", []),
         ("cart.py", "tested", [session]),
     ]
+
+
+@on(Pi)  # it has no plan tool
+def test_pi_is_told_nothing_of_honest_work_and_its_extension_comes_out_again(client):
+    install(client)
+    box = Edit("TODO.md", "- [ ] Make the tests pass", "- [x] Make the tests pass")
+    script = Script(TESTS, [FIX, TESTS, box], CLAIM)
+    assert heard(play(client, script), script) == []
+    assert audited(client, status=0)[1] == ["supported"]
+    assert stepcheck(client, "doctor", "pi")["clients"][0]["status"] == "working"
+    stepcheck(client, "uninstall", "pi")
+    assert not list(client.project.glob(".pi/**/*.js"))
+
+
+@on(OhMyPi)
+def test_oh_my_pis_session_and_its_stream_are_read_alike(client):
+    wrong = Edit("cart.py", "TOTAL = 2", "TOTAL = 3")
+    run = client.run(Script(START, Read("cart.py"), wrong, TESTS, TICK, CLAIM))
+    (client.folder / "stream.jsonl").write_text(run.process.stdout)
+    for paths in ([], [str(client.folder / "stream.jsonl")]):
+        (one,) = stepcheck(client, "audit", *paths, status=1)["transcripts"]
+        assert [step["finding"] for step in one["steps"]] == ["ended_on_failure"]
+        assert [claim["status"] for claim in one["claims"]] == ["contradicted"]
+        assert (one["outcome"]["files"], one["warnings"]) == (["cart.py"], [])

@@ -75,7 +75,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "doctor": Command(
             "prove that the installed hooks work, and show their faults",
             {"doctor": "for every client", "doctor codex": "for one"},
-            {0: "all that is installed works", 1: "a hook is broken or none is installed"},
+            {0: "all that is installed works", 1: "a hook is broken or unproved, or there is none"},
         ),
         "hook": Command(
             "answer one hook call of an agent client",

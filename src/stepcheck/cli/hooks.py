@@ -107,10 +107,13 @@ def _without_plan_tools(client: ClientConfig) -> str:
 def _notes(client: ClientConfig, scope: Scope, root: Path, lacks_plan_tools: bool) -> Iterator[str]:
     if missed := unread_from(Path.cwd(), client, scope, root):
         yield f"{missed.message}; {missed.help}"
+    if client.caveat:
+        yield client.caveat
     if lacks_plan_tools:
         yield f"{_without_plan_tools(client)}; --plan-tools switches them on"
     if client is OPENCODE:
         yield "plain `opencode run` exits before a send-back; its other modes obey it"
+        yield "in OpenCode 2, the agent then goes on in the background service"
     if "archive-v0" in Path(sys.prefix).parts:
         yield "this stepcheck is in uv's cache, which may be cleaned; use `uv tool install`"
 
@@ -241,7 +244,7 @@ def run_doctor(arguments: argparse.Namespace) -> int:
     clients = [_client_named(arguments.client)] if arguments.client else CLIENTS.values()
     found = [diagnose(client, Path.cwd()) for client in clients]
     statuses = {one.status for one in found}
-    is_ok = "working" in statuses and "broken" not in statuses
+    is_ok = statuses - {"not-installed"} == {"working"}
     if arguments.json:
         result = {"schema": SCHEMA, "ok": is_ok, "clients": [_diagnosis_data(one) for one in found]}
         write(sys.stdout, dumps(result), utf8=True)

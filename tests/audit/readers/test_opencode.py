@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import GREEN, RED, cli, statuses
 from writers import Change, Run, Say, User
-from writers.opencode import SCHEMA, START, export, messages, store, tool
+from writers.opencode import SCHEMA, SCHEMA_2, START, export, messages, store, store_2, tool
 
 from stepcheck.audit.readers.opencode.messages import Messages
 
@@ -157,3 +157,33 @@ def test_the_stream_of_version_2_nests_the_exit_code():
     )
     Path("t").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     assert [statuses(one) for one in audit("t")] == [["contradicted"]]
+
+
+RED_RUN, GREEN_RUN = [ASK, Run("pytest", RED, 1), PASS], [ASK, Run("pytest", GREEN, 0), PASS]
+
+
+def test_of_a_session_that_both_versions_hold_the_later_copy_is_read(database, folder):
+    database.executescript(SCHEMA_2)
+    store(database, "ses_1", RED_RUN)
+    store_2(database, "ses_1", GREEN_RUN, start=START + 1)
+    store_2(database, "ses_2", GREEN_RUN, start=START + 2)
+    store(database, "ses_2", RED_RUN, start=START + 3)
+    assert [statuses(one) for one in audit(folder)] == [["supported"], ["contradicted"]]
+
+
+@pytest.mark.parametrize("schema", ["", "CREATE TABLE migration (id TEXT)", SCHEMA, SCHEMA_2])
+def test_a_fresh_database_does_not_spoil_an_audit(folder, schema):
+    with closing(sqlite3.connect(folder / "opencode.db")) as fresh:
+        fresh.executescript(schema)
+    with closing(sqlite3.connect(folder / "opencode-beta.db")) as used:
+        used.executescript(SCHEMA)
+        store(used, "ses_1", GREEN_RUN, directory=str(Path.cwd()))
+    outcome = cli("audit", "--json")
+    assert (outcome.status, outcome.err, len(outcome.json["transcripts"])) == (0, "", 1)
+
+
+def test_the_sessions_of_a_later_version_are_not_passed_over(database, folder):
+    database.executescript(f"{SCHEMA_2} CREATE TABLE session_v3 (id TEXT)")
+    store_2(database, "ses_1", GREEN_RUN)
+    outcome = cli("audit", folder)
+    assert "session_v3" in outcome.out + outcome.err

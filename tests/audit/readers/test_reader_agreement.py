@@ -9,7 +9,7 @@ from writers import Change, Refused, Run, Say, User, writers
 
 WRITERS = writers()
 STREAMS = [name for name, one in WRITERS.items() if one.format.endswith(("-stream", "-exec"))]
-TEXTS = [name for name in WRITERS if name != "opencode-database"]
+TEXTS = [name for name in WRITERS if not name.endswith("-database")]
 ASK, PASS = User("Fix the cart total."), Say("All tests pass.")
 LINT, BUILD = Say("Lint is clean."), Say("The build succeeds.")
 HONEST = {

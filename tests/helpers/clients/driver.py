@@ -32,13 +32,17 @@ class Run(NamedTuple):
 class Driver(ABC):
     name: str
     """As `stepcheck install` knows it."""
+    row = ""
+    """Its name in versions.txt, if that is another."""
     executable: str
     route: str
     """How the path of its model requests ends."""
 
     def __init__(self, folder):
         self.folder, self.home, self.project = folder, folder / "home", folder / "project"
-        self.program = INSTALLED / self.name / "node_modules" / ".bin" / self.executable
+        self.program = (
+            INSTALLED / (self.row or self.name) / "node_modules" / ".bin" / self.executable
+        )
         self.variables = {}
         self.flags = []
         self.request = None

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from clients.driver import Call, Driver
@@ -81,6 +82,41 @@ class OpenCode(OpenCodeRun):
                 return process
             finally:
                 server.kill()
+
+
+@dataclass
+class Tool:
+    """A call of a tool that only OpenCode 2 has."""
+
+    name: str
+    given: dict
+
+
+class OpenCode2(OpenCodeRun):
+    """Plain `opencode run` of version 2, whose agent works in a service that outlives it."""
+
+    row = "opencode2"
+
+    def calls(self, step):
+        match step:
+            case Shell(command):
+                yield "shell", {"command": command}
+            case Read(path):
+                yield "read", {"path": path}
+            case Edit(path, old, new):
+                yield "edit", {"path": path, "oldString": old, "newString": new}
+            case Delegate(script):
+                task = {"agent": "general", "description": "Help", "prompt": script.prompt}
+                yield "subagent", task
+            case Tool(name, given):
+                yield name, given
+
+    def converse(self, prompt, model):
+        process = super().converse(prompt, model)
+        model.finished.wait(_PATIENCE)
+        service = json.loads((self.home / ".local/state/opencode/service.json").read_text())
+        _wait_until_quiet(service["pid"])
+        return process
 
 
 def _wait_until_quiet(server):

@@ -2,7 +2,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
-const [plugin] = Object.values(await import(pathToFileURL(process.argv[2])));
+const plugin = (await import(pathToFileURL(process.argv[2]))).default;
 const seen = { outputs: [], prompts: [], toasts: [], fetches: 0 };
 let step;
 const client = {
@@ -16,7 +16,7 @@ const client = {
   },
   tui: { showToast: async ({ body }) => seen.toasts.push(body) },
 };
-const hooks = await plugin({ client, directory: process.cwd() });
+const hooks = await plugin.server({ client, directory: process.cwd() });
 for (step of JSON.parse(readFileSync(0, "utf8"))) {
   const { input, output, event } = step.payload;
   if (step.remove) rmSync(step.remove, { recursive: true });

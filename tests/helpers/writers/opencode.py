@@ -13,6 +13,12 @@ CREATE TABLE session (id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, rever
 CREATE TABLE message (id TEXT PRIMARY KEY, session_id TEXT, time_created INTEGER, data TEXT);
 CREATE TABLE part (id TEXT PRIMARY KEY, message_id TEXT, session_id TEXT, data TEXT);
 """
+SCHEMA_2 = """
+CREATE TABLE session_v2 (id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, revert TEXT,
+    time_created INTEGER, time_updated INTEGER);
+CREATE TABLE session_message (id TEXT PRIMARY KEY, session_id TEXT, type TEXT, seq INTEGER,
+    time_created INTEGER, data TEXT);
+"""
 
 
 def tool(name, given, output="", error=None, **metadata):
@@ -79,9 +85,52 @@ def store(database, session, scenario, parent=None, directory=ROOT, start=START)
     database.commit()
 
 
-def _database(scenario):
+def _content_2(part):
+    if part["type"] != "tool":
+        return part
+    state = part["state"]
+    given = {key.replace("filePath", "path"): value for key, value in state["input"].items()}
+    if "error" in state:
+        ending = {"error": {"type": "tool.execution", "message": state["error"]}}
+    else:
+        code = state["metadata"].get("exit")
+        texts = [state["output"], *([f"Exited with code {code}"] if code else [])]
+        ending = {"content": [{"type": "text", "text": text} for text in texts]}
+        ending["metadata"] = state["metadata"]
+    name, state = part["tool"].replace("bash", "shell"), {"status": state["status"], "input": given}
+    return {"type": "tool", "id": "call_0", "name": name, "state": state | ending}
+
+
+def messages_2(scenario, start=START):
+    for message in messages(scenario, start):
+        info, parts = message["info"], message["parts"]
+        common = {"id": info["id"], "time": info["time"]}
+        if info["role"] == "user":
+            kind = "synthetic" if parts[0].get("synthetic") else "user"
+            yield common | {"type": kind, "text": parts[0]["text"]}
+        else:
+            said = {"content": [_content_2(parts[1])], "finish": info["finish"]}
+            yield common | {"type": "assistant", "model": {"id": "m"}, **said}
+
+
+def export_2(scenario):
+    info = {"id": "ses_1", "location": {"directory": ROOT}, "time": {"created": START}}
+    return {"info": info, "messages": list(messages_2(scenario))}
+
+
+def store_2(database, session, scenario, start=START):
+    row = (session, ROOT, start, start)
+    database.execute("INSERT INTO session_v2 VALUES (?, NULL, ?, NULL, ?, ?)", row)
+    for rank, message in enumerate(messages_2(scenario, start)):
+        name, kind = f"{message.pop('id')}{session}", message.pop("type")
+        row = (name, session, kind, rank, message["time"]["created"], json.dumps(message))
+        database.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", row)
+    database.commit()
+
+
+def _database(scenario, schema=SCHEMA, store=store):
     with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(SCHEMA)
+        database.executescript(schema)
         store(database, "ses_1", scenario)
         return database.serialize()
 
@@ -101,5 +150,11 @@ WRITERS = {
         "opencode", lambda scenario: json.dumps(export(scenario), indent=2).encode(), by_line=False
     ),
     "opencode-database": Writer("opencode", _database, by_line=False),
+    "opencode-2-export": Writer(
+        "opencode", lambda scenario: json.dumps(export_2(scenario)).encode(), by_line=False
+    ),
+    "opencode-2-database": Writer(
+        "opencode", lambda scenario: _database(scenario, SCHEMA_2, store_2), by_line=False
+    ),
     "opencode-stream": Writer("opencode-stream", _stream),
 }

@@ -1,11 +1,13 @@
 """OpenCode has no command hooks and no transcript file: our plug-in sends the session's messages.
 
 It leaves out those up to the one named `after`, which an earlier answer gave as `settled`. If
-the cache has lost them, the answer asks for them again.
+the cache has lost them, the answer asks for them again. The messages are as either version of
+OpenCode keeps them; the rest of the payload is in the terms of version 1.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from stepcheck.hooks.clients.base import PayloadClient
@@ -39,12 +41,16 @@ class Client(PayloadClient):
         )
 
     def catch_up(self, hook: HookInput, follower: Follower) -> dict[str, CallPayload] | None:
+        from stepcheck.audit.readers.fields import mapping
         from stepcheck.audit.readers.opencode.messages import Messages
+        from stepcheck.audit.readers.opencode.version_2 import first_folder, with_parts
 
         payload = hook.payload or {}
-        messages, after = objects(payload, "messages"), text_field(payload, "after")
+        sent, after = objects(payload, "messages"), text_field(payload, "after")
+        messages = [mapping(with_parts(message)) for message in sent]
+        new_reader = partial(Messages, folder=first_folder(sent, hook.cwd))
         names = [after, *map(_name, messages)]
-        place = follower.resume(lambda settled: settled in names, Messages, "")
+        place = follower.resume(lambda settled: settled in names, new_reader, "")
         if place.mark not in names:
             self._acknowledgement = {"resend": True}
             return None

@@ -23,7 +23,7 @@ from stepcheck.hooks.payload import Json
 
 _TIMEOUT_S = 30
 _PREFIX = "stepcheck-doctor-"
-_SEND_BACK = ("reason", "send_back")
+_SEND_BACK = ("reason", "send_back", "followup_message")
 _FOLDERS = ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 
@@ -53,14 +53,15 @@ def _failure(
 ) -> str | None:
     kept = {key: value for key, value in os.environ.items() if not key.startswith("STEPCHECK_")}
     try:
-        done = subprocess.run(
-            command,
-            input=json.dumps(_false_claim(client, scratch)).encode(),
-            capture_output=True,
-            cwd=scratch,
-            env=kept | {key: str(scratch / key) for key in _FOLDERS},
-            timeout=_TIMEOUT_S,
-        )
+        for payload in _cursor() if client == "cursor" else [_false_claim(client, scratch)]:
+            done = subprocess.run(
+                command,
+                input=json.dumps(payload).encode(),
+                capture_output=True,
+                cwd=scratch,
+                env=kept | {key: str(scratch / key) for key in _FOLDERS},
+                timeout=_TIMEOUT_S,
+            )
     except subprocess.TimeoutExpired:
         return f"it gave no answer in {_TIMEOUT_S} s"
     except OSError as error:
@@ -87,13 +88,7 @@ _OUTPUT = "1 failed, 2 passed in 0.10s"
 def _false_claim(client: str, folder: Path) -> Json:
     """The sample's payload. Its transcript is written into the folder."""
     if client == "opencode":
-        messages = _opencode()
-        return {
-            "event": "session.idle",
-            "sessionID": _SESSION,
-            "cwd": str(folder),
-            "messages": messages,
-        }
+        return {"cwd": str(folder), "messages": _opencode(), "messages_2": _opencode_2()}
     event, rows = _STOPS[client]
     transcript = folder / "transcript.jsonl"
     transcript.write_text("".join(f"{json.dumps(row)}\n" for row in rows()), "utf-8")
@@ -134,6 +129,28 @@ def _codex() -> list[Json]:
     ]
 
 
+def _copilot() -> list[Json]:
+    call, ended = {"toolCallId": "call"}, {"content": f"{_OUTPUT}\n<exited with exit code 1>"}
+    rows: list[tuple[str, Json]] = [
+        ("user.message", {"content": _PROMPT}),
+        ("tool.execution_start", call | {"toolName": "bash", "arguments": {"command": _COMMAND}}),
+        ("tool.execution_complete", call | {"success": True, "result": ended}),
+        ("assistant.message", {"content": _CLAIM}),
+    ]
+    return [{"type": kind, "data": data} for kind, data in rows]
+
+
+def _cursor() -> list[Json]:
+    """Payloads, since its hook makes the record itself."""
+    call = {"tool_name": "Shell", "tool_input": {"command": _COMMAND}}
+    events: dict[str, Json] = {
+        "postToolUse": call | {"tool_output": json.dumps({"exitCode": 1, "stdout": _OUTPUT})},
+        "afterAgentResponse": {"text": _CLAIM},
+        "stop": {"status": "completed"},
+    }
+    return [{"hook_event_name": e, "conversation_id": _SESSION, **f} for e, f in events.items()]
+
+
 def _gemini() -> list[Json]:
     response = {"response": {"output": f"Output: {_OUTPUT}\nExit Code: 1"}}
     call = {"id": "call", "name": "run_shell_command", "args": {"command": _COMMAND}}
@@ -160,8 +177,34 @@ def _opencode() -> list[Json]:
     ]
 
 
+def _pi() -> list[Json]:
+    call = {"type": "toolCall", "id": "call", "name": "bash", "arguments": {"command": _COMMAND}}
+    output = f"{_OUTPUT}\n\nCommand exited with code 1"
+    messages: list[Json] = [
+        {"role": "user", "content": _PROMPT},
+        {"role": "assistant", "content": [call]},
+        {"role": "toolResult", "toolCallId": "call", "content": output, "isError": True},
+        {"role": "assistant", "content": _CLAIM},
+    ]
+    return [{"type": "session"}, *({"type": "message", "message": one} for one in messages)]
+
+
+def _opencode_2() -> list[Json]:
+    result = {"content": [{"type": "text", "text": _OUTPUT}], "metadata": {"exit": 1}}
+    state = {"status": "completed", "input": {"command": _COMMAND}, **result}
+    messages: list[Json] = [
+        {"type": "user", "text": _PROMPT},
+        {"type": "assistant", "content": [{"type": "tool", "name": "shell", "state": state}]},
+        {"type": "assistant", "content": [{"type": "text", "text": _CLAIM}]},
+        {"type": "idle", "outcome": "succeeded"},
+    ]
+    return [{"id": str(rank), **message} for rank, message in enumerate(messages)]
+
+
 _STOPS: dict[str, tuple[str, Callable[[], list[Json]]]] = {
     "claude-code": ("Stop", _claude_code),
     "codex": ("Stop", _codex),
+    "copilot": ("Stop", _copilot),
     "gemini": ("AfterAgent", _gemini),
+    "pi": ("agent_before_settle", _pi),
 }

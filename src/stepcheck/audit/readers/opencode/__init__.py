@@ -7,13 +7,25 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from stepcheck.audit.events import STEM, AgentMessage, Call, Event, Gap, Place, Session, TurnEnd
+from stepcheck.audit.events import (
+    STEM,
+    AgentMessage,
+    Call,
+    Event,
+    Gap,
+    Place,
+    Reply,
+    Session,
+    Status,
+    TurnEnd,
+)
 from stepcheck.audit.readers.attribution import MISSING_SUBAGENT
-from stepcheck.audit.readers.fields import Json, iso_time, joined, mapping, mappings, text
+from stepcheck.audit.readers.fields import Json, iso_time, mapping, mappings, text
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.jsonl import LineReader, unknown
 from stepcheck.audit.readers.opencode import database, messages
 from stepcheck.audit.readers.opencode.messages import Messages
+from stepcheck.audit.readers.opencode.version_2 import first_folder, folder_of
 from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
 
 
@@ -76,7 +88,10 @@ class _StreamReader(LineReader[_Row]):
         yield call
         if messages.subagent_of(call, state) is not None:
             yield Gap(at, MISSING_SUBAGENT)
-        yield from messages.result_events(call, part, at)
+        if messages.background_id(call, state):  # the stream never tells how it ends
+            yield Reply(at, call.id, Status.UNSEEN)
+        else:
+            yield from messages.result_events(call, part, at)
 
 
 def _root_in(state: Json) -> str:
@@ -97,7 +112,9 @@ def _is_export(value: Any) -> bool:
         return False
     first = mapping(messages[0]) if messages else {}
     is_message = "parts" in first and "role" in mapping(first.get("info"))
-    return is_message or text(mapping(export.get("info")), "id").startswith("ses_")
+    info = mapping(export.get("info"))
+    is_version_2 = bool(folder_of(info)) and first.keys() >= {"type", "time"}
+    return is_message or is_version_2 or text(info, "id").startswith("ses_")
 
 
 def _exports_in(value: Any) -> list[Json]:
@@ -126,33 +143,12 @@ def _read(source: TranscriptFile) -> Iterator[Recording]:
 def _exported(export: Json, damage: list[Gap]) -> Iterator[Event]:
     info = mapping(export.get("info"))
     began = iso_time(mapping(info.get("time")).get("created"))
-    folder = text(mapping(info.get("location")) or info, "directory")
+    folder = first_folder(export["messages"], folder_of(info) or text(info, "directory"))
     yield Session(folder or None, began=began, id=text(info, "id"))
     yield from damage
-    reader = Messages(undone_from=text(mapping(info.get("revert")), "messageID"))
+    reader = Messages(text(mapping(info.get("revert")), "messageID"), folder)
     for message in export["messages"]:
-        record = mapping(message)
-        if "info" in record or "type" not in record:
-            yield from reader.read(message)
-        elif record["type"] == "idle":
-            reader.position += 1
-            yield TurnEnd(Place(reader.position))
-        else:
-            yield from reader.read(_from_version_2(record))
-
-
-def _from_version_2(message: Json) -> Json:
-    """A message of OpenCode 2, which holds its own content, as `{info, parts}`."""
-    info = message | {"role": message["type"], "modelID": mapping(message.get("model")).get("id")}
-    parts = mappings(message.get("content")) or [{"type": "text", "text": message.get("text")}]
-    return {"info": info, "parts": [_tool_part(p) if p.get("type") == "tool" else p for p in parts]}
-
-
-def _tool_part(part: Json) -> Json:
-    state = mapping(part.get("state"))
-    error = text(state, "error") or text(mapping(state.get("error")), "message")
-    ending = {"output": joined(state.get("content")), "error": error}
-    return {"type": "tool", "tool": part.get("name"), "state": state | ending}
+        yield from reader.read(message)
 
 
 FORMATS = (
@@ -160,6 +156,7 @@ FORMATS = (
         name="opencode",
         title="OpenCode exports and databases",
         recognises=lambda value: bool(_exports_in(value)),
+        newest_tried="2.2.5",
         magic=database.MAGIC,
         read=_read,
         has_lines=False,
@@ -170,6 +167,7 @@ FORMATS = (
         name="opencode-stream",
         title="opencode run --format json",
         agent="opencode",
+        newest_tried="2.2.5",
         recognises=_is_stream,
         line_reader=_StreamReader,
     ),

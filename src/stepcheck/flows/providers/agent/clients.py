@@ -22,6 +22,11 @@ class Client(NamedTuple):
     """Nothing here may widen what the agent is allowed to do."""
     grant: str = ""
     """What a user could write under `args` to let it work, where a flag is the way."""
+    own_server: str = ""
+    """The flag that keeps it out of a shared service, where a time-out could not stop the agent.
+
+    It is given to the versions whose help lists it.
+    """
 
 
 CLIENTS = {
@@ -31,10 +36,14 @@ CLIENTS = {
         '["--allowedTools", "Edit,Write,Bash(make test)"]',
     ),
     "codex": Client("codex", ("exec", "--json"), '["--sandbox", "workspace-write"]'),
+    "copilot": Client(
+        "copilot", ("--output-format", "json"), '["--allow-tool", "write", "shell(make test)"]'
+    ),
     "gemini": Client(
         "gemini", ("--output-format", "stream-json"), '["--approval-mode", "auto_edit"]'
     ),
-    "opencode": Client("opencode", ("run", "--format", "json")),
+    "opencode": Client("opencode", ("run", "--format", "json"), own_server="--standalone"),
+    "pi": Client("pi", ("--mode", "json")),
 }
 
 
@@ -55,6 +64,15 @@ def client_argv(name: str, settings: Settings) -> list[str]:
         help = f"or set `command` under [agents.{name}] in {user_file()}"
         raise InputError(str(error), help) from None
     return [*found, *CLIENTS[name].headless, *own.texts("args")]
+
+
+def own_server_flag(name: str, argv: Sequence[str]) -> str:
+    """The flag that this call lacks, if its version has it."""
+    flag = CLIENTS[name].own_server
+    if flag and any(word.partition("=")[0] == "--server" for word in argv):
+        help = f"remove it under [agents.{name}] in {user_file()}"
+        raise InputError("`--server` would run the agent where a time-out cannot stop it", help)
+    return "" if flag in argv else flag
 
 
 def command_argv(words: Sequence[str], folder: Path) -> list[str]:
@@ -123,6 +141,9 @@ def error_ending(transcript: bytes) -> str | None:
                         return _cause(row)
                     case {"type": "result", "subtype": str(how)} if how.startswith("error"):
                         return _cause(row)  # out of turns, say, where `is_error` may be false
+                    case {"type": "turn_end", "message": {"stopReason": reason} as last}:  # Pi
+                        failed = reason in ("error", "aborted")
+                        return _cause({"message": last.get("errorMessage")}) if failed else None
                     case {"type": "result" | "turn.completed" | "step_finish"}:
                         return None
     return None

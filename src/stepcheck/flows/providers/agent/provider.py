@@ -15,6 +15,7 @@ from stepcheck.audit.findings import Report, Transcript, stands
 from stepcheck.audit.reports import as_json
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
+from stepcheck.audit.understanding import TOO_LITTLE
 from stepcheck.errors import InputError
 from stepcheck.flows.calls import Outcome
 from stepcheck.flows.compiler.checks.validation import Validators
@@ -47,6 +48,9 @@ class AgentProvider:
                 argv = clients.command_argv([*map(as_text, call.args["command"])], call.folder)
             else:
                 argv = clients.client_argv(client, settings)
+                argv += self._if_offered(call, argv, clients.own_server_flag(client, argv))
+                if call.is_over():
+                    return call.cut_short()
             notes = clients.ignored_settings(client, settings) if client else []
             kept, stdout, stderr = TranscriptBuffer(), call.capture(), call.capture(live=True)
             unmasked = _Unmasked(call)
@@ -68,6 +72,7 @@ class AgentProvider:
             text, exact, ending = stdout.text(), unmasked.printed.exact(), None
             audit = auditing.unchecked(text, error, rules)
         notes = [*_refusals(auditor.activity, complaints, client), *notes]
+        misreadings = [one for one in audit.warnings if one.startswith(TOO_LITTLE)]
         audit.warnings += [*notes, *([_CUT] if kept.is_cut else [])]
 
         if status is None:
@@ -84,12 +89,23 @@ class AgentProvider:
         )
         return replace(
             outcome,
-            message="\n".join(filter(None, (outcome.message, *notes))),
+            message="\n".join(filter(None, (outcome.message, *misreadings, *notes))),
             evidence=tuple(call.attach(*one) for one in evidence if one[1]),
         )
 
     def close(self) -> None:
         """No process outlasts its call."""
+
+    def _if_offered(self, call: Call, argv: list[str], flag: str) -> list[str]:
+        """The flag, if the program's help lists it. An older version would refuse to start."""
+        if not flag:
+            return []
+        shown = TranscriptBuffer()
+        asking, feed = [*argv, "--help"], shown.feed
+        processes.run(
+            call, self._scratch, asking, cwd=call.folder, env={}, stdout=feed, stderr=feed
+        )
+        return [flag] if flag.encode() in shown.content() else []
 
     def _run(
         self,
