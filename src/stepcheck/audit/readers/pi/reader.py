@@ -151,7 +151,7 @@ class Reader(LineReader[Json]):
             self._has_model = True
             yield Session(model=model)
         self._asked_at, self._stop = at, text(message, "stopReason")
-        is_speech = at.line not in self._abandoned and not self._broke_off
+        is_speech = at.line not in self._abandoned
         blocks = mappings(message.get("content"))
         requests = [_request(b, is_speech=is_speech) for b in blocks if b.get("type") == "toolCall"]
         # Those behind a held call wait too, so that the order stays.
@@ -160,8 +160,6 @@ class Reader(LineReader[Json]):
         self._held = requests[first:]
         words = joined(message.get("content")) if is_speech else ""
         yield from self._calls.take_agent_message(at, words, requests[:first])
-        if self._stop == "aborted":
-            yield TurnEnd(at, interrupted=True)
 
     @property
     def _broke_off(self) -> bool:
@@ -174,9 +172,11 @@ class Reader(LineReader[Json]):
             yield from self._calls.take_agent_message(self._asked_at, "", due)
 
     def _release_the_rest(self) -> Iterator[Event]:
-        if self._broke_off:
-            self._held = []
-        return self._release(len(self._held))
+        never_ran = self._held if self._broke_off else []
+        yield from self._release(len(self._held))
+        for request in never_ran:
+            skipped = Result("", status=Status.SKIPPED)
+            yield from self._calls.take_result(self._asked_at, request.id, skipped)
 
     def _result(self, message: Json, at: Place) -> Iterator[Event]:
         call, details = text(message, "toolCallId"), mapping(message.get("details"))
@@ -194,7 +194,7 @@ class Reader(LineReader[Json]):
         for rank, one in enumerate(mappings(record.get("calls"))):
             call, given = f"nested {at.line}.{rank}", mapping(one.get("arguments"))
             action = tools.action_of(text(one, "name"), given, self._calls.cwd, {})
-            yield Call(at, call, action)
+            yield Call(self._asked_at, call, action)
             if one.get("status") == "error":
                 yield tools.reply_of(
                     at, call, action, {"isError": True, "content": one.get("error")}
