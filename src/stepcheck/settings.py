@@ -18,7 +18,7 @@ from stepcheck.errors import InputError, choose_from
 
 FILE_NAME = "stepcheck.toml"
 SECTIONS = {
-    "agents": ("claude-code", "codex", "gemini", "opencode"),
+    "agents": ("claude-code", "codex", "copilot", "gemini", "opencode", "pi"),
     "audit": ("checks", "ignore-paths", "disable", "require"),
     "browser": ("executable",),
     "hook": ("mode", "deadline", "second-opinion"),

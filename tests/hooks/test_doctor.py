@@ -11,7 +11,7 @@ from hooking import hook
 from support import cli
 from test_install import FILES, false_claim, on_the_path, put  # noqa: F401
 
-from stepcheck.hooks import journal
+from stepcheck.hooks import CLIENTS, journal
 from stepcheck.hooks.state import hooks_folder
 
 EVENTS = ("post_tool_use", "stop", "subagent_stop")
@@ -55,7 +55,7 @@ def rewrite(client, old, new):
 
 def test_nothing_installed():
     outcome = cli("doctor")
-    assert (outcome.status, outcome.out.count("not installed")) == (1, 4)
+    assert (outcome.status, outcome.out.count("not installed")) == (1, len(CLIENTS))
     assert "stepcheck install CLIENT" in outcome.out
 
 

@@ -22,6 +22,7 @@ from stepcheck.hooks.state import digest
 FILES = {
     "claude-code": ".claude/settings.local.json",
     "codex": ".codex/hooks.json",
+    "copilot": ".github/hooks/stepcheck.json",
     "gemini": ".gemini/settings.json",
     "opencode": ".opencode/plugins/stepcheck.js",
 }
@@ -104,6 +105,7 @@ def test_the_timeout_follows_a_longer_deadline():
     [
         ("claude-code", "CLAUDE_CONFIG_DIR", "settings.json", ".claude/settings.json"),
         ("codex", "CODEX_HOME", "hooks.json", ".codex/hooks.json"),
+        ("copilot", "COPILOT_HOME", "hooks/stepcheck.json", ".copilot/hooks/stepcheck.json"),
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/settings.json"),
         ("opencode", "OPENCODE_CONFIG_DIR", "plugins", ".config/opencode/plugins"),
         ("opencode", "XDG_CONFIG_HOME", "opencode/plugins", ".config/opencode/plugins"),

@@ -48,14 +48,17 @@ def run(words: list[str]) -> int:
     )
     try:
         client, mode = _client(name), _mode(words[1:])
-        hook = client.parse(read_payload())
+        payload = read_payload()
+        if name == "claude-code" and (caller := _caller(payload)):
+            name, client = caller, _client(caller)
+            client.is_borrowed = True
+        hook = client.parse(payload)
         journal.note_run(name)
-        if hook is not None:
-            remark = _answer(client, hook, mode, deadline)
-            answer = remark | client.acknowledgement()
-            # A client that has exited meanwhile loses nothing with a bare acknowledgement.
-            if answer and not _say(json.dumps(answer) + "\n") and remark:
-                raise InputError("the answer could not be written to standard output")
+        remark = {} if hook is None else _answer(client, hook, mode, deadline)
+        answer = remark | client.acknowledgement()
+        # A client that has exited meanwhile loses nothing with a bare acknowledgement.
+        if answer and not _say(json.dumps(answer) + "\n") and remark:
+            raise InputError("the answer could not be written to standard output")
     except InputError as error:
         journal.note_fault(name, "; ".join(filter(None, (error.message, error.help))))
     except BaseException as error:  # any status but 0 could block the agent
@@ -63,6 +66,17 @@ def run(words: list[str]) -> int:
     finally:
         deadline.cancel()
     return 0
+
+
+def _caller(payload: Json) -> str | None:
+    """Names the client if it is one of those that also run Claude Code's hooks.
+
+    The environment cannot tell: an agent that another has started inherits it.
+    """
+    if "cursor_version" in payload:
+        return "cursor"
+    is_copilots = "timestamp" in payload and ("stop_reason" in payload or "tool_result" in payload)
+    return "copilot" if is_copilots else None
 
 
 def _say(text: str) -> bool:

@@ -8,6 +8,8 @@ from stepcheck.audit.live import remarks
 from stepcheck.audit.live.stops import at_stop
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.rules_file import rules_of
+from stepcheck.audit.understanding import too_little
+from stepcheck.errors import InputError
 from stepcheck.hooks import journal, tail
 from stepcheck.hooks.clients.base import BaseClient, FileClient, PayloadClient
 from stepcheck.hooks.follow import Follower
@@ -26,7 +28,8 @@ def respond(
     """Reads the record up to now, and returns the client's answer; empty for no remark."""
     state = SessionState(hook.session)
     until = began + options.deadline * _READING_SHARE
-    follower = Follower(f"{client.name} {hook.transcript}", rules_of(settings), state, until)
+    record = f"{client.name} {hook.transcript}{client.part}"
+    follower = Follower(record, rules_of(settings), state, until)
     if isinstance(client, FileClient):
         calls = tail.catch_up(client, hook, follower)
     else:
@@ -34,6 +37,8 @@ def respond(
         calls = client.catch_up(hook, follower)
     if calls is None:
         return {}
+    if cause := follower.watch.tally.misreading():  # a remark would rest on what was missed
+        raise InputError(too_little(cause))
     if hook.calls:
         ticks = _ticks(follower.watch, calls)
         lines = [_on_flagged(ticks, state)]

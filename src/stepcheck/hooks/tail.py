@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -10,8 +10,9 @@ from stepcheck._util.inputs import MAX_LINE, MIB
 from stepcheck.audit.events import AgentMessage, Call, Place
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.readers.jsonl import LineReader
+from stepcheck.audit.understanding import Part, lost_part, too_little
 from stepcheck.errors import InputError
-from stepcheck.hooks.clients.base import FileClient
+from stepcheck.hooks.clients.base import MAX_BEHIND_S, FileClient
 from stepcheck.hooks.follow import Bookmark, Follower
 from stepcheck.hooks.payload import CallPayload, HookInput
 
@@ -37,13 +38,15 @@ def catch_up(
     with client.open_transcript(hook) as file:
         tail = _Tail(client, hook, follower, Path(hook.transcript), file)
         is_read = tail.read()
-        patient_until = time.monotonic() + MAX_LAG_S
-        while is_read and not tail.has_arrived() and time.monotonic() < patient_until:
+        began = time.monotonic()
+        while is_read and time.monotonic() < began + tail.patience():
             time.sleep(_POLL_INTERVAL_S)
             is_read = tail.read()
         follower.save()
         if not is_read:
             raise InputError("ran out of time in a long transcript; the next call reads on")
+        if tail.is_behind():
+            raise InputError(f"the record did not catch up with the hook: {hook.transcript!r}")
         return tail.add_what_lags()
 
 
@@ -69,7 +72,14 @@ class _Tail:
             self._place.mark = self._place.mark._replace(logged=rank)
         return self._read_until(None)
 
-    def has_arrived(self) -> bool:
+    def is_behind(self) -> bool:
+        return self._client.is_behind(self._reader)
+
+    def patience(self) -> float:
+        """How many seconds in all to wait for what the transcript still lacks."""
+        return MAX_BEHIND_S if self.is_behind() else 0 if self._has_arrived() else MAX_LAG_S
+
+    def _has_arrived(self) -> bool:
         """Whether the transcript has reached the payload's moment, so that nothing earlier lags."""
         hook, watch = self._hook, self._watch
         if not hook.calls:
@@ -91,6 +101,9 @@ class _Tail:
             # The work is not on record, which is not to say that there was none.
             raise InputError(f"the transcript holds no conversation: {hook.transcript!r}")
         if not hook.calls:
+            watch.feed(self._reader.finish())
+            if cause := lost_part(watch.tally.parts, self._outline):
+                raise InputError(f"{too_little(cause)}: {hook.transcript!r}")
             self._add_last_words()
             return {}
         names = list(map(self._identify, hook.calls))
@@ -113,6 +126,13 @@ class _Tail:
                 watch.feed(self._client.result_events(call._replace(id=name), action_of_open, at))
         return calls
 
+    def _outline(self) -> Mapping[Part, int]:
+        """Of what has been read alone, since the client may have written more by now."""
+        from stepcheck.audit.readers.outline import outline_of_lines
+
+        self._file.seek(0)
+        return outline_of_lines(self._file.read(min(self._place.mark.offset, MIB))).parts
+
     def _identify(self, call: CallPayload) -> str | None:
         """The call's id in the transcript, if it is there yet."""
         known = self._watch.calls
@@ -134,7 +154,6 @@ class _Tail:
         return f"call {call.name} {call.given} after {earlier[:1]}"
 
     def _add_last_words(self) -> None:
-        self._watch.feed(self._reader.finish())
         message = self._client.last_words(self._hook, self._watch)
         if message and not self._watch.ends_with(message):
             self._watch.feed((AgentMessage(Place(self._reader.line + 1), message),))

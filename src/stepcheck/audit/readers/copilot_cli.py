@@ -163,6 +163,7 @@ _PASSED_OVER = (
     *("tool.execution_p", "user_input.", "external_tool.", "exit_plan_mode.", "elicitation."),
     *("command.", "mcp.", "model.", "pending_messages.", "sampling.", "tool_search.", "ui."),
     *("commands.", "capabilities.", "auto_mode_switch.", "session_limits_exhausted."),
+    *("tool.shell_output", "result"),
 )
 _KEPT = 1_000
 
@@ -184,10 +185,12 @@ def _cwd_in(data: Json) -> str:
 class Reader(LineReader[Json]):
     """Follows a session line by line. Subagents' events lie among those of their parent."""
 
-    decoder = partial_decoder("type agentId", data=partial_shape(_DATA))
+    decoder = partial_decoder("type agentId timestamp", data=partial_shape(_DATA))
 
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
+        self.last_hook_began = ""
+        """In ISO 8601, as the hook's payload has it."""
         self._begin("")
 
     def _begin(self, session: str) -> None:
@@ -201,6 +204,17 @@ class Reader(LineReader[Json]):
         self._send_back = ""
         self._shows_subagents = False
         self._masked = MaskedCalls()
+
+    def open_calls_with(self, arguments: object) -> list[str]:
+        """The calls with these arguments that have no result yet, latest first."""
+        given = arguments_of(arguments)
+        return [call for call, asked in reversed(self._open.items()) if asked.given == given]
+
+    def succeed(self, call: str, output: str, at: Place) -> Iterator[Event]:
+        """Takes a result that a hook has seen before it is written."""
+        return self._result(
+            {"toolCallId": call, "success": True, "result": {"content": output}}, at
+        )
 
     def matters(self, record: Json) -> bool:
         return text(record, "type").startswith(("tool.", "user.", "assistant.message"))
@@ -227,6 +241,8 @@ class Reader(LineReader[Json]):
                 return self._abort(at)
             case "system.notification":
                 return self._notified(mapping(data.get("kind")), at)
+            case "hook.start":
+                self.last_hook_began = text(row, "timestamp")
             case "hook.end" if mapping(data.get("output")).get("decision") == "block":
                 self._send_back = text(data["output"], "reason")
             case "workflow.run_started" | "workflow.run_updated" | "workflow.run_settled":
@@ -356,6 +372,24 @@ class Reader(LineReader[Json]):
             yield Progress(at, call, status, output, code)
 
 
+class SubagentReader(Reader):
+    """Reads one subagent's events as a session of its own, whose user is its parent."""
+
+    def __init__(self, agent: str) -> None:
+        super().__init__()
+        self._agent = agent
+
+    def read_row(self, row: Json, at: Place) -> Iterable[Event]:
+        kind, data = text(row, "type"), row.get("data", {})
+        if row.get("agentId") != self._agent:
+            is_shared = kind.startswith(("session.", "hook.start", "system.notification"))
+            return super().read_row(row, at) if is_shared else ()
+        own = data | {"parentToolCallId": None}
+        if text(data, "source").startswith("agent-"):
+            own["source"] = "user"
+        return super().read_row(row | {"agentId": None, "data": own}, at)
+
+
 _MARKS = {
     "session.start": "sessionId",
     "assistant.message": "messageId",
@@ -369,9 +403,16 @@ def _recognises(value: Any) -> bool:
     return mark is not None and mark in mapping(record.get("data"))
 
 
+def home() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot").expanduser()
+
+
+def session_file(session: str) -> Path:
+    return home() / "session-state" / session / "events.jsonl"
+
+
 def _discover(project: Path | None) -> Iterator[Path]:
-    home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot").expanduser()
-    store = home / "session-state"
+    store = home() / "session-state"
     for path in chain(store.glob("*/events.jsonl"), store.glob("*.jsonl")):
         cwd = _cwd_of(path)
         if cwd is not None and (project is None or Path(cwd).is_relative_to(project)):
@@ -391,6 +432,7 @@ FORMATS = (
         title="GitHub Copilot CLI sessions",
         recognises=_recognises,
         line_reader=Reader,
+        newest_tried="1.0.102",
         discover=_discover,
         found_in="~/.copilot/session-state (COPILOT_HOME)",
     ),

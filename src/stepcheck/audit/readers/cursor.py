@@ -62,7 +62,7 @@ def _plain(name: str) -> str:
     return name.removesuffix("ToolCall").replace("_", "").lower()
 
 
-def _is_plan_tool(name: str) -> bool:
+def is_plan_tool(name: str) -> bool:
     return _plain(name) in _PLAN_TOOLS
 
 
@@ -118,7 +118,7 @@ def plan_change(at: Place, given: Json) -> PlanChange:
     return PlanChange(at, tuple(steps), whole=bool(steps) and given.get("merge") is not True)
 
 
-def _users_turn(at: Place, message: str) -> tuple[Event, ...]:
+def users_turn(at: Place, message: str) -> tuple[Event, ...]:
     """A person's words are in `<user_query>`. Other tags hold what the harness adds."""
     _, tag, rest = message.partition("<user_query>")
     words = (rest.partition("</user_query>")[0] if tag else message).strip()
@@ -161,6 +161,7 @@ def _joined(body: Json, *keys: str) -> str:
     return "\n".join(filter(None, (text(body, key) for key in keys)))
 
 
+NOT_IN_TRANSCRIPTS = frozenset({Missing.RESULTS, Missing.EXIT_CODES, Missing.REFUSALS})
 _HIDDEN_THOUGHT = "[REDACTED]"
 _SILENT_BLOCKS = ("thinking", "reasoning", "redacted_thinking", "image", "tool_result")
 
@@ -172,7 +173,7 @@ class _Row(msgspec.Struct, gc=False):
     message: Any = None
 
 
-class _TranscriptReader(LineReader[_Row]):
+class TranscriptReader(LineReader[_Row]):
     """Reads an agent transcript: messages and calls, with no ids and no results."""
 
     decoder = msgspec.json.Decoder(_Row)
@@ -194,7 +195,7 @@ class _TranscriptReader(LineReader[_Row]):
             yield self.damage(at, "a message of an unexpected shape")
         elif row.role == "user":
             self._has_spoken = False
-            yield from _users_turn(at, joined(content))
+            yield from users_turn(at, joined(content))
         else:
             blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
             yield from self._assistant(mappings(blocks), at)
@@ -221,7 +222,7 @@ class _TranscriptReader(LineReader[_Row]):
         yield Call(at, f"call {self._calls}", action, f"line {at.line}")
         if isinstance(action, Delegate):
             yield Gap(at, MISSING_SUBAGENT)
-        elif _is_plan_tool(name):
+        elif is_plan_tool(name):
             yield plan_change(at, mapping(given))
 
 
@@ -266,7 +267,7 @@ class _StreamReader(LineReader[Json]):
             yield from self._tool_call(row, at)
         elif kind == "user":
             yield from self.finish()
-            yield from _users_turn(at, joined(mapping(row.get("message")).get("content")))
+            yield from users_turn(at, joined(mapping(row.get("message")).get("content")))
         elif kind == "result":  # its text is all of the turn's messages, run together
             yield from self.finish()
             yield TurnEnd(at)
@@ -319,7 +320,7 @@ class _StreamReader(LineReader[Json]):
         if isinstance(call.action, Delegate) and reply.status is not Status.REFUSED:
             yield Gap(at, MISSING_SUBAGENT)
         yield reply
-        if _is_plan_tool(name) and reply.status is Status.OK:
+        if is_plan_tool(name) and reply.status is Status.OK:
             yield plan_change(call.at, given or success)
 
 
@@ -339,7 +340,7 @@ def _discover(project: Path | None) -> Iterator[Path]:
     for folder in (home / "projects").glob("*/agent-transcripts"):
         if project is None or _is_within(_slug(folder.parent.name), project):
             paths = (*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl"))
-            yield from (p for p in paths if p.parent.name != "subagents" and _has_messages(p))
+            yield from (p for p in paths if p.parent.name != "subagents" and has_messages(p))
 
 
 def _is_subagent_file(path: Path) -> bool:
@@ -366,7 +367,7 @@ def _is_within(slug: str, folder: Path, depth: int = 0) -> bool:
     return any(_is_within(slug, child, depth + 1) for child in children)
 
 
-def _has_messages(path: Path) -> bool:
+def has_messages(path: Path) -> bool:
     try:
         if not path.is_file():
             return False
@@ -398,8 +399,8 @@ FORMATS = (
         name="cursor",
         title="Cursor agent transcripts",
         recognises=_recognises,
-        line_reader=_TranscriptReader,
-        missing=frozenset({Missing.RESULTS, Missing.EXIT_CODES, Missing.REFUSALS}),
+        line_reader=TranscriptReader,
+        missing=NOT_IN_TRANSCRIPTS,
         discover=_discover,
         found_in="~/.cursor/projects (CURSOR_DATA_DIR)",
         is_part=_is_subagent_file,

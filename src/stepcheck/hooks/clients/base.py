@@ -19,11 +19,17 @@ if TYPE_CHECKING:
     from stepcheck.hooks.follow import Follower
     from stepcheck.hooks.state import SessionState
 
+MAX_BEHIND_S = 2.0  # the wait for a record that cannot be judged at all until it has caught up
+
 
 class BaseClient(ABC):
     """Reads one client's payloads, and words the answers in its shape."""
 
     name: str
+    is_borrowed = False
+    """The client has called the hook that was installed for another."""
+    part = ""
+    """The subagent that the payload is about, if it shares its parent's transcript."""
 
     @abstractmethod
     def parse(self, payload: Json) -> HookInput | None:
@@ -60,12 +66,17 @@ class FileClient(BaseClient):
     @abstractmethod
     def reader(self, path: Path) -> LineReader[Any]: ...
 
-    @abstractmethod
-    def action(self, call: CallPayload, cwd: str) -> Action: ...
+    def action(self, call: CallPayload, cwd: str) -> Action:
+        """What a call that the transcript lacks asked for, in a client that has such calls."""
+        raise NotImplementedError
 
-    @abstractmethod
     def result_events(self, call: CallPayload, action: Action, at: Place) -> Iterable[Event]:
-        """The call's `Reply`, and its `PlanChange` if it made one."""
+        """The `Reply` to a call that `parse` passed on, and its `PlanChange` if it made one."""
+        raise NotImplementedError
+
+    def is_behind(self, reader: Any) -> bool:
+        """Whether the record still lacks something that the payload cannot make up for."""
+        return False
 
     def open_transcript(self, hook: HookInput) -> IO[bytes]:
         return open_transcript(hook)

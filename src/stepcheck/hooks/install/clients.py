@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 
+from stepcheck.audit.readers import copilot_cli
 from stepcheck.audit.readers.claude_code import places as claude_code
 from stepcheck.audit.readers.codex import places as codex
 from stepcheck.audit.readers.gemini import places as gemini
+from stepcheck.audit.readers.pi import places as pi
 from stepcheck.errors import InputError
+from stepcheck.hooks.clients import cursor
 
 
 class Scope(StrEnum):
@@ -64,12 +67,18 @@ class ClientConfig:
     It opens with ``// Written by `stepcheck install NAME` ``. `$CLIENT` stands for that name, and
     `$HOOK` for the command and its timeout. `proof` says what else a plug-in needs.
     """
+    is_flat: bool = False
+    """Its file has a `version`, and lists each event's hooks without groups."""
     timeout_units_per_second: int = 1
     refuses: frozenset[Quirk] = frozenset()
     """What makes it pass over a whole settings file, or not start."""
     only_at_root: bool = False
     """It reads the project's shared file only when it is started at the git root."""
     plan_tools: Switch | None = None
+    shows_warnings: bool = True
+    """It has a way to show the person a hook's line."""
+    caveat: str = ""
+    """What `install` and `doctor` always say of it."""
     to_do: tuple[str, ...] = ()
     to_do_in_project: tuple[str, ...] = ()
 
@@ -132,6 +141,31 @@ CODEX = ClientConfig(
     ),
     to_do_in_project=("trust the project when Codex asks: until then it ignores .codex/",),
 )
+COPILOT = ClientConfig(
+    "copilot",
+    "Copilot CLI",
+    copilot_cli.home,
+    ".github",
+    "hooks/stepcheck.json",
+    events={"PostToolUse": "", "Stop": "", "SubagentStop": ""},
+    is_flat=True,
+    shows_warnings=False,
+    to_do_in_project=(
+        "trust the folder when Copilot CLI asks: until then it ignores .github/hooks/",
+    ),
+)
+CURSOR = ClientConfig(
+    "cursor",
+    "Cursor",
+    lambda: Path.home() / ".cursor",
+    ".cursor",
+    "hooks.json",
+    events=dict.fromkeys((*cursor.LOGGED, "stop"), ""),
+    is_flat=True,
+    shows_warnings=False,
+    caveat="this hook follows Cursor's documentation, and is untested on Cursor itself",
+    to_do_in_project=("trust the workspace when Cursor asks: until then it ignores .cursor/",),
+)
 GEMINI = ClientConfig(
     "gemini",
     "Gemini CLI",
@@ -156,4 +190,18 @@ OPENCODE = ClientConfig(
     "plugins/stepcheck.js",
     script="opencode.js",
 )
-CLIENTS = {client.name: client for client in (CLAUDE_CODE, CODEX, GEMINI, OPENCODE)}
+PI = ClientConfig(
+    "pi",
+    "Pi",
+    pi.home,
+    ".pi",
+    "extensions/stepcheck.js",
+    script="pi.js",
+    only_at_root=True,
+    to_do_in_project=(
+        "trust the project when Pi asks: until then it ignores .pi/, in --print mode silently",
+    ),
+)
+CLIENTS = {
+    client.name: client for client in (CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, OPENCODE, PI)
+}

@@ -102,6 +102,11 @@ def diagnose(client: ClientConfig, folder: Path) -> Diagnosis:
     if found.mode == HookMode.OFF:
         help = "look in stepcheck.toml, at STEPCHECK_HOOK_MODE, and at the hook's command"
         found.warnings.append(InputError("the mode is `off`, so the hook says nothing", help))
+    elif found.mode == HookMode.WARN and not client.shows_warnings:
+        cause = f"the mode is `warn`, and {client.title} may not show you the hook's line"
+        found.warnings.append(InputError(cause, "use `send-back`, or run `stepcheck audit`"))
+    if found.installations and client.caveat:
+        found.warnings.append(InputError(client.caveat, "after a chat, look at `last ran` here"))
     _read_journal(found)
     return found
 
@@ -152,7 +157,7 @@ def _check_settings(
 
 
 def _is_stop(entry: Entry) -> bool:
-    return entry.event in ("Stop", "AfterAgent")
+    return entry.event in ("Stop", "stop", "AfterAgent")
 
 
 def _flaws(settings: HookSettings, client: ClientConfig, deadline: float) -> Iterator[str]:

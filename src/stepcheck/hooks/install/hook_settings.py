@@ -1,4 +1,4 @@
-"""Our entries in the JSON settings that Claude Code, Codex and Gemini CLI share the shape of."""
+"""Our entries in a client's JSON settings, which list hooks by event."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,7 @@ from stepcheck.hooks.install.json_text import JsonText, Keys
 from stepcheck.hooks.install.receipts import Receipt
 
 _LONGEST_TIMEOUT = 1 << 53  # a longer number could not be divided
+_VERSION = "version"
 
 
 class Entry(NamedTuple):
@@ -49,9 +50,9 @@ class HookSettings:
     def entries(self) -> Iterator[Entry]:
         for event, groups in (self.json.get(("hooks",)) or {}).items():
             for rank, group in _objects(groups):
-                for place, hook in _objects(group.get("hooks")):
+                for place, hook in self._hooks_in(group):
                     if command := recognised(self._client.name, hook.get("command")):
-                        keys = ("hooks", event, rank, "hooks", place)
+                        keys = ("hooks", event, rank, *place)
                         timeout = self._seconds(hook.get("timeout"))
                         matcher = group.get("matcher") or ""
                         yield Entry(keys, event, matcher, timeout, command, hook)
@@ -64,6 +65,9 @@ class HookSettings:
         """`modes` are for the events that have no hook of ours yet."""
         if self._is_blank:
             self._receipt.blank = self._file.text
+        if self._client.is_flat and _VERSION not in self.json.data:
+            self._make((_VERSION,), 1)
+            self._receipt.added_version = True
         units = timeout * self._client.timeout_units_per_second
         commands = {entry.event: entry.command for entry in self.entries()}
         kept: set[str] = set()
@@ -82,7 +86,8 @@ class HookSettings:
                 command = commands.get(event, Command(self._client.name, modes.get(event)))
                 line = command._replace(portable=portable).line
                 hook = {"type": "command", "command": line, "timeout": units}
-                group = ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
+                body: Mapping[str, object] = hook if self._client.is_flat else {"hooks": [hook]}
+                group = {**({"matcher": matcher} if matcher else {}), **body}
                 self._make(("hooks", event), [])
                 self.json.add(("hooks", event), None, group)
         return self.json.text
@@ -105,10 +110,19 @@ class HookSettings:
             self._undo(switch.keys)
         if self.json.text == before:
             return self._file.text
+        # Hooks that were added since then need the version.
+        is_spent = _VERSION in self.json.data and not self.json.get(("hooks",))
+        if is_spent and self._receipt.added_version:
+            self._undo((_VERSION,))
         if self.json.text.strip() == "{}":
             if self._receipt.made_file or self._receipt.blank is not None:
                 return self._receipt.blank
         return self.json.text
+
+    def _hooks_in(self, group: dict[str, Any]) -> list[tuple[Keys, dict[str, Any]]]:
+        if self._client.is_flat:
+            return [((), group)]
+        return [(("hooks", place), hook) for place, hook in _objects(group.get("hooks"))]
 
     def _seconds(self, timeout: object) -> float | None:
         if not isinstance(timeout, int | float):
@@ -141,7 +155,7 @@ class HookSettings:
             self.json.replace(keys, json.dumps(new))
 
     def _remove(self, entry: Entry) -> None:
-        is_alone = len(self.json.get(entry.keys[:-1])) == 1
+        is_alone = not self._client.is_flat and len(self.json.get(entry.keys[:-1])) == 1
         self.json.remove(entry.keys[:-2] if is_alone else entry.keys)
 
     def _tidy(self, keys: Keys) -> None:

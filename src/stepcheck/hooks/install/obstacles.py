@@ -11,7 +11,15 @@ from typing import Any
 
 from stepcheck.errors import InputError
 from stepcheck.hooks.install import command, files, toml_switch
-from stepcheck.hooks.install.clients import CLAUDE_CODE, CODEX, GEMINI, ClientConfig, Quirk, Scope
+from stepcheck.hooks.install.clients import (
+    CLAUDE_CODE,
+    CODEX,
+    COPILOT,
+    GEMINI,
+    ClientConfig,
+    Quirk,
+    Scope,
+)
 from stepcheck.hooks.install.files import File
 from stepcheck.hooks.install.hook_settings import Entry, HookSettings
 from stepcheck.hooks.install.json_text import JsonText, Keys, at
@@ -58,6 +66,10 @@ def obstacles(
     """The settings that stop a client from running a hook that is installed."""
     paths = list(client.paths(root).values())
     if client is CLAUDE_CODE:
+        yield from _switched_off(paths, ("disableAllHooks",), True)
+    elif client is COPILOT:
+        shared = root / ".github" / "copilot" / "settings.json"
+        paths = [client.home() / shared.name, shared, shared.with_name("settings.local.json")]
         yield from _switched_off(paths, ("disableAllHooks",), True)
     elif client is GEMINI:
         yield from _switched_off(paths, ("hooksConfig", "enabled"), False)

@@ -21,6 +21,7 @@ class Receipt(msgspec.Struct):
     """The file's text, if that was only white space."""
     sources: dict[str, str] = {}
     """By their dotted keys, the text of values that were filled or replaced."""
+    added_version: bool = False
     switched: bool = False
     """Install switched plan tools on."""
     lines: tuple[str, str] = ("", "")

@@ -133,6 +133,10 @@ def error_ending(transcript: bytes) -> str | None:
                 match row:
                     case {"type": "error", "severity": "warning"}:  # Gemini CLI
                         continue
+                    case {"type": "result", "exitCode": int(code)} if code:
+                        continue  # Copilot CLI has given the cause before this
+                    case {"type": "session.error"}:
+                        return _cause(mapping(row.get("data")))
                     case (
                         {"type": "result", "is_error": True}  # Claude Code
                         | {"type": "result", "status": "error"}  # Gemini CLI
