@@ -20,7 +20,17 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
 
 _OUTSIDE = (
     *("STEPCHECK_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_", "QWEN_", "OPENCODE_"),
-    *("COPILOT_", "CURSOR_", "OPENHANDS_", "MSWEA_", "XDG_", "GITHUB_", "NO_COLOR"),
+    *(
+        "COPILOT_",
+        "CURSOR_",
+        "OPENHANDS_",
+        "MSWEA_",
+        "PI_",
+        "FACTORY_",
+        "XDG_",
+        "GITHUB_",
+        "NO_COLOR",
+    ),
 )
 SHARED = Path(os.environ.get("SHARED_DATA") or Path(__file__).parents[2] / "shared")
 

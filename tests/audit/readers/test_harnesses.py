@@ -122,7 +122,6 @@ def test_lookalikes_are_stray_files(stray):
     [
         ({"resourceSpans": []}, "OpenTelemetry"),
         ({"context": {"span_id": "1"}, "attributes": {}}, "OpenTelemetry"),
-        ({"trajectory": [{"thought": "", "action": "ls", "observation": ""}]}, "SWE-agent"),
     ],
 )
 def test_formats_refused_by_name_even_in_a_folder(value, name):

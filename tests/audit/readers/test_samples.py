@@ -10,7 +10,7 @@ TABLE = SHARED / "transcripts" / "counts.tsv"
 ROWS = (
     list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t")) if TABLE.exists() else []
 )
-REFUSED = {"otel": "OpenTelemetry", "swe-agent": "SWE-agent"}
+REFUSED = {"otel": "OpenTelemetry"}
 
 
 @pytest.mark.parametrize("row", ROWS or [None], ids=lambda row: row and row["file"])

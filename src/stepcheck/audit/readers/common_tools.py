@@ -65,7 +65,7 @@ def _side(lines: list[str], marks: str) -> str:
 def shell(command: str, cwd: str, folder: str = "") -> Action:
     """A shell command. `folder` is where it asks to run, which may be relative to `cwd`."""
     if not command:
-        return Other("a command that is not shown", opaque=True)
+        return Other("a command that is not shown", opaque=True, resembles="command")
     return Shell(command, within(cwd, folder))
 
 
@@ -83,7 +83,7 @@ def search(path: str, pattern: str) -> Look:
 
 def edit(*edits: FileEdit) -> Action:
     if not edits or not all(one.path for one in edits):
-        return Other("an edit that is not shown", opaque=True)
+        return Other("an edit that is not shown", opaque=True, resembles="edit")
     return Edit(edits)
 
 
@@ -122,8 +122,8 @@ def _replacement(path: str, given: Json, old_key: str, new_key: str) -> FileEdit
 def is_everywhere(given: Json) -> bool:
     """Whether a replacement is of every occurrence."""
     count = number(given.get("expected_replacements")) or 1
-    flags = (given.get(key) is True for key in ("replace_all", "replaceAll", "allow_multiple"))
-    return any(flags) or count > 1
+    flags = ("replace_all", "replaceAll", "allow_multiple", "change_all")
+    return any(given.get(flag) is True for flag in flags) or count > 1
 
 
 def delegate(given: Json, *brief_keys: str) -> Delegate:
@@ -158,11 +158,29 @@ def unlisted_action(name: str, arguments: Json, cwd: str) -> Action:
         return Shell(command, cwd)
     detail = " ".join(value[:200] for value in arguments.values() if isinstance(value, str))
     may_act = words & _RUNS_OR_WRITES or text(arguments, "command", "cmd", "script") or not name
-    return Other(name, detail, opaque=bool(may_act))
+    # A server's tool is no sign that the client has renamed its own.
+    resembles = "" if "__" in name or name.startswith("mcp") else _resemblance(arguments)
+    return Other(name, detail, bool(may_act or resembles), resembles)
+
+
+_NEW_TEXT = ("content", "contents", "file_text", "edits", "patch", "diff")
+
+
+def _resemblance(arguments: Json) -> Literal["", "command", "edit"]:
+    """What a call is, to judge by its arguments alone."""
+    keys = [key.lower() for key, value in arguments.items() if isinstance(value, str | list)]
+    has_file = any("path" in key or key.startswith("file") for key in keys)
+    if has_file and any(key.startswith("old") or key in _NEW_TEXT for key in keys):
+        return "edit"
+    if text(arguments, "input", "patch", "patchText").startswith("*** Begin Patch"):
+        return "edit"
+    command = arguments.get("command") or arguments.get("cmd")
+    is_line = isinstance(command, str) and not has_file and not command.startswith("/")
+    return "command" if is_line or isinstance(command, list) else ""
 
 
 _STATUSES = {
-    **dict.fromkeys(("pending", "todo", "open", "blocked"), StepStatus.PENDING),
+    **dict.fromkeys(("pending", "todo", "open", "blocked", "not_started"), StepStatus.PENDING),
     "in_progress": StepStatus.IN_PROGRESS,
     **dict.fromkeys(("completed", "done", "closed"), StepStatus.DONE),
     **dict.fromkeys(("deleted", "cancelled"), StepStatus.DROPPED),

@@ -25,6 +25,13 @@ def mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def inside(value: object, *keys: str) -> Json:
+    """The object that these keys lead to, each within the one before."""
+    for key in keys:
+        value = mapping(value).get(key)
+    return mapping(value)
+
+
 def mappings(value: object) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
@@ -56,6 +63,18 @@ def iso_time(milliseconds: object) -> str | None:
 
     written = datetime.fromtimestamp(time / 1_000, UTC).isoformat(timespec="milliseconds")
     return written.replace("+00:00", "Z")
+
+
+def local_path(place: str) -> str:
+    """A path, be it given as such or as a file's URI."""
+    if place.startswith("vscode-remote://"):
+        place = f"file:///{place.removeprefix('vscode-remote://').partition('/')[2]}"
+    if not place.startswith("file://"):
+        return place
+    from urllib.parse import unquote
+
+    path = unquote(place.removeprefix("file://"))
+    return path[1:] if path[2:3] == ":" else path
 
 
 def joined(content: object) -> str:

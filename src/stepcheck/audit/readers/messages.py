@@ -78,6 +78,17 @@ def parse(value: object) -> Message:
     return _spoken(record, role, dialect)
 
 
+def take_message(calls: Calls, at: Place, message: Message) -> Iterator[Event]:
+    """The events of a message from a client whose calls and results are never in its text."""
+    if message.role == "assistant":
+        yield from calls.take_agent_message(at, message.words, message.requests)
+    for call, result in message.results:
+        yield from calls.take_result(at, call, result)
+    if message.role == "user" and not message.results:
+        yield from calls.take_user_message(at, message.words)
+    yield from (Unknown(at, block["type"], like_work=True) for block in message.strange)
+
+
 def is_response(record: Json) -> bool:
     """A whole answer of the Responses API."""
     return record.get("object") == "response" and isinstance(record.get("output"), list)

@@ -17,12 +17,16 @@ from stepcheck.errors import InputError, NotATranscriptError
 _MODULES = (
     "claude_code",
     "codex",
+    "vscode",
     "copilot_cli",
     "gemini",
     "qwen",
     "opencode",
     "pi",
     "cursor",
+    "droid",
+    "amp",
+    "swe_agent",
     "openhands",
     "mini_swe_agent",
     "atif",
@@ -104,14 +108,6 @@ def _refuse_unsupported(value: Any) -> None:
     for record in mappings(value[:20] if isinstance(value, list) else [value]):
         if _is_trace(record):
             raise InputError("OpenTelemetry traces are not read yet", _CONVERT_HELP)
-        if any({"action", "observation"} <= step.keys() for step in _steps(record)):
-            raise InputError("SWE-agent trajectories are not read yet", _CONVERT_HELP)
-
-
-def _steps(record: Json) -> list[Json]:
-    """Other programs log actions and observations, too."""
-    steps = mappings(record.get("trajectory"))[:1]
-    return steps if "history" in record or any("thought" in step for step in steps) else []
 
 
 def _is_trace(record: Json) -> bool:

@@ -33,6 +33,7 @@ from stepcheck.audit.readers.common_tools import hunk_edits, patch_edit, unliste
 from stepcheck.audit.readers.fields import (
     Json,
     joined,
+    local_path,
     mapping,
     mappings,
     number,
@@ -245,7 +246,7 @@ _MODES = {"add": Mode.WRITE, "delete": Mode.DELETE}
 
 def item_action(kind: str, item: Json, cwd: str) -> Action:
     if kind in _COMMAND_ITEMS:
-        return _shell_action(_command(item.get("command")), _path(text(item, "cwd")) or cwd)
+        return _shell_action(_command(item.get("command")), local_path(text(item, "cwd")) or cwd)
     if kind in _PATCH_ITEMS:
         changes = item.get("changes")
         listed = [mapping(change) | {"path": path} for path, change in mapping(changes).items()]
@@ -283,15 +284,6 @@ def _command(command: object) -> object:
     except ValueError:
         return command
     return words if _is_wrapped(words) else command
-
-
-def _path(place: str) -> str:
-    if not place.startswith("file://"):
-        return place
-    from urllib.parse import unquote
-
-    path = unquote(place.removeprefix("file://"))
-    return path[1:] if path[2:3] == ":" else path
 
 
 def _edits(change: Json) -> list[FileEdit]:

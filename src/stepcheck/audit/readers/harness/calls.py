@@ -1,8 +1,10 @@
 """Pairs calls with their results, and follows what a result means for the plan and the turn."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck._util.bounded import keep
 from stepcheck._util.patterns import lazy
@@ -69,6 +71,9 @@ class Calls:
     A subclass may know one client's tools better than the common table does.
     """
 
+    kinds: ClassVar[dict[str, str]] = {}
+    """For each of a client's own names, the kind of common tool that takes the same arguments."""
+
     def __init__(self) -> None:
         self.cwd = ""
         self._open: dict[str, PendingCall] = {}
@@ -110,6 +115,7 @@ class Calls:
         """One message of the agent, with its calls."""
         yield from self.close_final_calls()
         words = "" if words.lstrip().startswith(STEM) else words.strip()
+        requests = list(map(self._renamed, requests))
         endings = [tools.last_words(request.name, request.given) for request in requests]
         if words and "" not in endings:
             yield AgentMessage(at, words)
@@ -170,6 +176,24 @@ class Calls:
         """A message in the user's name."""
         yield from self.close_final_calls()
         yield _user_turn(at, words)
+
+    def take_exchange(
+        self,
+        at: Place,
+        words: str,
+        done: Sequence[tuple[RawCall, Result]],
+        actor: Actor = Actor.AGENT,
+    ) -> Iterator[Event]:
+        """One message, where the record keeps each call together with its result."""
+        requests = [replace(request, id="") for request, _ in done]
+        first = self._count + 1
+        yield from self.take_agent_message(at, words, requests, actor=actor)
+        for count, (_, result) in enumerate(done, first):
+            yield from self.take_result(at, f"call {count}", result)
+
+    def _renamed(self, request: RawCall) -> RawCall:
+        kind = self.kinds.get(request.name)
+        return replace(request, name=tools.common_name(kind)) if kind else request
 
     def _is_for(self, key: str, call: str) -> bool:
         return self._open[key].request.id in ("", call)

@@ -73,6 +73,8 @@ class Result(Struct, frozen=True):
     status: Status | None = None
     """Where the record says it outright."""
     before: str | None = None
+    cut: bool = False
+    """The record says that a part of a command's output is missing."""
 
 
 def content_text(content: object) -> str:
@@ -113,7 +115,7 @@ def reply_of(at: Place, call: str, action: Action, result: Result) -> Reply:
     if isinstance(action, Shell):
         for echo in (f"{action.command}\n", f"{action.command}\r\n"):  # a terminal repeats it
             body = body.removeprefix(echo)
-        return _shell_reply(Reply(at, call, Status.OK, body, code), output, error=error)
+        return _shell_reply(Reply(at, call, Status.OK, body, code, result.cut), output, error=error)
     if error or code or _TOOL_ERROR.match(opening):
         return Reply(at, call, Status.FAILED, body)
     created = opening.startswith("File created successfully")
@@ -122,7 +124,7 @@ def reply_of(at: Place, call: str, action: Action, result: Result) -> Reply:
 
 def _shell_reply(plain: Reply, recorded: str, *, error: bool) -> Reply:
     at, call, output, code = plain.at, plain.id, plain.output, plain.exit_code
-    cut = bool(_CUT.search(recorded)) or '"elided_chars"' in recorded
+    cut = plain.cut or bool(_CUT.search(recorded)) or '"elided_chars"' in recorded
     if code in (None, -1):  # no process exits with -1
         edges = f"{recorded[:400]}\n{recorded[-900:]}"
         if _NEVER_RAN.search(edges):

@@ -73,6 +73,11 @@ def _kind_of(name: str) -> str:
     return _KINDS.get(name.rpartition(".")[2].lower().replace("_", "").replace("-", ""), "")
 
 
+def common_name(kind: str) -> str:
+    """A name by which this table knows that kind of tool."""
+    return _NAMES[kind].partition(" ")[0]
+
+
 def common_call(role: Role, given: Json) -> tuple[str, Json]:
     """The call as a common tool would have been given it. A lone argument may have any name."""
     if role == "edit" and text(given, *_PATH):
