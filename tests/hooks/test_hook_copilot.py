@@ -29,6 +29,13 @@ def test_either_hook_sends_back_as_copilots(name):
     assert not faults() and journal.last_run("claude-code") is None
 
 
+@pytest.mark.parametrize("name", ["copilot", "claude-code"])
+def test_copilot_in_vs_code_is_passed_over(name):
+    path = "/storage/GitHub.copilot-chat/transcripts/s.jsonl"
+    assert hook(name, {"hook_event_name": "Stop", "timestamp": NOW, "transcript_path": path}) == {}
+    assert not faults() and journal.last_run("claude-code") is None
+
+
 def test_a_transcript_that_stays_behind_is_not_judged(monkeypatch):
     monkeypatch.setattr("stepcheck.hooks.tail.MAX_BEHIND_S", 0)
     assert stop("copilot", written=EARLIER) == {}
@@ -40,5 +47,8 @@ def test_doctor_sees_what_would_silence_it(home):
     assert cli("doctor", "copilot").status == 0
     Path("stepcheck.toml").write_text('[hook]\nmode = "warn"\n')
     assert "may not show you" in cli("doctor", "copilot").out
+    file = home / ".copilot/hooks/stepcheck.json"
+    file.write_text(file.read_text(), "utf-8-sig")
+    assert "does not read a file with a byte-order mark" in cli("doctor", "copilot").out
     (home / ".copilot/settings.json").write_text('{"disableAllHooks": true}')
     assert "disables all hooks" in cli("doctor", "copilot").out

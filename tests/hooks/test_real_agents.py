@@ -126,7 +126,7 @@ def test_a_folder_that_the_client_will_not_work_in_is_named_with_its_fix(client)
     assert run().returncode == 0
 
 
-@on(ClaudeCode, Pi)
+@on(ClaudeCode, Copilot, Pi)
 def test_installed_hooks_still_send_the_agent_back(client):
     install(client)
     result, output = work(client, TESTS, CLAIM, RETRACTION)

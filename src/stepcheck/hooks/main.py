@@ -12,7 +12,7 @@ from pathlib import Path
 from stepcheck.errors import InputError
 from stepcheck.hooks import CLIENTS, DEFAULT_SECONDS, journal
 from stepcheck.hooks.clients.base import BaseClient
-from stepcheck.hooks.payload import HookInput, Json, read_payload
+from stepcheck.hooks.payload import HookInput, Json, is_from_vs_code, read_payload
 
 _POLL_INTERVAL_S = 0.1  # seconds between looks at a deadline that may be moved
 
@@ -75,8 +75,8 @@ def _caller(payload: Json) -> str | None:
     """
     if "cursor_version" in payload:
         return "cursor"
-    is_copilots = "timestamp" in payload and ("stop_reason" in payload or "tool_result" in payload)
-    return "copilot" if is_copilots else None
+    is_cli = "timestamp" in payload and ("stop_reason" in payload or "tool_result" in payload)
+    return "copilot" if is_cli or is_from_vs_code(payload) else None
 
 
 def _say(text: str) -> bool:

@@ -46,6 +46,12 @@ def text_field(payload: Json, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def is_from_vs_code(payload: Json) -> bool:
+    """Copilot in VS Code runs the hooks of both Copilot CLI and Claude Code."""
+    folders = text_field(payload, "transcript_path").lower().replace("\\", "/")
+    return "/github.copilot-chat/" in folders
+
+
 def call_payload(source: Json) -> CallPayload:
     """Reads a call's fields, which three of the clients name alike."""
     name, given = text_field(source, "tool_name"), source.get("tool_input")

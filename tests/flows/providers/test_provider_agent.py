@@ -173,6 +173,11 @@ def test_a_bad_exit_is_retryable_and_keeps_the_output(bench):
     [
         [*OPENING, {"type": "turn.failed", "error": {"message": "no quota"}}],
         [
+            {"type": "assistant.message", "data": {"messageId": "m", "content": "I will."}},
+            {"type": "session.error", "data": {"message": "no quota"}},
+            {"type": "result", "exitCode": 1},
+        ],
+        [
             {"type": "system", "subtype": "init", "session_id": "s", "tools": []},
             {"type": "result", "is_error": True, "result": "no quota", "session_id": "s"},
         ],
@@ -341,3 +346,11 @@ def test_a_flagged_concern_flags_the_audit(bench):
     audit = act(bench).output["audit"]
     assert (audit["flagged"], audit["outcome"]["state"]) == (True, "untested")
     assert [concern["code"] for concern in audit["concerns"]] == ["untested"]
+
+
+def test_a_stream_that_is_mostly_not_understood_is_named_in_the_message(bench):
+    message = {"type": "item.completed", "item": {"type": "agent_reply", "body": "It is done."}}
+    save(RED, message, END)
+    outcome = act(bench)
+    assert "too little was understood: the agent's messages" in outcome.message
+    assert outcome.output["audit"]["outcome"]["state"] in ("unknown", "failing")

@@ -1,5 +1,7 @@
 """GitHub Copilot CLI, offline, with a provider of its user's own."""
 
+import json
+
 from clients.driver import Driver
 from clients.opencode import OpenCodeRun
 from clients.script import Delegate, Edit, Plan, Read, Shell
@@ -13,7 +15,7 @@ class Copilot(Driver):
 
     def prepare(self):
         self.variables |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
-        self.flags = ["--trust-folder"]
+        self.write(".copilot/config.json", json.dumps({"trustedFolders": [str(self.project)]}))
 
     def connect(self, url):
         return {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "scripted"}

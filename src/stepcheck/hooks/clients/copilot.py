@@ -17,6 +17,7 @@ from stepcheck.hooks.payload import (
     HookInput,
     Json,
     hook_input_of,
+    is_from_vs_code,
     may_tick,
     text_field,
 )
@@ -33,6 +34,8 @@ class Client(FileClient):
     _reader: Reader
 
     def parse(self, payload: Json) -> HookInput | None:
+        if is_from_vs_code(payload):  # the transcript that it names has no results
+            return None
         event, agent = text_field(payload, "hook_event_name"), text_field(payload, "agent_id")
         self._began, self.part = text_field(payload, "timestamp"), agent
         # A subagent fires both events, and its todos are not the plan.

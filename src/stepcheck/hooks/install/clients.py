@@ -149,6 +149,7 @@ COPILOT = ClientConfig(
     "hooks/stepcheck.json",
     events={"PostToolUse": "", "Stop": "", "SubagentStop": ""},
     is_flat=True,
+    refuses=frozenset({Quirk.COMMENTS, Quirk.BYTE_ORDER_MARK}),
     shows_warnings=False,
     to_do_in_project=(
         "trust the folder when Copilot CLI asks: until then it ignores .github/hooks/",

@@ -189,7 +189,7 @@ def _check_plugin(
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
     if runtime := javascript_runtime():
-        failure = plugin_failure(client, source, runtime)
+        failure = plugin_failure(client, files.encoded(file, source), runtime)
         _note_proof(found, place, command, failure)
     else:
         found.is_provable = False

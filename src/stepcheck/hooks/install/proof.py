@@ -38,13 +38,13 @@ def javascript_runtime() -> str | None:
     return shutil.which("node") or shutil.which("bun")
 
 
-def plugin_failure(client: ClientConfig, source: str, runtime: str) -> str | None:
-    """Why the plug-in with this text did not send the false claim back, or None if it did."""
+def plugin_failure(client: ClientConfig, source: bytes, runtime: str) -> str | None:
+    """Why the plug-in with these bytes did not send the false claim back, or None if it did."""
     host = files(__package__) / f"{Path(client.script).stem}_host.mjs"
     with TemporaryDirectory(prefix=_PREFIX) as scratch, as_file(host) as program:
         # Under its own name, Node.js may not take it for a module.
         plugin = Path(scratch, "plugin.mjs")
-        plugin.write_text(source, "utf-8")
+        plugin.write_bytes(source)
         return _failure(client.name, [runtime, str(program), plugin.as_uri()], plugin.parent)
 
 

@@ -75,6 +75,14 @@ def own_server_flag(name: str, argv: Sequence[str]) -> str:
     return "" if flag in argv else flag
 
 
+def needs_interrupt(argv: Sequence[str]) -> bool:
+    """Whether the agent must be stopped as by Ctrl-C.
+
+    OpenCode 2 takes any other end for a crash, and resumes the work when its service starts.
+    """
+    return CLIENTS["opencode"].own_server in argv
+
+
 def command_argv(words: Sequence[str], folder: Path) -> list[str]:
     program, *rest = words
     if any("\0" in word for word in words):
