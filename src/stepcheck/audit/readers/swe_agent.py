@@ -93,14 +93,15 @@ def _events(run: Json, records: Records) -> Iterator[Event]:
         at, step = record[0], mapping(record[1])
         if not isinstance(step.get("action"), str):
             yield unknown(at, step.get("type"), step)
-        elif not (line := step["action"].strip()):
+        elif text(step, "thought") and not text(step, "action", "observation"):
             yield from calls.take_agent_message(at, text(step, "thought"))
         else:
             # The state is as the step left it. Older runs have it as a text, and from before.
             state = arguments_of(step.get("state"))
             found = state if isinstance(step.get("state"), str) else earlier or state
             cwd, earlier = text(found, "working_dir"), state
-            name, given = _request(line, cwd, text(found, "open_file").removeprefix("n/a"), window)
+            file = text(found, "open_file").removeprefix("n/a")
+            name, given = _request(step["action"].strip(), cwd, file, window)
             shown = text(step, "observation").replace("\r\n", "\n")
             result = _result(name, shown)
             if name != "grep" and not result.error:  # any command may have changed the file
