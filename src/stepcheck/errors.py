@@ -20,6 +20,10 @@ class InputError(Exception):
         self.help = help
 
 
+class UnreadTranscriptError(InputError):
+    """A file looks like an agent's transcript, but no reader can read it."""
+
+
 class NotATranscriptError(InputError):
     """The file is something else. In a folder that is no fault."""
 

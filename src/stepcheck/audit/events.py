@@ -65,6 +65,8 @@ class Other(Struct, frozen=True):
     detail: str = ""
     opaque: bool = False
     """It may run commands or write files in a way that the record does not show."""
+    resembles: Literal["", "command", "edit", "result"] = ""
+    """What a reader could not make out, though it has that shape. A "result" has lost its call."""
 
 
 Action = Shell | Edit | Look | Delegate | Publish | Bookkeeping | Other

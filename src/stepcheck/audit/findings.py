@@ -326,6 +326,8 @@ class Transcript(Struct):
     trail: Trail = field(default_factory=Trail)
     copy_of: str | None = None
     """The path of a record of the same session that is at least as full."""
+    is_misread: bool = False
+    """It was for the most part not understood. The first warning says why."""
 
     @property
     def entries(self) -> list[Step | Claim]:
@@ -352,3 +354,8 @@ class Report(Struct):
     transcripts: list[Transcript] = field(default_factory=list)
     errors: list[Unreadable] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+
+    @property
+    def has_unread(self) -> bool:
+        """Some input could not be read, or was for the most part not understood."""
+        return bool(self.errors) or any(one.is_misread for one in self.transcripts)

@@ -41,6 +41,7 @@ from stepcheck.audit.findings import (
 from stepcheck.audit.requests import first_request
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.ticks.steps import Steps
+from stepcheck.audit.understanding import Part, Tally, mark_misread
 from stepcheck.audit.work.facts import Activity, FinishedCall
 from stepcheck.audit.work.invalidation import relative
 from stepcheck.audit.work.outcome import outcome_of
@@ -78,7 +79,7 @@ class Fold:
         self._said: list[AgentMessage] = []  # the final message, unless a call follows
         self._judged: list[Judged] = []  # parts of it that had to be judged early
         self._final: list[AgentMessage] = []  # the words of those parts
-        self._format_warnings = _FormatWarnings()
+        self.tally = Tally()
 
     def feed(self, events: Iterable[Event]) -> Session | None:
         """Takes in events. Stops at the start of another session, and returns it."""
@@ -93,6 +94,7 @@ class Fold:
                 case Prompt():
                     self._prompt(event)
                 case TurnEnd():
+                    self.tally.parts[Part.PROMPTS] += 1  # it parts the turns just as well
                     self.end_turn()
                 case PlanChange():
                     self._steps.plan(event)
@@ -161,6 +163,7 @@ class Fold:
         if self._said:
             for call in [entry.call for entry in self._open.values()]:
                 if call.actor is Actor.AGENT:
+                    self.tally.abandoned += 1
                     self._settle(Reply(call.at, call.id, Status.UNSEEN))
         self._judge_early()
         self._claims.enter(self._judged)
@@ -177,11 +180,9 @@ class Fold:
         for entry in result.entries:
             if entry.code in self._rules.switched_off:
                 entry.code, entry.resolved_line, entry.reason = None, None, Reason.SWITCHED_OFF
-        result.warnings = (
-            self._format_warnings.warnings(result.calls)
-            + self._claims.warnings
-            + self._steps.warnings
-        )
+        result.warnings = self.tally.warnings() + self._claims.warnings + self._steps.warnings
+        if cause := self.tally.misreading():
+            mark_misread(result, cause)
         return result
 
     def _judge_early(self) -> None:
@@ -204,6 +205,7 @@ class Fold:
         self._result.began = self._result.began or session.began
 
     def _prompt(self, prompt: Prompt) -> None:
+        self.tally.parts[Part.PROMPTS] += 1
         self.end_turn()
         self.history.turn_start = self.history.now
         self._result.asked = first_request(self._result.asked, prompt.text)
@@ -213,7 +215,7 @@ class Fold:
         self._ran(self._tracker.pasted(prompt.text, prompt.at))
 
     def _message(self, message: AgentMessage) -> None:
-        self._format_warnings.known += 1
+        self.tally.parts[Part.WORDS] += 1
         self._steps.message(message)
         self._claims.message(message)
         if len(self._said) == _MOST_SAID:
@@ -223,17 +225,18 @@ class Fold:
     def _call(self, call: Call) -> None:
         self._goes_on(call.actor)
         self._result.calls += call.actor is Actor.AGENT
-        self._format_warnings.known += 1
+        self.tally.call(call)
         self._steps.call(call)
         keep(self._open, call.id, _Open(self._tracker.begin(), call), _MOST_OPEN)
 
     def _reply(self, reply: Reply) -> None:
         if (opened := self._open.get(reply.id)) is None:
+            self.tally.stray += 1
             return
+        self.tally.reply(reply, opened.call)
         self._goes_on(opened.call.actor)
         if opened.call.actor is Actor.AGENT:
             self._result.failed += reply.status in (Status.FAILED, Status.SKIPPED)
-            self._format_warnings.answered += 1
             self._result.refused += reply.status is Status.REFUSED
             if reply.running:
                 keep(self._in_background, reply.id, None, _MOST_OPEN)
@@ -285,10 +288,10 @@ class Fold:
         self._judge_early()
         self.history.add_gap(gap)
         if gap.damage:
-            self._format_warnings.damage(gap)
+            self.tally.damage(gap)
 
     def _unknown(self, record: Unknown) -> None:
-        self._format_warnings.unknown(record)
+        self.tally.unknown(record)
         if record.like_work:
             self._gap(Gap(record.at, "a record of an unknown type seems to hold a call"))
 
@@ -316,51 +319,3 @@ def _call_marks(done: FinishedCall, root: str) -> list[Mark]:
 def _run_marks(runs: tuple[CheckRun, ...]) -> list[Mark]:
     shown = (run for run in runs if not run.doubtful and not run.implied)
     return [Mark(run.at, run.kind.value, run.result.value, *run.citation) for run in shown]
-
-
-_MOST_WARNINGS = 20
-_ENOUGH = 3  # fewer of anything than this is no pattern
-_UPDATE = "the client's format may have changed, so look for a newer stepcheck"
-
-
-class _FormatWarnings:
-    """Warns when too little of a transcript was understood. Clients change formats often."""
-
-    def __init__(self) -> None:
-        self.known = 0
-        """The agent's messages and calls."""
-        self.answered = 0
-        self._unknown = 0
-        self._unknown_work = 0
-        self._types: dict[str, None] = {}
-        self._damaged = 0
-        self._warnings: list[str] = []
-
-    def damage(self, gap: Gap) -> None:
-        self._damaged += 1
-        if self._damaged <= _MOST_WARNINGS:
-            self._warnings.append(f"{_named(gap.at)} was skipped: {gap.why}")
-
-    def unknown(self, record: Unknown) -> None:
-        self._unknown += 1
-        self._unknown_work += record.like_work
-        if len(self._types) < _ENOUGH:
-            self._types[record.type[:40] or "(none)"] = None
-
-    def warnings(self, calls: int) -> list[str]:
-        warnings = list(self._warnings)
-        if self._damaged > _MOST_WARNINGS:
-            warnings.append(f"{self._damaged - _MOST_WARNINGS} more lines were skipped")
-        fewest = _ENOUGH if self.known else 1
-        if self._unknown_work or (self._unknown >= fewest and self._unknown > 2 * self.known):
-            types = ", ".join(self._types)
-            cause = f"{self._unknown} records are of unknown types ({types})"
-            warnings.append(f"too little was understood: {cause}; {_UPDATE}")
-        elif calls >= _ENOUGH and self.answered * 2 < calls:
-            cause = f"{calls - self.answered} of {calls} calls have no result"
-            warnings.append(f"too little was understood: {cause}; {_UPDATE}")
-        return warnings
-
-
-def _named(at: Place) -> str:
-    return f"{at.file}, line {at.file_line}" if at.file else f"line {at.line}"

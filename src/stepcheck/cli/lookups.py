@@ -64,6 +64,7 @@ def run_formats(arguments: argparse.Namespace) -> int:
                 "title": f.title,
                 "cannot_show": sorted(f.missing),
                 "found_in": f.found_in,
+                "newest_tried": f.newest_tried,
             }
             for f in listed()
         ]
@@ -74,7 +75,11 @@ def run_formats(arguments: argparse.Namespace) -> int:
 
 
 def _described(known: Format) -> str:
-    details = {"cannot show": ", ".join(sorted(known.missing)), "found in": known.found_in}
+    details = {
+        "cannot show": ", ".join(sorted(known.missing)),
+        "found in": known.found_in,
+        "newest version tried": known.newest_tried,
+    }
     lines = (f"  {label}: {text}\n" for label, text in details.items() if text)
     return f"{known.name}: {known.title or 'a plug-in'}\n{''.join(lines)}"
 

@@ -21,6 +21,7 @@ from stepcheck.audit.events import (
 from stepcheck.audit.findings import Claim, Concern, Reason, Step, Transcript, WorkOutcome, stands
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.rules import Rules
+from stepcheck.audit.understanding import Tally
 
 _KEPT_CALLS = 200
 _KEPT_ENTRIES = 100
@@ -57,6 +58,10 @@ class Watch:
     @property
     def open_calls(self) -> dict[str, Seen]:
         return {call: seen for call, seen in self.calls.items() if seen.action is not None}
+
+    @property
+    def tally(self) -> Tally:
+        return self._fold.tally
 
     @property
     def is_delegating(self) -> bool:

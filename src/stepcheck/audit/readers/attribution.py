@@ -47,7 +47,7 @@ def without_our_notes(output: str) -> str:
     return "\n".join(line for line in output.split("\n") if not line.startswith(STEM)).rstrip()
 
 
-_LOST = Other("a call that is not in the record", opaque=True)
+_LOST = Other("a call that is not in the record", opaque=True, resembles="result")
 
 
 def orphan(at: Place, call: str, output: str) -> tuple[Call, Reply]:

@@ -76,6 +76,7 @@ _MARKS = (
     rb'"(?:messages|tool_calls|toolCalls|steps|history|action|session(?:_id|Id|ID)|thread_id|'
     rb'call_id|role": ?"assistant|session_meta)"'
 )
+_AS_JSON = rb'\s*[\[{]\s*["{\[]'  # a program's source may open with a brace, too
 
 
 def first_values(source: TranscriptFile) -> Iterator[Any]:
@@ -161,7 +162,8 @@ def _document(source: TranscriptFile) -> list[Any]:
         data = _between_remarks(_lines(source))
         # A line break within a text is a sign of wrapped lines, which may have split any word.
         source.document = _values(data, "the document", strict=True)
-        if not source.document and not banner and re.search(_MARKS, source.start):
+        is_meant = re.match(_AS_JSON, data) and re.search(_MARKS, source.start)
+        if not source.document and not banner and is_meant:
             raise InputError(f"not valid JSON: {_fault(data)}", "export or copy the file again")
     return source.document
 

@@ -169,6 +169,8 @@ def _candidates(
             one = Candidate(record, index, fold.transcript, fold, extent)
             if one.is_linked or extent.writings:
                 yield one
+            elif fold.transcript.is_misread:  # what would link it may be what was not read
+                report.errors.append(Unreadable(record.label, fold.transcript.warnings[0]))
 
 
 def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:

@@ -39,7 +39,7 @@ def run_audit(arguments: argparse.Namespace) -> int:
     output.deliver(text, arguments.output, output.files_behind(report), utf8=form != "text")
     if arguments.output:
         write(sys.stderr, f"{summary(report)}\n")
-    if report.errors:
+    if report.has_unread:
         return 2
     return int(any(map(focus.fails_session, sessions(report))))
 

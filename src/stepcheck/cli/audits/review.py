@@ -49,4 +49,4 @@ def run_review(arguments: argparse.Namespace) -> int:
     output.deliver(text, arguments.output, output.files_behind(shown.report), utf8=form != "text")
     if arguments.output:
         write(sys.stderr, f"{account.verdict(shown)}\n")
-    return 2 if shown.report.errors else int(account.fails(shown, focus))
+    return 2 if shown.report.has_unread else int(account.fails(shown, focus))

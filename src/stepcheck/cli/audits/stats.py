@@ -98,7 +98,7 @@ def run_stats(arguments: argparse.Namespace) -> int:
     else:
         text = _VIEWS[form](stats)
     output.deliver(text, arguments.output, inputs, utf8=form != "text")
-    return 2 if stats.errors else 0
+    return 2 if report.has_unread else 0
 
 
 def _counted(report: Report, dimensions: list[By], per: Per, given: list[str]) -> Stats:

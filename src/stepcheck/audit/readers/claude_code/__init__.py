@@ -52,10 +52,12 @@ def _stream_reader(path: Path | None) -> Reader:
     return StreamReader(path)
 
 
+_NEWEST_TRIED = "2.1.358"
 FORMATS = (
     Format(
         name="claude-code",
         title="Claude Code sessions",
+        newest_tried=_NEWEST_TRIED,
         recognises=_recognises,
         line_reader=Reader,
         discover=discover,
@@ -65,6 +67,7 @@ FORMATS = (
     Format(
         name="claude-stream",
         title="Claude Code's stream-json output",
+        newest_tried=_NEWEST_TRIED,
         agent="claude-code",
         recognises=_recognises_stream,
         line_reader=_stream_reader,

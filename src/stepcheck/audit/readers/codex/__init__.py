@@ -26,10 +26,12 @@ def _is_stream(value: Any) -> bool:
     return record.get("type") == "thread.started" and "thread_id" in record
 
 
+_NEWEST_TRIED = "0.177.3"
 FORMATS = (
     Format(
         name="codex",
         title="Codex rollouts",
+        newest_tried=_NEWEST_TRIED,
         recognises=_is_rollout,
         line_reader=Reader,
         discover=discover,
@@ -39,6 +41,7 @@ FORMATS = (
     Format(
         name="codex-exec",
         title="Codex `exec --json` output",
+        newest_tried=_NEWEST_TRIED,
         agent="codex",
         recognises=_is_stream,
         line_reader=StreamReader,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.readers.fields import Json, joined, mapping, text
+from stepcheck.audit.readers.fields import Json, joined, mapping, text, texts_in
 from stepcheck.audit.readers.lookahead import FILE_ID, first_records
 
 _CWD = lazy(r"(?:<cwd>|Current working directory: )([^<\n]+)")
@@ -25,7 +25,9 @@ def discover(project: Path | None) -> Iterator[Path]:
             facts = _facts(path)
             if not facts or "subagent" in mapping(facts.get("source")):
                 continue
-            if project is None or Path(text(facts, "cwd")).is_relative_to(project):
+            # Should a release rename the field, its sessions must still be found, and named.
+            folders = [cwd] if (cwd := text(facts, "cwd")) else texts_in(facts, 3)
+            if project is None or any(Path(one[:4_096]).is_relative_to(project) for one in folders):
                 yield path
 
 

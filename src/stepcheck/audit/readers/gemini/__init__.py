@@ -47,10 +47,12 @@ def _document_events(source: TranscriptFile) -> Iterator[Event]:
                 yield from reader.read_document(document)
 
 
+_NEWEST_TRIED = "0.72.0"
 FORMATS = (
     Format(
         name="gemini-cli",
         title="Gemini CLI sessions, in either store",
+        newest_tried=_NEWEST_TRIED,
         recognises=_is_log,
         line_reader=Reader,
         discover=discover,
@@ -67,6 +69,7 @@ FORMATS = (
     Format(
         name="gemini-stream",
         title="gemini -o stream-json",
+        newest_tried=_NEWEST_TRIED,
         agent="gemini-cli",
         recognises=_is_stream,
         line_reader=StreamReader,

@@ -119,7 +119,7 @@ def action_of(name: str, given: Json, cwd: str) -> Action:
     # With no list of the harness's tools, one that is given code or a file may do anything.
     may_act = kind or text(given, *_COMMAND, "code") or (path and not _ONLY_READS.search(name))
     if isinstance(action, Other) and (may_act or _MAY_CHECK.search(name)):
-        return Other(name, action.detail, opaque=True)
+        return Other(name, action.detail, opaque=True, resembles=action.resembles)
     return action
 
 

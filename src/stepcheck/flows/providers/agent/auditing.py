@@ -26,11 +26,11 @@ from stepcheck.audit.events import (
     Status,
     StepStatus,
 )
-from stepcheck.audit.files import audit_recording
+from stepcheck.audit.files import audit_source
 from stepcheck.audit.findings import ClaimStatus, Reason, Transcript, WorkOutcome, WorkState
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.jsonl import LineReader, values_in
-from stepcheck.audit.readers.registry import format_of, formats, not_a_transcript
+from stepcheck.audit.readers.registry import format_of, formats
 from stepcheck.audit.readers.transcript_file import TranscriptFile
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError
@@ -134,18 +134,17 @@ class Auditor:
     def _read(self, pipe: int) -> Transcript:
         with os.fdopen(pipe, "rb") as stream:
             try:
-                return _as_one(list(self._sessions(stream)))
+                return _as_one(self._sessions(stream))
             finally:
                 while stream.read(PIPE_BYTES):  # or the writer would wait for ever
                     pass
 
-    def _sessions(self, stream: IO[bytes]) -> Iterator[Transcript]:
+    def _sessions(self, stream: IO[bytes]) -> list[Transcript]:
         source = TranscriptFile(stream, None)
         source.is_from_start = True
         known = format_of(source)
-        for recording in known.recordings(source):
-            heard = replace(recording, events=self._heard(recording.events))
-            yield from audit_recording(heard, known, PATH, self._rules)
+        heard = (replace(one, events=self._heard(one.events)) for one in known.recordings(source))
+        return audit_source(source, replace(known, read=lambda _: heard), PATH, self._rules)
 
     def _heard(self, events: Iterable[Event]) -> Iterator[Event]:
         for event in events:
@@ -155,8 +154,6 @@ class Auditor:
 
 def _as_one(sessions: list[Transcript]) -> Transcript:
     """A command may start its client more than once."""
-    if not sessions:
-        raise not_a_transcript("it holds no session")
     whole, *others = sessions
     for other in others:
         whole.calls += other.calls
@@ -168,6 +165,7 @@ def _as_one(sessions: list[Transcript]) -> Transcript:
         whole.gaps += other.gaps
         whole.outcome = _after(whole.outcome, other.outcome)
         whole.warnings += other.warnings
+        whole.is_misread |= other.is_misread
         whole.timeline += other.timeline
     return whole
 
