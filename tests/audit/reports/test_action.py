@@ -214,7 +214,7 @@ def lint(program, *paths):
 
 
 def test_actionlint_accepts_the_workflow_and_the_action_that_it_uses():
-    lint("actionlint", ".github/workflows/ci.yml")
+    lint("actionlint", *(REPOSITORY / ".github/workflows").iterdir())
 
 
 def test_shellcheck_accepts_the_scripts():

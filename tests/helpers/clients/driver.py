@@ -13,7 +13,7 @@ from clients import sandbox
 from clients.model import Model
 from clients.script import Say
 
-INSTALLED = Path(__file__).parents[3] / ".tools" / "clients"
+INSTALLED = Path(__file__).parents[3] / ".tools" / os.environ.get("TEST_CLIENTS_IN", "clients")
 SECONDS = 120
 
 
