@@ -148,8 +148,8 @@ def test_the_proof_loads_the_plugin_itself(old, new, cause):
     need(shutil.which("node"), "node is not installed")
     (installed,) = cli("install", "opencode", "--user", "--json").json["files"]
     source = Path(installed["path"]).read_text()
-    assert plugin_failure(OPENCODE, source, "node") is None
-    assert cause in plugin_failure(OPENCODE, source.replace(old, new), "node")
+    assert plugin_failure(OPENCODE, source.encode(), "node") is None
+    assert cause in plugin_failure(OPENCODE, source.replace(old, new).encode(), "node")
 
 
 def test_a_plugin_that_cannot_be_tried_is_not_called_working(monkeypatch, home):

@@ -2,13 +2,15 @@
 
 import json
 import shlex
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from clients.driver import INSTALLED
 from clients.opencode import OpenCode2, Tool
 from clients.script import Delegate, Say, Script, Shell
-from test_real_agents import PROMPT, grant
+from test_real_agents import PROMPT, grant, work
 from test_real_clients import (
     CLAIM,
     FIX,
@@ -35,6 +37,12 @@ def shell(client, script, line, *more):
     run = client.run(script, ["bash", "-ec", line, client.program, *more])
     assert run.process.returncode == 0, run.process.stdout + run.process.stderr
     return run
+
+
+def endings(client):
+    """A service that starts resumes every session that it finds suspended."""
+    with closing(sqlite3.connect(client.home / ".local/share/opencode/opencode.db")) as database:
+        return database.execute("SELECT idle_outcome, time_suspended FROM session_v2").fetchall()
 
 
 def verdicts(client, script):
@@ -114,3 +122,22 @@ def test_an_ended_step_stops_the_agent_though_a_service_runs(client, ending):
     # The lock is free only if the agent's command has been ended.
     line = f"$0 service start; {flow} & {cancel} wait $! || test -e began; flock -w 10 held true"
     assert len(shell(client, script, line).requests[PROMPT]) == 1
+    assert endings(client) == [("interrupted", None)]
+
+
+def test_a_step_leaves_no_subagent_to_be_resumed(client):
+    child = Script(Shell("sleep 3"), Say("Seen."), prompt="See how the suite does.")
+    task = {"agent": "general", "description": "Help", "prompt": child.prompt, "background": True}
+    # The last reply is never asked for: it makes the child's script known to the model.
+    work(client, Tool("subagent", task), Say("That is all."), Delegate(child))
+    assert endings(client) == [("succeeded", None)] * 2
+
+
+def test_a_step_refuses_a_server_that_it_cannot_stop(client):
+    grant(client, ["--server", "http://127.0.0.1:9"])
+    step = {"id": "mend", "agent": {"client": "opencode", "prompt": PROMPT}}
+    (client.folder / "flow.yaml").write_text(json.dumps({"flow": "work", "steps": [step]}))
+    done = client.run(Script(), [sys.executable, "-m", "stepcheck", "run", "../flow.yaml"]).process
+    assert done.returncode == 1 and "a time-out cannot stop it" in " ".join(
+        done.stdout.split() + done.stderr.split()
+    )

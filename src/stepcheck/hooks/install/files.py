@@ -56,7 +56,7 @@ def check_writable(file: File, text: str | None) -> None:
 
     A rename would get past the permissions of a file that was made read-only.
     """
-    if text and len(_encoded(file, text)) > _LARGEST:  # it could not be read again to undo that
+    if text and len(encoded(file, text)) > _LARGEST:  # it could not be read again to undo that
         raise file.fault(f"would grow past the limit of {_LARGEST >> 20} MiB", "shorten it")
     if read(file.path) != file:
         raise file.fault("was changed by another program meanwhile", "try again")
@@ -71,13 +71,13 @@ def write(file: File, text: str | None) -> None:
             file.target.unlink()
         else:
             file.target.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(file.target, _encoded(file, text))
+            replace_file(file.target, encoded(file, text))
     except OSError as error:
         cause = f"cannot be written: {cause_of(error)}"
         raise file.fault(cause, "check the folder's permissions and the disk") from None
 
 
-def _encoded(file: File, text: str) -> bytes:
+def encoded(file: File, text: str) -> bytes:
     return file.mark + text.encode(_encoding(file.mark), "surrogateescape")
 
 

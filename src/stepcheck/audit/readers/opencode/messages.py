@@ -48,7 +48,9 @@ _REFUSED = lazy(
     r"(?:Error: )?The user (?:rejected permission|has specified a rule)|Permission denied: \w"
     r"|This non-interactive run cannot ask the user for permission"
 )
-_ABORTED = lazy(r"Tool execution aborted|\[Tool execution was interrupted|The user dismissed")
+_ABORTED = lazy(
+    r"Tool execution (?:aborted|interrupted)|\[Tool execution was interrupted|The user dismissed"
+)
 _NEVER_RAN = lazy(
     r"(?:Error: )?The \w+ tool was called with invalid arguments|Invalid arguments for tool "
 )
@@ -246,8 +248,8 @@ class Messages:
                 action = common_tools.shell(text(info, "command"), self._folder)
                 yield Call(at, str(at.line), action, str(at.line), Actor.USER)
                 if number(info.get("exit")) is not None:
-                    output = mapping(info.get("output"))
-                    yield _command_reply(str(at.line), text(output, "output"), output | info, at)
+                    result = mapping(info.get("output"))
+                    yield _command_reply(str(at.line), text(result, "output"), result | info, at)
             case "location-switched":
                 self._folder = folder_of(info) or self._folder
             case "compaction":

@@ -22,11 +22,6 @@ class Client(NamedTuple):
     """Nothing here may widen what the agent is allowed to do."""
     grant: str = ""
     """What a user could write under `args` to let it work, where a flag is the way."""
-    own_server: str = ""
-    """The flag that keeps it out of a shared service, where a time-out could not stop the agent.
-
-    It is given to the versions whose help lists it.
-    """
 
 
 CLIENTS = {
@@ -42,7 +37,7 @@ CLIENTS = {
     "gemini": Client(
         "gemini", ("--output-format", "stream-json"), '["--approval-mode", "auto_edit"]'
     ),
-    "opencode": Client("opencode", ("run", "--format", "json"), own_server="--standalone"),
+    "opencode": Client("opencode", ("run", "--format", "json")),
     "pi": Client("pi", ("--mode", "json")),
 }
 
@@ -64,23 +59,6 @@ def client_argv(name: str, settings: Settings) -> list[str]:
         help = f"or set `command` under [agents.{name}] in {user_file()}"
         raise InputError(str(error), help) from None
     return [*found, *CLIENTS[name].headless, *own.texts("args")]
-
-
-def own_server_flag(name: str, argv: Sequence[str]) -> str:
-    """The flag that this call lacks, if its version has it."""
-    flag = CLIENTS[name].own_server
-    if flag and any(word.partition("=")[0] == "--server" for word in argv):
-        help = f"remove it under [agents.{name}] in {user_file()}"
-        raise InputError("`--server` would run the agent where a time-out cannot stop it", help)
-    return "" if flag in argv else flag
-
-
-def needs_interrupt(argv: Sequence[str]) -> bool:
-    """Whether the agent must be stopped as by Ctrl-C.
-
-    OpenCode 2 takes any other end for a crash, and resumes the work when its service starts.
-    """
-    return CLIENTS["opencode"].own_server in argv
 
 
 def command_argv(words: Sequence[str], folder: Path) -> list[str]:

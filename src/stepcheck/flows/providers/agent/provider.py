@@ -22,7 +22,7 @@ from stepcheck.flows.compiler.checks.validation import Validators
 from stepcheck.flows.ir.base import Schema
 from stepcheck.flows.marks import MASK
 from stepcheck.flows.providers import processes
-from stepcheck.flows.providers.agent import auditing, clients
+from stepcheck.flows.providers.agent import auditing, clients, opencode
 from stepcheck.flows.providers.agent.auditing import Activity, LiveView
 from stepcheck.flows.providers.agent.clients import error_ending, obstacle
 from stepcheck.flows.providers.agent.stream import TranscriptBuffer, WholeLines
@@ -48,15 +48,17 @@ class AgentProvider:
                 argv = clients.command_argv([*map(as_text, call.args["command"])], call.folder)
             else:
                 argv = clients.client_argv(client, settings)
-                argv += self._if_offered(call, argv, clients.own_server_flag(client, argv))
-                if call.is_over():
-                    return call.cut_short()
+            is_opencode_2 = client == "opencode" and self._offers(call, argv, opencode.OWN_SERVER)
+            if client == "opencode" and call.is_over():  # it may not have answered
+                return call.cut_short()
             notes = clients.ignored_settings(client, settings) if client else []
             kept, stdout, stderr = TranscriptBuffer(), call.capture(), call.capture(live=True)
             unmasked = _Unmasked(call)
             with closing(auditing.Auditor(rules)) as auditor:
                 sinks: list[processes.Sink] = [kept.feed, stdout.feed, auditor.feed]
-                status, gone = self._run(call, argv, sinks, unmasked.feed, stderr.feed)
+                status, gone = self._run(
+                    call, argv, sinks, unmasked.feed, stderr.feed, is_opencode_2=is_opencode_2
+                )
         except InputError as error:
             return failed(_told(error), sent=False)
         except processes.NotStartedError as error:
@@ -96,16 +98,14 @@ class AgentProvider:
     def close(self) -> None:
         """No process outlasts its call."""
 
-    def _if_offered(self, call: Call, argv: list[str], flag: str) -> list[str]:
-        """The flag, if the program's help lists it. An older version would refuse to start."""
-        if not flag:
-            return []
-        shown = TranscriptBuffer()
-        asking, feed = [*argv, "--help"], shown.feed
+    def _offers(self, call: Call, argv: list[str], flag: str) -> bool:
+        """Whether the program's help lists the flag."""
+        shown, asking = TranscriptBuffer(), [*argv, "--help"]
+        feed = shown.feed
         processes.run(
             call, self._scratch, asking, cwd=call.folder, env={}, stdout=feed, stderr=feed
         )
-        return [flag] if flag.encode() in shown.content() else []
+        return flag.encode() in shown.content()
 
     def _run(
         self,
@@ -114,7 +114,14 @@ class AgentProvider:
         sinks: list[processes.Sink],
         unmasked: processes.Sink,
         stderr: processes.Sink,
+        *,
+        is_opencode_2: bool,
     ) -> tuple[int | None, bool]:
+        env = {"STEPCHECK_AGENT_STEP": f"{call.run_id}/{call.path}"}
+        if is_opencode_2:
+            opencode.refuse_other_server(argv)
+            argv = argv if opencode.OWN_SERVER in argv else [*argv, opencode.OWN_SERVER]
+            env |= opencode.variables()
         prompt = as_text(call.args["prompt"])
         if "output_schema" in call.args:
             prompt = _asking_for_json(prompt, call.args["output_schema"])
@@ -131,11 +138,12 @@ class AgentProvider:
             self._scratch,
             argv,
             cwd=call.folder,
-            env={"STEPCHECK_AGENT_STEP": f"{call.run_id}/{call.path}"},
+            env=env,
             stdout=feed,
             stderr=stderr,
             # A whole line, or a script's `read` would fail on it.
             stdin=(prompt.removesuffix("\n") + "\n").encode(errors="replace"),
+            interrupts=is_opencode_2,
         )
         lines.feed(b"", last=True)
         return ended

@@ -19,6 +19,7 @@ from stepcheck.flows.providers.processes.process_tree import Note
 Sink = Callable[[bytes], None]
 PIPE_BYTES = 64 * 1024
 _POLL_INTERVAL_S = 0.05  # between looks at the stop
+_INTERRUPT_TIMEOUT_S = 5
 _DRAIN_TIMEOUT_S = 0.1  # for the last output of a helper, as in `exec > >(tee log)`
 # The command starts once a line arrives. If the driver dies first, the pipe closes instead.
 _GATE = 'read -r _ && exec "$@" '
@@ -114,11 +115,13 @@ def run(
     stderr: Sink,
     stdin: bytes | None = None,
     files: Mapping[int, int] | None = None,
+    interrupts: bool = False,
 ) -> tuple[int | None, bool]:
     """Runs a command. Returns its exit status (None if cut short) and whether it is surely gone.
 
     `env` is added to the driver's. `files` gives the command descriptors: its number for each,
-    and ours. What the command leaves running when it exits by itself is left alone.
+    and ours. What the command leaves running when it exits by itself is left alone. With
+    `interrupts`, a command that is cut short first gets SIGINT, and a moment to wind up.
     """
     files = files or {}
     redirections = [f"{theirs}<&{ours}-" for theirs, ours in files.items()]
@@ -133,6 +136,8 @@ def run(
         while process.status() is None and not call.is_over():
             process.pump(call)
         if (status := process.status()) is None:
+            if interrupts:
+                process.interrupt()
             process.end()
         process.drain()
     except BaseException:
@@ -248,6 +253,14 @@ class Process:
         for _ in range(16):
             if not self.exchange(0):
                 break
+
+    def interrupt(self) -> None:
+        """Sends SIGINT to its process group, as Ctrl-C would, and waits a moment for its exit."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGINT)
+        until = time.monotonic() + _INTERRUPT_TIMEOUT_S
+        while self.status() is None and time.monotonic() < until:
+            self.exchange(_POLL_INTERVAL_S)
 
     def end(self) -> None:
         """Ends it, with all that the present call started, and waits for that."""
