@@ -74,7 +74,7 @@ def session(scenario, has_rounds=True):
                 node = {"type": 1, "children": [{"type": 2, "text": told}]}
                 results[key] = {"content": [{"$mid": 23, "value": {"node": node}}]}
     header = {"version": 3, "responderUsername": "GitHub Copilot", "sessionId": "s1"}
-    return header | {"requests": requests}
+    return header | {"creationDate": 1_700_000_000_000, "requests": requests}
 
 
 def log(scenario):

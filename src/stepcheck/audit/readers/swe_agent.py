@@ -6,14 +6,14 @@ from itertools import pairwise
 from typing import Any
 
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.events import Event, Gap, Missing, Place, Session, Status
+from stepcheck.audit.events import Event, Gap, Missing, Place, Session, Status, Unknown
 from stepcheck.audit.readers.common_tools import within
 from stepcheck.audit.readers.fields import Json, inside, joined, mapping, mappings, text
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.harness.calls import Calls, RawCall
 from stepcheck.audit.readers.harness.lists import Records, recordings, wholes_in
 from stepcheck.audit.readers.harness.results import Result
-from stepcheck.audit.readers.jsonl import arguments_of, unknown
+from stepcheck.audit.readers.jsonl import arguments_of
 
 _TOOL = lazy(
     r"(?:open|goto|scroll_up|scroll_down|filemap|find_file|search_dir|search_file|create|edit|"
@@ -91,8 +91,8 @@ def _events(run: Json, records: Records) -> Iterator[Event]:
             yield record
             continue
         at, step = record[0], mapping(record[1])
-        if not isinstance(step.get("action"), str):
-            yield unknown(at, step.get("type"), step)
+        if not isinstance(step.get("action"), str) or "thought" not in step:
+            yield Unknown(at, text(step, "type") or "step", like_work="observation" in step)
         elif text(step, "thought") and not text(step, "action", "observation"):
             yield from calls.take_agent_message(at, text(step, "thought"))
         else:

@@ -20,7 +20,7 @@ FORMATS = (
     Format(
         name="copilot-vscode",
         title="Copilot's chat sessions in VS Code",
-        recognises=lambda value: bool(store.session_in(value)),
+        recognises=store.is_marked,
         read=chat.read,
         has_lines=False,
         discover=_discover,

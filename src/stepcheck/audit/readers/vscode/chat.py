@@ -10,11 +10,11 @@ from itertools import count, groupby
 from pathlib import Path
 
 from stepcheck.audit.events import Event, Gap, Place, Session, Status, TurnEnd, Unknown
-from stepcheck.audit.readers.fields import Json, inside, iso_time, mapping, mappings, text
+from stepcheck.audit.readers.fields import Json, inside, iso_time, mappings, text
 from stepcheck.audit.readers.format import Recording
 from stepcheck.audit.readers.harness.calls import RawCall
 from stepcheck.audit.readers.harness.results import Result
-from stepcheck.audit.readers.jsonl import arguments_of, unknown
+from stepcheck.audit.readers.jsonl import arguments_of
 from stepcheck.audit.readers.masked_ids import real_id
 from stepcheck.audit.readers.transcript_file import TranscriptFile
 from stepcheck.audit.readers.vscode import store
@@ -27,6 +27,7 @@ from stepcheck.audit.readers.vscode.tools import (
     result_of,
     terminal_call,
 )
+from stepcheck.errors import InputError
 
 Done = tuple[RawCall, Result]
 Exchange = tuple[str, list[Done]]
@@ -107,6 +108,16 @@ def _folder(session: Json, requests: list[Json]) -> str:
     return path_of(session.get("workingDirectory")) or next(filter(None, map(path_of, bases)), "")
 
 
+def _is_readable(request: Json) -> bool:
+    metadata = inside(request, "result", "metadata")
+    parts, rounds = mappings(request.get("response")), mappings(metadata.get("toolCallRounds"))
+    return (
+        request.keys() >= {"message", "response"}
+        and all("kind" in part or "value" in part for part in parts)
+        and all("response" in one for one in rounds)
+    )
+
+
 def _events(session: Json, lost: list[Gap | Unknown], path: Path | None) -> Iterator[Event]:
     requests, calls, places = mappings(session.get("requests")), EditorCalls(), map(Place, count(1))
     calls.cwd = (store.folder_of(path) or _folder(session, requests)).rstrip("/")
@@ -116,11 +127,11 @@ def _events(session: Json, lost: list[Gap | Unknown], path: Path | None) -> Iter
     is_damaged = any(isinstance(one, Gap) for one in lost)
     for request in requests:
         at = next(places)
-        if "message" not in request:
-            yield unknown(at, text(request, "kind", "type"), request)
-            continue
+        if not _is_readable(request):
+            has_work = not request.keys().isdisjoint(("message", "response"))
+            yield Unknown(at, text(request, "kind", "type") or "request", has_work)
         yield Session(model=text(request, "modelId") or None)
-        asked = text(request, "message") or text(mapping(request["message"]), "text")
+        asked = text(request, "message") or text(inside(request, "message"), "text")
         yield from calls.take_user_message(at, "" if request.get("isSystemInitiated") else asked)
         for words, done in exchanges(request):
             at = next(places)
@@ -132,6 +143,9 @@ def _events(session: Json, lost: list[Gap | Unknown], path: Path | None) -> Iter
 
 def read(source: TranscriptFile) -> Iterator[Recording]:
     found = list(store.sessions(source))
+    if not found:
+        help = "its format may have changed, so look for a newer stepcheck"
+        raise InputError("a chat session of VS Code whose requests cannot be read", help)
     for rank, (session, lost) in enumerate(found, 1):
         name = text(session, "sessionId") or f"#{rank}"
         yield Recording(_events(session, lost, source.path), name if len(found) > 1 else None)

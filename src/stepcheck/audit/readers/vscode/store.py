@@ -19,33 +19,50 @@ _START, _SET, _PUSH, _DELETE = range(4)
 _EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 
 
-def session_in(value: object) -> Json:
-    """The session that a value is, or that it starts the log of; empty for any other value."""
-    record = mapping(value)
+def is_marked(value: object) -> bool:
+    """Whether a value, or the first in a list, is or holds a session, be it readable or not."""
+    record = mapping(value[0] if isinstance(value, list) and value else value)
+    return any(
+        "responderUsername" in one
+        or ("requests" in one and one.keys() & {"creationDate", "initialLocation"})
+        for one in map(mapping, (record, *record.values()))
+    )
+
+
+def _session_in(record: Json) -> Json:
+    """The session that a record is, or that it starts the log of; empty for any other."""
     session = mapping(record.get("v")) if record.get("kind") == _START else record
-    is_marked = "responderUsername" in session or {"sessionId", "creationDate"} <= session.keys()
-    return session if is_marked and isinstance(session.get("requests"), list) else {}
+    return session if isinstance(session.get("requests"), list) else {}
+
+
+def _records(source: TranscriptFile) -> Iterator[tuple[Place, Json] | Gap]:
+    for item in documents(source):
+        if isinstance(item, Gap):
+            yield item
+        else:
+            values = item[1] if isinstance(item[1], list) else [item[1]]
+            yield from ((Place(item[0]), mapping(value)) for value in values)
 
 
 def sessions(source: TranscriptFile) -> Iterator[tuple[Json, list[Gap | Unknown]]]:
     """Each session as it last stood, with the lines of its log that could not be used."""
     session: Json = {}
     lost: list[Gap | Unknown] = []
-    for item in documents(source):
+    for item in _records(source):
         if isinstance(item, Gap):
             lost.append(item)
-        elif started := session_in(item[1]):
+        elif started := _session_in(item[1]):
             if session:
                 yield session, lost
                 lost = []
             session = started
-        elif (kind := (change := mapping(item[1])).get("kind")) not in (_SET, _PUSH, _DELETE):
-            lost.append(unknown(Place(item[0]), kind, item[1]))
+        elif (kind := item[1].get("kind")) not in (_SET, _PUSH, _DELETE):
+            lost.append(unknown(item[0], kind, item[1]))
         else:
             try:
-                _apply(session, change)
+                _apply(session, item[1])
             except (LookupError, TypeError, ValueError):
-                lost.append(Gap(Place(item[0]), "it changes what is not there", damage=True))
+                lost.append(Gap(item[0], "it changes what is not there", damage=True))
     if session:
         yield session, lost
 
