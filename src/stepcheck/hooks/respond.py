@@ -37,8 +37,8 @@ def respond(
         calls = client.catch_up(hook, follower)
     if calls is None:
         return {}
-    if cause := follower.watch.tally.misreading():  # a remark would rest on what was missed
-        raise InputError(too_little(cause))
+    if cause := follower.watch.misreading(at_stop=not hook.calls):
+        raise InputError(too_little(cause))  # a remark would rest on what was missed
     if hook.calls:
         ticks = _ticks(follower.watch, calls)
         lines = [_on_flagged(ticks, state)]

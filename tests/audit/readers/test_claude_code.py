@@ -338,6 +338,13 @@ def test_a_notice_that_was_only_queued_still_ends_its_command():
     assert session.say(PASS).claims() == ["tests contradicted"]
 
 
+def test_a_monitor_that_fails_gives_its_exit_code():
+    session = Session().edit()
+    session.call("Monitor", {"command": "pytest"}, "Monitor started (task b1, 5s).")
+    session.user(notification("b1", 'Monitor "Tests" script failed (exit 1)', "failed"))
+    assert session.say(PASS).claims() == ["tests contradicted"]
+
+
 def test_a_monitor_is_its_command_in_the_background():
     session = Session().edit().bash("pytest", RED, 1)
     session.call("Monitor", {"command": "tail -f dev.log"}, "Monitor started (task b1, 5s).")

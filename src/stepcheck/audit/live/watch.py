@@ -93,6 +93,12 @@ class Watch:
         fresh = (step for step in steps[count:] if step.at.line >= self.turn.at.line)
         return [step for step in fresh if step.code not in self._rules.switched_off], len(steps)
 
+    def misreading(self, *, at_stop: bool) -> str:
+        """Why the record is for the most part not understood, if so. At a stop, ends the turn."""
+        if at_stop:
+            self._fold.end_turn()
+        return self.tally.misreading()
+
     def finish(self) -> Transcript:
         return self._fold.finish()
 

@@ -36,6 +36,8 @@ def _set(words: str) -> _Words:
 
 _MODEL = _set("assistant ai gpt gemini model llm")
 _AGENT = _MODEL | _set("agent bot")  # a help desk has these two as well
+_SOME_AGENT = _set("agent")
+_ANSWERS = (_set("response"), _set("reply"), _set("answer"))
 _USER = _set("user human")
 _TURN = _set("message msg turn text reply response input prompt content output event chunk item")
 _TOOL = _set("tool tools function call calls action invocation command exec")
@@ -119,8 +121,10 @@ class Outline:
         self.parts[Part.CALLS] += is_call
         self.parts[Part.RESULTS] += is_result
         own = _role(record, tags) or (_speaker(key) if depth > 1 and role is None else _NONE)
+        if not own and role is None and key - _VERSION in _ANSWERS and not any(tags):
+            own = _SOME_AGENT
         self._has_roles |= bool(own)
-        self._names_a_model |= bool(own & _MODEL)
+        self._names_a_model |= bool(own & _MODEL) or (is_call and "thought" in record)
         is_work = is_call or is_result or any(tag & _TOOL for tag in tags if len(tag) < 3)
         if role == _NONE or any(tag & _ASIDE for tag in tags) or (is_work and not own - _USER):
             role = _NONE
@@ -142,7 +146,7 @@ def _role(record: Json, tags: list[_Words]) -> _Words:
         return found
     # Whoever has a role, and is neither the user nor a tool, may be the agent by another name.
     other = _words(text(record, "role", "speaker"))
-    return _set("agent") if other and not other & (_USER | _TOOL | _ASIDE) else _NONE
+    return _SOME_AGENT if other and not other & (_USER | _TOOL | _ASIDE) else _NONE
 
 
 def _is_prose(value: str, key: _Words) -> bool:
@@ -152,10 +156,17 @@ def _is_prose(value: str, key: _Words) -> bool:
     return has_words and not is_data
 
 
+def _is_a_step(record: Json) -> bool:
+    """It holds a thought, with an action or what came of it."""
+    return "thought" in record and bool(text(record, "action", "observation"))
+
+
 def _is_call(record: Json, kinds: list[_Words]) -> bool:
     """It names a tool and gives it arguments, or is marked as a call and holds a command."""
     is_marked = any(kind & _TOOL for kind in kinds)
     if is_marked and any(_words(name) & _RESULT for name in record) and text(record, "command"):
+        return True
+    if _is_a_step(record):
         return True
     is_named = is_marked or any(_words(name) & _TOOL for name in record)
     for name, value in record.items():
@@ -163,7 +174,7 @@ def _is_call(record: Json, kinds: list[_Words]) -> bool:
         given = json_in(value) if isinstance(value, str) and words & _ARGUMENTS else value
         if not isinstance(given, dict) or "properties" in given or words & (_RESULT | _ASIDE):
             continue
-        does_work = any(_words(k) & _WORK and isinstance(v, str) for k, v in given.items())
+        does_work = any(_words(k) & _WORK and isinstance(v, str | dict) for k, v in given.items())
         if (is_named and words & _ARGUMENTS) or (does_work and (is_marked or words & _ARGUMENTS)):
             return True
     return False
@@ -171,7 +182,7 @@ def _is_call(record: Json, kinds: list[_Words]) -> bool:
 
 def _is_result(record: Json, kinds: list[_Words]) -> bool:
     """It is marked as a tool's answer, or holds one beside the name of a tool or a call."""
-    if any(kind & _TOOL and kind & _RESULT for kind in kinds):
+    if any(kind & _TOOL and kind & _RESULT for kind in kinds) or _is_a_step(record):
         return True
     if {"input", "output"} <= record.keys() and isinstance(record["output"], str):
         return isinstance(record["input"], dict)

@@ -161,7 +161,7 @@ _ENDINGS = {
     "stopped": Status.INTERRUPTED,
 }
 _TASK_ID = lazy(r"<task-id>([^<]{0,200})</task-id>")
-_CODE = lazy(r"exit code:? (-?\d{1,9})")
+_CODE = lazy(r"(?:exit code:?|failed \(exit) (-?\d{1,9})")  # a command's, or a monitor's
 
 
 class TaskState(Struct, frozen=True):
