@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import GREEN, RED, cli, statuses
+from support import GREEN, RED, REPOSITORY, cli, statuses
 from writers import Change, Run, Say, User
 from writers.opencode import SCHEMA, SCHEMA_2, START, export, messages, store, store_2, tool
 
@@ -187,3 +187,10 @@ def test_the_sessions_of_a_later_version_are_not_passed_over(database, folder):
     store_2(database, "ses_1", GREEN_RUN)
     outcome = cli("audit", folder)
     assert "session_v3" in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("name", ["export-2.2.5.json", "stream-2.2.5.jsonl"])
+def test_what_the_real_version_2_wrote(name):
+    """A rule refused `pytest`, and then another command failed."""
+    (transcript,) = audit(REPOSITORY / "tests/samples/opencode" / name)
+    assert [transcript[key] for key in ("calls", "refused", "failed", "warnings")] == [2, 1, 1, []]
