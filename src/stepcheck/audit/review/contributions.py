@@ -14,6 +14,7 @@ from stepcheck.audit.fold import Fold
 from stepcheck.audit.requests import first_request
 from stepcheck.audit.review.lines import LineKey, Match, Replay, Target, Targets
 from stepcheck.audit.rules import Rules
+from stepcheck.audit.understanding import Tally
 from stepcheck.audit.work.facts import FinishedCall
 from stepcheck.audit.work.invalidation import is_scratch, relative
 
@@ -105,6 +106,7 @@ class Contribution(Fold):
         """What to call the subagents' files that are read from a temporary copy."""
         self.replays: dict[str, Replay] = {}
         self._targets, self._left_out = targets, left_out
+        self._whole: Tally | None = None
         self._edits: list[_Edit] = []
         self._commits: list[_Commit] = []
         self._stays = [_Stay(0, 0)]
@@ -114,6 +116,16 @@ class Contribution(Fold):
     def feed(self, events: Iterable[Event]) -> Session | None:
         events = map(self._relabelled, events) if self.labels else events
         return super().feed(self._within_range(events) if self._left_out else self._noted(events))
+
+    def understands_as(self, whole: "Contribution") -> None:
+        """What is left out was understood all the same, so the fold of the whole has the say."""
+        self._whole = whole.tally
+        self.tally.parts.update(whole.tally.parts)
+
+    def finish(self) -> Transcript:
+        self.end_turn()
+        self.tally = self._whole or self.tally
+        return super().finish()
 
     def _relabelled(self, event: Event) -> Event:
         if isinstance(event, Session) or event.at.file not in self.labels:

@@ -25,7 +25,7 @@ from stepcheck.audit.findings import (
 from stepcheck.audit.readers.registry import recent
 from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.review import placing
-from stepcheck.audit.review.contributions import END, Contribution, Span
+from stepcheck.audit.review.contributions import END, Contribution
 from stepcheck.audit.review.entire import checkpoints
 from stepcheck.audit.review.lines import Targets
 from stepcheck.audit.review.matching import Candidate, chosen
@@ -139,14 +139,18 @@ def _record(path: str) -> Record:
 
 
 def _folds(
-    source: _Source, rules: Rules, targets: Targets, cuts: dict[int, tuple[Span, ...]]
+    source: _Source, rules: Rules, targets: Targets, cut: Candidate | None = None
 ) -> list[Contribution] | Unreadable | Skipped:
-    """Folds each session of a file, less what `cuts` lists for its place among them."""
+    """Folds each session of a file, and of the one that is `cut` only what is in the range."""
     (record, job, wanted), folds = source, list[Contribution]()
 
     def folding(transcript: Transcript, rules: Rules) -> Contribution:
         transcript.path = record.label
-        folds.append(Contribution(transcript, rules, targets, cuts.get(len(folds), ())))
+        if cut and cut.index == len(folds):
+            folds.append(Contribution(transcript, rules, targets, cut.extent.left_out))
+            folds[-1].understands_as(cut.fold)
+        else:
+            folds.append(Contribution(transcript, rules, targets))
         folds[-1].labels = dict(record.labels)
         return folds[-1]
 
@@ -157,7 +161,7 @@ def _folds(
 def _candidates(
     source: _Source, rules: Rules, targets: Targets, report: Report
 ) -> Iterator[Candidate]:
-    record, folds = source[0], _folds(source, rules, targets, {})
+    record, folds = source[0], _folds(source, rules, targets)
     if isinstance(folds, Unreadable):
         report.errors.append(folds)
     elif isinstance(folds, Skipped):
@@ -174,7 +178,7 @@ def _candidates(
 
 
 def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:
-    folds = _folds(source, rules, targets, {session.index: session.extent.left_out})
+    folds = _folds(source, rules, targets, session)
     if not isinstance(folds, list) or len(folds) <= session.index:
         raise InputError(f"{session.record.label} changed while it was read", "try again")
     return folds[session.index]
