@@ -1,5 +1,6 @@
 """Tells when too little of a transcript was understood. Clients change their formats often."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -12,7 +13,6 @@ from stepcheck.audit.events import (
     Call,
     Edit,
     Gap,
-    Look,
     Other,
     Reply,
     Shell,
@@ -50,7 +50,7 @@ class Tally:
         self._calls = self._answered = 0  # the agent's own
         self._tools: Counter[str] = Counter()
         self._strange_tools: dict[str, str] = {}
-        self._finished, self._has_output = 0, False  # commands and reads
+        self._test_runs, self._commands, self._has_output = 0, 0, False
         self._unknown = self._unknown_work = self._damaged = 0
         self._types: dict[str, None] = {}
         self._warnings: list[str] = []
@@ -71,13 +71,17 @@ class Tally:
         self._has_output |= bool(reply.output)
         is_made_up = reply.status is Status.UNSEEN and reply.at == call.at and not reply.output
         self.parts[Part.RESULTS] += not is_made_up
+        self._commands += isinstance(action, Shell) and reply.status in (Status.OK, Status.FAILED)
         # A call that the client turned down may just have been malformed.
         has_run = reply.status is Status.OK or reply.exit_code is not None
-        if isinstance(action, Shell | Look) and not reply.running:
-            self._finished += reply.status in (Status.OK, Status.FAILED)
-        elif isinstance(action, Other) and has_run and action.resembles in _FEWEST:
+        if isinstance(action, Other) and has_run and action.resembles in _FEWEST:
             self._tools[f"like {action.resembles}"] += 1
             self._strange_tools[action.resembles] = action.name[:40]
+
+    def tested(self, reply: Reply, call: Call) -> None:
+        """Notes a command that ran tests. Unless its output is sent elsewhere, it prints."""
+        is_piped = isinstance(call.action, Shell) and re.search(r"\||>(?!&)", call.action.command)
+        self._test_runs += reply.exit_code is not None and not is_piped
 
     def damage(self, gap: Gap) -> None:
         self._damaged += 1
@@ -102,7 +106,7 @@ class Tally:
             return f"{self.stray} results belong to no call"
         if self.abandoned >= _ENOUGH and self.abandoned > results:
             return f"{self.abandoned} of {calls} calls have no result"
-        if self._finished >= _MOST_SILENT and not self._has_output:
+        if not self._has_output and (self._test_runs > 1 or self._commands >= _MOST_SILENT):
             return f"none of {results} results has any output"
         for kind, name in self._strange_tools.items():
             if (count := self._tools[f"like {kind}"]) >= _FEWEST[kind] and not self._tools[kind]:

@@ -154,6 +154,11 @@ def test_a_call_that_the_client_turned_down_or_a_servers_tool_is_no_change_of_fo
     assert session.audit()["warnings"] == []
 
 
+def test_tests_that_never_print_show_that_the_output_was_lost():
+    for command, status in (("pytest", 2), ("pytest > log", 0), ("go build", 0)):
+        assert audit_bytes(Session().bash(command).bash(command).text().encode()).status == status
+
+
 def test_a_session_that_has_only_begun_is_understood():
     outcome = audit_bytes(Session().text().encode())
     assert (outcome.status, outcome.err) == (0, "")
