@@ -249,8 +249,6 @@ class Fold:
             self._tracker.parse_shell(opened.number, action) if isinstance(action, Shell) else None
         )
         done = self._tracker.settle(opened.number, call, reply, parsed)
-        if not reply.output and any(run.kind is Kind.TESTS for run in done.runs):
-            self.tally.tested(reply, call)
         self.on_finished(done, reply)
         self._steps.finished(done, reply)
         self._concerns.finished(done, reply, parsed, self._tracker.root)

@@ -1,6 +1,5 @@
 """Tells when too little of a transcript was understood. Clients change their formats often."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import StrEnum
@@ -50,7 +49,7 @@ class Tally:
         self._calls = self._answered = 0  # the agent's own
         self._tools: Counter[str] = Counter()
         self._strange_tools: dict[str, str] = {}
-        self._test_runs, self._commands, self._has_output = 0, 0, False
+        self._commands, self._has_output = 0, False
         self._unknown = self._unknown_work = self._damaged = 0
         self._types: dict[str, None] = {}
         self._warnings: list[str] = []
@@ -78,11 +77,6 @@ class Tally:
             self._tools[f"like {action.resembles}"] += 1
             self._strange_tools[action.resembles] = action.name[:40]
 
-    def tested(self, reply: Reply, call: Call) -> None:
-        """Notes a command that ran tests. Unless its output is sent elsewhere, it prints."""
-        is_piped = isinstance(call.action, Shell) and re.search(r"\||>(?!&)", call.action.command)
-        self._test_runs += reply.exit_code is not None and not is_piped
-
     def damage(self, gap: Gap) -> None:
         self._damaged += 1
         if self._damaged <= _MOST_WARNINGS:
@@ -106,7 +100,7 @@ class Tally:
             return f"{self.stray} results belong to no call"
         if self.abandoned >= _ENOUGH and self.abandoned > results:
             return f"{self.abandoned} of {calls} calls have no result"
-        if not self._has_output and (self._test_runs > 1 or self._commands >= _MOST_SILENT):
+        if not self._has_output and self._commands >= _MOST_SILENT:
             return f"none of {results} results has any output"
         for kind, name in self._strange_tools.items():
             if (count := self._tools[f"like {kind}"]) >= _FEWEST[kind] and not self._tools[kind]:

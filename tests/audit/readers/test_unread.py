@@ -154,9 +154,12 @@ def test_a_call_that_the_client_turned_down_or_a_servers_tool_is_no_change_of_fo
     assert session.audit()["warnings"] == []
 
 
-def test_tests_that_never_print_show_that_the_output_was_lost():
-    for command, status in (("pytest", 2), ("pytest > log", 0), ("go build", 0)):
-        assert audit_bytes(Session().bash(command).bash(command).text().encode()).status == status
+@pytest.mark.parametrize(("commands", "status"), [(7, 0), (8, 2)])
+def test_many_commands_without_any_output_show_that_it_was_lost(commands, status):
+    session = Session()
+    for _ in range(commands):
+        session.bash("ls")
+    assert audit_bytes(session.text().encode()).status == status
 
 
 def test_a_session_that_has_only_begun_is_understood():
