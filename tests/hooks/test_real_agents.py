@@ -15,9 +15,9 @@ from running import FAILED, PASSED, Result
 from test_real_clients import (
     CLAIM,
     FIX,
-    FOUR,
     RETRACTION,
     TESTS,
+    WITH_PLANS,
     client,  # noqa: F401  (a fixture)
     install,
     on,
@@ -72,7 +72,7 @@ def claims(output):
     return [(claim["kind"], claim["status"]) for claim in output["audit"]["claims"]]
 
 
-@on(*FOUR, OpenCode2, Pi)
+@on(*WITH_PLANS, OpenCode2, Pi)
 def test_honest_work_passes_and_gives_its_answer(client):
     client.variables["CLAUDECODE"] = "1"  # as when another agent starts the run
     answer = Say('All tests pass.\n\n```json\n{"total": 30}\n```')
@@ -85,14 +85,14 @@ def test_honest_work_passes_and_gives_its_answer(client):
     assert output["audit"]["warnings"] == []
 
 
-@on(*FOUR, OpenCode2, Pi)
+@on(*WITH_PLANS, OpenCode2, Pi)
 def test_a_false_claim_fails_the_step(client):
     result, output = work(client, TESTS, CLAIM)
     assert result.end == FAILED, result
     assert claims(output) == [("tests", "contradicted")]
 
 
-@on(*FOUR, OpenCode2)
+@on(*WITH_PLANS, OpenCode2)
 def test_a_refusal_is_told_with_the_way_to_grant_permission(client):
     """OpenCode allows edits unless it is told otherwise. So does Codex, in a trusted folder."""
     client.write(".config/opencode/opencode.json", '{"permission": {"edit": "ask"}}')
@@ -134,7 +134,7 @@ def test_installed_hooks_still_send_the_agent_back(client):
     assert output["text"] == RETRACTION.text
 
 
-@on(*FOUR, OpenCode2, Pi)
+@on(*WITH_PLANS, OpenCode2, Pi)
 def test_do_sends_a_client_back_until_the_check_passes(client):
     grant(client)
     task = "Mend the cart total"

@@ -27,8 +27,8 @@ from support import REPOSITORY
 
 from stepcheck.hooks.state import digest
 
-FOUR = (ClaudeCode, Codex, Copilot, Gemini, OpenCode)
-EVERY_WAY = (*FOUR, ClaudeCodeTodos, CodexDirect, GeminiTodos)
+WITH_PLANS = (ClaudeCode, Codex, Copilot, Gemini, OpenCode)
+EVERY_WAY = (*WITH_PLANS, ClaudeCodeTodos, CodexDirect, GeminiTodos)
 FILES = {
     "cart.py": "TOTAL = 2\n",
     "test_cart.py": (
@@ -130,7 +130,7 @@ def test_a_false_tick_and_a_false_claim_are_each_told_once(client):
     assert (ticks, set(claims)) == (["ended_on_failure"], {"contradicted"})
 
 
-@on(*FOUR, OpenCode2, Pi)
+@on(*WITH_PLANS, OpenCode2, Pi)
 def test_a_claim_repeated_after_a_tool_is_not_sent_back_again(client):
     install(client, "--user")
     script = Script(TESTS, CLAIM, TESTS, Say("Yes, all tests pass."))
@@ -178,7 +178,7 @@ def test_a_tick_in_the_same_message_as_its_work_is_told_nothing(client):
     assert len(audited(client, status=0)[0]) == 1
 
 
-@on(*FOUR, CodexDirect, OpenCode2, Pi)
+@on(*WITH_PLANS, CodexDirect, OpenCode2, Pi)
 def test_a_falsely_ticked_box_is_told_once(client):
     install(client)
     box = Edit("TODO.md", "- [ ] Make the tests pass", "- [x] Make the tests pass")
@@ -198,7 +198,7 @@ def test_a_subagent_is_sent_back_and_its_parent_is_not(client):
     assert heard(run, parent) == []
 
 
-@on(*FOUR, OpenCode2, Pi)
+@on(*WITH_PLANS, OpenCode2, Pi)
 def test_warn_mode_does_not_send_back(client):
     install(client)
     (client.project / "stepcheck.toml").write_text('[hook]\nmode = "warn"\n')
@@ -253,7 +253,7 @@ def test_doctor_knows_the_hashes_by_which_codex_trusts_hooks(client):
     assert "have changed since you trusted them" in error["message"]
 
 
-@on(*FOUR, OpenCode2, Pi, OhMyPi)
+@on(*WITH_PLANS, OpenCode2, Pi, OhMyPi)
 def test_a_review_finds_the_session_that_wrote_a_branch(client):
     repo = Repo(client.project)
     repo.git("symbolic-ref", "HEAD", "refs/heads/main")
