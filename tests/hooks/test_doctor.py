@@ -119,6 +119,7 @@ def test_a_command_that_does_not_answer(client, home, monkeypatch):
     ("client", "old", "new", "error"),
     [
         ("claude-code", '"hooks": {', '"disableAllHooks": true, "hooks": {', "disables all hooks"),
+        ("copilot", '"hooks": {', '"disableAllHooks": true, "hooks": {', "disables all hooks"),
         ("gemini", '"hooks": {', '"hooksConfig": {"enabled": false}, "hooks": {', "disables all"),
         ("gemini", "70000", "70", "the timeout of 0.07 s does not exceed"),
         ("opencode", '"seconds": 70', '"seconds": 5', "the timeout of 5 s does not exceed"),
@@ -131,6 +132,21 @@ def test_broken_client_settings(client, old, new, error):
     cli("install", client)
     rewrite(client, old, new)
     assert error in said(client)
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_off"),
+    [
+        (["-extensions/stepcheck.js"], True),
+        (["!*.js"], True),
+        (["!*.js", "+./extensions/stepcheck.js"], False),
+        (["-extensions/other.js", "", 1], False),
+    ],
+)
+def test_an_extension_that_pi_is_set_to_leave_out(rules, is_off):
+    cli("install", "pi")
+    put(Path(".pi/settings.json"), json.dumps({"extensions": rules}))
+    assert ("disables the hook" in said("pi")) is is_off
 
 
 def test_an_unrelated_broken_file_is_only_a_warning():

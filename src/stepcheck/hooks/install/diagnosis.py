@@ -188,6 +188,7 @@ def _check_plugin(
         raise file.fault(_gone(plugin_program(file)) or cause, mend)
     if timeout <= deadline:
         found.errors.append(file.fault(_too_short(timeout, deadline), mend))
+    found.errors += obstacles(client, place.scope, root, ())
     if runtime := javascript_runtime():
         failure = plugin_failure(client, files.encoded(file, source), runtime)
         _note_proof(found, place, command, failure)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from stepcheck.hooks.install.clients import (
     CODEX,
     COPILOT,
     GEMINI,
+    PI,
     ClientConfig,
     Quirk,
     Scope,
@@ -71,6 +73,9 @@ def obstacles(
         shared = root / ".github" / "copilot" / "settings.json"
         paths = [client.home() / shared.name, shared, shared.with_name("settings.local.json")]
         yield from _switched_off(paths, ("disableAllHooks",), True)
+        yield from _switched_off([client.path(scope, root)], ("disableAllHooks",), True)
+    elif client is PI:
+        yield from _excluded_in_pi(client.path(scope, root))
     elif client is GEMINI:
         yield from _switched_off(paths, ("hooksConfig", "enabled"), False)
         for path in paths:
@@ -95,6 +100,19 @@ def _switched_off(paths: list[Path], keys: Keys, off: bool) -> Iterator[InputErr
     if value is off:
         name = ".".join(map(str, keys))
         yield InputError(f"{path}: `{name}` disables all hooks", "remove that setting")
+
+
+def _excluded_in_pi(plugin: Path) -> Iterator[InputError]:
+    """`-PATH`, as `pi config` writes it, leaves one out. So does `!GLOB`, but for a `+PATH`."""
+    path = plugin.parents[1] / "settings.json"
+    listed = at(data_in(path), ("extensions",))
+    rules = [rule for rule in listed if isinstance(rule, str)] if isinstance(listed, list) else []
+    exact = {rule[:1] for rule in rules if path.parent / rule[1:] == plugin}
+    names = (PI.file, plugin.name, plugin.as_posix())
+    globs = (rule[1:] for rule in rules if rule.startswith("!"))
+    is_matched = any(fnmatchcase(name, glob) for glob in globs for name in names)
+    if "-" in exact or (is_matched and "+" not in exact):
+        yield InputError(f"{path}: `extensions` disables the hook", "enable it with `pi config`")
 
 
 _AS_UTF8 = "save it as UTF-8, without a byte-order mark"
