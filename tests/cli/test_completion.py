@@ -93,7 +93,7 @@ def test_each_kind_of_argument_gets_its_own_offers(offers):
     assert offers("audit --f") == ["--fail-on", "--format"]
     assert offers("audit --format h") == ["html"]
     assert offers("audit app") == ["app.txt"]
-    assert offers("install c") == ["claude-code", "codex"]
+    assert offers("install c") == ["claude-code", "codex", "copilot", "cursor"]
     assert offers("explain stal") == ["stale"]
     assert offers("flow check --st") == ["--strict"]
 

@@ -36,6 +36,8 @@ OTHER_FILES = {
     "an index": [{"entries": [{"sessionId": "a", "firstPrompt": "Fix it.", "agent": "build"}]}],
     "a log": [{"level": "info", "user": "dev", "msg": "a call came", "args": {"path": "/"}}] * 3,
     "translations": [{"user": "The user", "assistant": "The assistant"}],
+    "roles": [[{"id": "user", "label": "A user"}, {"id": "assistant", "label": "An assistant"}]],
+    "tasks": [[{"type": "command", "args": {"path": "a"}}] * 2 + [{"type": "text", "text": "A b"}]],
     "a help desk": [{"by": "user", "body": "It broke."}, {"by": "agent", "body": "We know."}],
     "tools": [[{"type": "function", "name": "sh", "parameters": {"properties": {}}}] * 3],
 }

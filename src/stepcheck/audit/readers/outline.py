@@ -50,7 +50,7 @@ _WORK = _set("command cmd path file")
 _ASIDE = _set(
     "thinking thought thoughts reasoning system developer error errors summary title description "
     "instructions schema properties usage snapshot attachment synthetic meta compaction copied "
-    "custom"
+    "custom label doc help hint tooltip placeholder"
 )
 _TAG = re.compile(r"<?[A-Za-z][\w.:/-]{0,39}>?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -96,7 +96,7 @@ class Outline:
         words, calls, results, prompts = (self.parts[part] for part in Part)
         objects = _MOST_OBJECTS - self._left
         if calls > 1:
-            is_one = words or (results and self._names_a_model)
+            is_one = (words and (results or self._has_roles)) or (results and self._names_a_model)
             return bool(is_one) and objects <= self.parts.total() * _SPARSEST_WORK
         is_one = words and (calls or results or prompts) and self._names_a_model
         return bool(is_one) and objects <= self.parts.total() * _SPARSEST_TALK
