@@ -1,4 +1,4 @@
-"""Asks git about a folder, without a write, the network, or a program that git is set to start.
+"""Runs git without the network, its hooks, or any write that the command does not ask for.
 
 Two things are left to the caller, since they depend on the command: a diff's own drivers, and
 the filters through which git reads a work tree.

@@ -28,7 +28,7 @@ from stepcheck.flows.runner import operations, summary
 from stepcheck.flows.runner.programs import program_of
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import diagnostics
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 

@@ -41,6 +41,12 @@ def count_up_to(most: int) -> Callable[[str], int]:
     return bounded
 
 
+def amount(word: str) -> float:
+    if not re.fullmatch(r"\s*\$?(?:[0-9]{1,9}\.?|[0-9]{0,9}\.[0-9]{1,9})\s*", word):
+        raise argparse.ArgumentTypeError(f"`{word}` is not an amount, such as 20 or 2.50")
+    return float(word.replace("$", ""))
+
+
 def duration_ms(word: str) -> int:
     """Parses a duration such as `90s` or `2h`."""
     try:

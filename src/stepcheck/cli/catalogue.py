@@ -157,6 +157,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {
                 "do i3 --agent claude-code": "up to three tries",
                 "do i3 --agent codex --print": "see the flow that would run",
+                "do --all --jobs 4 --agent codex": "the whole backlog, onto a new branch",
             },
             {0: "closed", 1: "failed", 3: "waiting for you", 4: "unknown"},
         ),

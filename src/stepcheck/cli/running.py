@@ -4,9 +4,9 @@ import argparse
 import errno
 import re
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import storable
@@ -15,11 +15,14 @@ from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError, cause_of
 from stepcheck.flows.runner import journal
-from stepcheck.flows.runner.summary import Snapshot
+from stepcheck.flows.runner.summary import Snapshot, as_data
 from stepcheck.flows.views.commands import Commands
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.settings import Settings
+
+if TYPE_CHECKING:
+    from stepcheck.items.backlog.record import Record
 
 _SUGGESTED = r"`stepcheck ((?:resume|cancel|show|done) [\w.-]+|runs|todo(?: --all)?)`"
 
@@ -49,11 +52,41 @@ def commands_for(snapshot: Snapshot, arguments: argparse.Namespace) -> Commands:
 
 
 def report(
-    snapshot: Snapshot, commands: Commands, stream: TextIO | None, *, is_live: bool = False
+    snapshot: Snapshot,
+    commands: Commands,
+    stream: TextIO | None,
+    *,
+    is_live: bool = False,
+    is_verbose: bool = False,
 ) -> str:
+    """How a run stands. A backlog's is told by item, unless it is a resume that was not made."""
+    if snapshot.state.started.is_backlog and not (snapshot.is_preview or snapshot.needs_consent):
+        from stepcheck.items.backlog import views
+
+        found, paint, now = _backlog(snapshot, commands), painter(stream), now_ms()
+        return views.summary(
+            found, commands, paint, now_ms=now, is_live=is_live, is_verbose=is_verbose
+        )
     from stepcheck.flows.views.report import render
 
     return render(snapshot, commands, painter(stream), now_ms=now_ms(), is_live=is_live)
+
+
+def data(snapshot: Snapshot, commands: Commands) -> dict[str, Any]:
+    """A run as `--json` prints it."""
+    if not snapshot.state.started.is_backlog:
+        return as_data(snapshot)
+    from stepcheck.items.backlog import record
+
+    return as_data(snapshot) | record.as_data(_backlog(snapshot, commands))
+
+
+def _backlog(snapshot: Snapshot, commands: Commands) -> "Record":
+    from stepcheck.items.backlog import record
+    from stepcheck.ledger.opening import open_ledger
+
+    with closing(open_ledger(commands.ledger, create=False)) as ledger:
+        return record.with_items(record.read(snapshot.state), ledger)
 
 
 def document(fields: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from stepcheck.cli.terminal import write
 from stepcheck.flows.cluster import routing
 from stepcheck.flows.cluster.settings import find_cluster
 from stepcheck.flows.runner.guard import refuse_in_agent_step
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
 
 _PORT = 7837

@@ -85,8 +85,10 @@ def _read(ledger: Ledger, run_id: str) -> Iterator[AgentTry]:
         kept = next((one for one in event.outcome.evidence if one.name == "audit"), None)
         if kept is None or (audit := decode_audit(fetch(ledger, kept.hash))) is None:
             continue
-        number, path, item = number + 1, keys.shown(key), journal.state.started.item
-        step, stream = journal.state.instances[key], ledger.stream(item) if item else None
+        number, path, step = number + 1, keys.shown(key), journal.state.instances[key]
+        started = journal.state.started
+        item = step.inputs["item"]["id"] if started.is_backlog else started.item
+        stream = ledger.stream(item) if item else None
         # A client does not print its prompt, and that of an item's run opens with our own words.
         prompt = stream.listing.title if stream else marks.shown(step.inputs).get("prompt", "")
         audit.path = f"run {run_id}, {path}"

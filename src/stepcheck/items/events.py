@@ -20,6 +20,7 @@ class Words(Stored, frozen=True):
     check: str | None = None
     actor: Actor | None = None
     artifact: str | None = None
+    after: tuple[str, ...] = ()
 
 
 class Added(Stored, frozen=True, tag="item.added"):
@@ -110,6 +111,10 @@ class Returned(Stored, frozen=True, tag="item.returned"):
     evidence: tuple[Attachment, ...] = ()
     files: tuple[str, ...] | None = None
     """Those that the agent changed, if the run came to compare them."""
+    branch: str = ""
+    """Where a backlog's run left the work."""
+    commit: str = ""
+    """Its commit there, if that is the result branch."""
 
 
 class Closed(Stored, frozen=True, tag="item.closed"):

@@ -27,6 +27,7 @@ NAMES = {
     "actor": "the actor",
     "artifact": "the artifact",
 }
+BACKLOG_FLOW = "do-all"
 ENDED_BADLY = ("failed", "unknown")
 _OPEN = ("captured", "question_open", "clarified")
 
@@ -48,7 +49,7 @@ def checked(words: e.Words) -> e.Words:
     if words.actor not in (None, *get_args(Actor)):
         help = choose_from(str(words.actor), get_args(Actor))
         raise InputError(f"`{words.actor}` is not an actor", help)
-    given = {name: text for name, text in asdict(words).items() if text is not None}
+    given = {name: text for name, text in asdict(words).items() if isinstance(text, str)}
     trimmed: dict[str, Any] = {name: texts.checked(NAMES[name], given[name]) for name in given}
     return replace(words, **trimmed)
 
@@ -82,6 +83,8 @@ def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
     by_flow = {flow_of(row["id"]): row for row in rows}
     stalled = []
     for run in _stalled_runs(ledger, {asked.get("run", "") for asked in questions}):
+        if run["flow"] == BACKLOG_FLOW and run["status"] in ENDED_BADLY:
+            continue  # its items stand for it
         name = run["flow"].removeprefix(flow_of(""))
         is_items = name != run["flow"] and (it := ledger.stream(name)) and it.kind == KIND
         if not (is_items and run["status"] in ENDED_BADLY):

@@ -14,7 +14,7 @@ from stepcheck.items.summary import Data
 BASES = {"check": "its check, which passed", "word": "the operator's word; nothing was checked"}
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
 _VERDICTS = {"pass": "passed, unconfirmed", "fail": "failed", "unknown": "could not tell"}
-_ENDINGS = {"unknown": "could not tell", "cancelled": "was cancelled"}
+_ENDINGS = {"unknown": "could not tell", "cancelled": "was cancelled", "stopped": "ended first"}
 _MOST_RUNS = 10
 _CLARIFIED, _CAPTURED, _DEFERRED, _CLOSED = range(4)
 """The order of the to-do list."""

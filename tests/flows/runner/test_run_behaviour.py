@@ -322,6 +322,43 @@ def test_after_a_halting_failure_running_rounds_finish_and_none_start(runner):
     assert not any(path.startswith(("each[2]", "each[3]")) for path in result.verdicts)
 
 
+WAITING_ROUNDS = """
+    steps:
+      - id: each
+        foreach: [{id: ask}, {id: b, needs: [ask]}, {id: bad}, {id: d, needs: [bad]}, {id: e}]
+        after: needs
+        do:
+          - id: asks
+            if: ${{ iter.item.id == 'ask' }}
+            then: [{id: gate, human: "Go on?"}]
+          - id: ready
+            run: test ${{ iter.item.id }} != bad -o -e mended
+            effect: readonly
+          - {id: act, run: "echo ${{ iter.item.id }} >> effects"}
+    """
+
+
+def test_with_after_a_round_holds_up_only_those_that_wait_for_it(runner):
+    assert (runner.run(WAITING_ROUNDS).end, effects()) == (WAITING, ["e"])
+    assert (runner.reply("yes").end, effects()) == (FAILED, ["e", "ask", "b"])
+    touch("mended")
+    assert (runner.resume().end, effects()) == (PASSED, ["e", "ask", "b", "bad", "d"])
+
+
+@pytest.mark.parametrize("wrong", ["{id: b, needs: [e]}", "{id: ask}", "{id: b, needs: ask}"])
+def test_with_after_no_round_begins_if_the_items_cannot_be_ordered(runner, wrong):
+    result = runner.run(WAITING_ROUNDS.replace("{id: b, needs: [ask]}", wrong))
+    assert (result.end, result.verdicts, effects()) == (FAILED, {"each": "fail"}, [])
+
+
+def test_an_agent_works_in_its_cwd(runner):
+    flow = "steps: [{id: work, agent: {command: [printenv, PWD], prompt: Go., cwd: app}}]"
+    assert "there is no folder" in runner.run(flow).step("work")["summary"]
+    Path("app").mkdir()
+    assert runner.resume().end == PASSED
+    assert runner.show("work").json["step"]["output"]["text"].strip() == str(Path("app").resolve())
+
+
 def test_rounds_that_ask_at_once_are_numbered_in_their_order(runner):
     flow = """
     params: {names: {type: array, items: {type: integer}}}

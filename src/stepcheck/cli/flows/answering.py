@@ -14,7 +14,7 @@ from stepcheck.flows.cluster import routing
 from stepcheck.flows.runner import journal, operations, summary
 from stepcheck.flows.views import questions
 from stepcheck.flows.views.text import joined
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 
@@ -95,7 +95,7 @@ def run_cancel(arguments: argparse.Namespace) -> int:
         is_live = ledger.is_locked(arguments.id)
     commands, status = running.commands_for(snapshot, arguments), snapshot.state.status
     if arguments.json:
-        running.print_result(running.document(summary.as_data(snapshot)), arguments)
+        running.print_result(running.document(running.data(snapshot, commands)), arguments)
     else:
         text = running.report(snapshot, commands, sys.stdout, is_live=is_live)
         running.print_result(text, arguments)

@@ -16,8 +16,10 @@ from stepcheck.flows.machine.events import RunFinished, Supervision
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import programs, summary
 from stepcheck.flows.runner.summary import Snapshot
+from stepcheck.flows.runner.watching import Watcher
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.text import joined
+from stepcheck.ledger.model import Ledger
 
 if TYPE_CHECKING:
     from stepcheck.items.state import Item
@@ -76,6 +78,15 @@ def watcher(
     return LineProgress(on_begin, is_verbose=arguments.verbose)
 
 
+def backlog_watcher(ledger: Ledger, run_id: str) -> Watcher | None:
+    """For a run that `do --all` started, the watcher that tells its progress by item."""
+    if (stream := ledger.stream(run_id)) is None or not stream.listing.summary.get("backlog"):
+        return None
+    from stepcheck.cli.items.backlog import Progress
+
+    return Progress(ledger)
+
+
 def print_outcome(
     snapshot: Snapshot,
     commands: Commands,
@@ -89,7 +100,8 @@ def print_outcome(
     status = snapshot.state.status
 
     def report(stream: TextIO) -> str:
-        text = running.report(snapshot, commands, stream, is_live=snapshot.is_live)
+        is_live, is_verbose = snapshot.is_live, getattr(arguments, "verbose", False)
+        text = running.report(snapshot, commands, stream, is_live=is_live, is_verbose=is_verbose)
         if item is None or snapshot.is_preview:
             return text
         from stepcheck.items.doing.views import outcome
@@ -106,7 +118,7 @@ def print_outcome(
     else:
         if status != "passed" and not snapshot.is_preview:  # for whoever reads the log
             running.tell(report(sys.stderr))
-        data = summary.as_data(snapshot)
+        data = running.data(snapshot, commands)
         if item:
             from stepcheck.cli.items import printing
 

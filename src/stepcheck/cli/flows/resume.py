@@ -12,7 +12,7 @@ from stepcheck.flows.cluster import routing
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import operations, programs
 from stepcheck.flows.views.commands import Commands
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
 
 
@@ -70,11 +70,12 @@ def run_resume(arguments: argparse.Namespace) -> int:
                 repeat=repeat,
                 start=arguments.start,
                 supervise=arguments.supervise,
-                watcher=driving.watcher(arguments, mention_edits),
+                watcher=driving.backlog_watcher(ledger, run_id)
+                or driving.watcher(arguments, mention_edits),
             )
         item = settle(ledger, snapshot)
     mention_edits(snapshot.program)
-    if snapshot.is_preview or (snapshot.plan and snapshot.plan.needs):  # so the edit was not kept
+    if snapshot.is_preview or snapshot.needs_consent:  # so the edit was not kept
         commands = replace(
             commands, flow=arguments.flow, repeat=tuple(repeat), start=arguments.start
         )

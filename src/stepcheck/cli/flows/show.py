@@ -61,9 +61,11 @@ def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
         text = _events(ledger, it, arguments)
     elif arguments.json:
         step = {"step": summary.step_in_full(it, run)} if it else {}
-        text = running.document(summary.as_data(snapshot) | {"live": is_live} | step)
+        text = running.document(running.data(snapshot, commands) | {"live": is_live} | step)
     elif it:
         text = joined(details.step(snapshot, it, commands, paint, is_live=is_live))
+    elif run.started.is_backlog:  # its generated steps are of no interest
+        text = running.report(snapshot, commands, sys.stdout, is_live=is_live)
     else:
         steps = details.step_list(snapshot, paint, is_live=is_live)
         report = running.report(snapshot, commands, sys.stdout, is_live=is_live)

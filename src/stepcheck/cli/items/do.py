@@ -3,7 +3,7 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from stepcheck._terminal.escaping import storable
@@ -17,16 +17,29 @@ from stepcheck.flows.machine.events import ActionIntent, Draft
 from stepcheck.flows.providers.agent.clients import CLIENTS
 from stepcheck.items.doing import starting
 from stepcheck.items.doing.item_flow import AgentOptions
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
 
 _MOST_TRIES = 20
+_FOR_ALL: dict[str, tuple[str, Callable[[str], object], str]] = {
+    "--jobs": ("N", argument_types.count_up_to(64), "how many items at once (default: 1)"),
+    "--regression": ("COMMAND", str, "a check that the branch must pass with each item's work"),
+    "--setup": ("COMMAND", str, "prepares each new work tree, as `npm ci` does"),
+    "--base": ("COMMIT", str, "where the branch starts (default: HEAD)"),
+    "--max-time": ("DURATION", argument_types.duration_ms, "stop the agents after this long"),
+    "--max-cost": ("DOLLARS", argument_types.amount, "start no agent once they report this much"),
+}
 
 
 def configure_do(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The agent works in the item's folder. If the item has no check, you are asked."
-    parser.add_argument("item", metavar="ITEM", help="a clarified item's id, such as i3")
+    parser.add_argument("item", nargs="?", metavar="ITEM", help="a clarified item's id, such as i3")
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help="every clarified item that has a check, each in a git work tree, onto a new branch",
+    )
     who = parser.add_mutually_exclusive_group(required=True)
     who.add_argument("--agent", metavar="CLIENT", help=f"one of: {', '.join(CLIENTS)}")
     who.add_argument(
@@ -54,10 +67,22 @@ def configure_do(parser: argparse.ArgumentParser) -> None:
         "-v", "--verbose", action="store_true", help="show the steps and their output"
     )
     running.add_arguments(parser)
+    group = parser.add_argument_group("with --all")
+    for name, (metavar, kind, help) in _FOR_ALL.items():
+        group.add_argument(name, metavar=metavar, type=kind, help=help)
 
 
 def run_do(arguments: argparse.Namespace) -> int:
     options, named = _options(arguments), arguments.ledger
+    if arguments.all == (arguments.item is not None):
+        raise InputError("give either one ITEM or --all", "`stepcheck todo` lists the items")
+    if arguments.all:
+        from stepcheck.cli.items import backlog
+
+        return backlog.run(arguments, options)
+    for name in _FOR_ALL:
+        if getattr(arguments, name[2:].replace("-", "_")) is not None:
+            raise InputError(f"{name} goes only with --all", "leave it out, or leave out the item")
     with closing(open_ledger(named, create=False)) as ledger:
         if arguments.print:
             program = starting.program_for(ledger, look(ledger, arguments.item), options, named)

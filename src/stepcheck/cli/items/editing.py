@@ -50,6 +50,7 @@ def configure_add(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="add each open box (- [ ]) of this Markdown file; - is standard input",
     )
+    parser.add_argument("--after", action="append", default=[])
     _add_fields(parser)
     running.add_arguments(parser)
 
@@ -67,7 +68,9 @@ def run_add(arguments: argparse.Namespace) -> int:
     if len(found) > 1 and fields.keys() - {"actor"}:
         message = f"--next, --done, --check and --artifact describe one task, not {len(found):,}"
         raise InputError(message, "add the list without them, and then use `stepcheck edit`")
-    tasks = [operations.checked(Words(one, **fields)) for one in found]
+    tasks = [
+        operations.checked(Words(one, **fields, after=tuple(arguments.after))) for one in found
+    ]
     with closing(open_ledger(arguments.ledger)) as ledger:
         earlier = operations.open_items(ledger) if is_list else []
         items = operations.add(ledger, tasks, Path.cwd())

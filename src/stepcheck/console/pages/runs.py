@@ -26,7 +26,9 @@ from stepcheck.flows.views import steps
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.details import UNEVENTFUL, note
 from stepcheck.flows.views.text import step_names
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.backlog.record import Lane, Record, read, with_items
+from stepcheck.items.backlog.views import ORDER, tally
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.model import Ledger, LedgerError, Stream
 
 _SOURCE_LINES = 60
@@ -74,6 +76,7 @@ def show(visit: Visit) -> Response:
         "run",
         run=run,
         agents=agent_steps.of_run(visit.ledger, visit.stream(KIND)),
+        backlog=_backlog(visit.ledger, run) if run.started.is_backlog else None,
         flow=snapshot.program.root.flow_id,
         outputs=run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         counts=summary.counts(run),
@@ -147,6 +150,13 @@ def cancel(visit: Visit) -> Response:
     except InputError as error:
         raise HTTPException(409, error.message) from None
     return visit.go_to("runs", visit.id)
+
+
+def _backlog(ledger: Ledger, run: RunState) -> tuple[Record, list[tuple[Lane, str]], str]:
+    """A page is read from the top, so what needs a person comes first."""
+    found = with_items(read(run), ledger)
+    lanes = sorted(found.lanes, key=lambda lane: -list(ORDER).index(lane.status))
+    return found, [(lane, ORDER[lane.status]) for lane in lanes], tally(found)
 
 
 def _numbered(run: RunState, number: int) -> Instance | None:

@@ -117,7 +117,7 @@ def _entry(contract: Contract, used: set[str]) -> dict[str, Any]:
     actions = [
         {
             "name": offer.name,
-            "inputSchema": offer.input_schema,
+            "inputSchema": offer.first_input_schema or offer.input_schema,
             "outputSchema": offer.first_output_schema or offer.output_schema,
             "protection": "standard",
             "readonly": offer.readonly,

@@ -257,6 +257,12 @@ class ForeachStep(StepBase, frozen=True, kw_only=True, tag="foreach"):
     item_name: Name = field(name="as")
     body: Steps
     parallel: Annotated[int, Meta(ge=2)] | UnsetType = UNSET
+    after: Name | UnsetType = UNSET
+
+    @property
+    def is_in_order(self) -> bool:
+        """Each round begins when the one before it has ended."""
+        return not (self.parallel or self.after)
 
 
 class LetStep(StepBase, frozen=True, kw_only=True, tag="let"):

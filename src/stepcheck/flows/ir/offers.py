@@ -21,8 +21,9 @@ class Offer(Struct, frozen=True, kw_only=True):
     channels: tuple[str, ...] = ("api",)
     described: tuple[str, str] | None = None
     """An argument that holds a schema, and the field of the output that it describes."""
+    first_input_schema: Schema | None = None
     first_output_schema: Schema | None = None
-    """As first released, if the output has gained fields since. Flows' hashes keep to this one."""
+    """Each as first released, if it has gained fields since. Flows' hashes keep to these."""
 
     @property
     def is_probe(self) -> bool:

@@ -226,7 +226,7 @@ class Aligner:
             rounds.append(own)
             # Parallel rounds do not follow one another, so each has a resume point of its own.
             # Nor do those that an edit of the list has put in another order.
-            inner = replace(start) if step.parallel or is_rearranged else cursor
+            inner = cursor if step.is_in_order and not is_rearranged else replace(start)
             yield from self._block(step.body, site.frame.round(step, key, index, item, own), inner)
             cursor.order, cursor.point = max(cursor.order, inner.order), cursor.point or inner.point
             cursor.is_unsettled |= inner.is_unsettled

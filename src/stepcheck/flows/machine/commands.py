@@ -1,6 +1,6 @@
 """What a step's logic waits for. The logic is written as generators that yield these."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -55,6 +55,12 @@ class Hold(Struct, frozen=True):
     why: RunSuspended
 
 
+class Pause(Struct, frozen=True):
+    """Waits for another strand. `enlist` is handed the function that ends the wait."""
+
+    enlist: Callable[[Callable[[], None]], None]
+
+
 class EndRun(Struct, frozen=True):
     """Aborts the whole run, which fails."""
 
@@ -70,5 +76,5 @@ class Together(Struct, frozen=True):
 
 
 _Result = TypeVar("_Result")
-Wait = Command | Sleep | Await | Hold | EndRun | Together
+Wait = Command | Sleep | Await | Hold | Pause | EndRun | Together
 Task = Generator[Wait, Any, _Result]

@@ -82,6 +82,8 @@ class RunStarted(_Event, frozen=True):
     """Random, so that no other run has its idempotency keys, or its references to secrets."""
     first_id: str | None = None
     """The id that it began under, if an import has renumbered it. Its steps still see that one."""
+    is_backlog: bool = False
+    """`do --all` started it, so each of its rounds may close an item."""
 
 
 class RunResumed(_Event, frozen=True):

@@ -3,6 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from typing import Any, Literal
 
@@ -244,6 +245,8 @@ class Machine:
                 self._asking[strand] = wait
             case c.Hold():
                 self._held = self._held or wait
+            case c.Pause():
+                wait.enlist(partial(self._strands.wake, strand))
             case c.EndRun():
                 if self.state.instances[wait.key].exit is None:
                     self._cx.emit(wait.key, e.StepExited("aborted", wait.message))

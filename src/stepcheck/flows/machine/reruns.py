@@ -49,7 +49,7 @@ def steps_after(cx: Context, points: Iterable[str]) -> Iterator[tuple[str, str]]
             prefix, found = keys.prefix_of(at.key), (cx.program.position(at.key), point)
             steps[prefix] = min(steps.get(prefix, found), found)
             holder = cx.program.find(loop := keys.parent_of(at.key))
-            if holder and isinstance(holder.step, ForeachStep) and not holder.step.parallel:
+            if holder and isinstance(holder.step, ForeachStep) and holder.step.is_in_order:
                 first = keys.rank_below(loop, at.key)[1], point
                 rounds[loop] = min(rounds.get(loop, first), first)
     for key in cx.state.instances:

@@ -17,6 +17,7 @@ from stepcheck.flows.machine.commands import EndRun, Hold, Task, Together
 from stepcheck.flows.machine.context import Context, Frame, Results, Returned, Site
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.judging import judge_action, judge_assert
+from stepcheck.flows.machine.turns import Turns, earlier_rounds
 
 _LATE = e.Verdict("fail", "its `timeout` passed before all its steps had run")
 
@@ -161,7 +162,7 @@ def _perform(site: Site, inner: _Ending) -> Task[None]:
             _pass_over(site.cx, other, it.key, "skipped")
             yield from _block(site.cx, taken, replace(_timed(site), prefix=it.key), inner)
         case ir.ForeachStep():
-            yield from _loop(site, step, inner)
+            yield from (_loop_by_turns if step.after else _loop)(site, step, inner)
         case ir.LetStep():
             pass
         case _:
@@ -221,5 +222,30 @@ def _loop(site: Site, step: ir.ForeachStep, ending: _Ending) -> Task[None]:
     else:
         for task in tasks():
             yield from task
+    if not (ending.is_halted or ending.is_late):
+        ending.output = loop_output(rounds)
+
+
+def _loop_by_turns(site: Site, step: ir.ForeachStep, ending: _Ending) -> Task[None]:
+    """Each round waits for those that its item names, and one that halts holds up only those."""
+    cx, key, frame, items = site.cx, site.it.key, _timed(site), site.it.inputs["items"]
+    if isinstance(earlier := earlier_rounds(items, str(step.after)), Failure):
+        if site.it.verdict is None:
+            site.judge(e.Verdict("fail", earlier.message))
+        return
+    turns, rounds = Turns(step.parallel or 1), list[Results]({} for _ in items)
+
+    def one(index: int, needs: set[int]) -> Task[None]:
+        own = _Ending()
+        if may_work := (yield from turns.wait_for(needs)):
+            task = _block(
+                cx, step.body, frame.round(step, key, index, items[index], rounds[index]), own
+            )
+            yield from turns.work(index, _in_lane(cx, keys.of_round(key, index), task))
+        ending.is_halted |= own.is_halted
+        ending.is_late |= own.is_late
+        turns.end(index, has_worked=may_work, went_well=may_work and not own.is_halted)
+
+    yield Together((one(*pair) for pair in enumerate(earlier)), len(items))
     if not (ending.is_halted or ending.is_late):
         ending.output = loop_output(rounds)

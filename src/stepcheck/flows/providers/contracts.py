@@ -1,8 +1,8 @@
 """What the built-in providers offer. Importing these declarations runs nothing.
 
 The schemas of the actions that a flow uses are part of its lock digest, so any edit of one,
-even of a description, changes the hash of every such flow. An output that only gains fields keeps
-its `first_output_schema` for that.
+even of a description, changes the hash of every such flow. One that only gains fields keeps its
+`first_input_schema` or `first_output_schema` for that.
 """
 
 from typing import Any
@@ -253,12 +253,13 @@ _AGENT_AUDIT = record(
         "gaps": array(record({"line": INTEGER, "text": STRING})),
     }
 )
-_AGENT_INPUT = record(
-    {"prompt": TEXT},
-    client=TEXT,
-    command=array(PRINTABLE) | {"minItems": 1},
-    output_schema={"type": ["object", "boolean"]},
-)
+
+
+def _agent_input(**more: Schema) -> Schema:
+    named = {"client": TEXT, "command": array(PRINTABLE) | {"minItems": 1}}
+    given = record({"prompt": TEXT}, **named, output_schema={"type": ["object", "boolean"]}, **more)
+    return given | {"oneOf": [{"required": ["client"]}, {"required": ["command"]}]}
+
 
 AGENT = Contract(
     name="agent",
@@ -266,8 +267,8 @@ AGENT = Contract(
     offers=(
         Offer(
             name="agent.run",
-            input_schema=_AGENT_INPUT
-            | {"oneOf": [{"required": ["client"]}, {"required": ["command"]}]},
+            input_schema=_agent_input(cwd=TEXT),
+            first_input_schema=_agent_input(),
             output_schema=record({"text": STRING, "json": True, "audit": _AGENT_AUDIT}),
             first_output_schema=record({"text": STRING, "json": True, "audit": _AGENT_FIRST_AUDIT}),
             described=("output_schema", "json"),
@@ -345,7 +346,52 @@ _ITEM = Contract(
     ),
 )
 
+_OBJECT: Schema = {"type": "object"}
+_BACKLOG_ITEM = {"plan": _OBJECT, "item": _OBJECT}
+_BACKLOG_WORK = _BACKLOG_ITEM | {"ground": _OBJECT}
+
+_BACKLOG = Contract(
+    name="backlog",
+    version="1",
+    offers=(
+        Offer(
+            name="backlog.start", input_schema=record({"plan": _OBJECT}), output_schema=record({})
+        ),
+        Offer(
+            name="backlog.open",
+            input_schema=record(_BACKLOG_ITEM | {"checks": _OBJECT}),
+            output_schema=record({"result": _ITEM_RESULT, "ground": _OBJECT}),
+        ),
+        Offer(
+            name="backlog.agent",
+            input_schema=record(
+                _BACKLOG_WORK | {"prompt": TEXT}, client=TEXT, command=array(STRING)
+            ),
+            output_schema=record(
+                _ITEM_REPORT, audit=_OBJECT, cost={"type": "number"}, saved=STRING
+            ),
+            mutates=True,
+        ),
+        Offer(
+            name="backlog.judge",
+            input_schema=record(_BACKLOG_WORK | {"before": _ITEM_RESULT, "report": STRING}),
+            output_schema=record(
+                _ITEM_CHECKED | _ITEM_CHANGES | {"work": STRING, "patch": STRING}, exit_code=INTEGER
+            ),
+        ),
+        Offer(
+            name="backlog.join",
+            input_schema=record(_BACKLOG_WORK | {"checks": _OBJECT, "work": STRING}),
+            output_schema=record(
+                {"commit": STRING, "mendable": BOOLEAN, "why": STRING, "quoted": STRING}
+                | {"ground": _OBJECT},
+                patch=STRING,
+            ),
+        ),
+    ),
+)
+
 
 def contracts() -> Contracts:
-    built_in = (_SHELL, _FILES, _HTTP, _PYTHON, _BROWSER, AGENT, _ITEM)
+    built_in = (_SHELL, _FILES, _HTTP, _PYTHON, _BROWSER, AGENT, _ITEM, _BACKLOG)
     return {contract.name: contract for contract in built_in}

@@ -28,6 +28,7 @@ from stepcheck.flows.providers.vault import Vault
 # These work in processes, which they can always end.
 _WITH_PROCESSES = {
     "item": "item:ItemProvider",
+    "backlog": "backlog:BacklogProvider",
     "shell": "shell:ShellProvider",
     "python": "python.provider:PythonProvider",
     "agent": "agent.provider:AgentProvider",

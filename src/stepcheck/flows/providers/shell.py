@@ -36,7 +36,7 @@ class ShellProvider:
                 return invalid(f"{what} holds a NUL, which bash cannot be given; use a file")
         folder = call.folder / cwd
         if not os.path.isdir(folder):  # noqa: PTH112  (`is_dir` raises for some paths)
-            return failed(f"there is no folder {folder}; make it first, or mend `cwd`", sent=False)
+            return no_folder(folder)
 
         is_probe, descriptor = call.action == "shell.check", _script_descriptor()
         stdout, stderr = call.capture(live=not is_probe), call.capture(live=not is_probe)
@@ -68,6 +68,10 @@ class ShellProvider:
 
     def close(self) -> None:
         """No process outlasts its call."""
+
+
+def no_folder(folder: Path) -> Outcome:
+    return failed(f"there is no folder {folder}; make it first, or mend `cwd`", sent=False)
 
 
 def _environment(call: Call) -> dict[str, str]:

@@ -3,9 +3,17 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from os import urandom
 from pathlib import Path
+from platform import node
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +40,7 @@ from stepcheck.flows.runner.summary import KIND, Snapshot
 from stepcheck.flows.runner.watching import Watcher
 from stepcheck.ledger.model import BusyError, DamagedError, Ledger, LedgerError
 from stepcheck.ledger.stamps import actor, now_ms
+from stepcheck.settings import project_root
 
 _RUN_ID = lazy(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _CANCEL_WAIT_S = 15
@@ -44,10 +53,14 @@ def check_start(program: Program, params: Mapping[str, Any], run_id: str | None)
         values.refuse_secret(f"param `{name}`", value, program)
     snapshot = values.checked_params(program.root, params)
     programs.check_providers(program, all_contracts(), is_new_run=True)
+    check_run_id(run_id)
+    return snapshot
+
+
+def check_run_id(run_id: str | None) -> None:
     if run_id is not None and not _RUN_ID.fullmatch(run_id):
         help = "use up to 64 letters, digits, `_`, `.` and `-`, starting with a letter or digit"
         raise InputError(f"`{run_id}` cannot be a run's id", help)
-    return snapshot
 
 
 def refuse_if_taken(ledger: Ledger, run_id: str) -> None:
@@ -70,11 +83,11 @@ def start(
     supervise: e.Supervision | None = None,
     watcher: Watcher | None = None,
     item: str | None = None,
+    is_backlog: bool = False,
 ) -> Snapshot:
     with _opened(ledger, program, params, folder, run_id) as (journal, started):
-        opening = replace(
-            started, supervise_policy=supervise, item=item, driver=this_driver(ledger)
-        )
+        opening = replace(started, supervise_policy=supervise, driver=this_driver(ledger))
+        opening = replace(opening, item=item, is_backlog=is_backlog)
         return _drive(journal, program, opening, Path(opening.folder), watcher)
 
 
@@ -158,7 +171,27 @@ def resume_locked(
     stored = journal.cite_flow(programs.encode(edited)) if edited else state.program
     driver = this_driver(ledger)
     opening = e.RunResumed(program.root.ir_hash, stored, supervise, names, driver, start)
-    return _drive(journal, program, opening, folder, watcher, spread)
+    with holding_tree(ledger, folder) if state.started.item else nullcontext():
+        return _drive(journal, program, opening, folder, watcher, spread)
+
+
+def holding_tree(ledger: Ledger, folder: Path) -> AbstractContextManager[None]:
+    """Keeps a second item's agent out of a work tree, where each would undo the other's work."""
+    root = project_root(folder.resolve())
+    message = f"an agent is already at work on another item in {root}"
+    help = "wait for it; or `stepcheck do --all --jobs N` gives each item a tree of its own"
+    return holding(ledger, f"tree:{node()}:{root}", InputError(message, help))
+
+
+@contextmanager
+def holding(ledger: Ledger, name: str, refusal: InputError) -> Iterator[None]:
+    """Holds the ledger's lock of that name, or raises `refusal` if another process does."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(ledger.lock(name))
+        except BusyError:
+            raise refusal from None
+        yield
 
 
 def preview(

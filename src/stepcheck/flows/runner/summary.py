@@ -37,6 +37,10 @@ class Snapshot(Struct, frozen=True):
     is_live: bool = False
     """A follower left it, and a worker is still driving it."""
 
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.plan and self.plan.needs)
+
     def in_order(self) -> list[Instance]:
         """The steps' records, as the flow lists them."""
         return [self.state.instances[key] for key in self.program.in_order(self.state.instances)]
@@ -107,6 +111,8 @@ def brief(run: RunState) -> dict[str, Any]:
     found: dict[str, Any] = {"folder": run.started.folder}
     if run.started.cluster:
         found["cluster"] = True
+    if run.started.is_backlog:
+        found["backlog"] = True
     if stop:
         found |= {"message": stop.message, "counts": counts(run)}
     return found | ({"suspended": stop.reason} if isinstance(stop, RunSuspended) else {})

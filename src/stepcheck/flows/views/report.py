@@ -113,7 +113,7 @@ def _next_steps(
         lines += advice("see more with", [commands.show(keys.shown(troubled[0].key))], paint)
 
     def editing(words: str) -> Iterable[str]:
-        if run.started.item:  # its flow was generated, so the user has no file to edit
+        if run.started.item or run.started.is_backlog:  # the user has no file to edit
             return ()
         return advice(words, [commands.resume(flow=snapshot.program.file or "FILE")], paint)
 

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from stepcheck.errors import InputError
 from stepcheck.flows import marks
 from stepcheck.flows.calls import Outcome, Request
-from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.flows.runner.performers import LocalPerformer
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.items import events as e
 from stepcheck.items.doing import runs
 from stepcheck.items.doing.item_flow import orders
-from stepcheck.items.doing.runs import discard_snapshots, settle
+from stepcheck.items.doing.runs import discard_snapshots
+from stepcheck.items.doing.settling import unfinished_run
 from stepcheck.items.operations import close, look, refuse_if_closed
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import BusyError, Ledger
@@ -44,10 +44,9 @@ def done(ledger: Ledger, item_id: str, timeout_ms: int, *, accept: bool = False)
     try:
         with ledger.lock(item_id):
             refuse_if_closed(item := look(ledger, item_id))
-            for run in runs.runs_of(ledger, item):
-                if not isinstance(run.state.stop, RunFinished):
-                    return Attempt(item, unfinished=run)
-                item = settle(ledger, run) or item
+            if run := unfinished_run(ledger, item):
+                return Attempt(item, unfinished=run)
+            item = look(ledger, item_id)
             attempt = Attempt(item) if item.ending else _attempt(ledger, item, timeout_ms, accept)
     except BusyError:
         message = f"another process is checking item {item_id}, or is at work on it"

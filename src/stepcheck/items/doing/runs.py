@@ -1,19 +1,17 @@
-"""Reads what an item's runs have recorded, and carries a finished run's result to the item."""
+"""Reads what an item's runs have recorded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from stepcheck.flows import marks
-from stepcheck.flows.machine.events import RunFinished
+from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import journal, operations
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.items import events as e
-from stepcheck.items.journal import Journal
-from stepcheck.items.operations import closure
 from stepcheck.items.state import Item
 from stepcheck.ledger.model import Attachment, Ledger
 
@@ -35,12 +33,16 @@ class ActionResult(NamedTuple):
 
 
 def action_results(run: RunState) -> list[ActionResult]:
-    """The run's actions in the order in which they began, with `***` for each secret.
+    return results_of(run.instances.values())
+
+
+def results_of(steps: Iterable[Instance]) -> list[ActionResult]:
+    """The steps' actions in the order in which they began, with `***` for each secret.
 
     A snapshot or a file whose name is masked is not found, and so counts as changed.
     """
     found = []
-    for it in run.instances.values():
+    for it in steps:
         if last := it.last_try:
             outcome = last.outcome
             output = outcome.output if outcome and outcome.status == "succeeded" else None
@@ -51,9 +53,9 @@ def action_results(run: RunState) -> list[ActionResult]:
     return found
 
 
-def _ran_check(recorded: ActionResult, check: str | None) -> bool:
-    """Whether its command is this check, but for the secrets that the run does not keep."""
-    pieces = map(re.escape, recorded.inputs.get("command", "").split(marks.MASK))
+def is_check(command: str, check: str | None) -> bool:
+    """Whether a run's command is this check, but for the secrets that the run does not keep."""
+    pieces = map(re.escape, command.split(marks.MASK))
     return check is not None and re.fullmatch(".+".join(pieces), check) is not None
 
 
@@ -68,7 +70,7 @@ def runs_of(ledger: Ledger, item: Item) -> Iterator[Snapshot]:
         stream = ledger.stream(event.run) if isinstance(event, e.Handed) else None
         if stream and stream.kind == journal.KIND:
             snapshot = operations.look(ledger, stream.id)
-            if snapshot.state.started.item == item.id:
+            if snapshot.state.started.item == item.id or snapshot.state.started.is_backlog:
                 yield snapshot
 
 
@@ -78,6 +80,8 @@ def unconfirmed(ledger: Ledger, item: Item) -> dict[str, Any]:
     That run inherited from its own last. There are none if nothing is in doubt.
     """
     for run in runs_of(ledger, item):
+        if run.state.started.is_backlog:  # which worked in a tree of its own
+            continue
         done = action_results(run.state)
         if not done or (began := done[0].output) is None:
             continue
@@ -90,7 +94,8 @@ def unconfirmed(ledger: Ledger, item: Item) -> dict[str, Any]:
             files = _fitted({name: began["files"].get(name) for name in names})
         else:
             files = run.state.started.params_snapshot.get("unconfirmed", {})
-        if seen and seen["result"] == "pass" and _ran_check(done[0], item.words.check):
+        command = done[0].inputs.get("command", "")
+        if seen and seen["result"] == "pass" and is_check(command, item.words.check):
             if began.get("result") == "pass":
                 found["before"] = "pass"
             found["unproven"] = seen.get("unproven", "")
@@ -107,50 +112,6 @@ def _fitted(files: dict[str, Any]) -> dict[str, Any]:
     return files
 
 
-def settle(ledger: Ledger, snapshot: Snapshot) -> Item | None:
-    """Records a finished run in its item's history, and closes the item if the run passed.
-
-    It can be called at any time, and again. It gives the item, or nothing for any other run.
-    """
-    run, stop = snapshot.state, snapshot.state.stop
-    if run.started.item is None:
-        return None
-    journal = Journal.load(ledger, run.started.item)
-    if snapshot.is_preview or not isinstance(stop, RunFinished):
-        return journal.item
-    checks = _checks(run)
-    kept = (
-        one
-        for recorded in action_results(run)
-        if recorded.action == "item.agent"
-        for one in recorded.evidence
-    )
-    message = marks.shown(stop.message)
-    returned = e.Returned(run.run_id, stop.status, message, tuple(kept), changed_files(run))
-
-    def decide(item: Item) -> list[e.Payload]:
-        since = _since_handed(item, run.run_id)
-        earlier = [one for one in since if isinstance(one, e.Returned) and one.run == run.run_id]
-        if returned in earlier:
-            return []
-        grounds: list[e.Payload] = [*(one for one in checks if one not in since), returned]
-        is_edited = any(isinstance(one, e.Edited | e.Reopened) for one in since)
-        if stop.status != "passed" or item.ending or is_edited:
-            return grounds
-        if (check := item.words.check) is None:
-            return [*grounds, *closure(item, "word")]
-        # A flow that was edited on a resume can pass without the item's check.
-        looks = [one for one in action_results(run) if one.action in CHECK_ACTIONS and one.output]
-        if checks and checks[-1].verdict == "pass" and _ran_check(looks[-1], check):
-            return [*grounds, *closure(item, "check")]
-        return grounds
-
-    was_open = journal.item.ending is None
-    if (item := journal.change(decide)).ending and (was_open or item.state != "done"):
-        discard_snapshots(ledger, item)
-    return item
-
-
 def changed_files(run: RunState) -> tuple[str, ...] | None:
     """What the agent changed, as of the last time that the run looked."""
     seen = [one.output for one in action_results(run) if one.action == "item.judge" and one.output]
@@ -165,24 +126,3 @@ def discard_snapshots(ledger: Ledger, item: Item) -> None:
         for recorded in action_results(run.state):
             if recorded.action == "item.begin" and recorded.output:
                 discard(recorded.output["snapshot"])
-
-
-def _since_handed(item: Item, run_id: str) -> list[e.Payload]:
-    since: list[e.Payload] = []
-    for _, event in reversed(item.history):
-        if isinstance(event, e.Handed) and event.run == run_id:
-            break
-        since.append(event)
-    return since
-
-
-def _checks(run: RunState) -> list[e.Checked]:
-    checks = []
-    for action, inputs, found, evidence, _ in action_results(run):
-        if action in CHECK_ACTIONS and found and "command" in inputs:
-            result, folder = found["result"], run.started.folder
-            doubt = found.get("doubt", "") if result == "pass" else ""
-            checks.append(
-                e.Checked(inputs["command"], folder, result, found["ending"], evidence, doubt)
-            )
-    return checks

@@ -6,7 +6,6 @@ from shlex import join
 from stepcheck.errors import InputError
 from stepcheck.flows.compiler.compiling import Rigour
 from stepcheck.flows.files import compile_source
-from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.runner import operations, programs
 from stepcheck.flows.runner.summary import Snapshot
@@ -16,7 +15,7 @@ from stepcheck.items import events as e
 from stepcheck.items import summary, views
 from stepcheck.items.doing import runs
 from stepcheck.items.doing.item_flow import AgentOptions, flow_text
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import unfinished_run
 from stepcheck.items.journal import Journal
 from stepcheck.items.operations import look, refuse_if_closed
 from stepcheck.items.state import Item
@@ -36,12 +35,17 @@ def program_for(
         command = views.next_command(summary.brief(item), named)
         raise InputError(f"item {item.id} is not clarified", f"go on with `{command}`")
     text = flow_text(item, options, runs.unconfirmed(ledger, item))
-    compiled = compile_source(f"<do {item.id}>", text.encode, Rigour.FULL)
-    if compiled.flow is None:
-        cause = next(one.message for one in compiled.diagnostics if one.severity == "error")
-        message = f"item {item.id} cannot be made into a flow: {cause}"
+    return compiled(f"<do {item.id}>", text, f"item {item.id}")
+
+
+def compiled(name: str, text: str, subject: str) -> Program:
+    """Compiles a generated flow."""
+    found = compile_source(name, text.encode, Rigour.FULL)
+    if found.flow is None:
+        cause = next(one.message for one in found.diagnostics if one.severity == "error")
+        message = f"{subject} cannot be made into a flow: {cause}"
         raise InputError(message, "shorten the item, or the agent's command")
-    return programs.program_of(compiled)
+    return programs.program_of(found)
 
 
 def start(
@@ -64,17 +68,18 @@ def start(
                 message = f"item {item.id} works in {folder}, which is not there"
                 raise InputError(message, "`stepcheck edit --folder` names another")
             operations.check_start(program, {}, run_id)
-            operations.refuse_if_taken(ledger, run_id := run_id or ledger.next_id("r"))
-            _hand_over(ledger, item, options, run_id)
-            return operations.start(
-                ledger, program, {}, folder=folder, run_id=run_id, watcher=watcher, item=item.id
-            )
+            with operations.holding_tree(ledger, folder):
+                operations.refuse_if_taken(ledger, run_id := run_id or ledger.next_id("r"))
+                hand_over(ledger, item, options, run_id)
+                return operations.start(
+                    ledger, program, {}, folder=folder, run_id=run_id, watcher=watcher, item=item.id
+                )
     except BusyError:
         message = f"another process is at work on item {item_id}"
         raise InputError(message, "wait for it, or cancel its run; see `stepcheck runs`") from None
 
 
-def _hand_over(ledger: Ledger, item: Item, options: AgentOptions, run_id: str) -> None:
+def hand_over(ledger: Ledger, item: Item, options: AgentOptions, run_id: str) -> None:
     handed = e.Handed(
         run_id, options.agent.get("client") or join(options.agent["command"]), actor()
     )
@@ -89,9 +94,7 @@ def _hand_over(ledger: Ledger, item: Item, options: AgentOptions, run_id: str) -
 
 def _finish_earlier_runs(ledger: Ledger, item_id: str, named: str | None) -> None:
     refuse_if_closed(item := look(ledger, item_id))
-    for snapshot in runs.runs_of(ledger, item):
-        if not isinstance(snapshot.state.stop, RunFinished):
-            run = Commands(snapshot.state.run_id, named)
-            help = f"go on with `{run.resume()}`, or end it with `{run.about('cancel')}`"
-            raise InputError(f"run {run.run_id} of item {item.id} is not finished", help)
-        settle(ledger, snapshot)  # its process may have died just before that
+    if snapshot := unfinished_run(ledger, item):
+        run = Commands(snapshot.state.run_id, named)
+        help = f"go on with `{run.resume()}`, or end it with `{run.about('cancel')}`"
+        raise InputError(f"run {run.run_id} of item {item.id} is not finished", help)

@@ -124,6 +124,7 @@ _ACTIONS = (
         options=(
             Key("client", "text", "The agent's client, by name."),
             Key("command", "texts", "A program and its arguments. It gets the prompt on stdin."),
+            Key("cwd", "text", "The folder in which the agent works."),
         ),
     ),
     _USES,
@@ -281,6 +282,7 @@ STEP = Form(
             (
                 Key("as", "name", "The item's name, as in `iter.NAME`. Default: item."),
                 Key("parallel", "count", "How many rounds may run at once. Default: 1."),
+                Key("after", "name", "The field of an item that lists the `id`s it waits for."),
                 Key("do", "steps", "The steps of one round.", required=True),
             ),
         ),

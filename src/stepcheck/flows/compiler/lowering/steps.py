@@ -143,6 +143,7 @@ def _foreach(cx: Context, fields: Fields, base: Base, at: str) -> Step:
         item_name=name or "item",
         body=steps(cx, fields.get("do"), f"{at}/body"),
         parallel=parallel if parallel > 1 else UNSET,
+        after=literals.name(cx, fields.get("after"), "name") or UNSET,
     )
 
 

@@ -139,6 +139,29 @@ def error_ending(transcript: bytes) -> str | None:
     return None
 
 
+def cost_of(transcript: bytes) -> float | None:
+    """What the client says that its work cost, in dollars, if it says so."""
+    costs: list[float] = []
+    for line in filter(lambda line: b"cost" in line, transcript.splitlines()):
+        with suppress(RecursionError):
+            for row in values_in(line):
+                match row:
+                    case {"type": "result", "total_cost_usd": int(cost) | float(cost)}:
+                        costs = [cost]  # Claude Code gives the total so far
+                    case (
+                        {
+                            "type": "step_finish",
+                            "part": {"cost": int(cost) | float(cost)},
+                        }  # OpenCode
+                        | {
+                            "type": "message_end",  # Pi
+                            "message": {"usage": {"cost": {"total": int(cost) | float(cost)}}},
+                        }
+                    ):
+                        costs.append(cost)
+    return sum(max(cost, 0) for cost in costs) if costs else None
+
+
 def _cause(row: Json) -> str:
     error = mapping(row.get("error"))
     listed = row["errors"] if isinstance(row.get("errors"), list) else ()

@@ -1,5 +1,6 @@
 """Runs the agent's process, and turns what it printed into an outcome."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -27,7 +28,7 @@ from stepcheck.flows.providers.agent.auditing import Activity, LiveView
 from stepcheck.flows.providers.agent.clients import error_ending, obstacle
 from stepcheck.flows.providers.agent.stream import TranscriptBuffer, WholeLines
 from stepcheck.flows.providers.calls import Call, bounded, failed, succeeded
-from stepcheck.flows.providers.shell import last_lines
+from stepcheck.flows.providers.shell import last_lines, no_folder
 from stepcheck.settings import Settings
 
 # Codex leaves refusals out of its stream, and logs these.
@@ -41,6 +42,9 @@ class AgentProvider:
 
     def perform(self, call: Call) -> Outcome:
         client = as_text(call.args["client"]) if "client" in call.args else None
+        call = replace(call, folder=call.folder / call.args.get("cwd", ""))
+        if not os.path.isdir(call.folder):  # noqa: PTH112  (`is_dir` raises for some paths)
+            return no_folder(call.folder)
         try:
             settings = Settings(call.folder)
             rules = replace(rules_of(settings), timeline=True)

@@ -53,7 +53,7 @@ class ItemProvider:
                     args["baseline"], args["command"], call.folder
                 )
                 changed, diff = old_baseline.compare(files, call.folder)
-                return _with(self._check(call), call, changed=changed, diff=diff)
+                return _with(self.check(call), call, changed=changed, diff=diff)
         if args["result"] == "unknown":
             return failed(args["ending"])
         return seen(args["result"] == "pass", args["ending"])
@@ -93,10 +93,10 @@ class ItemProvider:
     def _first_check(self, call: Call) -> Outcome:
         """One that fails and writes files, as a formatter does, may pass next time by itself."""
         left_out = self._workspace(call).left_out
-        before, outcome = tree.stamps(call.folder, left_out), self._check(call)
+        before, outcome = tree.stamps(call.folder, left_out), self.check(call)
         has_failed = outcome.status == "succeeded" and outcome.output["result"] == "fail"
         if has_failed and tree.stamps(call.folder, left_out) != before:
-            return self._check(call)
+            return self.check(call)
         return outcome
 
     def _judge(self, call: Call) -> Outcome:
@@ -109,10 +109,10 @@ class ItemProvider:
                 comparison = changes.Comparison(
                     self._workspace(call), snapshot, is_settled=is_settled
                 )
-                outcome = self._check(call) if has_check else outcome
+                outcome = self.check(call) if has_check else outcome
                 found = comparison.judge(args["task"])
         except LostError as error:
-            outcome = self._check(call) if has_check else outcome
+            outcome = self.check(call) if has_check else outcome
             if args["snapshot"]:
                 found = found._replace(diff=f"any file may have changed: {_LOST} is lost ({error})")
         diff = "\n".join(filter(None, (diff, found.diff)))
@@ -136,11 +136,13 @@ class ItemProvider:
     def _workspace(self, call: Call) -> changes.Workspace:
         # A ledger may lie in the work tree. Its files, and the scratch folder, share its name.
         ledger = os.path.realpath(self._scratch).rpartition("-live-")[0]
-        return changes.Workspace(
-            call.folder, call.args.get("command", ""), (ledger,) * bool(ledger)
-        )
+        # `guards` are further checks, which run later, and whose oracle counts too.
+        checks = [call.args.get("command", ""), *call.args.get("guards", ())]
+        script = "\n".join(f"(\n{one}\n)" for one in checks) if checks[1:] else checks[0]
+        return changes.Workspace(call.folder, script, (ledger,) * bool(ledger))
 
-    def _check(self, call: Call) -> Outcome:
+    def check(self, call: Call) -> Outcome:
+        """Runs `command`. Unless it is interrupted that succeeds, with a `result` of any kind."""
         command = call.args["command"]
         script = replace(call, action="shell.run", args={"script": command})
         outcome = ShellProvider(self._scratch).perform(script)

@@ -29,7 +29,8 @@ def stamps(folder: Path, left_out: tuple[str, ...] = ()) -> dict[str, Stamp]:
     top = git.ask(folder, "rev-parse", "--show-toplevel").text
     if not top or top == os.path.realpath(Path.home()):
         top = here
-    left_out = (*left_out, os.path.realpath(state_folder()))
+    if not _holds(state := os.path.realpath(state_folder()), here):  # as it does a backlog's trees
+        left_out = (*left_out, state)
     found: dict[str, Stamp] = {}
     visits: Counter[str] = Counter()
     waiting = [(top, top)]

@@ -177,7 +177,8 @@ class Process:
         self.gone = True
         token = os.urandom(8).hex()
         self._marks = f"{os.environ.get(process_tree.MARKS, '')} {token}.".lstrip()
-        env = {**_inherited(), **env, process_tree.MARKS: f"{self._marks}0"}
+        # Some programs trust PWD over their true folder, and would work in the driver's.
+        env = {**_inherited(), "PWD": str(cwd), **env, process_tree.MARKS: f"{self._marks}0"}
         self._child = _spawn(argv, cwd, env, files, one_stream)
         self._call = call
         try:

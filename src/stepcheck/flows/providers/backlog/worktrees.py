@@ -1,0 +1,197 @@
+"""A backlog's branches and work trees. No tree is ever on a branch, so none moves one by chance."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+
+from stepcheck._util import git
+from stepcheck.errors import InputError
+
+_TRAILER = "Stepcheck-Item"
+_LISTING = Lock()
+"""Git reads every tree's record to add or remove one, and fails on one that is half made."""
+
+
+class Branches:
+    """The result branch, and beside it a branch for each item whose work has not joined it."""
+
+    def __init__(self, root: Path, base: str, name: str) -> None:
+        self.root, self.base, self.name = root, base, name
+
+    def run(self, folder: Path, *words: str, input: bytes = b"", **variables: str) -> str:
+        """Runs a git command that must succeed."""
+        answer = self.attempt(folder, *words, input=input, **variables)
+        if answer.status != 0:
+            cause = answer.complaint.strip().rpartition("fatal: ")[2] or "it gave no cause"
+            raise InputError(f"`git {words[0]}` failed in {folder}: {cause}", "mend that")
+        return answer.text
+
+    def attempt(
+        self, folder: Path, *words: str, input: bytes = b"", **variables: str
+    ) -> git.Answer:
+        plain = ("-c", "rerere.enabled=false", "-c", "submodule.recurse=false")
+        variables |= self._identity
+        return git.ask(folder, *plain, *words, input=input, variables=variables, timeout=None)
+
+    def of_item(self, item: str) -> str:
+        return f"{self.name}-{item}"
+
+    def find(self, branch: str) -> str:
+        """The branch's commit, or nothing."""
+        return git.ask(self.root, "rev-parse", "--quiet", "--verify", f"refs/heads/{branch}").text
+
+    def tip(self) -> str:
+        if found := self.find(self.name):
+            return found
+        raise InputError(f"the branch {self.name} is gone", "put it back, or cancel the run")
+
+    def move(self, branch: str, commit: str, old: str) -> None:
+        """Moves a branch that is still at `old`. With no `commit` it is deleted."""
+        ref = f"refs/heads/{branch}"
+        with _LISTING:
+            trees = self.run(self.root, "worktree", "list", "--porcelain")
+        if f"branch {ref}" in trees.split("\n"):
+            raise InputError(f"the branch {branch} is checked out", "switch to another")
+        (self._git_folder / f"{ref}.lock").unlink(missing_ok=True)  # left by a kill
+        self.run(self.root, "update-ref", *([ref, commit] if commit else ["-d", ref]), old)
+
+    def joined(self) -> dict[str, str]:
+        """The commit of each item that has joined, the earliest first."""
+        form = f"--format=%H %(trailers:key={_TRAILER},valueonly,separator=%x2C)"
+        rows = self.run(
+            self.root, "rev-list", "--reverse", form, f"{self.base}..{self.tip()}", "--"
+        )
+        pairs = (row.partition(" ") for row in rows.split("\n") if not row.startswith("commit "))
+        return {item: commit for commit, _, item in pairs if item}
+
+    def commit(self, tree: str, parents: Iterable[str], subject: str, item: str = "") -> str:
+        """Makes a commit. With `item`, it is that item's place on the result branch."""
+        message = f"{subject}\n\n{_TRAILER}: {item}\n" if item else f"{subject}\n"
+        words = [word for one in dict.fromkeys(parents) for word in ("-p", one)]
+        return self.run(self.root, "commit-tree", tree, *words, input=os.fsencode(message))
+
+    def patch(self, old: str, new: str) -> str:
+        return self.run(self.root, "diff-tree", "--patch", "--find-renames", old, new)
+
+    def with_markers(self, commit: str, paths: list[str]) -> list[str]:
+        """Those of the files that still have a conflict's markers."""
+        search = (
+            "grep",
+            "-lz",
+            "-E",
+            "^(<{7}|>{7}) ",
+            commit,
+            "--",
+            *map(":(literal){}".format, paths),
+        )
+        found = git.ask(self.root, *search).text.split("\0")[:-1] if paths else []
+        return [one.removeprefix(f"{commit}:") for one in found]
+
+    @cached_property
+    def _git_folder(self) -> Path:
+        return self.root / self.run(self.root, "rev-parse", "--git-common-dir")
+
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        """The user's own, unless git knows none."""
+        if git.ask(self.root, "var", "GIT_COMMITTER_IDENT").status == 0:
+            return {}
+        parts = {"NAME": "stepcheck", "EMAIL": "stepcheck@localhost"}
+        return {
+            f"GIT_{who}_{part}": parts[part] for who in ("AUTHOR", "COMMITTER") for part in parts
+        }
+
+
+class Worktree:
+    """A tree of the backlog's own. Only one thread uses it at a time."""
+
+    def __init__(self, branches: Branches, folder: Path) -> None:
+        self._branches, self.folder = branches, folder
+        self._mark = folder.with_suffix(".ready")
+
+    @property
+    def is_ready(self) -> bool:
+        """False too of one that was cut off while it was made or removed."""
+        return self._mark.exists() and (self.folder / ".git").exists()
+
+    def make(self, commit: str) -> None:
+        """Makes it afresh. Call `mark_ready` once it is fit to work in."""
+        self.remove()
+        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
+        with _LISTING:
+            self._branches.run(self._branches.root, *add, str(self.folder), commit)
+        self._git("reset", "--quiet", "--hard")
+
+    def mark_ready(self) -> None:
+        self._mark.touch()
+
+    def remove(self) -> None:
+        self._mark.unlink(missing_ok=True)
+        if self.folder.exists():
+            with _LISTING:
+                words = ("worktree", "remove", "--force", "--force", str(self.folder))
+                self._branches.attempt(self._branches.root, *words)
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def check_out(self, commit: str) -> None:
+        """Discards the changes to tracked files."""
+        for name in ("index.lock", "HEAD.lock"):  # left by a kill
+            self._own(name).unlink(missing_ok=True)
+        self._git("checkout", "--quiet", "--force", "--detach", commit)
+
+    def clean(self) -> None:
+        """Deletes the files that git neither tracks nor ignores."""
+        self._git("clean", "--quiet", "--force", "-d")
+
+    def apply(self, base: str, work: str) -> list[str]:
+        """Stages the changes from `base` to `work`, and gives the files in conflict."""
+        change = self._branches.commit(f"{work}^{{tree}}", [base], "this task")
+        answer = self._branches.attempt(self.folder, "cherry-pick", "--no-commit", change)
+        rows = self._git("ls-files", "-z", "--unmerged").split("\0")[:-1]
+        if answer.status != 0 and not rows:
+            raise InputError(f"cannot apply the work: {answer.complaint.strip()}", "mend that")
+        return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
+
+    def unstage(self) -> None:
+        self._git("reset", "--quiet")
+
+    def staged(self) -> str:
+        """The id of the index's tree."""
+        return self._git("write-tree")
+
+    def keep(self, item: str, base: str, subject: str, is_work: Callable[[str], bool]) -> str:
+        """Commits the tree's files to the item's branch, and gives the commit.
+
+        `is_work` picks among the new files that git does not ignore.
+        """
+        branches, index = self._branches, self._own("stepcheck-index")
+        index.with_suffix(".lock").unlink(missing_ok=True)
+        shutil.copy2(self._own("index"), index)  # the agent's own index stays as it is
+        apart = {"GIT_INDEX_FILE": str(index)}
+        self._git("add", "--update", **apart)
+        new = self._git("ls-files", "-z", "--others", "--exclude-standard", **apart).split("\0")
+        listed = b"".join(os.fsencode(f"{name}\0") for name in new[:-1] if is_work(name))
+        branches.run(self.folder, "update-index", "--add", "-z", "--stdin", input=listed, **apart)
+        tree, last = self._git("write-tree", **apart), branches.find(branches.of_item(item))
+        if not last and tree == self._git("rev-parse", f"{base}^{{tree}}"):
+            return base
+        # Each try stays in the branch's history, whatever the next one does to it.
+        work = branches.commit(tree, filter(None, (last, base)), subject)
+        branches.move(branches.of_item(item), work, last)
+        return work
+
+    def _own(self, name: str) -> Path:
+        return self._git_folder / name
+
+    @property
+    def _git_folder(self) -> Path:
+        if not (self.folder / ".git").is_file():  # git would go on to a repository above it
+            raise InputError(f"{self.folder} is no longer a work tree", "cancel the run")
+        return self.folder / (self.folder / ".git").read_text().removeprefix("gitdir: ").strip("\n")
+
+    def _git(self, *words: str, **variables: str) -> str:
+        return self._branches.run(self.folder, *words, input=b"", **variables)
