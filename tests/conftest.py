@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from backlogs import backlog  # noqa: F401  (a fixture)
 from hypothesis import settings
 from model_server import model  # noqa: F401  (a fixture)
 from on_cluster import cluster_runner, pool  # noqa: F401

@@ -1,6 +1,5 @@
 """The morning summary of `do --all`, in the console."""
 
-from backlogs import backlog  # noqa: F401
 from consoles import Console
 
 

@@ -70,7 +70,8 @@ def state_of(item):
 
 def until(name):
     """A script's line that waits for a signal."""
-    return f'for _ in $(seq 1500); do [ -e "$0/{name}" ] && break; sleep 0.02; done; [ -e "$0/{name}" ]'
+    is_there = f'[ -e "$0/{name}" ]'
+    return f"for _ in $(seq 1500); do {is_there} && break; sleep 0.02; done; {is_there}"
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from backlogs import backlog, state_of, statuses, until  # noqa: F401
+from backlogs import state_of, statuses, until
 from repos import Repo
 from support import GREEN, Session, cli
 

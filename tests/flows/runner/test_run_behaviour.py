@@ -1,5 +1,6 @@
 """The seven kinds of step, their verdicts, and the status of a run."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -356,7 +357,9 @@ def test_an_agent_works_in_its_cwd(runner):
     assert "there is no folder" in runner.run(flow).step("work")["summary"]
     Path("app").mkdir()
     assert runner.resume().end == PASSED
-    assert runner.show("work").json["step"]["output"]["text"].strip() == str(Path("app").resolve())
+    assert json.loads(runner.show("work").out)["step"]["output"]["text"].strip() == str(
+        Path("app").resolve()
+    )
 
 
 def test_rounds_that_ask_at_once_are_numbered_in_their_order(runner):
