@@ -1,6 +1,7 @@
 """The real clients as `agent` steps, driven by a scripted model. See `test_real_clients`."""
 
 import json
+import shlex
 import shutil
 import sys
 
@@ -10,7 +11,8 @@ from clients.copilot import Copilot
 from clients.gemini import Gemini
 from clients.opencode import OpenCode, OpenCode2
 from clients.pi import Pi
-from clients.script import Read, Say, Script
+from clients.script import Read, Say, Script, Shell
+from repos import Repo
 from running import FAILED, PASSED, Result
 from test_real_clients import (
     CLAIM,
@@ -151,6 +153,26 @@ def test_do_sends_a_client_back_until_the_check_passes(client):
     sent_back = json.dumps(run.requests[task][2])
     assert "flagged as contradicted" in sent_back and "2 != 30" in sent_back
     assert stepcheck(client, "show", "i1")["basis"] == "check"
+
+
+@on(ClaudeCode, Codex, OpenCode, OpenCode2, Pi)
+def test_a_backlog_is_done_in_a_work_tree_and_its_branch_can_be_reviewed(client):
+    grant(client)
+    repo, task = Repo(client.project), "Mend the cart total"
+    repo.commit({".gitignore": "__pycache__\n"})
+    stepcheck(client, "add", task, "--check", TESTS.command)
+    stepcheck(client, "clarify")
+    script = Script(TESTS, CLAIM, Shell("sed -i s/2/30/ cart.py"), TESTS, CLAIM, prompt=task)
+    words = ["do", "--all", "--agent", client.name, "--json"]
+    done = client.run(script, [sys.executable, "-m", "stepcheck", *words]).process
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = json.loads(done.stdout)
+    assert [(one["status"], one["tries"]) for one in found["items"]] == [("closed", 2)]
+    assert (found["cost"] is None) is isinstance(client, Codex)
+    assert repo.git("show", f"{found['branch']}:cart.py") == "TOTAL = 30"
+    assert repo.git("status", "--porcelain") == ""
+    review = stepcheck(client, *shlex.split(found["review"])[1:])
+    assert [(one["path"], one["state"]) for one in review["files"]] == [("cart.py", "tested")]
 
 
 @on(Pi)
