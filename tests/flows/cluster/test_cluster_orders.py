@@ -13,7 +13,7 @@ from running import RUN, Runner, effects, save
 from stepcheck.flows.runner import operations
 from stepcheck.flows.runner.performers import LocalPerformer
 from stepcheck.flows.runner.watching import Watcher
-from stepcheck.items.doing.runs import settle
+from stepcheck.items.doing.settling import settle
 from stepcheck.ledger.opening import open_ledger
 
 pytestmark = on_linux
