@@ -27,7 +27,8 @@ EXAMPLES = REPOSITORY / "examples"
 def hold(name, lines):
     snapshot = REPOSITORY / "tests" / "samples" / "surface" / f"{name}.txt"
     promised, present = set(snapshot.read_text("utf-8").splitlines()), set(lines)
-    kept = present | {f"{line} (required)" for line in present}  # one may become optional
+    # A required argument may become optional, or take several values.
+    kept = present | {re.sub(r"\[VALUE.*\]$", "VALUE (required)", line) for line in present}
     assert sorted(promised - kept) == [], "these were released, and must keep working"
     if os.environ.get("ADD_TO_SNAPSHOTS"):
         snapshot.write_text("".join(f"{line}\n" for line in sorted(present)), "utf-8")
