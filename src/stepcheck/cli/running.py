@@ -18,6 +18,7 @@ from stepcheck.flows.runner import journal
 from stepcheck.flows.runner.summary import Snapshot, as_data
 from stepcheck.flows.views.commands import Commands
 from stepcheck.ledger.model import Ledger
+from stepcheck.ledger.opening import open_ledger, set_apart
 from stepcheck.ledger.stamps import now_ms
 from stepcheck.settings import Settings
 
@@ -83,7 +84,6 @@ def data(snapshot: Snapshot, commands: Commands) -> dict[str, Any]:
 
 def _backlog(snapshot: Snapshot, commands: Commands) -> "Record":
     from stepcheck.items.backlog import record
-    from stepcheck.ledger.opening import open_ledger
 
     with closing(open_ledger(commands.ledger, create=False)) as ledger:
         return record.with_items(record.read(snapshot.state), ledger)
@@ -126,6 +126,7 @@ def run_with_ledger(arguments: argparse.Namespace) -> int:
     """Perform a command that has the option."""
     if arguments.ledger is None:
         _warn_of_ignored_settings()
+        _warn_of_own_ledger()
     try:
         return int(arguments.act(arguments))
     except InputError as error:
@@ -139,6 +140,12 @@ def _naming_the_ledger(help: str, ledger: str | None) -> str:
 
     commands = Commands("", ledger)
     return re.sub(_SUGGESTED, lambda found: f"`{commands.plain(*found[1].split())}`", help)
+
+
+def _warn_of_own_ledger() -> None:
+    with suppress(InputError, OSError):  # the command itself reports a ledger that is wrong
+        if warning := set_apart():
+            warn(*warning)
 
 
 def _warn_of_ignored_settings() -> None:

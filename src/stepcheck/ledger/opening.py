@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -27,7 +29,13 @@ def open_ledger(
         from stepcheck.ledger.postgres.store import PostgresLedger
     except ImportError:  # of psycopg, or of the libpq that it loads
         raise extras.missing("postgres", "a PostgreSQL ledger") from None
-    return PostgresLedger.open(location, _project_name(_root(start), _settings()), create=create)
+    root, settings = _root(start), _settings()
+    name = _project_name(main := _main_tree(root), settings)
+    if main != root and (own := _project_name(root, settings)) != name:
+        if (earlier := PostgresLedger.open(location, own, create=False)).project_number:
+            return earlier
+        earlier.close()
+    return PostgresLedger.open(location, name, create=create)
 
 
 def ledger_location(given: str | None = None, *, start: Path | None = None) -> Path | LedgerUrl:
@@ -41,7 +49,61 @@ def ledger_location(given: str | None = None, *, start: Path | None = None) -> P
         return _location(variable, "STEPCHECK_LEDGER", Path())
     if "location" in (section := _settings()):
         return _location(section.values["location"], section.place("location"), user_file().parent)
-    root = _root(start)
+    # Each work tree once had a file of its own. Where one is left, it stays in use.
+    own = _default_file(root := _root(start))
+    return own if os.path.exists(own) else _default_file(_main_tree(root))  # noqa: PTH110
+
+
+def set_apart() -> tuple[str, str] | None:
+    """A warning and its help, if this linked work tree still has a ledger of its own."""
+    if (main := _main_tree(root := _root(None))) == root:
+        return None
+    location, joining = ledger_location(), "stepcheck ledger import - --renumber"
+    if isinstance(location, Path):
+        if location == (shared := ledger_location(start=main)):
+            return None
+        joining += f" --ledger {shlex.quote(str(shared))}"
+        then = f"move {location} away, with any -wal and -shm file"
+    else:
+        if (name := _project_name(main, _settings())) == _project_name(root, _settings()):
+            return None
+        with closing(open_ledger(create=False)) as ledger:
+            if not ledger.streams(limit=1) or getattr(ledger, "project", name) == name:
+                return None
+        variable = f"STEPCHECK_PROJECT={shlex.quote(name)}"
+        joining, then = f"{variable} {joining}", f"set {variable} in this work tree"
+    return (
+        f"this work tree uses a ledger of its own, not that of {main}",
+        f"to join them, run `stepcheck ledger export | {joining}`; then {then}",
+    )
+
+
+def _main_tree(root: Path) -> Path:
+    """The main work tree of the repository that is checked out at `root`, or else `root`.
+
+    A bare repository stands for itself. A submodule's git folder has no `commondir`.
+    """
+    folder = _pointed_at(root / ".git")
+    if not (common := folder and _pointed_at(folder / "commondir")):
+        return root
+    if common.name == ".git" or _pointed_at(common.parent / ".git") == common:
+        return common.parent
+    with suppress(OSError):  # a submodule's settings name its main tree
+        if b"worktree" in (common / "config").read_bytes():
+            return _real(common / git.ask(common, "--git-dir=.", "config", "core.worktree").text)
+    return common
+
+
+def _pointed_at(file: Path) -> Path | None:
+    """The folder that one of git's one-line files names."""
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            line = os.fsdecode(file.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+            return _real(file.parent / line)
+    return None
+
+
+def _default_file(root: Path) -> Path:
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:32].strip("-") or "project"
     return _real(state_folder() / "ledgers" / f"{label}-{_key(os.path.normcase(root))}.sqlite")
 
