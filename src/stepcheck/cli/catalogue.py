@@ -104,6 +104,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             "record the answer to a run's or an item's question",
             {
                 "answer q1 yes": "confirm; `resume` then goes on",
+                "answer q1 yes --resume": "confirm, and go on at once",
                 'answer q2 "Copy photos/ to the NAS"': "give an item what it lacks",
             },
         ),

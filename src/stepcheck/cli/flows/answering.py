@@ -31,8 +31,14 @@ def configure_answer(parser: argparse.ArgumentParser) -> None:
         metavar="VALUE",
         help="the answer; - reads it from standard input; put -- before one that looks like a flag",
     )
-    parser.add_argument(
+    then = parser.add_mutually_exclusive_group()
+    then.add_argument(
         "--clarify", action="store_true", help="for an item's question: then clarify the item, once"
+    )
+    then.add_argument(
+        "--resume",
+        action="store_true",
+        help="for a run's question: then go on with the run, and print and exit as `resume` does",
     )
     running.add_arguments(parser)
 
@@ -42,10 +48,25 @@ def run_answer(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         question = ledger.question(arguments.question)
         stream = ledger.stream(question.stream) if question else None
+        if arguments.resume:
+            if stream and stream.kind == items.KIND:
+                message = f"question {arguments.question} is an item's, so no run waits for it"
+                raise InputError(message, "give --clarify in place of --resume")
+            return _answer_and_resume(ledger, text, arguments)
         answer = _BY_KIND.get(stream.kind if stream else "", _answer_run)
         result, status = answer(ledger, text, arguments)
         running.print_result(result, arguments)
     return status
+
+
+def _answer_and_resume(ledger: Ledger, text: str, arguments: argparse.Namespace) -> int:
+    from stepcheck.cli.flows import resume
+
+    run = operations.answer(ledger, arguments.question, text).state
+    running.tell(f"recorded: the answer to {arguments.question}\n")
+    resume.configure_resume(parser := argparse.ArgumentParser())
+    parser.set_defaults(ledger=arguments.ledger, json=arguments.json, supervise=run.supervision)
+    return resume.run_resume(parser.parse_args(["--", run.run_id]))
 
 
 def _answer_run(ledger: Ledger, text: str, arguments: argparse.Namespace) -> _Result:

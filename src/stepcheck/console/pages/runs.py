@@ -25,7 +25,7 @@ from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.details import UNEVENTFUL, note
-from stepcheck.flows.views.text import step_names
+from stepcheck.flows.views.text import passed_work, step_names
 from stepcheck.items.backlog.record import Lane, Record, read, with_items
 from stepcheck.items.backlog.views import ORDER, tally
 from stepcheck.items.doing.settling import settle
@@ -80,6 +80,7 @@ def show(visit: Visit) -> Response:
         flow=snapshot.program.root.flow_id,
         outputs=run.stop.outputs if isinstance(run.stop, RunFinished) else {},
         counts=summary.counts(run),
+        passed=passed_work(run.status, run.started.item, is_backlog=run.started.is_backlog),
         total=sum(not it.passed_over for it in summary.counted(run)) + len(unreached),
         rows=_tree_rows(snapshot, start, is_live=is_live),
         start=start,
@@ -173,7 +174,9 @@ def _numbered(run: RunState, number: int) -> Instance | None:
 def _note(ledger: Ledger, run: Stream) -> str:
     status = run.listing.status
     is_live = status == "running" and ledger.is_locked(run.id)
-    return note(run.listing.summary | {"status": status, "live": is_live})
+    return note(
+        run.listing.summary | {"flow": run.listing.title, "status": status, "live": is_live}
+    )
 
 
 def _can_go_on(run: RunState) -> bool:

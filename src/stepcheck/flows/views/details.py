@@ -1,5 +1,6 @@
 """What `runs` and `show` print: the table of runs, a run's steps and events, and one step."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
@@ -18,7 +19,7 @@ from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.steps import STYLES
-from stepcheck.flows.views.text import advice, clean, remark, value_text
+from stepcheck.flows.views.text import advice, clean, passed_work, remark, value_text
 
 _SOURCE_LINES = 40
 _LONG_RUN = 12
@@ -143,6 +144,10 @@ def note(run: dict[str, Any]) -> str:
     if run["status"] == "running":
         causes = {None: "its process died", "interrupted": "interrupted"}
         return f"{causes.get(run.get('suspended'), 'answered')}; resume it"
+    # The index names a run's item only in the name of its flow.
+    item = re.fullmatch(r"do-(i[0-9]+(?:-[0-9a-f]+)?)", run.get("flow", ""))
+    if said := passed_work(run["status"], item and item[1], is_backlog=bool(run.get("backlog"))):
+        return said
     if run["status"] == "passed" and (counts := run.get("counts")):
         return f"{counts['verified']:,} of {counts['steps']:,} verified"
     return str(run.get("message") or ("a question is open" if run["status"] == "waiting" else ""))

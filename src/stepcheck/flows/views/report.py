@@ -28,6 +28,7 @@ from stepcheck.flows.views.text import (
     in_any_round,
     joined,
     lines_of,
+    passed_work,
     remark,
     step_names,
     value_text,
@@ -71,6 +72,9 @@ def _summary(snapshot: Snapshot, paint: Painter, is_live: bool) -> Iterator[str]
     is_interrupted = isinstance(stop, RunSuspended) and stop.reason == "interrupted"
     status = "interrupted" if is_interrupted and not is_live else run.status
     headline = f": run {run.run_id}: {verified:,} of {plural(total, 'step')} verified"
+    if passed := passed_work(run.status, run.started.item, is_backlog=run.started.is_backlog):
+        headline = f": run {run.run_id}: {passed}"
+        paths.pop("unverified", None)
     yield paint(steps.STYLES[status], status) + paint("bold", headline)
     if stop and stop.message:
         yield from remark("cause", stop.message, paint)

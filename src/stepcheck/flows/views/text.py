@@ -92,3 +92,15 @@ def step_names(paths: Iterable[str]) -> str:
     names = folded(paths)
     more = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def passed_work(status: str, item: str | None, *, is_backlog: bool) -> str:
+    """What is said of a `do` that passed, in place of a count of its steps; otherwise nothing.
+
+    Its steps are generated, and the last of them judges the work of all.
+    """
+    if status != "passed":
+        return ""
+    if is_backlog:
+        return "each item's work joined the branch"
+    return f"the work on {item} was accepted" if item else ""
