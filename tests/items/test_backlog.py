@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import pytest
 from backlogs import state_of, statuses, until
 from repos import Repo
 from support import GREEN, Session, cli
+
+from stepcheck.flows.providers.backlog.limits import pause_after
 
 
 def spawn(*words):
@@ -321,3 +324,91 @@ def test_two_agents_never_work_in_one_tree(backlog):
         (backlog.desk / "refused").touch()
     assert (second.status, "already at work on another item" in second.err) == (2, True)
     assert (state_of("i1"), cli("do", "i2", *backlog.agent).status) == ("done", 0)
+
+
+GIT = "git -c user.name=A -c user.email=a@b"
+
+
+def test_an_agent_cannot_switch_to_the_result_branch_and_commit_there(backlog):
+    backlog.add("a", f"touch bad; git switch stepcheck/r1; git add bad; {GIT} commit -m Bad")
+    backlog.add("b")
+    assert statuses(backlog.do("--tries", "1")) == {"i1": "failed", "i2": "closed"}
+    assert backlog.files("stepcheck/r1") == [".gitignore", "b", "list"]
+    assert backlog.repo.git("worktree", "list").count("\n") == 0
+    assert "Do not stash" in backlog.prompts("b")[0]
+
+
+def test_a_merge_that_the_agent_left_half_done_does_not_close(backlog):
+    sides = (f"echo {side} > list; {GIT} commit -qam {side}" for side in "AB")
+    merge = "; git branch other; git checkout -q HEAD^; ".join(sides)
+    backlog.add("a", f"{merge}; touch a; {GIT} merge other || true", "true", "echo AB > list")
+    assert backlog.do().json["items"][0]["tries"] == 3
+    assert backlog.repo.git("show", "stepcheck/r1:list") == "AB"
+
+
+def test_files_are_kept_whatever_the_agent_does_to_git(backlog):
+    nest = f"git init -q $name; cd $name; touch f; git add f; {GIT} commit -qm F; touch g; cd .."
+    backlog.add("a", f"touch a; name=new; {nest}")
+    backlog.add("b", f"touch b; name=staged; {nest}; git add -A")
+    backlog.add("c", "touch c; rm .git")
+    backlog.add("d", "touch d; rm .git; git init -q")
+    backlog.add("e", 'touch e; rm "$(git rev-parse --git-path index)"')
+    assert backlog.do("--tries", "1").status == 0
+    nested = ["new/f", "new/g", "staged/f", "staged/g"]
+    assert backlog.files("stepcheck/r1") == [".gitignore", *"abcde", "list", *nested]
+    assert backlog.repo.git("worktree", "list").count("\n") == 0
+
+
+def test_a_pass_on_what_an_earlier_joining_left_behind_does_not_close(backlog):
+    built = "if [ -f a ]; then touch built.local; else false; fi"
+    backlog.add("a", check=built)
+    backlog.add("b", "touch b built.local", check="test -f built.local")
+    assert statuses(backlog.do("--tries", "1")) == {"i1": "closed", "i2": "failed"}
+
+
+def test_a_token_in_an_items_text_reaches_neither_a_commit_nor_the_summary(backlog):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    backlog.add("a", "touch a é 'q\"'")
+    cli("edit", "i1", "--text", f"Write a with {token}")
+    cli("clarify", "i1")
+    shown = cli("do", "--all", *backlog.agent).out
+    assert "closed i1" in shown and token not in shown + backlog.repo.git("log", "stepcheck/r1")
+    assert "      é\n" in shown and "diff --git" not in shown
+
+
+def test_a_failure_in_a_task_about_rate_limits_is_not_waited_out(backlog):
+    backlog.add("a", "echo I could not add the rate limit.; false", "touch a")
+    assert statuses(backlog.do("--tries", "1")) == {"i1": "failed"}
+
+
+def test_a_rate_limit_too_long_to_wait_for_stops_the_item_and_uses_up_no_try(backlog):
+    limited = claude_says(is_error=True, result="Weekly limit reached. Try again in 90h")
+    backlog.add("a", f"echo half > draft; {limited}", "mv draft a")
+    (item,) = backlog.do("--tries", "1").json["items"]
+    assert (item["status"], item["branch"]) == ("stopped", "stepcheck/r1-i1")
+    assert statuses(cli("resume", "r1", "--json")) == {"i1": "closed"}
+
+
+@pytest.mark.parametrize(
+    ("error", "is_waited_for"),
+    [
+        ("You exceeded your current quota, check your billing details. Please retry in 1s", True),
+        ("Rate limit reached for a model. Add a payment method under account/billing", True),
+        ("You have exhausted your daily quota on this model.", True),
+        ("You've hit your usage limit. Try again at 3:05 PM.", True),
+        ("Quota exceeded. Check your plan and billing details.", False),
+        ("Credit balance is too low", False),
+    ],
+)
+def test_rate_limits_as_clients_word_them(error, is_waited_for):
+    assert (pause_after(error, "", 0, 0) is not None) is is_waited_for
+
+
+def test_a_tree_whose_folder_is_gone_leaves_no_record_in_git(backlog):
+    backlog.add("a", 'pwd > "$0/place"; touch "$0/begun"; sleep 60')
+    with spawn("do", "--all", *backlog.agent) as process:
+        backlog.wait_for("begun")
+        os.killpg(process.pid, signal.SIGKILL)
+    shutil.rmtree((backlog.desk / "place").read_text().strip())
+    assert cli("cancel", "r1").status == 0
+    assert backlog.repo.git("worktree", "list").count("\n") == 0

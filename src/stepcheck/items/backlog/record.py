@@ -35,7 +35,7 @@ class Lane(Struct, frozen=True):
     actions: list[ActionResult]
     questions: list[Asked]
     unchecked: dict[str, Any] | None
-    """The inputs of its agent's step, if no check has looked since that began."""
+    """The inputs of its last step, if an agent has worked since a check last looked."""
 
     def outputs(self, action: str) -> list[dict[str, Any]]:
         wanted = f"backlog.{action}"
@@ -76,7 +76,8 @@ class Lane(Struct, frozen=True):
         """The branch that keeps its work, if it has some that has not joined."""
         name = plan.branches().of_item(self.id)
         has_work = any(one["patch"] for one in self.outputs("judge"))
-        is_kept = has_work or (self.unchecked and plan.branches().find(name))
+        is_cut_off = self.unchecked or (self.status == "stopped" and self.outputs("open"))
+        is_kept = has_work or (is_cut_off and plan.branches().find(name))
         return name if is_kept and not self.commit else None
 
     def diff_command(self, plan: Plan) -> str | None:
@@ -148,8 +149,12 @@ def with_items(record: Record, ledger: Ledger) -> Record:
 
 def _unchecked(own: list[Instance]) -> dict[str, Any] | None:
     sent = [it for it in own if any(one.outcome is None or one.outcome.sent for one in it.tries)]
-    is_agent = sent and sent[-1].tries[-1].intent.action_name == "backlog.agent"
-    return marks.shown(sent[-1].inputs) if is_agent else None
+    if not sent:
+        return None
+    last = sent[-1].tries[-1]
+    has_looked = last.outcome is not None and last.outcome.status == "succeeded"
+    actions = ("backlog.agent",) if has_looked else ("backlog.agent", "backlog.judge")
+    return marks.shown(sent[-1].inputs) if last.intent.action_name in actions else None
 
 
 def _standing(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from stepcheck._terminal.masking import mask
 from stepcheck._util import git
 from stepcheck._util.folders import state_folder
 from stepcheck.errors import InputError
@@ -33,6 +34,11 @@ from stepcheck.ledger.model import Ledger
 from stepcheck.settings import Settings
 
 _ONE_ITEM = "or do one item in place, with `stepcheck do ITEM`"
+
+_SHARED = (
+    "This git work tree is your own, but its stash, branches and settings are shared with other "
+    "people's work. Do not stash, switch branch or change git's settings. You need not commit."
+)
 
 
 class BacklogOptions(Struct, frozen=True, kw_only=True):
@@ -120,7 +126,7 @@ def look_over(ledger: Ledger, folder: Path, options: BacklogOptions) -> Backlog:
             why = _unmerged(ledger, item, repository)
         if why:
             obstacles[item.id] = why
-    titles = {item.id: title_of(item.words.text) for item in items}
+    titles = {item.id: title_of(mask(item.words.text)) for item in items}
     return Backlog(repository, choose(items, obstacles), ways, titles)
 
 
@@ -160,7 +166,8 @@ def program_for(backlog: Backlog, options: BacklogOptions, folder: Path, run_id:
     def entry(item: Item) -> dict[str, Any]:
         task = Task(item.id, backlog.titles[item.id], checks[item.id], orders(item))
         after = [one for one in item.words.after if one in checks]
-        return msgspec.structs.asdict(task) | {"task": task_of(item), "after": after}
+        told = f"{task_of(item)}\n\n{_SHARED}"
+        return msgspec.structs.asdict(task) | {"task": told, "after": after}
 
     params = {"plan": plan, "items": list(map(entry, taken)), "checks": checks}
     params["left"] = left_out(backlog)

@@ -94,7 +94,7 @@ def _changed_lines(patch: str) -> Iterator[str]:
     for line in patch.split("\n"):
         if line.startswith("diff --git "):
             is_header = True
-            yield line.rpartition(" b/")[2]
+            yield line.rpartition(' "b/' if line.endswith('"') else " b/")[2].removesuffix('"')
         elif line.startswith("@@"):
             is_header = False
         elif not is_header and line.startswith(("+", "-")):

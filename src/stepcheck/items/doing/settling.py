@@ -75,14 +75,18 @@ def settle_lane(ledger: Ledger, record: "Record", lane: "Lane") -> None:
 
 
 def _settle_backlog(ledger: Ledger, run: RunState) -> None:
+    from stepcheck.flows.providers.backlog.worktrees import HOLDING, JOINING
     from stepcheck.items.backlog.record import read
 
     record, is_over = read(run), isinstance(run.stop, RunFinished)
     ended = [lane for lane in record.lanes if is_over or lane.status in ("closed", "failed")]
     # The lock fails if a resume has begun, and a tree that cannot be kept is better left.
     with suppress(InputError, OSError), ledger.lock(run.run_id):
+        for name in (JOINING, HOLDING):  # left by a kill
+            record.plan.worktree(record.plan.branches(), name).remove()
         for lane in ended:
-            _tidy(record, lane)
+            with suppress(InputError, OSError):
+                _tidy(record, lane)
     for lane in ended:
         settle_lane(ledger, record, lane)
 

@@ -17,7 +17,7 @@ from stepcheck.flows.calls import Outcome
 from stepcheck.flows.providers.agent import auditing, clients
 from stepcheck.flows.providers.backlog import limits
 from stepcheck.flows.providers.backlog.plan import STOPPED, WAITING, Check, Ground, Plan, Task
-from stepcheck.flows.providers.backlog.worktrees import Worktree
+from stepcheck.flows.providers.backlog.worktrees import HOLDING, JOINING, Worktree
 from stepcheck.flows.providers.calls import Call, failed, succeeded
 from stepcheck.flows.providers.item import ItemProvider, tree, wording
 from stepcheck.flows.providers.item.snapshot import LostError, Snapshot
@@ -25,7 +25,10 @@ from stepcheck.ledger.model import Attachment
 
 _LONGEST_PATCH, _STREAM_END = 60_000, 20_000
 _POLL_INTERVAL_S = 0.1
-_CONFLICT = "The work conflicts with that of other tasks, and these files now have git's markers."
+_CONFLICT = (
+    "The work conflicts with that of other tasks in these files. Where both changed the text, it "
+    "now has git's markers. A file that is binary, or was moved or deleted, has none."
+)
 _ON_THE_BRANCH = "Together with the work of other tasks, and without the files that git ignores"
 
 
@@ -58,13 +61,16 @@ class BacklogProvider:
     def close(self) -> None:
         if self._backlog:
             self._backlog.joining.remove()
+            self._backlog.holding.remove()
 
 
 class _Backlog:
     def __init__(self, plan: Plan, items: ItemProvider) -> None:
         self._plan, self._items, self._branches = plan, items, plan.branches()
         self._allowance, self._turn = limits.Allowance(plan), Lock()
-        self.joining = plan.worktree(self._branches, "joining")
+        self.joining = plan.worktree(self._branches, JOINING)
+        self.holding = plan.worktree(self._branches, HOLDING)
+        self._hold, self._is_held = Lock(), False
 
     def start(self, call: Call) -> Outcome:
         """Makes the result branch, unless every item would fail for the same cause."""
@@ -76,6 +82,7 @@ class _Backlog:
         self.joining.mark_ready()
         if not self._branches.find(plan.branch):
             self._branches.move(plan.branch, plan.base, "")
+        self._hold_branch()
         return succeeded({})
 
     def open(self, call: Call) -> Outcome:
@@ -95,6 +102,7 @@ class _Backlog:
         """Runs the agent, and again after each rate limit."""
         self._refuse_past_limits()
         task, worktree = self._restored(call)
+        self._hold_branch()
         streams, spent, began = list[bytes](), list[float](), time.monotonic()
 
         def attach(name: str, content: bytes, kind: str) -> Attachment:
@@ -117,19 +125,22 @@ class _Backlog:
             output = outcome.output | ({"cost": sum(spent)} if spent else {})
             if output.get("audit", {}).get("calls"):
                 output["saved"] = self._save(f"{task.id}-{call.call_id}-{earlier}", stream)
-            failure = f"{outcome.message}\n{output['text'][-500:]}"
+            # Where a client states its error, or was cut off, the last words are the model's own.
+            is_plain = not output.get("audit", {}).get("calls") and time.monotonic() < deadline
+            said = output["text"][-500:] if is_plain and not clients.error_ending(stream) else ""
+            failure = f"{outcome.message}\n{said}"
             end = stream[-_STREAM_END:].decode(errors="replace")
             pause = limits.pause_after(failure, end, earlier, time.time())
             if pause is None or not output["report"].startswith(wording.FAILED):
                 break
             until = min(time.monotonic() + pause, self._allowance.deadline)
             if until - began > limits.LONGEST_WAIT_S:
-                break
+                return _put_off(worktree, task, call, "the rate limit lasts too long to wait for")
             call.show(f"{WAITING}{pause:,.0f}s\n")
             if call.stop.wait(until - time.monotonic()):
                 return call.cut_short()
-            if self._allowance.why_used_up():
-                break
+            if why := self._allowance.why_used_up():
+                return _put_off(worktree, task, call, why)
         return replace(outcome, output=output)
 
     def judge(self, call: Call) -> Outcome:
@@ -147,6 +158,8 @@ class _Backlog:
     def join(self, call: Call) -> Outcome:
         """Adds the work to the branch if every check passes there, or else sends it back."""
         (task, worktree), ground, work = self._task(call), _ground(call), call.args["work"]
+        if worktree.is_ready:  # the agent may have left a merge of its own half done
+            ground = replace(ground, conflicts=(*ground.conflicts, *worktree.unmerged()))
         with self._one_at_a_time(call):
             # The branch only moves once the checks have passed, so a repeat has nothing to do.
             commit = self._branches.joined().get(task.id) or self._joined(call, task, ground, work)
@@ -198,6 +211,13 @@ class _Backlog:
         branches.move(branches.name, commit, tip)
         return commit
 
+    def _hold_branch(self) -> None:
+        """Keeps agents off the result branch, where their commits would escape the checks."""
+        with self._hold:
+            if not self._is_held:
+                self.holding.hold()
+                self._is_held = True
+
     def _others(self, call: Call) -> dict[Check, str]:
         """The checks that the branch must go on passing, each with its name."""
         checks = msgspec.convert(call.args["checks"], dict[str, Check])
@@ -228,6 +248,7 @@ class _Backlog:
                 worktree.apply(self._branches.run(worktree.folder, "merge-base", base, work), work)
                 worktree.unstage()
             worktree.mark_ready()
+        worktree.relink()
         (worktree.folder / task.check.folder).mkdir(parents=True, exist_ok=True)
         return task, worktree
 
@@ -278,6 +299,12 @@ def keep(worktree: Worktree, task: Task, ground: Ground) -> str:
     """Commits an item's work, without caches or what its set-up and its check had left there."""
     is_work = _new_work(worktree.folder, worktree.folder / task.check.folder, ground.snapshot)
     return worktree.keep(task.id, ground.base, f"Unfinished: {task.title}", is_work)
+
+
+def _put_off(worktree: Worktree, task: Task, call: Call, why: str) -> Outcome:
+    """Ends an agent's step that only met a rate limit, so that a resume begins the same try."""
+    keep(worktree, task, _ground(call))
+    return failed(STOPPED + why, sent=False)
 
 
 def _new_work(top: Path, folder: Path, key: str) -> Callable[[str], bool]:

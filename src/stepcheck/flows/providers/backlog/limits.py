@@ -12,11 +12,18 @@ LONGEST_WAIT_S = 12 * 3600
 """For one try, in all. A client's allowance is commonly renewed after five hours."""
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 15 * 60
 _LIMITED = lazy(
-    r"(?i)\brate[ -]limit(?:ed|s)?\b|\brate_limit_(?:error|exceeded)\b|\btoo many requests\b|"
+    # "Rate limit" alone may be what the task is about.
+    r"(?i)\brate[ _-]?limit(?:ed\b|s?[ _]?(?:error|exceeded|reached|hit)\b)|\btoo many requests\b|"
+    r"\b(?:exceed(?:ed|s)?|reached|hit|exhausted) (?:[\w.'-]+ ){0,4}"
+    r"(?:rate[ -]limit|quota|capacity)|"
+    r"\bquota (?:exceeded|reached)\b|\bat capacity\b|\bout of (?:extra )?usage\b|"
     r"\b(?:usage|session|weekly|hour) limit\b|\b(?:hit|reached) your (?:\w+ ){0,2}limit\b|"
     r"\bresource_exhausted\b|\boverloaded(?:_error)?\b|\b(?:error|status|code|http)\W{1,3}[45]29\b"
 )
-_FOR_GOOD = lazy(r"(?i)insufficient_quota|credit balance|\bbilling\b")
+_FOR_GOOD = lazy(r"(?i)insufficient_quota|credit balance")
+_UNPAID = lazy(r"(?i)\bbilling\b")
+_PASSES = lazy(r"(?i)rate[ _-]?limit|resource_exhausted|\b(?:again|retry|resets?)\b")
+"""Some speak of billing in a limit that passes, too."""
 _AGAIN_IN = lazy(
     r"(?i)\b(?:again|retry|resets?)[ -](?:in|after):? (\d{1,6}(?:\.\d+)?) ?(ms|[smh])?"
 )
@@ -51,6 +58,8 @@ class Allowance:
 def pause_after(failure: str, stream_end: str, earlier: int, now: float) -> float | None:
     """The seconds to wait if the failure is a rate limit, which `earlier` tries have met too."""
     if not _LIMITED.search(failure) or _FOR_GOOD.search(failure):
+        return None
+    if _UNPAID.search(failure) and not _PASSES.search(failure):
         return None
     least = min(_FIRST_PAUSE_S * 2.0 ** min(earlier, 20), _LONGEST_PAUSE_S)
     if stated := _AGAIN_IN.search(failure):

@@ -1,8 +1,9 @@
-"""A backlog's branches and work trees. No tree is ever on a branch, so none moves one by chance."""
+"""A backlog's branches and work trees. No work is done on a branch, so none moves by chance."""
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -10,6 +11,8 @@ from threading import Lock
 from stepcheck._util import git
 from stepcheck.errors import InputError
 
+JOINING, HOLDING = "joining", "stepcheck-holding"
+"""The work trees that are no item's."""
 _TRAILER = "Stepcheck-Item"
 _LISTING = Lock()
 """Git reads every tree's record to add or remove one, and fails on one that is half made."""
@@ -32,7 +35,8 @@ class Branches:
     def attempt(
         self, folder: Path, *words: str, input: bytes = b"", **variables: str
     ) -> git.Answer:
-        plain = ("-c", "rerere.enabled=false", "-c", "submodule.recurse=false")
+        off = ("rerere.enabled", "submodule.recurse", "core.quotePath")
+        plain = [word for name in off for word in ("-c", f"{name}=false")]
         variables |= self._identity
         return git.ask(folder, *plain, *words, input=input, variables=variables, timeout=None)
 
@@ -41,7 +45,7 @@ class Branches:
 
     def find(self, branch: str) -> str:
         """The branch's commit, or nothing."""
-        return git.ask(self.root, "rev-parse", "--quiet", "--verify", f"refs/heads/{branch}").text
+        return self._search("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
 
     def tip(self) -> str:
         if found := self.find(self.name):
@@ -53,10 +57,20 @@ class Branches:
         ref = f"refs/heads/{branch}"
         with _LISTING:
             trees = self.run(self.root, "worktree", "list", "--porcelain")
-        if f"branch {ref}" in trees.split("\n"):
+        records = (one.split("\n") for one in trees.split("\n\n"))
+        if any(f"branch {ref}" in one and not one[0].endswith(f"/{HOLDING}") for one in records):
             raise InputError(f"the branch {branch} is checked out", "switch to another")
         (self._git_folder / f"{ref}.lock").unlink(missing_ok=True)  # left by a kill
         self.run(self.root, "update-ref", *([ref, commit] if commit else ["-d", ref]), old)
+
+    def forget(self, folder: Path) -> None:
+        """Deletes git's record of a work tree. Git itself refuses one that is half removed."""
+        with _LISTING:
+            for link in list(self._git_folder.glob(f"worktrees/{folder.name}*/gitdir")):
+                with suppress(OSError):
+                    target = link.parent / os.fsdecode(link.read_bytes().strip())
+                    if target.parent.resolve() == folder.resolve():
+                        shutil.rmtree(link.parent)
 
     def joined(self) -> dict[str, str]:
         """The commit of each item that has joined, the earliest first."""
@@ -87,8 +101,15 @@ class Branches:
             "--",
             *map(":(literal){}".format, paths),
         )
-        found = git.ask(self.root, *search).text.split("\0")[:-1] if paths else []
+        found = self._search(*search).split("\0")[:-1] if paths else []
         return [one.removeprefix(f"{commit}:") for one in found]
+
+    def _search(self, *words: str) -> str:
+        """Ctrl-C ends git too, which must not be taken for having found nothing."""
+        answer = git.ask(self.root, *words)
+        if answer.status is not None and answer.status < 0:
+            raise InputError(f"`git {words[0]}` was cut off", "resume the run")
+        return answer.text
 
     @cached_property
     def _git_folder(self) -> Path:
@@ -115,27 +136,39 @@ class Worktree:
     @property
     def is_ready(self) -> bool:
         """False too of one that was cut off while it was made or removed."""
-        return self._mark.exists() and (self.folder / ".git").exists()
+        return self._mark.exists() and self.folder.exists()
 
     def make(self, commit: str) -> None:
         """Makes it afresh. Call `mark_ready` once it is fit to work in."""
-        self.remove()
-        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-        add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
-        with _LISTING:
-            self._branches.run(self._branches.root, *add, str(self.folder), commit)
+        self._add(commit, "--detach")
         self._git("reset", "--quiet", "--hard")
 
+    def hold(self) -> None:
+        """Makes it an empty tree on the result branch, to which git then lets no other switch."""
+        self._add(self._branches.name)
+
+    def _add(self, start: str, *options: str) -> None:
+        self.remove()
+        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        add = ("worktree", "add", "--force", "--force", "--no-checkout", *options)
+        with _LISTING:
+            self._branches.run(self._branches.root, *add, str(self.folder), start)
+
     def mark_ready(self) -> None:
-        self._mark.touch()
+        """The mark is a copy of the tree's link to the repository."""
+        shutil.copyfile(self.folder / ".git", draft := self._mark.with_suffix(".new"))
+        draft.replace(self._mark)
+
+    def relink(self) -> None:
+        """Puts back the link to the repository, if an agent has deleted or replaced it."""
+        if self.is_ready and not (link := self.folder / ".git").is_file():
+            shutil.rmtree(link, ignore_errors=True)
+            shutil.copyfile(self._mark, link)
 
     def remove(self) -> None:
         self._mark.unlink(missing_ok=True)
-        if self.folder.exists():
-            with _LISTING:
-                words = ("worktree", "remove", "--force", "--force", str(self.folder))
-                self._branches.attempt(self._branches.root, *words)
-            shutil.rmtree(self.folder, ignore_errors=True)
+        self._branches.forget(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def check_out(self, commit: str) -> None:
         """Discards the changes to tracked files."""
@@ -144,16 +177,19 @@ class Worktree:
         self._git("checkout", "--quiet", "--force", "--detach", commit)
 
     def clean(self) -> None:
-        """Deletes the files that git neither tracks nor ignores."""
-        self._git("clean", "--quiet", "--force", "-d")
+        """Deletes all that git does not track."""
+        self._git("clean", "--quiet", "--force", "--force", "-d", "-x")
 
     def apply(self, base: str, work: str) -> list[str]:
         """Stages the changes from `base` to `work`, and gives the files in conflict."""
         change = self._branches.commit(f"{work}^{{tree}}", [base], "this task")
         answer = self._branches.attempt(self.folder, "cherry-pick", "--no-commit", change)
-        rows = self._git("ls-files", "-z", "--unmerged").split("\0")[:-1]
-        if answer.status != 0 and not rows:
+        if not (conflicts := self.unmerged()) and answer.status != 0:
             raise InputError(f"cannot apply the work: {answer.complaint.strip()}", "mend that")
+        return conflicts
+
+    def unmerged(self) -> list[str]:
+        rows = self._git("ls-files", "-z", "--unmerged").split("\0")[:-1]
         return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
 
     def unstage(self) -> None:
@@ -168,13 +204,19 @@ class Worktree:
 
         `is_work` picks among the new files that git does not ignore.
         """
+        self.relink()
         branches, index = self._branches, self._own("stepcheck-index")
         index.with_suffix(".lock").unlink(missing_ok=True)
-        shutil.copy2(self._own("index"), index)  # the agent's own index stays as it is
-        apart = {"GIT_INDEX_FILE": str(index)}
+        apart = {"GIT_INDEX_FILE": str(index)}  # the agent's own index stays as it is
+        if self._own("index").exists():
+            shutil.copy2(self._own("index"), index)
+        else:
+            self._git("read-tree", base, **apart)
         self._git("add", "--update", **apart)
-        new = self._git("ls-files", "-z", "--others", "--exclude-standard", **apart).split("\0")
-        listed = b"".join(os.fsencode(f"{name}\0") for name in new[:-1] if is_work(name))
+        if nested := self._nested(base, **apart):
+            self._git("update-index", "--force-remove", "--", *nested, **apart)
+        new = filter(is_work, self._untracked("", **apart))
+        listed = b"".join(os.fsencode(f"{name}\0") for name in new)
         branches.run(self.folder, "update-index", "--add", "-z", "--stdin", input=listed, **apart)
         tree, last = self._git("write-tree", **apart), branches.find(branches.of_item(item))
         if not last and tree == self._git("rev-parse", f"{base}^{{tree}}"):
@@ -183,6 +225,26 @@ class Worktree:
         work = branches.commit(tree, filter(None, (last, base)), subject)
         branches.move(branches.of_item(item), work, last)
         return work
+
+    def _nested(self, base: str, **variables: str) -> list[str]:
+        """The staged links to new repositories that are no submodules, and would lead nowhere."""
+        asked = ("diff-index", "--cached", "-z", "--diff-filter=A", "--ignore-submodules=none")
+        rows = self._git(*asked, base, "--", **variables).split("\0")[:-1]
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        links = [name for modes, name in pairs if modes.startswith(":000000 160000")]
+        paths = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+        declared = git.ask(self.folder, *paths).text if links else ""
+        return [name for name in links if f"\n{name}\0" not in declared]
+
+    def _untracked(self, within: str, **variables: str) -> Iterator[str]:
+        """The new files that git does not ignore, with those of repositories within the tree."""
+        asked = ("ls-files", "-z", "--others", "--exclude-standard", *["--cached"] * bool(within))
+        names = self._branches.run(self.folder / within, *asked, input=b"", **variables)
+        for name in names.split("\0")[:-1]:
+            if name.endswith("/"):
+                yield from self._untracked(within + name)
+            else:
+                yield within + name
 
     def _own(self, name: str) -> Path:
         return self._git_folder / name
