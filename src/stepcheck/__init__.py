@@ -21,6 +21,15 @@ if TYPE_CHECKING:
         audit_file,
         audit_messages,
     )
+    from stepcheck.api.items import (
+        Item,
+        add_item,
+        clarify_item,
+        close_item,
+        do_backlog,
+        do_item,
+        list_items,
+    )
     from stepcheck.api.runs import (
         PlannedStep,
         Question,
@@ -59,6 +68,7 @@ __all__ = [
     "Finding",
     "Gap",
     "InputError",
+    "Item",
     "LatestCheck",
     "Monitor",
     "Outcome",
@@ -75,19 +85,25 @@ __all__ = [
     "Transcript",
     "Work",
     "WorkOutcome",
+    "add_item",
     "answer_question",
     "appraise",
     "audit_file",
     "audit_messages",
+    "clarify_item",
+    "close_item",
+    "do_backlog",
+    "do_item",
     "escalation_candidate",
     "escalation_prompt",
+    "list_items",
     "next_run",
     "parse_step_verdict",
     "resume_run",
     "run_flow",
     "templated_nudge",
 ]
-_HOMES = ("audit.ticks", "api", "audit.readers.plugins", "api.runs")
+_HOMES = ("audit.ticks", "api", "audit.readers.plugins", "api.runs", "api.items")
 
 
 def __getattr__(name: str) -> object:

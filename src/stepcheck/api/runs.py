@@ -156,9 +156,7 @@ def run_flow(
         raise InputError(message, "give a dict of values by name")
     run_id = None if run_id is None else _name("run_id", run_id)
     program = _program("path", path)
-    place = Path() if folder is None else Path(_path("folder", folder))
-    if not os.path.isdir(place):  # noqa: PTH112  (Path's raises if it may not look)
-        raise InputError(f"{place} is not a folder", "give `folder` one that exists")
+    place = _folder(folder)
     operations.check_start(program, params or {}, run_id)  # before a ledger is made
     with _opened(ledger, create=True) as opened:
         snapshot = operations.start(opened, program, params or {}, folder=place, run_id=run_id)
@@ -221,6 +219,13 @@ def _program(argument: str, given: str | PathLike[str]) -> Program:
 
 def _opened(ledger: str | PathLike[str] | None, *, create: bool) -> closing[Ledger]:
     return closing(open_ledger(None if ledger is None else _path("ledger", ledger), create=create))
+
+
+def _folder(given: str | PathLike[str] | None) -> Path:
+    place = Path() if given is None else Path(_path("folder", given))
+    if not os.path.isdir(place):  # noqa: PTH112  (Path's raises if it may not look)
+        raise InputError(f"{place} is not a folder", "give `folder` one that exists")
+    return place
 
 
 def _path(argument: str, given: object) -> str:

@@ -36,6 +36,7 @@ _PAGES: dict[str, _Page] = {
     "GET /items": items.listing,
     "GET /items/{id}": items.show,
     "POST /items/{id}/clarify": items.clarify_now,
+    "POST /items/{id}/accept": items.accept_check,
     "GET /audits": audits.listing,
     "GET /audits/{id}": audits.show,
     "GET /evidence/{id}": audits.evidence,

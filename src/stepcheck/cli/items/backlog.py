@@ -22,6 +22,8 @@ from stepcheck.items.backlog import record, starting, views
 from stepcheck.items.backlog.starting import Backlog, BacklogOptions
 from stepcheck.items.doing.item_flow import AgentOptions
 from stepcheck.items.doing.settling import settle, settle_lane
+from stepcheck.items.operations import open_items
+from stepcheck.items.views import accepting
 from stepcheck.ledger.model import Ledger
 from stepcheck.ledger.opening import open_ledger
 
@@ -45,6 +47,9 @@ def run(arguments: argparse.Namespace, agent: AgentOptions) -> int:
     )
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         backlog = starting.look_over(ledger, folder := Path.cwd(), options)
+        paint = running.painter(sys.stderr)
+        if offers := accepting(open_items(ledger), arguments.ledger, paint):
+            tell(joined(offers))
         if not backlog.choice.taken:
             return _print_nothing_to_do(backlog, arguments)
         if arguments.print:

@@ -1,4 +1,4 @@
-"""`stepcheck clarify`, and `answer` for an item: it gets a graded next action, or one question."""
+"""`stepcheck clarify`, `accept`, and `answer` for an item: they make it ready to be done."""
 
 import argparse
 import sys
@@ -13,12 +13,12 @@ from stepcheck.cli.items import grade, printing
 from stepcheck.cli.items.grade import chosen_pipeline
 from stepcheck.cli.terminal import is_terminal
 from stepcheck.errors import InputError
-from stepcheck.flows.runner.guard import is_in_agent_step
+from stepcheck.flows.runner.guard import is_in_agent_step, refuse_in_agent_step
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.text import clean, joined
 from stepcheck.items import events as e
 from stepcheck.items import history, operations, summary, views
-from stepcheck.items.clarifying import Clarification, clarify, open_ids
+from stepcheck.items.clarifying import Clarification, accept, clarify, offer_of, open_ids
 from stepcheck.items.grading.model import Graded, Skipped
 from stepcheck.items.grading.pipeline import Pipeline
 from stepcheck.items.state import Item, Question
@@ -28,7 +28,10 @@ from stepcheck.ledger.opening import open_ledger
 
 
 def configure_clarify(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "On a terminal each question is asked in place; an empty line leaves it open."
+    parser.epilog = (
+        "On a terminal each question is asked in place; an empty line leaves it open.\n"
+        "An item with no check may be offered one, which only your yes sets."
+    )
     parser.add_argument(
         "items", metavar="ITEM", nargs="*", help="ids, such as i3 (default: the captured items)"
     )
@@ -64,6 +67,37 @@ def run_clarify(arguments: argparse.Namespace) -> int:
     return _exit_status(outcomes)
 
 
+def configure_accept(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Read each offered check first: `clarify`, `todo` and `show` print it whole."
+    parser.add_argument("items", metavar="ITEM", nargs="*", help="ids, such as i3")
+    parser.add_argument(
+        "--all", action="store_true", help="every item on `todo` that is offered a check"
+    )
+    running.add_arguments(parser)
+
+
+def run_accept(arguments: argparse.Namespace) -> int:
+    refuse_in_agent_step("accept a check")
+    if arguments.all == bool(arguments.items):
+        raise InputError("give either ITEM ids or --all", "`stepcheck todo` shows the offers")
+    with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        listed = operations.todo(ledger).items if arguments.all else []
+        ids = arguments.items or [row["id"] for row in listed if row.get("offer")]
+        offers = {one: offer_of(operations.look(ledger, one)) for one in ids}
+        rows = [printing.data(accept(ledger, one, offers[one])) for one in offers]
+    paint = running.painter(sys.stdout)
+    if arguments.json:
+        text = running.document({"items": rows})
+    elif rows:
+        doing = Commands("", arguments.ledger).plain("do", "--all", "--agent", "CLIENT")
+        ending = [f"accepted {plural(len(rows), 'check')}", *views.then(doing, paint)]
+        text = joined(*(views.item(row, paint) for row in rows), ending)
+    else:
+        text = "no item is offered a check; `stepcheck clarify` makes the offers\n"
+    running.print_result(text, arguments)
+    return 0
+
+
 def answer_item(ledger: Ledger, text: str, arguments: argparse.Namespace) -> tuple[str, int]:
     """Records the answer to an item's question. It is kept even if clarifying then fails."""
     item = operations.answer(ledger, arguments.question, text)
@@ -76,7 +110,8 @@ def answer_item(ledger: Ledger, text: str, arguments: argparse.Namespace) -> tup
     if arguments.json:
         return running.document(_outcome_data(outcome)), _exit_status([outcome])
     recorded = f"recorded: the answer to {arguments.question}\n"
-    return recorded + _outcome_text(outcome, arguments), _exit_status([outcome])
+    text = recorded + _outcome_text(outcome, arguments) + _offers_text([outcome], arguments)
+    return text, _exit_status([outcome])
 
 
 def _ask_in_place(
@@ -86,13 +121,32 @@ def _ask_in_place(
 
     Also returns the question that was shown and left open.
     """
-    while not isinstance(outcome.result, Skipped) and (question := outcome.item.open_question):
-        if is_in_agent_step() or not take_terminal():
+    declined = None
+    while not (isinstance(outcome.result, Skipped) or is_in_agent_step()) and take_terminal():
+        if (offer := outcome.item.offer) and offer != declined:
+            outcome, declined = outcome._replace(item=_offer(ledger, outcome.item)), offer
+        elif not (question := outcome.item.open_question):
             break
-        if not _ask(ledger, outcome.item, question):
+        elif _ask(ledger, outcome.item, question):
+            outcome = clarify(ledger, outcome.item.id, grading)
+        else:
             return outcome._replace(item=operations.look(ledger, outcome.item.id)), question
-        outcome = clarify(ledger, outcome.item.id, grading)
     return outcome, None
+
+
+def _offer(ledger: Ledger, item: Item) -> Item:
+    """Asks whether the offered check is to be the item's. Anything but a yes leaves it offered."""
+    row, paint = printing.data(item), running.painter(sys.stderr)
+    running.tell(joined([views.heading(row, paint), *views.facts(views.offer(row), paint)]))
+    running.tell(paint("bold", "make it the check? [y/N]: "))
+    text = typed_line(lambda: False) or ""
+    running.tell("\n")
+    if text.strip().lower() in ("y", "yes"):
+        try:
+            return accept(ledger, item.id, offer_of(item))
+        except InputError as error:
+            running.warn(error.message, error.help)
+    return operations.look(ledger, item.id)
 
 
 def _ask(ledger: Ledger, item: Item, question: Question) -> bool:
@@ -167,7 +221,14 @@ def _closing_text(outcomes: Sequence[Clarification], arguments: argparse.Namespa
         return "no item is waiting to be clarified; `stepcheck todo` lists what waits for you\n"
     if arguments.preview:
         return f"\na preview of {plural(len(outcomes), 'item')}: nothing was recorded\n"
-    return f"\n{_tally(outcomes)}\n" if len(outcomes) > 1 else ""
+    tally = f"\n{_tally(outcomes)}\n" if len(outcomes) > 1 else ""
+    return tally + _offers_text(outcomes, arguments)
+
+
+def _offers_text(outcomes: Sequence[Clarification], arguments: argparse.Namespace) -> str:
+    rows = [printing.data(one.item) for one in outcomes if not isinstance(one.result, Skipped)]
+    lines = views.accepting(rows, arguments.ledger, running.painter(sys.stdout))
+    return f"\n{joined(lines)}" if lines else ""
 
 
 def _tally(outcomes: Sequence[Clarification]) -> str:

@@ -16,14 +16,13 @@ from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.machine.events import ActionIntent, Draft
 from stepcheck.flows.providers.agent.clients import CLIENTS
 from stepcheck.items.doing import starting
-from stepcheck.items.doing.item_flow import AgentOptions
+from stepcheck.items.doing.item_flow import MOST_JOBS, MOST_TRIES, AgentOptions
 from stepcheck.items.doing.settling import settle
 from stepcheck.items.operations import look
 from stepcheck.ledger.opening import open_ledger
 
-_MOST_TRIES = 20
 _FOR_ALL: dict[str, tuple[str, Callable[[str], object], str]] = {
-    "--jobs": ("N", argument_types.count_up_to(64), "how many items at once (default: 1)"),
+    "--jobs": ("N", argument_types.count_up_to(MOST_JOBS), "how many items at once (default: 1)"),
     "--regression": ("COMMAND", str, "a check that the branch must pass with each item's work"),
     "--setup": ("COMMAND", str, "prepares each new work tree, as `npm ci` does"),
     "--base": ("COMMIT", str, "where the branch starts (default: HEAD)"),
@@ -49,10 +48,10 @@ def configure_do(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--tries",
-        type=argument_types.count_up_to(_MOST_TRIES),
+        type=argument_types.count_up_to(MOST_TRIES),
         default=3,
         metavar="N",
-        help=f"how often it may try, up to {_MOST_TRIES} (default: 3)",
+        help=f"how often it may try, up to {MOST_TRIES} (default: 3)",
     )
     parser.add_argument(
         "--timeout",

@@ -10,7 +10,7 @@ from stepcheck.console.forms import card
 from stepcheck.console.visit import Visit
 from stepcheck.errors import InputError
 from stepcheck.items import KIND, history, operations, summary, views
-from stepcheck.items.clarifying import clarify
+from stepcheck.items.clarifying import accept, clarify
 from stepcheck.items.grading.model import Skipped
 from stepcheck.items.grading.pipeline import pipeline
 from stepcheck.ledger.model import LedgerError
@@ -43,6 +43,11 @@ def clarify_now(visit: Visit) -> Response:
     return clarify_again(visit, visit.stream(KIND).id)
 
 
+def accept_check(visit: Visit) -> Response:
+    item = accept(visit.ledger, visit.stream(KIND).id, visit.form.get("command", ""))
+    return visit.go_to("items", item.id)
+
+
 def clarify_again(visit: Visit, item_id: str) -> Response:
     """Clarifies an item that waits for it. An answer is kept even if this fails."""
     try:
@@ -66,6 +71,7 @@ def _page(visit: Visit, item_id: str, skipped: Skipped | None = None) -> Respons
         item=row,
         basis=views.BASES.get(row["basis"], row["basis"]),
         progress=views.progress(row),
+        offer=views.offer(row),
         cards=[card(summary.question_row(item, asked))] if asked else [],
         history=[(at_ms, event, *history.described(event)) for at_ms, event in item.history],
         agents=agent_steps.of_item(visit.ledger, item),

@@ -14,6 +14,8 @@ from stepcheck.items.texts import split_done
 
 Step = dict[str, Any]
 
+MOST_TRIES = 20
+MOST_JOBS = 64
 CHECK_FAILED = "The task's check failed after the last one, so it is not done."
 _AGAIN = """\
 ${{{{ {item}.task }}}}
