@@ -412,3 +412,16 @@ def test_a_tree_whose_folder_is_gone_leaves_no_record_in_git(backlog):
     shutil.rmtree((backlog.desk / "place").read_text().strip())
     assert cli("cancel", "r1").status == 0
     assert backlog.repo.git("worktree", "list").count("\n") == 0
+
+
+@pytest.mark.parametrize(("mend", "status"), [("true", "waiting"), ("echo ab > logo", "closed")])
+def test_a_conflict_without_markers_is_not_settled_by_doing_nothing(backlog, mend, status):
+    backlog.add("a", f"{until('begun')}; touch a; printf 'a\\0' > logo")
+    backlog.add("b", f"{after_the_first_has_joined()}; touch b; printf 'b\\0' > logo", mend)
+    assert statuses(backlog.do("--jobs", "2")) == {"i1": "closed", "i2": status}
+
+
+def test_the_summary_has_a_failed_checks_output_and_what_was_moved(backlog):
+    backlog.add("a", "mv list moved; rm .gitignore", check="echo one; echo two; echo three; false")
+    shown = cli("do", "--all", *backlog.agent, "--tries", "1").out
+    assert all(words in shown for words in ("| one", "(was list)", "(deleted)"))

@@ -15,6 +15,7 @@ from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.instances import Asked, Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.providers.backlog.plan import STOPPED, Plan
+from stepcheck.flows.providers.item.wording import quoted
 from stepcheck.flows.runner import summary
 from stepcheck.items.backlog.flow import LOOP
 from stepcheck.items.doing.runs import ActionResult, results_of
@@ -191,7 +192,8 @@ def _why_failed(last: ActionResult, own: list[Instance]) -> str:
         return f"{last.output['why']}\n{last.output['quoted']}"
     if (result := last.output.get("result")) != "pass":
         how = "failed" if result == "fail" else "could not tell"
-        return f"its check {how}: {last.output.get('ending', '')}"
+        printed = last.output.get("quoted", "").removesuffix(quoted())
+        return f"its check {how}: {last.output.get('ending', '')}\n{printed}".rstrip()
     is_refused = any(
         it.kind == "human" and it.verdict and it.verdict.status == "fail" for it in own
     )

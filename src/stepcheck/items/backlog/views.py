@@ -95,6 +95,8 @@ def _changed_lines(patch: str) -> Iterator[str]:
         if line.startswith("diff --git "):
             is_header = True
             yield line.rpartition(' "b/' if line.endswith('"') else " b/")[2].removesuffix('"')
+        elif is_header and line.startswith(("rename from ", "deleted file")):
+            yield f"(was {line[12:]})" if line.startswith("rename") else "(deleted)"
         elif line.startswith("@@"):
             is_header = False
         elif not is_header and line.startswith(("+", "-")):

@@ -29,6 +29,7 @@ _CONFLICT = (
     "The work conflicts with that of other tasks in these files. Where both changed the text, it "
     "now has git's markers. A file that is binary, or was moved or deleted, has none."
 )
+_UNSETTLED = "The check passed, but the agent left a conflict as git had left it, in {}."
 _ON_THE_BRANCH = "Together with the work of other tasks, and without the files that git ignores"
 
 
@@ -153,6 +154,9 @@ class _Backlog:
         args["command"] = task.check.command
         outcome = _passed_on(self._items.perform(self._timed(call, folder, "item.judge", args)))
         found = {"work": work, "patch": self._patch(ground.base, work)}
+        if ground.unmarked and worktree.unmarked(ground.unmarked) == ground.unmarked:
+            doubt = _UNSETTLED.format(wording.path(", ".join(ground.unmarked)))
+            found["doubt"] = f"{outcome.output['doubt']} {doubt}".lstrip()
         return replace(outcome, output=outcome.output | found)
 
     def join(self, call: Call) -> Outcome:
@@ -176,9 +180,10 @@ class _Backlog:
         worktree.check_out(work)
         worktree.check_out(tip)
         _, moved = self._begin(call, tip, others)
-        conflicts = (*worktree.apply(ground.base, work), *ground.conflicts)
+        fresh = worktree.apply(ground.base, work)
         worktree.unstage()
-        moved = replace(moved, conflicts=tuple(dict.fromkeys(conflicts)))
+        conflicts = tuple(dict.fromkeys((*fresh, *ground.conflicts)))
+        moved = replace(moved, conflicts=conflicts, unmarked=worktree.unmarked(fresh))
         return replace(commit, output=commit.output | {"commit": "", "ground": _plain(moved)})
 
     def _joined(self, call: Call, task: Task, ground: Ground, work: str) -> str | Outcome:

@@ -69,3 +69,5 @@ class Ground(Struct, frozen=True):
     guards: tuple[str, ...]
     """The other checks that the work will have to pass."""
     conflicts: tuple[str, ...] = ()
+    unmarked: dict[str, str] = {}
+    """The digests of the files in conflict in which git could put no markers, as it left them."""

@@ -1,5 +1,6 @@
 """A backlog's branches and work trees. No work is done on a branch, so none moves by chance."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -191,6 +192,15 @@ class Worktree:
     def unmerged(self) -> list[str]:
         rows = self._git("ls-files", "-z", "--unmerged").split("\0")[:-1]
         return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
+
+    def unmarked(self, names: Iterable[str]) -> dict[str, str]:
+        """A digest of each of these files, unless it has a conflict's markers."""
+        found = {}
+        for name in names:
+            content = path.read_bytes() if (path := self.folder / name).is_file() else b""
+            if b"<<<<<<< " not in content:
+                found[name] = f"{os.path.lexists(path)} {hashlib.sha256(content).hexdigest()}"
+        return found
 
     def unstage(self) -> None:
         self._git("reset", "--quiet")
