@@ -10,9 +10,9 @@ import pytest
 from model_server import http
 from support import REPOSITORY, cli, process
 
-from stepcheck.items.grading.markdown import blocks, open_boxes
 from stepcheck.items.grading.model import CRITERIA
 from stepcheck.items.grading.plans import read_plan
+from stepcheck.items.lists.reading import read_list
 
 MANUAL = (REPOSITORY / "docs" / "reference" / "items.md").read_text("utf-8")
 PLAN = (REPOSITORY / "examples" / "plan.md").read_text("utf-8")
@@ -146,7 +146,9 @@ def test_a_plan_with_no_steps_or_too_many_is_refused(text):
 
 def test_open_boxes_leave_out_code_comments_and_ticks():
     text = "- [ ] a\n  b\n  - Done: c\n  - [ ] d\n1. [x] e\n```\n- [ ] f\n```\n<!--\n- [ ] g\n-->"
-    assert open_boxes(blocks(text)) == [(1, "a b\nDone: c"), (4, "d")]
+    found = read_list(text)
+    tasks = [(task.line, task.text) for task in found.tasks if task.is_open]
+    assert (tasks, found.unread) == ([(1, "a b\n- Done: c"), (4, "d")], [7, 10])
 
 
 def test_the_manual_states_the_criteria():

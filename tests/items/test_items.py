@@ -324,7 +324,7 @@ def test_an_interrupted_check_is_ended_and_recorded(runner, do):
 )
 def test_a_list_as_people_save_it_gives_its_open_boxes(do, data):
     Path("week.md").write_bytes(data)
-    texts = ["Call the café\nDone: a table is booked", "Pack"]
+    texts = ["Call the café\n- Done: a table is booked", "Pack"]
     assert [one["text"] for one in do("add", "--from", "week.md").items] == texts
     piped = json.loads(process("add", "-", "--json", stdin=data).out)
     assert [one["text"] for one in piped["items"]] == texts
@@ -333,8 +333,8 @@ def test_a_list_as_people_save_it_gives_its_open_boxes(do, data):
 def test_what_a_list_leaves_out_or_repeats_is_told(do):
     Path("week.md").write_text(f"{LIST}- Ring the bank\n", encoding="utf-8")
     first, second = do("add", "--from", "week.md"), do("add", "--from", "week.md")
-    assert "week.md:7: left out 1 list item" in first.err and "title" not in first.err
-    assert "i3 has the title of i1" in second.err and "1 more" in second.err
+    assert "week.md:7: left out 1 list item" in first.err
+    assert [one["outcome"] for one in second.items] == ["unchanged"] * 2
 
 
 @pytest.mark.parametrize("rest", ["- socks", "✓ 12 passed", "- ~~hats~~"])

@@ -6,7 +6,7 @@ from stepcheck._util.patterns import lazy
 
 _OPEN, _DONE, _DROPPED = "☐□◻⬜⏳🔲", "☑☒✓✔✅", "~-"
 SYMBOLS = _OPEN + _DONE
-_BOX = lazy(rf"\[([ />xX✓✔~-])\](?![(\[])|\[\](?= +\S)|([{SYMBOLS}])\ufe0f?")
+_BOX = lazy(rf"\[([ />xX✓✔~-])\](?![(\[])(?:\\?\*(?=[\s\d]))?|\[\](?= +\S)|([{SYMBOLS}])\ufe0f?")
 
 
 class Checkbox(NamedTuple):
@@ -14,6 +14,15 @@ class Checkbox(NamedTuple):
     text: str
     is_symbol: bool
     """Drawn as one character, which also serves as a mere sign of success."""
+
+
+def ticked(line: str) -> str | None:
+    """The line with its first box ticked, if it has one."""
+    if not (found := _BOX.search(line)):
+        return None
+    if found[2]:
+        return line[: found.start()] + "☑✅"[found[2] in "⬜⏳🔲"] + line[found.end(2) :]
+    return f"{line[: found.start()]}[x{line[line.index(']', found.start()) :]}"
 
 
 def checkbox(item: str) -> Checkbox | None:

@@ -133,11 +133,11 @@ GROUPS: dict[str, dict[str, Command]] = {
     },
     "items": {
         "add": Command(
-            "capture a task, or each open box of a Markdown list",
+            "capture a task, or each open task of a Markdown list",
             {
                 'add "Sort out the backups"': "as vague as it is",
                 'add "Mend the build" --check make': "with a command that proves it done",
-                "add --from TODO.md": "each open box",
+                "add --from tasks.md": "each open task; again, to update them",
             },
         ),
         "clarify": Command(
@@ -148,6 +148,10 @@ GROUPS: dict[str, dict[str, Command]] = {
                 3: "a question is open",
                 4: "an item was skipped (wins over 3)",
             },
+        ),
+        "accept": Command(
+            "make the check that `clarify` offered an item its own",
+            {"accept i3 i4": "these items' offers", "accept --all": "every offer"},
         ),
         "todo": Command(
             "list all that waits for you: questions, stalled runs and open items",
@@ -188,6 +192,11 @@ GROUPS: dict[str, dict[str, Command]] = {
             {"drop i3": "it stays in the ledger", "drop r1": "take a failed run off `todo`"},
         ),
         "reopen": Command("open a done or dropped item again", {"reopen i3": "with its history"}),
+        "tick": Command(
+            "tick the boxes of done items in the lists that they came from",
+            {"tick": "of every done item", "tick i3 i4": "of these"},
+            {0: "all are ticked", 1: "a box could not be ticked"},
+        ),
         "grade": Command(
             "say which steps of a plan could not be started or checked",
             {
@@ -258,10 +267,11 @@ _BY_MODULE = {
     "flows.show": ["show"],
     "flows.flow": ["flow"],
     "items.editing": ["add", "edit", "defer"],
-    "items.clarify": ["clarify"],
+    "items.clarify": ["clarify", "accept"],
     "items.printing": ["todo"],
     "items.do": ["do"],
     "items.closing": ["done", "drop", "reopen"],
+    "items.lists": ["tick"],
     "items.grade": ["grade"],
     "servers": ["serve", "worker"],
     "ledger": ["ledger"],

@@ -21,6 +21,7 @@ class Words(Stored, frozen=True):
     actor: Actor | None = None
     artifact: str | None = None
     after: tuple[str, ...] = ()
+    """The ids of the items that must close first."""
 
 
 class Added(Stored, frozen=True, tag="item.added"):
@@ -40,6 +41,22 @@ class Edited(Stored, frozen=True, tag="item.edited"):
     restated: tuple[str, ...]
     """The fields of `words` that changed in substance. Any sends the item back to `captured`."""
     by: str
+    by_list: bool = False
+    """Its list was read again, which leaves the operator's answers standing."""
+
+
+class Listed(Stored, frozen=True, tag="item.listed"):
+    """The item was read from a task list, which said this of it."""
+
+    file: str
+    """A real path, or nothing for a list that was piped."""
+    text: str
+    label: str = ""
+    tags: tuple[str, ...] = ()
+    section: str = ""
+    twin: int = 0
+    """How many tasks before it had its section and its title."""
+    after: tuple[str, ...] = ()
 
 
 class GradeRecorded(Stored, frozen=True, tag="clarify.grader.verdict"):
@@ -69,6 +86,21 @@ class QuestionAnswered(Stored, frozen=True, tag="item.question.answered"):
 
 class QuestionWithdrawn(Stored, frozen=True, tag="item.question.withdrawn"):
     question: str
+
+
+class CheckOffered(Stored, frozen=True, tag="item.check.offered"):
+    """A check was drawn from the task. It is never run unless a person accepts it."""
+
+    command: str
+    is_specific: bool
+    """False if it is only the project's tests, which may pass before any work is done."""
+
+
+class CheckAccepted(Stored, frozen=True, tag="item.check.accepted"):
+    """The offered check became the item's. Unlike an edit, this leaves the item clarified."""
+
+    command: str
+    by: str
 
 
 class Deferred(Stored, frozen=True, tag="item.deferred"):
@@ -135,10 +167,13 @@ class Reopened(Stored, frozen=True, tag="item.reopened"):
 Payload = (
     Added
     | Edited
+    | Listed
     | GradeRecorded
     | QuestionOpened
     | QuestionAnswered
     | QuestionWithdrawn
+    | CheckOffered
+    | CheckAccepted
     | Deferred
     | Recalled
     | Checked

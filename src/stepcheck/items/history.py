@@ -76,7 +76,10 @@ def described(event: e.Payload) -> Description:
             return f"added by {event.by}", []
         case e.Edited():
             changes = [(NAMES[n], getattr(event.words, n) or "(none)") for n in event.restated]
-            return f"edited by {event.by}", [*changes]
+            after = ("after", ", ".join(event.words.after))
+            return f"edited by {event.by}{', from its list' * event.by_list}", [*changes, after]
+        case e.Listed():
+            return f"read from {event.file or 'standard input'}", [("label", event.label)]
         case e.GradeRecorded():
             return _verdict(event)
         case e.QuestionOpened():
@@ -86,6 +89,10 @@ def described(event: e.Payload) -> Description:
             return f"{event.question} answered by {event.by}", [("answer", event.answer)]
         case e.QuestionWithdrawn():
             return f"{event.question} withdrawn", []
+        case e.CheckOffered():
+            return "a check was offered", [("offered check", event.command)]
+        case e.CheckAccepted():
+            return f"{event.by} accepted the offered check", [("check", event.command)]
         case e.Deferred():
             until = moment(event.until_ms) if event.until_ms else None
             return f"deferred by {event.by}", [("until", until)]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import asdict, replace
 
+from stepcheck._util.bounded import shortened
 from stepcheck.errors import InputError, choose_from
 from stepcheck.flows.runner import journal as run_journal
 from stepcheck.flows.runner.guard import refuse_in_agent_step
@@ -51,12 +52,28 @@ def checked(words: e.Words) -> e.Words:
         raise InputError(f"`{words.actor}` is not an actor", help)
     given = {name: text for name, text in asdict(words).items() if isinstance(text, str)}
     trimmed: dict[str, Any] = {name: texts.checked(NAMES[name], given[name]) for name in given}
-    return replace(words, **trimmed)
+    return replace(words, **trimmed, after=tuple(dict.fromkeys(words.after)))
+
+
+def check_after(ledger: Ledger, after: Sequence[str], item_id: str | None = None) -> None:
+    """Refuses to let an item wait for one that is not there, or in the end for itself."""
+    for name in after:
+        look(ledger, name)
+    if item_id in after:
+        raise InputError(f"item {item_id} cannot come after itself", "name another item")
+    if item_id and after:
+        from stepcheck.items.lists.order import cycle_in
+
+        graph = {row["id"]: row["after"] for row in all_items(ledger)} | {item_id: after}
+        if circle := cycle_in(graph):
+            message = f"that would make a cycle: {shortened(' after '.join(circle), 200)}"
+            raise InputError(message, "take one of these waits away first, with `edit --after`")
 
 
 def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
     """Adds the tasks as items. If one is refused, none is added."""
-    place, by, items = _place(folder), actor(), list[Item]()
+    place, by, items = place_of(folder), actor(), list[Item]()
+    check_after(ledger, [one for words in tasks for one in words.after])
     for words in [checked(words) for words in tasks]:
         # Syncing the last syncs all. A run can take any id, even one that was just given out.
         event, is_last = e.Added(words, place, by), len(items) + 1 == len(tasks)
@@ -71,9 +88,20 @@ def look(ledger: Ledger, item_id: str) -> Item:
     return Journal.load(ledger, item_id).item
 
 
+def past_dropped(ledger: Ledger, item: Item) -> Item:
+    """The item, waiting also for what its dropped predecessors waited for."""
+    after, pending = dict.fromkeys(item.words.after), [*item.words.after]
+    while pending:
+        if (stream := ledger.stream(pending.pop())) and stream.listing.status == "dropped":
+            more = [one for one in stream.listing.summary.get("after", ()) if one not in after]
+            after |= dict.fromkeys(more)
+            pending += more
+    return replace(item, words=replace(item.words, after=tuple(after)))
+
+
 def todo(ledger: Ledger, *, everything: bool = False) -> Todo:
     """Lists what waits, oldest first. It reads the ledger's index, and no events."""
-    rows = _rows(ledger, ()) if everything else open_items(ledger)
+    rows = all_items(ledger) if everything else open_items(ledger)
     hidden = set() if everything else {row["id"] for row in rows if row["deferred"]}
     questions = [
         {"id": question.id, "text": question.text, **question.details}
@@ -105,6 +133,11 @@ def flow_of(item_id: str) -> str:
 def open_items(ledger: Ledger) -> list[Data]:
     """The rows of the open items, oldest first, with the deferred ones."""
     return _rows(ledger, _OPEN)
+
+
+def all_items(ledger: Ledger) -> list[Data]:
+    """The rows of all items, oldest first."""
+    return _rows(ledger, ())
 
 
 def captured(ledger: Ledger) -> list[str]:
@@ -139,17 +172,25 @@ def edit(
     refuse_in_agent_step("edit an item")
     if folder and not folder.is_dir():
         raise InputError(f"there is no folder {folder}", "name the folder that the check runs in")
+    check_after(ledger, changes.get("after", ()), item_id)
 
     def decide(item: Item) -> list[e.Payload]:
         refuse_if_closed(item)
-        words = checked(replace(item.words, **changes))
-        place = _place(folder) if folder else item.folder
-        restated = tuple(name for name in changes if _is_restated(item, name, getattr(words, name)))
-        if not restated and (words, place) == (item.words, item.folder):
-            return []
-        return [*(withdrawal(item) if restated else ()), e.Edited(words, place, restated, actor())]
+        return edits(item, changes, place_of(folder) if folder else item.folder)
 
     return Journal.load(ledger, item_id).change(decide)
+
+
+def edits(
+    item: Item, changes: Mapping[str, Any], place: str, *, by_list: bool = False
+) -> list[e.Payload]:
+    """The events that make these changes, if they are any. A new order restates nothing."""
+    words, said = checked(replace(item.words, **changes)), (one for one in changes if one in NAMES)
+    restated = tuple(name for name in said if _is_restated(item, name, getattr(words, name)))
+    if not restated and (words, place) == (item.words, item.folder):
+        return []
+    edited = e.Edited(words, place, restated, actor(), by_list)
+    return [*(withdrawal(item) if restated else ()), edited]
 
 
 def defer(ledger: Ledger, name: str, until_ms: int | None = None) -> Item:
@@ -182,12 +223,26 @@ def reopen(ledger: Ledger, item_id: str) -> Item:
     refuse_in_agent_step("reopen an item")
 
     def decide(item: Item) -> list[e.Payload]:
-        if not item.ending:
-            help = f"`stepcheck show {item.id}` shows where it stands"
-            raise InputError(f"item {item.id} is already open", help)
+        refuse_if_open(item)
         return [e.Reopened(actor())]
 
     return Journal.load(ledger, item_id).change(decide)
+
+
+def open_ones(ledger: Ledger, names: Sequence[str]) -> list[str]:
+    """The names without repeats. Of several, an unknown or closed one is refused at the start."""
+    unique = list(dict.fromkeys(names))
+    for name in unique if len(unique) > 1 else ():
+        stream, question = ledger.stream(name), ledger.question(name)
+        if not question and not (stream and stream.listing.status in ENDED_BADLY):
+            refuse_if_closed(look(ledger, name))
+    return unique
+
+
+def refuse_if_open(item: Item) -> None:
+    if not item.ending:
+        help = f"`stepcheck show {item.id}` shows where it stands"
+        raise InputError(f"item {item.id} is already open", help)
 
 
 def refuse_if_closed(item: Item) -> None:
@@ -233,7 +288,8 @@ def _is_restated(item: Item, name: str, text: str | None) -> bool:
     return before.split() != text.split()
 
 
-def _place(folder: Path) -> str:
+def place_of(folder: Path) -> str:
+    """A folder as an item holds it."""
     texts.checked("the folder's name", place := str(folder.absolute()))
     return place
 
@@ -256,7 +312,8 @@ def close(
         if (
             basis is None
             or item.ending
-            or (item.words, item.folder) != (judged.words, judged.folder)
+            or (replace(item.words, after=judged.words.after), item.folder)
+            != (judged.words, judged.folder)
         ):
             return [*grounds]
         return [*grounds, *closure(item, basis)]

@@ -17,6 +17,7 @@ _OUTDATED: dict[str, tuple[Part, ...]] = {
     "next_action": ("next_action",),
     "done_condition": ("done_condition",),
 }
+_ENDS_OFFER = (e.Edited, e.GradeRecorded, e.QuestionOpened, e.QuestionAnswered, e.Closed, e.Dropped)
 
 
 class Question(Struct, frozen=True):
@@ -51,12 +52,15 @@ class Item(Struct):
     id: str
     words: e.Words = e.Words("")
     folder: str = ""
+    listed: e.Listed | None = None
+    """What its task list said of it, when that was last read."""
     answered: dict[Part, str] = {}
     """The parts that the operator's answers supply."""
     adopted: Candidate | None = None
     """It may be a model's words, so it is never source."""
     questions: list[Question] = []
     """Only the last can be open."""
+    offer: e.CheckOffered | None = None
     deferral: e.Deferred | None = None
     ending: e.Closed | e.Dropped | None = None
     progress: Progress | None = None
@@ -83,11 +87,15 @@ class Item(Struct):
         return self.answered.get("done_condition") or self.words.done_condition
 
     def apply(self, at_ms: int, event: e.Payload) -> None:
+        if isinstance(event, _ENDS_OFFER):
+            self.offer = None
         match event:
             case e.Added():
                 self.words, self.folder = event.words, event.folder
             case e.Edited():
                 self._edit(event)
+            case e.Listed():
+                self.listed = event
             case e.GradeRecorded():
                 self.adopted = event.candidate if event.receipt.grade.passes else None
                 self.deferral = None
@@ -98,6 +106,10 @@ class Item(Struct):
                 self._answer(event.answer)
             case e.QuestionWithdrawn():
                 self.questions[-1] = replace(self.questions[-1], is_open=False)
+            case e.CheckOffered():
+                self.offer = event
+            case e.CheckAccepted():
+                self.words, self.offer = replace(self.words, check=event.command), None
             case e.Deferred():
                 self.deferral = event
             case e.Recalled():
@@ -126,7 +138,7 @@ class Item(Struct):
         self.words, self.folder = event.words, event.folder
         for field in event.restated:
             self.adopted = None
-            for part in _OUTDATED.get(field, ()):
+            for part in () if event.by_list and field == "text" else _OUTDATED.get(field, ()):
                 self.answered.pop(part, None)
 
     def _answer(self, answer: str) -> None:

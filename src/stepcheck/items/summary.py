@@ -24,6 +24,7 @@ _ADVICE: dict[Part, str] = {
 def brief(item: Item) -> Data:
     """An item's row in the ledger's index."""
     words, adopted, question = item.words, item.adopted, item.open_question
+    listed = item.listed or e.Listed("", "")
     return {
         "id": item.id,
         "state": item.state,
@@ -32,6 +33,11 @@ def brief(item: Item) -> Data:
         "done_condition": adopted.done_condition if adopted else item.own_done_condition,
         "title": title_of(words.text),
         "check": words.check,
+        "offer": item.offer and asdict(item.offer),
+        "after": [*words.after],
+        "file": listed.file or None,
+        "label": listed.label or None,
+        "tags": [*listed.tags],
         "question": question and question.id,
         "deferred": item.deferral is not None,
         "until_ms": item.deferral and item.deferral.until_ms,
@@ -43,6 +49,7 @@ def brief(item: Item) -> Data:
 
 def as_of(row: Data, now_ms: int) -> Data:
     """The row as it stands at that time, since a deferral runs out with no event."""
+    row = row if "file" in row else {"after": [], "file": None, "label": None, "tags": []} | row
     has_run_out = row["until_ms"] is not None and row["until_ms"] <= now_ms
     return row | {"deferred": False, "until_ms": None} if has_run_out else row
 
@@ -53,6 +60,7 @@ def as_data(item: Item, now_ms: int) -> Data:
         "text": item.words.text,
         "artifact": item.words.artifact,
         "folder": item.folder,
+        "section": (item.listed and item.listed.section) or None,
         "questions": [question_data(item, question)] if question else [],
     }
 

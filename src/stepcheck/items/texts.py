@@ -9,6 +9,7 @@ from stepcheck.errors import InputError
 
 LONGEST = 10_000
 """Characters, in any one text."""
+LARGEST_LIST_MIB = 4
 _LONGEST_TITLE = 120
 _INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
 _INTENT = lazy(
@@ -55,6 +56,8 @@ def as_order(action: str) -> str:
     if action.endswith("?") or not (intent := _INTENT.match(action)):
         return action
     first, space, rest = action[intent.end() :].partition(" ")
+    if first == "not" or (first == "be" and rest.startswith("able ")):  # a requirement
+        return action
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
 
 

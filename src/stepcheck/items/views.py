@@ -15,6 +15,8 @@ BASES = {"check": "its check, which passed", "word": "the operator's word; nothi
 GRADERS = {"rules": "the rules", "lint": "the lint", "model": "a model"}
 _VERDICTS = {"pass": "passed, unconfirmed", "fail": "failed", "unknown": "could not tell"}
 _ENDINGS = {"unknown": "could not tell", "cancelled": "was cancelled", "stopped": "ended first"}
+_WEAK_OFFER = "it is only the project's tests; if they pass already, `do` asks you to confirm"
+_MOST_IDS = 8
 _MOST_RUNS = 10
 _CLARIFIED, _CAPTURED, _DEFERRED, _CLOSED = range(4)
 """The order of the to-do list."""
@@ -39,7 +41,8 @@ def facts(pairs: Iterable[tuple[str, str | None]], paint: Painter) -> Iterator[s
 def heading(row: Data, paint: Painter) -> str:
     label = "dropped" if row["dropped"] else "deferred" if row["deferred"] else row["state"]
     style = "good" if label in ("clarified", "done") else "note"
-    return f"{paint(style, label.replace('_', ' '))} {row['id']}: {clean(row['title'])}"
+    name = f"{row['id']} ({clean(row['label'])})" if row.get("label") else row["id"]
+    return f"{paint(style, label.replace('_', ' '))} {name}: {clean(row['title'])}"
 
 
 def item(row: Data, paint: Painter) -> Iterator[str]:
@@ -52,11 +55,30 @@ def item(row: Data, paint: Painter) -> Iterator[str]:
         ("actor", row["actor"] if row["actor"] != "operator" else None),
         ("artifact", row.get("artifact")),
         ("check", row["check"]),
+        *offer(row),
+        ("after", ", ".join(row["after"])),
+        ("tags", ", ".join(row["tags"]) if text else None),
         ("so far", progress(row)),
         ("until", row["until_ms"] and moment(row["until_ms"])),
         ("rests on", BASES.get(row["basis"], row["basis"])),
     ]
     yield from facts(pairs, paint)
+
+
+def offer(row: Data) -> list[tuple[str, str | None]]:
+    """The whole of the offered check, as labelled texts."""
+    if not (it := row.get("offer")):
+        return []
+    return [("offered check", it["command"]), ("note", None if it["is_specific"] else _WEAK_OFFER)]
+
+
+def accepting(rows: Iterable[Data], ledger: str | None, paint: Painter) -> list[str]:
+    """The lines that say how to accept the checks that these items are offered."""
+    if not (ids := [row["id"] for row in rows if row.get("offer") and not row["deferred"]]):
+        return []
+    command = Commands("", ledger).plain("accept", *(ids if len(ids) <= _MOST_IDS else ["--all"]))
+    said = f"a check is offered for {plural(len(ids), 'item')} with none; only your yes sets it"
+    return [said, *then(command, paint)]
 
 
 def progress(row: Data) -> str | None:
@@ -126,6 +148,8 @@ def next_command(row: Data, ledger: str | None) -> str | None:
     run = (tried := row.get("progress") or {}).get("run")
     if run and tried["status"] is None:
         return Commands(run, ledger).show()
+    if row.get("offer"):
+        return commands.about("accept")
     is_for_agent = row["actor"] == "coding-agent" or run
     return commands.about("do", "--agent", "CLIENT") if is_for_agent else commands.about("done")
 
@@ -137,8 +161,10 @@ def then(command: str | None, paint: Painter) -> list[str]:
 
 def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable[str]]:
     """Blocks of lines: questions, stalled runs, next actions, what is captured, and the rest."""
+    by_question = {row["question"]: row for row in waiting.items}
     for asked in waiting.questions:
-        yield [*question(asked, paint), *then(answer_command(asked, ledger), paint)]
+        offered = facts(offer(by_question.get(asked["id"], {})), paint)
+        yield [*question(asked, paint), *offered, *then(answer_command(asked, ledger), paint)]
     yield from (_run(run, ledger, paint) for run in waiting.runs[-_MOST_RUNS:])
     if (more := len(waiting.runs) - _MOST_RUNS) > 0:
         yield [f"… and {plural(more, 'older run')}, which --json lists"]
@@ -152,6 +178,8 @@ def todo(waiting: Todo, ledger: str | None, paint: Painter) -> Iterator[Iterable
             yield from (
                 [*item(row, paint), *then(next_command(row, ledger), paint)] for row in group
             )
+    if lines := accepting(waiting.items, ledger, paint):
+        yield lines
     if not (waiting.items or waiting.questions or waiting.runs):
         yield ["nothing waits for you; `stepcheck add TEXT` captures a task"]
     if waiting.put_off:

@@ -27,9 +27,10 @@ _SHORTEST_HASH = 6
 
 
 def configure_show(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s ID [STEP] [options]"
+    parser.usage = "%(prog)s ID [STEP | ITEM...] [options]"
     parser.add_argument("id", metavar="ID", nargs="?", help="a run's id, or an item's")
     parser.add_argument("step", metavar="STEP", nargs="?", help="a step's path, or its id")
+    parser.add_argument("more", metavar="ITEM", nargs="*", help="after an item's id, more items")
     parser.add_argument(
         "--evidence", metavar="NAME_OR_HASH", help="print this evidence; the latest, for a name"
     )
@@ -49,6 +50,8 @@ def run_show(arguments: argparse.Namespace) -> int:
 
 
 def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
+    if arguments.more:
+        raise InputError("a run is shown one step at a time", f"leave out `{arguments.more[0]}`")
     # Asked first too, or a driver that has just finished would seem to have died.
     was_live = ledger.is_locked(arguments.id)
     snapshot = operations.look(ledger, arguments.id)
@@ -78,20 +81,30 @@ def _show_item(ledger: Ledger, arguments: argparse.Namespace) -> None:
     from stepcheck.items import history, operations
 
     item = operations.look(ledger, arguments.id)
-    if arguments.step is not None:
+    if arguments.step is not None and not re.fullmatch(r"i[0-9]+", arguments.step):
         message = f"`{item.id}` is an item, and has no steps"
         raise InputError(message, f"leave out `{arguments.step}`")
+    others = dict.fromkeys(filter(None, (arguments.step, *arguments.more)))
+    shown = [item, *(operations.look(ledger, name) for name in others if name != item.id)]
     if arguments.evidence is not None:
+        if len(shown) > 1:
+            raise InputError("--evidence is of one item", "give one id")
         return _print_evidence(ledger, history.evidence(item, arguments.evidence), arguments, "id")
-    if arguments.events and arguments.json:
-        text = running.document({"id": item.id, "events": history.as_data(item)})
+    paint = running.painter(sys.stdout)
+    if arguments.json:
+        rows = [
+            {"id": it.id, "events": history.as_data(it)}
+            if arguments.events
+            else printing.data(it) | history.records(it)
+            for it in shown
+        ]
+        text = running.document(rows[0] if len(rows) == 1 else {"items": rows})
     elif arguments.events:
-        text = joined(details.event_lines(history.as_data(item)))
-    elif arguments.json:
-        text = running.document(printing.data(item) | history.records(item))
+        text = joined(*(details.event_lines(history.as_data(it)) for it in shown))
     else:
-        past = history.lines(item, running.painter(sys.stdout))
-        text = joined(printing.lines(item, arguments), past)
+        text = "\n".join(
+            joined(printing.lines(it, arguments), history.lines(it, paint)) for it in shown
+        )
     return write(sys.stdout, text, utf8=arguments.json)
 
 

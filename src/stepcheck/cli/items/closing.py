@@ -24,7 +24,8 @@ def configure_done(parser: argparse.ArgumentParser) -> None:
         "The check runs with bash, in the folder where the item was added. "
         "With no check, the item closes on your word."
     )
-    parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
+    printing.add_ids(parser, "the ids of the items, such as i3")
+    parser.add_argument("--tick", action="store_true", help="once closed, tick its box in its list")
     parser.add_argument(
         "--timeout",
         type=argument_types.duration_ms,
@@ -41,25 +42,42 @@ def configure_done(parser: argparse.ArgumentParser) -> None:
 
 
 def run_done(arguments: argparse.Namespace) -> int:
+    statuses, rows = set[int](), []
     with closing(open_ledger(arguments.ledger, create=False)) as ledger, _interruptible():
-        attempt = done(ledger, arguments.item, arguments.timeout, accept=arguments.accept)
+        names = operations.open_ones(ledger, arguments.items)
+        if arguments.tick:
+            from stepcheck.cli.items.lists import tick_lines, tick_status
+            from stepcheck.items.lists.ticking import file_of, tick
+
+            for name in names:
+                file_of(operations.look(ledger, name))
+        for name in names:
+            attempt = done(ledger, name, arguments.timeout, accept=arguments.accept)
+            status, text = _outcome(attempt, arguments)
+            if arguments.tick and status == 0:
+                status = tick_status(ticks := tick(ledger, [name]))
+                text += joined(tick_lines(ticks))
+            statuses.add(status)
+            rows.append(printing.data(attempt.item) | {"attempt": attempt.checked})
+            if not arguments.json:
+                running.print_result(text, arguments)
+            elif status == 3:
+                running.tell(text)
+    if arguments.json:
+        result = rows[0] if len(rows) == 1 else {"items": rows}
+        running.print_result(running.document(result), arguments)
+    return 1 if 1 in statuses else max(statuses)
+
+
+def _outcome(attempt: Attempt, arguments: argparse.Namespace) -> tuple[int, str]:
+    """The exit status, and what a person is told."""
     item, checked = attempt.item, attempt.checked
     if attempt.unfinished or attempt.doubt:
-        held = _held(attempt, arguments)
-        if arguments.json:
-            running.tell(held)
-            held = running.document(printing.data(item) | {"attempt": checked})
-        running.print_result(held, arguments)
-        return 3
+        return 3, _held(attempt, arguments)
     has_failed = checked is not None and checked.verdict == "fail"
-    if arguments.json:
-        text = running.document(printing.data(item) | {"attempt": checked})
-    elif item.state == "done" and not has_failed:
-        text = printing.rendered(item, arguments)
-    else:
-        text = _not_done(item, checked, arguments)
-    running.print_result(text, arguments)
-    return 1 if has_failed else 0 if item.state == "done" else 4
+    if item.state == "done" and not has_failed:
+        return 0, joined(printing.lines(item, arguments))
+    return 1 if has_failed else 4, _not_done(item, checked, arguments)
 
 
 @contextmanager
@@ -114,23 +132,28 @@ def _not_done(item: Item, checked: Checked | None, arguments: argparse.Namespace
 
 
 def configure_drop(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("item", metavar="ITEM", help="the id of an item, or of a failed run")
+    printing.add_ids(parser, "the ids of items, or of failed runs")
     running.add_arguments(parser)
 
 
 def run_drop(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        discard_snapshots(ledger, item := operations.drop(ledger, arguments.item))
-        printing.print_item(item, arguments)
+        names = operations.open_ones(ledger, arguments.items)
+        items = [operations.drop(ledger, name) for name in names]
+        for item in items:
+            discard_snapshots(ledger, item)
+    printing.print_items(items, arguments)
     return 0
 
 
 def configure_reopen(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("item", metavar="ITEM", help="the id of a done or dropped item")
+    printing.add_ids(parser, "the ids of done or dropped items")
     running.add_arguments(parser)
 
 
 def run_reopen(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        printing.print_item(operations.reopen(ledger, arguments.item), arguments)
+        for name in (names := dict.fromkeys(arguments.items)):
+            operations.refuse_if_open(operations.look(ledger, name))
+        printing.print_items([operations.reopen(ledger, name) for name in names], arguments)
     return 0

@@ -8,18 +8,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from stepcheck._util.inputs import Input
-from stepcheck._util.words import plural
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.argument_types import place_of
 from stepcheck.cli.items import printing
 from stepcheck.errors import InputError
-from stepcheck.flows.views.commands import Commands
-from stepcheck.flows.views.text import joined
-from stepcheck.items import operations, texts, views
+from stepcheck.items import operations, texts
 from stepcheck.items.events import Words
 from stepcheck.items.grading.model import Actor
-from stepcheck.items.state import Item
-from stepcheck.items.summary import Data
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.ledger.stamps import now_ms
 
@@ -32,7 +27,6 @@ _FIELDS = {
     "check": ("--check", "COMMAND", "a shell command that must pass for `done` to close it"),
     "artifact": ("--artifact", "TEXT", "what it should leave behind"),
 }
-_LARGEST_MIB = 4
 
 
 def configure_add(parser: argparse.ArgumentParser) -> None:
@@ -48,9 +42,9 @@ def configure_add(parser: argparse.ArgumentParser) -> None:
         dest="file",
         type=argument_types.path,
         metavar="FILE",
-        help="add each open box (- [ ]) of this Markdown file; - is standard input",
+        help="add the open tasks of this Markdown list, or update them; - is standard input",
     )
-    parser.add_argument("--after", action="append", default=[])
+    _add_after(parser, "an item that must close first; repeat it, or use commas, for several")
     _add_fields(parser)
     running.add_arguments(parser)
 
@@ -62,43 +56,24 @@ def run_add(arguments: argparse.Namespace) -> int:
     name, text = arguments.file, arguments.text
     if name is not None or text == "-":
         text = _read_text("-" if name is None else name)
-    is_list = name is not None or (arguments.text == "-" and _is_checklist(text))
-    fields = _given_fields(arguments)
-    found = _open_boxes(text, argument_types.place_of(name or "-")) if is_list else [text]
-    if len(found) > 1 and fields.keys() - {"actor"}:
-        message = f"--next, --done, --check and --artifact describe one task, not {len(found):,}"
-        raise InputError(message, "add the list without them, and then use `stepcheck edit`")
-    tasks = [
-        operations.checked(Words(one, **fields, after=tuple(arguments.after))) for one in found
-    ]
+    fields, arguments.after = _given_fields(arguments), _ids(arguments.after or ())
+    if name is not None or (arguments.text == "-" and _is_checklist(text)):
+        from stepcheck.cli.items.lists import add_list
+
+        return add_list(name or "-", text, fields, arguments)
+    words = operations.checked(Words(text, **fields, after=arguments.after))
     with closing(open_ledger(arguments.ledger)) as ledger:
-        earlier = operations.open_items(ledger) if is_list else []
-        items = operations.add(ledger, tasks, Path.cwd())
-    _warn_of_repeats(items, earlier, arguments.ledger)
-    rows, paint = list(map(printing.data, items)), running.painter(sys.stdout)
-    if is_list and arguments.json:
-        result = running.document((rows[0] if len(rows) == 1 else {}) | {"items": rows})
-    elif len(items) == 1:
-        result = printing.rendered(items[0], arguments)
-    else:
-        advice = views.then(Commands("", arguments.ledger).plain("clarify"), paint)
-        added = [views.heading(row, paint) for row in rows]
-        result = joined(added, [f"added {plural(len(rows), 'item')}", *advice])
-    running.print_result(result, arguments)
+        items = operations.add(ledger, [words], Path.cwd())
+    printing.print_items(items, arguments)
     return 0
 
 
-def _open_boxes(markdown: str, place: str) -> list[str]:
-    from stepcheck.items.grading.markdown import blocks, open_boxes, unboxed
+def _add_after(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--after", action="append", metavar="ITEM", help=purpose)
 
-    found = blocks(markdown)
-    if not (boxes := open_boxes(found)):
-        raise InputError(f"{place} has no open box", "write each task as: - [ ] the task")
-    tasks = [texts.checked(f"{place}:{box.line}: the task", box.text) for box in boxes]
-    if left := unboxed(found):
-        message = f"{place}:{left[0].line}: left out {plural(len(left), 'list item')} with no box"
-        running.warn(message, "to add one, write it as: - [ ] the task")
-    return tasks
+
+def _ids(values: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for value in values for name in value.replace(",", " ").split())
 
 
 def _is_checklist(text: str) -> bool:
@@ -111,26 +86,15 @@ def _is_checklist(text: str) -> bool:
     return "open" in boxes or ("closed" in boxes and ("[x]" in text.lower() or not has_prose))
 
 
-def _warn_of_repeats(items: Sequence[Item], earlier: Sequence[Data], ledger: str | None) -> None:
-    """A list that is added twice would otherwise double the to-do list unseen."""
-    first = {row["title"]: row["id"] for row in reversed(earlier)}
-    titles = ((item.id, texts.title_of(item.words.text)) for item in items)
-    repeats = [(new, old) for new, title in titles if (old := first.setdefault(title, new)) != new]
-    if repeats:
-        (new, old), more = repeats[0], len(repeats) - 1
-        message = f"{new} has the title of {old}, which is still open"
-        message += f"; so it is with {more:,} more" if more else ""
-        running.warn(message, f"if it is the same task: {Commands(new, ledger).about('drop')}")
-
-
 def configure_edit(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "An empty value, as in --check '', clears a field. Any change but one of spacing\n"
-        "or of the folder sends the item back to `captured`, and withdraws its question."
+        "An empty value, as in --check '', clears a field. Any change but one of spacing,\n"
+        "order or folder sends the item back to `captured`, and withdraws its question."
     )
-    parser.add_argument("item", metavar="ITEM", help="the item's id, such as i3")
+    printing.add_ids(parser, "the ids of the items, such as i3")
     parser.add_argument("--text", help="the task; - reads it from standard input")
     _add_fields(parser)
+    _add_after(parser, "an item that must close first; those given replace those that it had")
     parser.add_argument("--folder", type=Path, help="where the check runs")
     running.add_arguments(parser)
 
@@ -139,17 +103,24 @@ def run_edit(arguments: argparse.Namespace) -> int:
     changes = {field: value or None for field, value in _given_fields(arguments).items()}
     if (text := arguments.text) is not None:
         changes["text"] = _read_text(text) if text == "-" else text
+    if len(set(arguments.items)) > 1 and changes.get("text"):
+        raise InputError("--text describes one task", "edit one item at a time")
+    if arguments.after is not None:
+        changes["after"] = _ids(arguments.after)
     if not changes and not arguments.folder:
-        help = "give --text, --next, --done, --check, --artifact, --actor or --folder"
+        help = "give --text, --next, --done, --check, --artifact, --actor, --after or --folder"
         raise InputError("there is nothing to change", help)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
-        item = operations.edit(ledger, arguments.item, changes, arguments.folder)
-    printing.print_item(item, arguments)
+        names = operations.open_ones(ledger, arguments.items)
+        for name in names[1:]:
+            operations.check_after(ledger, changes.get("after", ()), name)
+        items = [operations.edit(ledger, name, changes, arguments.folder) for name in names]
+    printing.print_items(items, arguments)
     return 0
 
 
 def configure_defer(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("item", metavar="ITEM", help="the id of an item, or of its open question")
+    printing.add_ids(parser, "the ids of items, or of their open questions")
     when = parser.add_mutually_exclusive_group()
     when.add_argument("--until", metavar="WHEN", help=f"when it comes back by itself: {_FORMS}")
     when.add_argument("--undo", action="store_true", help="bring it back now")
@@ -159,11 +130,12 @@ def configure_defer(parser: argparse.ArgumentParser) -> None:
 def run_defer(arguments: argparse.Namespace) -> int:
     until_ms = None if arguments.until is None else _moment_ms(arguments.until)
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
+        names = operations.open_ones(ledger, arguments.items)
         if arguments.undo:
-            item = operations.recall(ledger, arguments.item)
+            items = [operations.recall(ledger, name) for name in names]
         else:
-            item = operations.defer(ledger, arguments.item, until_ms)
-    printing.print_item(item, arguments)
+            items = [operations.defer(ledger, name, until_ms) for name in names]
+    printing.print_items(items, arguments)
     return 0
 
 
@@ -202,7 +174,7 @@ def _text(name: str) -> str:
     if name == "-" and sys.stdin is None:
         return ""
     with Input.open(None if name == "-" else Path(name)) as source:
-        content = source.whole(_LARGEST_MIB, "give only the tasks, or split the list")
+        content = source.whole(texts.LARGEST_LIST_MIB, "give only the tasks, or split the list")
     try:
         return content.decode()
     except UnicodeDecodeError as error:

@@ -14,6 +14,7 @@ from stepcheck._util.inputs import Input
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import complain, wants_colour, write
 from stepcheck.errors import InputError
+from stepcheck.items import texts
 from stepcheck.items.grading.model import Receipt, Skipped
 from stepcheck.items.grading.pipeline import Pipeline, pipeline
 from stepcheck.items.grading.rows import BadRow, Row, holds_rows, read_rows
@@ -26,7 +27,7 @@ def configure_grade(parser: argparse.ArgumentParser) -> None:
         "file",
         type=argument_types.path,
         metavar="FILE",
-        help="rows or a plan; - for standard input",
+        help="rows, a plan or a task list; - for standard input",
     )
     add_grader_option(parser)
     parser.add_argument(
@@ -76,11 +77,32 @@ def _rows(file: str, name: str, *, labelled: bool) -> Iterator[Row | BadRow]:
             elif labelled:
                 raise InputError("holds no labelled rows", "leave out --expect to grade a plan")
             else:
-                from stepcheck.items.grading.plans import read_plan
-
-                yield from read_plan(source.lines())
+                yield from _markdown_rows(source.whole(texts.LARGEST_LIST_MIB, "split it"), name)
     except InputError as error:
         raise InputError(f"{name}: {error.message}", error.help) from None
+
+
+def _markdown_rows(data: bytearray, name: str) -> Iterator[Row | BadRow]:
+    """A list's tasks are graded as the items would be that `add --from` makes of them."""
+    from stepcheck.items.clarifying import submission_of
+    from stepcheck.items.events import Words
+    from stepcheck.items.grading.plans import read_plan
+    from stepcheck.items.lists.reading import read_list
+    from stepcheck.items.state import Item
+
+    found = read_list(data.decode(errors="replace"))
+    if found.is_plan:
+        yield from read_plan(bytes(data).splitlines(keepends=True))
+        return
+    for message in found.omissions(name):
+        complain(message, level="warning")
+    for task in (task for task in found.tasks if task.is_open):
+        try:
+            item = Item("", Words(texts.checked("the task", task.text)))
+        except InputError as error:
+            yield BadRow(task.line, error.message, error.help or "")
+        else:
+            yield Row(str(task.line), task.line, submission_of(item))
 
 
 def _fields(row: Row, result: Receipt | Skipped) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from stepcheck.cli import running
@@ -32,8 +32,18 @@ def rendered(item: Item, arguments: argparse.Namespace) -> str:
     return running.document(data(item)) if arguments.json else joined(lines(item, arguments))
 
 
-def print_item(item: Item, arguments: argparse.Namespace) -> None:
-    running.print_result(rendered(item, arguments), arguments)
+def print_items(items: Sequence[Item], arguments: argparse.Namespace) -> None:
+    if len(items) == 1:
+        text = rendered(items[0], arguments)
+    elif arguments.json:
+        text = running.document({"items": list(map(data, items))})
+    else:
+        text = joined(*(lines(item, arguments) for item in items))
+    running.print_result(text, arguments)
+
+
+def add_ids(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("items", metavar="ITEM", nargs="+", help=purpose)
 
 
 def configure_todo(parser: argparse.ArgumentParser) -> None:

@@ -27,7 +27,7 @@ from stepcheck.items.backlog.flow import flow_text
 from stepcheck.items.doing import starting
 from stepcheck.items.doing.item_flow import AgentOptions, orders, task_of
 from stepcheck.items.doing.settling import settle
-from stepcheck.items.operations import look, open_items
+from stepcheck.items.operations import look, open_items, past_dropped
 from stepcheck.items.state import Item
 from stepcheck.items.texts import title_of
 from stepcheck.ledger.model import Ledger
@@ -114,7 +114,7 @@ def look_over(ledger: Ledger, folder: Path, options: BacklogOptions) -> Backlog:
     repository, unfinished = Repository.at(folder, options.base), _unfinished_runs(ledger)
     items, ways, obstacles = list[Item](), dict[str, str | None](), {}
     for row in open_items(ledger):
-        items.append(item := look(ledger, row["id"]))
+        items.append(item := past_dropped(ledger, look(ledger, row["id"])))
         why = why_unready(item, is_deferred=row["deferred"])
         if not why and item.folder not in ways:
             ways[item.folder] = repository.way_to(item.folder)

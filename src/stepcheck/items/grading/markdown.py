@@ -1,4 +1,4 @@
-"""A Markdown text as headings, paragraphs and list items, and the open boxes among them."""
+"""A Markdown text as headings, paragraphs and list items."""
 
 import re
 import textwrap
@@ -10,23 +10,16 @@ from markdown_it.tree import SyntaxTreeNode
 
 from stepcheck._language.checkboxes import SYMBOLS, checkbox
 from stepcheck._util.patterns import without_escapes
-from stepcheck.items.texts import DONE
 
 _DRAWN_ITEM = re.compile(rf"^([ \t]*)(?:[•◦] |(?:[└⎿] +)?(?=[{SYMBOLS}]))", re.MULTILINE)
 """As a terminal or a word processor draws one."""
+_LOOSE_BOX = re.compile(r"^([ \t]*)(?:[-*+]|(\d+[.)]))?(?=\[[ xX]?\][ *])", re.MULTILINE)
+"""With no bullet, or no space after it."""
 _STRUCK = re.compile(r"~~[^~]+~~")
 _WRAPPER = re.compile(r"\A(\s*)(`{3,})(?:markdown|md)[ \t]*(\n.*\n)\2\s*\Z", re.DOTALL)
 _STEP_COLUMNS = ("action", "task", "step")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|$)")
-
-
-class Box(NamedTuple):
-    """An open checkbox, with its task."""
-
-    line: int
-    text: str
-    """A done-condition from a sub-bullet follows on a line of its own."""
 
 
 class Block(NamedTuple):
@@ -41,6 +34,10 @@ class Block(NamedTuple):
     box: Literal["open", "closed"] | None = None
     is_numbered: bool = False
     children: tuple["Block", ...] = ()
+    source: str = ""
+    """What `text` was made from, with its box and its line breaks."""
+    end: int = 0
+    """Its last line."""
 
 
 def blocks(text: str) -> list[Block]:
@@ -53,27 +50,23 @@ def blocks(text: str) -> list[Block]:
     return list(_blocks(SyntaxTreeNode(parser.parse(text)).children))
 
 
+def lines_of(text: str) -> list[str]:
+    """The lines as blocks number them, without a terminal's colours."""
+    return re.split(r"\r\n?|\n", without_escapes(text).removeprefix("\ufeff"))
+
+
+def one_line(source: str) -> str:
+    """A paragraph on one line, without its comments."""
+    return _COMMENT.sub(lambda found: found[1] or "", " ".join(source.split())).strip()
+
+
 def _as_markdown(text: str) -> str:
     """Undoes what copying from a terminal or a chat adds. Every line keeps its number."""
-    text = re.sub(r"\r\n?", "\n", without_escapes(text).removeprefix("\ufeff"))
+    text = "\n".join(lines_of(text))
     text = textwrap.dedent(_WRAPPER.sub(r"\1\3", text.replace("\xa0", " ")))
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
+    text = _LOOSE_BOX.sub(lambda found: f"{found[1]}{found[2] or '-'} ", text)
     return _DRAWN_ITEM.sub(lambda found: f"{found[1][:2]}- ", text)
-
-
-def open_boxes(found: list[Block]) -> list[Box]:
-    return [
-        Box(block.line, "\n".join([block.text, *_kept(block)]))
-        for top in found
-        for block in walk(top)
-        if block.box == "open" and block.text
-    ]
-
-
-def unboxed(found: list[Block]) -> list[Block]:
-    """The list items that may be tasks, though they have no box and stand under none."""
-    items = (top for top in found if top.kind == "item" and top.text)
-    return [item for item in items if not any(block.box for block in walk(item))]
 
 
 def walk(block: Block) -> Iterator[Block]:
@@ -82,21 +75,14 @@ def walk(block: Block) -> Iterator[Block]:
         yield from walk(child)
 
 
-def _kept(box: Block) -> Iterator[str]:
-    for child in box.children:
-        if child.box is None and DONE.match(child.text):
-            yield " ".join(part.text for part in walk(child) if part.box is None)
-        elif child.kind == "paragraph":
-            yield child.text
-
-
 def _blocks(nodes: list[SyntaxTreeNode]) -> Iterator[Block]:
     for node in nodes:
         line = _line(node)
         if node.type == "heading":
-            yield Block("heading", line, _text(node), level=int(node.tag[1]))
+            heading = _leaf("heading", node)._replace(level=int(node.tag[1]))
+            yield _boxed(heading) if heading.text.startswith("[") else heading
         elif node.type == "paragraph":
-            yield Block("paragraph", line, _text(node))
+            yield _leaf("paragraph", node)
         elif node.type == "list_item":
             yield _item(node, line)
         elif node.type == "table":
@@ -105,10 +91,15 @@ def _blocks(nodes: list[SyntaxTreeNode]) -> Iterator[Block]:
             yield from _blocks(node.children)
 
 
+def _leaf(kind: Literal["heading", "paragraph"], node: SyntaxTreeNode) -> Block:
+    return Block(kind, _line(node), _text(node), source=node.children[0].content, end=_end(node))
+
+
 def _item(node: SyntaxTreeNode, line: int) -> Block:
     inner = list(_blocks(node.children))
-    text = inner.pop(0).text if inner and inner[0].kind != "item" else ""
-    return _boxed(Block("item", line, text, is_numbered=bool(node.info), children=tuple(inner)))
+    first = inner.pop(0) if inner and inner[0].kind != "item" else Block("paragraph", line, "")
+    item = Block("item", line, first.text, is_numbered=bool(node.info), children=tuple(inner))
+    return _boxed(item._replace(source=first.source, end=_end(node)))
 
 
 def _boxed(item: Block) -> Block:
@@ -129,13 +120,17 @@ def _table_items(table: SyntaxTreeNode) -> Iterator[Block]:
         at = columns[0] + (cells[columns[0]].isdigit() and columns[0] + 1 < len(cells))
         others = (f"{titles[n]}: {cell}" for n, cell in enumerate(cells) if cell and n != at)
         details = tuple(Block("item", line, text) for text in others)
-        yield _boxed(Block("item", line, cells[at], is_numbered=True, children=details))
+        item = Block("item", line, cells[at], is_numbered=True, children=details)
+        yield _boxed(item._replace(source=item.text, end=line))
 
 
 def _line(node: SyntaxTreeNode) -> int:
     return node.map[0] + 1 if node.map else 0
 
 
+def _end(node: SyntaxTreeNode) -> int:
+    return node.map[1] if node.map else 0
+
+
 def _text(node: SyntaxTreeNode) -> str:
-    words = " ".join(node.children[0].content.split())
-    return _COMMENT.sub(lambda found: found[1] or "", words).strip()
+    return one_line(node.children[0].content)

@@ -6,20 +6,20 @@ A step that states no done-condition gets one from the result that its own words
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 
 from stepcheck._language.english import SMALL, stems
 from stepcheck.errors import InputError
 from stepcheck.items.grading.markdown import Block, blocks, walk
 from stepcheck.items.grading.model import Candidate, Submission, TaskSource
 from stepcheck.items.grading.rows import BadRow, Row
-from stepcheck.items.grading.rules.done import is_observable
 from stepcheck.items.grading.rules.english import VAGUE
+from stepcheck.items.grading.rules.results import result_of
 from stepcheck.items.grading.rules.verb import opens_with_verb
 from stepcheck.items.texts import DONE, split_done
 
 _MAX_PLAN = 128 << 10
-_MAX_STEPS = 500
+MAX_STEPS = 500
 _MOST_CONTEXT = 4_000
 """Characters of other passages in a step's source, lest the work grow as the plan's square."""
 
@@ -42,45 +42,16 @@ _NO_STEPS = re.compile(
 )
 _CHECKS = re.compile(r"(?:verification|validation|testing|test plan|checks)\b", re.I)
 """In such a section, a statement says when the plan is done, and is no step."""
-_MOST_RESULTS = 20
 _LABEL_LEVEL = 7  # a line such as `Risks:` heads what follows, below any real heading
-_PURPOSE = re.compile(
-    r"\b(?:so that|such that|until|so(?= (?:the|it|an?|no|every|all|each)\b| `)|"
-    r"(?:and|then|to) (?:confirm|verify|check|ensure|make sure|see|expect)(?: that)?)\s+(.+)",
-    re.I,
-)
-_CHECK = re.compile(r"(?:confirm|verify|check|ensure|assert|make sure)(?: that)?\s+(.+)", re.I)
-_STATE = re.compile(
-    r"\b(?:is|are|has|have|pass(?:es)?|fails?|succeeds?|returns?|exits?|prints?|shows?|lists?|"
-    r"contains?|exists?|raises?|loads?|builds|renders?|responds?|appears?|match(?:es)?)\b",
-    re.I,
-)
-_PATH = re.compile(
-    r"(?<![\w./\\-])(?:[\w.~/\\-]*\w\.[A-Za-z]\w{1,4}\b(?![(/])|[\w./-]+/(?![\w.])|\.[a-z]{3,}\b|"
-    r"README\b|CHANGELOG\b|Makefile\b|Dockerfile\b)"
-)
-_CODE = re.compile(r"`[^`]+`|\b[a-z]+(?:_\w+|[A-Z]\w+)\b")
-_PRODUCT = re.compile(
-    r"\b(?:test|migration|endpoint|route|column|index|table|flag|option|field|function|method|"
-    r"class|script|file|page|section|entry|button|branch|tag|pull request|PR|issue|ticket|report|"
-    r"workflow|fixture|command|component)(?:e?s)?\b"
-)
-_MAKING = ("add", "create", "write", "generate", "define", "insert", "draft", "open", "implement")
-_REMOVING = ("remove", "delete", "drop")
-_CHANGE = re.compile(
-    r"(?:(?:rename|move|bump|upgrade|set|change|pin|raise|lower) (.+?) to|replace (.+?) with) (.+)",
-    re.I,
-)
-_LONGEST = 1_000
 
 
 def read_plan(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
     found = blocks(_text(lines))
-    steps = list(_steps(found))
-    if len(steps) > _MAX_STEPS:
-        raise InputError(f"has more than the limit of {_MAX_STEPS} steps", "split the plan")
+    planned = list(steps(found))
+    if len(planned) > MAX_STEPS:
+        raise InputError(f"has more than the limit of {MAX_STEPS} steps", "split the plan")
     passages = _Passages(one.text for block in found for one in walk(block))
-    for step in steps:
+    for step in planned:
         source = TaskSource(raw_input="\n".join(passages.related(step)))
         yield Row(str(step.line), step.line, Submission(_candidate(step), source))
 
@@ -126,7 +97,8 @@ def _text(lines: Iterable[bytes]) -> str:
     return data.decode(errors="replace")
 
 
-def _steps(found: list[Block]) -> Iterator[Block]:
+def steps(found: list[Block]) -> Iterator[Block]:
+    """The open steps. One that is a heading has its section as its children."""
     has_named_steps = any(_STEP.match(_plain(block.text)) for block in found)
     aside: int | None = None  # the level of the section that holds no steps
     resume, is_checking = 0, False
@@ -240,15 +212,8 @@ def _candidate(step: Block) -> Candidate:
             break
     action = _action(texts[0])
     if done is None:
-        done = _best_result(action, [_plain(text) for text in texts[1:]])
+        done = result_of(action, [_plain(text) for text in texts[1:]])
     return Candidate(action, done, "coding-agent")
-
-
-def _best_result(action: str, details: list[str]) -> str:
-    """A purpose, such as "so that it is easier to read", must not hide a result beside it."""
-    results = list(islice(_named_results(action, details), _MOST_RESULTS))
-    fitting = (one for one in results if is_observable(Candidate(action, one)))
-    return next(fitting, results[0] if results else "")
 
 
 def _action(text: str) -> str:
@@ -279,44 +244,3 @@ def _plain(text: str) -> str:
 
 def _unmarked(text: str) -> str:
     return _EMPHASIS.sub(lambda found: found[1] or found[2] or "", text).strip()
-
-
-def _named_results(action: str, details: list[str]) -> Iterator[str]:
-    """Those that the action or its details state, and then those that they imply."""
-    lead, _, rest = action.partition(": ")
-    texts = [text[:_LONGEST].rstrip(".") for text in (lead, rest, action, *details) if text]
-    yield from filter(None, map(_stated, texts))
-    yield from filter(None, (_implied(_PURPOSE.sub("", text).rstrip(" ,")) for text in texts))
-
-
-def _stated(text: str) -> str | None:
-    found = _PURPOSE.search(text) or _CHECK.match(text)
-    if found is None:
-        return None
-    is_order_to_check = not found[0].lower().startswith(("so", "such", "until"))
-    if is_order_to_check and not _STATE.search(found[1]):
-        return None
-    subject = re.search(r"\b(?:re-?)?run (.+?),? $", text[: found.start()], re.I)
-    return re.sub(r"^(?:it|they)\b", lambda it: subject[1] if subject else it[0], found[1])
-
-
-def _implied(text: str) -> str | None:
-    verb, _, rest = text.partition(" ")
-    verb = verb.lower()
-    path, code = _PATH.search(rest), _CODE.search(rest)
-    if text.startswith("`") and text.endswith("`") and " " in text:
-        return f"{text} exits without an error"
-    if verb in ("run", "rerun", "re-run", "execute") and rest:
-        return f"{code[0] if code else rest} exits without an error"
-    if verb in ("commit", "push", "tag", "merge") and rest:
-        return f"The log shows the {verb}"
-    if (change := _CHANGE.match(text)) and (path or code or re.search(r"\d", change[3])):
-        return f"The diff shows {change[3]} for {change[1] or change[2]}"
-    if verb in _REMOVING and (path or code):
-        return f"A search finds nothing left of {rest}"
-    if verb in _MAKING and (path or code or (_PRODUCT.search(rest) and len(rest.split()) > 2)):
-        return f"The diff shows {rest}"
-    # A file alone is a place, and no result: `Update README.md` does not say what it will hold.
-    if path and (len(rest.split()) > 4 or len(_CODE.findall(rest)) > 1):
-        return f"The diff of {path[0]} shows the change: {rest}"
-    return None

@@ -1,0 +1,1 @@
+"""Task lists in Markdown: reading them, keeping items in step with them, and ticking boxes."""
