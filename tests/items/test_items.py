@@ -19,7 +19,7 @@ from support import process
 from stepcheck.items.texts import LONGEST, split_done
 
 VAGUE = "Sort out the backups"
-ACTION, DONE = "List the backup jobs in backups.md", "backups.md lists each job with its schedule"
+ACTION, DONE = "List the backup jobs", "backups.md lists each job with its schedule"
 LIST = "# Week\n\n- [x] Pay rent\n- [ ] Call the café\n  - Done: a table is booked\n- [ ] Pack\n"
 
 
@@ -107,7 +107,7 @@ def test_a_question_that_comes_again_says_what_was_wrong(do, asked):
         ((f"{ACTION}; finished when {DONE}",), DONE),
         ((f"{ACTION}, complete once {DONE}",), DONE),
         ((f"{ACTION}\nThere are many.\n- **Done:** {DONE}",), DONE),
-        ((f"List the backup jobs\nin backups.md\nDone: {DONE}",), DONE),
+        ((f"List the backup\njobs\nDone: {DONE}",), DONE),
         ((ACTION, "--check", "test -s backups.md"), "`test -s backups.md` exits 0"),
         ((ACTION, "--artifact", "backups.md"), "backups.md exists"),
     ],
@@ -120,7 +120,7 @@ def test_the_operators_words_are_the_candidate(do, words, done):
 
 
 @pytest.mark.parametrize(
-    "text", ["Get the taxes done when possible", "Run `echo Done: 5`", "Verify: the backups"]
+    "text", ["Get the taxes done when possible", "Read `echo Done: 5`", "Verify: the backups"]
 )
 def test_what_only_looks_like_a_done_clause_is_not_split_off(do, text):
     do("add", text)

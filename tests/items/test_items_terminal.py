@@ -17,7 +17,7 @@ def test_the_exchange_goes_on_until_the_item_is_clarified(runner, asking):
     asking.type("look into it\n")
     asking.expect('hint: "look into it" did not settle it')
     asking.expect("answer: ")
-    asking.type("List the backup jobs in backups.md\n")
+    asking.type("List the backup jobs\n")
     asking.expect("answer: ")
     asking.type("backups.md lists each job with its schedule\n")
     asking.expect("stepcheck done i1")
@@ -34,5 +34,5 @@ def test_no_answer_leaves_the_question_open(runner, asking, keys):
 
 
 def test_an_answer_from_elsewhere_moves_the_exchange_on(runner, asking):
-    runner.command("answer", "q1", "List the backup jobs in backups.md")
+    runner.command("answer", "q1", "List the backup jobs")
     asking.expect("question q2")

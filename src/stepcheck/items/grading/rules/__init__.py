@@ -10,7 +10,7 @@ from stepcheck.items.grading.rules.verb import opens_with_verb
 
 __all__ = ["VERSION", "grade", "lint", "one_question"]
 
-VERSION = "3"
+VERSION = "4"
 """Receipts name it. Raise it when a release changes any grade."""
 
 

@@ -2,10 +2,19 @@
 
 import re
 
-from stepcheck._language.english import PREPOSITIONS, SMALL, plain, words, words_of
+from stepcheck._language.english import (
+    NOT_OPENERS,
+    PREPOSITIONS,
+    SMALL,
+    plain,
+    topics,
+    words,
+    words_of,
+)
 from stepcheck._language.stems import stem
-from stepcheck._language.verbs import from_verb
+from stepcheck._language.verbs import VERBS, from_verb
 from stepcheck.items.grading.model import Candidate, Request, Submission, TaskSource
+from stepcheck.items.grading.rules import things
 from stepcheck.items.grading.rules.english import Fault, phrases, quoted, typed_by_operator
 
 _INNER = phrases(r"""
@@ -151,8 +160,24 @@ def fault(submission: Submission) -> Fault | None:
     return Fault(reason, Request(question, "missing-success-criteria", "done_condition"))
 
 
-def is_observable(candidate: Candidate) -> bool:
-    return _why_unobservable(Submission(candidate, TaskSource())) is None
+def is_outcome(claim: str) -> bool:
+    """Whether a claim can be checked, and says more than that something is "dealt with"."""
+    if ends_in_opinion(claim):
+        return False
+    last = next((word for word in reversed(words_of(claim)) if word not in SMALL), "")
+    if last in _HOLLOW and stem(last) != "work" and len(words_of(claim)) < 9:
+        return bool(_EVIDENCE.search(plain(claim)))
+    return _why_unobservable(Submission(Candidate("", claim), TaskSource())) is None
+
+
+def ends_in_opinion(claim: str) -> bool:
+    return is_opinion(" ".join(claim.split()[-2:]))
+
+
+def is_opinion(text: str) -> bool:
+    """Whether it asks for a quality or a feeling, such as "cleaner" or "more intuitive"."""
+    text = _LITERAL.sub("0", plain(text))
+    return bool(_QUALITY.search(text) or _INNER.search(text))
 
 
 def _why_unobservable(submission: Submission) -> str | None:
@@ -161,7 +186,7 @@ def _why_unobservable(submission: Submission) -> str | None:
         return "there is no done-condition"
     has_evidence = _EVIDENCE.search(text)
     claim = _without_its_things(text, submission.candidate.next_action)
-    if text.isalpha() and not (has_evidence or _PARTICIPLE.search(text)):
+    if not (has_evidence or _says_something(text, submission)):
         return f"{quoted(text)} does not say what would be seen"
     if inner := _INNER.search(claim):
         # "The notes list what is understood" is about the notes.
@@ -176,10 +201,26 @@ def _why_unobservable(submission: Submission) -> str | None:
     return None
 
 
+def _says_something(text: str, submission: Submission) -> bool:
+    """Nonsense has neither the grammar of a statement nor a word in common with the task."""
+    said = words_of(text)
+    if text.isalpha():
+        return bool(_PARTICIPLE.search(text))
+    task = f"{submission.candidate.next_action} {submission.source.title}"
+    return (
+        not NOT_OPENERS.isdisjoint(said)
+        or any(map(_PARTICIPLE.search, said))
+        or things.is_claim(text)
+        or things.names_code(submission.candidate.done_condition)
+        or any(word.removesuffix("s") in VERBS for word in said[1:])
+        or not topics(text).isdisjoint(topics(task))
+    )
+
+
 def _without_its_things(text: str, action: str) -> str:
     """What the action works on is no feeling or opinion: the stress test, the felt pads."""
-    things = set(_THING.findall(plain(action)))
-    return _THING.sub(lambda word: "x" * len(word[0]) if word[0] in things else word[0], text)
+    own = set(_THING.findall(plain(action)))
+    return _THING.sub(lambda word: "x" * len(word[0]) if word[0] in own else word[0], text)
 
 
 def _opinion(text: str) -> str | None:

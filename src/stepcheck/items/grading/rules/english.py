@@ -35,6 +35,7 @@ NOUN_HEADS = words("""
     appointment meeting stuff things thing issue issues problem problems situation ideas cleanup
     clean-up improvements renewal migration maintenance refactor overhaul backlog coverage
 """)
+KINDS_OF_WORK = words("support system feature functionality interface integration management")
 ALSO_NOUNS = words("""
     test invoice email phone budget build cache backup log paint water tax file design report sync
     release search export import order note list call shop schedule print post mail account
@@ -102,6 +103,15 @@ HEDGES = phrases("""
     some day|at some point|sometime|or something|and stuff
     if (?:possible|there is time|there's time)|when (?:i|you|we) (?:can|get a chance|have time)
 """)
+OPEN_ENDED = phrases(r"""
+    ^\w+ (?:up )?(?:some|more|other|various|several)|as (?:necessary|required)|and so on
+    (?:when|where|if) (?:applicable|appropriate|beneficial|necessary|needed|possible)
+    (?:more|less) (?!than)\w+(?:ly|ate|ic|ble|[ae]nt|ive|ful|ar)
+    (?<!for )(?:better|cleaner|nicer)
+""")
+"""An order with no bound: nobody could say when there has been enough."""
+AIMS = phrases("ensure|make sure|handle|support|keep|maintain|enhance|improve|optimi[sz]e|address")
+"""Vague verbs that name an end and leave the means open. They will do where the end is exact."""
 
 
 class Fault(NamedTuple):

@@ -8,9 +8,11 @@ import re
 
 from stepcheck._language.english import plain, topics, words, words_of
 from stepcheck._language.stems import stem
-from stepcheck._language.verbs import from_verb
+from stepcheck._language.verbs import VERBS, Action, from_verb
 from stepcheck.items.grading.model import GapType, Request, Submission, TaskSource
 from stepcheck.items.grading.rules.english import Fault, phrases, quoted
+from stepcheck.items.grading.rules.things import names_code
+from stepcheck.items.grading.rules.verb import opens_with_verb
 
 _NOT = r"(?:not|never|yet to|\w{2,6}n'?t|cannot|nobody(?: has)?|no one(?: has)?)(?: \w+){0,2}"
 _HAS_NOT = r"(?:ha(?:s|ve)(?:n'?t| not| yet to)(?: yet)?)"
@@ -148,6 +150,23 @@ _WAITS = phrases(r"""
     (?:still|yet) to be \w+|to be (?:decided|confirmed|agreed)|tb[dc]
     whichever (?:\S+ ){1,4}(?:picks|chooses)
 """)
+_OUTSIDE = r"(?:(?:[\w/-]{1,80})?#\d+|pr|pull request|upstream|https?:\S+)"
+_HELD = phrases(rf"""
+    (?:once|after|when|as soon as|depends on|needs|requires|pending) (?:\S+ ){{0,2}}#\d+
+    (?:once|after|when|as soon as) (?:\S+ ){{0,2}}{_OUTSIDE} (?:\S+ ){{0,3}}(?:is|has|gets
+        lands|ships|fixes|releases|supports)
+    (?:once|as soon as) (?:\S+ ){{1,6}}(?:merged|released|published|approved|decided|out$|lands
+        ships|supports|stabili[sz]es|available|fixed)
+    (?:once|when|after) we (?:have|get|know|decide|agree|drop|move|switch|upgrade)
+    (?:^|(?<=[(\[])|(?<=[-–—,;:.] ))(?:blocked|waiting|awaiting|on hold)(?: (?:on|for|by
+        until)(?! t\d)|(?=[:)\]]|$))
+""")
+"""A wait for something outside the task. Even in an edit, it is not what the program is to do."""
+_OPEN_CHOICE = phrases(r"""
+    tb[dc]|undecided|to be decided|not (?:yet )?decided|not sure (?:which|whether|if|how)
+    needs? (?:an? )?(?:clarification|decision|discussion)
+""")
+_BULLET = re.compile(r"^[ \t]*[-*+] .*", re.MULTILINE)
 _PRESUMES = phrases(
     "final|chosen|approved|signed|agreed|confirmed|selected|winning|revised|delivered"
 )
@@ -231,6 +250,8 @@ def fault(submission: Submission) -> Fault | None:
         question = f"What is the first small step of {quoted(candidate.next_action)} to take now?"
         reason = "the action is a whole project, not a first step"
         return Fault(reason, Request(question, "missing-definition", "next_action"))
+    if held := _held(submission, action):
+        return held
     # In an edit, such words tell what the program is to do.
     if verb not in _EDITS:
         is_agent = candidate.actor == "coding-agent"
@@ -239,9 +260,26 @@ def fault(submission: Submission) -> Fault | None:
             question = "What is the first thing that a coding agent can do for this task?"
             return Fault(reason, Request(question, "missing-definition", "next_action"))
         if (wait := _WAITS.search(action)) and not _asks(action):
-            if not (is_agent and wait[0].startswith(("when", "if"))):
+            is_edit = is_agent or VERBS.get(verb) is Action.CHANGE or names_code(action)
+            if not (is_edit and wait[0].startswith(("when", "if"))):
                 return _must_wait(wait[0], "missing-external-input")
     return _hindrance(submission, action)
+
+
+def _held(submission: Submission, action: str) -> Fault | None:
+    """What the action, or a bullet of its task, says must come first. An answer may lift it."""
+    source = submission.source
+    answers = [plain(exchange.answer) for exchange in source.exchanges]
+    if _asks(action) or any(not _UNSETTLED.search(one) and one != action for one in answers):
+        return None
+    is_own = not answers and not source.current_next_action
+    bullets = _BULLET.findall(source.raw_input) if is_own else []
+    for text in (action, *map(from_verb, [source.title, *bullets] if bullets else [])):
+        if wait := _HELD.search(text):
+            return _must_wait(text[wait.start() :], "missing-external-input")
+        if (choice := _OPEN_CHOICE.search(text)) and not _PREPARES.match(action):
+            return _must_wait(choice[0], "missing-decision")
+    return None
 
 
 def _hindrance(submission: Submission, action: str) -> Fault | None:
@@ -281,7 +319,9 @@ def _still_standing(source: TaskSource, action: str) -> list[str]:
             return []
         if text in answers and not _UNSETTLED.search(plain(text)):
             clauses.clear()
-        for clause in _CLAUSE_END.split(plain(text)):
+        # A bullet that gives an order specifies the work: "Refuse users who have no access".
+        told = _BULLET.sub(lambda line: "" if opens_with_verb(line[0]) else f"{line[0]}.", text)
+        for clause in _CLAUSE_END.split(plain(told)):
             if _CLEARED.search(clause) and not _UNSETTLED.match(clause):
                 clauses.clear()
             if clause and not _NO_OBSTACLE.search(clause):
