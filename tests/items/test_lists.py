@@ -125,6 +125,12 @@ def test_code_fields_and_shallow_bullets_are_specification():
     assert [task.text for task in read_list(text).tasks] == expected
 
 
+@pytest.mark.parametrize("box", ["", "[ ] "])
+def test_a_heading_that_is_a_task_has_its_section(box):
+    text = f"# Tasks\n### {box}T1: Wash\nGently.\n- by hand\n### {box}T2: Dry\n## Notes\nNone."
+    assert [task.text for task in read_list(text).tasks] == ["Wash\nGently.\n- by hand", "Dry"]
+
+
 def test_a_stated_wait_wins_over_the_order_and_one_for_nothing_is_told(add):
     result = add("- [ ] T1 Pack (depends on T2)\n- [ ] T2 Wash, after T9\n")
     assert column(result, "after") == [["i2"], []]

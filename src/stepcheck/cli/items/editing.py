@@ -113,7 +113,7 @@ def run_edit(arguments: argparse.Namespace) -> int:
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         names = operations.open_ones(ledger, arguments.items)
         for name in names[1:]:
-            operations.check_after(ledger, changes.get("after", ()), name)
+            operations.check_after(ledger, changes.get("after") or (), name)
         items = [operations.edit(ledger, name, changes, arguments.folder) for name in names]
     printing.print_items(items, arguments)
     return 0

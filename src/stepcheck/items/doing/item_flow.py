@@ -92,6 +92,7 @@ def task_of(item: Item) -> str:
     words, adopted = item.words, item.adopted
     parts = {
         "Task": words.text,
+        "Listed under": item.listed and item.listed.section,
         "Next action": None if adopted.next_action == words.text else adopted.next_action,
         "Done when": adopted.done_condition,
         "Artifact": words.artifact,

@@ -26,6 +26,7 @@ _LABEL = re.compile(
     r"\[?(?P<key>[A-Z]{1,8}-\d+)(?:\]|(?=:|\*\*))|"
     rf"{_TAG})(?:[.):](?=\s|\*\*|$))?(?P<shut>\*\*|`)?:?\s*(?:[-\u2013\u2014]\s+)?"
 )
+_HEADED = re.compile(rf"\W*{ID}\b")
 _ENDS_PARALLEL = re.compile(r" \[P\]$")
 _OPTIONAL = re.compile(r"\[.?\]\\?\*[\s\d]")
 _FIELD = re.compile(r"\s*[*_]{0,2}[A-Z][\w -]{0,25}[*_]{0,2}:[*_]{0,2}(?:\s|$)")
@@ -92,11 +93,13 @@ def some(names: Sequence[object]) -> str:
 
 
 def read_list(text: str) -> TaskList:
-    found, lines = blocks(text), lines_of(text)
+    lines = lines_of(text)
+    found = _with_sections(blocks(text), len(lines))
     every = [one for top in found for one in walk(top)]
     boxes = [one for one in every if one.box and one.text and _has_box(one)]
     marked = [one for one in found if one.box == "closed" and one.text]
-    planned = list(steps(found))
+    headed = [one for one in found if one.kind == "heading" and _HEADED.match(one.text)]
+    planned = headed or list(steps(found))
     chosen = {one.line: one for one in [*([] if boxes else planned), *boxes, *marked]}
     places = list(_places(found, chosen))
     numbered = sum(bool(_labelled(task.title, numbers=True)[0]) for task in places)
@@ -114,8 +117,18 @@ def read_list(text: str) -> TaskList:
     boxed = (n for n, line in enumerate(lines, 1) if n not in taken and _OPEN_BOX.match(f"{line} "))
     unread = sorted({*boxed, *(task.line for task in places if not task.title)} - {*unboxed})
     formal = sum(not one.box and (one.is_numbered or one.kind != "item") for one in planned)
-    is_plan = formal > len(boxes) and not (boxes and numbered)
+    is_plan = formal > len(boxes) and not (boxes and numbered) and not headed
     return TaskList(tasks, unboxed, unread, is_plan or (not boxes and len(planned) > MAX_STEPS))
+
+
+def _with_sections(found: list[Block], last: int) -> list[Block]:
+    """Lets each heading end where its section does, since a heading may be a task."""
+    ends, extended = [last] * 7, []
+    for block in reversed(found):
+        extended.append(block._replace(end=ends[block.level]) if block.level else block)
+        if block.level:
+            ends[block.level :] = [block.line - 1] * (7 - block.level)
+    return extended[::-1]
 
 
 def _has_box(block: Block) -> bool:
@@ -158,6 +171,8 @@ def _fill(task: Task, block: Block, lines: list[str], taken: set[int], *, number
     task.is_open |= bool(box and box.state == "dropped" and task.label[:1].isdigit())
     span = range(block.line, _last_line(block, lines) + 1)
     under = [lines[n - 1].rstrip() for n in span[count:] if n not in taken]
+    if lines[block.line - 1].lstrip().startswith(">"):
+        under = [line.lstrip().removeprefix(">") for line in under]
     cells = [f"- {one.text}" for one in block.children if one.line == block.line]
     task.details = textwrap.dedent("\n".join(cells + under)).strip("\n")
     if not task.title:  # as under a bare `Step 1`
