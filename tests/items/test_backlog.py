@@ -425,3 +425,17 @@ def test_the_summary_has_a_failed_checks_output_and_what_was_moved(backlog):
     backlog.add("a", "mv list moved; rm .gitignore", check="echo one; echo two; echo three; false")
     shown = cli("do", "--all", *backlog.agent, "--tries", "1").out
     assert all(words in shown for words in ("| one", "(was list)", "(deleted)"))
+
+
+def test_the_set_ups_changes_are_not_committed_even_if_the_agent_stages_all(backlog):
+    backlog.add("a", "touch a; git add -A")
+    backlog.add("b", "touch b; echo mine >> list")
+    assert backlog.do("--setup", "touch tool; echo locked > list").status == 0
+    assert backlog.files("stepcheck/r1") == [".gitignore", "a", "b", "list"]
+    lists = [backlog.repo.git("show", f"stepcheck/r1{back}:list") for back in ("^", "")]
+    assert lists == ["one\ntwo", "locked\nmine"]
+
+
+def test_work_in_a_file_that_the_check_first_made_is_committed(backlog):
+    backlog.add("a", "echo real > out", check="touch out; grep real out")
+    assert statuses(backlog.do("--tries", "1")) == {"i1": "closed"}

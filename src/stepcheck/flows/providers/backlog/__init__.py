@@ -1,7 +1,8 @@
 """Performs the steps of `do --all`: those of `do`, in a work tree, and joining the branch."""
 
+import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -302,22 +303,28 @@ class _Backlog:
 
 def keep(worktree: Worktree, task: Task, ground: Ground) -> str:
     """Commits an item's work, without caches or what its set-up and its check had left there."""
-    is_work = _new_work(worktree.folder, worktree.folder / task.check.folder, ground.snapshot)
-    return worktree.keep(task.id, ground.base, f"Unfinished: {task.title}", is_work)
+    top, folder = worktree.folder, worktree.folder / task.check.folder
+    now, before = tree.stamps(folder), {}
+    changed = list(now)
+    with suppress(LostError), closing(Snapshot(folder, ground.snapshot)) as snapshot:
+        before = {name: entry.stamp for name, entry in snapshot.files.items()}
+        changed = snapshot.changed(now)
+    new = {(folder / name).resolve() for name in changed}
+
+    def is_work(name: str) -> bool:
+        return (top / name).is_symlink() or (top / name).resolve() in new
+
+    def is_untouched(name: str) -> bool:
+        way = os.path.relpath(top / name, folder)
+        return way in now and now[way] == before.get(way) and not (top / name).is_symlink()
+
+    return worktree.keep(task.id, ground.base, f"Unfinished: {task.title}", is_work, is_untouched)
 
 
 def _put_off(worktree: Worktree, task: Task, call: Call, why: str) -> Outcome:
     """Ends an agent's step that only met a rate limit, so that a resume begins the same try."""
     keep(worktree, task, _ground(call))
     return failed(STOPPED + why, sent=False)
-
-
-def _new_work(top: Path, folder: Path, key: str) -> Callable[[str], bool]:
-    found = set(tree.stamps(folder))
-    with suppress(LostError), closing(Snapshot(folder, key)) as snapshot:
-        found -= snapshot.files.keys()
-    paths = {(folder / name).resolve() for name in found}
-    return lambda name: (top / name).is_symlink() or (top / name).resolve() in paths
 
 
 def _passed_on(outcome: Outcome) -> Outcome:

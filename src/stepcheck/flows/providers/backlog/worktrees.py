@@ -15,6 +15,7 @@ from stepcheck.errors import InputError
 JOINING, HOLDING = "joining", "stepcheck-holding"
 """The work trees that are no item's."""
 _TRAILER = "Stepcheck-Item"
+_Picker = Callable[[str], bool]
 _LISTING = Lock()
 """Git reads every tree's record to add or remove one, and fails on one that is half made."""
 
@@ -209,10 +210,13 @@ class Worktree:
         """The id of the index's tree."""
         return self._git("write-tree")
 
-    def keep(self, item: str, base: str, subject: str, is_work: Callable[[str], bool]) -> str:
+    def keep(
+        self, item: str, base: str, subject: str, is_work: _Picker, is_untouched: _Picker
+    ) -> str:
         """Commits the tree's files to the item's branch, and gives the commit.
 
-        `is_work` picks among the new files that git does not ignore.
+        `is_work` picks among the new files that git does not ignore. A change to a file that
+        `is_untouched` is none of the agent's, and is left out.
         """
         self.relink()
         branches, index = self._branches, self._own("stepcheck-index")
@@ -223,8 +227,8 @@ class Worktree:
         else:
             self._git("read-tree", base, **apart)
         self._git("add", "--update", **apart)
-        if nested := self._nested(base, **apart):
-            self._git("update-index", "--force-remove", "--", *nested, **apart)
+        undone = os.fsencode("".join(self._undoing(base, is_untouched, **apart)))
+        branches.run(self.folder, "update-index", "-z", "--index-info", input=undone, **apart)
         new = filter(is_work, self._untracked("", **apart))
         listed = b"".join(os.fsencode(f"{name}\0") for name in new)
         branches.run(self.folder, "update-index", "--add", "-z", "--stdin", input=listed, **apart)
@@ -236,15 +240,20 @@ class Worktree:
         branches.move(branches.of_item(item), work, last)
         return work
 
-    def _nested(self, base: str, **variables: str) -> list[str]:
-        """The staged links to new repositories that are no submodules, and would lead nowhere."""
-        asked = ("diff-index", "--cached", "-z", "--diff-filter=A", "--ignore-submodules=none")
+    def _undoing(self, base: str, is_untouched: _Picker, **variables: str) -> Iterator[str]:
+        """The index's entries as `base` has them, for the staged changes that are no work.
+
+        A link to a new repository is none, unless it is a submodule: it would lead nowhere.
+        """
+        asked = ("diff-index", "--cached", "-z", "--diff-filter=AM", "--ignore-submodules=none")
         rows = self._git(*asked, base, "--", **variables).split("\0")[:-1]
-        pairs = zip(rows[::2], rows[1::2], strict=True)
-        links = [name for modes, name in pairs if modes.startswith(":000000 160000")]
         paths = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-        declared = git.ask(self.folder, *paths).text if links else ""
-        return [name for name in links if f"\n{name}\0" not in declared]
+        for facts, name in zip(rows[::2], rows[1::2], strict=True):
+            mode, _, blob, *_ = facts[1:].split()
+            is_link = facts.startswith(":000000 160000")
+            is_stray = is_link and f"\n{name}\0" not in git.ask(self.folder, *paths).text
+            if is_stray or is_untouched(name):
+                yield f"{mode} {blob}\t{name}\0"
 
     def _untracked(self, within: str, **variables: str) -> Iterator[str]:
         """The new files that git does not ignore, with those of repositories within the tree."""
