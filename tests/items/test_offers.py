@@ -94,6 +94,8 @@ def test_a_named_test_and_a_task_that_names_nothing(code, project):
         for task in ("Fix test_dates", "Fix the parser")
     )
     assert named.command == "python3 -m pytest -k test_dates && python3 -m pytest"
+    placed = draw("Contract test in tests/test_api.py", "", Project(project), is_for_agent=False)
+    assert placed.command == "test -s tests/test_api.py && python3 -m pytest"
     assert (bare.command, bare.is_specific) == ("python3 -m pytest", False)
 
 

@@ -226,6 +226,8 @@ def _closing_text(outcomes: Sequence[Clarification], arguments: argparse.Namespa
 
 
 def _offers_text(outcomes: Sequence[Clarification], arguments: argparse.Namespace) -> str:
+    if len(outcomes) == 1 and not outcomes[0].item.open_question:  # its own advice has said it
+        return ""
     rows = [printing.data(one.item) for one in outcomes if not isinstance(one.result, Skipped)]
     lines = views.accepting(rows, arguments.ledger, running.painter(sys.stdout))
     return f"\n{joined(lines)}" if lines else ""

@@ -118,7 +118,7 @@ def _changes(verb: str, words: Sequence[str], project: Project) -> Iterator[str]
     end = next((at for at, it in enumerate(words) if it.lower() in _ENDS_OBJECT), len(words))
     subject = [word for word in words[:end] if word.lower() not in _FILLERS]
     rest = [word for word in words[end:] if word.lower() not in _FILLERS]
-    placing = _PLACING - {"from"} if verb in _ADDING else _PLACING
+    placing = _PLACING if verb in _REMOVING | _CHANGING else _PLACING - {"from"}
     placed = [word for before, word in pairwise(rest) if before.lower() in placing]
     files, homes = (list(filter(None, map(_path, it))) for it in (subject, placed))
     names = list(filter(None, map(_name, subject)))
@@ -127,9 +127,7 @@ def _changes(verb: str, words: Sequence[str], project: Project) -> Iterator[str]
     # In "remove the `x` warning", what is to go is not `x`.
     is_whole = all(_path(it) or _name(it) or it.lower() in _KINDS for it in subject)
     if verb in _ADDING:
-        for path in (*files, *homes):
-            if not project.places_of(path):
-                yield f"test {'-d' if path.endswith('/') else '-s'} {shlex.quote(path)}"
+        yield from _made([*files, *homes], project)
         for name in names:
             yield from _search(name, homes or files, project, is_wanted=True)
     elif verb in _REMOVING and is_whole:
@@ -143,6 +141,15 @@ def _changes(verb: str, words: Sequence[str], project: Project) -> Iterator[str]
             yield f"test ! -e {shlex.quote(files[0])} && test -e {shlex.quote(homes[0])}"
         elif names and (new := _name(placed[0])):
             yield from _search(new, homes, project, is_wanted=True)
+    elif verb not in _REMOVING | _CHANGING and project.test_command:
+        # As in "Contract test in tests/test_api.py": work in a file that is not there makes it.
+        yield from _made([it for it in homes if "/" in it or it.startswith(".")], project)
+
+
+def _made(paths: Sequence[str], project: Project) -> Iterator[str]:
+    for path in paths:
+        if not project.places_of(path):
+            yield f"test {'-d' if path.endswith('/') else '-s'} {shlex.quote(path)}"
 
 
 def _search(name: str, homes: Sequence[str], project: Project, *, is_wanted: bool) -> Iterator[str]:
