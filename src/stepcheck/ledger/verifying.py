@@ -92,6 +92,8 @@ def _differences(stored: Struct, meant: Struct, inner: str, loose: tuple[str, ..
     ours, theirs = _plain(stored), _plain(meant)
     pairs = (ours.pop(inner), theirs.pop(inner)), (ours, theirs)
     names = {key for a, b in pairs for key in a.keys() | b.keys() if a.get(key) != b.get(key)}
+    # A row that an earlier version wrote lacks the lists that were added since.
+    names -= {key for a, b in pairs for key in b.keys() - a.keys() if b[key] == []}
     return ", ".join(sorted(names.difference(loose)))
 
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 from stepcheck.cli import argument_types, running
 from stepcheck.cli.items import printing
+from stepcheck.flows.runner.guard import refuse_in_agent_step
 from stepcheck.flows.views.commands import Commands
 from stepcheck.flows.views.text import advice, joined, remark
 from stepcheck.items import operations, views
@@ -152,6 +153,7 @@ def configure_reopen(parser: argparse.ArgumentParser) -> None:
 
 
 def run_reopen(arguments: argparse.Namespace) -> int:
+    refuse_in_agent_step("reopen an item")
     with closing(open_ledger(arguments.ledger, create=False)) as ledger:
         for name in (names := dict.fromkeys(arguments.items)):
             operations.refuse_if_open(operations.look(ledger, name))
