@@ -11,7 +11,7 @@ from itertools import islice
 
 from stepcheck._language.english import PREPOSITIONS, plain, words, words_of
 from stepcheck._language.verbs import VERBS, Action
-from stepcheck.items.grading.model import Actor, Candidate
+from stepcheck.items.grading.model import Candidate
 from stepcheck.items.grading.rules import english, things
 from stepcheck.items.grading.rules.done import ends_in_opinion, is_opinion, is_outcome
 from stepcheck.items.grading.rules.verb import is_definite, opens_with_verb
@@ -53,21 +53,21 @@ _LEAVE_NO_TRACE = words("""
 """Errands and choices, of which only the operator knows what record will be kept."""
 
 
-def drawn_from(title: str, details: Sequence[str], actor: Actor = "operator") -> Candidate:
+def drawn_from(title: str, details: Sequence[str]) -> Candidate:
     """`details` are the lines under the title, with or without their bullets."""
     lines = [_MARKS.sub("", line).strip()[:_LONGEST] for line in islice(details, _MOST_LINES)]
     lines = [_verb_first(line) for line in lines if line and not _CROSS_REFERENCE.match(line)]
     action = _verb_first(_without_label(_EMPHASIS.sub("", title).strip()))
     done = result_of(action, lines)
     if is_definite(action) or action.endswith("?"):
-        return Candidate(action, done, actor)
+        return Candidate(action, done)
     # A title that is only a topic is made good by what stands under it.
     if first := next((one for one in lines if done and is_definite(one)), None):
-        return Candidate(first, done, actor)
+        return Candidate(first, done)
     if not (opens_with_verb(action) or english.HEDGES.search(plain(action))):
         if done or (done := _described(action, lines)):
-            return Candidate(f"Implement this: {action}", done, actor)
-    return Candidate(action, done, actor)
+            return Candidate(f"Implement this: {action}", done)
+    return Candidate(action, done)
 
 
 def result_of(action: str, details: Sequence[str] = ()) -> str:
