@@ -439,3 +439,18 @@ def test_the_set_ups_changes_are_not_committed_even_if_the_agent_stages_all(back
 def test_work_in_a_file_that_the_check_first_made_is_committed(backlog):
     backlog.add("a", "echo real > out", check="touch out; grep real out")
     assert statuses(backlog.do("--tries", "1")) == {"i1": "closed"}
+
+
+def test_ctrl_c_that_ends_git_fails_no_item(backlog, monkeypatch):
+    backlog.add("a")
+    (wrapper := backlog.desk / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *write-tree*) kill -INT $PPID $$;; esac\n'
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    with monkeypatch.context() as patched:
+        patched.setenv("PATH", f"{backlog.desk}{os.pathsep}{os.environ['PATH']}")
+        assert spawn("do", "--all", *backlog.agent).wait() == 130
+    assert "failed" not in cli("show", "r1").out
+    assert statuses(cli("resume", "r1", "--json")) == {"i1": "closed"}
+    assert len(backlog.prompts("a")) == 1

@@ -18,14 +18,14 @@ from stepcheck.flows.calls import Outcome
 from stepcheck.flows.providers.agent import auditing, clients
 from stepcheck.flows.providers.backlog import limits
 from stepcheck.flows.providers.backlog.plan import STOPPED, WAITING, Check, Ground, Plan, Task
-from stepcheck.flows.providers.backlog.worktrees import HOLDING, JOINING, Worktree
+from stepcheck.flows.providers.backlog.worktrees import HOLDING, JOINING, CutOffError, Worktree
 from stepcheck.flows.providers.calls import Call, failed, succeeded
 from stepcheck.flows.providers.item import ItemProvider, tree, wording
 from stepcheck.flows.providers.item.snapshot import LostError, Snapshot
 from stepcheck.ledger.model import Attachment
 
 _LONGEST_PATCH, _STREAM_END = 60_000, 20_000
-_POLL_INTERVAL_S = 0.1
+_POLL_INTERVAL_S, _SIGNAL_LAG_S = 0.1, 2
 _CONFLICT = (
     "The work conflicts with that of other tasks in these files. Where both changed the text, it "
     "now has git's markers. A file that is binary, or was moved or deleted, has none."
@@ -56,7 +56,9 @@ class BacklogProvider:
             outcome: Outcome = getattr(backlog, call.action.removeprefix("backlog."))(call)
         except _EndedError as ended:
             return ended.outcome
-        except InputError as error:  # raised only before an agent starts
+        except InputError as error:  # never raised after an agent's work, unless it was put off
+            if isinstance(error, CutOffError) and call.stop.wait(_SIGNAL_LAG_S):
+                return call.cut_short()
             return failed(f"{error.message}; {error.help}", sent=False)
         return outcome
 

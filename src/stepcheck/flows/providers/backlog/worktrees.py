@@ -20,6 +20,10 @@ _LISTING = Lock()
 """Git reads every tree's record to add or remove one, and fails on one that is half made."""
 
 
+class CutOffError(InputError):
+    """A signal ended git. Ctrl-C reaches it too, and that is neither a failure nor an answer."""
+
+
 class Branches:
     """The result branch, and beside it a branch for each item whose work has not joined it."""
 
@@ -39,15 +43,20 @@ class Branches:
     ) -> git.Answer:
         off = ("rerere.enabled", "submodule.recurse", "core.quotePath")
         plain = [word for name in off for word in ("-c", f"{name}=false")]
-        variables |= self._identity
-        return git.ask(folder, *plain, *words, input=input, variables=variables, timeout=None)
+        if words[0] in ("commit-tree", "cherry-pick"):
+            variables |= self._identity
+        answer = git.ask(folder, *plain, *words, input=input, variables=variables, timeout=None)
+        if answer.status is not None and answer.status < 0:
+            raise CutOffError(f"`git {words[0]}` was cut off", "resume the run")
+        return answer
 
     def of_item(self, item: str) -> str:
         return f"{self.name}-{item}"
 
     def find(self, branch: str) -> str:
         """The branch's commit, or nothing."""
-        return self._search("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
+        asked = ("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
+        return self.attempt(self.root, *asked).text
 
     def tip(self) -> str:
         if found := self.find(self.name):
@@ -103,15 +112,8 @@ class Branches:
             "--",
             *map(":(literal){}".format, paths),
         )
-        found = self._search(*search).split("\0")[:-1] if paths else []
+        found = self.attempt(self.root, *search).text.split("\0")[:-1] if paths else []
         return [one.removeprefix(f"{commit}:") for one in found]
-
-    def _search(self, *words: str) -> str:
-        """Ctrl-C ends git too, which must not be taken for having found nothing."""
-        answer = git.ask(self.root, *words)
-        if answer.status is not None and answer.status < 0:
-            raise InputError(f"`git {words[0]}` was cut off", "resume the run")
-        return answer.text
 
     @cached_property
     def _git_folder(self) -> Path:
