@@ -253,6 +253,13 @@ def test_the_cost_limit_holds_through_a_resume(backlog):
     assert (cli("resume", "r1").status, backlog.prompts("c")) == (1, [])
 
 
+def test_a_cost_limit_that_cannot_work_is_named(backlog, home):
+    (folder := home / ".config/stepcheck").mkdir(parents=True)
+    (folder / "stepcheck.toml").write_text('[agents.codex]\ncommand = "true"\n')
+    backlog.add("a")
+    assert "codex reports no cost" in cli("do", "--all", "--agent=codex", "--max-cost=5").err
+
+
 def test_the_time_limit_stops_the_agents_and_a_resume_goes_on_from_their_work(backlog):
     backlog.add("a", "echo half > draft; sleep 60", "mv draft a")
     backlog.add("b")

@@ -15,6 +15,7 @@ from stepcheck.flows.machine.events import ActionIntent, Draft, HumanRequested, 
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.machine.resuming import Plan
 from stepcheck.flows.machine.state import RunState
+from stepcheck.flows.providers.agent.clients import CLIENTS
 from stepcheck.flows.providers.backlog.plan import WAITING
 from stepcheck.flows.runner.watching import Watcher
 from stepcheck.flows.views.text import clean, joined
@@ -59,6 +60,10 @@ def run(arguments: argparse.Namespace, agent: AgentOptions) -> int:
                 sys.stdout, running.document({"flow": text}) if arguments.json else text, utf8=True
             )
             return 0
+        client = CLIENTS.get(arguments.agent)
+        if options.most_cost is not None and client and not client.tells_cost:
+            message = f"{arguments.agent} reports no cost, so --max-cost cannot stop it"
+            running.warn(message, "limit it with --max-time")
         if options.base is None and backlog.repository.has_uncommitted:
             tell("note: the agents start from the last commit, without your uncommitted changes\n")
         snapshot = starting.start(

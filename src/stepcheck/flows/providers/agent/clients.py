@@ -22,6 +22,7 @@ class Client(NamedTuple):
     """Nothing here may widen what the agent is allowed to do."""
     grant: str = ""
     """What a user could write under `args` to let it work, where a flag is the way."""
+    tells_cost: bool = False
 
 
 CLIENTS = {
@@ -29,6 +30,7 @@ CLIENTS = {
         "claude",
         ("--print", "--output-format", "stream-json", "--verbose"),
         '["--allowedTools", "Edit,Write,Bash(make test)"]',
+        tells_cost=True,
     ),
     "codex": Client("codex", ("exec", "--json"), '["--sandbox", "workspace-write"]'),
     "copilot": Client(
@@ -37,8 +39,8 @@ CLIENTS = {
     "gemini": Client(
         "gemini", ("--output-format", "stream-json"), '["--approval-mode", "auto_edit"]'
     ),
-    "opencode": Client("opencode", ("run", "--format", "json")),
-    "pi": Client("pi", ("--mode", "json")),
+    "opencode": Client("opencode", ("run", "--format", "json"), tells_cost=True),
+    "pi": Client("pi", ("--mode", "json"), tells_cost=True),
 }
 
 
