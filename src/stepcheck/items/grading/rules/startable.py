@@ -151,7 +151,14 @@ _WAITS = phrases(r"""
     whichever (?:\S+ ){1,4}(?:picks|chooses)
 """)
 _OUTSIDE = r"(?:(?:[\w/-]{1,80})?#\d+|pr|pull request|upstream|https?:\S+)"
+_SETTLED = r"""(?:(?:is|are|been|gets?) (?:designed|finali[sz]ed|agreed|settled|specced|signed off)
+    (?:issues?|bugs?|questions?|problems?) (?:is|are|ha(?:s|ve) been) (?:resolved|solved|sorted)
+    (?:v\d[\w.]*|\d+\.[\w.]+) (?:ships|lands|is out|is released))"""
+"""What people bring about, and no running program does."""
 _HELD = phrases(rf"""
+    (?:once|after|when|as soon as) (?:\S+ ){{0,8}}{_SETTLED}
+    (?:(?<=[(\[])|(?<=[-–—,;] ))pending (?:\S+ ){{0,2}}(?:review|approval|sign-?off)(?=[.)\]]|$)
+    (?:is|stays|remains) on hold until
     (?:once|after|when|as soon as|depends on|needs|requires|pending) (?:\S+ ){{0,2}}#\d+
     (?:once|after|when|as soon as) (?:\S+ ){{0,2}}{_OUTSIDE} (?:\S+ ){{0,3}}(?:is|has|gets
         lands|ships|fixes|releases|supports)
