@@ -10,7 +10,8 @@ AGENT = ["sh", "-c", "echo hello > greeting.txt"]
 def greeting():
     item = sc.add_item("Create greeting.txt. Done when greeting.txt contains hello")
     offered = sc.clarify_item(item.id)
-    assert (offered.check, offered.offer) == (None, "test -s greeting.txt")
+    assert offered.check is None
+    assert offered.offer == "git grep --untracked -q . -- ':(glob)**/greeting.txt'"
     return sc.clarify_item(item.id, accept=offered.offer)
 
 

@@ -55,6 +55,7 @@ def shown(item="i1"):
         ("Make `pytest --basetemp=/elsewhere` pass", None),
         ("Create `../outside.py`", None),
         ("pass", None),
+        ("Write the results to `out.json` when `--json` is given", None),
         ("Add `--csv` to the README", None),
         ("Generate the types from schema.json", None),
     ],
@@ -64,6 +65,29 @@ def test_what_is_drawn_from_a_task(code, project, task, command):
     assert (offer and offer.command) == command
     if command and command.split()[0] in ("test", "grep", "git", "!"):
         assert subprocess.run(["bash", "-c", command]).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "file", "content"),
+    [
+        ("Create `user.py`", "src/user.py", "x = 1"),
+        ("Create `user.py`", "user.py", "x = 1"),
+        ("Add `User` to user.py", "src/user.py", "class User: ..."),
+        ("Create user.py in src/", "src/user.py", "x = 1"),
+        ("Create `src/pkg/__init__.py`", "src/pkg/__init__.py", ""),
+        ("Add `.gitkeep` to `logs/`", "logs/.gitkeep", ""),
+        ("Add `build/` to .gitignore", ".gitignore", "build/"),
+        ("Add dist/bundle.js to `.gitignore`", ".gitignore", "/dist/bundle.js"),
+        ("Create `app/(auth)/login/page.tsx`", "app/(auth)/login/page.tsx", "x"),
+        ("Create the schema in prisma/schema.prisma", "prisma/schema.prisma", "x"),
+    ],
+)
+def test_an_offer_fails_before_the_work_and_passes_after(code, project, task, file, content):
+    check = ["bash", "-c", draw(task, "", Project(project), is_for_agent=False).command]
+    assert subprocess.run(check).returncode == 1
+    (project / file).parent.mkdir(parents=True, exist_ok=True)
+    (project / file).write_text(content)
+    assert subprocess.run(check).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,10 @@ _MOST_PARTS = 6
 _LONGEST_COMMAND = 16
 
 _WORD = lazy(r"`[^`\n]+`|[^\s`]+")
-_PATH = lazy(r"[\w.@][\w.@+/\[\]-]*")
+_PATH = lazy(r"[\w.@](?:[\w.@+/\[\]-]|(?<=/)\([\w-]+\)(?=/))*")
+_OTHER_FILE = lazy(r"\.?[\w-]+/(?:.*/)?[\w-]+\.[a-z]{2,10}|\.[a-z]+ignore")
+"""One of no known language. A module's address differs: it has a dot in its first part."""
+_OFTEN_EMPTY = frozenset("__init__.py py.typed .gitkeep .keep .nojekyll".split())
 _NAME = lazy(r"(?:--)?[A-Za-z_][\w-]+")
 _LOOKS_LIKE_CODE = lazy(r"^--|[A-Za-z0-9]_[A-Za-z]|^[a-z]{2,}[A-Z][a-z]|\(\)$")
 _TEST_NAME = lazy(r"(?:[\w./-]+\.py::)?(?:\w+::)?test_\w+")
@@ -127,6 +130,14 @@ def _changes(verb: str, words: Sequence[str], project: Project) -> Iterator[str]
     # In "remove the `x` warning", what is to go is not `x`.
     is_whole = all(_path(it) or _name(it) or it.lower() in _KINDS for it in subject)
     if verb in _ADDING:
+        if rest[:1] == ["to"] and {"when", "whenever", "if"} & {*rest} and verb != "add":
+            return  # "write the results to out.json when asked" tells what the program is to do
+        home = _path(rest[1]) if rest[1:] and rest[0].lower() in placing else None
+        if home and home.endswith("/"):
+            files = [it if "/" in it.rstrip("/") else home + it for it in files]
+        elif home and (verb, rest[0]) == ("add", "to"):
+            # As in "add build/ to .gitignore": one file is to name the other.
+            files, names = [], [*names, *(it.rstrip("/") for it in files)]
         yield from _made([*files, *homes], project)
         for name in names:
             yield from _search(name, homes or files, project, is_wanted=True)
@@ -148,21 +159,35 @@ def _changes(verb: str, words: Sequence[str], project: Project) -> Iterator[str]
 
 def _made(paths: Sequence[str], project: Project) -> Iterator[str]:
     for path in paths:
-        if not project.places_of(path):
+        if project.places_of(path):
+            continue
+        if path.rpartition("/")[2] in _OFTEN_EMPTY:
+            yield f"test -f {shlex.quote(path)}"
+        elif _may_go_anywhere(path, project):
+            yield shlex.join(["git", "grep", "--untracked", "-q", ".", "--", f":(glob)**/{path}"])
+        else:
             yield f"test {'-d' if path.endswith('/') else '-s'} {shlex.quote(path)}"
+
+
+def _may_go_anywhere(path: str, project: Project) -> bool:
+    """Whether it is a new file with no folder named, as `user.py` may become `src/user.py`."""
+    is_bare = "/" not in path and "[" not in path and not path.startswith(".")
+    return is_bare and project.is_in_git and not project.places_of(path)
 
 
 def _search(name: str, homes: Sequence[str], project: Project, *, is_wanted: bool) -> Iterator[str]:
     """A search for the name, unless it would pass already."""
     places = (project.places_of(homes[0]) or [homes[0]]) if homes else []
-    if len(places) == 1 and not places[0].endswith("/"):
-        is_there: bool | None = bool(
-            re.search(rf"(?<!\w){re.escape(name)}(?!\w)", project.text(places[0]))
-        )
+    anywhere = ["git", "grep", "--untracked", "-qwF", "-e", name, "--"]
+    is_there: bool | None
+    if homes and _may_go_anywhere(homes[0], project):
+        is_there, command = False, shlex.join([*anywhere, f":(glob)**/{homes[0]}"])
+    elif len(places) == 1 and not places[0].endswith("/"):
+        is_there = bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", project.text(places[0])))
         command = shlex.join(["grep", "-qwF", "-e", name, "--", places[0]])
     else:
         is_there = project.mentions(name)
-        command = shlex.join(["git", "grep", "--untracked", "-qwF", "-e", name, "--", *NOT_PROSE])
+        command = shlex.join([*anywhere, *NOT_PROSE])
     if is_there is (not is_wanted):
         yield command if is_wanted else f"! {command}"
 
@@ -171,7 +196,8 @@ def _path(word: str) -> str | None:
     path = word.strip("`")
     if not _PATH.fullmatch(path) or ".." in path.split("/"):
         return None
-    return path if is_file_name(path) or path.endswith("/") else None
+    is_file = is_file_name(path) or path in _OFTEN_EMPTY or _OTHER_FILE.fullmatch(path)
+    return path if is_file or path.endswith("/") else None
 
 
 def _name(word: str) -> str | None:
