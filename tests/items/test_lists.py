@@ -187,6 +187,28 @@ def test_a_list_is_the_same_when_moved_or_in_another_work_tree(do, add):
     assert set(column(do("add", "--from", "other/moved.md"), "outcome")) == {"unchanged"}
 
 
+def test_the_items_of_a_removed_work_tree_move_to_where_the_list_is_added(do, monkeypatch):
+    Path("tasks.md").write_text("- [ ] Create a.py\n")
+    script = "git init -q; git add tasks.md; git -c user.name=a -c user.email=a@b commit -qm a"
+    subprocess.run(f"{script}; git worktree add -q other", shell=True, check=True)
+    with monkeypatch.context() as inside:
+        inside.chdir("other")
+        cli("add", "--from", "tasks.md", "--check", "test -s tasks.md")
+    subprocess.run(["git", "worktree", "remove", "other"], check=True)
+    assert column(do("add", "--from", "tasks.md"), "id") == ["i1"]
+    assert do("done", "i1", "--tick").exit == 0
+    assert Path("tasks.md").read_text() == "- [x] Create a.py\n"
+
+
+def test_a_check_does_not_pass_to_other_work_under_the_same_label(do, add):
+    subprocess.run(["git", "init", "-q"], check=True)
+    add("- [ ] T001 Create src/a.py\n- [ ] T002 Create src/b.py\n")
+    cli("clarify")
+    assert cli("accept", "i1").status == cli("edit", "i2", "--check", "true").status == 0
+    again = add("- [ ] T001 Create src/c.py\n- [ ] T002 Remove the login page\n")
+    assert (column(again, "id"), column(again, "check")) == (["i1", "i3"], [None, None])
+
+
 @pytest.mark.parametrize(
     ("mark", "codec", "end"),
     [

@@ -84,8 +84,10 @@ def import_list(
             if old := items.get(task):
                 if note := _unfollowed(old, listed):
                     notes.append((task.line, note))
-                item = Journal.load(ledger, name).change(partial(_update, new, listed, fields))
-                outcomes.append(("unchanged" if item.words == old.words else "updated", item))
+                update = partial(_update, new, listed, fields, place)
+                item = Journal.load(ledger, name).change(update)
+                is_same = (item.words, item.folder) == (old.words, old.folder)
+                outcomes.append(("unchanged" if is_same else "updated", item))
                 continue
             journal = Journal(ledger, name)
             if not journal.append([e.Added(new, place, actor()), listed], sync=task is live[-1]):
@@ -112,7 +114,10 @@ def _free_id(ledger: Ledger) -> str:
 def _adopted(
     ledger: Ledger, tasks: Sequence[Task], taken: Mapping[Task, Item], place: str
 ) -> dict[Task, Item]:
-    """Pairs tasks, by title, with this folder's items that were typed, piped or lost their file."""
+    """Pairs tasks, by title, with items that were typed, piped or lost their file.
+
+    They are this folder's, or those of one that is gone, as a work tree is once it is removed.
+    """
     used, exists = {item.id for item in taken.values()}, cache(lambda file: Path(file).exists())
     free: defaultdict[str, deque[str]] = defaultdict(deque)
     for row in operations.all_items(ledger):
@@ -123,7 +128,8 @@ def _adopted(
     for task in tasks:
         names = free[texts.title_of(task.title)] or free[texts.title_of(task.written)]
         while names and task not in pairs:
-            if (item := operations.look(ledger, names.popleft())).folder == place:
+            item = operations.look(ledger, names.popleft())
+            if item.folder == place or not exists(item.folder):
                 pairs[task] = item
     return pairs
 
@@ -153,12 +159,22 @@ def _unfollowed(item: Item, listed: e.Listed) -> str:
     return ""
 
 
+def _outdates_check(item: Item, text: str) -> bool:
+    """Whether its check was drawn from a title that this text replaces."""
+    accepted = {it.command for _, it in item.history if isinstance(it, e.CheckAccepted)}
+    old, new = (one.partition("\n")[0] for one in (item.words.text, text))
+    return old != new and item.words.check in accepted
+
+
 def _update(
-    new: e.Words, listed: e.Listed, fields: Mapping[str, Any], item: Item
+    new: e.Words, listed: e.Listed, fields: Mapping[str, Any], place: str, item: Item
 ) -> list[e.Payload]:
     if item.ending and item.listed:  # only where its box is now
         listed = replace(listed, text=item.listed.text, after=item.listed.after)
     changes = {name: getattr(new, name) for name in (*fields, "after")}
     changes |= {} if _is_reworded(item) else {"text": new.text}
-    edits = [] if item.ending else operations.edits(item, changes, item.folder, by_list=True)
+    if "text" in changes and _outdates_check(item, new.text):
+        changes.setdefault("check", None)
+    folder = item.folder if Path(item.folder).exists() else place
+    edits = [] if item.ending else operations.edits(item, changes, folder, by_list=True)
     return [*edits, *[listed] * (listed != item.listed)]

@@ -53,11 +53,11 @@ def matched(tasks: Sequence[Task], items: Sequence[Item]) -> dict[Task, Item]:
 
 
 def _may_be(task: Task, item: Item) -> bool:
-    """A new task that has taken over the label of a closed item has not been done."""
-    if not (item.ending and item.listed):
+    """A new task that has taken over an item's label gets neither its closing nor its check."""
+    if not (item.listed and (item.ending or item.words.check)):
         return True
     old, new = _title(item.listed).split(), _title(task).split()
-    return SequenceMatcher(None, old, new).ratio() >= 0.6
+    return SequenceMatcher(None, old, new).ratio() >= (0.6 if item.ending else 0.3)
 
 
 def _title(it: Task | Listed) -> str:
