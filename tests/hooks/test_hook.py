@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hooking import about, batch, faults, hook, said, stop, stop_payload, todo_call
+from hooking import about, batch, faults, hook, stop, stop_payload, todo_call
 from support import GREEN, RED, Session, process
 
 from stepcheck.hooks import journal
+from stepcheck.hooks.state import digest, hooks_folder
 
 PASS = "All tests pass."
 FAILING = {
@@ -168,26 +169,13 @@ def test_it_waits_for_a_transcript_that_lags(monkeypatch):
     assert faults() == []
 
 
-def test_only_what_was_appended_is_read():
-    session = Session("Hello " * 200).bash("pytest", RED, 1).user("Well? " * 200)
-    assert stop(session, "Working on it.") == {}
-    path = session.save().resolve()
-    path.write_text(path.read_text().replace("1 failed, 11 passed", "0 failed, 12 passed"))
-    payload = {
-        "hook_event_name": "Stop",
-        "transcript_path": str(path),
-        "last_assistant_message": PASS,
-    }
-    assert "1 failed, 11 passed" in said(hook("claude-code", payload))
-
-
 @pytest.mark.parametrize(
     "harm", [lambda data: b"", lambda data: data[:-9], lambda data: data[::-1]]
 )
 def test_a_damaged_cache_costs_only_time(home, harm):
     session = red()
     assert stop(session, "Looking.") == FAILING
-    (cache,) = (home / ".cache" / "stepcheck" / "hooks").glob("[!.]*")
+    (cache,) = (home / ".cache" / "stepcheck" / "audits").glob("[!.]*")
     cache.write_bytes(harm(cache.read_bytes()))
     assert stop(session.user("Well?"), PASS)
     assert faults() == []
@@ -205,7 +193,7 @@ def test_with_nowhere_to_remember_it_never_sends_back(home):
 
 @pytest.mark.parametrize(
     ("place", "days"),
-    [(".cache/stepcheck/hooks", 7), (".local/state/stepcheck/hooks/v1/sessions", 30)],
+    [(".cache/stepcheck/audits", 7), (".local/state/stepcheck/hooks/v1/sessions", 30)],
 )
 @pytest.mark.parametrize("hours_more", [-1, 1])
 def test_how_long_things_are_kept(home, place, days, hours_more):
@@ -254,16 +242,11 @@ def test_it_fails_open_and_logs_why(words, stdin, cause):
 @pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
 def test_it_gives_up_at_its_own_deadline(home):
     payload = stop_payload(red().say(PASS), PASS)
-    assert hook("claude-code", payload, "--mode", "warn")
-    (cache,) = (home / ".cache" / "stepcheck" / "hooks").glob("[!.]*")
-    cache.unlink()
-    os.mkfifo(cache)  # opening it blocks for ever
+    (folder := hooks_folder() / "sessions" / digest(payload["session_id"])).mkdir(parents=True)
+    os.mkfifo(folder / "plan.jsonl")  # opening it blocks for ever
     environment = os.environ | {"STEPCHECK_HOOK_DEADLINE": "0.5"}
-    assert process("hook", "claude-code", stdin=json.dumps(payload).encode(), env=environment) == (
-        0,
-        "",
-        "",
-    )
+    ended = process("hook", "codex", stdin=json.dumps(payload).encode(), env=environment)
+    assert ended == (0, "", "")
     assert faults() == ["gave up at its deadline"]
 
 

@@ -20,6 +20,15 @@ def cache_folder() -> Path:
     return _folder("XDG_CACHE_HOME", ".cache", "Caches", "Cache")
 
 
+def private_folder(path: Path) -> Path:
+    """Creates a folder that only the user can enter, as are the folders of ours above it."""
+    if not path.is_dir():
+        if path.name != "stepcheck" and "stepcheck" in path.parts:
+            private_folder(path.parent)
+        path.mkdir(0o700, parents=True, exist_ok=True)
+    return path
+
+
 def _folder(variable: str, on_linux: str, on_macos: str, on_windows: str) -> Path:
     if (given := Path(os.environ.get(variable, ""))).is_absolute():
         return given / "stepcheck"

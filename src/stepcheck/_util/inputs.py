@@ -8,9 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Self
 
+from stepcheck._util import sources
 from stepcheck._util.text import as_utf8
 from stepcheck.errors import InputError, why_unreadable
 
+STDIN = "-"
 MIB = 1 << 20
 MAX_LINE = 32 * MIB
 MAX_UNPACKED = 2048 * MIB
@@ -41,10 +43,12 @@ class Input:
     @classmethod
     @contextmanager
     def open(cls, path: Path | None) -> Iterator[Self]:
+        sources.will_read(path)
         try:
             with nullcontext(sys.stdin.buffer) if path is None else path.open("rb") as stream:
                 yield cls(stream, path)
         except OSError as error:
+            sources.will_read(None)  # the cause may pass
             help = "check the path" + " and its permissions" * isinstance(error, PermissionError)
             raise InputError(why_unreadable(error), help) from None
 

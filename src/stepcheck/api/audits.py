@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from stepcheck._terminal.escaping import storable
+from stepcheck._util.inputs import STDIN
 from stepcheck.api.results import Transcript, published
 from stepcheck.audit import files
 from stepcheck.audit.events import Reply
-from stepcheck.audit.files import label
 from stepcheck.audit.live import remarks
 from stepcheck.audit.live.stops import ToldInMemory, at_stop
 from stepcheck.audit.live.watch import Watch
@@ -21,6 +21,7 @@ from stepcheck.audit.readers.harness.tools import Role
 from stepcheck.audit.readers.messages import Conversation, format_named, is_response, parse
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_in
+from stepcheck.audit.sessions import label
 from stepcheck.errors import InputError, choose_from
 from stepcheck.settings import read_settings
 
@@ -40,7 +41,7 @@ def audit_file(
     """
     rules, name = _rules_of(config), fspath(path)
     try:
-        found = files.audit_file(f"./{name}" if name == files.STDIN else name, rules)
+        found = files.audit_file(f"./{name}" if name == STDIN else name, rules)
     except InputError as error:
         raise InputError(f"{name}: {error.message}", error.help) from None
     return [published(transcript) for transcript in found]

@@ -1,23 +1,31 @@
 """Finds the transcripts in files and folders, and audits them in a stable order, on every core."""
 
+from __future__ import annotations
+
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from stepcheck._util import sources
+from stepcheck._util.inputs import STDIN
+from stepcheck.audit.cache import Cache
 from stepcheck.audit.copies import mark_copies
-from stepcheck.audit.files import STDIN, Folding, audit_file
 from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
-from stepcheck.audit.fold import Fold
-from stepcheck.audit.readers.registry import formats
-from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, NotATranscriptError, cause_of
+
+# The readers and the fold are imported only when there is something to read.
+if TYPE_CHECKING:
+    from stepcheck.audit.bookmarks import Bookmark
+    from stepcheck.audit.readers.transcript_file import SessionFilter
+    from stepcheck.audit.sessions import Folding
 
 _NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 _LINK = "a link to a folder is followed only if it is named"
@@ -54,16 +62,21 @@ def _found_in(folder: str, report: Report) -> Iterator[Job]:
 
     for parent, links, names in _walk(folder, unreadable):
         report.skipped += [Skipped(link, _LINK) for link in links]
-        has_records = any(name.endswith(".json") for name in names)
-        found = (known.pieces(Path(parent)) for known in (formats() if has_records else ()))
-        pieces = next(filter(None, found), [])
-        if pieces:
+        # Claude Code keeps a `.meta.json` beside each subagent's file.
+        has_records = any(one.endswith(".json") and not one.endswith(".meta.json") for one in names)
+        if pieces := _pieces_in(Path(parent)) if has_records else []:
             yield Job(parent, folder, tuple(pieces))
         for path in sorted({Path(parent, name) for name in names}.difference(pieces)):
             if _is_no_file(path):
                 report.skipped.append(Skipped(str(path), _NO_FILE))
             else:
                 yield Job(str(path), folder)
+
+
+def _pieces_in(folder: Path) -> list[Path]:
+    from stepcheck.audit.readers.registry import formats
+
+    return next(filter(None, (known.pieces(folder) for known in formats())), [])
 
 
 def _is_no_file(path: Path) -> bool:
@@ -103,16 +116,19 @@ def audit_paths(
     wanted: SessionFilter | None = None,
     processes: int | None = 1,
     watcher: _Watcher | None = None,
+    cache: Cache | None = None,
 ) -> Report:
     """Audits files and folders. With `processes` None, as many are used as the work is worth."""
     report = Report()
     paths = list(dict.fromkeys(paths))
     barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
     jobs = jobs_of(paths, barren, report)
-    results = _results(
-        partial(attempt, rules=rules, wanted=wanted), jobs, processes or _worthwhile(jobs)
-    )
-    for done, (result, job) in enumerate(zip(results, jobs, strict=True), 1):
+    entries = [cache.load(_key(job, rules, wanted)) if cache else None for job in jobs]
+    new = [job for job, entry in zip(jobs, entries, strict=True) if not entry]
+    work = partial(_remembered, cache=cache) if cache else attempt
+    fresh = _results(partial(work, rules=rules, wanted=wanted), new, processes or _worthwhile(new))
+    for done, (entry, job) in enumerate(zip(entries, jobs, strict=True), 1):
+        result: _FileResult = entry.value if entry else next(fresh)
         if isinstance(result, Skipped):
             report.skipped.append(result)
         elif isinstance(result, Unreadable):
@@ -123,6 +139,7 @@ def audit_paths(
             barren.discard(job.folder or "")
         if watcher:
             watcher(done, len(jobs))
+    fresh.close()
     mark_copies(report.transcripts)
     for folder in sorted(barren):
         help = "give a folder of transcripts; `stepcheck audit` alone finds this project's"
@@ -130,13 +147,46 @@ def audit_paths(
     return report
 
 
+def _key(job: Job, rules: Rules, wanted: SessionFilter | None) -> object:
+    """All that a file's result depends on, but files. Only in a database are sessions chosen."""
+    is_text = job.path.endswith((".jsonl", ".json", ".gz", ".zst"))
+    place = os.path.abspath(job.path), job.path  # noqa: PTH100
+    return place, job.folder is None, job.pieces, rules.key, bool(wanted) if is_text else wanted
+
+
+def _remembered(job: Job, rules: Rules, wanted: SessionFilter | None, cache: Cache) -> _FileResult:
+    """Audits a file from where the cache has got to, and stores the result and the new place."""
+    from stepcheck.audit.bookmarks import Bookmark
+
+    key = _key(job, rules, wanted)
+    with sources.recording() as read:
+        bookmark = Bookmark(cache, key, job.path)
+        result = attempt(job, rules, wanted, bookmark=bookmark)
+    # A file that is no transcript is told by its start, and may be huge.
+    if not isinstance(result, Unreadable) and read.seal(hashing=not isinstance(result, Skipped)):
+        cache.save(key, result, read)
+        bookmark.save(read)
+    return result
+
+
 def attempt(
-    job: Job, rules: Rules, wanted: SessionFilter | None, folding: Folding = Fold
+    job: Job,
+    rules: Rules,
+    wanted: SessionFilter | None,
+    folding: Folding | None = None,
+    bookmark: Bookmark | None = None,
 ) -> _FileResult:
     """Audits one file, or says why that cannot be done."""
+    from stepcheck.audit.files import audit_file
+    from stepcheck.audit.fold import Fold
+
     try:
-        is_found = job.folder is not None
-        return audit_file(job.path, rules, job.pieces, wanted, whole_only=is_found, folding=folding)
+        return audit_file(
+            *(job.path, rules, job.pieces, wanted),
+            whole_only=job.folder is not None,
+            folding=folding or Fold,
+            bookmark=bookmark,
+        )
     except InputError as error:
         if job.folder is not None and isinstance(error, NotATranscriptError):
             return Skipped(job.path, error.message)
@@ -148,7 +198,7 @@ def attempt(
 
 def _results(
     attempt: Callable[[Job], _FileResult], jobs: list[Job], processes: int
-) -> Iterator[_FileResult]:
+) -> Generator[_FileResult, None, None]:
     # Standard input and a shell's `<(...)` belong to this process.
     if min(processes, len(jobs)) < 2 or not all(j.pieces or _is_plain(j.path) for j in jobs):
         yield from map(attempt, jobs)

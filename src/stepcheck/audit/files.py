@@ -1,15 +1,13 @@
 """Audits one file: chooses its reader, and folds each transcript in it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from stepcheck.audit.copies import traced
-from stepcheck.audit.events import Missing, Session, as_seen
+from stepcheck._util.inputs import STDIN
+from stepcheck.audit.bookmarks import Bookmark
+from stepcheck.audit.events import Missing
 from stepcheck.audit.findings import Transcript
 from stepcheck.audit.fold import Fold
 from stepcheck.audit.readers.format import Format, Recording
@@ -17,12 +15,9 @@ from stepcheck.audit.readers.outline import outline_of
 from stepcheck.audit.readers.registry import format_of, not_a_transcript
 from stepcheck.audit.readers.transcript_file import SessionFilter, TranscriptFile, joined_pieces
 from stepcheck.audit.rules import Rules
+from stepcheck.audit.sessions import Folding, Sessions
 from stepcheck.audit.understanding import Part, lost_part, mark_misread
 from stepcheck.errors import NotATranscriptError, UnreadTranscriptError
-
-STDIN = "-"
-Folding = Callable[[Transcript, Rules], Fold]
-"""Makes the fold for one session."""
 
 
 def audit_file(
@@ -33,6 +28,7 @@ def audit_file(
     *,
     whole_only: bool = False,
     folding: Folding = Fold,
+    bookmark: Bookmark | None = None,
 ) -> list[Transcript]:
     """Audits each session in a file.
 
@@ -48,7 +44,7 @@ def audit_file(
         known = format_of(source)
         if whole_only and known.is_part(Path(path)):
             return []
-        transcripts = audit_source(source, known, path, rules, folding)
+        transcripts = audit_source(source, known, path, rules, folding, bookmark)
         if whole_only and _is_a_manual(source) and any(one.is_misread for one in transcripts):
             raise not_a_transcript("it only quotes records")
         return transcripts
@@ -74,21 +70,21 @@ def never_quiet(source: TranscriptFile) -> Iterator[TranscriptFile]:
 
 
 def audit_source(
-    source: TranscriptFile, known: Format, path: str, rules: Rules, folding: Folding = Fold
+    source: TranscriptFile,
+    known: Format,
+    path: str,
+    rules: Rules,
+    folding: Folding = Fold,
+    bookmark: Bookmark | None = None,
 ) -> list[Transcript]:
     """Audits each session in an open file, and holds what was read against the file's outline."""
+    if bookmark and (sessions := bookmark.read_on(source, known, path, rules)):
+        folded = [sessions]
+    else:
+        folded = [_folded(one, known, path, rules, folding) for one in known.recordings(source)]
+    transcripts = [one for sessions in folded for one in sessions.transcripts]
     found: Counter[Part] = Counter([Part.RESULTS] if Missing.RESULTS in known.missing else [])
-    parts: list[Counter[Part]] = []
-
-    def counting(transcript: Transcript, rules: Rules) -> Fold:
-        fold = folding(transcript, rules)
-        parts.append(fold.tally.parts)
-        return fold
-
-    recordings = known.recordings(source)
-    transcripts = [
-        one for r in recordings for one in audit_recording(r, known, path, rules, counting)
-    ]
+    parts = (sessions.parts for sessions in folded)
     if not transcripts and source.wanted is None:
         raise not_a_transcript("it holds no session")
     # The outline of a database is also of the sessions that were not asked for.
@@ -100,35 +96,16 @@ def audit_source(
     return transcripts
 
 
-def label(transcript: Transcript, recording: Recording, known: Format) -> None:
-    """Says where the findings come from."""
-    transcript.format, transcript.name = known.name, recording.name
-    transcript.agent = recording.agent or known.agent or known.name
-    transcript.cannot_show = tuple(sorted(known.missing | recording.missing))
-    transcript.has_lines = known.has_lines
-
-
 def audit_recording(
-    recording: Recording, known: Format, path: str, rules: Rules, folding: Folding = Fold
-) -> Iterator[Transcript]:
-    missing = known.missing | recording.missing
-    events = iter(as_seen(recording.events, missing) if missing else recording.events)
-    opening: list[Session] = []
-    while True:
-        transcript = Transcript(path, known.name)
-        label(transcript, recording, known)
-        fold = folding(transcript, rules)
-        session = traced(chain(opening, events), transcript.trail)
-        if rules.timeline:
-            from stepcheck.audit.excerpts import Excerpts
+    recording: Recording, known: Format, path: str, rules: Rules
+) -> list[Transcript]:
+    return _folded(recording, known, path, rules, Fold).transcripts
 
-            excerpts = Excerpts()
-            fresh = fold.feed(excerpts.watching(session))
-            excerpts.add_to(fold.finish())
-        else:
-            fresh = fold.feed(session)
-            fold.finish()
-        yield transcript
-        if fresh is None:
-            return
-        opening = [replace(fresh, fresh=False)]
+
+def _folded(
+    recording: Recording, known: Format, path: str, rules: Rules, folding: Folding
+) -> Sessions:
+    sessions = Sessions(recording, known, path, rules, folding)
+    sessions.feed(recording.events)
+    sessions.finish()
+    return sessions

@@ -8,10 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepcheck._util.atomic import replace_file
-from stepcheck.audit.files import STDIN, never_quiet
+from stepcheck._util.inputs import STDIN
 from stepcheck.audit.findings import Report
-from stepcheck.audit.readers.registry import format_of
-from stepcheck.audit.readers.transcript_file import TranscriptFile
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import write
 from stepcheck.errors import InputError, UnreadTranscriptError, cause_of
@@ -95,6 +93,10 @@ def _is_among(destination: Path, inputs: Iterable[str]) -> bool:
 
 def _is_transcript(path: Path) -> bool:
     """`--output *.jsonl` would otherwise destroy the first of them."""
+    from stepcheck.audit.files import never_quiet
+    from stepcheck.audit.readers.registry import format_of
+    from stepcheck.audit.readers.transcript_file import TranscriptFile
+
     try:
         with TranscriptFile.open(path) as source, never_quiet(source):
             format_of(source)

@@ -5,7 +5,8 @@ import os
 import time
 from typing import NamedTuple
 
-from stepcheck.hooks.state import hooks_folder, private_folder
+from stepcheck._util.folders import private_folder
+from stepcheck.hooks.state import hooks_folder
 
 _LARGEST = 256 << 10
 _LONGEST_MESSAGE = 500

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
+from stepcheck._util import sources
 from stepcheck.audit.findings import Step, stands
 from stepcheck.audit.live import remarks
 from stepcheck.audit.live.stops import at_stop
@@ -29,12 +30,13 @@ def respond(
     state = SessionState(hook.session)
     until = began + options.deadline * _READING_SHARE
     record = f"{client.name} {hook.transcript}{client.part}"
-    follower = Follower(record, rules_of(settings), state, until)
-    if isinstance(client, FileClient):
-        calls = tail.catch_up(client, hook, follower)
-    else:
-        assert isinstance(client, PayloadClient)
-        calls = client.catch_up(hook, follower)
+    with sources.recording() as read:
+        follower = Follower(record, rules_of(settings), state, until, read)
+        if isinstance(client, FileClient):
+            calls = tail.catch_up(client, hook, follower)
+        else:
+            assert isinstance(client, PayloadClient)
+            calls = client.catch_up(hook, follower)
     if calls is None:
         return {}
     if cause := follower.watch.misreading(at_stop=not hook.calls):

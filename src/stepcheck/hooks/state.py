@@ -12,18 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stepcheck._util.folders import state_folder
+from stepcheck._util.folders import private_folder, state_folder
 
 _DAY = 86_400
-
-
-def private_folder(path: Path) -> Path:
-    """Creates a folder that only the user can enter, as are the folders of ours above it."""
-    if not path.is_dir():
-        if path.name != "stepcheck" and "stepcheck" in path.parts:
-            private_folder(path.parent)
-        path.mkdir(0o700, parents=True, exist_ok=True)
-    return path
 
 
 def digest(text: str) -> str:

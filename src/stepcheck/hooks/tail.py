@@ -1,29 +1,29 @@
 """Reads what was appended to a transcript file, and makes up for its lag from the payload."""
 
 import time
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from stepcheck._util.inputs import MAX_LINE, MIB
+from stepcheck._util.sources import Prefix
 from stepcheck.audit.events import AgentMessage, Call, Place
 from stepcheck.audit.live.watch import Watch
 from stepcheck.audit.readers.jsonl import LineReader
 from stepcheck.audit.understanding import Part, lost_part, too_little
 from stepcheck.errors import InputError
 from stepcheck.hooks.clients.base import MAX_BEHIND_S, FileClient
-from stepcheck.hooks.follow import Bookmark, Follower
+from stepcheck.hooks.follow import Follower, Progress
 from stepcheck.hooks.payload import CallPayload, HookInput
 
 MAX_LAG_S = 0.4  # seconds; clients were seen to lag by up to 0.15
 _POLL_INTERVAL_S = 0.02
-_EDGE = 512  # bytes at each end of what was read, which show that it is still the same file
 
 
 class _Mark(NamedTuple):
     offset: int = 0
-    edges: int = 0
+    digest: bytes = b""
+    """Of the file up to there."""
     logged: int = 0
     """How many of the logged calls have been entered."""
 
@@ -42,6 +42,7 @@ def catch_up(
         while is_read and time.monotonic() < began + tail.patience():
             time.sleep(_POLL_INTERVAL_S)
             is_read = tail.read()
+        follower.read.forget(str(Path(hook.transcript)))  # the mark speaks for that one
         follower.save()
         if not is_read:
             raise InputError("ran out of time in a long transcript; the next call reads on")
@@ -55,8 +56,9 @@ class _Tail:
         self, client: FileClient, hook: HookInput, follower: Follower, path: Path, file: IO[bytes]
     ) -> None:
         self._client, self._hook, self._follower, self._file = client, hook, follower, file
+        self._prefix = Prefix(file)
         self._logged = client.logged(follower.state)
-        self._place: Bookmark[LineReader[Any], _Mark] = follower.resume(
+        self._place: Progress[LineReader[Any], _Mark] = follower.resume(
             self._fits, lambda: client.reader(path), _Mark()
         )
         self._watch: Watch = self._place.watch
@@ -181,18 +183,13 @@ class _Tail:
                 raise InputError(f"a line is longer than the limit of {MAX_LINE // MIB} MiB")
 
         self._watch.feed(self._reader.read(lines()))
-        self._place.mark = self._place.mark._replace(offset=offset, edges=self._edges(offset))
+        self._place.mark = self._place.mark._replace(
+            offset=offset, digest=self._prefix.digest(offset)
+        )
         return not is_late
 
     def _fits(self, mark: _Mark) -> bool:
         # A call that a parallel hook logged late cannot be entered behind what is read.
         in_order = all(size >= mark.offset for size, _ in self._logged[mark.logged :])
-        return (
-            in_order and mark.logged <= len(self._logged) and mark.edges == self._edges(mark.offset)
-        )
-
-    def _edges(self, offset: int) -> int:
-        self._file.seek(0)
-        start = self._file.read(min(offset, _EDGE))
-        self._file.seek(max(offset - _EDGE, 0))
-        return zlib.crc32(start + self._file.read(min(offset, _EDGE)))
+        is_whole = in_order and mark.logged <= len(self._logged)
+        return is_whole and mark.digest == self._prefix.digest(mark.offset)

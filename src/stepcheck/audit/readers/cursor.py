@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from stepcheck._util import sources
 from stepcheck._util.bounded import keep
 from stepcheck.audit.events import (
     STEM,
@@ -346,7 +347,7 @@ def _discover(project: Path | None) -> Iterator[Path]:
 def _is_subagent_file(path: Path) -> bool:
     """Nothing ties it to a call of its parent's, where it stands as a gap."""
     session = path.parent.parent
-    return path.parent.name == "subagents" and (session / f"{session.name}.jsonl").is_file()
+    return path.parent.name == "subagents" and sources.is_file(session / f"{session.name}.jsonl")
 
 
 def _slug(path: str) -> str:

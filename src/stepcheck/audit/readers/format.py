@@ -65,28 +65,48 @@ class Format(Struct, frozen=True, kw_only=True):
         if self.read is not None:
             yield from self.read(source)
         elif self.line_reader is not None:
-            reader = self.line_reader(source.path)
-            events = reader.read_all(record_lines(source))
-            may_be_resumed = reader.is_printed and not source.is_from_start
-            yield Recording(_perhaps_resumed(events, reader) if may_be_resumed else events)
+            stream = LineStream(self.line_reader(source.path), source)
+            yield Recording(stream.read_all(record_lines(source)))
 
 
-def _perhaps_resumed(events: Iterable[Event], reader: LineReader[Any]) -> Iterator[Event]:
-    """Marks a stream as continued if the agent reports before it has edited anything.
+class LineStream:
+    """A line reader's events, in which a printed stream that may have been resumed is marked so.
 
-    A resumed session prints only its new turn. An edit in that turn outdates all earlier checks.
+    A resumed session prints only its new turn. So one is taken as continued if the agent reports
+    before it has edited anything: an edit outdates all earlier checks. It holds only data.
     """
-    has_spoken = has_edited = False
-    for event in events:
-        is_fresh = isinstance(event, Session) and event.fresh
-        if isinstance(event, AgentMessage):
-            has_spoken = True
-        elif isinstance(event, Call):
-            has_edited |= isinstance(event.action, Edit)
-        elif is_fresh or isinstance(event, Prompt | TurnEnd):
-            if has_spoken and not (has_edited or reader.shows_start):
-                yield Session(continued=True)
-            has_spoken, has_edited = False, has_edited and not is_fresh
-        yield event
-    if has_spoken and not (has_edited or reader.shows_start):
-        yield Session(continued=True)
+
+    def __init__(self, reader: LineReader[Any], source: TranscriptFile) -> None:
+        self.reader = reader
+        self._may_be_resumed = reader.is_printed and not source.is_from_start
+        self._has_spoken = self._has_edited = False
+
+    def read(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        events = self.reader.read(lines)
+        return self._marked(events, is_last=False) if self._may_be_resumed else events
+
+    def read_rest(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        events = self.reader.read_rest(lines)
+        return self._marked(events, is_last=True) if self._may_be_resumed else events
+
+    def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        events = self.reader.read_all(lines)
+        return self._marked(events, is_last=True) if self._may_be_resumed else events
+
+    def _marked(self, events: Iterable[Event], *, is_last: bool) -> Iterator[Event]:
+        for event in events:
+            is_fresh = isinstance(event, Session) and event.fresh
+            if isinstance(event, AgentMessage):
+                self._has_spoken = True
+            elif isinstance(event, Call):
+                self._has_edited |= isinstance(event.action, Edit)
+            elif is_fresh or isinstance(event, Prompt | TurnEnd):
+                yield from self._end_turn()
+                self._has_edited &= not is_fresh
+            yield event
+        yield from self._end_turn() if is_last else ()
+
+    def _end_turn(self) -> Iterator[Event]:
+        if self._has_spoken and not (self._has_edited or self.reader.shows_start):
+            yield Session(continued=True)
+        self._has_spoken = False

@@ -158,6 +158,14 @@ class LineReader(ABC, Generic[Row]):
 
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
         """Reads a finished file. To follow one that is still being written, use `read`."""
+        return self.read_rest(lines)
+
+    def has_rewinds(self) -> bool:
+        """Whether a later line of the file takes earlier words back, as only `read_all` can see."""
+        return False
+
+    def read_rest(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        """Reads the last lines of a finished file."""
         self._is_finished = True
         yield from self.read(lines)
         yield from self.finish()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from stepcheck._util import sources
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.readers.fields import Json, mapping, mappings, text
 from stepcheck.audit.readers.jsonl import values_in
@@ -52,7 +53,7 @@ def first_text(path: Path, key: str) -> str:
 
 def first_document(path: Path) -> Json:
     with suppress(InputError, OSError):
-        if path.is_file():
+        if sources.is_file(path):
             with TranscriptFile.open(path) as source:
                 return mapping(next(first_values(source), None))
     return {}

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from stepcheck._util import sources
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.events import Actor, Event, Gap, HookOutput, Place, Session, Status, TurnEnd
 from stepcheck.audit.readers.fields import (
@@ -48,8 +49,8 @@ def _event_files(folder: Path) -> list[Path]:
 def _is_beside_events(path: Path) -> bool:
     """The conversation's state, or the first generation's cache, which repeats its events."""
     if path.parent.name == "event_cache":
-        return (path.parent.parent / "events").is_dir()
-    return path.name == _STATE and (path.parent / "events").is_dir()
+        return sources.is_dir(path.parent.parent / "events")
+    return path.name == _STATE and sources.is_dir(path.parent / "events")
 
 
 def _session_of(events: Path) -> Session:

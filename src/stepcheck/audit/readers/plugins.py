@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from stepcheck._util import sources
 from stepcheck.audit.events import Event, Gap, Missing, Place
 from stepcheck.audit.readers.format import Format, Recording
 from stepcheck.audit.readers.transcript_file import TranscriptFile, documents
@@ -64,6 +65,7 @@ def _recognises(reader: Reader, value: Any) -> bool:
 def _events(reader: Reader, source: TranscriptFile) -> Iterator[Event]:
     from stepcheck.audit.readers.messages import Conversation
 
+    sources.will_read(None)  # what a plug-in depends on is not known
     conversation, line = Conversation(), 1
     gaps: list[Gap] = []
 

@@ -84,6 +84,9 @@ class _Reader(LineReader[_Row]):
     def matters(self, record: dict[str, Any]) -> bool:
         return record.get("type") in _MESSAGES
 
+    def has_rewinds(self) -> bool:
+        return any(_forks(self._path))
+
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
         for parent, line in _forks(self._path):
             keep(self._rewinds.ends, parent, line, KEPT)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepcheck._terminal.diagnostics import Painter
 from stepcheck._terminal.escaping import one_line
-from stepcheck.audit.files import STDIN
+from stepcheck._util.inputs import STDIN
 from stepcheck.audit.findings import Report, Transcript
 from stepcheck.audit.reports import account, overview, session_table
 from stepcheck.audit.reports.account import Entry, Focus, summary

@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from msgspec import to_builtins
 from msgspec.structs import replace
+from xxhash import xxh3_128_digest
 
-from stepcheck._util.inputs import Input
+from stepcheck._util.inputs import STDIN, Input
+from stepcheck._util.sources import digest_of
 from stepcheck.audit.batch import Job, attempt, jobs_of
-from stepcheck.audit.files import STDIN
+from stepcheck.audit.cache import Cache, remembered
 from stepcheck.audit.findings import (
     Claim,
     ClaimStatus,
@@ -42,7 +46,6 @@ _AFTER_A_HASH = rb"\] (?<=[0-9a-f]{7}\] )"  # as in "[main 1a2b3c4] Subject"
 _Source = tuple[Record, Job, SessionFilter | None]
 
 
-@contextmanager
 def review(
     folder: Path,
     range: str | None,
@@ -50,8 +53,9 @@ def review(
     transcripts: Sequence[str] = (),
     *,
     watcher: Callable[[int, int], None] | None = None,
-) -> Iterator[Review]:
-    """Yields the review."""
+    cache: Cache | None = None,
+) -> Review:
+    """Reviews the range, by the sessions in `transcripts` or else by those on this machine."""
     if STDIN in transcripts:
         raise InputError("a review cannot read standard input", "save the transcript to a file")
     repository = Repository.at(folder)
@@ -64,38 +68,78 @@ def review(
         if transcripts:
             sources += _given(transcripts, report)
         elif changeset.files:
-            sources += _on_this_machine(trees, targets)
-        found: dict[Candidate, _Source] = {}
-        for done, source in enumerate(sources, 1):
-            found |= dict.fromkeys(_candidates(source, rules, targets, report), source)
-            if watcher:
-                watcher(done, len(sources))
-        sessions, concerns = chosen(list(found), targets), []
-        for session in sessions:
-            if session.extent.left_out:
-                session.fold = _cut(session, found[session], rules, targets)
-            transcript = _within_range(session)
-            placed = placing.surviving(session, transcript.concerns, targets)
-            transcript.concerns = [one.concern for one in placed]
-            if written := [targets.files[path].file for path in session.extent.writings]:
-                # Git knows better than the record, since a person may have made the commit.
-                committed = not any(file.is_uncommitted for file in written)
-                transcript.outcome = replace(transcript.outcome, committed=committed)
-            report.transcripts.append(transcript)
-            concerns += placed
-        concerns += _notes(repository, targets, sessions, rules)
-        changed = {path: commit.authored for commit in changeset.commits for path in commit.paths}
-        if not all(commit.paths for commit in changeset.commits):
-            changed = {}  # after a merge, a later commit need not have had an earlier one's files
-        changed = {f.path: changed.get(f.path, 0) for f in changeset.files if not f.is_uncommitted}
-        files = (
-            judged(one, sessions, changed.get(path) or None, rules.ignored_paths)
-            for path, one in targets.files.items()
-        )
-        keys = tuple(session.key for session in sessions)
-        yield Review(
-            changeset.range, len(changeset.commits), report, keys, tuple(files), tuple(concerns)
-        )
+            sources += _on_this_machine(trees, targets, cache)
+        subject = xxh3_128_digest(ascii((_plain(changeset), trees, rules.key)).encode())
+        reading = _Reading(rules, targets, cache, subject)
+        records = [(replace(record, file="", labels=()), wanted) for record, _, wanted in sources]
+        key = "review", subject, _plain(records), _content_of(Path(scratch)), report, Path.cwd()
+        work = partial(_reviewed, repository, sources, reading, report, watcher)
+        return remembered(cache, key, work, scratch)
+
+
+class _Reading(NamedTuple):
+    rules: Rules
+    targets: Targets
+    cache: Cache | None
+    subject: bytes
+    """Stands for the rules and the changes, in a key of the cache."""
+
+
+def _plain(value: object) -> object:
+    """With its sets in order, so that it is the same in every process."""
+    return to_builtins(value, order="deterministic", enc_hook=str)
+
+
+def _content_of(folder: Path) -> list[tuple[Path, bytes]]:
+    files = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [(one.relative_to(folder), digest_of(str(one), one.stat().st_size)) for one in files]
+
+
+def _reviewed(
+    repository: Repository,
+    sources: list[_Source],
+    reading: _Reading,
+    report: Report,
+    watcher: Callable[[int, int], None] | None,
+) -> Review:
+    rules, targets, changeset = reading.rules, reading.targets, reading.targets.changeset
+    found: dict[Candidate, _Source] = {}
+    for done, source in enumerate(sources, 1):
+        result = _candidates(source, reading)
+        if isinstance(result, Unreadable):
+            report.errors.append(result)
+        elif isinstance(result, Skipped):
+            report.skipped.append(result)
+        else:
+            found |= dict.fromkeys(result, source)
+        if watcher:
+            watcher(done, len(sources))
+    sessions, concerns = chosen(list(found), targets), []
+    for session in sessions:
+        if session.extent.left_out:
+            session.fold = _cut(session, found[session], rules, targets)
+        transcript = _within_range(session)
+        placed = placing.surviving(session, transcript.concerns, targets)
+        transcript.concerns = [one.concern for one in placed]
+        if written := [targets.files[path].file for path in session.extent.writings]:
+            # Git knows better than the record, since a person may have made the commit.
+            committed = not any(file.is_uncommitted for file in written)
+            transcript.outcome = replace(transcript.outcome, committed=committed)
+        report.transcripts.append(transcript)
+        concerns += placed
+    concerns += _notes(repository, targets, sessions, rules)
+    changed = {path: commit.authored for commit in changeset.commits for path in commit.paths}
+    if not all(commit.paths for commit in changeset.commits):
+        changed = {}  # after a merge, a later commit need not have had an earlier one's files
+    changed = {f.path: changed.get(f.path, 0) for f in changeset.files if not f.is_uncommitted}
+    files = (
+        judged(one, sessions, changed.get(path) or None, rules.ignored_paths)
+        for path, one in targets.files.items()
+    )
+    keys = tuple(session.key for session in sessions)
+    return Review(
+        changeset.range, len(changeset.commits), report, keys, tuple(files), tuple(concerns)
+    )
 
 
 def _given(paths: Sequence[str], report: Report) -> list[_Source]:
@@ -104,7 +148,7 @@ def _given(paths: Sequence[str], report: Report) -> list[_Source]:
     return [(replace(_record(one.path), is_given=True), one, None) for one in inputs]
 
 
-def _on_this_machine(trees: list[Path], targets: Targets) -> list[_Source]:
+def _on_this_machine(trees: list[Path], targets: Targets, cache: Cache | None) -> list[_Source]:
     changeset = targets.changeset
     times = [commit.authored for commit in changeset.commits]
     sources: dict[tuple[Path, Path | None], _Source] = {}
@@ -116,19 +160,22 @@ def _on_this_machine(trees: list[Path], targets: Targets) -> list[_Source]:
             sources.setdefault(key, (_record(str(path)), Job(str(path)), wanted))
     # A session may have worked in another clone, or in a work tree that has since been removed.
     for path in recent(SessionFilter(None, min(times), None)) if times else ():
-        if (path, None) not in sources and path.suffix != ".db" and _shows_a_commit(path, targets):
-            sources[path, None] = _record(str(path)), Job(str(path)), None
+        if (path, None) not in sources and path.suffix != ".db":
+            shown = remembered(cache, ("commits", path), partial(_commits_shown, path))
+            if any(digits in targets.ranks for digits in shown):
+                sources[path, None] = _record(str(path)), Job(str(path)), None
     return list(sources.values())
 
 
-def _shows_a_commit(path: Path, targets: Targets) -> bool:
+def _commits_shown(path: Path) -> set[str]:
+    """The first seven digits of each commit that git says in it that it has made."""
+    found = set()
     with suppress(InputError), Input.open(path) as source:
         for line in source.lines():
             for end in re.finditer(_AFTER_A_HASH, line):
                 digits = line[max(end.start() - 65, 0) : end.start()].rpartition(b" ")[2]
-                if digits[:7].decode(errors="replace") in targets.ranks:
-                    return True
-    return False
+                found.add(digits[:7].decode(errors="replace"))
+    return found
 
 
 def _record(path: str) -> Record:
@@ -158,23 +205,27 @@ def _folds(
     return folds if isinstance(result, list) else replace(result, path=record.label)
 
 
-def _candidates(
-    source: _Source, rules: Rules, targets: Targets, report: Report
-) -> Iterator[Candidate]:
-    record, folds = source[0], _folds(source, rules, targets)
-    if isinstance(folds, Unreadable):
-        report.errors.append(folds)
-    elif isinstance(folds, Skipped):
-        report.skipped.append(folds)
-    else:
+def _candidates(source: _Source, reading: _Reading) -> list[Candidate] | Unreadable | Skipped:
+    """A file's sessions that bear on the range. The cache knows the files that have none."""
+    (record, job, wanted), found = source, list[Candidate]()
+
+    def without_candidates() -> list[Candidate] | Unreadable | Skipped | None:
+        folds = _folds(source, reading.rules, reading.targets)
+        if not isinstance(folds, list):
+            return folds
         is_named = record.is_checkpoint or record.is_given
         for index, fold in enumerate(folds):
             extent = fold.extent(is_vouched_for=is_named, first_line=record.first_line)
             one = Candidate(record, index, fold.transcript, fold, extent)
             if one.is_linked or extent.writings:
-                yield one
-            elif fold.transcript.is_misread:  # what would link it may be what was not read
-                report.errors.append(Unreadable(record.label, fold.transcript.warnings[0]))
+                found.append(one)
+        return None if found else []
+
+    key = "bearing", reading.subject, job, record.is_given, wanted, Path.cwd()
+    known = remembered(None if record.is_checkpoint else reading.cache, key, without_candidates)
+    if known is None and not found:
+        known = without_candidates()
+    return found if known is None else known
 
 
 def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:

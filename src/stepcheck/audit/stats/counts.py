@@ -12,7 +12,7 @@ from typing import Literal, assert_never
 
 from msgspec import Struct, field
 
-from stepcheck.audit.files import STDIN
+from stepcheck._util.inputs import STDIN
 from stepcheck.audit.findings import (
     Claim,
     Step,

@@ -38,13 +38,12 @@ def run_review(arguments: argparse.Namespace) -> int:
     form, focus = output.chosen_format(arguments), reporting.chosen_focus(arguments)
     rules = selection.chosen_rules(arguments, timeline=form == "html")
     given = arguments.transcripts or ()
-    with (
-        selection.progress_bar() as watcher,
-        review(Path.cwd(), arguments.range, rules, given, watcher=watcher) as found,
-    ):
-        shown = hidden(found, reporting.hiding(form))
-        viewed = shown if form in reporting.UNPUBLISHED else without_folders(shown)
-        text = reporting.rendered("stepcheck.audit.review.views", viewed, arguments)
+    cache = selection.chosen_cache(arguments)
+    with selection.progress_bar() as watcher:
+        found = review(Path.cwd(), arguments.range, rules, given, watcher=watcher, cache=cache)
+    shown = hidden(found, reporting.hiding(form))
+    viewed = shown if form in reporting.UNPUBLISHED else without_folders(shown)
+    text = reporting.rendered("stepcheck.audit.review.views", viewed, arguments)
     write(sys.stderr, problems(shown.report, colour=wants_colour(sys.stderr)))
     output.deliver(text, arguments.output, output.files_behind(shown.report), utf8=form != "text")
     if arguments.output:

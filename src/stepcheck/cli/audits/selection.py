@@ -10,20 +10,23 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from stepcheck._util.inputs import STDIN
 from stepcheck.audit.batch import audit_paths
-from stepcheck.audit.files import STDIN
+from stepcheck.audit.cache import Cache
 from stepcheck.audit.findings import Report, Unreadable
-from stepcheck.audit.readers.registry import recent
-from stepcheck.audit.readers.transcript_file import SessionFilter
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
 from stepcheck.cli import argument_types
 from stepcheck.cli.terminal import complain, is_terminal, write
 from stepcheck.errors import InputError
 from stepcheck.settings import Settings, project_root
+
+if TYPE_CHECKING:
+    from stepcheck.audit.readers.transcript_file import SessionFilter
 
 _DEFAULT_LAST = 10
 _DELAY_S = 0.3
@@ -73,6 +76,13 @@ def add_config(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="use this file, not the project's stepcheck.toml",
     )
+    parser.add_argument(
+        "--no-cache", action="store_true", help="read everything anew, and keep nothing"
+    )
+
+
+def chosen_cache(arguments: argparse.Namespace) -> Cache | None:
+    return None if arguments.no_cache else Cache()
 
 
 def chosen_rules(arguments: argparse.Namespace, *, timeline: bool) -> Rules:
@@ -98,6 +108,9 @@ def audit_selected(
         )
     paths, wanted = arguments.paths, None
     if not paths:
+        from stepcheck.audit.readers.registry import recent
+        from stepcheck.audit.readers.transcript_file import SessionFilter
+
         project = None if arguments.all_projects else project_root(Path.cwd())
         last = arguments.last or (default_last if arguments.since is None else None)
         wanted = SessionFilter(project, arguments.since, last)
@@ -107,7 +120,14 @@ def audit_selected(
             message = f"reading the {len(paths)} most recent of {len(found)} transcripts"
             complain(message, "--last and --since choose more", level="note")
     with progress_bar() as watcher:
-        report = audit_paths(paths, rules, wanted=wanted, processes=arguments.jobs, watcher=watcher)
+        report = audit_paths(
+            paths,
+            rules,
+            wanted=wanted,
+            processes=arguments.jobs,
+            watcher=watcher,
+            cache=chosen_cache(arguments),
+        )
     if wanted and not report.transcripts and not report.errors:
         raise _none_found(wanted)
     if wanted and wanted.last:  # a database holds many
@@ -124,7 +144,7 @@ def _pointed_to_review(error: Unreadable) -> Unreadable:
     return replace(error, help=help)
 
 
-def _none_found(wanted: SessionFilter) -> InputError:
+def _none_found(wanted: "SessionFilter") -> InputError:
     where = f" of {wanted.project}" if wanted.project else ""
     when = "" if wanted.since is None else " from that time"
     wider = "try an earlier --since" if when else "try --all-projects"

@@ -10,9 +10,8 @@ from typing import get_args
 
 import msgspec
 
-from stepcheck._util.inputs import Input
+from stepcheck._util.inputs import STDIN, Input
 from stepcheck._util.words import plural
-from stepcheck.audit.files import STDIN
 from stepcheck.audit.findings import Report
 from stepcheck.audit.reports.account import sessions, summary
 from stepcheck.audit.reports.as_json import SCHEMA

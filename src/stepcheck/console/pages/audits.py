@@ -8,7 +8,6 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha256
 from io import BytesIO
 from math import ceil
@@ -21,6 +20,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from stepcheck.audit.batch import audit_paths
+from stepcheck.audit.cache import Cache
 from stepcheck.audit.copies import mark_copies
 from stepcheck.audit.files import audit_source
 from stepcheck.audit.findings import Report, Transcript, WorkState
@@ -42,8 +42,6 @@ from stepcheck.settings import Settings, project_root
 _PAGE_SIZE = 50
 _GROUPS = ("all", "flagged", *WorkState)
 _PNG_OPENING = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-_audited: dict[Path, tuple[object, Report]] = {}
-"""Each file's report, after all that it depends on."""
 _auditing = Lock()  # a second request waits for the first one's work, and does not repeat it
 
 
@@ -146,22 +144,9 @@ def _reports() -> Iterator[tuple[str, Report]]:
     """Each transcript file's id and report. Only those that have changed are read again."""
     rules = _rules(timeline=False)
     for file, path in _found().items():
-        inputs = rules, _stamps(path)
         with _auditing:
-            known = _audited.get(path)
-            if known is None or known[0] != inputs or known[1].errors:
-                known = _audited[path] = inputs, _audit(path, rules)
-        yield file, known[1]
-
-
-def _stamps(path: Path) -> list[tuple[int, int]]:
-    """The time and size of a record's parts: itself, a database's log, and its folder's files."""
-    found = []
-    for part in (path, path.with_name(f"{path.name}-wal"), *path.with_suffix("").rglob("*")):
-        with suppress(OSError):
-            status = part.stat()
-            found.append((status.st_mtime_ns, status.st_size))
-    return found
+            report = _audit(path, rules)
+        yield file, report
 
 
 def _by_name(report: Report) -> dict[str, Transcript]:
@@ -208,7 +193,7 @@ def _rules(*, timeline: bool) -> Rules:
 
 
 def _audit(path: Path, rules: Rules) -> Report:
-    return masked(audit_paths([str(path)], rules, wanted=_wanted()))
+    return masked(audit_paths([str(path)], rules, wanted=_wanted(), cache=Cache()))
 
 
 def _content_of(visit: Visit) -> bytes:

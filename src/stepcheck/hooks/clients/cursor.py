@@ -11,14 +11,15 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stepcheck._util.folders import cache_folder
+from stepcheck._util.folders import cache_folder, private_folder
 from stepcheck.hooks.clients.base import FileClient
 from stepcheck.hooks.payload import HookInput, Json, absolute_path, text_field
-from stepcheck.hooks.state import digest, private_folder
+from stepcheck.hooks.state import digest, prune
 
 if TYPE_CHECKING:
     from stepcheck.audit.readers.jsonl import LineReader
 
+_KEPT_DAYS = 7
 _CALL = ("tool_use_id", "tool_name", "tool_input", "cwd")
 LOGGED = {
     "sessionStart": (),
@@ -70,7 +71,7 @@ class Client(FileClient):
 
 def _append(log: Path, row: Json) -> None:
     """One appending write keeps parallel lines whole."""
-    private_folder(log.parent)
+    prune(private_folder(log.parent), _KEPT_DAYS)
     with os.fdopen(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb", 0) as file:
         file.write(f"{json.dumps(row)}\n".encode())
 

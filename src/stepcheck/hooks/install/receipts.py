@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 
 from stepcheck._util.atomic import replace_file
-from stepcheck._util.folders import state_folder
-from stepcheck.hooks.state import digest, private_folder
+from stepcheck._util.folders import private_folder, state_folder
+from stepcheck.hooks.state import digest
 
 
 class Receipt(msgspec.Struct):

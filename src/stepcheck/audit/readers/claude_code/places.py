@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepcheck._util import sources
 from stepcheck.audit.readers.lookahead import FILE_ID, first_text
 
 _LONGEST_NAME = 200  # a longer folder name is cut there, and gets a hash
@@ -46,7 +47,7 @@ def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
     folders = [transcript.parent / name / "subagents" for name in sessions]
     for folder in (*folders, transcript.parent):
         for ending in (".jsonl", ".jsonl.gz"):
-            if (path := folder / f"agent-{agent}{ending}").is_file() and path != transcript:
+            if sources.is_file(path := folder / f"agent-{agent}{ending}") and path != transcript:
                 return path
     return None
 
@@ -60,4 +61,4 @@ def is_subagent_file(path: Path) -> bool:
     else:
         folder, session = path.parent, first_text(path, "agentId") and first_text(path, "sessionId")
     endings = (".jsonl", ".jsonl.gz") if FILE_ID.fullmatch(session) else ()
-    return any((folder / f"{session}{ending}").is_file() for ending in endings)
+    return any(sources.is_file(folder / f"{session}{ending}") for ending in endings)

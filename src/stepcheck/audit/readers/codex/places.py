@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepcheck._util import sources
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.readers.fields import Json, joined, mapping, text, texts_in
 from stepcheck.audit.readers.lookahead import FILE_ID, first_records
@@ -36,11 +37,13 @@ def rollout_of(thread: str, near: Path) -> Path | None:
     if not FILE_ID.fullmatch(thread):
         return None
     name = f"rollout-*-{thread}.jsonl*"
-    found = sorted(near.parent.glob(name))
+    found = sources.matching(near.parent, name)
     store = near.absolute().parents[3:4]
     if not found and store and store[0].name == "sessions":
-        found = sorted(store[0].glob(f"*/*/*/{name}"))
-    return next((p for p in found if p.name.endswith(_ENDINGS) and p.is_file() and p != near), None)
+        found = sources.matching(store[0], f"*/*/*/{name}")
+    return next(
+        (p for p in found if p.name.endswith(_ENDINGS) and sources.is_file(p) and p != near), None
+    )
 
 
 def is_subagent_file(path: Path) -> bool:

@@ -254,6 +254,9 @@ class Reader(LineReader[Json]):
     def matters(self, record: Json) -> bool:
         return record.get("type") in ("response_item", "event_msg")
 
+    def has_rewinds(self) -> bool:
+        return any(_rollbacks(self._path))
+
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
         stretches, events = _rolled_back_turns(self._path, Reader().read), super().read_all(lines)
         return _without_words_in(stretches, events) if stretches else events

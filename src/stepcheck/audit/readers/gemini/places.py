@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from stepcheck._util import sources
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.readers.fields import mapping
 from stepcheck.audit.readers.lookahead import FILE_ID, record_on
@@ -59,17 +60,17 @@ def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
     files = (
         transcript.parent / session / f"{agent}.{end}" for end in ("jsonl", "json", "jsonl.gz")
     )
-    return next(filter(Path.is_file, files), None)
+    return next(filter(sources.is_file, files), None)
 
 
 def is_part(path: Path) -> bool:
     """A subagent's file below its parent's, or an old session that was resumed into a new file."""
     if path.name.startswith("session-"):
-        return path.suffix == ".json" and path.with_suffix(".jsonl").is_file()
+        return path.suffix == ".json" and sources.is_file(path.with_suffix(".jsonl"))
     session = path.parent.name
     if path.parent.parent.name != "chats" or not FILE_ID.fullmatch(session):
         return False
-    return any(path.parent.parent.glob(f"session-*{session[:8]}.json*"))
+    return any(sources.matching(path.parent.parent, f"session-*{session[:8]}.json*"))
 
 
 def _hashes_within(project: Path) -> Iterator[str]:

@@ -53,6 +53,13 @@ _KEPT_REQUESTS = 200
 _LONGEST_KEPT = 100_000  # characters of the latest message, to tell what a rewrite adds
 
 
+def _rewinds(path: Path | None) -> Iterator[tuple[str, int]]:
+    """Each rewind, as the first record that it takes back and its own line."""
+    for number, line in lines_ahead(path):
+        if b'"$rewindTo"' in line[:40] and (target := text(record_on(line), "$rewindTo")):
+            yield target, number
+
+
 class Reader(LineReader[Row]):
     """Follows a stored session, in which a message is written again each time it changes."""
 
@@ -79,10 +86,12 @@ class Reader(LineReader[Row]):
     def matters(self, record: dict[str, Any]) -> bool:
         return record.get("type") in ("user", "gemini") or "$set" in record
 
+    def has_rewinds(self) -> bool:
+        return any(_rewinds(self._path))
+
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        for number, line in lines_ahead(self._path):
-            if b'"$rewindTo"' in line[:40] and (target := text(record_on(line), "$rewindTo")):
-                keep(self._rewinds.ends, target, number, KEPT)
+        for target, number in _rewinds(self._path):
+            keep(self._rewinds.ends, target, number, KEPT)
         return super().read_all(lines)
 
     def read_document(self, document: Any) -> Iterator[Event]:

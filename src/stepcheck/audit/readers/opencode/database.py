@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from stepcheck._util import sources
 from stepcheck.audit.events import Event, Gap, Place, Session, Unknown
 from stepcheck.audit.readers.attribution import subagent_work
 from stepcheck.audit.readers.fields import Json, iso_time, mapping, number, text
@@ -88,6 +89,8 @@ def _opened(path: Path) -> Iterator[Connection]:
     with _faults(), ExitStack() as stack:
         # Even read-only, SQLite makes the -wal and -shm files that it does not find.
         wal, shared = Path(f"{path}-wal"), Path(f"{path}-shm")
+        for log in filter(sources.is_file, (wal, Path(f"{path}-journal"))):
+            sources.will_read(log)
         if wal.exists() and not shared.exists():
             path = stack.enter_context(_copied(path, wal))
         in_use = wal.exists() or Path(f"{path}-journal").exists()

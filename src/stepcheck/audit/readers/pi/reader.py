@@ -94,6 +94,9 @@ class Reader(LineReader[Json]):
     def matters(self, record: dict[str, Any]) -> bool:
         return "message" in record
 
+    def has_rewinds(self) -> bool:
+        return bool(_abandoned_lines(self._path))
+
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
         self._abandoned = _abandoned_lines(self._path)
         return super().read_all(lines)

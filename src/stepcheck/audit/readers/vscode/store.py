@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from stepcheck._util import sources
 from stepcheck.audit.events import Gap, Place, Unknown
 from stepcheck.audit.readers.fields import Json, mapping, mappings, number, text
 from stepcheck.audit.readers.jsonl import unknown
@@ -98,7 +99,7 @@ def _session_file(path: Path) -> Path | None:
     if path.parent.name not in ("transcripts", "chatSessions"):
         return None
     files = (_workspace(path) / "chatSessions" / f"{path.stem}{end}" for end in (".jsonl", ".json"))
-    return next(filter(os.path.isfile, files), None)
+    return next(filter(sources.is_file, files), None)
 
 
 def is_repeat(path: Path) -> bool:
