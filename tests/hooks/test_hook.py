@@ -242,7 +242,9 @@ def test_it_fails_open_and_logs_why(words, stdin, cause):
 @pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
 def test_it_gives_up_at_its_own_deadline(home):
     payload = stop_payload(red().say(PASS), PASS)
-    (folder := hooks_folder() / "sessions" / digest(payload["session_id"])).mkdir(parents=True)
+    (folder := hooks_folder() / "sessions" / digest(f"{payload['session_id']} ")).mkdir(
+        parents=True
+    )
     os.mkfifo(folder / "plan.jsonl")  # opening it blocks for ever
     environment = os.environ | {"STEPCHECK_HOOK_DEADLINE": "0.5"}
     ended = process("hook", "codex", stdin=json.dumps(payload).encode(), env=environment)

@@ -44,6 +44,7 @@ _WORK_BEFORE_A_COMMIT_S = 14 * 24 * 3600  # how long finished work may have lain
 _Entry = TypeVar("_Entry", Step, Claim)
 _AFTER_A_HASH = rb"\] (?<=[0-9a-f]{7}\] )"  # as in "[main 1a2b3c4] Subject"
 _Source = tuple[Record, Job, SessionFilter | None]
+_Found = Candidate | Unreadable | Skipped
 
 
 def review(
@@ -105,13 +106,13 @@ def _reviewed(
     rules, targets, changeset = reading.rules, reading.targets, reading.targets.changeset
     found: dict[Candidate, _Source] = {}
     for done, source in enumerate(sources, 1):
-        result = _candidates(source, reading)
-        if isinstance(result, Unreadable):
-            report.errors.append(result)
-        elif isinstance(result, Skipped):
-            report.skipped.append(result)
-        else:
-            found |= dict.fromkeys(result, source)
+        for one in _candidates(source, reading):
+            if isinstance(one, Unreadable):
+                report.errors.append(one)
+            elif isinstance(one, Skipped):
+                report.skipped.append(one)
+            else:
+                found[one] = source
         if watcher:
             watcher(done, len(sources))
     sessions, concerns = chosen(list(found), targets), []
@@ -205,27 +206,32 @@ def _folds(
     return folds if isinstance(result, list) else replace(result, path=record.label)
 
 
-def _candidates(source: _Source, reading: _Reading) -> list[Candidate] | Unreadable | Skipped:
+def _candidates(source: _Source, reading: _Reading) -> list[_Found]:
     """A file's sessions that bear on the range. The cache knows the files that have none."""
-    (record, job, wanted), found = source, list[Candidate]()
+    (record, job, wanted), found = source, list[_Found]()
 
-    def without_candidates() -> list[Candidate] | Unreadable | Skipped | None:
-        folds = _folds(source, reading.rules, reading.targets)
-        if not isinstance(folds, list):
-            return folds
-        is_named = record.is_checkpoint or record.is_given
-        for index, fold in enumerate(folds):
-            extent = fold.extent(is_vouched_for=is_named, first_line=record.first_line)
-            one = Candidate(record, index, fold.transcript, fold, extent)
-            if one.is_linked or extent.writings:
-                found.append(one)
-        return None if found else []
+    def without_candidates() -> list[_Found] | None:
+        found.extend(_found_in(source, reading))
+        return None if any(isinstance(one, Candidate) for one in found) else found
 
     key = "bearing", reading.subject, job, record.is_given, wanted, Path.cwd()
     known = remembered(None if record.is_checkpoint else reading.cache, key, without_candidates)
-    if known is None and not found:
-        known = without_candidates()
-    return found if known is None else known
+    return (found or list(_found_in(source, reading))) if known is None else known
+
+
+def _found_in(source: _Source, reading: _Reading) -> Iterator[_Found]:
+    record, folds = source[0], _folds(source, reading.rules, reading.targets)
+    if not isinstance(folds, list):
+        yield folds
+        return
+    is_named = record.is_checkpoint or record.is_given
+    for index, fold in enumerate(folds):
+        extent = fold.extent(is_vouched_for=is_named, first_line=record.first_line)
+        one = Candidate(record, index, fold.transcript, fold, extent)
+        if one.is_linked or extent.writings:
+            yield one
+        elif fold.transcript.is_misread:  # what would link it may be what was not read
+            yield Unreadable(record.label, fold.transcript.warnings[0])
 
 
 def _cut(session: Candidate, source: _Source, rules: Rules, targets: Targets) -> Contribution:
