@@ -67,7 +67,13 @@ def _section(parser: Parser, level: str, common: list[tuple[str, str]]) -> Itera
 
 def _rows(parser: Parser) -> list[tuple[str, str]]:
     arguments = sorted(parser.arguments, key=lambda one: bool(one.option_strings))
-    return [(_call(one), (one.help or "") % vars(one)) for one in arguments]
+    return [(_call(one), _condition(one) + (one.help or "") % vars(one)) for one in arguments]
+
+
+def _condition(argument: argparse.Action) -> str:
+    """The title under which `--help` lists it, if that says when it applies."""
+    title = vars(argument)["container"].title or ""
+    return f"{title}: " if title.startswith("with ") else ""
 
 
 def _call(argument: argparse.Action) -> str:

@@ -10,7 +10,7 @@ from playwright.sync_api import FloatRect, sync_playwright
 from stepcheck.flows.providers.browser.needs import chromium
 
 _MARGIN = 8
-_LEFT_OUT = ".legend, .outcome, .timeline, .transcript ~ .transcript"
+_LEFT_OUT = ".legend, .outcome, .timeline, .stepper, .flag ~ *, .transcript ~ .transcript"
 
 
 def draw(root: Path) -> None:
@@ -19,7 +19,7 @@ def draw(root: Path) -> None:
     report = subprocess.run(audit, cwd=root, env=in_utc, capture_output=True, encoding="utf-8")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium(root))
-        page = browser.new_page(viewport={"width": 1_000, "height": 1_400}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1_000, "height": 1_600}, device_scale_factor=1.5)
         page.set_content(report.stdout)
         page.locator(_LEFT_OUT).evaluate_all("all => all.forEach(one => one.remove())")
         top = page.locator(".sessions").bounding_box()

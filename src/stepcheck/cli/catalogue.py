@@ -47,7 +47,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             {0: "nothing flagged", 1: "something flagged"},
         ),
         "stats": Command(
-            "give rates of flagged and unknown claims and ticks",
+            "give the rates of tested work, concerns and flags",
             {
                 "stats results/ --by agent,model": "compare those in a folder",
                 "stats results/ --by folder --per transcript": "compare experiments",
