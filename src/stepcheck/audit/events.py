@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 
 class Shell(Struct, frozen=True):
@@ -74,6 +74,18 @@ Action = Shell | Edit | Look | Delegate | Publish | Bookkeeping | Other
 
 STEM = "stepcheck:"
 """Opens all that stepcheck itself tells an agent, so that it is never taken for evidence."""
+
+
+UNREAD = "\n[the middle of this long output was not read]\n"
+_LONGEST_OUTPUT, _START, _END = 500_000, 40_000, 90_000  # characters
+
+
+def without_middle(output: str) -> str:
+    """Puts `UNREAD` for the middle of a huge output. No half line is left beside it."""
+    if len(output) <= _LONGEST_OUTPUT:
+        return output
+    start, end = output[:_START], output[-_END:]
+    return (start.rpartition("\n")[0] or start) + UNREAD + (end.partition("\n")[2] or end)
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -149,6 +161,9 @@ class HookOutput(Struct, frozen=True):
     at: Place
     text: str
 
+    def __post_init__(self) -> None:
+        force_setattr(self, "text", without_middle(self.text))
+
 
 class Call(Struct, frozen=True):
     """A tool call, as it was asked for. Its result is a later `Reply`."""
@@ -180,6 +195,11 @@ class Reply(Struct, frozen=True):
     killed: bool = False
     """A time limit ended it."""
 
+    def __post_init__(self) -> None:
+        if len(self.output) > _LONGEST_OUTPUT:
+            force_setattr(self, "output", without_middle(self.output))
+            force_setattr(self, "cut", True)
+
 
 class Progress(Struct, frozen=True):
     """News of a call that went on in the background."""
@@ -190,6 +210,9 @@ class Progress(Struct, frozen=True):
     """None while it is still running."""
     output: str | None = None
     exit_code: int | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "output", self.output and without_middle(self.output))
 
 
 class StepChange(Struct, frozen=True):

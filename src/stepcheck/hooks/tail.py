@@ -18,6 +18,7 @@ from stepcheck.hooks.payload import CallPayload, HookInput
 
 MAX_LAG_S = 0.4  # seconds; clients were seen to lag by up to 0.15
 _POLL_INTERVAL_S = 0.02
+_KEPT_OF_LONG_LINE = 200  # bytes
 
 
 class _Mark(NamedTuple):
@@ -49,6 +50,22 @@ def catch_up(
         if tail.is_behind():
             raise InputError(f"the record did not catch up with the hook: {hook.transcript!r}")
         return tail.add_what_lags()
+
+
+def _next_line(file: IO[bytes]) -> tuple[bytes, int]:
+    """A whole line, or nothing, and its length in the file.
+
+    Of a line past the limit only the start is given, so it is read as one damaged record.
+    """
+    line = file.readline(MAX_LINE)
+    if line.endswith(b"\n"):
+        return line, len(line)
+    start, length = line[:_KEPT_OF_LONG_LINE], len(line)
+    while length >= MAX_LINE and (line := file.readline(MIB)):
+        length += len(line)
+        if line.endswith(b"\n"):
+            return start + b"\n", length
+    return b"", 0
 
 
 class _Tail:
@@ -172,15 +189,13 @@ class _Tail:
         def lines() -> Iterator[bytes]:
             nonlocal offset, is_late
             self._file.seek(offset)
-            while (line := self._file.readline(MAX_LINE)).endswith(b"\n"):
-                if size is not None and offset + len(line) > size:
+            while not is_late:
+                line, length = _next_line(self._file)
+                if not line or (size is not None and offset + length > size):
                     return
-                offset += len(line)
+                offset += length
                 yield line
-                if is_late := self._follower.is_late:
-                    return
-            if len(line) == MAX_LINE:
-                raise InputError(f"a line is longer than the limit of {MAX_LINE // MIB} MiB")
+                is_late = self._follower.is_late
 
         self._watch.feed(self._reader.read(lines()))
         self._place.mark = self._place.mark._replace(

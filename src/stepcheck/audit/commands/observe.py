@@ -29,9 +29,10 @@ from stepcheck.audit.commands.results import (
     ShellResult,
 )
 from stepcheck.audit.commands.wrappers import Argv
-from stepcheck.audit.events import Place
+from stepcheck.audit.events import UNREAD, Place
 
 _LONGEST = 80  # of a command that is cited
+_TOO_LONG = "its output is too long to read whole"
 _STATIC_CHECKS = (Kind.LINT, Kind.TYPECHECK)
 _BARE = lazy(r"[\w@%+=:,./*?~$\[\]{}^-]+")
 
@@ -62,6 +63,9 @@ def runs_in_text(text: str, number: int, at: Place, source: str) -> list[CheckRu
         )
         for index, summary in enumerate(lines.summaries_in(text))
     ]
+    if UNREAD in text:
+        end = text.rpartition(UNREAD)[2]
+        runs = [_half_read(run, stands=_fails_in(run, end)) for run in runs]
     return [*runs, *_implications(runs)]
 
 
@@ -75,6 +79,20 @@ def unseen_runs(
         for kind in Kind
         if kind in unseen
     ]
+
+
+def _half_read(run: CheckRun, *, stands: bool) -> CheckRun:
+    """A check that may have printed more failures, passes or totals than were read."""
+    if run.kind not in CHECKS or run.doubtful:
+        return run
+    if not stands and run.result is not Result.UNFINISHED:
+        return replace(run, result=Result.UNKNOWN, text=_TOO_LONG, summaries=())
+    unsummed = (replace(s, passed=None, parts=(), failures=()) for s in run.summaries)
+    return replace(run, summaries=tuple(unsummed))
+
+
+def _fails_in(run: CheckRun, text: str) -> bool:
+    return run.result is Result.FAILED and run.text in " ".join(text.split())
 
 
 def _quoted(words: Argv) -> str:
@@ -126,7 +144,33 @@ class _Observer:
                 broke |= 1 << index
             runs += own
         runs = self._told_apart_by_folder(runs)
+        if UNREAD in self._shell_result.output:
+            return self._without_the_middle(runs)
         return [*_implications(runs), *runs]
+
+    def _without_the_middle(self, runs: list[CheckRun]) -> list[CheckRun]:
+        """Keeps of the runs only what no line in the unread part of the output could overturn."""
+        runs = [self._beside_the_unread(run, runs) for run in runs]
+        runs = [*_implications(runs), *runs]
+        for index in self._active:
+            role = self._roles[index]
+            if role.is_task or role.purpose is Purpose.UNKNOWN:  # it may have run anything
+                order, at = (self._call.number, index), self._shell_result.at
+                runs += unseen_runs(frozenset(Kind), runs, order, at, role.tool, _TOO_LONG)
+        return runs
+
+    def _beside_the_unread(self, run: CheckRun, runs: list[CheckRun]) -> CheckRun:
+        index = run.order[1]
+        role, in_branch = self._roles[index], self._commands[index].optional  # or in a loop
+        is_direct = run.kind in role.kinds and not (role.is_task or in_branch)
+        is_alone = not in_branch and all(r is run for r in runs if r.kind is run.kind)
+        if is_direct and is_alone and any(map(lines.is_total, run.summaries)):
+            return run
+        if run.result is Result.FAILED:  # at the start, it may be a first try
+            end = self._shell_result.output.rpartition(UNREAD)[2]
+            return _half_read(run, stands=is_alone or not run.summaries or _fails_in(run, end))
+        exited_well = bool(self._attribution.succeeded >> index & 1)
+        return _half_read(run, stands=run.passed and is_direct and exited_well)
 
     def _stops_a_chain(self, run: CheckRun) -> bool:
         if self._attribution.succeeded >> run.order[1] & 1:

@@ -121,6 +121,13 @@ def summaries_in(output: str) -> list[Summary]:
     ]
 
 
+def is_total(summary: Summary) -> bool:
+    """Whether it is one closing line for the whole run, and no sum of its packages' lines."""
+    from stepcheck.audit.commands.summaries import SUMMED
+
+    return not summary.partial and summary.tool not in SUMMED
+
+
 def is_hook_row(summary: Summary) -> bool:
     """A row of pre-commit's table, which gives that hook's own exit status."""
     return summary.text.endswith(("..Passed", "..Failed", "check)Skipped"))

@@ -1,7 +1,8 @@
 """All that the record has shown so far of runs and changes, in bounded memory."""
 
-from bisect import insort
+from bisect import bisect, insort
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -201,13 +202,16 @@ class History:
 
     def best_pass(self, runs: Sequence[CheckRun]) -> CheckRun | None:
         """Among those runs, the latest pass of the code as it now is, or else the latest of all."""
-        passes = [run for run in reversed(runs) if run.passed][:_MOST_PASSES]
+        passes = list(islice((run for run in reversed(runs) if run.passed), _MOST_PASSES))
         current = (run for run in passes if not self.outdating(run))
         return next(current, passes[0] if passes else None)
 
-    def failures(self, runs: Sequence[CheckRun]) -> Iterator[tuple[CheckRun, Cover]]:
+    def failures(
+        self, runs: Sequence[CheckRun], since: Order = (0, -1)
+    ) -> Iterator[tuple[CheckRun, Cover]]:
         """The failures among those runs that stand, and how far later runs covered each."""
-        first = next((n for n, run in enumerate(runs) if run.result is Result.FAILED), len(runs))
+        later = range(bisect(runs, since, key=lambda one: one.order), len(runs))
+        first = next((n for n in later if runs[n].result is Result.FAILED), len(runs))
         return standing_failures([r for r in runs[first:] if not self._is_of_other_code(r, runs)])
 
     def _is_of_other_code(self, run: CheckRun, runs: Sequence[CheckRun]) -> bool:

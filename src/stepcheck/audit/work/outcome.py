@@ -67,10 +67,10 @@ def state_of_older_file(history: History, reach: Affected) -> Finding | None:
     return None
 
 
-def standing_failures(history: History) -> Iterator[tuple[CheckRun, Cover]]:
+def standing_failures(history: History, since: Order = (0, -1)) -> Iterator[tuple[CheckRun, Cover]]:
     """The failed checks that nothing has surely made good, the tests first."""
     for kind in RUN_NOUNS:
-        for run, cover in history.failures(history.runs[kind]):
+        for run, cover in history.failures(history.runs[kind], since):
             if not (run.implied or run.command == EDITOR_HOOK):
                 yield run, cover
 

@@ -40,6 +40,7 @@ from stepcheck.audit.events import (
     Reply,
     Shell,
     Status,
+    without_middle,
 )
 from stepcheck.audit.languages import base_name
 from stepcheck.audit.work.changes import Changes
@@ -131,7 +132,7 @@ class Tracker:
 
     def pasted(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         """Passing output that a person pasted counts; failing output is only their bug report."""
-        runs = runs_in_text(plain(text), self.begin(), at, "pasted output")
+        runs = runs_in_text(plain(without_middle(text)), self.begin(), at, "pasted output")
         return self.history.add_runs([run for run in runs if run.result is Result.PASSED])
 
     def hook_output(self, text: str, at: Place) -> tuple[CheckRun, ...]:

@@ -12,8 +12,10 @@ from stepcheck.audit.commands.summaries.rows import Tool
 from stepcheck.audit.commands.summaries.scan import Scan
 from stepcheck.audit.commands.summaries.tables import ECOSYSTEMS
 
-__all__ = ["read_summaries", "tools"]
+__all__ = ["SUMMED", "read_summaries", "tools"]
 
+SUMMED = frozenset(tool.name for table in ECOSYSTEMS.values() for tool in table if tool.folds)
+"""The tools that close each package apart."""
 _TALLY = "tally"
 
 
