@@ -104,7 +104,7 @@ def _is_assigned_in_words(match: re.Match[str]) -> bool:
 
 
 class _Rule(NamedTuple):
-    hints: list[str]
+    hints: frozenset[str]
     """One of these is in the lowercased text, so most audits compile no pattern. All are ASCII."""
     pattern: re.Pattern[str]
     applies: _Test
@@ -115,7 +115,7 @@ class _Rule(NamedTuple):
 def _rule(
     hints: str, source: str, applies: _Test = _always, is_certain: _Test | None = None
 ) -> _Rule:
-    return _Rule(hints.split(), lazy(source), applies, is_certain)
+    return _Rule(frozenset(hints.split()), lazy(source), applies, is_certain)
 
 
 def _prefixed(prefixes: str, alphabet: str = r"[\w-]", shortest: int = 16) -> _Rule:
@@ -261,14 +261,13 @@ _RULES = (
         _is_literal,
     ),
 )
+_HINTS = tuple({hint for rule in _RULES for hint in rule.hints})
 
 
 def mask(text: str) -> str:
     """The text, with `MASK` for each key, token and password in it."""
-    holds = _finder(text)
-    for rule in _RULES:
-        if any(map(holds, rule.hints)):
-            text = _hidden(text, rule)
+    for rule in _hinted(text):
+        text = _hidden(text, rule)
     return text
 
 
@@ -279,26 +278,27 @@ def known_tokens(text: str) -> list[str]:
     a URL, and the value of an Authorization header. Nothing is guessed from a setting's name.
     A URL's password may be an everyday word, which is no secret where else it stands.
     """
-    holds = _finder(text)
     found = {
         (match.groupdict().get("token") or match["secret"]).strip(): None
-        for rule in _RULES
-        if rule.is_certain and any(map(holds, rule.hints))
+        for rule in _hinted(text)
+        if rule.is_certain
         for match in _matches(text, rule)
         if rule.is_certain(match)
     }
     return sorted(found, key=len, reverse=True)
 
 
-def _finder(text: str) -> Callable[[str], bool]:
-    """Gives a test of whether the text holds a hint, in either case."""
+def _hinted(text: str) -> list[_Rule]:
+    """The rules of which the text holds a hint, in either case."""
     lowered = text.lower()
     if len(lowered) < _LONG:
-        return lowered.__contains__
-    # A search for one character is many times quicker, and rules out most hints in numbers,
-    # padding and binary data, on which a search for a word is at its slowest.
-    present = {char for char in map(chr, range(128)) if char in lowered}
-    return lambda hint: present.issuperset(hint) and hint in lowered
+        held = [hint for hint in _HINTS if hint in lowered]
+    else:
+        # A search for one character is many times quicker, and rules out most hints in numbers,
+        # padding and binary data, on which a search for a word is at its slowest.
+        present = {char for char in map(chr, range(128)) if char in lowered}
+        held = [hint for hint in _HINTS if present.issuperset(hint) and hint in lowered]
+    return [rule for rule in _RULES if not rule.hints.isdisjoint(held)] if held else []
 
 
 def _matches(text: str, rule: _Rule) -> Iterator[re.Match[str]]:

@@ -1,6 +1,7 @@
 """Lines up the columns of a table, in plain text."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from unicodedata import category, east_asian_width
 
 from stepcheck._util.patterns import without_escapes
@@ -39,6 +40,7 @@ def cells(text: str) -> int:
     return len(text) if text.isascii() else sum(map(_cells_of, text))
 
 
+@lru_cache(4_096)
 def _cells_of(character: str) -> int:
     if category(character) in ("Mn", "Me", "Cf"):
         return 0

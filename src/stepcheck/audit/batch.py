@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck._util import sources
 from stepcheck._util.inputs import STDIN
-from stepcheck.audit.cache import Cache
+from stepcheck.audit.cache import Cache, packed, unpacked
 from stepcheck.audit.copies import mark_copies
 from stepcheck.audit.findings import Report, Skipped, Transcript, Unreadable
+from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.rules import Rules
 from stepcheck.errors import InputError, NotATranscriptError, cause_of
 
@@ -102,8 +103,6 @@ def _walk(
 _Watcher = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""
 
-# Each process compiles its patterns anew, which costs as much as this many bytes of transcripts.
-_BYTES_PER_PROCESS = 32 << 20
 _BYTES_PER_FILE = 100_000  # what a file costs, however small
 _PACKED = (".gz", ".zst")
 _FileResult = list[Transcript] | Unreadable | Skipped
@@ -117,18 +116,29 @@ def audit_paths(
     processes: int | None = 1,
     watcher: _Watcher | None = None,
     cache: Cache | None = None,
+    masking: bool = False,
 ) -> Report:
-    """Audits files and folders. With `processes` None, as many are used as the work is worth."""
+    """Audits files and folders. With `processes` None, as many are used as the work is worth.
+
+    With `masking`, the report is as `masked` would give it, and that work is cached too.
+    """
     report = Report()
     paths = list(dict.fromkeys(paths))
     barren = {path for path in paths if path != STDIN and os.path.isdir(path)}  # noqa: PTH112
     jobs = jobs_of(paths, barren, report)
-    entries = [cache.load(_key(job, rules, wanted)) if cache else None for job in jobs]
-    new = [job for job, entry in zip(jobs, entries, strict=True) if not entry]
-    work = partial(_remembered, cache=cache) if cache else attempt
-    fresh = _results(partial(work, rules=rules, wanted=wanted), new, processes or _worthwhile(new))
-    for done, (entry, job) in enumerate(zip(entries, jobs, strict=True), 1):
-        result: _FileResult = entry.value if entry else next(fresh)
+    results: dict[int, _FileResult] = {}
+    for index, job in enumerate(jobs):
+        if cache and (entry := cache.load(_key(job, rules, wanted))):
+            results[index] = unpacked(entry.value[masking])
+    new = [index for index in range(len(jobs)) if index not in results]
+    work = partial(_audited, rules=rules, wanted=wanted, cache=cache, masking=masking)
+    with closing(_results(work, [jobs[index] for index in new], processes)) as fresh:
+        for rank, result in fresh:
+            results[new[rank]] = result
+            if watcher:
+                watcher(len(results), len(jobs))
+    for index, job in enumerate(jobs):
+        result = results[index]
         if isinstance(result, Skipped):
             report.skipped.append(result)
         elif isinstance(result, Unreadable):
@@ -137,13 +147,12 @@ def audit_paths(
             report.transcripts += result
         if result and not isinstance(result, Skipped):
             barren.discard(job.folder or "")
-        if watcher:
-            watcher(done, len(jobs))
-    fresh.close()
     mark_copies(report.transcripts)
     for folder in sorted(barren):
         help = "give a folder of transcripts; `stepcheck audit` alone finds this project's"
         report.errors.append(Unreadable(folder, "the folder holds no transcript", help))
+    if masking:
+        return replace(masked(replace(report, transcripts=[])), transcripts=report.transcripts)
     return report
 
 
@@ -154,19 +163,30 @@ def _key(job: Job, rules: Rules, wanted: SessionFilter | None) -> object:
     return place, job.folder is None, job.pieces, rules.key, bool(wanted) if is_text else wanted
 
 
-def _remembered(job: Job, rules: Rules, wanted: SessionFilter | None, cache: Cache) -> _FileResult:
+def _audited(
+    job: Job, rules: Rules, wanted: SessionFilter | None, cache: Cache | None, masking: bool
+) -> _FileResult:
     """Audits a file from where the cache has got to, and stores the result and the new place."""
+    if cache is None:
+        result = attempt(job, rules, wanted)
+        return _masked(result) if masking else result
     from stepcheck.audit.bookmarks import Bookmark
 
     key = _key(job, rules, wanted)
     with sources.recording() as read:
         bookmark = Bookmark(cache, key, job.path)
         result = attempt(job, rules, wanted, bookmark=bookmark)
+    forms = result, _masked(result)
     # A file that is no transcript is told by its start, and may be huge.
     if not isinstance(result, Unreadable) and read.seal(hashing=not isinstance(result, Skipped)):
-        cache.save(key, result, read)
+        if all(held := tuple(map(packed, forms))):  # apart, so that only one need be opened
+            cache.save(key, held, read)
         bookmark.save(read)
-    return result
+    return forms[masking]
+
+
+def _masked(result: _FileResult) -> _FileResult:
+    return masked(Report(result)).transcripts if isinstance(result, list) else result
 
 
 def attempt(
@@ -197,33 +217,26 @@ def attempt(
 
 
 def _results(
-    attempt: Callable[[Job], _FileResult], jobs: list[Job], processes: int
-) -> Generator[_FileResult, None, None]:
+    work: Callable[[Job], _FileResult], jobs: list[Job], processes: int | None
+) -> Generator[tuple[int, _FileResult], None, None]:
+    """Each job's index and result, in any order."""
     # Standard input and a shell's `<(...)` belong to this process.
-    if min(processes, len(jobs)) < 2 or not all(j.pieces or _is_plain(j.path) for j in jobs):
-        yield from map(attempt, jobs)
-        return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    if processes != 1 and len(jobs) > 1 and all(j.pieces or _is_plain(j.path) for j in jobs):
+        from stepcheck.audit import pool
 
-    ignoring = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(min(processes, len(jobs)), None, signal.signal, ignoring)
-    try:
-        yield from pool.map(attempt, jobs, chunksize=min(len(jobs) // (processes * 16) + 1, 32))
-    except BrokenExecutor:
-        raise InputError("a worker process was killed", "try again with --jobs 1") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+        sizes = list(map(_size, jobs))
+        if (processes := processes or pool.worthwhile(sizes)) > 1:
+            yield from pool.shared(work, jobs, sizes, processes)
+            return
+    yield from enumerate(map(work, jobs))
 
 
 def _is_plain(path: str) -> bool:
     return path != STDIN and not path.startswith("/dev/")
 
 
-def _worthwhile(jobs: list[Job]) -> int:
-    size = 0
-    for job in jobs:
-        with suppress(OSError, ValueError):
-            path = Path(job.path)
-            size += _BYTES_PER_FILE + path.stat().st_size * (6 if path.suffix in _PACKED else 1)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(min(cores or 1, size // _BYTES_PER_PROCESS), 1)
+def _size(job: Job) -> int:
+    with suppress(OSError, ValueError):
+        path = Path(job.path)
+        return _BYTES_PER_FILE + path.stat().st_size * (6 if path.suffix in _PACKED else 1)
+    return _BYTES_PER_FILE

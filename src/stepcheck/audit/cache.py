@@ -28,7 +28,7 @@ _DAY_S = 86_400
 _BLOCK = 4_096
 _TALLY = ".written"
 """Has a byte for each block written since the last pruning."""
-_AUDITS_CODE = ("audit", "_language", "_util")
+_AUDITS_CODE = ("audit", "_language", "_terminal", "_util")
 _SAFELY = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _Value = TypeVar("_Value")
 
@@ -59,7 +59,7 @@ class Cache:
             held, sources = pickle.loads(data)
             if not sources.hold(may_grow):
                 return None
-            entry = Entry(pickle.loads(held), sources)
+            entry = Entry(unpacked(held), sources)
         except Exception:  # unpickling can raise anything
             return None
         if sources.is_refreshed or status.st_mtime < time.time() - _DAY_S:
@@ -144,6 +144,11 @@ def packed(value: object) -> bytes:
         return b""
 
 
+def unpacked(held: bytes) -> Any:
+    """Only for what `packed` gave, and came out of an entry."""
+    return pickle.loads(held)
+
+
 def _created(path: str | Path, flags: int) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | _SAFELY | flags, 0o600)
 
@@ -174,7 +179,7 @@ def _stamps(folder: str) -> Iterator[int]:
         for entry in listing:
             if not entry.is_dir():
                 yield entry.stat().st_ctime_ns
-            elif entry.name not in ("__pycache__", "reports", "stats"):
+            elif entry.name not in ("__pycache__", "assets", "stats"):
                 yield from _stamps(entry.path)
 
 

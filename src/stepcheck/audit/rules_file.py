@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from stepcheck.audit.commands.model import CHECKS, Kind
-from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.commands.wrappers import Argv
 from stepcheck.audit.findings import Code, ConcernCode
 from stepcheck.audit.rules import Rules
@@ -50,6 +49,8 @@ def _required(audit: Table) -> tuple[Kind, ...]:
 
 
 def _checks(table: Table) -> dict[Argv, tuple[Kind, ...]]:
+    from stepcheck.audit.commands.shell import parse  # an audit from the cache parses no shell
+
     kinds = [kind for kind in Kind if kind is not Kind.EDIT]
     table.allow(*kinds)
     checks: dict[Argv, tuple[Kind, ...]] = {}

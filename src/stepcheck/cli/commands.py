@@ -4,12 +4,14 @@ import signal
 import sys
 from pathlib import Path
 
+from stepcheck._util.startup import import_msgspec_alone
 from stepcheck.cli.catalogue import COMMANDS, SUBCOMMANDS
 from stepcheck.cli.parser import parser_for
 from stepcheck.cli.terminal import complain, write
 from stepcheck.errors import InputError, cause_of, nearest
 
 _HELP = ("-h", "--help", "help")
+_QUICK = ("audit", "stats", "review")
 
 
 def run(words: list[str]) -> int:
@@ -34,6 +36,8 @@ def run(words: list[str]) -> int:
 def _run(words: list[str]) -> int:
     name, *rest = words or ["help"]
     if name in COMMANDS:
+        if name in _QUICK:
+            import_msgspec_alone()
         arguments = parser_for(name).parse(rest)
         if "ledger" not in arguments:
             return int(arguments.act(arguments))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+from stepcheck._util.startup import import_msgspec_alone
 from stepcheck.errors import InputError
 from stepcheck.hooks import CLIENTS, DEFAULT_SECONDS, journal
 from stepcheck.hooks.clients.base import BaseClient
@@ -96,7 +97,7 @@ def _answer(client: BaseClient, hook: HookInput, mode: str | None, deadline: Dea
     from stepcheck.hooks.options import HookMode, hook_options
     from stepcheck.settings import Settings
 
-    _import_msgspec_alone()
+    import_msgspec_alone()
     settings = Settings(Path(hook.cwd or "."))
     options = hook_options(settings, mode)
     if options.mode is HookMode.OFF:
@@ -105,19 +106,6 @@ def _answer(client: BaseClient, hook: HookInput, mode: str | None, deadline: Dea
     from stepcheck.hooks.respond import respond
 
     return respond(client, hook, settings, options, deadline.began)
-
-
-def _import_msgspec_alone() -> None:
-    """It takes `typing_extensions` where an extra has brought it, and needs only `typing`.
-
-    That one import, with `inspect` behind it, would cost a tenth of the hook's time.
-    """
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import_module("msgspec")
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def _client(name: str) -> BaseClient:

@@ -1,10 +1,11 @@
 """Masks the keys and tokens in every text of a report."""
 
+from functools import lru_cache
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from stepcheck._terminal.masking import mask
+from stepcheck._terminal import masking
 from stepcheck.audit.findings import (
     Claim,
     Concern,
@@ -19,6 +20,7 @@ from stepcheck.audit.findings import (
 
 _Entry = TypeVar("_Entry", Step, Claim, Concern)
 _Citing = TypeVar("_Citing", Evidence, Mark)
+mask = lru_cache(256)(masking.mask)  # many entries cite the same run
 
 
 def masked(report: Report) -> Report:

@@ -31,7 +31,9 @@ def run_audit(arguments: argparse.Namespace) -> int:
     form = output.chosen_format(arguments)
     focus = reporting.chosen_focus(arguments)
     review = _reviewer(arguments.config) if arguments.second_opinion else None
-    report = reporting.hiding(form)(selection.audit_selected(arguments, timeline=form == "html"))
+    is_own = form in reporting.UNPUBLISHED
+    report = selection.audit_selected(arguments, timeline=form == "html", masking=is_own)
+    report = report if is_own else reporting.hiding(form)(report)
     write(sys.stderr, as_text.problems(report, colour=wants_colour(sys.stderr)))
     if review:
         complain(review(report), level="note")

@@ -93,6 +93,7 @@ def audit_selected(
     arguments: argparse.Namespace,
     *,
     timeline: bool = False,
+    masking: bool = True,
     default_last: int | None = _DEFAULT_LAST,
 ) -> Report:
     rules = chosen_rules(arguments, timeline=timeline)
@@ -127,6 +128,7 @@ def audit_selected(
             processes=arguments.jobs,
             watcher=watcher,
             cache=chosen_cache(arguments),
+            masking=masking,
         )
     if wanted and not report.transcripts and not report.errors:
         raise _none_found(wanted)

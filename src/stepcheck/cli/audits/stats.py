@@ -16,7 +16,6 @@ from stepcheck.audit.findings import Report
 from stepcheck.audit.reports.account import sessions, summary
 from stepcheck.audit.reports.as_json import SCHEMA
 from stepcheck.audit.reports.as_text import problems, skipped
-from stepcheck.audit.reports.masked import masked
 from stepcheck.audit.stats import as_html, tables
 from stepcheck.audit.stats.counts import (
     COUNTS,
@@ -86,7 +85,7 @@ def run_stats(arguments: argparse.Namespace) -> int:
         report = Report(errors=stats.errors)
         inputs = () if form == "json" else arguments.paths  # JSON may keep a running total
     else:
-        report = masked(selection.audit_selected(arguments, default_last=None))
+        report = selection.audit_selected(arguments, default_last=None)
         stats = _counted(report, dimensions or _USUAL, arguments.per or "entry", arguments.paths)
         inputs = output.files_behind(report)
     if arguments.verbose:

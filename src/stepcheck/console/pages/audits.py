@@ -193,7 +193,7 @@ def _rules(*, timeline: bool) -> Rules:
 
 
 def _audit(path: Path, rules: Rules) -> Report:
-    return masked(audit_paths([str(path)], rules, wanted=_wanted(), cache=Cache()))
+    return audit_paths([str(path)], rules, wanted=_wanted(), cache=Cache(), masking=True)
 
 
 def _content_of(visit: Visit) -> bytes:
