@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from backlogs import statuses
@@ -157,6 +158,9 @@ def test_an_offer_changes_no_exit_status_and_needs_a_person(code, monkeypatch):
     with monkeypatch.context() as inside:
         inside.setenv("STEPCHECK_AGENT_STEP", "1")
         assert "only a person" in cli("accept", "--all").err
+        for source in ([TASK], ["--from", "list.md"]):
+            Path("list.md").write_text(f"- [ ] {TASK}\n")
+            assert "only a person" in cli("add", *source, "--check", "true").err
     assert shown()["check"] is None
     cli("edit", "i1", "--text", "Something else")
     assert shown()["offer"] is None

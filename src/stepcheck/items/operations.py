@@ -1,6 +1,6 @@
 """Adds, lists, edits, defers and closes items. The to-do list also holds stalled runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -72,6 +72,7 @@ def check_after(ledger: Ledger, after: Sequence[str], item_id: str | None = None
 
 def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
     """Adds the tasks as items. If one is refused, none is added."""
+    refuse_agents_check(tasks)
     place, by, items = place_of(folder), actor(), list[Item]()
     check_after(ledger, [one for words in tasks for one in words.after])
     for words in [checked(words) for words in tasks]:
@@ -81,6 +82,12 @@ def add(ledger: Ledger, tasks: Sequence[e.Words], folder: Path) -> list[Item]:
             pass
         items.append(journal.item)
     return items
+
+
+def refuse_agents_check(tasks: Iterable[e.Words]) -> None:
+    """A check runs with all the person's rights, so an agent may add only tasks without one."""
+    if any(words.check for words in tasks):
+        refuse_in_agent_step("give an item a check")
 
 
 def look(ledger: Ledger, item_id: str) -> Item:

@@ -61,6 +61,7 @@ def import_list(
         items |= _adopted(ledger, [one for one in tasks if one not in items], items, place)
         live = [task for task in tasks if task.is_open or task in items]
         words = {task: operations.checked(e.Words(task.text, **fields)) for task in live}
+        operations.refuse_agents_check(words.values())
         graph = waits(tasks, set(live), lambda task, text: notes.append((task.line, text)))
         if any(not item.ending for item in items.values()):
             refuse_in_agent_step("update the items of a list")

@@ -194,7 +194,8 @@ def _shown(changes: Sequence[str]) -> str:
         return f"{where} shows each of these: {_listed(changes)}"
     if verb in _REMOVES and things.names_code(rest):
         return f"A search finds nothing left of {rest}"
-    return f"{where} shows {rest}" if verb in _MAKES else f"{where} shows the change: {changes[0]}"
+    is_a_thing = verb in _MAKES and not {"to", "into"} & set(words_of(rest))  # not "X to Y"
+    return f"{where} shows {rest}" if is_a_thing else f"{where} shows the change: {changes[0]}"
 
 
 def _listed(results: Sequence[str]) -> str:
