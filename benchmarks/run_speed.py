@@ -1,6 +1,6 @@
 """Prints the runner's speed beside DBOS, LangGraph and a bare SQLite loop, all from one run.
 
-python benchmarks/run_speed.py [--quick] [rate] [start] [growth]
+python benchmarks/run_speed.py [--quick] [rate] [start]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,7 @@ ENGINES = Path(__file__).resolve().with_name("engines")
 STEPS = 1_000
 OURS, RIVALS = "stepcheck", ("DBOS", "LangGraph")
 FLOORS = {"SQLite, two FULL commits": "FULL", "SQLite, FULL and NORMAL": "NORMAL"}
-_DATABASE = "store.sqlite"
+DATABASE = "store.sqlite"
 LOOP = """\
 flow: rounds
 params:
@@ -38,44 +38,36 @@ steps:
             index: ${{ iter.index }}
             last: ${{ params.last }}
 """
-_QUESTION = """\
-  - id: approve
-    human: Go on?
-"""
 
 Figures = dict[str, float]
 
 
-def ours(*words: object, status: int = 0) -> Command:
-    return Command([STEPCHECK, *words, "--ledger", _DATABASE, "--json"], statuses=(status,))
-
-
-def our_run(flow: str, steps: int, status: int = 0) -> Command:
+def our_run(flow: str, steps: int) -> list[object]:
     items = json.dumps(list(range(steps)), separators=(",", ":"))
     params = "--param", f"items={items}", "--param", f"last={steps - 1}"
-    return ours("run", flow, "--run-id", "timed", *params, status=status)
+    return [STEPCHECK, "run", flow, "--run-id", "timed", *params, "--ledger", DATABASE, "--json"]
 
 
-def engines(steps: int) -> dict[str, Command]:
-    def script(python: object, name: str, *more: str) -> Command:
-        return Command([python, ENGINES / name, _DATABASE, steps, *more], statuses=(0,))
-
-    theirs = peer("dbos", DURABLE_PEERS).with_name("python")
-    return {
-        OURS: our_run("loop.yaml", steps),
-        "DBOS": script(theirs, "on_dbos.py"),
-        "LangGraph": script(theirs, "on_langgraph.py"),
-        **{name: script(sys.executable, "on_sqlite.py", sync) for name, sync in FLOORS.items()},
-    }
+def engine(name: str, steps: int) -> Command:
+    if name == OURS:
+        words = our_run("loop.yaml", steps)
+    elif name in FLOORS:
+        words = [sys.executable, ENGINES / "on_sqlite.py", DATABASE, steps, FLOORS[name]]
+    else:
+        python = peer("dbos", DURABLE_PEERS).with_name("python")
+        words = [python, ENGINES / f"on_{name.lower()}.py", DATABASE, steps]
+    return Command(words, statuses=(0,))
 
 
-def database_files(scratch: Path) -> list[Path]:
-    return [path for path in scratch.glob(f"{_DATABASE}*") if path.is_file()]
+def prepare(scratch: Path) -> None:
+    shutil.copy(ENGINES / "actions.py", scratch)
+    (scratch / "loop.yaml").write_text(LOOP)
 
 
 def afresh(command: Command, scratch: Path) -> Cost:
-    for path in database_files(scratch):
-        path.unlink()
+    for path in scratch.glob(f"{DATABASE}*"):
+        if path.is_file():
+            path.unlink()
     return run(command, scratch)
 
 
@@ -88,14 +80,16 @@ def medians(trials: dict[str, Callable[[], Figures]], rounds: int) -> dict[str, 
     }
 
 
-def side_by_side(steps: int, scratch: Path, rounds: int) -> dict[str, Figures]:
+def side_by_side(
+    steps: int, scratch: Path, rounds: int, names: Sequence[str] = (OURS, *RIVALS, *FLOORS)
+) -> dict[str, Figures]:
     def trial(command: Command) -> Figures:
         (clock := scratch / "seconds").unlink(missing_ok=True)
         return afresh(command, scratch)._asdict() | {"between": float(clock.read_text())}
 
-    for command in engines(1).values():  # to warm up
-        trial(command)
-    return medians({name: partial(trial, one) for name, one in engines(steps).items()}, rounds)
+    for name in names:  # to warm up
+        trial(engine(name, 1))
+    return medians({name: partial(trial, engine(name, steps)) for name in names}, rounds)
 
 
 def rate(scratch: Path, is_quick: bool) -> None:
@@ -121,47 +115,16 @@ def start(scratch: Path, is_quick: bool) -> None:
     show(f"{OURS} / {rival}", f"{ratio:.2f}", "at most 0.5", ratio <= 0.5)
 
 
-def run_and_resume(steps: int, scratch: Path) -> Figures:
-    def figures(name: str, cost: Cost) -> Figures:
-        size = sum(path.stat().st_size for path in database_files(scratch)) / 1e6
-        return {f"{name}, s": cost.wall, f"{name}, CPU s": cost.cpu, f"{name}, ledger MB": size}
-
-    first = figures("run", afresh(our_run("waits.yaml", steps, status=3), scratch))
-    run(ours("answer", "q1", "yes"), scratch)
-    return first | figures("resume", run(ours("resume", "timed"), scratch))
-
-
-def growth(scratch: Path, is_quick: bool) -> None:
-    few = STEPS // 5 if is_quick else STEPS
-    run_and_resume(1, scratch)  # to warm up
-    trials = {str(n): partial(run_and_resume, n, scratch) for n in (1, few, few * 10)}
-    one, small, large = medians(trials, 1 if is_quick else 5).values()
-    print(f"1, {few:,} and {few * 10:,} rounds, and the last against the second")
-    for name in one:
-        whole = large[name] / small[name]
-        label = f"{name}: {one[name]:.2f}, {small[name]:.2f}, {large[name]:.2f}"
-        show(label, f"{whole:.1f} times", "at most 12", whole <= 12)
-        # Start-up flatters that ratio. Without it, the ratio is far noisier.
-        if small[name] > one[name]:
-            net = (large[name] - one[name]) / (small[name] - one[name])
-            show("  the same, less a run of 1 round", f"{net:.1f} times", "at most 12", net <= 12)
-        else:
-            show("  the same, less a run of 1 round", "too short to tell")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (rate, start, growth)}
+    parts = {part.__name__: part for part in (rate, start)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
-    parser.add_argument("--quick", action="store_true", help="one trial each, and shorter loops")
+    parser.add_argument("--quick", action="store_true", help="one trial each")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"there is no part `{min(unknown)}`")
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        shutil.copy(ENGINES / "actions.py", scratch)
-        (scratch / "loop.yaml").write_text(LOOP)
-        (scratch / "waits.yaml").write_text(LOOP + _QUESTION)
+        prepare(scratch := Path(folder))
         for name in arguments.parts or parts:
             parts[name](scratch, arguments.quick)
 

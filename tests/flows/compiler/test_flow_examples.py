@@ -35,7 +35,7 @@ def test_the_guides_flows_compile(name):
 
 def test_the_benchmarks_flow_has_the_steps_that_it_claims(monkeypatch):
     monkeypatch.syspath_prepend(REPOSITORY / "benchmarks")
-    benchmark = runpy.run_path(str(REPOSITORY / "benchmarks" / "compile_speed.py"))
+    benchmark = runpy.run_path(str(REPOSITORY / "benchmarks" / "workloads.py"))
     Path("long.yaml").write_text(benchmark["flow_of"](50))
     steps = cli("flow", "hash", "--strict", "--json", "long.yaml").json["steps"]
     assert len([name for name in steps if ":" not in name]) == 50
