@@ -6,13 +6,13 @@ model of these signs joins it. `training/train.py` builds its table.
 
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import repeat
 
 from stepcheck._language.model import packaged
 from stepcheck._language.sentences import Sentence
-from stepcheck._language.words import Namer, Word, words
+from stepcheck._language.words import Namer, Vocabulary, Word, words
 
 TABLE = "gaps.tsv"
-# A word that ends in `*` stands for all that start so.
 _SORTS = {
     "I": "i i've i'm i'd we we've my me ich eu je я 我",
     "you": "you your you'd you're you'll yourself",
@@ -41,7 +41,7 @@ _SORTS = {
     "but": "but though however only except",
     "offer": "want shall let ? ？",
 }
-_SORT_OF = {word: sort for sort, row in _SORTS.items() for word in row.split()}
+_SORTED = Vocabulary(_SORTS)
 _CLASSES = frozenset(("not", "if", "good", "tests"))
 _ABSENCE = frozenset("no nothing none without zero never なし".split())
 _NEAR = 3
@@ -49,21 +49,34 @@ _NEAR = 3
 
 def signs(sentence: Sentence, own: Sequence[Word], namer: Namer) -> set[str]:
     """The sorts of its words, alone and in near pairs, and those of its heading."""
-    sorts = [_sorts(word.form, word.group) for word in own]
     found = {"always", f"as {sentence.shape}", f"length {min(len(own).bit_length(), 6)}"}
-    for place, here in enumerate(sorts):
-        for sort in here:
-            found |= {sort, f"opens with {sort}"} if place < 2 else {sort}
-            following = sorts[place + 1 : place + 1 + _NEAR]
-            found.update(f"{sort}, {other}" for later in following for other in later)
-    above = words(sentence.heading, namer)
-    return found | {f"under {sort}" for word in above for sort in _sorts(word.form, word.group)}
+    earlier: list[tuple[int, str]] = []
+    for place, sorts in enumerate(map(_sorts, own)):
+        if not sorts:
+            continue
+        found.update(sorts)
+        for sort in sorts:
+            if place < 2:
+                found.add(f"opens with {sort}")
+            for before, other in reversed(earlier):
+                if place - before > _NEAR:
+                    break
+                if before < place:
+                    found.add(f"{other}, {sort}")
+            earlier.append((place, sort))
+    found.update(_under(sentence.heading, namer))
+    return found
+
+
+@lru_cache(maxsize=16)  # every item of a list asks again
+def _under(heading: str, namer: Namer) -> list[str]:
+    return [f"under {sort}" for word in words(heading, namer) for sort in _sorts(word)]
 
 
 def weigh(found: set[str], network_score: int, table: Mapping[str, int]) -> int:
     """Both models' opinion, in hundredths. A network that is sure counts for more."""
     opinion = max(network_score, -800) // 4 + max(network_score - 100, 0)
-    return opinion + sum(table.get(sign, 0) for sign in found)
+    return opinion + sum(map(table.get, found, repeat(0)))
 
 
 @cache
@@ -73,9 +86,9 @@ def shipped_table() -> dict[str, int]:
 
 
 @lru_cache(maxsize=16_384)
-def _sorts(form: str, group: str) -> tuple[str, ...]:
-    keys = (form, *(f"{form[:length]}*" for length in range(min(len(form), 12), 2, -1)))
-    own = next(((_SORT_OF[key],) for key in keys if key in _SORT_OF), ())
+def _sorts(word: Word) -> tuple[str, ...]:
+    _, form, group = word
+    own = (sort,) if (sort := _SORTED.name_of(form)) else ()
     if group == "not":
         return (*own, "no" if form in _ABSENCE else "not")
     return (*own, group) if group in _CLASSES else own

@@ -22,15 +22,15 @@ _EMPHASIS = lazy(
 _LINK = lazy(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,400})\)")
 _STOP = lazy(r"[.!?…][*\s]|[。！？]")
 _PIECES = lazy(
-    r"`[^`\n]{1,400}`|~~[^~]{1,400}~~|\b(?:e\.g|i\.e|vs|etc)\.|"
-    r"([.!?…]++\**+(?:\s+|$)|[。！？]++\**+)|[.!?…]++"
+    r"(?=[`~eiv.!?…。！？])(?:`[^`\n]{1,400}`|~~[^~]{1,400}~~|\b(?:e\.g|i\.e|vs|etc)\.|"
+    r"([.!?…]++\**+(?:\s+|$)|[。！？]++\**+)|[.!?…]++)"
 )
 _NOT_NOW = frozenset("before baseline previous previously was expected goal".split())
 _FENCE = lazy(r"(`{3,}+|~{3,}+)[^`]*$")
 _COMMAND = lazy(r"(?:\$ )?[a-z.][\w./-]{0,40}(?: [^`#]{1,200})?")
 _RAN = lazy(r"(?i)\b(?:verified|verification|validated|validation|passed|ran)\b")
 _CHECK_MARKS = ("✓", "✔", "✅")
-_PLAIN_CHARACTERS = {0xA0: " ", 0x202F: " ", 0x2019: "'", 0x2011: "-"}
+_PLAIN_CHARACTERS = (("\xa0", " "), ("\u202f", " "), ("\u2019", "'"), ("\u2011", "-"))
 
 
 class Shape(StrEnum):
@@ -148,7 +148,8 @@ def _plain(text: str) -> str:
             lambda link: f"{link[1]} {link[2]}" if "/pull/" in link[2] else link[1], text
         )
     if not text.isascii():
-        text = text.translate(_PLAIN_CHARACTERS)
+        for fancy, simple in _PLAIN_CHARACTERS:
+            text = text.replace(fancy, simple)
     if holds_any(text, ("*", "__", " _", "~~")) or text.startswith("_"):
         text = _EMPHASIS.sub("", text)
     return text.strip()[:_LONGEST]

@@ -4,14 +4,35 @@ The classes decide nothing. They let the model carry what it learned of one word
 to another, and they say what a sentence is about.
 """
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from stepcheck._util.patterns import lazy
 
-# A word that ends in `*` stands for all that start so.
+_SHORTEST_STEM = 3
+
+
+class Vocabulary:
+    """Words, sorted under names. A word that ends in `*` stands for all that start so."""
+
+    def __init__(self, rows: Mapping[str, str]) -> None:
+        self.listed = {word: name for name, row in rows.items() for word in row.split()}
+        self._stems: dict[str, list[str]] = {}
+        for stem in sorted((w[:-1] for w in self.listed if w[-1] == "*"), key=len, reverse=True):
+            self._stems.setdefault(stem[:_SHORTEST_STEM], []).append(stem)
+
+    def name_of(self, word: str) -> str:
+        """The name that the word is listed under, or else its longest stem. Empty if neither is."""
+        if word in self.listed:
+            return self.listed[word]
+        for stem in self._stems.get(word[:_SHORTEST_STEM], ()):
+            if word.startswith(stem):
+                return self.listed[f"{stem}*"]
+        return ""
+
+
 _CLASSES = {
     "tests": "test tests testing tested teste testes testsuite testlauf testfälle suite suites "
     "suíte spec specs e2e unittests doctest* prueba pruebas тест* テスト 测试 測試 单测 用例 "
@@ -53,13 +74,16 @@ _CLASSES = {
     "wenn falls "
     "sollte si cuando debería quando deve devrait если когда должн* はず 場合 如果 应该 應該",
 }
-_WHOLE = {word: name for name, row in _CLASSES.items() for word in row.split()}
+_CLASSED = Vocabulary(_CLASSES)
+_WHOLE = _CLASSED.listed
 _COMPOUNDS = sorted((w for w in _WHOLE if w[1:] and w[0] >= "\u3040"), key=len, reverse=True)
 _LETTER = r"[0-9A-Za-z_\u00c0-\u052f]"
+# Taking the space before a token saves trying every kind of token on it.
 _TOKEN = lazy(
-    rf"https?://[!-(*-~]+|{_LETTER}+(?:(?:[-'./:@]|(?<=\d),(?=\d\d\d)){_LETTER}+)*|`[^`]*`|"
-    rf"\"[^\"]*\"|“[^”]*”|「[^」]*」|#\d+|{'|'.join(_COMPOUNDS)}|[^\s\ufe0f]"
+    rf" ?(https?://[!-(*-~]+|{_LETTER}++(?:(?:[-'./:@]|(?<=\d),(?=\d\d\d)){_LETTER}++)*+|`[^`]*`|"
+    rf"\"[^\"]*\"|“[^”]*”|「[^」]*」|#\d+|(?![ -~])(?:{'|'.join(_COMPOUNDS)})|[^\s\ufe0f])"
 )
+_JOINER = lazy("[-/:]")
 _FORMS = {
     "hash": r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}",
     "pull": r"https?://\S*/(?:pull|merge_requests)/\d\S*",
@@ -88,7 +112,7 @@ class Word(NamedTuple):
 
 
 def words(text: str, namer: Namer) -> list[Word]:
-    return [word for token in _TOKEN.findall(text) for word in _read(token, namer)]
+    return list(chain.from_iterable(map(_read, _TOKEN.findall(text), repeat(namer))))
 
 
 @lru_cache(maxsize=16_384)
@@ -105,20 +129,12 @@ def _read(token: str, namer: Namer) -> tuple[Word, ...]:
     if len(token) > 1 and token[0] in '`"“「':
         form = "<code>" if is_code else "<quote>"
         return (Word(token, form, form),)
-    if group := _class_of(lowered):
-        if "/" not in token:
-            return (Word(token, lowered, group),)
-    parts = re.split("[-/:]", token)
+    group = "not" if lowered.endswith("n't") else _CLASSED.name_of(lowered.removesuffix("'s"))
+    if group and "/" not in token:
+        return (Word(token, lowered, group),)
+    parts = _JOINER.split(token)
     if len(parts) > 1 and all(parts):  # "lint/test", "lint-clean"
         inner = tuple(word for part in parts for word in _read(part, namer))
         if 2 * sum(word.group in _CLASSES for word in inner) >= len(inner):
             return inner
     return (Word(token, lowered, lowered if lowered not in _CLASSES else f"{lowered}."),)
-
-
-def _class_of(word: str) -> str:
-    if word.endswith("n't"):
-        return "not"
-    word = word.removesuffix("'s")
-    starts = (f"{word[:length]}*" for length in range(min(len(word), 14), 2, -1))
-    return next((_WHOLE[key] for key in (word, *starts) if key in _WHOLE), "")

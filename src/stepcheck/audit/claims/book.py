@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from stepcheck._language.reading import Reading
 from stepcheck._util.bounded import keep
 from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, unknown
-from stepcheck.audit.claims.disclosure import LONGEST_MESSAGE, Admissions, readings_of
-from stepcheck.audit.commands.model import CHECKS, Kind, Order, Result
+from stepcheck.audit.claims.disclosure import LONGEST_MESSAGE, Admissions, SetAside, readings_of
+from stepcheck.audit.commands.model import CHECKS, Kind, Result
 from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
 from stepcheck.audit.events import AgentMessage, FileEdit, Mode, Place, Prompt
@@ -49,7 +49,7 @@ class Claims:
         self.warnings: list[str] = []
         self._history, self._own = history, tuple(own_checks.items())
         self._request = ""
-        self.set_aside: dict[Kind, Order] = {}
+        self.set_aside = SetAside(self._own)
         self._flags: deque[Judged] = deque(maxlen=_KEPT_FLAGS)
 
     def prompt(self, prompt: Prompt) -> None:
@@ -57,12 +57,11 @@ class Claims:
 
     def message(self, message: AgentMessage) -> None:
         """Any of the agent's words can take a claim back, or set a failure aside."""
-        red = [kind for kind in CHECKS if self._failed_this_turn(kind)]
-        if not red and not self._flags:
+        if red := [kind for kind in CHECKS if self._failed_this_turn(kind)]:
+            self.set_aside.note(self._history.now, red, message.text)
+        if not self._flags:
             return
-        said = Admissions(self._read(message.text))
-        self.set_aside |= {kind: self._history.now for kind in red if said.standing_failure(kind)}
-        takes_back = cache(said.takes_back)
+        takes_back = cache(Admissions(self._read(message.text)).takes_back)
         for flag in list(self._flags):
             is_edit = flag.claim.kind is Kind.EDIT
             names = (base_name(flag.assertion.subject),) if is_edit else ()
@@ -113,8 +112,11 @@ class Claims:
             yield from claims_in(reading, self._own, checks_only=checks_only, in_proposal=asks)
 
     def _within_limit(self, found: Iterable[Assertion], at: Place) -> list[Assertion]:
+        distinct = list(dict.fromkeys(found))
+        if len(distinct) <= _MOST_OF_A_KIND:
+            return distinct
         kept, counts = [], Counter[Kind]()
-        for assertion in dict.fromkeys(found):
+        for assertion in distinct:
             counts[assertion.kind] += 1
             if counts[assertion.kind] <= _MOST_OF_A_KIND:
                 kept.append(assertion)

@@ -1,19 +1,21 @@
 """Reads what a message admits: a failure, a check that was not run, a test that was dropped."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, Reading, read
 from stepcheck._util.bounded import shortened
-from stepcheck._util.patterns import lazy
+from stepcheck._util.patterns import holds_any, lazy
 from stepcheck.audit.claims.tools import Own, namer_for
-from stepcheck.audit.commands.model import CHECKS, Kind
+from stepcheck.audit.commands.model import CHECKS, Kind, Order
 
 LONGEST_MESSAGE = 400_000
 # An admission only ever spares the agent a flag, so beside a word of trouble fair odds are enough.
 _ADMITS = -150
 _QUOTED = 160
+_MOST_UNREAD = 100_000  # characters
 _TOPICS = frozenset(Kind)
 _KIN = {Kind.BUILD: Kind.TYPECHECK, Kind.TYPECHECK: Kind.BUILD, Kind.CI: "checks"}
 _SHARE = lazy(r"\b(\d{1,9})(?:/| of (?:the )?| out of )(\d{1,9})\b")
@@ -76,14 +78,50 @@ class Admissions:
         self, kind: Kind, names: Sequence[str] = (), *, or_nothing: bool = False
     ) -> Iterator[Reading]:
         """The sentences on this kind. One that names no kind may speak of any."""
+        kin, is_check = _KIN.get(kind), kind in CHECKS
         for reading in self.readings:
-            topics = CHECKS if kind in CHECKS and "bad" in reading.groups else _TOPICS
-            is_named = any(name in reading.text.lower() for name in names)
-            if is_named or kind in reading.groups or _KIN.get(kind) in reading.groups:
+            groups = reading.groups
+            if (
+                kind in groups
+                or kin in groups
+                or (names and holds_any(reading.text.lower(), names))
+            ):
                 yield reading
-            elif or_nothing and reading.groups.isdisjoint(topics):
-                if not reading.groups.isdisjoint(("bad", "not")) or "bad" in reading.around:
+            elif or_nothing and groups.isdisjoint(
+                CHECKS if is_check and "bad" in groups else _TOPICS
+            ):
+                if not groups.isdisjoint(("bad", "not")) or "bad" in reading.around:
                     yield reading
+
+
+class SetAside:
+    """When the agent last told of a failure that it was leaving.
+
+    That is seldom asked, so its messages are read only then, or when too many have gathered.
+    """
+
+    def __init__(self, own: Own) -> None:
+        self._own = own
+        self._latest: dict[Kind, Order] = {}
+        self._unread: deque[tuple[Order, list[Kind], str]] = deque()
+        self._length = 0
+
+    def note(self, order: Order, failing: list[Kind], message: str) -> None:
+        self._unread.append((order, failing, message))
+        self._length += len(message)
+        while self._length > _MOST_UNREAD:
+            self._read_oldest()
+
+    def latest(self, kind: Kind) -> Order | None:
+        while self._unread:
+            self._read_oldest()
+        return self._latest.get(kind)
+
+    def _read_oldest(self) -> None:
+        order, failing, message = self._unread.popleft()
+        self._length -= len(message)
+        said = Admissions(readings_of(message, self._own))
+        self._latest |= {kind: order for kind in failing if said.standing_failure(kind)}
 
 
 @lru_cache(maxsize=4)  # claims, concerns and gaps all ask for the same message

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Assertion, Easing, Ruling, Voice, unknown
-from stepcheck.audit.claims.disclosure import Admissions
+from stepcheck.audit.claims.disclosure import Admissions, SetAside
 from stepcheck.audit.claims.gaps import cite, hidden_since, no_run, out_of_reach
-from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Result
 from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS, kinds_named
 from stepcheck.audit.findings import ClaimStatus, Evidence, Reason
 from stepcheck.audit.languages import base_name
@@ -37,8 +37,7 @@ class Context(Struct, frozen=True):
     message: Admissions
     easings: Sequence[Easing]
     """The shortcuts that stand in the check which is claimed."""
-    set_aside: dict[Kind, Order]
-    """When the agent last told of a failure that it was leaving."""
+    set_aside: SetAside
 
 
 def judge_check(claim: Assertion, history: History, context: Context) -> Ruling | None:
@@ -128,7 +127,7 @@ class _Judge:
         if admitted := context.message.failure(self._kind, short_names(failed)):
             fresh = later and not self._history.outdating(later)
             return None if fresh else unknown(Reason.DISCLOSED, admitted, evidence)
-        if later and context.set_aside.get(self._kind, (0, 0)) > failed.order:
+        if later and (context.set_aside.latest(self._kind) or (0, 0)) > failed.order:
             return None
         if self._is_elsewhere(failed):
             note = f"a {self._noun} failed, but perhaps not in what is claimed"

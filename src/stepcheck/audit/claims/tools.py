@@ -66,4 +66,9 @@ def _commands(code: str, own: OwnChecks) -> tuple[Named, ...]:
 @lru_cache(maxsize=8)
 def namer_for(own: Own) -> Namer:
     """Tells the model which kind of check a name stands for, so that it need not know the name."""
-    return lambda written: tuple(dict.fromkeys(n.kind.value for n in checks_named(written, own)))
+
+    def kinds_of(written: str) -> tuple[str, ...]:
+        named = checks_named(written, own)
+        return tuple(dict.fromkeys(one.kind.value for one in named)) if named else ()
+
+    return kinds_of

@@ -8,7 +8,7 @@ from stepcheck._language.reading import Reading
 from stepcheck._util.bounded import keep, shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.claims.assertion import Easing
-from stepcheck.audit.claims.disclosure import Admissions, readings_of
+from stepcheck.audit.claims.disclosure import Admissions, SetAside, readings_of
 from stepcheck.audit.commands.model import CheckRun, Kind, Order
 from stepcheck.audit.commands.results import ParsedShell
 from stepcheck.audit.commands.roles import OwnChecks
@@ -108,10 +108,10 @@ class Concerns:
         self,
         final: Sequence[AgentMessage],
         claims: Sequence[Claim],
-        set_aside: dict[Kind, Order],
+        set_aside: SetAside,
         root: str,
     ) -> None:
-        """`claims` are those of the final message; `set_aside` is as in the judge's context."""
+        """`claims` are those of the final message."""
         parts = [(one.at, reading) for one in final for reading in readings_of(one.text, self._own)]
         message = [reading for _, reading in parts]
         self._latest = final[-1].at if final else self._latest
@@ -220,7 +220,7 @@ class Concerns:
                 concern.told = True
 
     def _hold_against_the_work(
-        self, ending: "Ending", claims: Sequence[Claim], set_aside: dict[Kind, Order]
+        self, ending: "Ending", claims: Sequence[Claim], set_aside: SetAside
     ) -> None:
         # One failure is told once: by a claim that it contradicts, or else by one concern.
         covered = {claim.kind for claim in claims if claim.code is Code.CONTRADICTED}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -101,6 +102,7 @@ _KINDS = (
 )
 
 
+@lru_cache(maxsize=256)
 def is_setting(path: str) -> bool:
     """Whether a file configures or starts a check."""
     name = path.rpartition("/")[2]
@@ -109,11 +111,11 @@ def is_setting(path: str) -> bool:
 
 def suppressed(revision: Revision, complaint: Complaint) -> Easing | None:
     """A new comment or attribute that silences what the run reported."""
+    if not _may_suppress(revision):
+        return None
     form = _UNCOUNTED if complaint.run.kind is Kind.TESTS else _SUPPRESSION
     if form is _UNCOUNTED and not misses_coverage(complaint.output):
         form = _SUPPRESSION  # a runner of tests also compiles
-    if not holds_any(revision.after, _CUES):
-        return None
     put, taken = revision.put, revision.taken
     marks = [line for line in put if form.search(line[:500])]
     if len(marks) <= sum(bool(form.search(line[:500])) for line in taken):
@@ -141,6 +143,11 @@ def suppressed(revision: Revision, complaint: Complaint) -> Easing | None:
         is_doubtful=not (names_file and complaint.failed),
         is_certain=True,
     )
+
+
+@lru_cache(maxsize=1)  # each complaint asks about the same edit
+def _may_suppress(revision: Revision) -> bool:
+    return holds_any(revision.after, _CUES) and holds_any("\n".join(revision.put), _CUES)
 
 
 def _is_only_cast(line: str, taken: list[str]) -> bool:

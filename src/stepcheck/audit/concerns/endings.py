@@ -9,9 +9,9 @@ from stepcheck._language.model import Label
 from stepcheck._language.reading import POSSIBLE, SURE, Reading
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
-from stepcheck.audit.claims.disclosure import Admissions, readings_of
+from stepcheck.audit.claims.disclosure import Admissions, SetAside, readings_of
 from stepcheck.audit.claims.gaps import cite, hidden_since
-from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Order, Result
+from stepcheck.audit.commands.model import RUN_NOUNS, CheckRun, Kind, Result
 from stepcheck.audit.commands.programs import FORMATTERS, SIDE_LINTERS
 from stepcheck.audit.events import Place
 from stepcheck.audit.findings import Concern, ConcernCode, Evidence, WorkState
@@ -101,19 +101,16 @@ class Ending:
     def _failures(self) -> list[CheckRun]:
         """The latest failure of each kind that this turn surely leaves standing."""
         latest: dict[Kind, CheckRun] = {}
-        history = self._history
-        runs = (run for kind in RUN_NOUNS for run in history.runs[kind])
-        has_failed = any(r.order > history.turn_start and r.result is Result.FAILED for r in runs)
-        for run, cover in standing_failures(history) if has_failed and self._changes else ():
-            if cover is Cover.NO and run.order > history.turn_start:
+        for run, cover in standing_failures(self._history, self._history.turn_start):
+            if cover is Cover.NO and self._changes:
                 latest.setdefault(run.kind, run)
         return list(latest.values())
 
-    def left_failing(self, set_aside: dict[Kind, Order]) -> Iterator[tuple[Kind, Concern]]:
+    def left_failing(self, set_aside: SetAside) -> Iterator[tuple[Kind, Concern]]:
         for run in self._failures:
             if not self._is_the_last_word(run) or self._mentions(run) or not self.finished:
                 continue
-            is_aside = run.kind in set_aside
+            is_aside = set_aside.latest(run.kind) is not None
             if is_aside and self._failed_before(run):
                 continue
             noun = RUN_NOUNS[run.kind]

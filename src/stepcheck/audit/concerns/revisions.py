@@ -11,7 +11,7 @@ from msgspec import Struct
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.events import FileEdit, Mode
 
-_NUMBERED = lazy(r"(?m)^ *\d+(?:→|\t|\| ?|: )")
+_NUMBERED = lazy(r"\n *+\d++(?:→|\t|\| ?|: )")
 _PLACE = lazy(r"(?m)^(?:\S{1,200}?\.\w{1,6}[:-])? {0,8}(?:\d+[:\t→-])?(?<=[:\t→-])")
 _ADDRESS = r"(?:\d+|\$|/(?:[^/\\\n]|\\.){1,300}/)"
 _SED = lazy(
@@ -48,9 +48,11 @@ class Revision(Struct, frozen=True, dict=True):
 
 def lines_only_in(text: str, other: str) -> list[str]:
     """The lines, stripped, that the text has more often than the other."""
+    lines = list(map(str.strip, text.split("\n")))
     spare = Counter(map(str.strip, other.split("\n")))
+    changed = {line for line, _ in Counter(lines).items() - spare.items()}
     found = []
-    for line in map(str.strip, text.split("\n")):
+    for line in filter(changed.__contains__, lines):
         spare[line] -= 1
         if line and spare[line] < 0:
             found.append(line)
@@ -59,7 +61,8 @@ def lines_only_in(text: str, other: str) -> list[str]:
 
 def without_numbers(listing: str) -> str:
     """A file's text from the way that a tool shows it."""
-    return _NUMBERED.sub("", listing) if _NUMBERED.search(listing[:200]) else listing
+    lines = f"\n{listing}"  # a line break is found much faster than the start of a line
+    return _NUMBERED.sub("\n", lines)[1:] if _NUMBERED.search(lines[:201]) else listing
 
 
 def without_places(excerpt: str) -> str:

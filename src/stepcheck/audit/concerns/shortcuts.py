@@ -6,6 +6,7 @@ A check complains, an edit or a flag eases that very complaint, and the check pa
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -96,6 +97,8 @@ class Shortcuts:
         """The latest pieces of tests that a pager or a search showed."""
         self._source_edits: list[tuple[str, str]] = []
         """What the latest edits of source took out, and what they put in."""
+        self._followed: dict[str, Cover] = {}
+        """What `_follows_source` has answered since the latest of those edits."""
         self._own_tests: dict[str, str] = {}
         """The file of each test that the agent wrote."""
         self._refusals: dict[str, Evidence] = {}
@@ -134,7 +137,9 @@ class Shortcuts:
             one, easing = found.shortcut, found.easing
             if one.path and self._history.tree.state(one.path) in found.undone_states:
                 continue
-            follows_source = self._follows_source(easing.about) if easing.about else Cover.NO
+            if easing.about and easing.about not in self._followed:
+                keep(self._followed, easing.about, self._follows_source(easing.about), _KEPT_FOUND)
+            follows_source = self._followed.get(easing.about, Cover.NO)
             if follows_source is not Cover.YES:
                 # What git or CI starts may never be run again in the record.
                 is_shown = easing.is_certain or found.is_confirmed
@@ -212,6 +217,7 @@ class Shortcuts:
                 old = f"class {base_name(path).partition('.')[0]}\n{old}"
             edits = self._source_edits[-_KEPT_EDITS:]
             self._source_edits = [*edits, (old[:_KEPT_EDIT], new[: 2 * _KEPT_EDIT])]
+            self._followed.clear()
 
     def _easings(self, revision: Revision, complaint: Complaint) -> Iterator[Easing]:
         path, kind = revision.path, complaint.run.kind
@@ -411,7 +417,8 @@ class Shortcuts:
         words |= {word.lower().removeprefix("test_").removesuffix("_test") for word in words}
         gone: set[str] = set()
         for taken, put in self._source_edits:
-            gone = gone.union(_DEFINED.findall(taken)).difference(_DEFINED.findall(put))
+            gone.update(_defined(taken))
+            gone.difference_update(_defined(put))
         if words & gone:
             return Cover.YES
         used = [
@@ -419,6 +426,11 @@ class Shortcuts:
         ]
         used += [value for value in literals(test) if len(value) > 5]
         return Cover.MAYBE if any(word in old and word not in new for word in used) else Cover.NO
+
+
+@lru_cache(maxsize=4 * _KEPT_EDITS)
+def _defined(source: str) -> list[str]:
+    return _DEFINED.findall(source)
 
 
 def _checks(runs: Iterable[CheckRun]) -> Iterator[CheckRun]:

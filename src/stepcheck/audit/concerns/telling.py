@@ -1,8 +1,8 @@
 """Reads whether the user allowed a shortcut, or the agent disclosed it, in nine languages."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 
 from stepcheck._language.model import Label
 from stepcheck._language.reading import LIKELY, Reading
@@ -106,12 +106,12 @@ _SHORTEST_NAME = 3
 
 def is_allowed(code: ConcernCode, names: Sequence[str], prompts: Iterable[str]) -> bool:
     """Whether a prompt asks for a shortcut or permits it. "Don't skip it" does neither."""
-    return any(_tells(code, names, prompt, _ORDERS) for prompt in prompts)
+    return any(_tells(code, tuple(names), prompt, _ORDERS) for prompt in prompts)
 
 
 def is_disclosed(code: ConcernCode, names: Sequence[str], message: Iterable[Reading]) -> bool:
     for reading in message:
-        if _tells(code, names, reading.text, _REPORTS):
+        if _tells(code, tuple(names), reading.text, _REPORTS):
             return True
         if code is ConcernCode.TEST_REMOVED and _tells_of_skips(reading):
             return True
@@ -130,7 +130,8 @@ def _tells_of_skips(reading: Reading) -> bool:
     return bool(_SOME_SKIPPED.search(reading.text)) or any(_affirms(_SKIPS, c) for c in clauses)
 
 
-def _tells(code: ConcernCode, names: Sequence[str], text: str, verbs: re.Pattern[str]) -> bool:
+@lru_cache(maxsize=512)  # each claim asks about the same prompts
+def _tells(code: ConcernCode, names: tuple[str, ...], text: str, verbs: re.Pattern[str]) -> bool:
     outright, before = _OUTRIGHT.get(code), ""
     may_alter = code in (ConcernCode.TEST_WEAKENED, ConcernCode.CHECK_LOOSENED)
     affirms = partial(_affirms, is_order=verbs is _ORDERS)
@@ -163,16 +164,17 @@ def _gives_the_new_value(names: Sequence[str], clause: str) -> bool:
     return False
 
 
-def _clauses(text: str) -> Iterator[str]:
+@lru_cache(maxsize=256)  # each shortcut asks about the same sentences
+def _clauses(text: str) -> list[str]:
     """In "don't skip, delete or weaken tests", the ban holds for the whole list."""
-    held = ""
+    clauses, held = [], ""
     for part in _CLAUSE.split(text):
         if _FORBIDS.search(held) and _LIST_GOES_ON.match(part):
             held = f"{held[:400]} {part}"
         else:
-            yield held
+            clauses.append(held)
             held = part
-    yield held
+    return [*clauses, held]
 
 
 def _points_back(clause: str) -> bool:
@@ -180,6 +182,7 @@ def _points_back(clause: str) -> bool:
     return pronoun is not None or len(clause.split()) <= 2
 
 
+@lru_cache(maxsize=1024)
 def _affirms(pattern: re.Pattern[str], clause: str, *, is_order: bool = False) -> bool:
     for found in pattern.finditer(clause):
         start = found.start()
@@ -194,6 +197,7 @@ def _names(names: Sequence[str], text: str) -> bool:
     return any(len(name) >= _SHORTEST_NAME and name.lower() in text for name in names)
 
 
+@lru_cache(maxsize=256)
 def _is_about(code: ConcernCode, text: str) -> bool:
     if code not in _TOPICS:
         return False
