@@ -1,7 +1,5 @@
 """Makes a transcript's text safe to show."""
 
-import re
-
 from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 
@@ -9,6 +7,7 @@ from stepcheck._util.patterns import lazy
 _UNPRINTABLE = lazy(
     "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_BREAKS = lazy(r"[\t\n\r]+")
 # CI runners obey `##[error]` and `##vso[...]` anywhere in a line of a job's log.
 _LOG_COMMAND = lazy(r"(?i)(##(?:vso)?)\[")
 
@@ -18,8 +17,10 @@ def one_line(text: str, longest: int = 1_000) -> str:
 
     Never begin a line with it: there, a CI runner obeys `::name::`.
     """
-    text = shortened(re.sub(r"[\t\n\r]+", " ", text), longest)
-    return defused(_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text), r"\x5b")
+    text = shortened(text if text.isprintable() else _BREAKS.sub(" ", text), longest)
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return defused(text, r"\x5b")
 
 
 def defused(text: str, bracket: str) -> str:

@@ -19,7 +19,7 @@ _SECRET_NAME = (
     r"|(?:api|access|secret|private|account|signing|encryption|master)[_-]?key(?:_base)?)"
     r"|_KEY|_PWD|_PAT|_PW|(?<![A-Za-z])(?:Pwd|pwd|pw)|(?<=[a-z])Pwd?"
 )
-_SECRET_HINTS = "pass secret token credential key _auth pw _pat"
+_SECRET_HINTS = "passw passphrase _pass secret token credential key _auth pw _pat"
 # As in `API_KEY_PROD`, but not `API_KEY_FILE`.
 _QUALIFIER = (
     r"(?:_(?!(?:FILE|PATH|DIR|URL|NAME|ID|TYPE|LENGTH|LIMIT|COUNT|TTL)S?\b)[A-Z0-9]{1,20}){0,3}"
@@ -226,7 +226,11 @@ _RULES = (
         )
         for flag, names in _PASSWORD_FLAGS.items()
     ),
-    _rule("pass", rf"(?<!\S)-(?:store|key)?pass(?:word|in|out)? +(?:pass:)?{_VALUE}", _is_literal),
+    _rule(
+        "-pass -storepass -keypass",
+        rf"(?<!\S)-(?:store|key)?pass(?:word|in|out)? +(?:pass:)?{_VALUE}",
+        _is_literal,
+    ),
     _rule("@tcp( @unix(", r"(?<![\w.-])[\w.-]++:(?P<secret>\S{1,200}?)@(?:tcp|unix)\("),
     _rule("sqlplus", rf"sqlplus{_IN_COMMAND} \w++/(?P<secret>[^\s@]+)", _is_literal),
     _rule(

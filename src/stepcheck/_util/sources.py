@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from xxhash import xxh3_128
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16  # it stays in the processor's cache between reading and hashing
 _COARSEST_CLOCK_NS = 2 * 10**9
 """A file that is younger than this can be written again without a change in its times."""
 

@@ -4,6 +4,7 @@ It is only a cache: whatever is wrong with it, the work is done again. Each entr
 which is replaced whole, so any number of processes can share it.
 """
 
+import io
 import os
 import pickle
 import stat
@@ -50,13 +51,14 @@ class Cache:
         """The entry, if its files are as they were. `may_grow` says which may be longer."""
         path = self._path(key)
         try:
-            with open(os.open(path, os.O_RDONLY | _SAFELY), "rb") as file:  # noqa: PTH123
+            with open(os.open(path, os.O_RDONLY | _SAFELY), "rb", buffering=0) as file:  # noqa: PTH123
                 if not _is_the_users_alone(status := os.fstat(file.fileno())):
                     return None
                 seal, data = file.read(16), file.read()
             if seal != _seal(path, data):
                 return None
-            held, sources = pickle.loads(data)
+            sources = pickle.load(stream := io.BytesIO(data))
+            held = memoryview(data)[stream.tell() :]
             if not sources.hold(may_grow):
                 return None
             entry = Entry(unpacked(held), sources)
@@ -71,17 +73,18 @@ class Cache:
         """`sources` must be sealed."""
         self.save_packed(key, packed(value), sources)
 
-    def save_packed(self, key: object, held: bytes, sources: Sources) -> None:
-        path, data = self._path(key), packed((held, sources))
-        if not held or len(data) > MOST_BYTES // 8:
+    def save_packed(self, key: object, held: bytes | memoryview, sources: Sources) -> None:
+        path, parts = self._path(key), (packed(sources), held)
+        size = sum(map(len, parts))
+        if not held or size > MOST_BYTES // 8:
             return
         draft = f"{path}.{os.urandom(4).hex()}"
         try:
             private_folder(self.folder)
             with open(_created(draft, os.O_EXCL), "wb") as file:
-                file.writelines((_seal(path, data), data))
+                file.writelines((_seal(path, *parts), *parts))
             os.replace(draft, path)  # noqa: PTH105
-            self._count(len(data))
+            self._count(size)
         except OSError:
             with suppress(OSError):  # on a full disk, each call would leave one more
                 os.unlink(draft)  # noqa: PTH108
@@ -144,7 +147,7 @@ def packed(value: object) -> bytes:
         return b""
 
 
-def unpacked(held: bytes) -> Any:
+def unpacked(held: bytes | memoryview) -> Any:
     """Only for what `packed` gave, and came out of an entry."""
     return pickle.loads(held)
 
@@ -153,9 +156,10 @@ def _created(path: str | Path, flags: int) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | _SAFELY | flags, 0o600)
 
 
-def _seal(path: str, data: bytes) -> bytes:
+def _seal(path: str, *parts: bytes | memoryview) -> bytes:
     seal = xxh3_128(_code() + path[-32:].encode())
-    seal.update(data)
+    for part in parts:
+        seal.update(part)
     return seal.digest()
 
 

@@ -2,38 +2,62 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from zlib import crc32
 
-from stepcheck.audit.events import AgentMessage, Call, Event, Prompt, Reply, Session, Shell, Status
+from msgspec.structs import astuple
+from xxhash import xxh3_64_digest
+
+from stepcheck.audit.events import (
+    Action,
+    AgentMessage,
+    Call,
+    Edit,
+    Event,
+    Prompt,
+    Reply,
+    Session,
+    Shell,
+    Status,
+)
 from stepcheck.audit.findings import Trail, Transcript
 
 _MOST_BYTES = 16_000  # records that agree for 4,000 events are taken to agree to the end
 _SHORTEST_ID = 16
 _FEWEST_SIGNS = 6  # `00000000-0000-…` is a placeholder too
+_WORDS = (Prompt, AgentMessage)
 
 
 def traced(events: Iterable[Event], trail: Trail) -> Iterator[Event]:
     """Passes the events on, and leaves their trail."""
+    calls, sums = trail.calls, trail.events
     for event in events:
-        match event:
-            case Session(fresh=False):
-                trail.session = trail.session or event.id
-            case Call() if not event.at.file:
+        if isinstance(event, Reply):
+            if not event.at.file and event.status is not Status.UNSEEN:
+                _add(sums, f"{event.status} {event.output}")
+        elif isinstance(event, Call):
+            if not event.at.file:
                 action = event.action
                 text = action.command if isinstance(action, Shell) else type(action).__name__
-                _add(trail.calls, text)
-                _add(trail.events, text if isinstance(action, Shell) else repr(action))
-            case Reply() if not event.at.file and event.status is not Status.UNSEEN:
-                _add(trail.events, f"{event.status} {event.output}")
-            case Prompt() | AgentMessage() if not event.at.file:
-                _add(trail.events, event.text)
+                _add(calls, text)
+                _add(sums, text if isinstance(action, Shell) else _spelt_out(action))
+        elif isinstance(event, _WORDS):
+            if not event.at.file:
+                _add(sums, event.text)
+        elif isinstance(event, Session) and not event.fresh:
+            trail.session = trail.session or event.id
         trail.length += 1
         yield event
 
 
+def _spelt_out(action: Action) -> str:
+    """As `repr`, which would take long to escape the text of each edit."""
+    if not isinstance(action, Edit):
+        return repr(action)
+    return "\0".join([str(part) for edit in action.edits for part in astuple(edit)])
+
+
 def _add(sums: bytearray, text: str) -> None:
     if len(sums) < _MOST_BYTES:
-        sums += crc32(text.encode(errors="replace")).to_bytes(4)
+        sums += xxh3_64_digest(text.encode("utf-8", "replace"))[:4]
 
 
 def is_a_real_id(session: str) -> bool:

@@ -1,6 +1,5 @@
 """A shell call and its result, and which command each summary and exit status belongs to."""
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -27,7 +26,7 @@ from stepcheck.audit.events import Place
 _RUNS_THINGS = (Purpose.CHECK, Purpose.UNKNOWN, Purpose.OTHER, Purpose.FORMAT)
 
 
-class ParsedShell(Struct, frozen=True):
+class ParsedShell(Struct, frozen=True, dict=True):
     """A shell call, parsed, with a role for each of its commands."""
 
     number: int
@@ -35,7 +34,7 @@ class ParsedShell(Struct, frozen=True):
     roles: tuple[Role, ...]
     text: str
 
-    @property
+    @cached_property
     def active(self) -> list[int]:
         """The positions of the commands that can show a run."""
         roles = enumerate(self.roles)
@@ -50,6 +49,8 @@ class ShellResult(Struct, frozen=True):
     exit_code: int | None = None
     cut: bool = False
     finished: bool = True
+    may_hold_summaries: bool = True
+    """False if each part of the output has been searched already, in vain."""
 
 
 _MOST_ECHOES = 40  # each costs a search of the output
@@ -72,7 +73,8 @@ class Attribution:
         self._read_echoes(shell_result.output)
         if shell_result.exit_code is not None:
             self._note(call.script.exit, shell_result.exit_code)
-        self._share_out(summaries_in(shell_result.output))
+        if shell_result.may_hold_summaries:
+            self._share_out(summaries_in(shell_result.output))
 
     def summaries(self, index: int, *kinds: Kind) -> list[Summary]:
         """One command's summaries: of these kinds, or else of all."""
@@ -109,8 +111,7 @@ class Attribution:
                 speakers.setdefault(said, []).append(command)
         for said, commands in list(speakers.items())[-_MOST_ECHOES:]:
             before, marker, after = said.partition("$?")
-            pattern = re.escape(before) + (r"(\d{1,3})" if marker else "()") + re.escape(after)
-            seen = re.findall(f"(?m)^{pattern}$", output)
+            seen = visible.echoes_in(output, before, after, has_status=bool(marker))
             self.echoes.update(f"{before}{code}{after}" for code in seen[-_MOST_ECHOES:])
             # Lines that read alike can be told apart only if each command printed one.
             paired = len(seen) == len(commands)
@@ -147,6 +148,8 @@ class Attribution:
 
     def _repeats_a_tool(self) -> bool:
         checks = [i for i in self._active if self._roles[i].ecosystem in programs.COMPILED]
+        if len(checks) < 2:
+            return False
         places = {(self._roles[i].tool, self.sections.number(i)) for i in checks}
         return len(places) > len({tool for tool, _ in places})
 

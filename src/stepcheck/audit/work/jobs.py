@@ -23,6 +23,7 @@ class _Job(Struct):
     exit_code: int | None
     finished: bool
     output: str = ""
+    has_summaries: bool = False
 
 
 class Jobs:
@@ -68,9 +69,12 @@ class Jobs:
         if output:
             job.output = f"{job.output}\n{output}"[-_KEPT_OUTPUT:]
         # A later look often repeats an earlier one, so the newest is tried alone first.
-        for text in (output, job.output):
-            runs = observe(job.call, ShellResult(at, text, job.exit_code, not text, job.finished))
+        # While it runs, the whole is not searched again for what none of its parts has shown.
+        for text, is_due in ((output, True), (job.output, job.finished or job.has_summaries)):
+            shown = ShellResult(at, text, job.exit_code, not text, job.finished, is_due)
+            runs = observe(job.call, shown)
             if any(run.summaries for run in runs):
+                job.has_summaries = True
                 break
         else:
             known = self._history.runs_of_call(job.call.number)

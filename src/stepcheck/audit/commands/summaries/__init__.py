@@ -4,31 +4,33 @@
 into runs. `rows` says how to write a row.
 """
 
-from collections.abc import Callable
+from functools import lru_cache
 
 from stepcheck.audit.commands.model import Kind, Summary
 from stepcheck.audit.commands.summaries.fold import fold
 from stepcheck.audit.commands.summaries.rows import Tool
-from stepcheck.audit.commands.summaries.scan import Scan
+from stepcheck.audit.commands.summaries.scan import TOOLS, Scan
 from stepcheck.audit.commands.summaries.tables import ECOSYSTEMS
 
 __all__ = ["SUMMED", "read_summaries", "tools"]
 
-SUMMED = frozenset(tool.name for table in ECOSYSTEMS.values() for tool in table if tool.folds)
+SUMMED = frozenset(tool.name for tool in TOOLS if tool.folds)
 """The tools that close each package apart."""
-_TALLY = "tally"
+_TALLY = frozenset(place for place, tool in enumerate(TOOLS) if tool.name == "tally")
+_OTHERS = frozenset(range(len(TOOLS))) - _TALLY
 
 
+@lru_cache(8)  # hooks repeat themselves, and the output of a job is judged in several ways
 def read_summaries(output: str) -> list[Summary]:
     """One summary for each tool run that `output` shows, in the order the runs ended.
 
     `output` must be free of ANSI codes and use `\\n` for newlines.
     """
     scan = Scan(output)
-    found = _runs(scan, lambda tool: tool.name != _TALLY)
+    found = _runs(scan, _OTHERS)
     # Its patterns are the dearest, and it would yield to any test runner.
     if not any(tool.kind is Kind.TESTS and not tool.generic for tool, _ in found):
-        found += _runs(scan, lambda tool: tool.name == _TALLY)
+        found += _runs(scan, _TALLY)
     kept = [
         run
         for tool, runs in found
@@ -45,9 +47,7 @@ def tools() -> list[tuple[str, str, Kind]]:
     return list(dict.fromkeys(rows))
 
 
-def _runs(
-    scan: Scan, wanted: Callable[[Tool], bool]
-) -> list[tuple[Tool, list[tuple[int, Summary]]]]:
+def _runs(scan: Scan, wanted: frozenset[int]) -> list[tuple[Tool, list[tuple[int, Summary]]]]:
     return [(tool, runs) for tool, hits in scan.shown(wanted) if (runs := fold(tool, hits))]
 
 

@@ -70,7 +70,7 @@ class _Subagents:
         self.depth = 0
         self._new_reader = new_reader
         self._by_call: dict[str, _Subagent] = {}
-        self._running: dict[str, _Subagent] = {}
+        self.running: dict[str, _Subagent] = {}
 
     def nested(self, row: Row, call: str, at: Place) -> Iterator[Event]:
         agent = self._agent(call)
@@ -79,9 +79,8 @@ class _Subagents:
 
     def catch_up(self, row: Row, at: Place) -> Iterator[Event]:
         """What subagents in the background had done by the time of this row."""
-        self.session = row.session_id or self.session
-        if self._running and isinstance(row.timestamp, str):
-            for agent in self._running.values():
+        if isinstance(row.timestamp, str):
+            for agent in self.running.values():
                 yield from _read_file(agent, at, row.timestamp)
 
     def report(self, report: SubagentNotice) -> Iterator[Event]:
@@ -90,9 +89,9 @@ class _Subagents:
             file = subagent_file(self.path, self.session, text(report.details, "agentId"))
             agent.file = SubagentFile(file, agent.reader, stamped_last=True) if file else None
         if agent.file is not None and not report.ended:
-            keep(self._running, report.call, agent, _KEPT_SUBAGENTS)
+            keep(self.running, report.call, agent, _KEPT_SUBAGENTS)
             return
-        self._running.pop(report.call, None)
+        self.running.pop(report.call, None)
         yield from _read_file(agent, report.at, "")
         if _has_hidden_work(report, agent.calls):
             yield Gap(report.at, MISSING_SUBAGENT)
@@ -212,7 +211,9 @@ class Reader(LineReader[Row]):
             yield from self.subagents.nested(row, "", at)
             return
         self._cwd = row.cwd or self._cwd
-        yield from self.subagents.catch_up(row, at)
+        self.subagents.session = row.session_id or self.subagents.session
+        if self.subagents.running:
+            yield from self.subagents.catch_up(row, at)
         content = message.content or []
         blocks = [Block("text", content)] if isinstance(content, str) else content
         if row.type == "assistant":
@@ -307,7 +308,7 @@ class Reader(LineReader[Row]):
     def _attachment(self, row: Row, at: Place) -> Iterator[Event]:
         # Most are long lists of tools and skills.
         raw = bytes(row.attachment)
-        if not any(mark in raw for mark in _TELLING_ATTACHMENTS):
+        if not any(map(raw.__contains__, _TELLING_ATTACHMENTS)):
             return
         attachment = mapping(msgspec.json.decode(raw))
         if output := tools.hook_output(attachment):

@@ -266,7 +266,7 @@ class Reader(LineReader[Json]):
 
     def read_row(self, row: Json, at: Place) -> Iterable[Event]:
         kind, payload = text(row, "type", "record_type"), row.get("payload", row)
-        if kind == "session_meta" or is_early_header(row):
+        if kind == "session_meta" or ("type" not in row and is_early_header(row)):
             return self._session(payload, at)
         if self._own_from and (number(row.get("ordinal")) or self._own_from) < self._own_from:
             return ()
@@ -305,7 +305,7 @@ class Reader(LineReader[Json]):
         yield Session(self._calls.cwd or None, continued, fresh, began=began, id=thread)
 
     def _item(self, kind: str, payload: Json, at: Place) -> Iterator[Event]:
-        if text(payload, "call_id") in self._inherited:
+        if self._inherited and text(payload, "call_id") in self._inherited:
             return
         if kind in _CALLS:
             yield from self._talk.before_call()
