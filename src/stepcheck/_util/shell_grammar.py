@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MARK = "@heredoc-"
 VARIABLE = lazy(r"\$(\?|\w{1,40}|\{(?:\?|\w{1,40}|PIPESTATUS\[0\])\})")
 _CHAINS = frozenset({"list", "pipeline", "redirected_statement"})
+_SPECIAL = frozenset("'\"\\$`")
 _ESCAPE = lazy(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = lazy(r'\\([$`"\\\n])')
 _CAT_HEREDOC = lazy(rf"\$\(\s*+cat\s++< ({MARK}\d+)\s*+\)")
@@ -58,6 +59,10 @@ class Unit(NamedTuple):
     redirects: list[Node]
     text: str = ""
     """The source of those words."""
+
+
+Chain = list[list[Unit]]
+"""Pipelines that are joined by `&&` and `||`."""
 
 
 @cache
@@ -177,9 +182,9 @@ def cut_heredocs(script: str) -> tuple[str, dict[str, str]]:
     return kept + script[position:], bodies
 
 
-def pipelines(node: Node) -> list[list[Unit]]:
+def pipelines(node: Node) -> Chain:
     """Flatten a chain. The grammar binds a redirect to all of `a && b`, so its nesting is unfit."""
-    found: list[list[Unit]] = []
+    found: Chain = []
     operator = ""
     stack = [node]
     while stack:
@@ -212,12 +217,15 @@ class Words:
         known = all(len(v) <= _LONGEST_VALUE and "$" not in v and "`" not in v for v in values)
         self._values[name] = values if known else []
 
-    def expand(self, node: Node) -> list[str]:
-        whole = VARIABLE.fullmatch(source(node).strip('"')) if self._values else None
+    def expand(self, node: Node, text: str) -> list[str]:
+        """The words that a node stands for, given its source."""
+        if _SPECIAL.isdisjoint(text):
+            return [text]
+        whole = VARIABLE.fullmatch(text.strip('"')) if self._values else None
         values = self._values.get(whole[1].strip("{}")) if whole else None
         if not values:
             return [self.word(node)]
-        is_quoted = source(node).startswith('"')
+        is_quoted = text.startswith('"')
         return values if is_quoted else [word for value in values for word in value.split()]
 
     def word(self, node: Node) -> str:

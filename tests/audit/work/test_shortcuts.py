@@ -69,10 +69,11 @@ _WORDS = st.one_of(
     st.sampled_from(
         ["-q", "-e", "-", "--a=b", "1", "a::b", "in", "'a; b'", '"a | b"', '" "', "2>&1"]
     ),
-    st.text("a1-=:,./_", min_size=1, max_size=4),
+    st.sampled_from(['""', "''", '"a\\|b"', '"a\nb"', "'a\\'", "~/a", "HEAD~1", "*.py", "a@1"]),
+    st.text("a1-=:,./_*~@", min_size=1, max_size=4),
     st.text("a #'(!é", min_size=1, max_size=3).map('"{}"'.format),
 )
-_LINKS = st.tuples(st.sampled_from(["&&", "||", "|"]), _COMMANDS | _WORDS).map(" ".join)
+_LINKS = st.tuples(st.sampled_from(["&&", "||", "|", ";"]), _COMMANDS | _WORDS).map(" ".join)
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -28,6 +28,7 @@ from stepcheck.audit.commands.results import (
     ParsedShell,
     ShellResult,
 )
+from stepcheck.audit.commands.script import Command
 from stepcheck.audit.commands.wrappers import Argv
 from stepcheck.audit.events import UNREAD, Place
 
@@ -81,6 +82,12 @@ def unseen_runs(
     ]
 
 
+@cache
+def _hideable(maybe: frozenset[Kind]) -> list[Kind]:
+    """What a command may do without a word: any check, and what its name suggests."""
+    return [kind for kind in Kind if kind in CHECKS or kind in maybe]
+
+
 def _half_read(run: CheckRun, *, stands: bool) -> CheckRun:
     """A check that may have printed more failures, passes or totals than were read."""
     if run.kind not in CHECKS or run.doubtful:
@@ -93,6 +100,14 @@ def _half_read(run: CheckRun, *, stands: bool) -> CheckRun:
 
 def _fails_in(run: CheckRun, text: str) -> bool:
     return run.result is Result.FAILED and run.text in " ".join(text.split())
+
+
+def _cited(command: Command) -> tuple[str, str]:
+    """A command's bare words, and its words with their wrappers and quotes."""
+    written = _quoted(command.written)
+    if len(written) > _LONGEST or "\n" in written:
+        written = shortened(_quoted(command.argv).partition("\n")[0], _LONGEST)
+    return shortened(" ".join(command.argv).partition("\n")[0], _LONGEST), written
 
 
 def _quoted(words: Argv) -> str:
@@ -132,6 +147,7 @@ class _Observer:
         self._attribution = Attribution(call, shell_result)
         self._results = ResultReader(call, shell_result, self._attribution)
         self._named_kinds = {kind for role in call.roles for kind in role.kinds}
+        self._cited: dict[int, tuple[str, str]] = {}
 
     def runs(self) -> list[CheckRun]:
         runs: list[CheckRun] = []
@@ -184,7 +200,7 @@ class _Observer:
     def _told_apart_by_folder(self, runs: list[CheckRun]) -> list[CheckRun]:
         """Where one call tests several folders, a pass in one mends no failure in another."""
         tests = [run for run in runs if run.kind is Kind.TESTS and not run.doubtful]
-        if len({self._commands[run.order[1]].folder for run in tests}) < 2:
+        if len(tests) < 2 or len({self._commands[run.order[1]].folder for run in tests}) < 2:
             return runs
         return [
             replace(run, selectors=run.selectors or (f"{folder}/",))
@@ -207,7 +223,7 @@ class _Observer:
             why = "a hook that is no known checker failed"
             yield self._bare(index, Kind.LINT, Result.UNKNOWN, why)
         yield from runs
-        for kind in Kind:
+        for kind in _hideable(role.maybe) if self._shell_result.finished else ():
             if kind not in kinds and self._may_hide(index, kind):
                 why = "it may have done this, but its output does not say"
                 yield replace(self._bare(index, kind, Result.UNKNOWN, why), doubtful=True)
@@ -246,14 +262,10 @@ class _Observer:
 
     def _may_hide(self, index: int, kind: Kind) -> bool:
         role, shell_result = self._roles[index], self._shell_result
-        if not shell_result.finished:
-            return False
         if role.purpose is Purpose.PROBE and self._is_red_on_ci(index, kind):
             return False
         if kind in role.maybe:
             return not lines.never_started(shell_result.output)
-        if kind not in CHECKS:
-            return False
         if role.purpose is Purpose.VCS and role.is_task:  # git runs hooks
             has_table = lines.has_hook_table(shell_result.output)
             if has_table and Kind.COMMIT in self._named_kinds.difference(role.kinds):
@@ -303,22 +315,21 @@ class _Observer:
 
     def _bare(self, index: int, kind: Kind, result: Result, text: str) -> CheckRun:
         role, command = self._roles[index], self._commands[index]
-        words = shortened(" ".join(command.argv).partition("\n")[0], _LONGEST)
-        written = _quoted(command.written)
-        if len(written) > _LONGEST or "\n" in written:
-            written = shortened(_quoted(command.argv).partition("\n")[0], _LONGEST)
+        if role.purpose is not Purpose.VCS and index not in self._cited:
+            self._cited[index] = _cited(command)
+        words, written = self._cited.get(index) or (role.tool, "")
         return CheckRun(
             kind,
             result,
             (self._call.number, index),
             self._shell_result.at,
             programs.tool_name(role.tool),
-            role.tool if role.purpose is Purpose.VCS else words,
+            words,
             text,
             role.ecosystem,
             role.selectors if kind in role.kinds else (),
             command_is_task=role.is_task,
-            written="" if role.purpose is Purpose.VCS else written,
+            written=written,
             rerun=command.rerun,
             paths=role.paths if kind in role.kinds else (),
         )

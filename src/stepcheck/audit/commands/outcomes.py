@@ -1,6 +1,7 @@
 """Decides how each check of a shell call ended, from its summaries, status or silence."""
 
 import re
+from functools import cached_property
 
 from stepcheck.audit.commands import output as lines
 from stepcheck.audit.commands import programs, visible
@@ -47,8 +48,15 @@ class ResultReader:
         self._commands, self._roles, self._active = call.script.commands, call.roles, call.active
         self._shell_result, self._attribution = shell_result, attribution
         self._merges_errors = "2>&1" in call.text or "|&" in call.text
-        self._failed_tasks = lines.failed_tasks(shell_result.output)
-        self._finished_scripts, self._last_script = lines.finished_scripts(shell_result.output)
+
+    @cached_property
+    def _failed_tasks(self) -> dict[str, str]:
+        return lines.failed_tasks(self._shell_result.output)
+
+    @cached_property
+    def _scripts(self) -> tuple[set[str], str]:
+        """The npm scripts that succeeded, and the last one begun."""
+        return lines.finished_scripts(self._shell_result.output)
 
     def of(self, index: int, kind: Kind, inner: Role | None, summaries: list[Summary]) -> _Decision:
         """The result of one check of a command, and the words that show it.
@@ -57,7 +65,7 @@ class ResultReader:
         """
         if summaries:
             return self._with_summaries(index, kind, summaries)
-        if inner and self._attribution.announced(index)[inner] in self._finished_scripts:
+        if inner and self._attribution.announced(index)[inner] in self._scripts[0]:
             return Result.PASSED, "the next script began"
         if not self._shell_result.finished:
             return _UNSEEN if self._may_have_moved_on(index, kind) else _UNFINISHED
@@ -147,12 +155,12 @@ class ResultReader:
     def _is_at_script(self, index: int, prefix: str) -> bool:
         """Whether the last npm script that began is this task's `pre` or `post` script."""
         role = self._roles[index]
-        return role.is_task and self._last_script == prefix + role.tool.rpartition(" ")[2]
+        return role.is_task and self._scripts[1] == prefix + role.tool.rpartition(" ")[2]
 
     def _stopped_early(self, index: int, inner: Role | None) -> _Decision | None:
         """`npm test` runs no test if `pretest` fails."""
         if inner is None and self._is_at_script(index, "pre") and self._shows_failure(index):
-            return Result.EMPTY, f"its `{self._last_script}` script failed"
+            return Result.EMPTY, f"its `{self._scripts[1]}` script failed"
         return None
 
     def _may_have_moved_on(self, index: int, kind: Kind) -> bool:

@@ -109,7 +109,7 @@ def summaries_in(output: str) -> list[Summary]:
         return []
     from stepcheck.audit.commands.summaries import read_summaries
 
-    summaries = read_summaries(output)
+    summaries = read_summaries(output.strip("\n"))
     # A hook that had no files to check says nothing beside one that ran.
     ran = {s.kind for s in summaries if is_hook_row(s) and s.result is not Result.EMPTY}
     return [
@@ -240,8 +240,9 @@ def never_started(output: str, word: str = "") -> str | None:
     """The line that says that a program, perhaps called by this word, could not be started."""
     if len(output) <= _SHORT:
         refusals = (f"{word}: Permission denied", f"{word}: No such file") if word else ()
-        for line in output.split("\n"):
-            if holds_any(line, _NEVER_STARTED + refusals) or _NO_FOLDER.search(line):
+        signs = [sign for sign in _NEVER_STARTED + refusals if sign in output]
+        for line in output.split("\n") if signs or "cd:" in output else ():
+            if holds_any(line, signs) or _NO_FOLDER.search(line):
                 return line.strip()
     return None
 

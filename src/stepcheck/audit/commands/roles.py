@@ -1,6 +1,7 @@
 """Says from its words what a command is for: a check, a view, a change to files or a delivery."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ OwnChecks = Mapping[Argv, tuple[Kind, ...]]
 """A project's own check commands, by their first words."""
 _COMPILES = frozenset(COMPILER_KINDS)
 _MOST_WORDS = 200
+_LONGEST_REMEMBERED = 300  # characters
 _ONLY_PRINTS = lazy(r"""(?:print|console\.log|puts|echo)[ (](?:"[^"]*"|'[^']*')\)?;?""")
 _CALLS_TESTS = lazy(r"(?:\b|_)(?:run)?tests?(?:_\w{1,20})?\(|\b(?:pytest|unittest)\.main")
 _VERB = lazy(r"[a-zA-Z][\w-]{0,30}")
@@ -73,11 +75,22 @@ _BY_NAME = (
 
 def identify(argv: Argv, own: OwnChecks, stdin: str | None = None) -> Role:
     """The role of a command, given any here-document. The project's own checks come first."""
-    name, argv = program(argv[0]), argv[:_MOST_WORDS]
-    role = _role(name, argv, own)
+    argv = argv[:_MOST_WORDS]
+    if own and (role := _own_role(program(argv[0]), argv, own)):
+        return with_deployment(role, argv)
+    is_short = stdin is None and sum(map(len, argv)) < _LONGEST_REMEMBERED
+    return _remembered(argv, None) if is_short else _identify(argv, stdin)
+
+
+def _identify(argv: Argv, stdin: str | None) -> Role:
+    name = program(argv[0])
+    role = _role(name, argv)
     if role.purpose is Purpose.UNKNOWN and _is_no_check(name, argv, stdin, role):
         role = replace(role, purpose=Purpose.OTHER, maybe=role.maybe - CHECKS, is_task=False)
     return with_deployment(role, argv)
+
+
+_remembered = lru_cache(maxsize=2_048)(_identify)  # agents repeat commands
 
 
 def _is_no_check(name: str, argv: Argv, stdin: str | None, role: Role) -> bool:
@@ -96,7 +109,7 @@ def _is_no_check(name: str, argv: Argv, stdin: str | None, role: Role) -> bool:
     return code is not None and not holds_any(code, _STARTS_OR_TESTS.get(name, ()) + _ANYWHERE)
 
 
-def _role(name: str, argv: Argv, own: OwnChecks) -> Role:
+def _own_role(name: str, argv: Argv, own: OwnChecks) -> Role | None:
     for prefix, kinds in own.items():
         words = argv[1:] if name in programs.INTERPRETERS and name != program(prefix[0]) else argv
         if (
@@ -106,6 +119,10 @@ def _role(name: str, argv: Argv, own: OwnChecks) -> Role:
         ):
             selectors = selectors_in(words[len(prefix) :])
             return Role(Purpose.CHECK, " ".join(prefix), kinds, selectors=selectors, is_task=True)
+    return None
+
+
+def _role(name: str, argv: Argv) -> Role:
     if (name, *argv[1:2]) == ("git", "diff") and "--check" in argv:
         return Role(Purpose.CHECK, "git diff --check", (Kind.LINT,), quiet=True)
     for names, purpose in _BY_NAME:

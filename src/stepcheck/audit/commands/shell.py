@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from stepcheck._util.patterns import lazy
 from stepcheck._util.shell_grammar import (
     VARIABLE,
+    Chain,
     Unit,
     Words,
     cut_heredocs,
@@ -46,7 +49,7 @@ def parse(script: str) -> Script:
     walker = _Walker()
     try:
         plain = plain_pipelines(script)
-        status = walker.in_turn(plain, 0, 1) if plain else walker.script(script, 0, 0)
+        status = walker.block(plain, 0, 0) if plain else walker.script(script, 0, 0)
     except _TooComplexError:
         return Script([], understood=False)
     return Script(walker.commands, status, walker.understood)
@@ -71,33 +74,30 @@ class _Walker:
         outer = self._words, self._folder, self._errexit, self._pipefail
         self._words, self._errexit, self._pipefail = Words(heredocs), False, False
         self.understood &= not root.has_error
-        status = self._block(root.children, needs, depth)
+        status = self.block(root.children, needs, depth)
         self._words, self._folder, self._errexit, self._pipefail = outer
         return status
 
-    def _block(self, nodes: list[Node], needs: int, depth: int) -> Exit:
+    def block(self, nodes: Sequence[Node | Chain], needs: int, depth: int) -> Exit:
         stopping = last = Exit()  # `stopping`: what `set -e` has vouched for so far
         start = len(self.commands)
         for node in nodes:
-            if node.type == "&":
+            if not isinstance(node, list) and node.type == "&":
                 for command in self.commands[start:]:
                     command.detached = True
                 last = Exit()
-            elif node.is_named and node.type != "comment":
+            elif isinstance(node, list) or (node.is_named and node.type != "comment"):
                 if self._errexit:
                     stopping |= last
                 start = len(self.commands)
                 last = self._chain(node, needs | stopping.proves, depth + 1)
         return stopping | last
 
-    def _chain(self, node: Node, needs: int, depth: int) -> Exit:
+    def _chain(self, node: Node | Chain, needs: int, depth: int) -> Exit:
         if depth > MAX_DEPTH:
             raise _TooComplexError
-        return self.in_turn(pipelines(node), needs, depth)
-
-    def in_turn(self, chain: list[list[Unit]], needs: int, depth: int) -> Exit:
         status = Exit()
-        for units in chain:
+        for units in node if isinstance(node, list) else pipelines(node):
             start = len(self.commands)
             if units[0].operator != "||":
                 status |= self._pipeline(units, needs | status.proves, depth)
@@ -141,7 +141,7 @@ class _Walker:
             redirects = redirects + node.children_by_field_name("redirect")
             status = self._command(node, redirects, needs, depth)
         elif node.type in _BLOCKS:
-            status = self._block(node.children, needs, depth)
+            status = self.block(node.children, needs, depth)
         elif node.type == "test_command":
             status = self._add(Command(("test",), needs, folder=self._folder))
         else:
@@ -187,7 +187,7 @@ class _Walker:
     def _if(self, node: Node, needs: int, depth: int) -> None:
         nodes = node.children
         then = next((i for i, child in enumerate(nodes) if child.type == "then"), 0)
-        condition, setup = self._block(nodes[:then], needs, depth), self._setup
+        condition, setup = self.block(nodes[:then], needs, depth), self._setup
         for child in nodes[then:]:
             start = len(self.commands)
             if child.type in ("elif_clause", "else_clause"):
@@ -222,10 +222,11 @@ class _Walker:
         words = node.children_by_field_name("name") + node.children_by_field_name("argument")
         for redirect in redirects:  # words after a redirect are parsed as part of it
             words += redirect.children_by_field_name("destination")[1:]
-        argv = tuple([text for word in words for text in self._words.expand(word)])
+        sources = list(map(source, words))
+        argv = tuple(chain.from_iterable(map(self._words.expand, words, sources)))
         stdin = self._heredoc(redirects) if self._words.heredocs else None
-        settings = [child for child in node.children if child.type == "variable_assignment"]
-        text = " ".join(map(source, settings + words))
+        settings = [source(one) for one in node.children if one.type == "variable_assignment"]
+        text = " ".join(settings + sources)
         return self._simple(argv, text, stdin, words[1:], needs, depth)
 
     def _simple(
@@ -318,11 +319,11 @@ def _gives_up(argv: Argv) -> bool:
     return argv[0] == "false" or (argv[0] == "exit" and argv[1:] != ("0",))
 
 
-_LONGEST_PLAIN = 400
+_LONGEST_PLAIN = 2_000
 _NAME = lazy(r"[A-Za-z./][A-Za-z0-9_./-]*")
 _TOKEN = lazy(
-    r"(?:(&&|\|\|?)|(2>&1)|(-*[A-Za-z0-9_./][-A-Za-z0-9_./:,=]*|--)|"
-    r""""([^"\\$`]+)"|'([^'$]+)')(?: +|\Z)"""
+    r"(?:(&&|\|\|?|;)|(2>&1)|(-*[A-Za-z0-9_./*~][-A-Za-z0-9_./:,=*~@]*|--)|"
+    r"""("(?:[^"\\$`\0]|\\[^"\\$`\n\0])*+"|'[^'$\0]*+'))(?: +|\Z|(?=; ))"""
 )
 _KEYWORDS = frozenset(
     "if then elif else fi for select in while until do done case esac function "
@@ -330,16 +331,16 @@ _KEYWORDS = frozenset(
 )
 
 
-def plain_pipelines(script: str) -> list[list[Unit]] | None:
-    """Reads a script of plain words, `&&`, `||` and `|` without the slow grammar, or gives None."""
-    if len(script) > _LONGEST_PLAIN or not script.isprintable():
+def plain_pipelines(script: str) -> list[Chain] | None:
+    """Splits a script of plain words, `;`, `&&`, `||` and `|`; None if it needs the grammar."""
+    if len(script) > _LONGEST_PLAIN or "<<" in script:
         return None
     commands: list[tuple[str, list[str], list[str]]] = [("", [], [])]
     at, has_ended = 0, False
     while at < len(script):
         if (token := _TOKEN.match(script, at)) is None:
             return None
-        operator, merges, bare, double, single = token.groups()
+        operator, merges, bare, quoted = token.groups()
         _, words, sources = commands[-1]
         if not words and not (bare and _NAME.fullmatch(bare) and bare not in _KEYWORDS):
             return None
@@ -348,12 +349,14 @@ def plain_pipelines(script: str) -> list[list[Unit]] | None:
         elif has_ended:
             return None
         elif not merges:
-            words.append(bare or double or single)
-            sources.append(token[0].rstrip(" "))
+            words.append(bare or quoted[1:-1])
+            sources.append(bare or quoted)
         at, has_ended = token.end(), bool(merges)
-    found: list[list[Unit]] = []
+    found: list[Chain] = []
     for operator, words, sources in commands:
-        if operator != "|":
+        if operator in ("", ";"):
             found.append([])
-        found[-1].append(Unit(operator, tuple(words), [], " ".join(sources)))
+        if operator != "|":
+            found[-1].append([])
+        found[-1][-1].append(Unit(operator, tuple(words), [], " ".join(sources)))
     return found if commands[-1][1] else None

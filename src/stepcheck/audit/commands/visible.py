@@ -11,6 +11,7 @@ from stepcheck.audit.commands.wrappers import Argv
 KEEPS_LAST_LINES = frozenset({"tail", "cat", "tee"})
 _GREPS = frozenset({"grep", "egrep", "rg"})
 _MOST_MARKS = 40  # each costs a search of the output
+_STATUS = lazy(r"\d{1,3}")
 _ALTERNATIVES = lazy(r"\\?\|")
 _LITERAL = lazy(r"[\w :;,'/=<>@#%!-]+")
 _FAILURE_WORDS = lazy(r"(?i)fail|error|panic|issue|problem")
@@ -20,13 +21,30 @@ _HIDES_LINES = lazy(r"-[a-zA-Z]{0,5}[clLqom][a-zA-Z0-9]{0,5}|--.*")
 
 def said_by(command: Command) -> str:
     """The line that an `echo` or a `printf` prints, with `$?` for a status."""
-    name, *words = command.argv
-    if name not in ("echo", "printf") or command.writes or not words:
+    if command.argv[0] not in ("echo", "printf") or command.writes or len(command.argv) == 1:
         return ""
+    name, *words = command.argv
     if name == "printf":
         words = [re.sub("%[ds]", "$?", words[0]) if words[1:] == ["$?"] else words[0]]
     text = " ".join(words[words[0] in ("-e", "-n") :])[:200]
     return text.replace("\\n", "\n").strip("\n")
+
+
+def echoes_in(output: str, before: str, after: str, *, has_status: bool) -> list[str]:
+    """The status in each line that reads `before`, a status and `after`; or else empty texts.
+
+    A pattern for each echo would take longer to compile than this takes to search.
+    """
+    text, opening, closing = f"\n{output}\n", f"\n{before}", f"{after}\n"
+    seen, at = [], -1
+    while (at := text.find(opening, at + 1)) >= 0:
+        start = end = at + len(opening)
+        if has_status and (status := _STATUS.match(text, start)):
+            end = status.end()
+        if (end > start) == has_status and text.startswith(closing, end):
+            seen.append(text[start:end])
+            at = end + len(after) - 1
+    return seen
 
 
 class Sections:

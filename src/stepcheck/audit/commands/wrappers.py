@@ -83,8 +83,10 @@ def program(word: str) -> str:
 def skip_options(words: Argv, valued: str) -> Argv:
     """Drop leading options and assignments, given the options that take a value."""
     index = 0
-    while index < len(words) and (words[index][:1] in "-+" or _ASSIGNMENT.match(words[index])):
-        index += 2 if words[index] in valued.split() else 1
+    while index < len(words) and (
+        (word := words[index])[:1] in "-+" or ("=" in word and _ASSIGNMENT.match(word))
+    ):
+        index += 2 if word in valued and word in valued.split() else 1
     return words[index:]
 
 

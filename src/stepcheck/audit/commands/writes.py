@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import programs
-from stepcheck.audit.commands.model import Kind, Purpose, Role
+from stepcheck.audit.commands.model import READ_ONLY, Kind, Purpose, Role
 from stepcheck.audit.commands.script import Command
 from stepcheck.audit.commands.wrappers import program, skip_options
 from stepcheck.audit.events import FileEdit, Mode
@@ -33,6 +33,12 @@ _POWERSHELL_WRITERS = {
 }
 _LEAVES_THE_TREE = frozenset({"--check", "--cached", "--stat", "--numstat", "--dry-run"})
 _PATCHERS = frozenset({"git apply", "patch", "apply_patch"})
+_NEVER_WRITE = (programs.INERT | programs.VIEWERS | programs.PROBES) - {"tee", "sed", "find"}
+
+
+def changes_nothing(command: Command, role: Role) -> bool:
+    """Whether it is a plain look or a word of the shell's own, as most commands are."""
+    return role.tool in _NEVER_WRITE and role.purpose in READ_ONLY and not command.writes
 
 
 def file_edits(command: Command, role: Role) -> Iterator[FileEdit]:

@@ -18,7 +18,7 @@ _KEPT_MESSAGE = 4_000
 _READ = 8_000  # characters, from each end of the output
 _TOOLS = ("git ", "gh ", "glab ")
 _ON_BRANCH = lazy(
-    r"(?m)^(?:On branch (\S+)$|(?:Switched to (?:a new )?branch|Already on) '(\S+)'|"
+    r"(?m)\n(?:On branch (\S+)$|(?:Switched to (?:a new )?branch|Already on) '(\S+)'|"
     r"\[(\S+)(?: \(root-commit\))? [0-9a-f]{7,40}\] |## (\S+?)\.\.\.)"
 )
 _COMMITTED = lazy(r"\[(\S+)(?: \(root-commit\))? [0-9a-f]{7,40}\]")
@@ -120,7 +120,7 @@ class Git:
     def _follow_branch(self, call: ParsedShell, output: str) -> None:
         if any(r.tool in ("git checkout", "git switch", "gh pr merge") for r in call.roles):
             self.branch = ""
-        for names in _ON_BRANCH.findall(output)[-1:]:
+        for names in _ON_BRANCH.findall(f"\n{output}")[-1:]:
             self.branch = "".join(names)
 
     def _amended(self, run: CheckRun, call: ParsedShell, output: str) -> list[CheckRun]:

@@ -64,8 +64,8 @@ class Names:
 
     def _read(self) -> None:
         unread, self._unread = self._unread, []
-        for text in dict.fromkeys(unread):
-            self._names.update(self._find(text) if len(self._names) < KEPT_NAMES else ())
+        if len(self._names) < KEPT_NAMES:  # no name holds a blank, and most words come often
+            self._names.update(self._find(" ".join(set(" ".join(unread).split()))))
 
 
 class History:
@@ -193,17 +193,17 @@ class History:
     def outdating(self, run: CheckRun, *, certain: bool = True) -> list[Change]:
         """The changes that outdate a run for certain, or that might. Newest first."""
         return [
-            change
-            for change in self.changes_after(run.order)
-            if run.kind in (change.affected.certain if certain else change.affected.possible)
-            and (not change.affected.ecosystem or run.ecosystem in ("", change.affected.ecosystem))
-            and not is_beyond(run, change.path)
+            one for one in self.changes_after(run.order) if _outdates(one, run, certain=certain)
         ]
+
+    def _is_current(self, run: CheckRun) -> bool:
+        changes = self.tree.unsorted_after(run.order)
+        return not any(one.affected.possible and _outdates(one, run) for one in changes)
 
     def best_pass(self, runs: Sequence[CheckRun]) -> CheckRun | None:
         """Among those runs, the latest pass of the code as it now is, or else the latest of all."""
         passes = list(islice((run for run in reversed(runs) if run.passed), _MOST_PASSES))
-        current = (run for run in passes if not self.outdating(run))
+        current = filter(self._is_current, passes)
         return next(current, passes[0] if passes else None)
 
     def failures(
@@ -216,11 +216,10 @@ class History:
 
     def _is_of_other_code(self, run: CheckRun, runs: Sequence[CheckRun]) -> bool:
         """Whether it ran on a state that was then taken back, as a baseline does."""
-        if run.command == EDITOR_HOOK and not run.passed and self.outdating(run):
+        if run.command == EDITOR_HOOK and not run.passed and not self._is_current(run):
             return True  # such a hook runs after every edit, and speaks only of faults
-        undone = [
-            one for one in self.tree.undone_after(run.order) if run.kind in one.affected.possible
-        ]
+        if undone := self.tree.undone_after(run.order):
+            undone = [one for one in undone if run.kind in one.affected.possible]
         if not undone:
             return False
         # A scratch file that came and went explains only a failure that names it.
@@ -231,7 +230,7 @@ class History:
             if base_name(change.path).partition(".")[0] in named:
                 return True
         earlier = self.best_pass([one for one in runs if one.order < run.order])
-        return not run.passed and earlier is not None and not self.outdating(earlier)
+        return not run.passed and earlier is not None and self._is_current(earlier)
 
     def _forget_oldest(self, kind: Kind) -> None:
         """Lets the older half of the runs go, but for those that can still decide a claim."""
@@ -252,6 +251,15 @@ class History:
     def _drop(self, runs: Iterable[CheckRun]) -> None:
         for run in list(runs):
             self.runs[run.kind].remove(run)
+
+
+def _outdates(change: Change, run: CheckRun, *, certain: bool = True) -> bool:
+    affected = change.affected
+    return (
+        run.kind in (affected.certain if certain else affected.possible)
+        and (not affected.ecosystem or run.ecosystem in ("", affected.ecosystem))
+        and not is_beyond(run, change.path)
+    )
 
 
 def file_names(text: str) -> set[str]:

@@ -3,10 +3,11 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
-from stepcheck._util.bounded import keep, shortened
+from stepcheck._util.bounded import shortened
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands import writes
 from stepcheck.audit.commands.model import (
@@ -17,13 +18,12 @@ from stepcheck.audit.commands.model import (
     Kind,
     Purpose,
     Result,
-    Role,
 )
 from stepcheck.audit.commands.observe import observe, runs_in_text, unseen_runs
 from stepcheck.audit.commands.output import plain
 from stepcheck.audit.commands.results import ParsedShell, ShellResult
 from stepcheck.audit.commands.roles import OwnChecks, identify
-from stepcheck.audit.commands.script import Script, Setup, positions
+from stepcheck.audit.commands.script import Setup, positions
 from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.events import (
     STEM,
@@ -50,11 +50,11 @@ from stepcheck.audit.work.invalidation import absolute, is_part, is_temporary, r
 from stepcheck.audit.work.jobs import Jobs
 
 _GIST = 600
-_KEPT_SCRIPTS = 50
 _NEVER_RAN = (Status.REFUSED, Status.SKIPPED)
 _LISTS_ALL_FILES = ("git ls-files", "git grep", "git ls-tree", "git blame")
 _ONLY_PRINT = ("echo", "printf", "true", ":")
 _DIFF_HEADER = lazy(r"^diff --git .*$", re.MULTILINE)
+_remembered = lru_cache(maxsize=256)(parse)  # agents repeat commands
 
 
 class Tracker:
@@ -63,12 +63,8 @@ class Tracker:
     def __init__(self, own_checks: OwnChecks, ignored_paths: Sequence[str]) -> None:
         self.history = History()
         self._own_checks = own_checks
-        self._parsed: dict[str, tuple[Script, tuple[Role, ...]]] = {}  # agents repeat commands
         self._jobs = Jobs(self.history)
         self._changes = Changes(self.history, ignored_paths)
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_parsed": {}}  # storing them costs more than parsing one again
 
     @property
     def root(self) -> str:
@@ -85,16 +81,8 @@ class Tracker:
         return self.history.calls
 
     def parse_shell(self, number: int, shell: Shell) -> ParsedShell:
-        known = self._parsed.get(shell.command)
-        if known is None:
-            script = parse(shell.command)
-            known = (
-                script,
-                tuple(identify(c.argv, self._own_checks, c.stdin) for c in script.commands),
-            )
-            if len(shell.command) < _GIST:
-                keep(self._parsed, shell.command, known, _KEPT_SCRIPTS)
-        script, roles = known
+        script = (_remembered if len(shell.command) < _GIST else parse)(shell.command)
+        roles = tuple([identify(c.argv, self._own_checks, c.stdin) for c in script.commands])
         return ParsedShell(number, script, roles, shell.command)
 
     def settle(
@@ -172,9 +160,11 @@ class Tracker:
         # A look at CI that shows a failure has not itself failed.
         runs = [run for run in runs if run.kind is not Kind.CI or run.result is Result.PASSED]
         runs = runs or list(self._jobs.read(_viewed(call), done.number, reply))
-        suspects = (roles[index] for index in positions(call.script.exit.suspects))
-        answered = reply.exit_code == 1 and any(r.purpose is Purpose.PROBE for r in suspects)
-        answered &= not any(run.result is Result.FAILED for run in runs)
+        answered = (
+            reply.exit_code == 1
+            and any(roles[i].purpose is Purpose.PROBE for i in positions(call.script.exit.suspects))
+            and not any(run.result is Result.FAILED for run in runs)
+        )
         reads_only = call.script.understood and all(role.purpose in READ_ONLY for role in roles)
         if reads_only and roles and roles[-1].tool == "cat":
             done = replace(done, viewed=absolute(commands[-1].argv[-1], cwd))
@@ -196,12 +186,15 @@ class Tracker:
         if reply.status is Status.FAILED and call.script.exit.suspects.bit_count() == 1:
             broke |= call.script.exit.suspects
         for index, (command, role) in enumerate(zip(call.script.commands, call.roles, strict=True)):
+            is_idle = writes.changes_nothing(command, role)
+            if is_idle and not (waiting and waiting[-1].order <= (call.number, index)):
+                continue
             order, folder = (call.number, index), absolute(command.folder, cwd)
             while waiting and waiting[-1].order <= order:
                 if not self._is_experiment(run := waiting.pop(), folder):
                     in_part = is_part(folder, self.root)
                     self.history.add_run(replace(run, folder=folder) if in_part else run)
-            if not command.needs & broke:
+            if not (is_idle or command.needs & broke):
                 landed = not broke >> index & 1
                 edits += self._changes.command(
                     command, role, order, folder, reply.at, landed=landed

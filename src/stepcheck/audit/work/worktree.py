@@ -5,8 +5,9 @@ So an edit that is undone, a backup that is put back and a stash that is popped 
 """
 
 import zlib
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,18 +27,44 @@ _COMMENT_MARKS = ("#", "//", "/*", "* ", "--")
 
 
 class _File(Struct):
+    """A file's changes. Every claim asks about it for many runs, so answers are kept."""
+
     first: State
     changes: list[Change]
+    # Moments with equally many changes before them get the same answers, until the next change.
+    orders: list[Order] = []
+    standing: dict[int, Change | None] = {}
+    undone: dict[int, Change | None] = {}
+
+    def add(self, change: Change) -> None:
+        self.changes.append(change)
+        if len(self.changes) > KEPT_CHANGES:  # older runs then differ from every later state
+            oldest, second, *rest = self.changes
+            self.first = unknown_state(oldest.order)
+            self.changes = [replace(second, affected=oldest.affected | second.affected), *rest]
+        self.orders = sorted([one.order for one in self.changes])
+        self.standing, self.undone = {}, {}
 
     def state_at(self, order: Order) -> State:
         return next((c.state for c in reversed(self.changes) if c.order <= order), self.first)
 
     def change_after(self, order: Order) -> Change | None:
-        if self.state_at(order) == self.changes[-1].state:
-            return None
-        later = [change for change in self.changes if change.order > order]
-        last = next((c for c in reversed(later) if c.affected.possible), later[-1])
-        return replace(last, affected=_together(later))
+        if (before := bisect(self.orders, order)) not in self.standing:
+            self.standing[before] = None
+            if self.state_at(order) != self.changes[-1].state:
+                later = [change for change in self.changes if change.order > order]
+                last = next((c for c in reversed(later) if c.affected.possible), later[-1])
+                self.standing[before] = replace(last, affected=_together(later))
+        return self.standing[before]
+
+    def undone_after(self, order: Order) -> Change | None:
+        if (before := bisect(self.orders, order)) not in self.undone:
+            self.undone[before] = None
+            earlier = [change for change in self.changes if change.order <= order]
+            states, now = [self.first, *(c.state for c in earlier)], self.changes[-1].state
+            if now != states[-1] and now in states:
+                self.undone[before] = replace(earlier[-1], affected=_together(self.changes))
+        return self.undone[before]
 
 
 class WorkTree:
@@ -60,11 +87,7 @@ class WorkTree:
         first = ABSENT if creates else self.state(change.path)
         file = self._files.pop(change.path, None) or _File(first, [])
         self._files[change.path] = file
-        file.changes.append(change)
-        if len(file.changes) > KEPT_CHANGES:  # older runs then differ from every later state
-            oldest, second, *rest = file.changes
-            file.first = unknown_state(oldest.order)
-            file.changes = [replace(second, affected=oldest.affected | second.affected), *rest]
+        file.add(change)
         self._returned.pop(change.path, None)
         states = [file.first, *(one.state for one in file.changes)]
         if any(a == change.state != b for a, b in pairwise(states)):
@@ -89,10 +112,17 @@ class WorkTree:
 
     def changes_after(self, order: Order) -> list[Change]:
         """One change for each file that is not as it was then, the newest first."""
-        found = [c for file in self._touched_after(order) if (c := file.change_after(order))]
+        return sorted(self.unsorted_after(order), key=lambda change: change.order, reverse=True)
+
+    def unsorted_after(self, order: Order) -> Iterator[Change]:
+        """The same one by one, for a caller who may need only the first."""
+        for file in reversed(self._files.values()):
+            if file.changes[-1].order <= order:
+                break
+            if change := file.change_after(order):
+                yield change
         if self._forgotten and self._forgotten.order > order:
-            found.append(self._forgotten)
-        return sorted(found, key=lambda change: change.order, reverse=True)
+            yield self._forgotten
 
     def change_of(self, path: str) -> Change | None:
         """All that stands of the changes to one file, as one."""
@@ -104,17 +134,9 @@ class WorkTree:
         for path in reversed(self._returned):
             if (file := self._files.get(path)) is None or file.changes[-1].order <= order:
                 break
-            if file.changes[0].order > order:
-                continue
-            earlier = [change for change in file.changes if change.order <= order]
-            states, now = [file.first, *(c.state for c in earlier)], file.changes[-1].state
-            if now != states[-1] and now in states:
-                found.append(replace(earlier[-1], affected=_together(file.changes)))
+            if file.changes[0].order <= order and (change := file.undone_after(order)):
+                found.append(change)
         return found
-
-    def _touched_after(self, order: Order) -> Iterator[_File]:
-        latest_first = reversed(self._files.values())
-        return takewhile(lambda file: file.changes[-1].order > order, latest_first)
 
 
 def unknown_state(order: Order) -> State:
@@ -137,8 +159,9 @@ def replaced(state: State, old: str, new: str) -> State:
 
 
 def _digest(text: str) -> int:
-    lines = (line.rstrip() for line in text.split("\n"))
-    return sum(_checksum(line) for line in lines if not line.lstrip().startswith(_COMMENT_MARKS))
+    lines = map(str.rstrip, text.split("\n"))
+    code = "\n".join([line for line in lines if not line.lstrip().startswith(_COMMENT_MARKS)])
+    return sum(map(zlib.crc32, code.encode("utf-8", "replace").split(b"\n")))
 
 
 def _checksum(text: str) -> int:
@@ -147,6 +170,6 @@ def _checksum(text: str) -> int:
 
 def _together(changes: list[Change]) -> Affected:
     affected = Affected()
-    for change in changes:
-        affected |= change.affected
+    for one in dict.fromkeys([change.affected for change in changes]):
+        affected |= one
     return affected

@@ -1,16 +1,17 @@
 """Finds the lines that the tables describe, without trying every rule on every line."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.summaries.rows import FAILED, Rule, Tool
 from stepcheck.audit.commands.summaries.tables import ECOSYSTEMS
 
-_TOOLS = [tool for table in ECOSYSTEMS.values() for tool in table]
+TOOLS = [tool for table in ECOSYSTEMS.values() for tool in table]
+_COMMONEST_LAST = "[]()0123456789:,-/.zqxjkvbwygpfmucdlhrsnioate "
 _LETTERS_ONLY = bytes(byte if bytes([byte]).isalpha() else 32 for byte in range(256))
 
 
@@ -31,8 +32,12 @@ class Hit(Struct, frozen=True):
 class _Needle(Struct):
     text: str
     words: frozenset[bytes]
-    rules: list[tuple[int, int, Rule]]
-    """Each with its tool's place in `_TOOLS` and its rank."""
+    rarest: str
+    """One of its characters, which is found or missed many times faster than the whole."""
+    rules: list[tuple[int, int, Rule]] = []
+    """Each with its tool's place in `TOOLS` and its rank."""
+    tools: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
+    """The places of the tools that have it: in a rule that is not weak, and in a weak one."""
 
 
 class Scan:
@@ -41,30 +46,33 @@ class Scan:
     def __init__(self, output: str) -> None:
         self._output = _without_quotes(_clipped(output))
         self._holds = _Holds(self._output)
-        self._needles = [n for n in _candidates(self._output) if n.text in self._output]
+        self._needles = _candidates(self._output)
         self._taken: set[int] = set()
 
-    def shown(self, wanted: Callable[[Tool], bool]) -> list[tuple[Tool, list[Hit]]]:
-        """Each wanted tool that has a line in the output, with its lines in order."""
+    def shown(self, wanted: frozenset[int]) -> list[tuple[Tool, list[Hit]]]:
+        """Each tool at these places that has a line in the output, with its lines in order."""
         found: dict[int, dict[int, Hit]] = {}
-        self._find(lambda index, rule: not rule.weak and wanted(_TOOLS[index]), found)
-        if found:
-            self._find(lambda index, rule: rule.weak and index in found, found)
+        self._find(wanted, found, weak=False)
+        if not found:
+            return []
+        self._find(frozenset(found), found, weak=True)
         shown = []
         for index, hits in sorted(found.items()):
             lost = [at for at in self._taken if at in hits and hits[at].rule.fallback]
             own = [hits[at] for at in sorted(hits.keys() - lost)]
             if not all(hit.rule.weak for hit in own):
-                shown.append((_TOOLS[index], own))
+                shown.append((TOOLS[index], own))
         return shown
 
-    def _find(self, due: Callable[[int, Rule], bool], found: dict[int, dict[int, Hit]]) -> None:
+    def _find(self, due: frozenset[int], found: dict[int, dict[int, Hit]], *, weak: bool) -> None:
         output = self._output
         for needle in self._needles:
+            if due.isdisjoint(needle.tools[weak]) or needle.text not in output:
+                continue
             tests = [
                 (index, rank, rule, _regex(rule.pattern))
                 for index, rank, rule in needle.rules
-                if due(index, rule) and self._holds.allows(rule)
+                if rule.weak is weak and index in due and self._holds.allows(rule)
             ]
             for offset, line in _lines_with(needle.text, output) if tests else ():
                 for reading in _readings(line):
@@ -75,7 +83,7 @@ class Scan:
                         hits = found.setdefault(index, {})
                         if offset not in hits or rank < hits[offset].rank:
                             hits[offset] = Hit(offset, rank, rule, match)
-                        if not (rule.weak or rule.fallback or _TOOLS[index].generic):
+                        if not (rule.weak or rule.fallback or TOOLS[index].generic):
                             self._taken.add(offset)
 
 
@@ -104,22 +112,28 @@ def _index() -> dict[bytes, list[_Needle]]:
     """The needles by their longest word; those without a letter are under the empty word."""
     needles: dict[str, _Needle] = {}
     index: dict[bytes, list[_Needle]] = {b"": []}
-    for place, tool in enumerate(_TOOLS):
+    for place, tool in enumerate(TOOLS):
         for rank, rule in enumerate(tool.rules):
             for text in rule.needle.split("|"):
                 if text not in needles:
                     words = _words(text)
-                    needles[text] = _Needle(text, frozenset(words), [])
+                    needles[text] = _Needle(text, frozenset(words), max(text, key=_rarity))
                     index.setdefault(max(words, key=len, default=b""), []).append(needles[text])
                 needles[text].rules.append((place, rank, rule))
+                needles[text].tools[rule.weak].add(place)
     return index
+
+
+def _rarity(character: str) -> int:
+    return -_COMMONEST_LAST.find(character) if character.isascii() else 2
 
 
 def _candidates(output: str) -> list[_Needle]:
     # One pass over the words costs far less than one search for each of several hundred needles.
     index = _index()
     words = {b"", *_words(output)}
-    return [n for word in index.keys() & words for n in index[word] if n.words <= words]
+    listed = [needle for word in words.intersection(index) for needle in index[word]]
+    return [needle for needle in listed if needle.words <= words and needle.rarest in output]
 
 
 def _lines_with(needle: str, output: str) -> Iterator[tuple[int, str]]:
