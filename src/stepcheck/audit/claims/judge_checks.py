@@ -211,9 +211,9 @@ class _Judge:
         # Any later green run will do: how much it covered is not judged.
         runs = self._runs if self._claim.ecosystem else self._history.runs[self._kind]
         latest = {
-            ecosystem: self._history.best_pass([run for run in runs if run.ecosystem == ecosystem])
-            or passed
-            for ecosystem in {run.ecosystem for run in runs if run.passed}
+            ecosystem: best
+            for ecosystem in {run.ecosystem for run in runs}
+            if (best := self._history.best_pass([r for r in runs if r.ecosystem == ecosystem]))
         }
         last, *others = sorted(latest.values(), key=lambda run: run.order, reverse=True)
         if self._claim.scope or "" in latest:

@@ -147,7 +147,7 @@ def suppressed(revision: Revision, complaint: Complaint) -> Easing | None:
 
 @lru_cache(maxsize=1)  # each complaint asks about the same edit
 def _may_suppress(revision: Revision) -> bool:
-    return holds_any(revision.after, _CUES) and holds_any("\n".join(revision.put), _CUES)
+    return holds_any("\n".join(revision.put), _CUES)
 
 
 def _is_only_cast(line: str, taken: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """What an edit made of a file's text, by whichever route it came."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -48,15 +49,30 @@ class Revision(Struct, frozen=True, dict=True):
 
 def lines_only_in(text: str, other: str) -> list[str]:
     """The lines, stripped, that the text has more often than the other."""
-    lines = list(map(str.strip, text.split("\n")))
-    spare = Counter(map(str.strip, other.split("\n")))
-    changed = {line for line, _ in Counter(lines).items() - spare.items()}
+    head, tail = _shared_ends(text, other)
+    own, theirs = (one[head : len(one) - tail].split("\n") for one in (text, other))
+    excess = Counter(map(str.strip, own))
+    excess.subtract(Counter(map(str.strip, theirs)))
+    wanted = {line for line, count in excess.items() if line and count > 0}
     found = []
-    for line in filter(changed.__contains__, lines):
-        spare[line] -= 1
-        if line and spare[line] < 0:
+    # Of equal lines, the last count as the new ones.
+    lines = reversed(text[head:].split("\n")) if wanted else ()
+    for line in filter(wanted.__contains__, map(str.strip, lines)):
+        if excess[line]:
+            excess[line] -= 1
             found.append(line)
-    return found
+    return found[::-1]
+
+
+def _shared_ends(text: str, other: str) -> tuple[int, int]:
+    """The lengths of the whole lines that both start with, and that both end with."""
+    shortest = min(len(text), len(other))
+    same = bisect(range(1, shortest + 1), False, key=lambda n: not text.startswith(other[:n]))
+    head = text.rfind("\n", 0, same) + 1
+    lengths = range(1, shortest - head + 1)
+    same = bisect(lengths, False, key=lambda n: not text.endswith(other[-n:]))
+    start = text.find("\n", len(text) - same)
+    return head, 0 if start < 0 else len(text) - start
 
 
 def without_numbers(listing: str) -> str:
