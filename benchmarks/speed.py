@@ -140,9 +140,9 @@ def formats(scratch: Path, times: float) -> Rows:
 
 def review(scratch: Path, times: float) -> Rows:
     commits = int(50 * times)
-    root = workloads.branch(scratch / "repository", commits, 10 * times)
+    root = workloads.branch(scratch / "repository", commits, 5 * times)
     words = ["sh", "-c", 'cd "$0" && exec "$1" review main..work --json', root, STEPCHECK]
-    size = f"{commits:,} commits, {10 * times:g} MB"
+    size = f"{commits:,} commits, {5 * times:g} MB"
     yield "review", "command", size, run(Command(words, is_first=True), scratch)
     yield "review, again", "command", size, run(Command(words), scratch)
 

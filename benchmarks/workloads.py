@@ -191,6 +191,7 @@ def _writes(lines: list[bytes]) -> Iterator[tuple[str, str]]:
 def branch(root: Path, commits: int, megabytes: float) -> Path:
     """A branch whose commits hold what the sessions wrote, each with the session so far."""
     repo, chosen = Repo(root), dict(sessions(megabytes))
+    repo.git("config", "core.compression", "1")  # or building it takes longer than all else
     repo.commit()
     repo.branch("work")
     files: dict[str, str] = {}
