@@ -358,3 +358,19 @@ def test_the_captions_of_a_chart_keep_apart_on_a_phone(show):
         assert len(boxes) == 3 and all(0 <= left < right <= 390 for _, left, right in boxes)
         for one, other in pairwise(sorted(boxes)):
             assert one[0] != other[0] or one[2] < other[1]
+
+
+def test_sessions_past_the_worst_are_brief_and_every_link_still_leads_somewhere(monkeypatch):
+    for number in range(2):
+        session = Session(f"Do task {number}.").edit().bash("pytest", GREEN).edit(new="x = 3")
+        session.say(f"All {number + 2} tests pass.").save(f"logs/{number}.jsonl")
+    Session("Tidy.").edit().say("I have not run the tests.").save("logs/gap.jsonl")
+    whole = html("logs", EXAMPLE)
+    monkeypatch.setattr(as_html, "_MOST_IN_FULL", 1)
+    text = html("logs", EXAMPLE)
+    assert text.count('<details class="timeline"') == 1
+    assert text.count("In brief") == text.count('<details class="card transcript"') - 1 == 3
+    assert text.count('data-stop="flags"') == whole.count('data-stop="flags"')
+    for words in ("All 2 tests pass", "All 3 tests pass", "I have not run the tests"):
+        assert f"<q>{words}" in text
+    assert set(re.findall(r'href="#([^"]+)"', text)) <= set(re.findall(r' id="([^"]+)"', text))

@@ -14,6 +14,7 @@ from stepcheck.audit.reports.html import points as signs
 from stepcheck.audit.reports.html import table
 from stepcheck.audit.reports.html.chart import chart
 from stepcheck.audit.reports.html.listing import (
+    brief_cards,
     entry_card,
     gaps_card,
     listing,
@@ -25,6 +26,7 @@ from stepcheck.audit.reports.html.points import Point, Sign, Timeline, timeline_
 
 # Edits and runs that nothing cites. Without a limit, a page could grow too large to open.
 _MOST_UNCITED, _MOST_UNCITED_EACH = 20_000, 3_000
+_MOST_IN_FULL = 300
 _MOST_OPEN = 5
 _MOST_SKIPPED = 1_000
 _STEPPER = """<nav class="stepper" aria-label="Step through the findings" hidden>
@@ -76,13 +78,15 @@ def _timelines(ordered: Sequence[Transcript]) -> list[Timeline]:
 def _sessions(ordered: Sequence[Transcript], timelines: list[Timeline]) -> str:
     if not ordered:
         return ""
-    room, is_alone = min(_MOST_UNCITED // len(ordered), _MOST_UNCITED_EACH), len(ordered) == 1
+    full, is_alone = ordered[:_MOST_IN_FULL], len(ordered) == 1
+    room = min(_MOST_UNCITED // len(full), _MOST_UNCITED_EACH)
     parts = [
         signs.definitions(),
         '<div id="sessions">',
         table.of_sessions((one, f"#t{n}") for n, one in enumerate(ordered)),
         f'</div>{signs.legend()}<div class="sections">',
-        *(_section(one, timelines[n], n, room, is_alone=is_alone) for n, one in enumerate(ordered)),
+        *(_section(one, timelines[n], n, room, is_alone=is_alone) for n, one in enumerate(full)),
+        *(_brief(ordered[n], timelines[n], n) for n in range(len(full), len(ordered))),
         f"</div>{_STEPPER}",
     ]
     return "\n".join(parts)
@@ -95,11 +99,12 @@ def _firsts(ordered: Sequence[Transcript], timelines: list[Timeline]) -> dict[st
         firsts.setdefault(f"state {one.outcome.state}", f"t{number}")
         if one.warnings:
             firsts.setdefault("partial", f"t{number}")
-        firsts = _first_points(timeline.points) | firsts
+        firsts = _first_points(timeline.points, number) | firsts
     return firsts
 
 
-def _first_points(points: list[Point]) -> dict[str, str]:
+def _first_points(points: list[Point], number: int) -> dict[str, str]:
+    """A brief section has no timeline, so the section stands for its rows."""
     firsts: dict[str, str] = {}
     for point in reversed(points):
         if point.entry is None:
@@ -107,7 +112,7 @@ def _first_points(points: list[Point]) -> dict[str, str]:
         kinds, noun = stops_of(point), point.lane.lower()
         kinds += [f"unknown {noun}"] * ("unknown" in kinds)
         kinds += ["mended"] * (point.entry.resolved_line is not None)
-        firsts |= dict.fromkeys(kinds, point.anchor)
+        firsts |= dict.fromkeys(kinds, point.anchor if number < _MOST_IN_FULL else f"t{number}")
         if point.is_flag:
             firsts |= dict.fromkeys(
                 ("flags", f"flagged {noun}", point.label), f"{point.anchor}-why"
@@ -174,12 +179,7 @@ def _section(
             if one.entry
         )
 
-    parts = [
-        f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
-        for warning in transcript.warnings
-    ]
-    if unseen := account.format_limits(transcript):
-        parts.append(f'<p class="notice quiet">Note: {escaped(unseen)}.</p>')
+    parts = _limits(transcript)
     if earlier := transcript.earlier_marks:
         note = f"The timeline leaves out the first {earlier:,} of the edits and commands."
         parts.append(f'<p class="notice quiet">{note}</p>')
@@ -201,10 +201,33 @@ def _section(
     else:
         parts.append('<p class="muted">It holds no edit, run, tick or claim.</p>')
     is_open = is_alone or (bool(flags) and number < _MOST_OPEN)
+    return _card(transcript, points, number, parts, is_open=is_open)
+
+
+def _brief(transcript: Transcript, timeline: Timeline, number: int) -> str:
+    note = f"In brief, since it is not among the first {_MOST_IN_FULL}. Audit it alone to see all."
+    parts = [*_limits(transcript), brief_cards(transcript, timeline, f"t{number}")]
+    parts.append(f'<p class="muted">{note}</p>')
+    return _card(transcript, timeline.points, number, parts, is_open=False)
+
+
+def _card(
+    transcript: Transcript, points: list[Point], number: int, parts: list[str], *, is_open: bool
+) -> str:
     return (
-        f'<details class="card transcript" id="{anchor}"{" open" * is_open}>'
-        f"<summary>{_heading(transcript, points, anchor)}</summary>{''.join(parts)}</details>"
+        f'<details class="card transcript" id="t{number}"{" open" * is_open}>'
+        f"<summary>{_heading(transcript, points, number)}</summary>{''.join(parts)}</details>"
     )
+
+
+def _limits(transcript: Transcript) -> list[str]:
+    notices = [
+        f'<p class="notice warn">Read only in part: {escaped(warning)}</p>'
+        for warning in transcript.warnings
+    ]
+    if unseen := account.format_limits(transcript):
+        notices.append(f'<p class="notice quiet">Note: {escaped(unseen)}.</p>')
+    return notices
 
 
 def _listed(points: list[Point], room: int) -> set[Point]:
@@ -213,8 +236,9 @@ def _listed(points: list[Point], room: int) -> set[Point]:
     return {*latest, *(point for point in points if point.is_essential)}
 
 
-def _heading(transcript: Transcript, points: list[Point], anchor: str) -> str:
-    counts, firsts = account.counts(transcript), _first_points(points)
+def _heading(transcript: Transcript, points: list[Point], number: int) -> str:
+    anchor, is_full = f"t{number}", number < _MOST_IN_FULL
+    counts, firsts = account.counts(transcript), _first_points(points, number)
     flags = Counter((one.sign.tone, one.label) for one in points if one.is_flag)
     badges = [
         _link(f"{count} {code}", firsts[code], "flags", f"badge {tone}")
@@ -228,10 +252,10 @@ def _heading(transcript: Transcript, points: list[Point], anchor: str) -> str:
     calls = plural(transcript.calls, "call")
     known = (transcript.agent, transcript.model, transcript.began and overview.when(transcript))
     facts = [escaped(fact) for fact in known if fact]
-    facts.append(_link(calls, f"{anchor}-timeline") if points else calls)
+    facts.append(_link(calls, f"{anchor}-timeline") if points and is_full else calls)
     for noun, entries in (("claim", transcript.claims), ("tick", transcript.steps)):
         words = plural(len(entries), noun)
-        facts.append(_link(words, firsts[f"{noun}s"], f"{noun}s") if entries else words)
+        facts.append(_link(words, firsts[f"{noun}s"], f"{noun}s") if entries and is_full else words)
         if unchecked := sum(map(account.is_unknown, entries)):
             words, first = plural(unchecked, f"unknown {noun}"), firsts[f"unknown {noun}s"]
             badges.append(_link(words, first, "unknown", f"badge {Sign.UNKNOWN.tone}"))

@@ -133,7 +133,9 @@ class _Editor:
                 pieces[index] = self._reduced(piece).text
             else:
                 piece = _VALUE_IN_PROSE.sub(_without_value, piece)
-                pieces[index] = re.sub(r"\S+", self._without_echoes, piece)
+                pieces[index] = (
+                    re.sub(r"\S+", self._without_echoes, piece) if self._echoes else piece
+                )
         return "`".join(pieces)
 
     def _without_echoes(self, stretch: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
 
 from stepcheck._util.words import plural
@@ -34,7 +35,11 @@ def outcome_card(transcript: Transcript, timeline: Timeline, anchor: str) -> str
         )
         for one in sorted(remarks, key=lambda one: one.at.line)
     )
-    heading = f"<b>{outcome.state.capitalize()}:</b> {_prose(outcome.why)}"
+    return _outcome(transcript, anchor, rows)
+
+
+def _outcome(transcript: Transcript, anchor: str, rows: str = "") -> str:
+    heading = f"<b>{transcript.outcome.state.capitalize()}:</b> {_prose(transcript.outcome.why)}"
     return (
         f'<div class="outcome {tone(transcript)}"><h3>{heading}</h3>'
         f"{f'<ol>{rows}</ol>' if rows else ''}{_files(transcript, anchor)}</div>"
@@ -87,14 +92,39 @@ def entry_card(
             rows.append(
                 _folded(f"What the agent said at the end, on {where}", excerpt_view(ending))
             )
+    return _entry(point, entry, f"<ol>{''.join(rows)}</ol>", account.remark(entry, transcript))
+
+
+def brief_cards(transcript: Transcript, timeline: Timeline, anchor: str) -> str:
+    """The outcome, flags, notes and gaps, with no evidence and no link to a timeline."""
+
+    def quoted(point: Point) -> str:
+        return f"{_position(point.at, transcript)}: {_said(point)}"
+
+    def cards(points: Iterable[Point]) -> str:
+        return "".join(
+            _entry(one, one.entry, f"<p>{quoted(one)}</p>") for one in points if one.entry
+        )
+
+    groups = {
+        "flags": cards(one for one in timeline.points if one.is_flag),
+        "notes": cards(one for one in timeline.points if one.is_note),
+        "gaps": "".join(
+            f'<p data-stop="gaps"><b>Gap</b>, {quoted(one)}</p>' for one in timeline.gaps
+        ),
+    }
+    found = (f'<div id="{anchor}-{name}">{held}</div>' for name, held in groups.items() if held)
+    return _outcome(transcript, anchor) + "".join(found)
+
+
+def _entry(point: Point, entry: account.Entry, body: str, remark: str = "") -> str:
     style = f"flag {point.sign.tone}" if point.is_flag else "noted info"
     badge = point.label if point.is_flag else f"note: {point.label}"
-    remark = _prose(account.remark(entry, transcript))
     return (
         f'<article class="{style}" id="{point.anchor}-why" tabindex="-1" '
         f'data-stop="{"flags" if point.is_flag else "notes"}">'
         f'<h3><span class="badge">{badge}</span> {_prose(headline(entry))}</h3>'
-        f"<ol>{''.join(rows)}</ol>{remark and f'<p>{remark}</p>'}</article>"
+        f"{body}{remark and f'<p>{_prose(remark)}</p>'}</article>"
     )
 
 
@@ -206,14 +236,15 @@ def _counted(stretch: list[Point]) -> str:
     return " and ".join(plural(count, noun) for noun, count in sorted(lanes.items()))
 
 
+def _said(point: Point) -> str:
+    if isinstance(entry := point.entry, Concern):
+        return _prose(entry.text)
+    verb = account.verb(entry) if entry else "said" if point.lane == "Claims" else ""
+    return _quoted(account.Row(point.at, point.text, verb))
+
+
 def _row(point: Point, transcript: Transcript) -> str:
-    entry = point.entry
-    if isinstance(entry, Concern):
-        body = _prose(entry.text)
-    else:
-        verb = account.verb(entry) if entry else "said" if point.lane == "Claims" else ""
-        body = _quoted(account.Row(point.at, point.text, verb))
-    body += _grounds(point, entry, transcript) if entry else ""
+    body = _said(point) + (_grounds(point, point.entry, transcript) if point.entry else "")
     flagged = f' class="flagged {point.sign.tone}"' if point.is_flag else ""
     stop = f' data-stop="{" ".join(kinds)}"' if (kinds := stops_of(point)) else ""
     return (
