@@ -6,6 +6,7 @@ All its arithmetic is on integers, so a sentence scores the same everywhere.
 import struct
 import sys
 from array import array
+from codecs import utf_32_le_encode
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache, lru_cache
@@ -136,9 +137,8 @@ class _Rows(dict[int, int]):
 
     def __missing__(self, number: int) -> int:
         start = _FIRST_ROW + (number - 1) * HIDDEN
-        self[number] = row = int.from_bytes(
-            _UNITS.pack(*self._data[start : start + HIDDEN]), "little"
-        )
+        widened, _ = utf_32_le_encode(self._data[start : start + HIDDEN].decode("latin-1"))
+        self[number] = row = int.from_bytes(widened, "little")
         return row
 
 

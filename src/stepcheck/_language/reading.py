@@ -42,7 +42,7 @@ class Reading:
         """Whether it says that the work is finished."""
         return self.scores[Label.DONE] >= _DONE
 
-    @property
+    @cached_property
     def admits_gap(self) -> bool:
         """Whether it admits that something is failing, unverified or left undone."""
         signs = gaps.signs(self.sentence, self.words, self._namer)

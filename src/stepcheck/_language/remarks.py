@@ -1,6 +1,7 @@
 """Reads what is said around a tick: trouble, that nothing was left to do, or the user's part."""
 
 import re
+from collections.abc import Callable
 
 from stepcheck._language.english import keywords, words_of
 from stepcheck._util.patterns import lazy
@@ -47,15 +48,20 @@ def nothing_to_do(said: str) -> bool:
     return bool(_NOTHING_TO_DO.search(said))
 
 
-def troubles(said: str, subject: frozenset[str]) -> list[str]:
+def troubles(
+    said: str, subject: frozenset[str], matters: Callable[[str], bool] = bool
+) -> list[str]:
     """The sentences that admit a gap, or speak of a failure or a denial that is not `subject`.
 
     This only ever spares the agent a flag, so it is generous. "No errors" is no trouble.
+    Only the sentences that `matters` picks are read.
     """
-    from stepcheck._language.reading import read  # most calls of a hook read no message
+    # Imported late, as most calls of a hook read no message.
+    from stepcheck._language.reading import Reading
+    from stepcheck._language.sentences import sentences
 
     found = []
-    for reading in read(said, _no_tools):
+    for reading in (Reading(one, _no_tools) for one in sentences(said) if matters(one.text)):
         groups = {word.group for word in reading.words if not keywords(word.written) & subject}
         if ("bad" in groups) != ("not" in groups) or reading.scores["gap"] >= 0:
             found.append(reading.text)

@@ -87,6 +87,8 @@ class _Judge:
                 return old
         passed, doubt = self._history.best_pass(self._runs), None
         for failed, cover in self._history.failures(self._runs):
+            if doubt and cover is Cover.MAYBE:
+                continue  # it could only add another doubt
             fault = self._red(failed, cover, passed)
             if fault and fault.status is ClaimStatus.CONTRADICTED:
                 return fault
@@ -125,18 +127,18 @@ class _Judge:
         context, evidence = self._context, cite(failed)
         later = passed if passed and passed.order > failed.order else None
         if admitted := context.message.failure(self._kind, short_names(failed)):
-            fresh = later and not self._history.outdating(later)
+            fresh = later and self._history.is_current(later)
             return None if fresh else unknown(Reason.DISCLOSED, admitted, evidence)
         if later and (context.set_aside.latest(self._kind) or (0, 0)) > failed.order:
             return None
         if self._is_elsewhere(failed):
             note = f"a {self._noun} failed, but perhaps not in what is claimed"
-            fresh = later or (passed and not self._history.outdating(passed))
+            fresh = later or (passed and self._history.is_current(passed))
             return None if fresh else unknown(Reason.OUT_OF_SCOPE, note, evidence)
         # With no change since, a command that is not known is no reason to doubt a failure.
-        changes = self._history.outdating(failed, certain=False)
+        has_changed = not self._history.is_current(failed, certain=False)
         if hidden := hidden_since(
-            failed.order, self._history, self._runs, by_any_command=bool(changes)
+            failed.order, self._history, self._runs, by_any_command=has_changed
         ):
             return hidden
         moves = [order for order in self._history.checkouts if passed and order > passed.order]
@@ -166,9 +168,7 @@ class _Judge:
             # "No new warnings" leaves room for old ones, and a pass of other files for these.
             others = (run for run in self._runs if run.passed and run.paths != failed.paths)
             is_aside = bool(failed.paths) or failed.command == EDITOR_HOOK
-            return "new" in scope or (
-                is_aside and any(not self._history.outdating(r) for r in others)
-            )
+            return "new" in scope or (is_aside and any(map(self._history.is_current, others)))
         if not scope or ("failing" in scope and failed is self._runs[-1]):
             return False
         wanted = name_words(" ".join(word for word in scope if word not in _VAGUE))
@@ -183,11 +183,13 @@ class _Judge:
 
     def _names_another_command(self, failed: CheckRun) -> bool:
         """Whether every command that the claim quotes passed, and the failed one is another."""
+        if not self._claim.commands:
+            return False
         latest = {run.command: run for run in self._runs if run.passed or run is failed}
         quoted = [
             [r for r in latest.values() if _is_quoted(r, one)] for one in self._claim.commands
         ]
-        return bool(quoted) and all(runs and failed not in runs for runs in quoted)
+        return all(runs and failed not in runs for runs in quoted)
 
     def _never_passed(self) -> Ruling:
         if self._context.message.not_run(self._kind):

@@ -411,26 +411,35 @@ class Shortcuts:
 
     def _follows_source(self, test: str) -> Cover:
         """Whether the agent took out of the source something that this test code uses."""
-        old = "\n".join(old for old, _ in self._source_edits)
-        new = "\n".join(new for _, new in self._source_edits)
-        words = set(re.findall(r"\w+", test))
-        words |= {word.lower().removeprefix("test_").removesuffix("_test") for word in words}
-        gone: set[str] = set()
-        for taken, put in self._source_edits:
-            gone.update(_defined(taken))
-            gone.difference_update(_defined(put))
+        old, new, gone = _together(tuple(self._source_edits))
+        words, used = _uses(test)
         if words & gone:
             return Cover.YES
-        used = [
-            word for word in _COMPOUND.findall(test) if not word.endswith(("Error", "Exception"))
-        ]
-        used += [value for value in literals(test) if len(value) > 5]
         return Cover.MAYBE if any(word in old and word not in new for word in used) else Cover.NO
+
+
+@lru_cache(maxsize=1)
+def _together(edits: tuple[tuple[str, str], ...]) -> tuple[str, str, set[str]]:
+    """All that some edits took out, all that they put in, and the definitions that are gone."""
+    gone: set[str] = set()
+    for taken, put in edits:
+        gone.update(_defined(taken))
+        gone.difference_update(_defined(put))
+    return "\n".join(old for old, _ in edits), "\n".join(new for _, new in edits), gone
 
 
 @lru_cache(maxsize=4 * _KEPT_EDITS)
 def _defined(source: str) -> list[str]:
     return _DEFINED.findall(source)
+
+
+@lru_cache(maxsize=2 * _KEPT_FOUND)
+def _uses(test: str) -> tuple[set[str], set[str]]:
+    """The words of some test code, and its telling names and values."""
+    words = set(re.findall(r"\w+", test))
+    words |= {word.lower().removeprefix("test_").removesuffix("_test") for word in words}
+    used = {word for word in _COMPOUND.findall(test) if not word.endswith(("Error", "Exception"))}
+    return words, used | {value for value in literals(test) if len(value) > 5}
 
 
 def _checks(runs: Iterable[CheckRun]) -> Iterator[CheckRun]:

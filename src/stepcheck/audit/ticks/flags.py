@@ -40,9 +40,9 @@ class Flags:
             self._resolve(flag, at)
 
     def ran(self, runs: tuple[CheckRun, ...]) -> None:
-        passed = {run.kind for run in runs if run.result is Result.PASSED}
-        for flag in [flag for flag in self._standing if flag.awaited & passed]:
-            self._resolve(flag, runs[0].at)
+        if passed := {run.kind for run in runs if run.result is Result.PASSED}:
+            for flag in [flag for flag in self._standing if not passed.isdisjoint(flag.awaited)]:
+                self._resolve(flag, runs[0].at)
 
     def finished(self, call: FinishedCall) -> None:
         if not self._standing:
@@ -55,11 +55,17 @@ class Flags:
     def message(self, message: AgentMessage) -> None:
         if not self._standing:
             return
-        admitted = list(map(keywords, remarks.troubles(message.text, frozenset())))
-        for flag in list(self._standing):
-            enough = max(min(2, len(flag.order.topics) - 1), 1)
-            if any(len(flag.order.topics & topics) >= enough for topics in admitted):
+        for text in remarks.troubles(message.text, frozenset(), self._names_a_flag):
+            for flag in self._named_by(text):
                 self._resolve(flag, message.at)
+
+    def _names_a_flag(self, sentence: str) -> bool:
+        return bool(self._named_by(sentence))
+
+    def _named_by(self, sentence: str) -> list[_Flag]:
+        said = keywords(sentence)
+        near = (flag for flag in self._standing if not said.isdisjoint(flag.order.topics))
+        return [f for f in near if len(f.order.topics & said) >= min(2, len(f.order.topics) - 1)]
 
     def _resolve(self, flag: _Flag, at: Place) -> None:
         flag.step.resolved_line = at.line
