@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.program import Program
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import operations
+from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.ledger.model import Head, Ledger, Stream
 from stepcheck.ledger.opening import open_ledger
 from stepcheck.ledger.url import is_postgres
@@ -76,10 +77,10 @@ class Resumer:
         with self._lock:
             return self._requests.get(run_id) == request
 
-    def kept_flow(self, ledger: Ledger, run: Stream) -> Program:
+    def kept_flow(self, run: Stream, look: Callable[[], Snapshot]) -> Program:
         """The run's copy of its flow. A page asks each second, so the last few are remembered."""
         if (known := self._kept.get(run.id)) is None or known[0] != run.head:
-            known = run.head, operations.look(ledger, run.id).program
+            known = run.head, look().program
             self._kept = dict([*self._kept.items(), (run.id, known)][-_FLOWS_REMEMBERED:])
         return known[1]
 

@@ -1,9 +1,10 @@
 """The machine's rarer paths. They do not depend on who drives it, so they run locally only."""
 
 import json
+import tracemalloc
 
 import pytest
-from running import FAILED, GATE, PASSED, UNKNOWN, WAITING, act, effects, flow, save, until
+from running import FAILED, GATE, PASSED, RUN, UNKNOWN, WAITING, act, effects, flow, save, until
 
 from stepcheck.flows.ir.hashes import rehashed
 from stepcheck.flows.ir.wire import from_json, to_json
@@ -318,3 +319,18 @@ def test_an_unedited_call_needs_no_consent_for_an_action_that_it_no_longer_has(r
     save(flow("{id: a, assert: [{file: effects}]}"), "sub.yaml")
     assert runner.resume(flow(call)).end == PASSED
     assert runner.preview(flow(act("first"), call)).causes == {}
+
+
+def test_show_holds_only_the_long_outputs_that_it_prints(runner):
+    loud = "{id: loud, run: 'seq -f %0999g 500'}"
+    each = f"{{id: each, foreach: {list(range(40))}, as: n, do: [{loud}]}}"
+    assert runner.run(flow(each, "{id: bad, run: 'seq 70000; echo oops >&2; false'}")).end == FAILED
+    assert runner.show("each[3]/loud").out.count("0" * 996) == 500
+    tracemalloc.start()
+    try:
+        shown = runner.text("show", RUN)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert "69999" in shown.out
+    assert peak < 40 * 500_000 / 2

@@ -18,6 +18,7 @@ from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import journal, operations, summary
 from stepcheck.flows.views import details
+from stepcheck.flows.views.report import quoted_steps
 from stepcheck.flows.views.text import joined, lines_of, step_names
 from stepcheck.ledger.chain import fetch
 from stepcheck.ledger.model import Attachment, Head, Ledger
@@ -54,9 +55,11 @@ def _show_run(ledger: Ledger, arguments: argparse.Namespace) -> None:
         raise InputError("a run is shown one step at a time", f"leave out `{arguments.more[0]}`")
     # Asked first too, or a driver that has just finished would seem to have died.
     was_live = ledger.is_locked(arguments.id)
-    snapshot = operations.look(ledger, arguments.id)
+    snapshot = operations.glance(ledger, arguments.id)
     run, is_live = snapshot.state, was_live or ledger.is_locked(arguments.id)
     it = None if arguments.step is None else _step(snapshot, arguments.step)
+    for quoted in [it] if it else quoted_steps(run):
+        journal.restore_outputs(ledger, run, quoted)
     commands, paint = running.commands_for(snapshot, arguments), running.painter(sys.stdout)
     if arguments.evidence is not None:
         return _print_evidence(ledger, _evidence(run, it, arguments.evidence), arguments)

@@ -70,7 +70,7 @@ def _winner(ledger: Ledger, question: Question) -> tuple[str, str] | None:
             if isinstance(event, item_events.QuestionAnswered) and event.question == question.id:
                 return event.by, event.answer
         return None
-    asked = operations.look(ledger, question.stream).state.questions[question.id]
+    asked = operations.glance(ledger, question.stream).state.questions[question.id]
     if asked.answer is None or asked.closed == "expired" or asked.is_outdated:
         return None
     return asked.answer.actor, value_text(asked.answer.response)

@@ -1,6 +1,7 @@
 """The pages for runs: their list, a run's tree, one step in full, and resuming and cancelling."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from stepcheck.flows.machine.events import RunFinished
 from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import operations, summary
-from stepcheck.flows.runner.journal import KIND
+from stepcheck.flows.runner.journal import KIND, restore_outputs
 from stepcheck.flows.runner.summary import Snapshot
 from stepcheck.flows.views import steps
 from stepcheck.flows.views.commands import Commands
@@ -50,13 +51,12 @@ def show(visit: Visit) -> Response:
     stream = visit.stream(KIND)
     length, setback = stream.head.length, visit.resumer.setback(visit.id, stream.head.length)
     is_over = stream.listing.status in ("passed", "cancelled")
-    edits = (
-        "" if is_live or is_over else offers.edits(visit.resumer.kept_flow(visit.ledger, stream))
-    )
+    look = cache(lambda: operations.glance(visit.ledger, visit.id))
+    edits = "" if is_live or is_over else offers.edits(visit.resumer.kept_flow(stream, look))
     edition = f"{length}-{is_live:d}-{bool(setback):d}-{hash(edits)}"
     if visit.request.query_params.get("seen") == edition:
         return Response(status_code=204)
-    snapshot, start = operations.look(visit.ledger, visit.id), visit.number("from")
+    snapshot, start = look(), visit.number("from")
     run = snapshot.state
     asked = islice(run.open_questions.values(), MOST_CARDS)
     cards = [card(summary.question_row(run, one)) for one in asked]
@@ -105,10 +105,12 @@ def step(visit: Visit) -> Response:
     edition = f"{visit.stream(KIND).head.length}-{is_live:d}"
     if visit.request.query_params.get("seen") == edition:
         return Response(status_code=204)
-    snapshot, number = operations.look(visit.ledger, visit.id), visit.request.path_params["number"]
+    snapshot = operations.glance(visit.ledger, visit.id)
+    number = visit.request.path_params["number"]
     run = snapshot.state
     if (it := _numbered(run, number)) is None:
         raise HTTPException(404, f"run `{visit.id}` has no such step")
+    restore_outputs(visit.ledger, run, it)
     is_replaced = it is not run.instances.get(it.key)
     script = {"script": wording.script(it.inputs)} if "script" in it.inputs else {}
     step = summary.step_in_full(it, run)
@@ -134,7 +136,8 @@ def resume(visit: Visit) -> Response:
     if request.length != str(run.head.length):
         refusal = f"run `{run.id}` has moved on since that page was shown"
     elif not visit.ledger.is_locked(run.id):
-        file = resumer.kept_flow(visit.ledger, run).file if request.version else None
+        look = partial(operations.glance, visit.ledger, run.id)
+        file = resumer.kept_flow(run, look).file if request.version else None
         if file is not None and offers.version_of(offers.compiled(file)) != request.version:
             raise HTTPException(409, f"{file} has changed again since that page was shown")
         resumer.on_request(run.id, request, file)

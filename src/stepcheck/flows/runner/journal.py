@@ -1,6 +1,7 @@
 """One run's events in the ledger: folds those that are there, and appends new ones."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import UNSET
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from stepcheck.errors import InputError
 from stepcheck.flows.machine import events as e
+from stepcheck.flows.machine.instances import Instance
 from stepcheck.flows.machine.state import RunState
 from stepcheck.flows.runner import summary
 from stepcheck.ledger import chain
@@ -49,16 +51,17 @@ class TakenOverError(LedgerError):
 class Journal:
     """A run's state, kept in step with its events in the ledger."""
 
-    def __init__(self, ledger: Ledger, run_id: str) -> None:
-        self.ledger, self.state = ledger, RunState(run_id)
+    def __init__(self, ledger: Ledger, run_id: str, *, is_light: bool = False) -> None:
+        """A light one is not for driving: it holds each long output only as its `Attachment`."""
+        self.ledger, self.state, self._is_light = ledger, RunState(run_id), is_light
         self.head = Head()
         self._listed: tuple[str, object] | None = None
         self._open: set[str] = set()
         self._unkept: list[bytes] = []
 
     @classmethod
-    def load(cls, ledger: Ledger, run_id: str) -> "Journal":
-        journal = cls(ledger, run_id)
+    def load(cls, ledger: Ledger, run_id: str, *, is_light: bool = False) -> "Journal":
+        journal = cls(ledger, run_id, is_light=is_light)
         journal.catch_up()
         if not journal.head.length:
             raise no_such_run(ledger, run_id)
@@ -174,11 +177,25 @@ class Journal:
     def _restored(self, payload: e.Payload) -> e.Payload:
         if not isinstance(payload, e.ActionSettled) or not (archived := payload.archived_output):
             return payload
-        output = msgspec.json.decode(fetch(self.ledger, archived.hash))
+        content = fetch(self.ledger, archived.hash)  # even if it is not kept, so that damage shows
+        output = archived if self._is_light else msgspec.json.decode(content)
         evidence = (*payload.outcome.evidence, archived)
         return e.ActionSettled(
             payload.call_id, replace(payload.outcome, output=output, evidence=evidence)
         )
+
+
+def restore_outputs(ledger: Ledger, run: RunState, step: Instance) -> None:
+    """Reads in the long outputs of a step, and of its earlier records, for a light journal."""
+
+    def whole(output: Any) -> Any:
+        is_archived = isinstance(output, Attachment)
+        return msgspec.json.decode(fetch(ledger, output.hash)) if is_archived else output
+
+    for it in (step, *run.earlier.get(step.key, ())):
+        it.output = whole(it.output)
+        if (last := it.last_try) and last.outcome:
+            last.outcome = replace(last.outcome, output=whole(last.outcome.output))
 
 
 _MOST_LISTED = 5

@@ -203,7 +203,7 @@ def preview(
     start: str | None = None,
 ) -> Snapshot:
     """What a resume would do. Nothing runs, and nothing is written."""
-    journal, found = Journal.load(ledger, run_id), look(ledger, run_id)
+    journal, found = Journal.load(ledger, run_id), glance(ledger, run_id)
     program, names, start = prepared(journal, edited, repeat, start)
     if journal.state.cancellation:
         return replace(found, is_preview=True)
@@ -221,15 +221,28 @@ def look(ledger: Ledger, run_id: str) -> Snapshot:
     return Snapshot(state, programs.load(ledger, state.program))
 
 
+def glance(ledger: Ledger, run_id: str) -> Snapshot:
+    """As `look`, but long outputs stay in the ledger until `restore_outputs` is asked for them.
+
+    The run of an item or a backlog is told by its outputs, so it has them all.
+    """
+    state = Journal.load(ledger, run_id, is_light=True).state
+    if state.started.item or state.started.is_backlog:
+        for it in state.instances.values():
+            finding.restore_outputs(ledger, state, it)
+    return Snapshot(state, programs.load(ledger, state.program))
+
+
 def answer(ledger: Ledger, question_id: str, given: Any, *, is_typed: bool = True) -> Snapshot:
     """Records the answer. It is for a resume, or a driver that is still at work, to go on.
 
-    The answer that a question already has is accepted again, and changes nothing.
+    The answer that a question already has is accepted again, and changes nothing. What is
+    returned lacks the long outputs.
     """
     refuse_in_agent_step("answer a question")
     if (row := ledger.question(question_id)) is None:
         raise finding.no_such_question(ledger, question_id)
-    journal = Journal.load(ledger, row.stream)
+    journal = Journal.load(ledger, row.stream, is_light=True)
     state = journal.state
     program = programs.load(ledger, state.program)
     while True:

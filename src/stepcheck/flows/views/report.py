@@ -162,6 +162,11 @@ _SCRIPT_NAME = lazy(r"(?m)^/dev/fd/[0-9]+: (?=line [0-9]+: )")
 """What bash calls a step's script."""
 
 
+def quoted_steps(run: RunState) -> list[Instance]:
+    """Those whose output the report quotes."""
+    return _firsts(_troubled_steps(run))
+
+
 def _troubled_steps(run: RunState) -> list[Instance]:
     """The innermost steps that failed, are unknown or cannot start, failures first."""
     found = [it for it in run.current() if _is_held(it) or _status(it) != "pass"]
@@ -175,11 +180,15 @@ def _troubled_steps(run: RunState) -> list[Instance]:
 
 
 def _failure_blocks(found: list[Instance], program: Program, paint: Painter) -> list[Iterator[str]]:
+    return [_failure_block(it, program, paint) for it in _firsts(found)]
+
+
+def _firsts(found: list[Instance]) -> list[Instance]:
     """One for each step, however many of its rounds went the same way. The summary names all."""
     firsts: dict[tuple[str, str], Instance] = {}
     for it in found:
         firsts.setdefault((in_any_round(it.key), _status(it)), it)
-    return [_failure_block(it, program, paint) for it in list(firsts.values())[:_MOST_FAILURES]]
+    return list(firsts.values())[:_MOST_FAILURES]
 
 
 def _status(it: Instance) -> str:
