@@ -18,6 +18,7 @@ _FIRST_BYTE = 0x10FE00
 _BYTES = lazy("[\U0010fe80-\U0010feff]+")
 _RESERVED = lazy(f"[\udc80-\udcff{OPEN}{CLOSE}\U0010fe80-\U0010feff]+")
 _TO_MARKS = {byte: _FIRST_BYTE + byte for byte in range(0x80, 0x100)}
+_SEQUENCES = (list, tuple)
 _TO_BYTES = {mark: byte for byte, mark in _TO_MARKS.items()}
 LOST = (
     "a value that it needs held a secret or a token, which the ledger does not keep; "
@@ -98,7 +99,7 @@ def texts_in(value: Any) -> Iterator[str]:
             yield part
         elif isinstance(part, dict):
             waiting += (*part, *part.values())
-        elif isinstance(part, list | tuple):
+        elif isinstance(part, _SEQUENCES):
             waiting += part
 
 
@@ -106,7 +107,7 @@ def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
     """A copy of a JSON value in which every string, keys included, went through `change`."""
     if isinstance(value, str):
         return change(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [map_texts(item, change) for item in value]
     if not isinstance(value, dict):
         return value

@@ -62,7 +62,7 @@ def to_mask(location: str) -> set[str]:
 
     A password that may be an everyday word is masked only where it stands in a URL.
     """
-    if not is_postgres(location):
+    if not location or not is_postgres(location):
         return set()
     url, found = split_url(location), set()
     for key, secret in url.secrets.items():

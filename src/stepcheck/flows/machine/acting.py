@@ -107,7 +107,8 @@ def _send(site: Site, step: ActionStep, index: int) -> Task[None]:
     if isinstance(args, Failure):
         summary = f"its fallback's arguments could not be worked out: {args.message}"
         return site.judge(Verdict("fail", summary, error="bind_arguments_invalid"))
-    yield from _recover_tokens(site, args)
+    if marks.holds_reference(args):
+        yield from _recover_tokens(site, args)
     if site.is_too_late():
         return site.judge(Verdict("fail", "the `timeout` of a step that holds it had passed"))
     request = Request(

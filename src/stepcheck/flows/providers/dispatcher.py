@@ -272,11 +272,13 @@ _STRAY = (
 
 def _argument_fault(provider: str, args: dict[str, Any]) -> str | None:
     """Says why the arguments are not the true values: cut, a lost secret, or stray bytes."""
-    for text in marks.texts_in(args):
+    for text in (texts := list(marks.texts_in(args))):
         if CUT_MARK.search(text):
             return _CUT
         if marks.OPEN in text and marks.REFERENCE.search(text):
             return marks.LOST
+    if all(map(str.isascii, texts)):
+        return None
     return _STRAY if any(map(_has_stray_bytes, _as_unicode(provider, args))) else None
 
 
