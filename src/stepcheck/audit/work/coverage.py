@@ -1,8 +1,12 @@
 """What test runs covered: which failures still stand, and which totals the runs can give."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from stepcheck._util.patterns import lazy
 from stepcheck.audit.commands.model import CheckRun, Kind, Result
@@ -18,6 +22,8 @@ _IN_PACKAGE = lazy(r"/(?:crates|packages|apps|services|modules|libs)/([^/]+)/")
 _FILE_BY_FILE = (Kind.LINT, Kind.TYPECHECK)
 _END_TO_END = lazy(r"/(?:e2e|cypress|playwright)/.*\.[jt]sx?$")
 _RUNS_END_TO_END = lazy(r"e2e|cypress|playwright")
+_PLACED = lazy(r"\w\.\w|/|::")
+_PATH = lazy(r"[./]")
 _FILLER = frozenset("test tests spec specs src internal pkg lib cmd py go ts tsx js rs rb".split())
 
 
@@ -27,10 +33,11 @@ class Cover(Enum):
     NO = "no"
 
 
-def name_words(name: str) -> set[str]:
+@lru_cache(maxsize=1_024)
+def name_words(name: str) -> frozenset[str]:
     """`TestCart/addsLine` and `cart.test.ts > adds line` come to the same words."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name[:300])
-    return {word.lower() for word in words} - _FILLER
+    return frozenset(map(str.lower, words)) - _FILLER
 
 
 def short_names(run: CheckRun) -> list[str]:
@@ -80,30 +87,69 @@ def standing_failures(runs: Sequence[CheckRun]) -> Iterator[tuple[CheckRun, Cove
                 yield run, Cover.MAYBE if run.doubtful else cover
 
 
+class _Since(Struct):
+    """What the runs after a failure have shown of it."""
+
+    runs: Sequence[CheckRun]
+    left: Sequence[str]
+    """Its failing tests that none of them passed."""
+    results: frozenset[Result] = frozenset()
+    is_contained: bool = False
+    # These speak of the passes that can clear it.
+    has_pass: bool = False
+    all_elsewhere: bool = True
+    all_by_name: bool = True
+    any_narrower: bool = False
+
+
+@lru_cache(maxsize=1_024)
+def _remembered(failed: CheckRun) -> list[_Since]:
+    """Holds the last answer, since every claim asks again with only a few more runs."""
+    return [_Since((), failed.failures)]
+
+
 def _cover(failed: CheckRun, later: Sequence[CheckRun]) -> Cover:
-    passed = []
-    for run in later:
-        if run.result in (Result.PASSED, Result.FAILED) and _can_clear(run, failed):
-            if _contains(run, failed):
-                return Cover.YES  # if that run failed too, it speaks for both
-            passed += [run] if run.passed else []
-    if passed and failed.kind is not Kind.TESTS:
+    memory = _remembered(failed)
+    known = memory[0]
+    if later[: len(known.runs)] != known.runs:
+        known = _Since((), failed.failures)
+    since = replace(known, runs=later)
+    for run in later[len(known.runs) :]:
+        if not since.is_contained:
+            _take_in(since, run, failed)
+    memory[0] = since
+    return _verdict(since, failed)
+
+
+def _take_in(since: _Since, run: CheckRun, failed: CheckRun) -> None:
+    if run.result not in since.results:
+        since.results |= {run.result}
+    if run.result in (Result.PASSED, Result.FAILED) and _can_clear(run, failed):
+        since.is_contained = _contains(run, failed)  # if that run failed too, it speaks for both
+        if run.passed and not since.is_contained:
+            since.has_pass = True
+            since.left = [name for name in since.left if not _ran(name, run)]
+            since.all_elsewhere = since.all_elsewhere and _in_another_package(run, failed)
+            since.all_by_name = since.all_by_name and not _PATH.search("".join(run.selectors))
+            since.any_narrower = since.any_narrower or _contains(failed, run)
+
+
+def _verdict(since: _Since, failed: CheckRun) -> Cover:
+    if since.is_contained or (since.has_pass and failed.kind is not Kind.TESTS):
         return Cover.YES
-    left = [name for name in failed.failures if not any(_ran(name, run) for run in passed)]
-    if failed.failures and not left:
+    if failed.failures and not since.left:
         return Cover.YES
-    if any(run.result is Result.UNKNOWN for run in later):
+    if Result.UNKNOWN in since.results:
         return Cover.MAYBE
-    if not any(run.result is Result.PASSED for run in later):
+    if Result.PASSED not in since.results:
         return Cover.NO
     if not failed.failures:
         return Cover.MAYBE  # nothing shows what failed, or that any test did
-    if passed and all(_in_another_package(run, failed) for run in passed):
+    if since.has_pass and since.all_elsewhere:
         return Cover.NO
-    placed = all(re.search(r"\w\.\w|/|::", name) for name in left)
-    by_name = all(not re.search(r"[./]", word) for run in passed for word in run.selectors)
-    is_wider = not failed.selectors or not passed or any(_contains(failed, r) for r in passed)
-    return Cover.NO if is_wider and (placed or by_name) else Cover.MAYBE
+    is_wider = not failed.selectors or not since.has_pass or since.any_narrower
+    is_told = is_wider and (since.all_by_name or all(map(_PLACED.search, since.left)))
+    return Cover.NO if is_told else Cover.MAYBE
 
 
 def _can_clear(run: CheckRun, failed: CheckRun) -> bool:
@@ -128,11 +174,11 @@ def _in_another_package(run: CheckRun, failed: CheckRun) -> bool:
     return bool(ours and theirs) and not (ours <= theirs or theirs <= ours)
 
 
-def _package(run: CheckRun) -> set[str]:
+def _package(run: CheckRun) -> frozenset[str]:
     """The name of the one package or folder that a run was confined to."""
     if len(run.selectors) != 1 or not _PACKAGE.fullmatch(chosen := _stem(run.selectors[0])):
-        return set()
-    return name_words(chosen) if "/" in chosen or _BY_PACKAGE.search(run.command) else set()
+        return frozenset()
+    return name_words(chosen) if "/" in chosen or _BY_PACKAGE.search(run.command) else frozenset()
 
 
 def _contains(wide: CheckRun, narrow: CheckRun) -> bool:
@@ -143,10 +189,16 @@ def _contains(wide: CheckRun, narrow: CheckRun) -> bool:
         return False
     if wide.paths == narrow.paths == narrow.selectors and set(wide.paths) < set(wide.selectors):
         return False  # the same places, and a filter besides
-    chosen = [_stem(selector) for selector in narrow.selectors]
-    return all(any(word.startswith(_stem(s)) for word in chosen) for s in wide.selectors) or all(
-        any(word.startswith(_stem(s)) for s in wide.selectors) for word in chosen
+    chosen, wider = _stems(narrow.selectors), _stems(wide.selectors)
+    inside = [word for word in chosen if word.startswith(wider)]
+    return bool(inside) and (
+        len(inside) == len(chosen) or all(any(w.startswith(s) for w in inside) for s in wider)
     )
+
+
+@lru_cache(maxsize=1_024)
+def _stems(selectors: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_stem, selectors))
 
 
 def _stem(selector: str) -> str:
@@ -158,27 +210,31 @@ def _ran(failure: str, run: CheckRun) -> bool:
     if "--lf" in run.selectors or "--last-failed" in run.selectors or "--failed" in run.selectors:
         return True
     words = name_words(failure)
-    if all(selector.startswith("not ") for selector in run.selectors):
-        left_out = (part for s in run.selectors for part in s[4:].split(" and not "))
-        return not any(_selects(choice, words, failure) for choice in left_out)
-    listed = (unit for summary in run.summaries for unit in summary.passes)
-    return any(_selects(choice, words, failure) for choice in _choices((*run.selectors, *listed)))
+    choices, leaves_out = _choices(run)
+    text = failure.lower()
+    for stem, whole, last in choices:
+        if stem in text or (whole and whole <= words) or (last and last <= words):
+            return not leaves_out
+    return leaves_out
 
 
-def _choices(selectors: Iterable[str]) -> Iterable[str]:
-    return (
-        choice
-        for selector in selectors
-        if not selector.startswith("not ")
-        for choice in re.split(r"\|| or |,", selector)
-    )
+@lru_cache(maxsize=1_024)
+def _choices(run: CheckRun) -> tuple[list[tuple[str, frozenset[str], frozenset[str]]], bool]:
+    """What a run picked, and whether it picked that to leave it out.
 
-
-def _selects(choice: str, words: set[str], failure: str) -> bool:
-    wanted = name_words(choice)
-    # Runners name a test by its class or its file's last part, where a selector has a whole path.
-    last = name_words(_stem(choice).rpartition("/")[2])
-    return _stem(choice).lower() in failure.lower() or any(w and w <= words for w in (wanted, last))
+    Each is a text and two sets of words: runners name a test by its class or its file's last part,
+    where a selector has a whole path.
+    """
+    if leaves_out := all(selector.startswith("not ") for selector in run.selectors):
+        choices = [part for s in run.selectors for part in s[4:].split(" and not ")]
+    else:
+        listed = (unit for summary in run.summaries for unit in summary.passes)
+        picks = (s for s in (*run.selectors, *listed) if not s.startswith("not "))
+        choices = [choice for pick in picks for choice in re.split(r"\|| or |,", pick)]
+    return [
+        (_stem(one).lower(), name_words(one), name_words(_stem(one).rpartition("/")[2]))
+        for one in choices
+    ], leaves_out
 
 
 _MOST_SUMMED = 24

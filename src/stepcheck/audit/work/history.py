@@ -196,14 +196,17 @@ class History:
             one for one in self.changes_after(run.order) if _outdates(one, run, certain=certain)
         ]
 
-    def _is_current(self, run: CheckRun) -> bool:
+    def is_current(self, run: CheckRun, *, certain: bool = True) -> bool:
+        """Whether nothing outdates it. The first change that does ends the search."""
         changes = self.tree.unsorted_after(run.order)
-        return not any(one.affected.possible and _outdates(one, run) for one in changes)
+        return not any(
+            one.affected.possible and _outdates(one, run, certain=certain) for one in changes
+        )
 
     def best_pass(self, runs: Sequence[CheckRun]) -> CheckRun | None:
         """Among those runs, the latest pass of the code as it now is, or else the latest of all."""
         passes = list(islice((run for run in reversed(runs) if run.passed), _MOST_PASSES))
-        current = filter(self._is_current, passes)
+        current = filter(self.is_current, passes)
         return next(current, passes[0] if passes else None)
 
     def failures(
@@ -212,25 +215,30 @@ class History:
         """The failures among those runs that stand, and how far later runs covered each."""
         later = range(bisect(runs, since, key=lambda one: one.order), len(runs))
         first = next((n for n in later if runs[n].result is Result.FAILED), len(runs))
-        return standing_failures([r for r in runs[first:] if not self._is_of_other_code(r, runs)])
+        since_then = runs[first:]
+        undone = self.tree.undone_after(sorted({run.order for run in since_then}))
+        return standing_failures(
+            [r for r in since_then if not self._is_of_other_code(r, undone.get(r.order), runs)]
+        )
 
-    def _is_of_other_code(self, run: CheckRun, runs: Sequence[CheckRun]) -> bool:
+    def _is_of_other_code(
+        self, run: CheckRun, undone: list[Change] | None, runs: Sequence[CheckRun]
+    ) -> bool:
         """Whether it ran on a state that was then taken back, as a baseline does."""
-        if run.command == EDITOR_HOOK and not run.passed and not self._is_current(run):
+        if run.command == EDITOR_HOOK and not run.passed and not self.is_current(run):
             return True  # such a hook runs after every edit, and speaks only of faults
-        if undone := self.tree.undone_after(run.order):
+        if undone:
             undone = [one for one in undone if run.kind in one.affected.possible]
         if not undone:
             return False
+        if any(self.tree.state(change.path) != ABSENT for change in undone):
+            return True
         # A scratch file that came and went explains only a failure that names it.
         named = f"{run.command} {run.failures}".lower()
-        for change in undone:
-            if self.tree.state(change.path) != ABSENT:
-                return True
-            if base_name(change.path).partition(".")[0] in named:
-                return True
-        earlier = self.best_pass([one for one in runs if one.order < run.order])
-        return not run.passed and earlier is not None and self._is_current(earlier)
+        if any(base_name(change.path).partition(".")[0] in named for change in undone):
+            return True
+        earlier = None if run.passed else self.best_pass([r for r in runs if r.order < run.order])
+        return earlier is not None and self.is_current(earlier)
 
     def _forget_oldest(self, kind: Kind) -> None:
         """Lets the older half of the runs go, but for those that can still decide a claim."""
@@ -253,7 +261,7 @@ class History:
             self.runs[run.kind].remove(run)
 
 
-def _outdates(change: Change, run: CheckRun, *, certain: bool = True) -> bool:
+def _outdates(change: Change, run: CheckRun, *, certain: bool) -> bool:
     affected = change.affected
     return (
         run.kind in (affected.certain if certain else affected.possible)

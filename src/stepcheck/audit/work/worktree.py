@@ -5,7 +5,7 @@ So an edit that is undone, a backup that is put back and a stash that is popped 
 """
 
 import zlib
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -128,14 +128,14 @@ class WorkTree:
         """All that stands of the changes to one file, as one."""
         return self._files[path].change_after((0, 0)) if path in self._files else None
 
-    def undone_after(self, order: Order) -> list[Change]:
-        """The changes that stood then, and have since been taken back."""
-        found = []
-        for path in reversed(self._returned):
-            if (file := self._files.get(path)) is None or file.changes[-1].order <= order:
-                break
-            if file.changes[0].order <= order and (change := file.undone_after(order)):
-                found.append(change)
+    def undone_after(self, orders: list[Order]) -> dict[Order, list[Change]]:
+        """For each of these sorted moments, the changes that stood and were then taken back."""
+        found: dict[Order, list[Change]] = {}
+        for file in filter(None, map(self._files.get, reversed(self._returned))):
+            first = bisect_left(orders, file.changes[0].order)
+            for order in orders[first : bisect_left(orders, file.changes[-1].order)]:
+                if change := file.undone_after(order):
+                    found.setdefault(order, []).append(change)
         return found
 
 
