@@ -89,6 +89,16 @@ def test_only_what_is_new_is_read(lines_read):
     assert len(lines_read) == 4
 
 
+@pytest.mark.parametrize("first", ["json", "markdown"])
+def test_each_format_hides_secrets_in_its_own_way_whichever_filled_the_cache(first):
+    token = "ghp_" + "a1B2" * 9
+    Session().edit().bash(f"pytest --pin Zq81x --id {token}", RED, 1).say(PASS).save("t.jsonl")
+    for form in (first, "json", "markdown"):
+        result = cli("audit", "--format", form, "t.jsonl")
+        assert result == cli("audit", "--format", form, "--no-cache", "t.jsonl")
+        assert (token in result.out, "Zq81x" in result.out) == (False, form == "json")
+
+
 def test_a_rewrite_that_keeps_the_length_and_the_time_is_seen(monkeypatch):
     monkeypatch.setattr(sources, "_COARSEST_CLOCK_NS", -1)  # so every file counts as old
     path = Path(Session().edit().bash("pytest", GREEN).say(PASS).save("t.jsonl"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import GREEN, Session, process
 
+from stepcheck.audit import pool
 from stepcheck.cli.audits.selection import progress_bar
 
 
@@ -24,6 +25,14 @@ def test_any_number_of_processes_gives_the_same_report():
     paths = [one["path"] for one in alone.json["transcripts"]]
     assert (len(paths), paths) == (40, sorted(paths))
     assert (alone.status, alone.json["skipped"], len(alone.json["errors"])) == (2, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "processes"), [([1, 1, 1], 1), ([90, 1], 1), ([5] * 4, 2), ([50] * 9, 4)]
+)
+def test_a_process_is_started_only_for_work_that_it_can_take(megabytes, processes, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(4), raising=False)
+    assert pool.worthwhile([size << 20 for size in megabytes]) == processes
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")

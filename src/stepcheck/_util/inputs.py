@@ -29,10 +29,13 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 class Input:
     """One input, read once from start to end. Its first lines can be looked at beforehand."""
 
+    first_read = _CHUNK
+    """How many bytes are read at once, for `start`."""
+
     def __init__(self, stream: IO[bytes], path: Path | None) -> None:
         self.path = path
         """None for standard input."""
-        opening = stream.read(_CHUNK)
+        opening = stream.read(self.first_read)
         self.is_packed = opening.startswith((_GZIP, _ZSTD))
         self._chunks = as_utf8(_unpacked(opening, stream))
         self.start = next(self._chunks, b"")

@@ -83,5 +83,5 @@ def joined(content: object) -> str:
         return content
     if not isinstance(content, list):
         return ""
-    parts = (part if isinstance(part, str) else text(mapping(part), "text") for part in content)
+    parts = [part if isinstance(part, str) else text(mapping(part), "text") for part in content]
     return "\n".join(filter(None, parts))

@@ -24,13 +24,21 @@ def lines_ahead(path: Path | None) -> Iterator[tuple[int, bytes]]:
     return enumerate(_quiet_lines(path, record_lines), 1)
 
 
+class _Glimpse(TranscriptFile):
+    """For a file's first records. A search for sessions opens thousands of files."""
+
+    first_read = 16_384
+
+
 def _quiet_lines(
-    path: Path | None, lines_of: Callable[[TranscriptFile], Iterator[bytes]]
+    path: Path | None,
+    lines_of: Callable[[TranscriptFile], Iterator[bytes]],
+    kind: type[TranscriptFile] = TranscriptFile,
 ) -> Iterator[bytes]:
     """Nothing for a pipe, which can be read only once."""
     with suppress(InputError, OSError):
         if path is not None and path.is_file():
-            with TranscriptFile.open(path) as source:
+            with kind.open(path) as source:
                 yield from lines_of(source)
 
 
@@ -42,7 +50,7 @@ def record_on(line: bytes) -> Json:
 
 def first_records(path: Path, lines: int) -> Iterator[Json]:
     with suppress(RecursionError):
-        for line in islice(_quiet_lines(path, TranscriptFile.lines), lines):
+        for line in islice(_quiet_lines(path, TranscriptFile.lines, _Glimpse), lines):
             yield from mappings(values_in(line))
 
 

@@ -36,10 +36,11 @@ _FIRST_VALUES = 200
 _HELP = "give a transcript that an agent client wrote; `stepcheck formats` lists the known ones"
 
 
-def formats() -> Iterator[Format]:
+def formats(*, with_plug_ins: bool = True) -> Iterator[Format]:
     """Every format, imported one by one so that a common one does not pay for the rare ones."""
     for name in _MODULES:
-        if name == "messages":  # a plug-in's files may well hold a plain list of messages
+        # A plug-in's files may well hold a plain list of messages.
+        if name == "messages" and with_plug_ins:
             yield from plug_ins()
         yield from import_module(f"stepcheck.audit.readers.{name}").FORMATS
 
@@ -121,14 +122,14 @@ def _is_trace(record: Json) -> bool:
     )
 
 
-def recent(wanted: SessionFilter) -> list[Path]:
+def recent(wanted: SessionFilter, *, with_plug_ins: bool = True) -> list[Path]:
     """The transcripts that the clients on this machine have written.
 
     Oldest first, so that the newest ends up nearest to the prompt.
     """
     project, since, _ = wanted
     found: list[tuple[float, Path]] = []
-    for known in formats():
+    for known in formats(with_plug_ins=with_plug_ins):
         for path in known.discover(project):
             try:
                 status = path.stat()

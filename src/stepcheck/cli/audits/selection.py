@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.inputs import STDIN
 from stepcheck.audit.batch import audit_paths
-from stepcheck.audit.cache import Cache
+from stepcheck.audit.cache import Cache, remembered
 from stepcheck.audit.findings import Report, Unreadable
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
@@ -115,7 +115,7 @@ def audit_selected(
         project = None if arguments.all_projects else project_root(Path.cwd())
         last = arguments.last or (default_last if arguments.since is None else None)
         wanted = SessionFilter(project, arguments.since, last)
-        found = recent(wanted)
+        found = recent(wanted, with_plug_ins=_has_plug_ins(chosen_cache(arguments)))
         paths = [str(path) for path in found[-(last or 0) :]]
         if len(paths) < len(found) and not arguments.last:
             message = f"reading the {len(paths)} most recent of {len(found)} transcripts"
@@ -136,6 +136,15 @@ def audit_selected(
         del report.transcripts[: -wanted.last]
     report.errors = [_pointed_to_review(error) for error in report.errors]
     return report
+
+
+def _has_plug_ins(cache: Cache | None) -> bool:
+    """Looking for them takes a sixth of an audit that finds all else in the cache."""
+    from stepcheck.audit.readers.plugins import plug_ins
+
+    places = [Path(place) for place in sys.path]
+    installed = [(str(one), one.stat().st_mtime_ns) for one in places if os.path.exists(one)]  # noqa: PTH110
+    return remembered(cache, ("plug-ins", installed), lambda: bool(plug_ins()))
 
 
 def _pointed_to_review(error: Unreadable) -> Unreadable:

@@ -44,7 +44,7 @@ def subagent_file(transcript: Path, session: str, agent: str) -> Path | None:
     if not FILE_ID.fullmatch(agent):
         return None
     sessions = [transcript.name.partition(".")[0], *FILE_ID.findall(session)[:1]]
-    folders = [transcript.parent / name / "subagents" for name in sessions]
+    folders = [transcript.parent.joinpath(name, "subagents") for name in dict.fromkeys(sessions)]
     for folder in (*folders, transcript.parent):
         for ending in (".jsonl", ".jsonl.gz"):
             if sources.is_file(path := folder / f"agent-{agent}{ending}") and path != transcript:

@@ -201,7 +201,7 @@ class Reader(LineReader[Row]):
     def _message(self, row: Row, message: Message, at: Place) -> Iterator[Event]:
         if self._opening is not None:
             yield self._open(row, self._opening)
-        elif self._is_another_session(row):
+        elif row.session_id != self._session and _is_root(row):
             # After a plan is approved, a file may open with the last row of the session before.
             is_fresh = self._has_spoken
             self._calls, self._model, self._has_spoken = Calls(), "", False
@@ -229,11 +229,6 @@ class Reader(LineReader[Row]):
             if not row.is_meta:
                 self._calls.masked.give_up()
             yield from self._user(row, [block.text for block in blocks if block.text], at)
-
-    def _is_another_session(self, row: Row) -> bool:
-        """As when files are joined. A resumed session gets a new id too, but keeps its links."""
-        is_root = not (row.parent_uuid or row.is_sidechain or row.is_compact_summary)
-        return is_root and row.session_id != self._session
 
     def _open(self, row: Row, earlier: set[str]) -> Session:
         self._opening, self._is_subagents_own = None, bool(row.is_sidechain)
@@ -329,6 +324,11 @@ class Reader(LineReader[Row]):
                 yield from self.subagents.report(item)
             else:
                 yield item
+
+
+def _is_root(row: Row) -> bool:
+    """As when files are joined. A resumed session gets a new id too, but keeps its links."""
+    return not (row.parent_uuid or row.is_sidechain or row.is_compact_summary)
 
 
 def _as_typed(words: str) -> str:

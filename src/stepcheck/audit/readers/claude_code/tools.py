@@ -104,7 +104,7 @@ def reply_of(at: Place, call: str, action: Action, output: str, *, error: bool) 
             at,
             call,
             Status.FAILED if failed else Status.OK,
-            "" if running or _SILENCE.fullmatch(opening) else output,
+            "" if running or (opening[:1] == "(" and _SILENCE.fullmatch(opening)) else output,
             0 if is_shell and not running else None,
             cut,
             running,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from stepcheck._util.patterns import lazy
@@ -147,7 +148,7 @@ def _rolled_back_turns(
         return []
     marks: list[tuple[int, int]] = list(rollbacks)
     with suppress(InputError):
-        events = read(line for _, line in lines_ahead(path))
+        events = read(line for _, line in islice(lines_ahead(path), rollbacks[-1][0]))
         marks += ((event.at.line, 0) for event in events if isinstance(event, Prompt))
     starts: list[int] = []
     stretches: list[range] = []
@@ -346,11 +347,12 @@ class Reader(LineReader[Json]):
             yield from self._talk.user(parts, at, self._calls.cwd)
 
     def _event(self, kind: str, payload: Json, at: Place) -> Iterator[Event]:
+        if kind in tools.WORK_ITEMS:
+            if text(payload, "call_id", "id") not in self._inherited:
+                yield from self._calls.report(kind, payload, at)
+            return
         words = text(payload, "message", "last_agent_message") or joined(payload.get("content"))
         match kind:
-            case _ if kind in tools.WORK_ITEMS:
-                if text(payload, "call_id", "id") not in self._inherited:
-                    yield from self._calls.report(kind, payload, at)
             case "user_message" | "UserMessage":
                 yield from self._talk.user_announced(words, at)
             case "agent_message" | "AgentMessage":

@@ -6,6 +6,7 @@ It goes by the script's text, and runs nothing.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -45,6 +46,7 @@ _ESCAPE = lazy(
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _BRANCHES = frozenset("if else for while do switch try catch function => ? && ||".split())
 _EXITS = ("return", "throw", "exit")
+_TELLING = frozenset({*"([{}]);", *_BRANCHES, *_EXITS, "const", "tools"})
 _VALUE_ENDS = (",", ")", "]", "}", ";", "const", "let", "await", "text", "")
 _MOST_SITES = 200
 _DEEPEST = 20
@@ -71,12 +73,16 @@ class _Bracket(Struct):
 
 
 def _call_sites(script: str) -> list[_CallSite]:
-    tokens = [token for token in _TOKEN.findall(script) if not token.startswith(("//", "/*"))]
+    tokens = _TOKEN.findall(script)
+    if "//" in script or "/*" in script:
+        tokens = [token for token in tokens if not token.startswith(("//", "/*"))]
     literals = _Literals(tokens)
     sites: list[_CallSite] = []
     brackets = [_Bracket()]
     may_have_ended = False
     for index, token in enumerate(tokens):
+        if token not in _TELLING and token[0] != "`":
+            continue
         if token in "([{":
             parallel = tokens[max(index - 3, 0) : index - 1] == ["Promise", "."]
             brackets.append(_Bracket(group=index if parallel else brackets[-1].group))
@@ -103,18 +109,25 @@ def _call_sites(script: str) -> list[_CallSite]:
 class _Literals:
     def __init__(self, tokens: list[str]) -> None:
         self._tokens = tokens
-        self._uses = Counter(tokens)
+        self._uses: Counter[str] | None = None
         self._constants: dict[str, object] = {}
 
     def at(self, index: int) -> str:
-        return self._tokens[index] if index < len(self._tokens) else ""
+        try:
+            return self._tokens[index]
+        except IndexError:
+            return ""
 
     def define(self, index: int) -> None:
         if self.at(index + 1) == "=":
             name, value = self.at(index), self.value(index + 2)[0]
             # A list or an object that is named again may be changed before it is used.
-            is_fixed = isinstance(value, str) or self._uses[name] <= 2
+            is_fixed = value is None or isinstance(value, str) or self._count(name) <= 2
             self._constants[name] = value if is_fixed and name not in self._constants else None
+
+    def _count(self, name: str) -> int:
+        self._uses = self._uses or Counter(self._tokens)
+        return self._uses[name]
 
     def value(self, index: int, depth: int = 0) -> tuple[object, int]:
         """The value that starts at a token, or None, and the first token that was not read."""
@@ -129,7 +142,7 @@ class _Literals:
                     glue.join(value) if is_text and isinstance(glue, str) else None,
                     end + 1,
                 )
-        elif self._tokens[index : index + 3] == ["String", ".", "raw"]:
+        elif token == "String" and self._tokens[end : end + 2] == [".", "raw"]:
             raw, end = self.at(index + 3), index + 4
             value = None if "${" in raw else raw[1:-1]
         elif token.startswith(('"', "'", "`")):
@@ -155,19 +168,23 @@ class _Literals:
 
 def _string(token: str, constants: dict[str, object]) -> str | None:
     """The text of a literal; None for a template that holds anything but constant texts."""
-    is_template = token[0] == "`"
-    slots = [found[5] for found in _ESCAPE.finditer(token) if found[5]] if is_template else []
+    has_slots = token[0] == "`" and "${" in token
+    if not has_slots and "\\" not in token:
+        return token[1:-1]
+    slots = [found[5] for found in _ESCAPE.finditer(token) if found[5]] if has_slots else []
     known = {slot: value for slot in slots if isinstance(value := constants.get(slot[2:-1]), str)}
     if len(known) < len(set(slots)) or sum(len(known[slot]) for slot in slots) > _MOST_FILLED_IN:
         return None
-    words = _ESCAPE.sub(lambda found: known.get(found[0], _character(found)), token[1:-1])
-    return str(without_half_pairs(words))
+    words = _ESCAPE.sub(partial(_replacement, known), token[1:-1])
+    return str(without_half_pairs(words)) if "\\u" in token else words
 
 
-def _character(escape: re.Match[str]) -> str:
-    if digits := escape[1] or escape[2] or escape[3]:
-        return chr(int(digits, 16))
-    return escape[5] or _ESCAPED.get(escape[4], escape[4])
+def _replacement(known: dict[str, str], escape: re.Match[str]) -> str:
+    if letter := escape[4]:
+        return _ESCAPED.get(letter, letter)
+    if slot := escape[5]:
+        return known.get(slot, slot)
+    return chr(int(escape[1] or escape[2] or escape[3], 16))
 
 
 _HEADER = lazy(r"Script (\w+)(?: with cell ID (\S+))?.*\n?(?:Wall time.*\n)?(?:Output:\n?)?")
@@ -307,9 +324,9 @@ class ScriptRun:
 
     def _results_in(self, part: str) -> list[Result]:
         """The commands' results in one printed part, which may quote, label or gather them."""
-        return list(
-            self._chunks_in(json_in(f'{{"all": {part}}}'), _DEEPEST)
-        ) or tools.headed_results(part)
+        has_chunks = '"wall_time_seconds"' in part or (self._names_codes and '"exit_code"' in part)
+        found = self._chunks_in(json_in(f'{{"all": {part}}}'), _DEEPEST) if has_chunks else ()
+        return list(found) or tools.headed_results(part)
 
     def _chunks_in(self, value: object, depth: int) -> Iterator[Result]:
         body = mapping(value)

@@ -178,7 +178,9 @@ def of_chunk(chunk: Json) -> Result:
 
 def headed_results(shown: str) -> list[Result]:
     """The results that stand in a text under their headers, as they are or quoted as JSON."""
-    found = list(_HEADED.finditer(shown)) if "Exit code: " in shown else []
+    if "Exit code: " not in shown or "Wall time: " not in shown:
+        return []
+    found = list(_HEADED.finditer(shown))
     ends = [*(one.start() for one in found[1:]), len(shown)]
     texts = (
         text(json_in(f'{{"text": {one[1]}}}'), "text") if one[1] else shown[one.start() : end]
