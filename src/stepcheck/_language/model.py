@@ -4,7 +4,6 @@ All its arithmetic is on integers, so a sentence scores the same everywhere.
 """
 
 import struct
-import sys
 from array import array
 from codecs import utf_32_le_encode
 from collections.abc import Sequence
@@ -150,7 +149,7 @@ class Model:
         self._biases, self._rows = numbers[:HIDDEN], _Rows(data)
         self._numbers = array("H")
         self._numbers.frombytes(memoryview(data)[LAYERS.size : _FIRST_ROW])
-        if sys.byteorder == "big":
+        if array("H", b"\1\0")[0] != 1:  # a big-endian machine
             self._numbers.byteswap()
         self._start = _in_lanes([bias + _HALF for bias in numbers[HIDDEN : HIDDEN + count]])
         starts = range(HIDDEN + count, len(numbers), count)
