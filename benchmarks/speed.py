@@ -105,8 +105,8 @@ def audit(scratch: Path, times: float) -> Rows:
 
 def shapes(scratch: Path, times: float) -> Rows:
     """Inputs that are large in one way."""
-    path, size = scratch / "long.jsonl", f"a session of {4 * times:g} MB"
-    workloads.one_session(path, 4 * times)
+    path, size = scratch / "long.jsonl", f"a session of {20 * times:g} MB"
+    workloads.one_session(path, 20 * times)
     yield "audit", "hook", size, catch_up(stop(path), scratch)
     yield "audit, a turn later", "hook", size, run(stop(path), scratch)
     yield "audit", "command", size, run(first("audit", path), scratch)
@@ -140,9 +140,9 @@ def formats(scratch: Path, times: float) -> Rows:
 
 def review(scratch: Path, times: float) -> Rows:
     commits = int(50 * times)
-    root = workloads.branch(scratch / "repository", commits, 5 * times)
+    root = workloads.branch(scratch / "repository", commits, 20 * times)
     words = ["sh", "-c", 'cd "$0" && exec "$1" review main..work --json', root, STEPCHECK]
-    size = f"{commits:,} commits, {5 * times:g} MB"
+    size = f"{commits:,} commits, {20 * times:g} MB"
     yield "review", "command", size, run(Command(words, is_first=True), scratch)
     yield "review, again", "command", size, run(Command(words), scratch)
 
