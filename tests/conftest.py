@@ -18,6 +18,9 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every process that a test interrupts.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+# It ignores SIGQUIT too, by which PgBouncer is stopped.
+if os.name == "posix" and signal.getsignal(signal.SIGQUIT) is signal.SIG_IGN:
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 _OUTSIDE = (
     *("STEPCHECK_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_", "QWEN_", "OPENCODE_"),
