@@ -17,4 +17,5 @@ def test_a_backlogs_page_tells_each_item_with_its_diff_and_last_words(backlog):
     told += ["it waits for i2", "I wrote <i>a.", "+<b>first", review]
     places = [page.text.index(words) for words in told]
     assert places == sorted(places) and b"<b>first" not in page.content
+    assert "Audit of i2, try 1" in page.text
     assert "I gave up." in item.text and "I wrote" not in item.text

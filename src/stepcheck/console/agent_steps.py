@@ -88,6 +88,8 @@ def _read(ledger: Ledger, run_id: str) -> Iterator[AgentTry]:
         number, path, step = number + 1, keys.shown(key), journal.state.instances[key]
         started = journal.state.started
         item = step.inputs["item"]["id"] if started.is_backlog else started.item
+        if started.is_backlog:
+            path = f"{item}, try {path.rpartition('_')[2]}"
         stream = ledger.stream(item) if item else None
         # A client does not print its prompt, and that of an item's run opens with our own words.
         prompt = stream.listing.title if stream else marks.shown(step.inputs).get("prompt", "")
