@@ -212,7 +212,36 @@ def test_many_processes_share_it():
     assert {one.communicate()[0] for one in running} == {agreed("logs").out}
 
 
-def test_a_review_reads_again_only_what_may_have_changed(project, home, lines_read):
+def test_a_review_reads_again_only_what_may_have_changed(project, logs, lines_read):
+    session = Session(cwd=str(project)).edit("src/cart.py", "a = 1", "a = 22", before="a = 1\n")
+    Session("Other work.").edit("src/other.py").save(logs / "b.jsonl")
+
+    def state():
+        lines_read.clear()
+        (file,) = cli("review", "--transcripts", logs, "--json").json["files"]
+        return file["state"], len(lines_read)
+
+    assert [state(), state()] == [("untested", 6), ("untested", 0)]
+    session.bash("pytest", GREEN).save(logs / "a.jsonl")
+    assert state() == ("tested", 5)
+    Path("src/cart.py").write_text("a = 333\n")
+    assert state()[0] == "unknown"
+
+
+def test_the_file_that_names_geminis_project_counts():
+    name = next(name for name, writer in WRITERS.items() if writer.format == "gemini-cli")
+    Path("p/chats").mkdir(parents=True)
+    Path("p/chats/session-a.jsonl").write_bytes(WRITERS[name].write([User("Fix it."), Change()]))
+    seen = {agreed("p/chats").out}
+    for root in ("/", "/elsewhere"):
+        Path("p/.project_root").write_text(root)
+        seen.add(agreed("p/chats").out)
+    assert len(seen) > 1
+
+
+@pytest.fixture
+def logs(project, home):
+    """A folder with the session behind a branch."""
     (project / ".git").rmdir()
     repo = Repo(project)
     repo.commit({"src/cart.py": "a = 1\n"})
@@ -220,15 +249,21 @@ def test_a_review_reads_again_only_what_may_have_changed(project, home, lines_re
     repo.commit({"src/cart.py": "a = 22\n"})
     session = Session(cwd=str(project)).edit("src/cart.py", "a = 1", "a = 22", before="a = 1\n")
     session.save(home / "logs/a.jsonl")
-    Session("Other work.").edit("src/other.py").save(home / "logs/b.jsonl")
+    return home / "logs"
 
-    def state():
-        lines_read.clear()
-        (file,) = cli("review", "--transcripts", home / "logs", "--json").json["files"]
-        return file["state"], len(lines_read)
 
-    assert [state(), state()] == [("untested", 6), ("untested", 0)]
-    session.bash("pytest", GREEN).save(home / "logs/a.jsonl")
-    assert state() == ("tested", 5)
-    Path("src/cart.py").write_text("a = 333\n")
-    assert state()[0] == "unknown"
+def test_a_review_tells_files_that_were_named_from_those_that_were_found(logs):
+    (logs / "b.txt").write_text("Notes.")
+    assert "not a transcript" not in cli("review", "--transcripts", logs).err
+    named = [word for one in sorted(logs.iterdir()) for word in ("--transcripts", one)]
+    assert "not a transcript" in cli("review", *named).err
+
+
+def test_a_review_does_not_keep_a_fault_that_may_pass(logs, monkeypatch):
+    def exhausted(self, lines):
+        raise MemoryError
+
+    with monkeypatch.context() as patched:
+        patched.setattr(LineReader, "read", exhausted)
+        assert "MemoryError" in cli("review", "--transcripts", logs).err
+    assert "MemoryError" not in cli("review", "--transcripts", logs).err

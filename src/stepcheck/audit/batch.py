@@ -212,6 +212,7 @@ def attempt(
             return Skipped(job.path, error.message)
         return Unreadable(job.path, error.message, error.help)
     except Exception as error:  # one odd file must not cost the report on thousands
+        sources.will_read(None)  # the cause may pass, as a lack of memory does
         message = f"could not be audited: {type(error).__name__}: {error}"
         return Unreadable(job.path, message, "this is a fault in stepcheck or a reader: report it")
 

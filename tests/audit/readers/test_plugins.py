@@ -36,3 +36,17 @@ def test_a_broken_plug_in_is_named():
     outcome = process("audit", "a.log", env=installed("READER = 3"))
     assert outcome.status == 2
     assert "the reader `logbook` cannot be loaded" in outcome.err
+
+
+def test_a_file_that_a_plug_in_passed_over_is_offered_to_it_again():
+    source = (
+        "import stepcheck\n"
+        "READER = stepcheck.Reader(name='logbook', recognises=lambda value: {}, read=next)\n"
+    )
+    environment = installed(source.format(False)) | {"PYTHONDONTWRITEBYTECODE": "1"}
+    talk = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Done."}]
+    Path("a.json").write_text(json.dumps(talk))
+    for recognises in (False, True):
+        Path("site/logbook.py").write_text(source.format(recognises))
+        (transcript,) = process("audit", "--json", "a.json", env=environment).json["transcripts"]
+        assert (transcript["format"] == "logbook") is recognises

@@ -56,6 +56,7 @@ def _format(reader: object) -> Format:
 
 
 def _recognises(reader: Reader, value: Any) -> bool:
+    sources.will_read(None)  # what a plug-in depends on is not known, and its code may be edited
     try:
         return bool(reader.recognises(value))
     except (AttributeError, LookupError, TypeError):  # it was written with its own files in mind
@@ -65,7 +66,6 @@ def _recognises(reader: Reader, value: Any) -> bool:
 def _events(reader: Reader, source: TranscriptFile) -> Iterator[Event]:
     from stepcheck.audit.readers.messages import Conversation
 
-    sources.will_read(None)  # what a plug-in depends on is not known
     conversation, line = Conversation(), 1
     gaps: list[Gap] = []
 

@@ -72,7 +72,10 @@ def review(
             sources += _on_this_machine(trees, targets, cache)
         subject = xxh3_128_digest(ascii((_plain(changeset), trees, rules.key)).encode())
         reading = _Reading(rules, targets, cache, subject)
-        records = [(replace(record, file="", labels=()), wanted) for record, _, wanted in sources]
+        records = [
+            (replace(record, file="", labels=()), replace(job, path=""), wanted)
+            for record, job, wanted in sources
+        ]
         key = "review", subject, _plain(records), _content_of(Path(scratch)), report, Path.cwd()
         work = partial(_reviewed, repository, sources, reading, report, watcher)
         return remembered(cache, key, work, scratch)

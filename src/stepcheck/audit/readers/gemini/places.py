@@ -91,6 +91,7 @@ def _hash(root: str) -> str:
 
 def _content(path: Path) -> bytes:
     with suppress(OSError):
-        if path.is_file():
+        if sources.is_file(path):
+            sources.will_read(path)
             return path.read_bytes()
     return b""

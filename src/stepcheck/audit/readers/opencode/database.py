@@ -75,6 +75,7 @@ def _faults() -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
+        sources.will_read(None)  # the cause may pass, as a lock does
         help = "copy it again along with its -wal file, or audit the output of `opencode export`"
         raise InputError(f"the database cannot be read: {error}", help) from None
     except RecursionError:
