@@ -68,3 +68,14 @@ def test_the_hook_reads_on_after_a_line_past_the_limit():
     answer = said(stop(session.user("Go on.").bash("pytest", RED, 1), PASS))
     assert "run failed" in answer
     assert not faults()
+
+
+def test_a_pass_at_the_end_of_huge_pasted_output_is_no_ground_for_a_flag():
+    assert Session().edit().user(NOISE + GREEN).say(PASS).claims() == ["tests unknown"]
+
+
+def test_a_file_may_be_in_the_middle_of_a_huge_diff():
+    diff = NOISE.join(f"diff --git a/{name} b/{name}" for name in ("a.py", "src/tax.py", "z.py"))
+    claim = "I updated `src/tax.py`."
+    assert Session().edit().bash("git diff", diff).say(claim).claims() == ["edit unknown"]
+    assert Session().edit().bash("git diff", diff[:30]).say(claim).claims() == ["edit unsupported"]

@@ -37,9 +37,11 @@ class Names:
         self._find = find
         self._names: set[str] = set()
         self._unread: list[str] = []  # few are ever asked for, so texts are searched late
+        self.is_partial = False
+        """Some of its names were in text that was not read."""
 
     def __contains__(self, name: str) -> bool:
-        return self.saw(name) or len(self._names) >= KEPT_NAMES
+        return self.is_partial or self.saw(name) or len(self._names) >= KEPT_NAMES
 
     def saw(self, name: str) -> bool:
         """Whether it holds the name for certain."""

@@ -27,6 +27,7 @@ from stepcheck.audit.commands.script import Setup, positions
 from stepcheck.audit.commands.shell import parse
 from stepcheck.audit.events import (
     STEM,
+    UNREAD,
     Bookkeeping,
     Call,
     Delegate,
@@ -120,8 +121,10 @@ class Tracker:
 
     def pasted(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         """Passing output that a person pasted counts; failing output is only their bug report."""
-        runs = runs_in_text(plain(without_middle(text)), self.begin(), at, "pasted output")
-        return self.history.add_runs([run for run in runs if run.result is Result.PASSED])
+        text = plain(without_middle(text))
+        runs = runs_in_text(text, self.begin(), at, "pasted output")
+        kept = (Result.PASSED, Result.UNKNOWN) if UNREAD in text else (Result.PASSED,)
+        return self.history.add_runs([run for run in runs if run.result in kept])
 
     def hook_output(self, text: str, at: Place) -> tuple[CheckRun, ...]:
         if text.lstrip().startswith(STEM):
@@ -246,6 +249,7 @@ class Tracker:
         if any(tool not in _LISTS_ALL_FILES for tool in tools):
             headers = _DIFF_HEADER.findall(output) if "diff --git" in output else None
             self.history.handled.add_from("\n".join(headers or [output[:8_000]]))
+            self.history.handled.is_partial |= bool(headers) and UNREAD in output
 
     def _publish(self, done: FinishedCall, what: Sequence[str]) -> tuple[CheckRun, ...]:
         if done.status in _NEVER_RAN:
