@@ -1,6 +1,7 @@
 """Folders of transcripts: several processes, a stable order and a progress bar."""
 
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -52,3 +53,19 @@ def test_the_progress_bar_shows_only_on_a_terminal(monkeypatch, capsys):
         work()
         assert b" 1/4 files" in os.read(screen, 2_000)
     os.close(screen)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a fork has the script's function")
+def test_no_worker_outlives_a_parent_that_is_killed():
+    script = (
+        "import os, time\n"
+        "from stepcheck.audit import pool\n"
+        "parent = os.getpid()\n"
+        "def work(job):\n"
+        "    os.kill(parent, 9)\n"
+        "    time.sleep(600)\n"
+        "list(pool.shared(work, [1, 2], [1, 1], 2))\n"
+    )
+    # It returns only when the last process that holds the pipes has ended.
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert ended.returncode == -9

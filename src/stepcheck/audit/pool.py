@@ -28,7 +28,6 @@ def shared(
     work: Callable[[_Job], _Result], jobs: Sequence[_Job], sizes: Sequence[int], processes: int
 ) -> Generator[tuple[int, _Result], None, None]:
     """Each job's index and result. The largest go first, so that the processes end together."""
-    import signal
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -39,8 +38,8 @@ def shared(
     while len(order) > processes and (room := room - sizes[order[-1]]) > 0:
         early.append((order[-1], work(jobs[order.pop()])))
     shares = list(_shares(order, sizes, sum(sizes) // (processes * _SHARES_PER_PROCESS)))
-    context, ignoring = get_context("fork" if forks else None), (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(min(processes, len(shares)), context, signal.signal, ignoring)
+    context = get_context("fork" if forks else None)
+    pool = ProcessPoolExecutor(min(processes, len(shares)), context, _follow_the_parent)
     gc.freeze()  # or each fork's collector would touch, and so copy, all that it inherits
     try:
         results = pool.map(partial(_each, work), ([jobs[at] for at in one] for one in shares))
@@ -52,6 +51,21 @@ def shared(
     finally:
         pool.shutdown(cancel_futures=True)
         gc.unfreeze()
+
+
+def _follow_the_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it, or it would hold its pipes open."""
+    import signal
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def end_with_it() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=end_with_it, daemon=True).start()
 
 
 def _shares(order: list[int], sizes: Sequence[int], enough: int) -> Iterator[list[int]]:
