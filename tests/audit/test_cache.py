@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from hooking import hook, stop_payload
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from repos import Repo
-from support import GREEN, RED, Session, cli
+from support import GREEN, RED, Session, cli, process
 from writers import Change, Plan, Refused, Run, Say, User, writers
 
 from stepcheck._util import sources
@@ -193,6 +194,15 @@ def test_a_damaged_cache_costs_only_time(home, harm, lines_read):
         (os.mkfifo if harm == "pipe" else os.mkdir)(entry)
     lines_read.clear()
     assert cli("audit", "t.jsonl") == expected and lines_read
+
+
+def test_a_full_cache_costs_only_time_and_leaves_no_draft(home):
+    resource = pytest.importorskip("resource")
+    expected = cli("audit", "--no-cache", Session().edit().say(PASS).save("t.jsonl"))
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100, 100))
+    unwritten = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    assert process("audit", "t.jsonl", preexec_fn=full, env=unwritten) == expected
+    assert list((home / ".cache/stepcheck/audits").iterdir()) == []
 
 
 def test_it_stays_within_its_size(home, monkeypatch):

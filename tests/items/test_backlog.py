@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from backlogs import state_of, statuses, until
 from repos import Repo
-from support import GREEN, Session, cli
+from support import GREEN, RED, Session, cli
 
 from stepcheck.flows.providers.backlog.limits import pause_after
 
@@ -106,6 +106,19 @@ def test_a_question_holds_up_only_its_item_even_with_one_job(backlog, answer):
     assert list(statuses(cli("resume", "r1", "--json")).values()) == [*expected, "closed"]
     assert (state_of("i1") == "done") is (answer == "yes")
     assert len(backlog.prompts("a")) == 1
+
+
+def test_a_flagged_concern_holds_up_only_its_item(backlog):
+    test = "def test_total():"
+    session = Session().bash("pytest", RED, 1)
+    session.edit("tests/test_cart.py", test, f"@pytest.mark.skip\n{test}")
+    session.bash("pytest", "11 passed, 1 skipped in 0.31s").say("Done.")
+    backlog.add("a", f"touch a; cat {session.save(backlog.desk / 'stream.jsonl')}")
+    backlog.add("b", after=["i1"])
+    backlog.add("c")
+    result = backlog.do()
+    assert statuses(result) == {"i1": "waiting", "i2": "held", "i3": "closed"}
+    assert "test-removed" in result.json["questions"][0]["text"]
 
 
 def after_the_first_has_joined():
