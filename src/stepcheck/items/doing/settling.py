@@ -93,8 +93,8 @@ def _settle_backlog(ledger: Ledger, run: RunState) -> None:
 
 def _tidy(record: "Record", lane: "Lane") -> None:
     """Removes an item's work tree. What an agent left there since the last check is kept first."""
-    from stepcheck.flows.providers.backlog import keep
     from stepcheck.flows.providers.backlog.plan import Ground, Task
+    from stepcheck.flows.providers.backlog.workplace import keep
     from stepcheck.flows.providers.item.snapshot import discard
 
     worktree = record.plan.worktree(record.plan.branches(), lane.id)
