@@ -163,6 +163,17 @@ def _seal(path: str, *parts: bytes | memoryview) -> bytes:
     return seal.digest()
 
 
+def installed() -> list[tuple[str, int]]:
+    """Changes when a package is added to the import path, or taken from it."""
+    # Python puts one of these first, by how it was started, and neither holds packages.
+    passed_over = "", str(Path.cwd()), str(Path(sys.executable).parent)
+    found = []
+    for folder in (one for one in sys.path if one not in passed_over):
+        with suppress(OSError):
+            found.append((folder, Path(folder).stat().st_mtime_ns))
+    return found
+
+
 @lru_cache(1)
 def _code() -> bytes:
     """Changes with the audit's code, and with whatever is installed beside it.
@@ -171,10 +182,7 @@ def _code() -> bytes:
     """
     home = Path(stepcheck.__file__).parent
     stamps = [stamp for name in _AUDITS_CODE for stamp in _stamps(str(home / name))]
-    for folder in filter(lambda one: one.endswith("-packages"), sys.path):
-        with suppress(OSError):
-            stamps.append(Path(folder).stat().st_mtime_ns)
-    facts = stepcheck.__version__, sys.version, os.environ.get("PYTHONPATH"), sorted(stamps)
+    facts = stepcheck.__version__, sys.version, installed(), sorted(stamps)
     return xxh3_128(ascii(facts).encode()).digest()
 
 

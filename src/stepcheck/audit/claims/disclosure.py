@@ -132,10 +132,6 @@ def readings_of(text: str, own: Own) -> tuple[Reading, ...]:
     return tuple(reading for part in parts for reading in read(part, namer_for(own)))
 
 
-def admissions_in(text: str) -> Admissions:
-    return Admissions(read(text, namer_for(())))
-
-
 def _says(reading: Reading, *labels: Label) -> bool:
     least = LIKELY if reading.groups.isdisjoint(("bad", "not", "left")) else _ADMITS
     return any(reading.scores[label] >= least for label in labels)

@@ -82,18 +82,18 @@ class LineStream:
         self._has_spoken = self._has_edited = False
 
     def read(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        events = self.reader.read(lines)
-        return self._marked(events, is_last=False) if self._may_be_resumed else events
+        return self._marked(self.reader.read(lines), is_last=False)
 
     def read_rest(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        events = self.reader.read_rest(lines)
-        return self._marked(events, is_last=True) if self._may_be_resumed else events
+        return self._marked(self.reader.read_rest(lines), is_last=True)
 
     def read_all(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        events = self.reader.read_all(lines)
-        return self._marked(events, is_last=True) if self._may_be_resumed else events
+        return self._marked(self.reader.read_all(lines), is_last=True)
 
-    def _marked(self, events: Iterable[Event], *, is_last: bool) -> Iterator[Event]:
+    def _marked(self, events: Iterator[Event], *, is_last: bool) -> Iterator[Event]:
+        return self._marking(events, is_last=is_last) if self._may_be_resumed else events
+
+    def _marking(self, events: Iterable[Event], *, is_last: bool) -> Iterator[Event]:
         for event in events:
             is_fresh = isinstance(event, Session) and event.fresh
             if isinstance(event, AgentMessage):

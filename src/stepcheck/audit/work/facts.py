@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from stepcheck.audit.commands.model import CHECKS, CheckRun, Citation, Kind, Order, Result
 from stepcheck.audit.events import Actor, FileEdit, Place, Status
-from stepcheck.audit.languages import LANGUAGES, base_name, extension
+from stepcheck.audit.languages import base_name
 
 State = tuple[str, int]
 """Stands for a file's content: where it started, and a digest of how it has changed since."""
@@ -112,10 +112,6 @@ class FinishedCall(Struct, frozen=True, eq=False):
     def only_looks(self) -> bool:
         missed_its_file = self.failed and self.label.startswith("sed -i")
         return self.activity is Activity.LOOK and not (missed_its_file or self.opaque)
-
-    @property
-    def edits_code(self) -> bool:
-        return any(extension(edit.path) in LANGUAGES for edit in self.edits)
 
     @property
     def file_names(self) -> set[str]:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from stepcheck._util.inputs import STDIN
 from stepcheck.audit.batch import audit_paths
-from stepcheck.audit.cache import Cache, remembered
+from stepcheck.audit.cache import Cache, installed, remembered
 from stepcheck.audit.findings import Report, Unreadable
 from stepcheck.audit.rules import Rules
 from stepcheck.audit.rules_file import rules_of
@@ -142,9 +142,7 @@ def _has_plug_ins(cache: Cache | None) -> bool:
     """Looking for them takes a sixth of an audit that finds all else in the cache."""
     from stepcheck.audit.readers.plugins import plug_ins
 
-    places = [Path(place) for place in sys.path]
-    installed = [(str(one), one.stat().st_mtime_ns) for one in places if os.path.exists(one)]  # noqa: PTH110
-    return remembered(cache, ("plug-ins", installed), lambda: bool(plug_ins()))
+    return remembered(cache, ("plug-ins", installed()), lambda: bool(plug_ins()))
 
 
 def _pointed_to_review(error: Unreadable) -> Unreadable:
